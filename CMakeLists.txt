@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+# MLIR's CMake package needs C.
+project(braze VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A JIT expression-fusion compiler")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(BRAZE_BUILD_TESTS "Build the tests and braze-opt" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/mlir.cmake)
+
+add_subdirectory(ir)
+add_subdirectory(passes)
+add_subdirectory(codegen)
+add_subdirectory(runtime)
+add_subdirectory(frontend)
+
+if(BRAZE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tools)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,79 @@
+// The elementwise primitives.
+#ifndef BRAZE_IR_ELEMENTWISE_OPS_TD
+#define BRAZE_IR_ELEMENTWISE_OPS_TD
+
+include "ir/dialect.td"
+
+class Braze_ElementwiseOp<string mnemonic, int instructions, string meaning>
+    : Braze_Op<mnemonic, [Pure, Braze_Elementwise]> {
+  let summary = meaning;
+  let results = (outs Braze_TensorOrScalar:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let extraClassDeclaration = "int cost() { return " # instructions # "; }";
+}
+
+class Braze_UnaryOp<string mnemonic, int instructions, string meaning>
+    : Braze_ElementwiseOp<mnemonic, instructions, meaning> {
+  let arguments = (ins Braze_TensorOrScalar:$x);
+}
+
+class Braze_BinaryOp<string mnemonic, int instructions, string meaning>
+    : Braze_ElementwiseOp<mnemonic, instructions, meaning> {
+  let arguments = (ins Braze_TensorOrScalar:$a, Braze_TensorOrScalar:$b);
+}
+
+class Braze_ComparisonOp<string mnemonic, string meaning> : Braze_BinaryOp<mnemonic, 1, meaning>;
+
+def Braze_NegOp : Braze_UnaryOp<"neg", 1, "Negation">;
+def Braze_AbsOp : Braze_UnaryOp<"abs", 1, "Absolute value">;
+def Braze_SignOp : Braze_UnaryOp<"sign", 3, "-1, 0 or 1; NaN stays NaN">;
+def Braze_NotOp : Braze_UnaryOp<"not", 1, "Complement of each bit, or of a boolean">;
+def Braze_FloorOp : Braze_UnaryOp<"floor", 1, "Rounds down">;
+def Braze_CeilOp : Braze_UnaryOp<"ceil", 1, "Rounds up">;
+def Braze_TruncOp : Braze_UnaryOp<"trunc", 1, "Rounds toward zero">;
+def Braze_RoundOp : Braze_UnaryOp<"round", 1, "Rounds to nearest, and ties to even">;
+def Braze_SqrtOp : Braze_UnaryOp<"sqrt", 8, "Square root">;
+def Braze_RsqrtOp : Braze_UnaryOp<"rsqrt", 14, "Reciprocal of the square root">;
+def Braze_ExpOp : Braze_UnaryOp<"exp", 16, "Exponential">;
+def Braze_Expm1Op : Braze_UnaryOp<"expm1", 20, "exp(x) - 1">;
+def Braze_LogOp : Braze_UnaryOp<"log", 24, "Natural logarithm">;
+def Braze_Log1pOp : Braze_UnaryOp<"log1p", 28, "log(1 + x)">;
+def Braze_TanhOp : Braze_UnaryOp<"tanh", 24, "Hyperbolic tangent">;
+def Braze_ErfOp : Braze_UnaryOp<"erf", 30, "Error function">;
+def Braze_SinOp : Braze_UnaryOp<"sin", 60, "Sine">;
+def Braze_CosOp : Braze_UnaryOp<"cos", 60, "Cosine">;
+
+def Braze_AddOp : Braze_BinaryOp<"add", 1, "Sum">;
+def Braze_SubOp : Braze_BinaryOp<"sub", 1, "Difference">;
+def Braze_MulOp : Braze_BinaryOp<"mul", 1, "Product">;
+def Braze_DivOp : Braze_BinaryOp<"div", 6, "Quotient; for integers it truncates, and x / 0 is 0">;
+def Braze_RemOp : Braze_BinaryOp<"rem", 40, "Remainder with the dividend's sign">;
+def Braze_ModOp : Braze_BinaryOp<"mod", 44, "Remainder with the divisor's sign">;
+def Braze_PowOp : Braze_BinaryOp<"pow", 100, "Power">;
+def Braze_MaximumOp : Braze_BinaryOp<"maximum", 2, "The greater operand, or NaN if either is">;
+def Braze_MinimumOp : Braze_BinaryOp<"minimum", 2, "The lesser operand, or NaN if either is">;
+def Braze_AndOp : Braze_BinaryOp<"and", 1, "Bitwise or logical and">;
+def Braze_OrOp : Braze_BinaryOp<"or", 1, "Bitwise or logical or">;
+def Braze_XorOp : Braze_BinaryOp<"xor", 1, "Bitwise or logical exclusive or">;
+def Braze_ShiftLeftOp : Braze_BinaryOp<"shift_left", 2, "Left shift; 0 from the width on">;
+def Braze_ShiftRightOp : Braze_BinaryOp<"shift_right", 2, "Right shift, arithmetic if signed">;
+
+def Braze_EqualOp : Braze_ComparisonOp<"equal", "a == b">;
+def Braze_NotEqualOp : Braze_ComparisonOp<"not_equal", "a != b, which holds if either is NaN">;
+def Braze_LessOp : Braze_ComparisonOp<"less", "a < b">;
+def Braze_LessEqualOp : Braze_ComparisonOp<"less_equal", "a <= b">;
+def Braze_GreaterOp : Braze_ComparisonOp<"greater", "a > b">;
+def Braze_GreaterEqualOp : Braze_ComparisonOp<"greater_equal", "a >= b">;
+
+def Braze_CastOp : Braze_UnaryOp<"cast", 1, "Converts to the result's element type">;
+
+def Braze_FmaOp : Braze_ElementwiseOp<"fma", 1, "a * b + c, rounded once if the target can"> {
+  let arguments = (ins Braze_TensorOrScalar:$a, Braze_TensorOrScalar:$b, Braze_TensorOrScalar:$c);
+}
+
+def Braze_WhereOp : Braze_ElementwiseOp<"where", 1, "a where the condition holds, else b"> {
+  let arguments = (ins Braze_TensorOrScalar:$condition, Braze_TensorOrScalar:$a,
+                       Braze_TensorOrScalar:$b);
+}
+
+#endif

@@ -1,0 +1,120 @@
+// Integer expressions over coordinates: the algebra behind every view, pad and window.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/Hashing.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+namespace braze::ir {
+
+/// An immutable expression over the variables d0, d1, ...: a constant plus multiples of atoms,
+/// where an atom is a variable, a quotient, a remainder, a minimum, a maximum or an absolute value.
+///
+/// Sums are kept flat and sorted, so equal linear forms compare equal. Rewrites that need the
+/// ranges of the variables are in `Domain`. Cheap to copy, and safe to share between threads.
+class IndexExpr {
+ public:
+  enum class Kind : std::uint8_t { variable, floor_div, mod, min, max, abs, sum };
+  struct Term;
+
+  IndexExpr(std::int64_t constant = 0) : constant_(constant) {}
+  static IndexExpr variable(unsigned id);
+
+  /// A constant is a sum without terms.
+  Kind kind() const;
+  std::optional<std::int64_t> as_constant() const {
+    return node_ ? std::nullopt : std::optional(constant_);
+  }
+
+  /// Any expression seen as a sum: `constant_term()` plus `terms()`.
+  std::int64_t constant_term() const { return constant_; }
+  llvm::SmallVector<Term, 4> terms() const;
+  /// The factor on `atom` in this sum, or 0.
+  std::int64_t coefficient(const IndexExpr& atom) const;
+
+  /// Of a variable.
+  unsigned id() const;
+  /// Of an atom other than a variable. The right operand of a quotient or remainder is its
+  /// divisor; `abs` has only a left one.
+  const IndexExpr& lhs() const;
+  const IndexExpr& rhs() const;
+  std::int64_t divisor() const { return rhs().constant_; }
+
+  bool depends_on(unsigned variable) const;
+  /// The number of atoms, counting each time that one is used.
+  std::int64_t size() const;
+  /// The same in every process.
+  std::uint64_t hash() const;
+
+  /// Visits every atom, operands before their users.
+  void for_each_atom(llvm::function_ref<void(const IndexExpr&)> visit) const;
+  /// Rebuilds the expression with `replace` applied to each operand: to each atom, for a sum.
+  IndexExpr map_operands(llvm::function_ref<IndexExpr(const IndexExpr&)> replace) const;
+  /// Replaces each variable `i` by `values[i]`, all at once. Later variables stay.
+  IndexExpr substitute(llvm::ArrayRef<IndexExpr> values) const;
+  IndexExpr substitute(unsigned variable, const IndexExpr& value) const;
+  /// The value when each variable `i` is `values[i]`.
+  std::int64_t evaluate(llvm::ArrayRef<std::int64_t> values) const;
+
+  friend bool operator==(const IndexExpr& a, const IndexExpr& b);
+  friend IndexExpr operator+(const IndexExpr& a, const IndexExpr& b);
+  friend IndexExpr operator*(const IndexExpr& a, std::int64_t factor);
+  friend IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor);
+  friend IndexExpr mod(const IndexExpr& a, std::int64_t divisor);
+  friend IndexExpr min(const IndexExpr& a, const IndexExpr& b);
+  friend IndexExpr max(const IndexExpr& a, const IndexExpr& b);
+  friend IndexExpr abs(const IndexExpr& a);
+
+ private:
+  struct Node;
+  static IndexExpr make_atom(Kind kind, IndexExpr lhs, IndexExpr rhs);
+  static IndexExpr make_sum(llvm::SmallVector<Term, 4> terms, std::int64_t constant);
+
+  // The value is `*node_ + constant_`, so that shifting an expression allocates nothing.
+  std::shared_ptr<const Node> node_;
+  std::int64_t constant_ = 0;
+};
+
+struct IndexExpr::Term {
+  IndexExpr atom;
+  std::int64_t coefficient;
+};
+
+inline IndexExpr operator-(const IndexExpr& a) { return a * -1; }
+inline IndexExpr operator-(const IndexExpr& a, const IndexExpr& b) { return a + -b; }
+
+/// Division rounds down and the remainder is never negative. `divisor` must be positive.
+IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor);
+IndexExpr mod(const IndexExpr& a, std::int64_t divisor);
+IndexExpr min(const IndexExpr& a, const IndexExpr& b);
+IndexExpr max(const IndexExpr& a, const IndexExpr& b);
+IndexExpr abs(const IndexExpr& a);
+
+inline IndexExpr ceil_div(const IndexExpr& a, std::int64_t divisor) {
+  return floor_div(a + (divisor - 1), divisor);
+}
+inline IndexExpr clamp(const IndexExpr& a, std::int64_t lo, std::int64_t hi) {
+  return min(max(a, lo), hi);
+}
+
+inline llvm::hash_code hash_value(const IndexExpr& e) { return e.hash(); }
+llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const IndexExpr& e);
+
+/// A position in a tensor, as a function of some other position: an index map.
+using Coordinates = llvm::SmallVector<IndexExpr, 6>;
+
+/// d`first`, d`first + 1`, ...
+Coordinates identity_coordinates(std::size_t rank, unsigned first = 0);
+/// Each of `map`'s expressions, at the position `at`.
+Coordinates compose(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<IndexExpr> at);
+/// The row-major offset of `at` in `shape`, and the reverse. Extents must be positive.
+IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape);
+Coordinates delinearize(const IndexExpr& offset, llvm::ArrayRef<std::int64_t> shape);
+
+}  // namespace braze::ir

@@ -1,0 +1,60 @@
+// A compiled graph, as the runtime sees it.
+#pragma once
+
+#include <braze/tensor.h>
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/kernel_abi.h"
+
+namespace braze::runtime {
+
+/// An argument or a result.
+struct Port {
+  std::string name;
+  DType dtype = DType::f32;
+  Layout layout;
+  /// Whether the kernels may leave some elements of this result unwritten.
+  bool partly_written = false;
+};
+
+/// Where one of a kernel's buffers is found.
+struct BufferRef {
+  enum class Kind : std::uint8_t { input, output, constant, temporary };
+  Kind kind = Kind::input;
+  /// A position in the program's list; for a temporary, a byte offset into the call's block.
+  std::size_t index = 0;
+};
+
+/// One kernel, and what to call it with.
+struct Launch {
+  KernelEntry entry = nullptr;
+  /// Keeps `entry` loaded.
+  std::shared_ptr<const void> code;
+  std::vector<BufferRef> buffers;
+  std::vector<std::int64_t> parameters;
+  std::int64_t tiles = 0;
+  /// For each thread.
+  std::size_t scratch_bytes = 0;
+  /// An estimate for all the tiles, on one core.
+  std::int64_t cycles = 0;
+  /// Fault number `n` means `faults[n - 1]`.
+  std::vector<std::string> faults;
+};
+
+struct Program {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Tensor> constants;
+  /// Of the one block that holds every tensor passed between kernels.
+  std::size_t temporary_bytes = 0;
+  /// In order.
+  std::vector<Launch> launches;
+  /// The (input, output) pairs that may be the very same elements without a copy.
+  std::vector<std::pair<std::size_t, std::size_t>> in_place;
+};
+
+}  // namespace braze::runtime
