@@ -1,0 +1,9 @@
+add_library(braze_codegen_scalar STATIC
+  cast.cpp
+  elementwise.cpp
+  exact.cpp
+  lanes.cpp)
+braze_use_mlir(braze_codegen_scalar)
+target_link_libraries(braze_codegen_scalar
+  PUBLIC braze_ir
+  PRIVATE MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect)
