@@ -1,0 +1,19 @@
+add_library(braze_frontend STATIC
+  options.cpp)
+braze_use_mlir(braze_frontend)
+target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_ir)
+
+# The one library that users link.
+add_library(braze SHARED version.cpp)
+add_library(braze::braze ALIAS braze)
+target_compile_features(braze PUBLIC cxx_std_20)
+target_compile_definitions(braze PRIVATE BRAZE_VERSION="${PROJECT_VERSION}")
+target_include_directories(braze PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(braze PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,braze_frontend,braze_runtime>")
+target_link_options(braze PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--as-needed
+  LINKER:--gc-sections)
+set_target_properties(braze PROPERTIES
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_runtime")

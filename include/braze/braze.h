@@ -1,0 +1,11 @@
+// All of braze.
+#pragma once
+
+#include <braze/collate.h>
+#include <braze/dlpack.h>
+#include <braze/error.h>
+#include <braze/executable.h>
+#include <braze/function.h>
+#include <braze/npy.h>
+#include <braze/tensor.h>
+#include <braze/version.h>

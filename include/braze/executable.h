@@ -1,0 +1,70 @@
+#pragma once
+
+#include <braze/arguments.h>
+#include <braze/options.h>
+
+#include <string>
+#include <vector>
+
+namespace braze {
+
+class Graph;
+
+/// An input or an output of an executable.
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::f32;
+  Layout layout;
+};
+
+/// How the requests to an `Executable` or a `Function` were served.
+struct CacheStats {
+  /// Calls that found their signature compiled.
+  std::int64_t hits = 0;
+  /// Signatures compiled, even those whose kernels the process already had.
+  std::int64_t compilations = 0;
+};
+
+/// A compiled graph. Copies share it, and any number of threads may call it at once.
+///
+/// Arguments have the types and shapes of the graph's inputs; a C++ number stands for an input of
+/// rank 0. Any layouts will do: each new combination is compiled on first use.
+class BRAZE_API Executable {
+ public:
+  /// Writes into `results`, which may overlap the arguments but not each other. A warm call
+  /// allocates nothing, unless it has to copy an argument that a result overlaps.
+  void run(Arguments arguments, Results results) const;
+  /// Allocates the results.
+  std::vector<Tensor> call(Arguments arguments) const;
+  /// As `call`. Throws unless there is exactly one result.
+  template <std::convertible_to<Argument>... Args>
+  Tensor operator()(const Args&... arguments) const {
+    return call_for_one({Argument(arguments)...});
+  }
+
+  /// These describe the layouts that the executable was first compiled for.
+  std::vector<TensorInfo> inputs() const;
+  std::vector<TensorInfo> outputs() const;
+  std::size_t kernel_count() const;
+  /// What a call on one thread needs besides its arguments and results: the tensors between
+  /// kernels, and the thread's own buffers.
+  std::size_t scratch_bytes() const;
+  std::string dump(Stage stage) const;
+
+  CacheStats cache_stats() const;
+
+ private:
+  friend class Function;
+  friend BRAZE_API Executable compile(const Graph& graph, const CompileOptions& options);
+  struct State;
+
+  explicit Executable(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  Tensor call_for_one(Arguments arguments) const;
+
+  std::shared_ptr<const State> state_;
+};
+
+/// Compiles `graph` as it is now. The graph may then change or be destroyed.
+BRAZE_API Executable compile(const Graph& graph, const CompileOptions& options = {});
+
+}  // namespace braze

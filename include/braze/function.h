@@ -1,0 +1,61 @@
+#pragma once
+
+#include <braze/executable.h>
+
+namespace braze {
+
+class Expr;
+
+/// Builds and compiles a graph for each signature that it is called with: the types, shapes and
+/// layouts of the arguments and results, and the values of static arguments. `jit` makes one from a
+/// lambda. Copies share one cache, and any number of threads may call it at once.
+///
+/// A C++ number in a call is a run-time argument of rank 0, which takes the type of the tensor that
+/// it is combined with.
+class BRAZE_API Function {
+ public:
+  struct Parameter {
+    std::string name;
+    /// Whether the argument's value is part of the signature, and known while the graph is built.
+    bool is_static = false;
+  };
+
+  /// Adds operations and outputs to `graph`. `inputs` holds the arguments that are not static, and
+  /// `statics` dense copies of the others, each in order. It may run on several threads at once,
+  /// for different signatures. What it throws reaches the caller.
+  using Builder = std::function<void(Graph& graph, const std::vector<Expr>& inputs,
+                                     const std::vector<Tensor>& statics)>;
+
+  /// The most elements that a static argument may have.
+  static constexpr std::int64_t max_static_elements = 4096;
+
+  Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options = {});
+
+  /// As in `Executable`.
+  void run(Arguments arguments, Results results) const;
+  std::vector<Tensor> call(Arguments arguments) const;
+  template <std::convertible_to<Argument>... Args>
+  Tensor operator()(const Args&... arguments) const {
+    return call_for_one({Argument(arguments)...});
+  }
+
+  /// Compiles the signature of a call, without running it or reading any but static arguments.
+  /// With no `results`, that of `call`. The executable takes the arguments that are not static.
+  Executable executable(Arguments arguments, Results results = {}) const;
+  /// As in `Executable`, for the signature of a call.
+  std::size_t kernel_count(Arguments arguments, Results results = {}) const;
+  std::size_t scratch_bytes(Arguments arguments, Results results = {}) const;
+  std::string dump(Stage stage, Arguments arguments, Results results = {}) const;
+
+  const std::vector<Parameter>& parameters() const;
+  CacheStats cache_stats() const;
+
+ private:
+  struct State;
+
+  Tensor call_for_one(Arguments arguments) const;
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace braze

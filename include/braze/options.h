@@ -1,0 +1,42 @@
+#pragma once
+
+#include <braze/device.h>
+#include <braze/layout.h>
+#include <braze/threads.h>
+
+#include <string_view>
+#include <vector>
+
+namespace braze {
+
+/// For `compile` and `jit`.
+struct CompileOptions {
+  Device device = Device::cpu;
+  /// When false, each operation is a kernel of its own.
+  bool fuse = true;
+  /// The most threads that a call may use, the caller's included. 0 is `default_thread_count()`.
+  int threads = 0;
+  /// Empty for braze's own pool.
+  ParallelFor parallel_for = {};
+  /// The layouts that `compile` compiles for at once: one for each input, or none for dense ones.
+  std::vector<Layout> input_layouts = {};
+  /// The same for outputs. Results that braze allocates have these layouts.
+  std::vector<Layout> output_layouts = {};
+};
+
+/// A step of compilation that can be printed.
+enum class Stage : std::uint8_t {
+  graph,     ///< As built.
+  lowered,   ///< As primitives.
+  fused,     ///< As kernels, with their schedules and the reason for each buffer between them.
+  loops,     ///< As vector loops.
+  llvm,      ///< As optimised LLVM IR.
+  assembly,  ///< As machine instructions. Its name is "asm".
+  dot,       ///< As a Graphviz picture, with a box around each kernel.
+};
+
+BRAZE_API std::string_view to_string(Stage stage);
+/// The inverse of `to_string`. Throws for any other name.
+BRAZE_API Stage parse_stage(std::string_view name);
+
+}  // namespace braze
