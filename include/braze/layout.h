@@ -25,7 +25,7 @@ class BRAZE_API Layout {
   /// Strides may be zero or negative.
   static Layout strided(const Shape& shape, const PerAxis& strides);
   /// A row-major grid of row-major tiles: `{1, 8, 1, 1}` is NCHW8c. Tiles need not divide the
-  /// shape; those at the edge take their full size in memory.
+  /// shape; those at the edge are spaced as if they were whole.
   static Layout tiled(const Shape& shape, const PerAxis& tile);
 
   const Shape& shape() const { return shape_; }

@@ -3,7 +3,6 @@
 
 #include <braze/tensor.h>
 
-#include <iosfwd>
 #include <string>
 
 namespace braze {

@@ -14,7 +14,7 @@ class BRAZE_API Tensor {
   Tensor() = default;
   /// Dense, and full of zeros.
   Tensor(DType dtype, const Shape& shape) : Tensor(dtype, Layout::dense(shape)) {}
-  /// Full of zeros. A tiled layout gets whole tiles.
+  /// Allocates the layout's span, full of zeros.
   Tensor(DType dtype, const std::same_as<Layout> auto& layout) : Tensor(zeros(dtype, layout)) {}
   /// Adopts memory that stays valid for as long as `owner` lives.
   Tensor(const MutableView& view, std::shared_ptr<void> owner)
