@@ -2,7 +2,11 @@ add_library(braze_codegen_scalar STATIC
   cast.cpp
   elementwise.cpp
   exact.cpp
-  lanes.cpp)
+  exponential.cpp
+  lanes.cpp
+  logarithm.cpp
+  numerics.cpp
+  trigonometric.cpp)
 braze_use_mlir(braze_codegen_scalar)
 target_link_libraries(braze_codegen_scalar
   PUBLIC braze_ir

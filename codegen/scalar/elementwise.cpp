@@ -1,12 +1,12 @@
 #include "codegen/scalar/elementwise.h"
 
 #include <llvm/ADT/TypeSwitch.h>
-#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "codegen/scalar/cast.h"
 #include "codegen/scalar/exact.h"
 #include "codegen/scalar/lanes.h"
+#include "codegen/scalar/transcendental.h"
 
 namespace braze::codegen {
 namespace {
@@ -25,11 +25,6 @@ mlir::Type element_in(mlir::MLIRContext* context, mlir::Type type) {
   return mlir::Float64Type::get(context);
 }
 
-template <typename Op>
-Lanes library(const Lanes& x) {
-  return x.with(Op::create(x.builder(), x.value()));
-}
-
 Lanes emit(mlir::Operation* op, llvm::ArrayRef<Lanes> x, mlir::Type result) {
   return llvm::TypeSwitch<mlir::Operation*, Lanes>(op)
       .Case([&](ir::NegOp) { return -x[0]; })
@@ -42,24 +37,23 @@ Lanes emit(mlir::Operation* op, llvm::ArrayRef<Lanes> x, mlir::Type result) {
       .Case([&](ir::RoundOp) { return round_to_even(x[0]); })
       .Case([&](ir::SqrtOp) { return sqrt(x[0]); })
       .Case([&](ir::RsqrtOp) { return 1 / sqrt(x[0]); })
-      .Case([&](ir::ExpOp) { return library<mlir::math::ExpOp>(x[0]); })
-      .Case([&](ir::Expm1Op) { return library<mlir::math::ExpM1Op>(x[0]); })
-      .Case([&](ir::LogOp) { return library<mlir::math::LogOp>(x[0]); })
-      .Case([&](ir::Log1pOp) { return library<mlir::math::Log1pOp>(x[0]); })
-      .Case([&](ir::TanhOp) { return library<mlir::math::TanhOp>(x[0]); })
-      .Case([&](ir::ErfOp) { return library<mlir::math::ErfOp>(x[0]); })
-      .Case([&](ir::SinOp) { return library<mlir::math::SinOp>(x[0]); })
-      .Case([&](ir::CosOp) { return library<mlir::math::CosOp>(x[0]); })
+      .Case([&](ir::ExpOp) { return exp(x[0]); })
+      .Case([&](ir::Expm1Op) { return expm1(x[0]); })
+      .Case([&](ir::LogOp) { return log(x[0]); })
+      .Case([&](ir::Log1pOp) { return log1p(x[0]); })
+      .Case([&](ir::TanhOp) { return tanh(x[0]); })
+      .Case([&](ir::ErfOp) { return erf(x[0]); })
+      .Case([&](ir::LogisticOp) { return logistic(x[0]); })
+      .Case([&](ir::SinOp) { return sin(x[0]); })
+      .Case([&](ir::CosOp) { return cos(x[0]); })
       .Case([&](ir::AddOp) { return x[0] + x[1]; })
       .Case([&](ir::SubOp) { return x[0] - x[1]; })
       .Case([&](ir::MulOp) { return x[0] * x[1]; })
       .Case([&](ir::DivOp) { return divide(x[0], x[1]); })
       .Case([&](ir::RemOp) { return remainder(x[0], x[1]); })
       .Case([&](ir::ModOp) { return modulo(x[0], x[1]); })
-      .Case([&](ir::PowOp) {
-        if (!x[0].is_float()) return integer_power(x[0], x[1]);
-        return x[0].with(mlir::math::PowFOp::create(x[0].builder(), x[0].value(), x[1].value()));
-      })
+      .Case(
+          [&](ir::PowOp) { return x[0].is_float() ? pow(x[0], x[1]) : integer_power(x[0], x[1]); })
       .Case([&](ir::MaximumOp) { return maximum(x[0], x[1]); })
       .Case([&](ir::MinimumOp) { return minimum(x[0], x[1]); })
       .Case([&](ir::AndOp) { return x[0] & x[1]; })

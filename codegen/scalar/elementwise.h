@@ -17,6 +17,8 @@ struct Arithmetic {
   bool f16_conversion = false;
   /// `floor`, `ceil`, `trunc` and round to even.
   bool rounding = false;
+  /// Not the target's but the user's choice: `Math::fast`.
+  bool fast = false;
 };
 
 /// How an element is held in a register: integers are signless, and `f16` and `bf16` are their

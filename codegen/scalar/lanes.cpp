@@ -58,8 +58,8 @@ llvm::SmallVector<mlir::Value> values_of(llvm::ArrayRef<Lanes> list) {
   return llvm::map_to_vector(list, [](const Lanes& lanes) { return lanes.value(); });
 }
 
-llvm::SmallVector<Lanes, 3> with_values(llvm::ArrayRef<Lanes> models, mlir::ValueRange values) {
-  llvm::SmallVector<Lanes, 3> list;
+LanesList with_values(llvm::ArrayRef<Lanes> models, mlir::ValueRange values) {
+  LanesList list;
   for (auto [model, value] : llvm::zip_equal(models, values)) list.push_back(model.with(value));
   return list;
 }
@@ -82,6 +82,12 @@ mlir::Type Lanes::type_of(mlir::Type element) const {
   const mlir::Type lane = register_type(element, builder().getContext());
   auto vector = mlir::dyn_cast<mlir::VectorType>(value_.getType());
   return vector ? vector.clone(lane) : lane;
+}
+
+Lanes Lanes::with_fast(bool fast) const {
+  Lanes copy = *this;
+  copy.target_.arithmetic.fast = fast;
+  return copy;
 }
 
 Lanes Lanes::as(mlir::Type element) const {
@@ -231,8 +237,8 @@ Lanes clear_low_bits(const Lanes& x, int count) {
   return (x.bits() & -(std::int64_t{1} << count)).as_float();
 }
 
-llvm::SmallVector<Lanes, 3> iterate(llvm::ArrayRef<Lanes> state,
-                                    llvm::function_ref<Iteration(llvm::ArrayRef<Lanes>)> body) {
+LanesList iterate(llvm::ArrayRef<Lanes> state,
+                  llvm::function_ref<Iteration(llvm::ArrayRef<Lanes>)> body) {
   mlir::ImplicitLocOpBuilder& builder = state.front().builder();
   const llvm::SmallVector<mlir::Value> initial = values_of(state);
   // The callbacks are handed `builder` itself, moved into the region.
@@ -248,13 +254,13 @@ llvm::SmallVector<Lanes, 3> iterate(llvm::ArrayRef<Lanes> state,
   return with_values(state, loop.getResults());
 }
 
-llvm::SmallVector<Lanes, 3> patch(llvm::ArrayRef<Lanes> usual, const Lanes& condition,
-                                  llvm::function_ref<llvm::SmallVector<Lanes, 3>()> rare) {
+LanesList patch(llvm::ArrayRef<Lanes> usual, const Lanes& condition,
+                llvm::function_ref<LanesList()> rare) {
   mlir::ImplicitLocOpBuilder& builder = condition.builder();
   auto branch = mlir::scf::IfOp::create(
       builder, any_lane(condition),
       [&](mlir::OpBuilder&, mlir::Location) {
-        llvm::SmallVector<Lanes, 3> merged = rare();
+        LanesList merged = rare();
         for (auto [lanes, others] : llvm::zip_equal(merged, usual)) {
           lanes = select(condition, lanes, others);
         }

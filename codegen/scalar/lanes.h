@@ -46,6 +46,8 @@ class Lanes {
   [[nodiscard]] Lanes with(mlir::Value value, mlir::Type element = {}) const {
     return {target_, value, element ? element : element_};
   }
+  /// The same value, for functions of full accuracy or for fast ones.
+  [[nodiscard]] Lanes with_fast(bool fast) const;
   /// The same bits as another type of the same width.
   [[nodiscard]] Lanes as(mlir::Type element) const;
   /// The same bits as a signed integer.
@@ -123,20 +125,22 @@ Lanes fma(const Operand& a, const Operand& b, const Operand& c);
 /// A float with its `count` least significant bits cleared.
 Lanes clear_low_bits(const Lanes& x, int count);
 
+using LanesList = llvm::SmallVector<Lanes, 3>;
+
 /// What one pass through a loop leaves: the new state, and the lanes that need another pass.
 struct Iteration {
-  llvm::SmallVector<Lanes, 3> state;
+  LanesList state;
   Lanes unfinished;
 };
 
 /// Runs `body` once, and again while any lane is unfinished. `body` must leave the result of a
 /// finished lane as it is.
-llvm::SmallVector<Lanes, 3> iterate(llvm::ArrayRef<Lanes> state,
-                                    llvm::function_ref<Iteration(llvm::ArrayRef<Lanes>)> body);
+LanesList iterate(llvm::ArrayRef<Lanes> state,
+                  llvm::function_ref<Iteration(llvm::ArrayRef<Lanes>)> body);
 
 /// `usual`, with the lanes where `condition` holds taken from `rare`, which runs only if there are
 /// any.
-llvm::SmallVector<Lanes, 3> patch(llvm::ArrayRef<Lanes> usual, const Lanes& condition,
-                                  llvm::function_ref<llvm::SmallVector<Lanes, 3>()> rare);
+LanesList patch(llvm::ArrayRef<Lanes> usual, const Lanes& condition,
+                llvm::function_ref<LanesList()> rare);
 
 }  // namespace braze::codegen::scalar

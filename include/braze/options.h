@@ -9,6 +9,15 @@
 
 namespace braze {
 
+/// How accurate the transcendental functions, and the activations made of them, must be.
+enum class Math : std::uint8_t {
+  /// Within 4 ULP, or 8 for an activation.
+  strict,
+  /// Within 1e-4: absolutely for results below 1, and relatively above. NaN and the limits at
+  /// infinity are kept.
+  fast,
+};
+
 /// For `compile` and `jit`.
 struct CompileOptions {
   Device device = Device::cpu;
@@ -22,6 +31,7 @@ struct CompileOptions {
   std::vector<Layout> input_layouts = {};
   /// The same for outputs. Results that braze allocates have these layouts.
   std::vector<Layout> output_layouts = {};
+  Math math = Math::strict;
 };
 
 /// A step of compilation that can be printed.
