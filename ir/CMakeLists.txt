@@ -11,10 +11,12 @@ braze_tablegen(ops.td ops.cpp.inc -gen-op-defs)
 
 add_library(braze_ir STATIC
   ${generated}
+  combiners.cpp
   dialect.cpp
   domain.cpp
   index_expr.cpp
   index_syntax.cpp
-  ops.cpp)
+  ops.cpp
+  stages.cpp)
 braze_use_mlir(braze_ir)
 target_link_libraries(braze_ir PUBLIC MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

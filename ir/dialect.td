@@ -24,10 +24,20 @@ def Braze_Scalar : AnyTypeOf<
 def Braze_Tensor : StaticShapeTensorOf<[Braze_Scalar]>;
 def Braze_TensorOrScalar : AnyTypeOf<[Braze_Tensor, Braze_Scalar]>;
 
+def Braze_IndexExprsParameter
+    : AttrOrTypeParameter<"::braze::ir::Coordinates", "index expressions"> {
+  let cppAccessorType = "::llvm::ArrayRef<::braze::ir::IndexExpr>";
+}
+
 def Braze_IndexMapAttr : AttrDef<Braze_Dialect, "IndexMap"> {
   let mnemonic = "map";
   let summary = "A list of index expressions, such as `[d0, max(d1 * 2 - 1, 0)]`";
-  let parameters = (ins ArrayRefParameter<"::braze::ir::IndexExpr">:$exprs);
+  // The storage owns its expressions: the context's arena would never run their destructors.
+  let parameters = (ins Braze_IndexExprsParameter:$exprs);
+  let skipDefaultBuilders = 1;
+  let builders = [AttrBuilder<(ins "::llvm::ArrayRef<::braze::ir::IndexExpr>":$exprs), [{
+    return $_get($_ctxt, Coordinates(exprs));
+  }]>];
   let hasCustomAssemblyFormat = 1;
   let returnType = "::llvm::ArrayRef<::braze::ir::IndexExpr>";
   let convertFromStorage = "$_self.getExprs()";

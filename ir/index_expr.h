@@ -109,6 +109,8 @@ llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const IndexExpr& e);
 /// A position in a tensor, as a function of some other position: an index map.
 using Coordinates = llvm::SmallVector<IndexExpr, 6>;
 
+inline llvm::hash_code hash_value(const Coordinates& map) { return llvm::hash_combine_range(map); }
+
 /// d`first`, d`first + 1`, ...
 Coordinates identity_coordinates(std::size_t rank, unsigned first = 0);
 /// Each of `map`'s expressions, at the position `at`.

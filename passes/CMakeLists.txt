@@ -1,0 +1,15 @@
+add_library(braze_passes STATIC
+  elements.cpp
+  form_kernels.cpp
+  form_stages.cpp
+  graph_pass.cpp
+  pipeline.cpp
+  recomputation.cpp
+  remove_redundancy.cpp
+  separate_operations.cpp
+  split_reductions.cpp
+  stage_summary.cpp
+  tile_regions.cpp
+  tile_search.cpp)
+braze_use_mlir(braze_passes)
+target_link_libraries(braze_passes PUBLIC braze_ir MLIRTransforms)

@@ -1,0 +1,35 @@
+// Questions about stages and the memory that they touch, for fusion and for the code generators.
+#pragma once
+
+#include "ir/domain.h"
+#include "ir/ops.h"
+
+namespace braze::ir {
+
+llvm::ArrayRef<std::int64_t> shape_of(mlir::Value tensor);
+std::int64_t element_count(llvm::ArrayRef<std::int64_t> shape);
+/// Of a scalar, or of a tensor's elements.
+std::int64_t element_bytes(mlir::Type type);
+
+/// The range of each of the stage's variables.
+Domain domain_of(StageOp stage);
+
+/// How many times `op` runs for one position of its stage.
+double runs_per_position(mlir::Operation* op);
+/// Roughly how many vector instructions `op` takes, not counting its regions.
+double instruction_count(mlir::Operation* op);
+
+/// The offset, in elements, of position `at` in a dense box whose axes nest in `order`.
+IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
+                       llvm::ArrayRef<std::int64_t> order);
+/// The offset of position `at` in an input, a destination, a constant, or a stage's whole tensor.
+IndexExpr memory_offset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
+
+/// The stage that computes `tensor`, in this kernel or an earlier one. Null if there is none.
+StageOp producer_of(mlir::Value tensor);
+
+/// The least distance that `offset` typically moves for a step of `variable`, or 0 if it never
+/// moves. Borders are ignored.
+double finest_stride(const IndexExpr& offset, unsigned variable);
+
+}  // namespace braze::ir

@@ -1,0 +1,31 @@
+#include "passes/graph_pass.h"
+
+namespace braze::passes {
+namespace {
+
+class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<ir::GraphOp>> {
+ public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GraphPass)
+
+  GraphPass(llvm::StringRef argument, llvm::StringRef description, void (*run)(ir::GraphOp))
+      : argument_(argument), description_(description), run_(run) {}
+
+  llvm::StringRef getName() const override { return argument_; }
+  llvm::StringRef getArgument() const override { return argument_; }
+  llvm::StringRef getDescription() const override { return description_; }
+  void runOnOperation() override { run_(getOperation()); }
+
+ private:
+  llvm::StringRef argument_;
+  llvm::StringRef description_;
+  void (*run_)(ir::GraphOp);
+};
+
+}  // namespace
+
+std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::StringRef description,
+                                            void (*run)(ir::GraphOp)) {
+  return std::make_unique<GraphPass>(argument, description, run);
+}
+
+}  // namespace braze::passes

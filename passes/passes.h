@@ -1,0 +1,26 @@
+// The passes from a graph to fused kernels. Each runs on a `braze.graph`, and its source file says
+// what it does.
+#pragma once
+
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassManager.h>
+
+#include <memory>
+
+namespace braze::passes {
+
+std::unique_ptr<mlir::Pass> create_remove_redundancy();
+std::unique_ptr<mlir::Pass> create_separate_operations();
+std::unique_ptr<mlir::Pass> create_split_reductions();
+std::unique_ptr<mlir::Pass> create_form_stages();
+std::unique_ptr<mlir::Pass> create_form_kernels();
+
+/// From the graph as built to primitives. Unless `fuse`, each of its operations will be a kernel.
+void add_lowering(mlir::OpPassManager& pipeline, bool fuse);
+/// From primitives to kernels.
+void add_fusion(mlir::OpPassManager& pipeline);
+
+/// Makes every pass, and the two pipelines, available by name.
+void register_passes();
+
+}  // namespace braze::passes

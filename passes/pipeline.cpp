@@ -1,0 +1,35 @@
+#include <mlir/Pass/PassRegistry.h>
+
+#include "passes/passes.h"
+
+namespace braze::passes {
+
+void add_lowering(mlir::OpPassManager& pipeline, bool fuse) {
+  pipeline.addPass(create_remove_redundancy());
+  // Everything that decides a value's bits comes before this point, so fusion cannot change them.
+  if (!fuse) pipeline.addPass(create_separate_operations());
+  pipeline.addPass(create_split_reductions());
+  pipeline.addPass(create_remove_redundancy());
+}
+
+void add_fusion(mlir::OpPassManager& pipeline) {
+  pipeline.addPass(create_form_stages());
+  pipeline.addPass(create_form_kernels());
+}
+
+void register_passes() {
+  for (const auto create : {
+           create_remove_redundancy,
+           create_separate_operations,
+           create_split_reductions,
+           create_form_stages,
+           create_form_kernels,
+       }) {
+    mlir::registerPass(create);
+  }
+  mlir::PassPipelineRegistration<>("braze-lower", "From a graph to primitives",
+                                   [](auto& pipeline) { add_lowering(pipeline, /*fuse=*/true); });
+  mlir::PassPipelineRegistration<>("braze-fuse", "From primitives to kernels", add_fusion);
+}
+
+}  // namespace braze::passes

@@ -1,0 +1,94 @@
+// Splits long reductions into blocks, and a reduction over the blocks. That bounds the growth of
+// rounding error and gives threads something to share. The blocks follow from the shape alone, so
+// the order of a sum never depends on the thread count.
+//
+//   reduce sum %x over [0] : 100000      %0 = reindex %x [d0 * 4096 + d1] else %zero : 25x4096
+//                                   =>   %1 = reduce sum %0 over [1]
+//                                        reduce sum %1 over [0]
+
+#include "ir/combiners.h"
+#include "ir/stages.h"
+#include "passes/graph_pass.h"
+#include "passes/passes.h"
+
+namespace braze::passes {
+namespace {
+
+constexpr std::int64_t longest_reduction = 16384;
+constexpr std::int64_t block_size = 4096;
+
+using Axes = llvm::SmallVector<std::int64_t>;
+
+class Splitter {
+ public:
+  explicit Splitter(ir::ReduceOp op) : builder_(op.getLoc(), op), combiner_(op.getCombiner()) {}
+
+  mlir::Value reduce(mlir::Value source, Axes axes) {
+    for (;;) {
+      // The innermost axes that fit in one block.
+      const auto shape = ir::shape_of(source);
+      std::size_t first = axes.size();
+      std::int64_t length = 1;
+      while (first > 0 && length * shape[axes[first - 1]] <= longest_reduction) {
+        length *= shape[axes[--first]];
+      }
+      if (first == 0) return reduce_once(source, axes);
+
+      Axes block(axes.begin() + first, axes.end());
+      axes.truncate(first);
+      if (length * 4 <= block_size) {
+        source = split_axis(source, axes.back(), block_size / length);
+        for (std::int64_t& axis : block) ++axis;
+        block.insert(block.begin(), axes.back() + 1);
+      }
+      source = reduce_once(source, block);
+    }
+  }
+
+ private:
+  static mlir::RankedTensorType like(mlir::Value value, llvm::ArrayRef<std::int64_t> shape) {
+    return llvm::cast<mlir::RankedTensorType>(value.getType()).clone(shape);
+  }
+
+  mlir::Value reduce_once(mlir::Value source, llvm::ArrayRef<std::int64_t> axes) {
+    Axes shape(ir::shape_of(source));
+    for (const std::int64_t axis : llvm::reverse(axes)) shape.erase(shape.begin() + axis);
+    return ir::ReduceOp::create(builder_, like(source, shape), combiner_, source, axes);
+  }
+
+  /// Makes `axis` two, the second of extent `block`, and fills the last block with the identity.
+  mlir::Value split_axis(mlir::Value source, std::int64_t axis, std::int64_t block) {
+    Axes shape(ir::shape_of(source));
+    shape[axis] = llvm::divideCeilSigned(shape[axis], block);
+    shape.insert(shape.begin() + axis + 1, block);
+    ir::Coordinates map = ir::identity_coordinates(shape.size());
+    map[axis] = map[axis] * block + map[axis + 1];
+    map.erase(map.begin() + axis + 1);
+
+    const mlir::RankedTensorType scalar = like(source, {});
+    const mlir::Attribute identity = ir::identity_of(combiner_, scalar.getElementType());
+    const mlir::Value fill =
+        ir::ConstantOp::create(builder_, mlir::DenseElementsAttr::get(scalar, identity));
+    return ir::ReindexOp::create(builder_, like(source, shape), source, map, fill);
+  }
+
+  mlir::ImplicitLocOpBuilder builder_;
+  ir::Combiner combiner_;
+};
+
+void split_reductions(ir::GraphOp graph) {
+  for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ReduceOp>())) {
+    const std::int64_t results = op.getType().getNumElements();
+    if (op.getSource().getType().getNumElements() <= results * longest_reduction) continue;
+    op.replaceAllUsesWith(Splitter(op).reduce(op.getSource(), Axes(op.getAxes())));
+    op.erase();
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<mlir::Pass> create_split_reductions() {
+  return make_graph_pass("braze-split-reductions", "Reduce long axes in blocks", split_reductions);
+}
+
+}  // namespace braze::passes
