@@ -1,0 +1,64 @@
+// Models and tensors in ONNX's formats. Link `braze::onnx` to use them.
+#pragma once
+
+#include <braze/function.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace braze {
+
+namespace importer {
+struct Network;
+}
+
+/// A model that has been read and checked. It is immutable, and copies share it.
+class BRAZE_API OnnxModel {
+ public:
+  /// An axis of an input, as the model declares it. Without a length it takes any, but axes that
+  /// share a symbol must be equally long.
+  struct Dimension {
+    std::optional<std::int64_t> length = {};
+    std::string symbol = {};
+  };
+
+  /// An argument of the model.
+  struct Input {
+    std::string name;
+    DType dtype = DType::f32;
+    /// Absent if the model takes any rank.
+    std::optional<std::vector<Dimension>> shape = {};
+    /// Whether its value decides a shape, and so is a static argument of `function()`.
+    bool is_static = false;
+  };
+
+  /// Reads a model, and any external data, which must lie in the model's folder. Throws a
+  /// `UsageError` if it is malformed, or one that lists every operator and mode that braze lacks.
+  static OnnxModel load(const std::string& path);
+  /// The same for the contents of a file, which can have no external data.
+  static OnnxModel parse(std::span<const std::byte> contents);
+
+  /// In order. An input that has an initializer is a constant, and is not among these.
+  const std::vector<Input>& inputs() const;
+  /// In order.
+  std::vector<std::string> output_names() const;
+
+  /// A function from `inputs()` to the outputs, which may outlive the model. A call throws if an
+  /// argument is not as declared, or names the node that cannot take the shapes which reach it.
+  Function function(const CompileOptions& options = {}) const;
+
+ private:
+  explicit OnnxModel(importer::Network network);
+
+  std::shared_ptr<const importer::Network> network_;
+};
+
+/// Reads a serialised `TensorProto`, such as the `input_0.pb` of an ONNX test case.
+BRAZE_API Tensor load_onnx_tensor(const std::string& path);
+
+}  // namespace braze

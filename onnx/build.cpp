@@ -1,0 +1,179 @@
+// Builds a network's graph for one signature. Shapes are concrete by then, so whatever decides one
+// is evaluated here and never reaches a kernel.
+
+#include <fmt/ranges.h>
+
+#include <map>
+#include <utility>
+
+#include "errors.h"
+#include "fold.h"
+#include "network.h"
+#include "operator.h"
+
+namespace braze::importer {
+namespace {
+
+// Checks arguments against the declared inputs, and remembers what each symbol stands for.
+class ArgumentChecker {
+ public:
+  void check(const OnnxModel::Input& input, const Value& argument) {
+    if (argument.dtype() != input.dtype)
+      refuse("is {}, but the model takes {}", to_string(argument.dtype()), to_string(input.dtype));
+    if (!input.shape) return;
+
+    const std::vector<OnnxModel::Dimension>& declared = *input.shape;
+    const Shape shape = argument.shape();
+    bool matches = declared.size() == shape.size();
+    for (int axis = 0; matches && axis < shape.rank(); ++axis)
+      matches = declared[axis].length.value_or(shape[axis]) == shape[axis];
+    if (!matches) refuse("has shape {}, but the model takes {}", to_string(shape), print(declared));
+
+    for (int axis = 0; axis < shape.rank(); ++axis) bind(declared[axis].symbol, shape[axis], input);
+  }
+
+ private:
+  struct Binding {
+    std::int64_t length = 0;
+    std::string_view input;
+  };
+
+  static std::string print(const std::vector<OnnxModel::Dimension>& shape) {
+    std::vector<std::string> axes;
+    for (const auto& [length, symbol] : shape) {
+      if (length) {
+        axes.push_back(std::to_string(*length));
+      } else {
+        axes.push_back(symbol.empty() ? "?" : quote(symbol));
+      }
+    }
+    return fmt::format("[{}]", fmt::join(axes, ", "));
+  }
+
+  void bind(const std::string& symbol, std::int64_t length, const OnnxModel::Input& input) {
+    if (symbol.empty()) return;
+    const Binding& first = bindings_.emplace(symbol, Binding{length, input.name}).first->second;
+    if (first.length == length) return;
+    refuse("its shape makes {} {}, but that of input {} makes it {}", quote(symbol), length,
+           quote(first.input), first.length);
+  }
+
+  std::map<std::string_view, Binding> bindings_;
+};
+
+// The value in `graph`, where one that is known becomes a constant.
+Expr place(const Value& value, Graph& graph) {
+  return value.known ? graph.constant(*value.known) : value.expr.value_or(Expr());
+}
+
+class Builder {
+ public:
+  Builder(const Network& network, const Graph& graph) : network_(network), graph_(graph) {}
+
+  void bind(const std::vector<Expr>& inputs, const std::vector<Tensor>& statics) {
+    auto next_input = inputs.begin();
+    auto next_static = statics.begin();
+    ArgumentChecker checker;
+    for (const OnnxModel::Input& input : network_.inputs) {
+      values_.push_back(input.is_static ? Value{.known = *next_static++}
+                                        : Value{.expr = *next_input++});
+      concerning("input " + quote(input.name), [&] { checker.check(input, values_.back()); });
+    }
+    for (const Tensor& initializer : network_.initializers)
+      values_.push_back({.known = initializer});
+    values_.resize(network_.value_names.size());
+  }
+
+  void add(const Node& node) {
+    graph_.set_label(node.name);
+    const std::vector<Value> results =
+        node.decides_shape ? evaluate(node) : node.op->translate(call_in_graph(node)).values;
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (const ValueId output = node.outputs[i]) values_[*output] = results.at(i);
+    }
+  }
+
+  void add(const Network::Output& output) {
+    const std::string& name = network_.value_names[output.value];
+    graph_.set_label(name);
+    const Expr expr = in_graph(output.value);
+    if (output.dtype && *output.dtype != expr.dtype()) {
+      refuse("output {} is declared as {}, but computed as {}", quote(name),
+             to_string(*output.dtype), to_string(expr.dtype()));
+    }
+    graph_.output(name, expr);
+  }
+
+ private:
+  Expr in_graph(std::size_t id) {
+    Value& value = values_[id];
+    if (!value.expr) value.expr = place(value, graph_);
+    return *value.expr;
+  }
+
+  template <class F>
+  Call make_call(const Node& node, const Graph& graph, const F& expr_of) {
+    std::vector<std::optional<Value>> inputs(node.inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const ValueId id = node.inputs[i];
+      if (!id) continue;
+      Value& input = inputs[i].emplace(values_[*id]);
+      if (node.op->slot(i).use == Slot::Use::data) input.expr = expr_of(*id);
+    }
+    return {node, graph, std::move(inputs)};
+  }
+
+  Call call_in_graph(const Node& node) {
+    return make_call(node, graph_, [&](std::size_t id) { return in_graph(id); });
+  }
+
+  Call call_on_constants(const Node& node, Graph& graph) {
+    return make_call(node, graph, [&](std::size_t id) { return place(values_[id], graph); });
+  }
+
+  // The translation, into a graph that is thrown away, checks the operands and gives the types of
+  // the results. So no shape rule is written twice.
+  std::vector<Value> evaluate(const Node& node) {
+    if (!scratch_) scratch_.emplace();
+    const Call call = call_on_constants(node, *scratch_);
+    std::vector<Value> results = node.op->translate(call).values;
+    if (results.front().known) return results;
+    for (const Value& result : results) {
+      if (result.shape().elements() <= Function::max_static_elements) continue;
+      refuse("its result of shape {} decides a shape; the limit for that is {} elements",
+             to_string(result.shape()), Function::max_static_elements);
+    }
+    if (std::optional<Tensor> folded = fold(node.op->name, call, results.front()))
+      return {{.known = std::move(folded)}};
+    return compile_and_run(node);
+  }
+
+  std::vector<Value> compile_and_run(const Node& node) {
+    Graph graph;
+    graph.set_label(node.name);
+    std::vector<Value> results = node.op->translate(call_on_constants(node, graph)).values;
+    for (std::size_t i = 0; i < results.size(); ++i)
+      graph.output(std::to_string(i), place(results[i], graph));
+    const std::vector<Tensor> tensors = compile(graph, {.threads = 1}).call({});
+    for (std::size_t i = 0; i < results.size(); ++i) results[i] = {.known = tensors[i]};
+    return results;
+  }
+
+  const Network& network_;
+  Graph graph_;
+  std::optional<Graph> scratch_;
+  std::vector<Value> values_;
+};
+
+}  // namespace
+
+void build(const Network& network, Graph& graph, const std::vector<Expr>& inputs,
+           const std::vector<Tensor>& statics) {
+  Builder builder(network, graph);
+  builder.bind(inputs, statics);
+  for (const Node& node : network.nodes) concerning(describe(node), [&] { builder.add(node); });
+  for (const Network::Output& output : network.outputs) builder.add(output);
+  graph.set_label("");
+}
+
+}  // namespace braze::importer

@@ -1,0 +1,99 @@
+// What a translation sees of its node, and what it returns.
+#pragma once
+
+#include <braze/graph.h>
+#include <braze/ops.h>
+#include <braze/tensor.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "network.h"
+
+namespace braze::importer {
+
+/// A tensor of the model while a graph is built: in the graph, on the host, or both.
+struct Value {
+  std::optional<Expr> expr = {};
+  /// Dense.
+  std::optional<Tensor> known = {};
+
+  DType dtype() const;
+  Shape shape() const;
+};
+
+/// A node's results. Those that the node omits from the end may be missing.
+struct Outputs {
+  Outputs(Expr expr) : values{{.expr = std::move(expr)}} {}
+  Outputs(Tensor known) : values{{.known = std::move(known)}} {}
+  Outputs(const std::vector<Expr>& exprs);
+
+  std::vector<Value> values;
+};
+
+/// A node with the values of its inputs. An accessor with no fallback refuses what is absent.
+class Call {
+ public:
+  Call(const Node& node, Graph graph, std::vector<std::optional<Value>> inputs)
+      : node_(node), graph_(std::move(graph)), inputs_(std::move(inputs)) {}
+
+  Graph graph() const { return graph_; }
+  /// Both count the positions that are omitted.
+  std::size_t input_count() const { return inputs_.size(); }
+  std::size_t output_count() const { return node_.outputs.size(); }
+  bool wants_output(std::size_t position) const;
+
+  bool has(std::size_t position) const;
+  const Value& input(std::size_t position) const;
+  /// An input that the operator uses as data.
+  const Expr& operator[](std::size_t position) const;
+  std::vector<Expr> exprs() const;
+  /// An input that the operator uses as fixed, or any input of a node that decides a shape.
+  const Tensor& known(std::size_t position) const;
+  /// The elements of a fixed input of integers.
+  Integers integers(std::size_t position) const;
+  /// A list that is the attribute `name` in old opsets, and the input at `position` in new ones.
+  std::optional<Integers> find_integers(std::string_view name, std::size_t position) const;
+  Integers integers(std::string_view name, std::size_t position) const;
+
+  /// Null if the node does not have the attribute.
+  template <class T>
+  const T* find(std::string_view name) const {
+    const auto found = node_.attributes.find(name);
+    return found == node_.attributes.end() ? nullptr : &std::get<T>(found->second);
+  }
+  std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const;
+  double real(std::string_view name, float fallback) const;
+  std::string_view word(std::string_view name, std::optional<std::string_view> fallback = {}) const;
+  Integers list(std::string_view name, std::optional<Integers> fallback = {}) const;
+
+ private:
+  const Node& node_;
+  Graph graph_;
+  std::vector<std::optional<Value>> inputs_;
+};
+
+/// The element at a row-major position of a dense tensor.
+Scalar element(const Tensor& tensor, std::int64_t position);
+/// Refuses a tensor that has more or less than one element.
+Scalar only_element(const Tensor& tensor);
+
+/// The numbers from `first` up to `end`.
+Integers sequence(std::int64_t first, std::int64_t end);
+/// Counts negative axes from the end. Refuses one that is out of range or repeated.
+Integers resolve_axes(const Integers& axes, const Shape& shape);
+
+/// Casts only if the types differ, since a cast also rounds a carried `f16` or `bf16`.
+Expr convert(const Expr& x, DType dtype);
+/// Applies `function`, which takes floats, to `x`. Integers go there and back through `f64`.
+template <class F>
+Expr through_floats(const Expr& x, const F& function) {
+  return is_integer(x.dtype()) ? cast(function(cast(x, DType::f64)), x.dtype()) : function(x);
+}
+
+}  // namespace braze::importer

@@ -1,0 +1,41 @@
+#include <braze/onnx.h>
+
+#include <utility>
+
+#include "network.h"
+
+namespace braze {
+
+OnnxModel::OnnxModel(importer::Network network)
+    : network_(std::make_shared<const importer::Network>(std::move(network))) {}
+
+OnnxModel OnnxModel::load(const std::string& path) {
+  return OnnxModel(importer::load_network(path));
+}
+
+OnnxModel OnnxModel::parse(std::span<const std::byte> contents) {
+  return OnnxModel(importer::parse_network(contents));
+}
+
+const std::vector<OnnxModel::Input>& OnnxModel::inputs() const { return network_->inputs; }
+
+std::vector<std::string> OnnxModel::output_names() const {
+  std::vector<std::string> names;
+  names.reserve(network_->outputs.size());
+  for (const importer::Network::Output& output : network_->outputs)
+    names.push_back(network_->value_names[output.value]);
+  return names;
+}
+
+Function OnnxModel::function(const CompileOptions& options) const {
+  std::vector<Function::Parameter> parameters;
+  for (const Input& input : inputs())
+    parameters.push_back({.name = input.name, .is_static = input.is_static});
+  auto builder = [network = network_](Graph& graph, const std::vector<Expr>& inputs,
+                                      const std::vector<Tensor>& statics) {
+    importer::build(*network, graph, inputs, statics);
+  };
+  return {std::move(parameters), std::move(builder), options};
+}
+
+}  // namespace braze

@@ -1,0 +1,67 @@
+// A model without its protobuf: values are numbered, and operators and attributes are known.
+#pragma once
+
+#include <braze/graph.h>
+#include <braze/onnx.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace braze::importer {
+
+struct Operator;
+
+/// A position in `Network::value_names`. Absent for an input or output that a node omits.
+using ValueId = std::optional<std::size_t>;
+
+using Integers = std::vector<std::int64_t>;
+using Attribute =
+    std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, Tensor>;
+
+struct Node {
+  const Operator* op = nullptr;
+  /// Its name or, if it has none, that of its first output.
+  std::string name;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+  /// Whether a shape depends on its results, which are then needed while the graph is built.
+  bool decides_shape = false;
+};
+
+struct Network {
+  struct Output {
+    std::size_t value = 0;
+    std::optional<DType> dtype;
+  };
+
+  /// The inputs come first, then the initializers, then the results of nodes.
+  std::vector<std::string> value_names;
+  std::vector<OnnxModel::Input> inputs;
+  std::vector<Tensor> initializers;
+  std::vector<Node> nodes;
+  std::vector<Output> outputs;
+};
+
+/// As `Relu node "stem/relu"`.
+std::string describe(const Node& node);
+
+/// These return a network that has been scheduled.
+Network load_network(const std::string& path);
+Network parse_network(std::span<const std::byte> contents);
+
+/// Puts each node after those that it reads, drops the nodes that no output needs, and marks the
+/// nodes and inputs that decide shapes. Refuses a cycle.
+void schedule(Network& network);
+
+/// Builds the graph for one signature, as a `Function::Builder` does.
+void build(const Network& network, Graph& graph, const std::vector<Expr>& inputs,
+           const std::vector<Tensor>& statics);
+
+}  // namespace braze::importer

@@ -1,0 +1,93 @@
+// The table of operators: what each takes, and how it is written in braze's graph API.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "call.h"
+
+namespace braze::importer {
+
+/// The last opset whose definitions the table has been checked against.
+inline constexpr int newest_opset = 27;
+
+/// An input of an operator.
+struct Slot {
+  enum class Use : std::uint8_t {
+    data,       ///< Read by the kernels.
+    fixed,      ///< Decides a shape, so its elements are needed while the graph is built.
+    type_only,  ///< Its elements are never read.
+  };
+  enum class Count : std::uint8_t { one, optional, one_or_more };
+
+  Use use = Use::data;
+  Count count = Count::one;
+};
+
+inline constexpr Slot data{Slot::Use::data};
+inline constexpr Slot optional_data{Slot::Use::data, Slot::Count::optional};
+inline constexpr Slot repeated_data{Slot::Use::data, Slot::Count::one_or_more};
+inline constexpr Slot fixed{Slot::Use::fixed};
+inline constexpr Slot optional_fixed{Slot::Use::fixed, Slot::Count::optional};
+inline constexpr Slot type_only{Slot::Use::type_only};
+inline constexpr Slot unused{Slot::Use::type_only, Slot::Count::optional};
+
+/// What an attribute holds. An `element_type` is an integer that must name one of braze's types.
+enum class Holds : std::uint8_t { integer, element_type, real, word, integers, reals, tensor };
+
+/// An attribute that a translation accounts for. A node with any other is refused.
+struct AttributeRule {
+  std::string_view name;
+  Holds holds = Holds::integer;
+  /// Unless empty, the words or integers that braze implements.
+  std::vector<std::string_view> choices = {};
+};
+
+using Translation = std::function<Outputs(const Call&)>;
+
+/// An operator as it is defined from opset `since` until its next entry in the table.
+struct Operator {
+  static constexpr std::size_t any_number = SIZE_MAX;
+
+  std::string_view name;
+  int since = 1;
+  std::vector<Slot> inputs;
+  std::vector<AttributeRule> attributes;
+  Translation translate;
+  std::size_t max_outputs = 1;
+
+  /// Positions past the last slot belong to it.
+  Slot slot(std::size_t position) const;
+};
+
+/// Null if braze lacks the operator in that opset.
+const Operator* find_operator(std::string_view name, std::int64_t opset);
+
+/// The parts of the table.
+std::vector<Operator> elementwise_operators();
+std::vector<Operator> view_operators();
+std::vector<Operator> spatial_operators();
+std::vector<Operator> reduction_operators();
+
+/// The type that a `TensorProto.DataType` names, if braze has it.
+std::optional<DType> find_dtype(std::int64_t code);
+/// Refuses a type that braze lacks.
+DType to_dtype(std::int64_t code);
+
+/// One axis of a Slice node, with Python's rules for bounds.
+struct AxisSlice {
+  int axis = 0;
+  std::int64_t start = 0;
+  std::int64_t stop = 0;
+  std::int64_t step = 1;
+};
+std::vector<AxisSlice> slices_of(const Call& call);
+
+/// The order of axes that a Transpose node asks for.
+Integers permutation_of(const Call& call);
+
+}  // namespace braze::importer

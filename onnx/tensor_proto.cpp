@@ -1,0 +1,198 @@
+#include "tensor_proto.h"
+
+#include <braze/onnx.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include "errors.h"
+#include "operator.h"
+
+namespace braze::importer {
+namespace {
+
+namespace fs = std::filesystem;
+using onnx::TensorProto;
+
+static_assert(std::endian::native == std::endian::little, "ONNX data is little-endian");
+
+struct OpenFile {
+  std::ifstream stream;
+  std::uintmax_t size = 0;
+};
+
+OpenFile open_file(const fs::path& path) {
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  if (error) refuse("cannot be read: {}", error.message());
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) refuse("cannot be read: {}", std::generic_category().message(errno));
+
+  constexpr std::string_view lfs_start = "version https://git-lfs.";
+  std::string start(lfs_start.size(), '\0');
+  stream.read(start.data(), std::ssize(start));
+  if (start == lfs_start) refuse("is a Git LFS pointer; `git lfs pull` fetches the real file");
+  stream.clear();
+  stream.seekg(0);
+  return {.stream = std::move(stream), .size = size};
+}
+
+// Follows links, which could otherwise lead out of the folder.
+fs::path resolve_inside(const fs::path& folder, const std::string& location) {
+  if (location.empty() || location.find('\0') != std::string::npos) refuse("is not a file name");
+  std::error_code error;
+  fs::path path = fs::canonical(folder / location, error);
+  if (error) refuse("cannot be read: {}", error.message());
+  if (std::ranges::mismatch(folder, path).in1 != folder.end())
+    refuse("lies outside the model's folder");
+  return path;
+}
+
+std::uint64_t parse_count(const onnx::StringStringEntryProto& entry) {
+  const std::string& text = entry.value();
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size())
+    refuse("the {} of its external data, {}, is not a count of bytes", entry.key(), quote(text));
+  return count;
+}
+
+std::uint64_t byte_count(DType dtype, const Shape& shape) {
+  return shape.elements() * size_of(dtype);
+}
+
+void check_byte_count(std::uint64_t present, DType dtype, const Shape& shape) {
+  if (present == byte_count(dtype, shape)) return;
+  refuse("has {} bytes of data, but {} {} takes {}", present, to_string(dtype), to_string(shape),
+         byte_count(dtype, shape));
+}
+
+Tensor from_external(const TensorProto& proto, const Folder& folder, DType dtype,
+                     const Shape& shape) {
+  std::string location;
+  std::uint64_t offset = 0;
+  std::uint64_t length = byte_count(dtype, shape);
+  for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") offset = parse_count(entry);
+    if (entry.key() == "length") length = parse_count(entry);
+  }
+  check_byte_count(length, dtype, shape);
+
+  return concerning("external data " + quote(location), [&] {
+    if (!folder) refuse("needs a folder; load the model from its file");
+    auto [stream, size] = open_file(resolve_inside(*folder, location));
+    if (offset > size || length > size - offset)
+      refuse("is truncated: it has {} bytes, and {} are wanted from {} on", size, length, offset);
+    Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
+    stream.seekg(static_cast<std::streamoff>(offset));
+    stream.read(static_cast<char*>(tensor.data()), static_cast<std::streamsize>(length));
+    if (!stream) refuse("cannot be read");
+    return tensor;
+  });
+}
+
+Tensor from_raw(const std::string& raw, DType dtype, const Shape& shape) {
+  check_byte_count(raw.size(), dtype, shape);
+  Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
+  std::ranges::copy(raw, static_cast<char*>(tensor.data()));
+  return tensor;
+}
+
+// Narrow types, the 16-bit floats among them, are the low bytes of a wider field.
+template <class T>
+Tensor from_field(const google::protobuf::RepeatedField<T>& field, DType dtype,
+                  const Shape& shape) {
+  if (field.size() != shape.elements()) {
+    refuse("has {} elements of data, but shape {} takes {}", field.size(), to_string(shape),
+           shape.elements());
+  }
+  Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
+  auto* next = static_cast<std::byte*>(tensor.data());
+  for (const T& value : field) {
+    std::memcpy(next, &value, size_of(dtype));
+    next += size_of(dtype);
+  }
+  return tensor;
+}
+
+}  // namespace
+
+Folder folder_of(const fs::path& file) {
+  std::error_code error;
+  fs::path folder = fs::canonical(file.has_parent_path() ? file.parent_path() : ".", error);
+  if (error) refuse("cannot be read: {}", error.message());
+  return folder;
+}
+
+void read_message(const fs::path& path, std::string_view what,
+                  google::protobuf::MessageLite& message) {
+  auto [stream, size] = open_file(path);
+  if (size == 0) refuse("is empty");
+  if (size > INT_MAX) refuse("has {} bytes; the limit of an ONNX {} is 2 GiB", size, what);
+  if (!message.ParseFromIstream(&stream)) refuse("is truncated, or is not an ONNX {}", what);
+}
+
+std::optional<DType> find_dtype(std::int64_t code) {
+  switch (code) {
+  case TensorProto::FLOAT16: return DType::f16;
+  case TensorProto::BFLOAT16: return DType::bf16;
+  case TensorProto::FLOAT: return DType::f32;
+  case TensorProto::DOUBLE: return DType::f64;
+  case TensorProto::INT8: return DType::i8;
+  case TensorProto::INT16: return DType::i16;
+  case TensorProto::INT32: return DType::i32;
+  case TensorProto::INT64: return DType::i64;
+  case TensorProto::UINT8: return DType::u8;
+  case TensorProto::UINT16: return DType::u16;
+  case TensorProto::UINT32: return DType::u32;
+  case TensorProto::UINT64: return DType::u64;
+  case TensorProto::BOOL: return DType::boolean;
+  default: return std::nullopt;
+  }
+}
+
+DType to_dtype(std::int64_t code) {
+  if (const std::optional<DType> dtype = find_dtype(code)) return *dtype;
+  refuse("braze lacks the element type {}", type_name(code));
+}
+
+std::string type_name(std::int64_t code) {
+  if (code < TensorProto::DataType_MIN || code > TensorProto::DataType_MAX)
+    return std::to_string(code);
+  return TensorProto::DataType_Name(static_cast<TensorProto::DataType>(code));
+}
+
+Tensor to_tensor(const TensorProto& proto, const Folder& folder) {
+  if (proto.has_segment() || !proto.has_data_type()) refuse("is truncated, or is not a tensor");
+  const DType dtype = to_dtype(proto.data_type());
+  const Shape shape(proto.dims());
+  if (proto.data_location() == TensorProto::EXTERNAL)
+    return from_external(proto, folder, dtype, shape);
+  if (proto.has_raw_data()) return from_raw(proto.raw_data(), dtype, shape);
+  switch (dtype) {
+  case DType::f32: return from_field(proto.float_data(), dtype, shape);
+  case DType::f64: return from_field(proto.double_data(), dtype, shape);
+  case DType::i64: return from_field(proto.int64_data(), dtype, shape);
+  case DType::u32:
+  case DType::u64: return from_field(proto.uint64_data(), dtype, shape);
+  default: return from_field(proto.int32_data(), dtype, shape);
+  }
+}
+
+}  // namespace braze::importer
+
+braze::Tensor braze::load_onnx_tensor(const std::string& path) {
+  return importer::concerning(importer::quote(path), [&] {
+    onnx::TensorProto proto;
+    importer::read_message(path, "tensor", proto);
+    return importer::to_tensor(proto, importer::folder_of(path));
+  });
+}
