@@ -27,6 +27,8 @@ add_subdirectory(passes)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
 add_subdirectory(frontend)
+add_subdirectory(onnx)
+add_subdirectory(cli EXCLUDE_FROM_ALL)
 
 if(BRAZE_BUILD_TESTS)
   enable_testing()

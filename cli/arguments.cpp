@@ -1,0 +1,139 @@
+#include "arguments.h"
+
+#include <braze/npy.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "text.h"
+
+namespace braze::cli {
+namespace {
+
+// What the command line gives for one input: a path or the text of a shape.
+struct Source {
+  bool is_file = false;
+  std::string text;
+};
+
+[[noreturn]] void refuse_unknown(std::string_view name, const std::vector<Input>& inputs) {
+  std::vector<std::string> names(inputs.size());
+  std::ranges::transform(inputs, names.begin(), quote, &Input::name);
+  if (names.empty()) refuse("unknown input {}; the model has no inputs", quote(name));
+  refuse("unknown input {}; the model's inputs are {}", quote(name), fmt::join(names, ", "));
+}
+
+// Either side of `NAME=FILE` may hold `=`, so the model's names decide where it is cut. Of several
+// that fit, the longest with a file that exists wins.
+const Input& input_of_file(const std::string& option, const std::vector<Input>& inputs) {
+  const Input* best = nullptr;
+  std::pair<bool, std::size_t> best_score;
+  for (const Input& input : inputs) {
+    if (!option.starts_with(input.name + "=")) continue;
+    std::error_code error;
+    const std::pair score(std::filesystem::exists(option.substr(input.name.size() + 1), error),
+                          input.name.size());
+    if (best != nullptr && score < best_score) continue;
+    best = &input;
+    best_score = score;
+  }
+  if (best == nullptr) refuse_unknown(option.substr(0, option.find('=')), inputs);
+  return *best;
+}
+
+const Input& input_of_shape(const std::string& option, const std::vector<Input>& inputs) {
+  const std::string name = option.substr(0, option.rfind('='));
+  const auto found = std::ranges::find(inputs, name, &Input::name);
+  if (found == inputs.end()) refuse_unknown(name, inputs);
+  return *found;
+}
+
+std::map<std::string, Source> match_sources(const std::vector<Input>& inputs, const Job& job) {
+  std::map<std::string, Source> sources;
+  const auto add = [&](const Input& input, const std::string& option, bool is_file) {
+    const Source source{.is_file = is_file, .text = option.substr(input.name.size() + 1)};
+    if (!sources.emplace(input.name, source).second)
+      refuse("input {} is given twice", quote(input.name));
+  };
+  for (const std::string& option : job.inputs) add(input_of_file(option, inputs), option, true);
+  for (const std::string& option : job.shapes) add(input_of_shape(option, inputs), option, false);
+  return sources;
+}
+
+Shape declared_shape(const Input& input) {
+  const auto has_length = [](const OnnxModel::Dimension& axis) { return axis.length.has_value(); };
+  if (!input.shape || !std::ranges::all_of(*input.shape, has_length))
+    refuse("input {} has no fixed shape; give it one with --shape or --input", quote(input.name));
+  PerAxis lengths;
+  for (const OnnxModel::Dimension& axis : *input.shape) lengths.push_back(axis.length.value_or(0));
+  return lengths;
+}
+
+Tensor random_tensor(DType dtype, const Shape& shape, std::minstd_rand& engine) {
+  Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
+  std::normal_distribution<double> normal;
+  const std::size_t size = size_of(dtype);
+  for (std::int64_t i = 0; i < shape.elements(); ++i) {
+    const double value = normal(engine);
+    const Scalar number = is_float(dtype) ? Scalar(value) : Scalar(value > 0);
+    std::memcpy(static_cast<std::byte*>(tensor.data()) + (i * size), number.to(dtype).data(), size);
+  }
+  return tensor;
+}
+
+Tensor placeholder(DType dtype, const Shape& shape) {
+  const auto unread = std::make_shared<std::uint64_t>();
+  return {MutableView(unread.get(), dtype, Layout::dense(shape)), unread};
+}
+
+}  // namespace
+
+std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& job,
+                                   Missing missing) {
+  std::map<std::string, Source> sources = match_sources(inputs, job);
+  for (const Input& input : inputs) {
+    if (sources.contains(input.name) && sources[input.name].is_file) continue;
+    if (missing == Missing::refuse)
+      refuse("input {} is missing; give it with --input NAME=FILE", quote(input.name));
+    if (input.is_static)
+      refuse("input {} decides a shape; give its value with --input NAME=FILE", quote(input.name));
+  }
+
+  std::minstd_rand engine;
+  std::vector<Tensor> arguments;
+  for (const Input& input : inputs) {
+    const auto source = sources.find(input.name);
+    if (source != sources.end() && source->second.is_file) {
+      const std::string& path = source->second.text;
+      arguments.push_back(path.ends_with(".pb") ? load_onnx_tensor(path) : load_npy(path));
+      continue;
+    }
+    const auto lengths =
+        source == sources.end() ? std::nullopt : parse_lengths(source->second.text);
+    const Shape shape = lengths ? Shape(*lengths) : declared_shape(input);
+    arguments.push_back(missing == Missing::random ? random_tensor(input.dtype, shape, engine)
+                                                   : placeholder(input.dtype, shape));
+  }
+  return arguments;
+}
+
+std::optional<std::vector<std::int64_t>> parse_lengths(std::string_view text) {
+  std::vector<std::int64_t> lengths;
+  const char* const end = text.data() + text.size();
+  for (const char* next = text.data(); next != end;) {
+    if (!lengths.empty() && *next++ != 'x') return std::nullopt;
+    const auto [rest, error] = std::from_chars(next, end, lengths.emplace_back());
+    if (error != std::errc() || lengths.back() < 0) return std::nullopt;
+    next = rest;
+  }
+  return lengths;
+}
+
+}  // namespace braze::cli

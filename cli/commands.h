@@ -1,0 +1,28 @@
+// The commands, once their options are parsed. Each throws a `braze::Error` for bad input.
+#pragma once
+
+#include <braze/options.h>
+
+#include <string>
+#include <vector>
+
+namespace braze::cli {
+
+/// A model, what to call it with, and how to compile it.
+struct Job {
+  std::string model;
+  /// Each is `NAME=FILE`.
+  std::vector<std::string> inputs;
+  /// Each is `NAME=8x3x224x224`.
+  std::vector<std::string> shapes;
+  CompileOptions options;
+};
+
+void run(const Job& job, const std::string& output_dir);
+void bench(const Job& job, bool as_json);
+void dump(const Job& job, Stage stage);
+/// Whether every case passed. `rtol` is that of `f32` and `f64`.
+bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options);
+void info();
+
+}  // namespace braze::cli

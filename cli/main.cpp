@@ -1,0 +1,170 @@
+// The command line of `braze`, and its exit status.
+
+#include <braze/version.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+
+#include "arguments.h"
+#include "commands.h"
+#include "text.h"
+
+namespace braze::cli {
+namespace {
+
+constexpr int bad_input = 1;
+constexpr int bad_usage = 2;
+
+struct Settings {
+  Job job;
+  std::string output_dir;
+  bool as_json = false;
+  std::string stage;
+  std::vector<std::string> cases;
+  double rtol = 1e-3;
+};
+
+CLI::Validator expecting(const std::string& what, bool (*is_valid)(const std::string&)) {
+  return {[=](const std::string& text) {
+            return is_valid(text) ? "" : fmt::format("expected {}, not {}", what, quote(text));
+          },
+          ""};
+}
+
+bool is_assignment(const std::string& text) { return text.find('=') != std::string::npos; }
+
+bool is_shape(const std::string& text) {
+  return is_assignment(text) && parse_lengths(text.substr(text.rfind('=') + 1)).has_value();
+}
+
+bool is_tolerance(const std::string& text) {
+  const double value = std::strtod(text.c_str(), nullptr);
+  return !text.empty() && std::isfinite(value) && value >= 0;
+}
+
+void add_compile_options(CLI::App& command, CompileOptions& options) {
+  command.add_option("--threads", options.threads, "The most threads to use")
+      ->type_name("N")
+      ->check(CLI::Range(1, max_threads).description(""));
+  command.add_option("--device", "Where kernels run: cpu")
+      ->type_name("DEVICE")
+      ->check(expecting("cpu, the only device that this braze compiles for",
+                        [](const std::string& text) { return text == "cpu"; }));
+  const auto set_math = [&options](const std::string& word) {
+    options.math = word == "fast" ? Math::fast : Math::strict;
+  };
+  command
+      .add_option_function<std::string>("--math", set_math,
+                                        "With fast, exp and its kin may err by 1e-4")
+      ->type_name("MATH")
+      ->check(CLI::IsMember({"strict", "fast"}));
+  command.add_flag_callback(
+      "--no-fuse", [&options] { options.fuse = false; }, "Make each operation a kernel of its own");
+}
+
+void add_model(CLI::App& command, Job& job) {
+  command.add_option("MODEL", job.model, "An .onnx file, or the .mlir of `dump --stage graph`")
+      ->type_name("")
+      ->required();
+  command.add_option("--input", job.inputs, "An input's value, as an .npy or ONNX .pb file")
+      ->type_name("NAME=FILE")
+      ->check(expecting("NAME=FILE", is_assignment));
+  add_compile_options(command, job.options);
+}
+
+void add_shapes(CLI::App& command, Job& job) {
+  command.add_option("--shape", job.shapes, "An input's shape, in place of a file")
+      ->type_name("NAME=8x3x224x224")
+      ->check(expecting("a name and a shape, as in x=8x3x224x224", is_shape));
+}
+
+// Adds the example to the command's help, and to that of the whole program.
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& description,
+                      const std::string& example) {
+  const std::string line = "  " + example + "\n";
+  app.footer(app.get_footer() + line);
+  return *app.add_subcommand(name, description)->footer("Example:\n" + line);
+}
+
+void define_commands(CLI::App& app, Settings& settings) {
+  app.footer("Examples:\n");
+  CLI::App& run = add_command(app, "run", "Run a model and save its outputs",
+                              "braze run model.onnx --input x=image.npy --output-dir out");
+  add_model(run, settings.job);
+  run.add_option("--output-dir", settings.output_dir, "Gets output_0.npy, output_1.npy, ...")
+      ->type_name("DIR")
+      ->required()
+      ->check(expecting("a folder", [](const std::string& text) { return !text.empty(); }));
+
+  CLI::App& bench = add_command(app, "bench", "Time a model's compilation and its warm calls",
+                                "braze bench model.onnx --shape x=8x3x224x224 --json");
+  add_model(bench, settings.job);
+  add_shapes(bench, settings.job);
+  bench.add_flag("--json", settings.as_json, "Print one JSON object");
+
+  CLI::App& dump = add_command(app, "dump", "Print a stage of a model's compilation",
+                               "braze dump model.onnx --stage fused");
+  add_model(dump, settings.job);
+  add_shapes(dump, settings.job);
+  dump.add_option("--stage", settings.stage, "The stage to print")
+      ->type_name("STAGE")
+      ->required()
+      ->check(CLI::IsMember({"graph", "lowered", "fused", "loops", "llvm", "asm", "dot"}));
+
+  CLI::App& check = add_command(app, "check", "Run ONNX test cases and compare their outputs",
+                                "braze check --rtol 1e-4 cases/*");
+  check.add_option("CASE_DIR", settings.cases, "Holds model.onnx and test_data_set_N folders")
+      ->type_name("")
+      ->required();
+  check.add_option("--rtol", settings.rtol, "Relative tolerance for f32 and f64; 1e-3 by default")
+      ->type_name("R")
+      ->check(expecting("a number that is not negative", is_tolerance));
+  add_compile_options(check, settings.job.options);
+
+  add_command(app, "info", "Print the version, the CPU's features and the threads", "braze info");
+}
+
+int dispatch(const std::string& command, const Settings& settings) {
+  if (command == "check")
+    return check(settings.cases, settings.rtol, settings.job.options) ? 0 : bad_input;
+  if (command == "run") run(settings.job, settings.output_dir);
+  if (command == "bench") bench(settings.job, settings.as_json);
+  if (command == "dump") dump(settings.job, parse_stage(settings.stage));
+  if (command == "info") info();
+  return 0;
+}
+
+int parse_and_dispatch(int argc, char** argv) {
+  CLI::App app("Fuses and compiles graphs of tensor operations.", "braze");
+  app.set_version_flag("--version", std::string(version()));
+  // CLI11 would report a missing command ahead of a misspelt one.
+  app.require_subcommand(0, 1);
+  Settings settings;
+  define_commands(app, settings);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "braze: {}; see braze --help\n", cause_of(error));
+    return bad_usage;
+  }
+  return dispatch(app.get_subcommands().front()->get_name(), settings);
+}
+
+}  // namespace
+}  // namespace braze::cli
+
+int main(int argc, char** argv) {
+  // Passing a limit on the size of files is then an error that `run` can clean up after.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return braze::cli::parse_and_dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "braze: %s\n", braze::cli::cause_of(error).c_str());
+    return braze::cli::bad_input;
+  }
+}

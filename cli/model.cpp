@@ -1,0 +1,66 @@
+#include "model.h"
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "text.h"
+
+namespace braze::cli {
+namespace {
+
+std::string read_text(const std::string& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) refuse("{}: cannot be read: {}", quote(path), error.message());
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
+    refuse("{}: cannot be read: {}", quote(path), std::generic_category().message(errno));
+  return text;
+}
+
+std::variant<OnnxModel, Graph> load(const std::string& path) {
+  if (path.ends_with(".mlir")) return Graph::parse(read_text(path), path);
+  return OnnxModel::load(path);
+}
+
+}  // namespace
+
+Model::Model(const std::string& path) : source_(load(path)) {}
+
+std::vector<Input> Model::inputs() const {
+  if (const auto* model = std::get_if<OnnxModel>(&source_)) return model->inputs();
+  std::vector<Input> inputs;
+  for (const Graph::Port& port : std::get<Graph>(source_).inputs()) {
+    std::vector<OnnxModel::Dimension> shape;
+    for (const std::int64_t length : port.shape) shape.push_back({.length = length});
+    inputs.push_back({.name = port.name, .dtype = port.dtype, .shape = shape});
+  }
+  return inputs;
+}
+
+BoundExecutable Model::compile(const std::vector<Tensor>& arguments,
+                               const CompileOptions& options) const {
+  if (const auto* model = std::get_if<OnnxModel>(&source_)) {
+    BoundExecutable bound{.executable = model->function(options).executable(arguments)};
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (!model->inputs()[i].is_static) bound.arguments.push_back(arguments[i]);
+    }
+    return bound;
+  }
+
+  const auto& graph = std::get<Graph>(source_);
+  auto argument = arguments.begin();
+  for (const Graph::Port& port : graph.inputs()) {
+    if (argument->dtype() != port.dtype || argument->shape() != port.shape) {
+      refuse("input {}: is {} {}, but the model takes {} {}", quote(port.name),
+             to_string(argument->dtype()), to_string(argument->shape()), to_string(port.dtype),
+             to_string(port.shape));
+    }
+    ++argument;
+  }
+  return {.executable = braze::compile(graph, options), .arguments = arguments};
+}
+
+}  // namespace braze::cli

@@ -1,0 +1,35 @@
+// The two kinds of file that the commands take as a model.
+#pragma once
+
+#include <braze/graph.h>
+#include <braze/onnx.h>
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace braze::cli {
+
+using Input = OnnxModel::Input;
+
+/// An executable, and the arguments that it takes: those that it was not specialised on.
+struct BoundExecutable {
+  Executable executable;
+  std::vector<Tensor> arguments;
+};
+
+/// An ONNX model or, if its name ends in `.mlir`, a `graph` dump.
+class Model {
+ public:
+  explicit Model(const std::string& path);
+
+  std::vector<Input> inputs() const;
+  /// There is an argument for each input. Only static ones are read.
+  BoundExecutable compile(const std::vector<Tensor>& arguments,
+                          const CompileOptions& options) const;
+
+ private:
+  std::variant<OnnxModel, Graph> source_;
+};
+
+}  // namespace braze::cli

@@ -1,0 +1,83 @@
+// `braze run`.
+
+#include <braze/npy.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <system_error>
+
+#include "arguments.h"
+#include "commands.h"
+#include "text.h"
+
+namespace braze::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Files and folders that are removed again, last first, unless the run gets as far as `keep`.
+class Provisional {
+ public:
+  Provisional() = default;
+  Provisional(const Provisional&) = delete;
+  Provisional& operator=(const Provisional&) = delete;
+  ~Provisional() {
+    std::error_code ignored;
+    for (; !paths_.empty(); paths_.pop_back()) fs::remove(paths_.back(), ignored);
+  }
+
+  void add(const fs::path& path) { paths_.push_back(path); }
+  void keep() { paths_.clear(); }
+
+ private:
+  std::vector<fs::path> paths_;
+};
+
+void make_folders(const fs::path& folder, Provisional& made) {
+  fs::path prefix;
+  for (const fs::path& part : folder) {
+    prefix /= part;
+    std::error_code error;
+    if (fs::create_directory(prefix, error)) made.add(prefix);
+    if (error) refuse("cannot make the folder {}: {}", quote(prefix.string()), error.message());
+  }
+}
+
+fs::path output_path(const fs::path& folder, std::size_t position) {
+  return folder / fmt::format("output_{}.npy", position);
+}
+
+// No file takes its name until all are written, so a failure also spares those of an earlier run.
+void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
+  const auto draft = [&](std::size_t i) { return folder / fmt::format(".{}.{}.npy", getpid(), i); };
+  Provisional made;
+  make_folders(folder, made);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (fs::is_directory(output_path(folder, i)))
+      refuse("cannot write {}: it is a folder", quote(output_path(folder, i).string()));
+    made.add(draft(i));
+    save_npy(draft(i), outputs[i]);
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    fs::rename(draft(i), output_path(folder, i));
+    made.add(output_path(folder, i));
+  }
+  made.keep();
+}
+
+}  // namespace
+
+void run(const Job& job, const std::string& output_dir) {
+  const Model model(job.model);
+  const auto [executable, arguments] =
+      model.compile(make_arguments(model.inputs(), job, Missing::refuse), job.options);
+  save_all(executable.call(arguments), output_dir);
+
+  std::size_t position = 0;
+  for (const auto& [name, dtype, layout] : executable.outputs()) {
+    write(fmt::format("{}: {} {} {}\n", one_line(output_path(output_dir, position++).string()),
+                      quote(name), to_string(dtype), to_string(layout.shape())));
+  }
+}
+
+}  // namespace braze::cli
