@@ -17,6 +17,8 @@ class Writer {
   void copy(const std::byte* source, std::int64_t count, std::int64_t stride) {
     if (stride == 1) {
       std::memcpy(next_, source, count * size);
+    } else if (stride == 0 && size == 1) {
+      std::memset(next_, std::to_integer<int>(*source), count);
     } else {
       for (std::int64_t i = 0; i < count; ++i)
         std::memcpy(next_ + (i * size), source + (i * stride * size), size);

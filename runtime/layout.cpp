@@ -4,7 +4,6 @@
 #include <ostream>
 
 #include "runtime/fail.h"
-#include "runtime/hash.h"
 #include "runtime/layout_builder.h"
 
 namespace braze {
@@ -61,7 +60,6 @@ Layout LayoutBuilder::build() const {
     layout.min_offset_ += std::min<std::int64_t>(last, 0);
     layout.span_ += std::abs(last);
   }
-  compute_hash(layout);
   return layout;
 }
 
@@ -76,17 +74,7 @@ Layout LayoutBuilder::ragged(const Shape& shape, unsigned ragged_axes,
     layout.strides_[axis] = strides[axis].value_or(0);
     if (strides[axis]) layout.shared_strides_ |= 1U << axis;
   }
-  compute_hash(layout);
   return layout;
-}
-
-void LayoutBuilder::compute_hash(Layout& layout) {
-  std::uint64_t hash = layout.ragged_axes_;
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    hash = runtime::mix(hash, layout.shape_[axis]);
-    hash = runtime::mix(hash, layout.strides_[axis] + layout.tiles_[axis]);
-  }
-  layout.hash_ = hash;
 }
 
 PerAxis resolve_permutation(const Shape& shape, const PerAxis& order, const char* operation) {

@@ -35,8 +35,6 @@ class LayoutBuilder {
                        std::span<const std::optional<std::int64_t>> strides);
 
  private:
-  static void compute_hash(Layout& layout);
-
   int rank_ = 0;
   std::array<LayoutAxis, max_rank> axes_;
 };

@@ -2,6 +2,7 @@
 
 #include <braze/view.h>
 
+#include "runtime/byte_span.h"
 #include "runtime/kernel_abi.h"
 
 namespace braze::runtime {
@@ -11,7 +12,9 @@ class RaggedSample {
  public:
   RaggedSample(const View& batch, std::int64_t sample)
       : row_(static_cast<const std::int64_t*>(batch.data()) +
-             (sample * ragged::row_size(batch.rank() - 1))) {}
+             (sample * ragged::row_size(batch.rank() - 1))),
+        rank_(batch.rank() - 1),
+        dtype_(batch.dtype()) {}
 
   const std::byte* data() const { return address(ragged::sample_address); }
   const std::byte* pad_value() const { return address(ragged::pad_value_address); }
@@ -19,12 +22,37 @@ class RaggedSample {
   std::int64_t length(int axis) const { return row_[ragged::length(axis)]; }
   std::int64_t stride(int axis) const { return row_[ragged::stride(axis)]; }
 
+  /// The elements that the batch reads.
+  View view() const {
+    PerAxis lengths;
+    PerAxis strides;
+    for (int axis = 0; axis < rank_; ++axis) {
+      lengths.push_back(length(axis));
+      strides.push_back(stride(axis));
+    }
+    return {data(), dtype_, Layout::strided(lengths, strides)};
+  }
+
+  /// Of `view()`, at less cost.
+  ByteSpan span() const {
+    const auto address = static_cast<std::uintptr_t>(row_[ragged::sample_address]);
+    ByteSpan span = {address, address + size_of(dtype_)};
+    for (int axis = 0; axis < rank_; ++axis) {
+      if (length(axis) == 0) return {};
+      (stride(axis) < 0 ? span.begin : span.end) +=
+          (length(axis) - 1) * stride(axis) * size_of(dtype_);
+    }
+    return span;
+  }
+
  private:
   const std::byte* address(int column) const {
     return reinterpret_cast<const std::byte*>(row_[column]);
   }
 
   const std::int64_t* row_;
+  int rank_;
+  DType dtype_;
 };
 
 }  // namespace braze::runtime

@@ -6,6 +6,9 @@
 #include <braze/error.h>
 #include <braze/executable.h>
 #include <braze/function.h>
+#include <braze/graph.h>
+#include <braze/jit.h>
 #include <braze/npy.h>
+#include <braze/ops.h>
 #include <braze/tensor.h>
 #include <braze/version.h>

@@ -30,7 +30,8 @@ struct CollateOptions {
   bool mask = false;
   /// How many buffers of dropped batches to keep for later ones.
   int pool_size = 0;
-  /// The usual number of samples. If set, the first batch fills the pool with buffers of that size.
+  /// The usual number of samples. If set, the first call fills the pool with buffers that hold so
+  /// many, each of `max_length`, or else as long as those of that call's batch.
   std::int64_t batch_size_hint = 0;
   /// As in `CompileOptions`.
   int threads = 0;
@@ -73,8 +74,8 @@ class BRAZE_API Collator {
 
   /// Copies the samples. The batch may outlive the collator.
   Batch operator()(Arguments samples) const;
-  /// Copies no sample. Batches with one padded shape, whose samples have the same strides, have one
-  /// signature whatever their lengths and addresses.
+  /// Copies no sample, unless it is tiled or a C++ number. Batches with one padded shape, whose
+  /// samples have the same strides, have one signature whatever their lengths and addresses.
   RaggedBatch borrow(Arguments samples) const;
 
  private:

@@ -2,6 +2,8 @@
 
 #include <braze/executable.h>
 
+#include <source_location>
+
 namespace braze {
 
 class Expr;
@@ -29,7 +31,8 @@ class BRAZE_API Function {
   /// The most elements that a static argument may have.
   static constexpr std::int64_t max_static_elements = 4096;
 
-  Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options = {});
+  Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options = {},
+           std::source_location where = std::source_location::current());
 
   /// As in `Executable`.
   void run(Arguments arguments, Results results) const;
@@ -40,7 +43,8 @@ class BRAZE_API Function {
   }
 
   /// Compiles the signature of a call, without running it or reading any but static arguments.
-  /// With no `results`, that of `call`. The executable takes the arguments that are not static.
+  /// With no `results`, that of `call`. The executable takes the arguments that are not static, and
+  /// shares the function's cache and its counts.
   Executable executable(Arguments arguments, Results results = {}) const;
   /// As in `Executable`, for the signature of a call.
   std::size_t kernel_count(Arguments arguments, Results results = {}) const;

@@ -58,8 +58,6 @@ class BRAZE_API Layout {
   /// The number of elements from the least offset to the greatest, both included.
   std::int64_t span() const { return span_; }
 
-  /// Equal for equal layouts, and computed ahead.
-  std::uint64_t hash() const { return hash_; }
   friend bool operator==(const Layout& a, const Layout& b) {
     return a.kind_ == b.kind_ && a.shape_ == b.shape_ && (a.is_dense() || a.same_steps(b));
   }
@@ -73,7 +71,6 @@ class BRAZE_API Layout {
   Kind kind_ = Kind::dense;
   std::uint16_t ragged_axes_ = 0;
   std::uint16_t shared_strides_ = 0;
-  std::uint64_t hash_ = 0;
   std::int64_t min_offset_ = 0;
   std::int64_t span_ = 1;
   Shape shape_;

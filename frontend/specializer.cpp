@@ -1,0 +1,216 @@
+#include "frontend/specializer.h"
+
+#include "runtime/aliasing.h"
+#include "runtime/fail.h"
+#include "runtime/runner.h"
+
+namespace braze::frontend {
+namespace {
+
+using runtime::Port;
+using runtime::Program;
+using runtime::Workspace;
+
+std::vector<Port> with_layouts(std::vector<Port> ports, const std::vector<Layout>& layouts,
+                               const char* kind) {
+  if (layouts.empty()) return ports;
+  if (layouts.size() != ports.size()) {
+    fail("compile: {0}_layouts has {1} entries; expected none, or one for each of the {2} {0}s",
+         kind, layouts.size(), ports.size());
+  }
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (layouts[i].shape() != ports[i].layout.shape()) {
+      fail("compile: {0}_layouts[{1}] has shape {2}, but {0} {3} has shape {4}", kind, i,
+           layouts[i].shape(), quote(ports[i].name), ports[i].layout.shape());
+    }
+    ports[i].layout = layouts[i];
+  }
+  return ports;
+}
+
+[[noreturn]] void fail_count(const char* kind, std::size_t count, const std::vector<Port>& ports) {
+  constexpr std::size_t most_named = 8;
+  std::vector<std::string> names;
+  for (const Port& port : std::span(ports).first(std::min(ports.size(), most_named)))
+    names.push_back(quote(port.name));
+  if (ports.size() > most_named) names.emplace_back("...");
+  fail("run: got {} {}{}; expected {} ({})", count, kind, count == 1 ? "" : "s", ports.size(),
+       fmt::join(names, ", "));
+}
+
+[[noreturn]] void fail_view(const char* kind, const View& view, const Port& port, Device device) {
+  if (view.device() != device)
+    fail("run: {} {} is on {}; expected {}", kind, quote(port.name), view.device(), device);
+  fail("run: {} {} is {}{}; expected {}{}", kind, quote(port.name), view.dtype(), view.shape(),
+       port.dtype, port.layout.shape());
+}
+
+void bind(Workspace& call, const void* data, const Layout& layout) {
+  call.addresses.push_back(reinterpret_cast<std::uintptr_t>(data));
+  call.layouts.push_back(&layout);
+}
+
+void bind(Workspace& call, const char* kind, const View& view, const Port& port, Device device) {
+  if (view.dtype() != port.dtype || view.shape() != port.layout.shape() || view.device() != device)
+    fail_view(kind, view, port, device);
+  bind(call, view.data(), view.layout());
+}
+
+/// Types and shapes are the graph's, so only the layouts that are not dense need describing.
+runtime::Signature describe_layouts(Workspace& call) {
+  std::vector<std::int64_t>& words = call.signature;
+  words.clear();
+  for (std::size_t i = 0; i < call.layouts.size(); ++i) {
+    const Layout& layout = *call.layouts[i];
+    if (layout.is_dense()) continue;
+    words.push_back((4 * i) + (layout.is_tiled() ? 1 : 0) + (layout.is_ragged() ? 2 : 0));
+    for (int axis = 0; axis < layout.rank(); ++axis) {
+      words.push_back(layout.stride(axis));
+      if (layout.is_tiled())
+        words.push_back((layout.tile(axis) << 32) + layout.stride_in_tile(axis));
+      if (layout.is_ragged())
+        words.push_back((layout.is_ragged(axis) ? 1 : 0) + (layout.sample_stride(axis) ? 2 : 0));
+    }
+  }
+  return words;
+}
+
+/// The layouts of a call, as the compiler takes them.
+struct BoundLayouts {
+  BoundLayouts(const Workspace& call, const std::vector<Port>& output_ports) {
+    const std::size_t input_count = call.layouts.size() - output_ports.size();
+    for (const Layout* layout : call.layouts)
+      (inputs.size() < input_count ? inputs : outputs).push_back(*layout);
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      runtime::check_result_layout(output_ports[i].name, outputs[i]);
+  }
+
+  std::vector<Layout> inputs;
+  std::vector<Layout> outputs;
+};
+
+}  // namespace
+
+void validate(const CompileOptions& options, const char* operation) {
+  if (options.device != Device::cpu)
+    fail("{}: braze cannot compile for {}; expected cpu", operation, options.device);
+  runtime::Threading{.threads = options.threads}.validate(operation);
+}
+
+Specializer::Specializer(const Graph& graph, const CompileOptions& options,
+                         std::shared_ptr<CacheCounters> counters)
+    : compiler_(graph, options),
+      inputs_(with_layouts(compiler_.inputs(), options.input_layouts, "input")),
+      outputs_(with_layouts(compiler_.outputs(), options.output_layouts, "output")),
+      device_(options.device),
+      threading_{.threads = options.threads, .parallel_for = options.parallel_for},
+      counters_(std::move(counters)) {
+  for (Graph::Port& input : graph.inputs()) used_as_.push_back(std::move(input.used_as));
+}
+
+Scalar Specializer::convert_number(std::size_t input, Scalar number) const {
+  const Port& port = inputs_[input];
+  if (port.layout.rank() != 0) {
+    fail("run: argument {} is the number {}; expected {}{}", quote(port.name), number, port.dtype,
+         port.layout.shape());
+  }
+  const auto require_fit = [&](DType dtype) {
+    if (dtype != number.dtype() && !number.fits(dtype))
+      fail("run: argument {} is {}, but is used as {}, which cannot hold it", quote(port.name),
+           number, dtype);
+  };
+  require_fit(port.dtype);
+  for (const DType dtype : used_as_[input]) require_fit(dtype);
+  return number.to(port.dtype);
+}
+
+void Specializer::bind_inputs(Workspace& call) const {
+  if (call.inputs.size() != inputs_.size()) fail_count("argument", call.inputs.size(), inputs_);
+  // Kernels read the numbers where they are, so the vector must not move as it is filled.
+  if (call.numbers.size() < inputs_.size()) call.numbers.resize(inputs_.size());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const auto [view, number] = call.inputs[i];
+    if (view == nullptr) {
+      call.numbers[i] = convert_number(i, *number);
+      bind(call, call.numbers[i].data(), inputs_[i].layout);
+    } else {
+      bind(call, "argument", *view, inputs_[i], device_);
+      if (!used_as_[i].empty()) convert_number(i, view->at({}));
+    }
+  }
+}
+
+void Specializer::bind_results(Workspace& call, Results results) const {
+  if (results.size() != outputs_.size()) fail_count("result", results.size(), outputs_);
+  for (std::size_t i = 0; i < outputs_.size(); ++i)
+    bind(call, "result", results[i], outputs_[i], device_);
+}
+
+void Specializer::bind_ports(Workspace& call, const std::vector<Port>& ports) {
+  for (const Port& port : ports) bind(call, nullptr, port.layout);
+}
+
+const Program& Specializer::compile(const Workspace& call, bool& compiled) const {
+  return programs_.find_or_make(call.signature, [&] {
+    const BoundLayouts layouts(call, outputs_);
+    auto program =
+        std::make_shared<const Program>(compiler_.compile(layouts.inputs, layouts.outputs));
+    ++counters_->compilations;
+    compiled = true;
+    return program;
+  });
+}
+
+const Program& Specializer::program(Workspace& call) const {
+  describe_layouts(call);
+  bool compiled = false;
+  return compile(call, compiled);
+}
+
+const Program& Specializer::counted_program(Workspace& call) const {
+  bool compiled = false;
+  const Program* program = programs_.find(describe_layouts(call));
+  if (program == nullptr) program = &compile(call, compiled);
+  if (!compiled) counters_->hits.increment(call.id());
+  return *program;
+}
+
+std::string Specializer::dump(Stage stage, const Workspace& call) const {
+  const BoundLayouts layouts(call, outputs_);
+  return compiler_.dump(stage, layouts.inputs, layouts.outputs);
+}
+
+void Specializer::run(Workspace& call, Results results) const {
+  bind_inputs(call);
+  bind_results(call, results);
+  const Program& program = counted_program(call);
+  const std::vector<runtime::Block> copies = runtime::resolve_aliasing(program, call.addresses);
+  runtime::run_program(program, threading_, call);
+}
+
+std::vector<Tensor> Specializer::call(Workspace& call, const std::vector<Port>& outputs) const {
+  bind_inputs(call);
+  bind_ports(call, outputs);
+  const Program& program = counted_program(call);
+  std::vector<Tensor> results;
+  results.reserve(outputs.size());
+  for (const Port& port : program.outputs) {
+    const bool has_gaps =
+        port.partly_written || port.layout.span() != port.layout.shape().elements();
+    Tensor result =
+        has_gaps ? Tensor(port.dtype, port.layout) : Tensor::uninitialized(port.dtype, port.layout);
+    call.addresses[inputs_.size() + results.size()] =
+        reinterpret_cast<std::uintptr_t>(result.data());
+    results.push_back(std::move(result));
+  }
+  runtime::run_program(program, threading_, call);
+  return results;
+}
+
+Tensor Specializer::call_for_one(Workspace& call, const std::vector<Port>& outputs) const {
+  if (outputs.size() != 1)
+    fail("operator() returns one tensor, but there are {} results; use call", outputs.size());
+  return std::move(this->call(call, outputs).front());
+}
+
+}  // namespace braze::frontend

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/parallel.h"
+#include "runtime/program.h"
+#include "runtime/workspace.h"
+
+namespace braze::runtime {
+
+/// The temporaries, and one thread's scratch.
+std::size_t scratch_bytes(const Program& program);
+
+/// Runs the kernels on `workspace.addresses`, which have the types and layouts of the program's
+/// ports and have been through `resolve_aliasing`. Throws a `RuntimeError` if a kernel reports a
+/// fault.
+void run_program(const Program& program, const Threading& threading, Workspace& workspace);
+
+}  // namespace braze::runtime
