@@ -1,1 +1,2 @@
 add_subdirectory(scalar)
+add_subdirectory(cpu)

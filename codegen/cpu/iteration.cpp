@@ -1,0 +1,209 @@
+#include "codegen/cpu/iteration.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/TypeUtilities.h>
+
+namespace braze::codegen::cpu {
+namespace {
+
+using ir::IndexExpr;
+using mlir::Value;
+using Kind = IndexExpr::Kind;
+namespace arith = mlir::arith;
+
+Value truncated(VectorBuilder& builder, Value value, unsigned bits) {
+  if (mlir::getElementTypeOrSelf(value).isInteger(bits)) return value;
+  mlir::Type type = builder.getIntegerType(bits);
+  if (is_vector(value)) type = mlir::VectorType::get(width_of(value), type);
+  return builder.createOrFold<arith::TruncIOp>(type, value);
+}
+
+template <typename Op>
+Value apply(VectorBuilder& builder, Value a, Value b) {
+  std::array operands{a, b};
+  builder.unify(operands);
+  return Op::create(builder, operands[0], operands[1]);
+}
+
+}  // namespace
+
+bool all_variables(const IndexExpr& e, llvm::function_ref<bool(unsigned)> test) {
+  bool all = true;
+  e.for_each_atom([&](const IndexExpr& atom) {
+    all = all && (atom.kind() != Kind::variable || test(atom.id()));
+  });
+  return all;
+}
+
+Iteration::Iteration(ir::Domain variables)
+    : domain_(std::move(variables)),
+      variables_(ir::identity_coordinates(domain_.variable_count())) {}
+
+IndexExpr Iteration::add_symbol(ir::Interval range, Value value) {
+  const unsigned symbol = domain_.add_variable(range);
+  bind(symbol, value);
+  return IndexExpr::variable(symbol);
+}
+
+void Iteration::bind(unsigned symbol, Value value) {
+  if (symbol >= values_.size()) values_.resize(symbol + 1);
+  values_[symbol] = value;
+}
+
+void Iteration::replace(unsigned symbol, const IndexExpr& e) {
+  for (IndexExpr& variable : variables_) variable = variable.substitute(symbol, e);
+}
+
+void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_t count,
+                          llvm::ArrayRef<Loop> inner, std::int64_t register_lanes) {
+  const unsigned step = domain_.add_variable({0, count - 1});
+  vectorized_ = variable;
+  scalar_plus_lane_ = first + IndexExpr::variable(step);
+
+  active_ = count;
+  for (const Loop& loop : inner) active_ *= loop.extent;
+  width_ = active_ < register_lanes ? llvm::PowerOf2Ceil(active_)
+                                    : llvm::alignTo(active_, register_lanes);
+
+  std::int64_t period = active_;
+  const auto add_lanes = [&](unsigned symbol, std::int64_t begin, std::int64_t extent) {
+    period /= extent;
+    Offsets& values = lanes_.emplace_back(LaneSymbol{symbol}).values;
+    for (const std::int64_t lane : llvm::seq(width_)) {
+      values.push_back(begin + (std::min(lane, active_ - 1) / period % extent));
+    }
+  };
+  add_lanes(step, 0, count);
+  for (const Loop& loop : inner) add_lanes(loop.variable, loop.begin.constant_term(), loop.extent);
+}
+
+Value Iteration::mask(VectorBuilder& builder) const {
+  return builder.both(mask_, active_ < width_ ? builder.first_lanes(active_, width_) : Value());
+}
+
+IndexExpr Iteration::in_loops(const IndexExpr& e) const {
+  return domain_.simplify(e.substitute(variables_));
+}
+
+IndexExpr Iteration::in_lanes(const IndexExpr& e) const {
+  // In two steps, since what is known of the variable is not known of its parts.
+  IndexExpr whole = in_loops(e);
+  if (lanes_.empty() || !whole.depends_on(vectorized_)) return whole;
+  return domain_.simplify(whole.substitute(vectorized_, scalar_plus_lane_));
+}
+
+bool Iteration::is_uniform(const IndexExpr& e) const {
+  return all_variables(e, [&](unsigned symbol) {
+    return symbol < values_.size() && values_[symbol] && !is_vector(values_[symbol]);
+  });
+}
+
+bool Iteration::is_lane_constant(const IndexExpr& e) const {
+  return all_variables(e, [&](unsigned symbol) {
+    return llvm::any_of(lanes_, [&](const LaneSymbol& lane) { return lane.symbol == symbol; });
+  });
+}
+
+Offsets Iteration::in_each_lane(const IndexExpr& e, std::int64_t lanes) const {
+  Offsets point(domain_.variable_count());
+  Offsets result;
+  for (const std::int64_t lane : llvm::seq(lanes)) {
+    for (const auto& [symbol, values] : lanes_) point[symbol] = values[lane];
+    result.push_back(e.evaluate(point));
+  }
+  return result;
+}
+
+std::optional<LanePattern> Iteration::pattern(const IndexExpr& e) const {
+  IndexExpr base;
+  for (const auto& [atom, coefficient] : e.terms()) {
+    if (is_uniform(atom)) {
+      base = base + atom * coefficient;
+    } else if (!is_lane_constant(atom)) {
+      return std::nullopt;
+    }
+  }
+  return LanePattern{base, in_each_lane(e - base, active_)};
+}
+
+Value Iteration::emit(VectorBuilder& builder, const IndexExpr& e) const {
+  // Sums may wrap on the way, so only the result and the atoms' operands have to fit.
+  constexpr ir::Interval narrow{-(1 << 29), 1 << 29};
+  bool fits = !is_uniform(e) && domain_.range(e).within(narrow);
+  e.for_each_atom([&](const IndexExpr& atom) {
+    fits = fits && domain_.range(atom.lhs()).within(narrow) &&
+           domain_.range(atom.rhs()).within(narrow);
+  });
+  return emit_sum(builder, e, fits ? 32 : 64);
+}
+
+Value Iteration::emit_sum(VectorBuilder& builder, const IndexExpr& e, unsigned bits) const {
+  Value scalar;
+  Value vector;
+  IndexExpr constant = e.constant_term();
+  const auto accumulate = [&](Value& total, Value term) {
+    total = total ? apply<arith::AddIOp>(builder, total, term) : term;
+  };
+  for (const auto& [atom, coefficient] : e.terms()) {
+    if (is_lane_constant(atom)) {
+      constant = constant + atom * coefficient;
+      continue;
+    }
+    const bool uniform = is_uniform(atom);
+    const unsigned term_bits = uniform ? 64 : bits;
+    Value term = emit_atom(builder, atom, term_bits);
+    if (coefficient != 1) {
+      term = apply<arith::MulIOp>(builder, term, builder.integer(coefficient, term_bits));
+    }
+    accumulate(uniform ? scalar : vector, term);
+  }
+
+  const std::optional<std::int64_t> shared = constant.as_constant();
+  if (!shared && width_ > 1) {
+    accumulate(vector, builder.integers(in_each_lane(constant, width_), bits));
+  } else if (const std::int64_t value = shared ? *shared : in_each_lane(constant, 1).front();
+             value != 0 || (!scalar && !vector)) {
+    accumulate(scalar, builder.integer(value));
+  }
+  if (scalar) accumulate(vector, truncated(builder, scalar, bits));
+  return vector;
+}
+
+Value Iteration::emit_atom(VectorBuilder& builder, const IndexExpr& atom, unsigned bits) const {
+  const auto operand = [&](const IndexExpr& e) { return emit_sum(builder, e, bits); };
+  switch (atom.kind()) {
+  case Kind::min: return apply<arith::MinSIOp>(builder, operand(atom.lhs()), operand(atom.rhs()));
+  case Kind::max: return apply<arith::MaxSIOp>(builder, operand(atom.lhs()), operand(atom.rhs()));
+  case Kind::abs: {
+    const Value value = operand(atom.lhs());
+    return apply<arith::MaxSIOp>(builder, value, apply<arith::SubIOp>(builder, operand(0), value));
+  }
+  case Kind::floor_div:
+  case Kind::mod: {
+    // Unsigned division rounds down, so first add enough multiples to clear the sign.
+    const std::int64_t lowest = std::min<std::int64_t>(domain_.range(atom.lhs()).lo, 0);
+    const std::int64_t multiples = -llvm::divideFloorSigned(lowest, atom.divisor());
+    const Value shifted = operand(atom.lhs() + (multiples * atom.divisor()));
+    const Value divisor = operand(atom.rhs());
+    if (atom.kind() == Kind::mod) return apply<arith::RemUIOp>(builder, shifted, divisor);
+    const Value quotient = apply<arith::DivUIOp>(builder, shifted, divisor);
+    return multiples == 0 ? quotient : apply<arith::SubIOp>(builder, quotient, operand(multiples));
+  }
+  default: return truncated(builder, values_[atom.id()], bits);
+  }
+}
+
+Value Iteration::emit_condition(VectorBuilder& builder, llvm::ArrayRef<IndexExpr> condition) const {
+  Value all;
+  for (const IndexExpr& margin : condition) {
+    const ir::Interval range = domain_.range(in_loops(margin));
+    if (range.lo >= 0) continue;
+    if (range.hi < 0) return builder.integer(0, 1);
+    const Value value = emit(builder, in_lanes(margin));
+    all = builder.both(all, builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sge, value,
+                                                                builder.zero(value.getType())));
+  }
+  return all;
+}
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,100 @@
+// Where in a stage's loops code is being emitted, and the index arithmetic of that place.
+#pragma once
+
+#include "codegen/cpu/vector_builder.h"
+#include "ir/domain.h"
+
+namespace braze::codegen::cpu {
+
+using Offsets = llvm::SmallVector<std::int64_t, 64>;
+
+/// An index that is a scalar plus a constant for each active lane. Nearly all are, once loops are
+/// split at their borders, and such an access needs only dense loads and shuffles.
+struct LanePattern {
+  ir::IndexExpr base;
+  Offsets offsets;
+};
+
+/// A variable that runs over a range. `extent` is the most that `end - begin` can be.
+struct Loop {
+  unsigned variable = 0;
+  ir::IndexExpr begin;
+  ir::IndexExpr end;
+  std::int64_t extent = 1;
+
+  bool is_constant() const { return begin.as_constant() && end.as_constant(); }
+};
+
+/// Expressions here are over *symbols*: the stage's variables, then those that the emitter adds.
+/// A copy is taken for each loop body, which then narrows it.
+class Iteration {
+ public:
+  explicit Iteration(ir::Domain variables);
+
+  ir::Domain& domain() { return domain_; }
+  const ir::Domain& domain() const { return domain_; }
+
+  /// A new symbol with a value, which is an `i64` or a vector of them.
+  ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value);
+  void bind(unsigned symbol, mlir::Value value);
+  /// From here on, `symbol` stands for `e`.
+  void replace(unsigned symbol, const ir::IndexExpr& e);
+  /// Makes each lane a position of its own: `count` steps of `variable` from `first`, each with
+  /// every position of the constant loops `inner`. A register holds `register_lanes`.
+  void vectorize(unsigned variable, const ir::IndexExpr& first, std::int64_t count,
+                 llvm::ArrayRef<Loop> inner, std::int64_t register_lanes);
+  /// Switches lanes off at run time.
+  void set_mask(mlir::Value mask) { mask_ = mask; }
+
+  /// Of vectors here; 1 in scalar code. Lanes from `active()` on repeat the last position.
+  std::int64_t width() const { return width_; }
+  std::int64_t active() const { return active_; }
+  /// The lanes that are on at run time, or null for all.
+  mlir::Value run_time_mask() const { return mask_; }
+  /// The lanes that are both active and on, or null for all.
+  mlir::Value mask(VectorBuilder& builder) const;
+
+  /// An expression of the stage's variables, as one of the loops' symbols.
+  ir::IndexExpr in_loops(const ir::IndexExpr& e) const;
+  /// The same, but with the vectorised variable taken apart into a scalar and a lane.
+  ir::IndexExpr in_lanes(const ir::IndexExpr& e) const;
+
+  /// Whether `e` can be computed here, as a scalar.
+  bool is_uniform(const ir::IndexExpr& e) const;
+  std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
+
+  /// An `i64` if `e` is uniform; else a vector, of `i32` where that is wide enough.
+  mlir::Value emit(VectorBuilder& builder, const ir::IndexExpr& e) const;
+  /// Whether no expression of the stage's variables in `condition` is negative. Null if none can
+  /// be.
+  mlir::Value emit_condition(VectorBuilder& builder, llvm::ArrayRef<ir::IndexExpr> condition) const;
+
+ private:
+  struct LaneSymbol {
+    unsigned symbol;
+    Offsets values;
+  };
+
+  bool is_lane_constant(const ir::IndexExpr& e) const;
+  Offsets in_each_lane(const ir::IndexExpr& e, std::int64_t lanes) const;
+  mlir::Value emit_sum(VectorBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
+  mlir::Value emit_atom(VectorBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
+
+  ir::Domain domain_;
+  /// What each of the stage's variables stands for.
+  ir::Coordinates variables_;
+  /// By symbol. Null for those of lanes, and of loops that are not open yet.
+  llvm::SmallVector<mlir::Value, 16> values_;
+
+  unsigned vectorized_ = 0;
+  ir::IndexExpr scalar_plus_lane_;
+  llvm::SmallVector<LaneSymbol, 2> lanes_;
+  std::int64_t width_ = 1;
+  std::int64_t active_ = 1;
+  mlir::Value mask_;
+};
+
+/// Whether `test` holds for every variable in `e`.
+bool all_variables(const ir::IndexExpr& e, llvm::function_ref<bool(unsigned)> test);
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Error.h>
+
+#include <memory>
+
+#include "runtime/kernel_abi.h"
+
+namespace braze::codegen::cpu {
+
+/// Links a kernel's object file into the process. The code is freed with the last copy of the
+/// pointer. It may refer to no symbol outside itself.
+llvm::Expected<std::shared_ptr<const runtime::KernelEntry>> load_object(llvm::StringRef object,
+                                                                        llvm::StringRef entry);
+
+}  // namespace braze::codegen::cpu

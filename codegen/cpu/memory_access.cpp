@@ -1,0 +1,300 @@
+#include "codegen/cpu/memory_access.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/Matchers.h>
+
+#include <bit>
+
+namespace braze::codegen::cpu {
+namespace {
+
+using mlir::Value;
+namespace arith = mlir::arith;
+namespace LLVM = mlir::LLVM;
+
+std::int64_t round_up_to_power(std::int64_t n) { return std::bit_ceil<std::uint64_t>(n); }
+std::int64_t round_down_to_power(std::int64_t n) { return std::bit_floor<std::uint64_t>(n); }
+
+/// One load or store of a stage, at one place in its loops.
+class Access {
+ public:
+  Access(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+         const ir::IndexExpr& offset)
+      : builder_(builder),
+        iteration_(iteration),
+        memory_(memory),
+        element_(memory.element.isInteger(1) ? builder.getI8Type() : memory.element),
+        bytes_(element_.getIntOrFloatBitWidth() / 8),
+        register_lanes_(builder.target().register_bytes / bytes_),
+        width_(iteration.width()),
+        offset_(iteration.in_lanes(offset)) {
+    if (!is_vector(memory.address)) pattern_ = iteration.pattern(offset_);
+    if (pattern_) base_ = advance(memory.address, iteration.emit(builder, pattern_->base));
+  }
+
+  mlir::Type element() const { return element_; }
+
+  /// `condition` is null or a vector.
+  Value load(Value condition) {
+    if (pattern_ && !condition) {
+      const Offsets& offsets = pattern_->offsets;
+      if (llvm::all_equal(offsets)) return load_run(element_, offsets.front());
+      if (!iteration_.run_time_mask() || !is_contiguous(offsets)) {
+        if (!is_scattered()) return load_pattern();
+      }
+    }
+    if (width_ == 1) return LLVM::LoadOp::create(builder_, element_, lane_addresses(), bytes_);
+
+    const mlir::VectorType type = vector_of(width_);
+    if (pattern_ && is_contiguous(pattern_->offsets)) {
+      return load_masked(type, pattern_->offsets.front(),
+                         builder_.both(condition, iteration_.mask(builder_)));
+    }
+    // Inactive lanes repeat a real position, so they need no mask.
+    const Value addresses = lane_addresses();
+    const Value mask = condition ? builder_.both(condition, iteration_.mask(builder_))
+                                 : builder_.first_lanes(width_, width_);
+    const Value value =
+        LLVM::masked_gather::create(builder_, type, addresses, mask, builder_.zero(type), bytes_);
+    builder_.tag("gather");
+    return value;
+  }
+
+  void store(Value condition, Value value) {
+    if (width_ == 1) {
+      LLVM::StoreOp::create(builder_, value, lane_addresses(), bytes_);
+      return;
+    }
+    value = builder_.spread(value, width_);
+    if (pattern_ && !condition && !iteration_.run_time_mask() && !is_scattered()) {
+      store_pattern(value);
+      return;
+    }
+    Value mask = builder_.both(condition, iteration_.mask(builder_));
+    if (!mask) mask = builder_.first_lanes(width_, width_);
+    if (pattern_ && is_contiguous(pattern_->offsets)) {
+      LLVM::MaskedStoreOp::create(builder_, value, at(pattern_->offsets.front()), mask, bytes_);
+      builder_.tag("masked");
+    } else {
+      LLVM::masked_scatter::create(builder_, value, lane_addresses(), mask, bytes_);
+      builder_.tag("scatter");
+    }
+  }
+
+ private:
+  mlir::VectorType vector_of(std::int64_t lanes) const {
+    return mlir::VectorType::get(lanes, element_);
+  }
+
+  Value advance(Value address, Value offset) {
+    if (mlir::matchPattern(offset, mlir::m_Zero()) && !is_vector(offset)) return address;
+    mlir::Type type = address.getType();
+    if (is_vector(offset) && !is_vector(address)) type = mlir::VectorType::get(width_, type);
+    return LLVM::GEPOp::create(builder_, type, element_, address, offset);
+  }
+
+  Value at(std::int64_t offset) {
+    return offset == 0 ? base_ : advance(base_, builder_.integer(offset));
+  }
+
+  /// The uniform terms stay out of the vector, which then often fits 32-bit lanes.
+  Value lane_addresses() {
+    ir::IndexExpr uniform = offset_.constant_term();
+    for (const auto& [atom, coefficient] : offset_.terms()) {
+      if (iteration_.is_uniform(atom)) uniform = uniform + atom * coefficient;
+    }
+    const Value base = advance(memory_.address, iteration_.emit(builder_, uniform));
+    return advance(base, builder_.spread(iteration_.emit(builder_, offset_ - uniform), width_));
+  }
+
+  /// Whether so few lanes share a register's worth of memory that shuffles gain nothing.
+  bool is_scattered() const {
+    const std::int64_t runs = std::ssize(cover(pattern_->offsets, register_lanes_));
+    return runs > 2 && runs * 2 > std::ssize(pattern_->offsets);
+  }
+
+  Value load_run(mlir::Type type, std::int64_t offset) {
+    return LLVM::LoadOp::create(builder_, type, at(offset), bytes_);
+  }
+
+  Value load_masked(mlir::VectorType type, std::int64_t offset, Value mask) {
+    const Value address = at(offset);
+    const Value value =
+        LLVM::MaskedLoadOp::create(builder_, type, address, mask, builder_.zero(type), bytes_);
+    builder_.tag("masked");
+    return value;
+  }
+
+  /// Each register of the result is put together by itself.
+  Value load_pattern() {
+    const llvm::ArrayRef<std::int64_t> offsets = pattern_->offsets;
+    const auto [lowest, highest] = std::ranges::minmax(offsets);
+    if (is_contiguous(offsets) && std::ssize(offsets) == width_) {
+      return load_run(vector_of(width_), lowest);
+    }
+    const std::int64_t lanes = std::min(width_, register_lanes_);
+    llvm::SmallVector<Value> parts;
+    for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes) {
+      parts.push_back(
+          load_part(offsets.drop_front(first).take_front(lanes), lanes, {lowest, highest}));
+    }
+    return builder_.concatenate(parts, width_);
+  }
+
+  /// Memory between the elements that an access needs is known to exist: that is `readable`.
+  Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, ir::Interval readable) {
+    const auto [lowest, highest] = std::ranges::minmax(offsets);
+    std::int64_t size = std::min(register_lanes_, round_up_to_power(highest - lowest + 1));
+    const bool can_overhang = memory_.padded || builder_.target().masks_are_free;
+    size = std::max<std::int64_t>(size, can_overhang ? lanes : 2);
+    if (!can_overhang) size = std::min(size, round_down_to_power(readable.size()));
+
+    Offsets starts = cover(offsets, size);
+    llvm::SmallVector<Value> runs;
+    for (std::int64_t& start : starts) {
+      const std::int64_t available = readable.hi - start + 1;
+      if (available >= size || memory_.padded) {
+        runs.push_back(load_run(vector_of(size), start));
+      } else if (can_overhang) {
+        runs.push_back(load_masked(vector_of(size), start, builder_.first_lanes(available, size)));
+      } else {
+        start -= size - available;
+        runs.push_back(load_run(vector_of(size), start));
+      }
+    }
+    return assemble(runs, starts, offsets, lanes);
+  }
+
+  /// Shuffles `runs`, two at a time, into one vector with an element for each of `offsets`.
+  Value assemble(llvm::ArrayRef<Value> runs, llvm::ArrayRef<std::int64_t> starts,
+                 llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes) {
+    const std::int64_t size = width_of(runs.front());
+    Value result;
+    for (std::size_t a = 0; a < runs.size(); a += 2) {
+      const std::size_t b = std::min(a + 1, runs.size() - 1);
+      // Spare lanes hold real data, since poison could reach a branch on any lane.
+      Offsets pick = llvm::map_to_vector<64>(llvm::seq(lanes), [&](std::int64_t lane) {
+        return lane < std::ssize(offsets) || a > 0 ? -1 : lane % size;
+      });
+      Offsets blend = llvm::to_vector<64>(llvm::seq(lanes));
+      for (const auto [lane, offset] : llvm::enumerate(offsets)) {
+        if (offset < starts[a] || offset >= starts[b] + size) continue;
+        if (offset >= starts[a] + size && offset < starts[b]) continue;
+        pick[lane] = offset < starts[a] + size ? offset - starts[a] : size + offset - starts[b];
+        blend[lane] += lanes;
+      }
+      const Value pair = builder_.shuffle(runs[a], runs[b], pick);
+      result = result ? builder_.shuffle(result, pair, blend) : pair;
+    }
+    if (result != runs.front()) builder_.tag("shuffle");
+    return result;
+  }
+
+  void store_pattern(Value value) {
+    // Lanes by address, which are then written a run at a time.
+    llvm::SmallVector<std::pair<std::int64_t, std::int64_t>, 64> lanes;
+    for (const auto [lane, offset] : llvm::enumerate(pattern_->offsets)) {
+      lanes.emplace_back(offset, lane);
+    }
+    llvm::sort(lanes);
+    for (llvm::ArrayRef rest(lanes); !rest.empty();) {
+      const std::int64_t start = rest.front().first;
+      std::int64_t dense = 1;
+      while (dense < std::ssize(rest) && rest[dense].first == start + dense) ++dense;
+      auto run = rest.take_front(round_down_to_power(dense));
+      if (dense < register_lanes_ && builder_.target().masks_are_free) {
+        run = rest.take_while([&](auto lane) { return lane.first < start + register_lanes_; });
+      }
+      store_run(value, run);
+      rest = rest.drop_front(run.size());
+    }
+  }
+
+  void store_run(Value value, llvm::ArrayRef<std::pair<std::int64_t, std::int64_t>> run) {
+    const std::int64_t start = run.front().first;
+    const std::int64_t size = round_up_to_power(run.back().first - start + 1);
+    Offsets pick(size, -1);
+    Offsets mask(size, 0);
+    for (const auto& [offset, lane] : run) {
+      pick[offset - start] = lane;
+      mask[offset - start] = 1;
+    }
+    const Value data = size == 1
+                           ? Value(mlir::vector::ExtractOp::create(builder_, value, pick.front()))
+                           : builder_.shuffle(value, value, pick);
+    if (size == std::ssize(run)) {
+      LLVM::StoreOp::create(builder_, data, at(start), bytes_);
+    } else {
+      LLVM::MaskedStoreOp::create(builder_, data, at(start), builder_.integers(mask, 1), bytes_);
+      builder_.tag("masked");
+    }
+  }
+
+  VectorBuilder& builder_;
+  const Iteration& iteration_;
+  const Memory& memory_;
+  mlir::Type element_;
+  std::int64_t bytes_;
+  std::int64_t register_lanes_;
+  std::int64_t width_;
+  ir::IndexExpr offset_;
+  std::optional<LanePattern> pattern_;
+  /// The address that the pattern's offsets count from.
+  Value base_;
+};
+
+}  // namespace
+
+Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size) {
+  Offsets sorted(offsets);
+  llvm::sort(sorted);
+  Offsets starts;
+  for (const std::int64_t offset : sorted) {
+    if (starts.empty() || offset >= starts.back() + size) starts.push_back(offset);
+  }
+  return starts;
+}
+
+bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets) {
+  return llvm::equal(offsets, llvm::seq(offsets.front(), offsets.front() + std::ssize(offsets)));
+}
+
+Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                const ir::IndexExpr& offset, Value condition) {
+  Access access(builder, iteration, memory, offset);
+  Value value;
+  if (!condition || is_vector(condition)) {
+    value = access.load(condition);
+  } else {
+    value = builder.branch(
+        condition, [&] { return builder.spread(access.load(nullptr), iteration.width()); },
+        [&] { return builder.spread(builder.zero(access.element()), iteration.width()); });
+  }
+  if (!memory.element.isInteger(1)) return value;
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, value,
+                               builder.zero(value.getType()));
+}
+
+void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                const ir::IndexExpr& offset, Value condition, Value value) {
+  if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
+  Access access(builder, iteration, memory, offset);
+  if (memory.element.isInteger(1)) {
+    value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));
+  }
+  if (!condition || is_vector(condition)) {
+    access.store(condition, value);
+    return;
+  }
+  builder.branch(
+      condition,
+      [&] {
+        access.store(nullptr, value);
+        return Value();
+      },
+      [] { return Value(); });
+}
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,31 @@
+// Vector loads and stores. Lanes at constant offsets from one address are moved with dense accesses
+// and shuffles, whatever the offsets are: strided, reversed, reflected or interleaved.
+#pragma once
+
+#include "codegen/cpu/iteration.h"
+
+namespace braze::codegen::cpu {
+
+struct Memory {
+  /// A pointer, or a vector of them.
+  mlir::Value address;
+  /// As held in registers. Booleans are bytes in memory.
+  mlir::Type element;
+  /// Whether a load may run up to a register past the last element. Scratch has room for that.
+  bool padded = false;
+};
+
+/// Reads at `offset`, an expression of the stage's variables, in the lanes where `condition` holds
+/// (all, if it is null). Other lanes are arbitrary, or zero if the condition switched them off.
+mlir::Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                      const ir::IndexExpr& offset, mlir::Value condition);
+
+/// Writes no byte but those of the elements.
+void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value);
+
+/// The first offset of each of the fewest runs of `size` elements that cover `offsets`.
+Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size);
+bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets);
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include "ir/ops.h"
+
+namespace braze::codegen::cpu {
+
+/// The index expressions of a stage's operations, with the layouts of its tensors applied. They are
+/// all that decides the shape of its loops.
+class StageIndices {
+ public:
+  struct Site {
+    /// The offset of an access, or the value of an `iota`.
+    std::optional<ir::IndexExpr> value;
+    /// Expressions whose signs matter.
+    ir::Coordinates tests;
+    /// Of the element that is accessed; 0 for other operations.
+    std::int64_t bytes = 0;
+  };
+
+  using OffsetOf = llvm::function_ref<ir::IndexExpr(mlir::Value, llvm::ArrayRef<ir::IndexExpr>)>;
+  /// The stage's `yield` counts as the store of its tensor.
+  StageIndices(ir::StageOp stage, OffsetOf offset_of);
+
+  /// Null for an operation without indices.
+  const Site* find(mlir::Operation* op) const;
+  const ir::IndexExpr& value_of(mlir::Operation* op) const { return *find(op)->value; }
+  /// Those of nested regions too.
+  llvm::SmallVector<const Site*> sites_in(mlir::Block& block) const;
+
+ private:
+  llvm::DenseMap<mlir::Operation*, Site> sites_;
+};
+
+}  // namespace braze::codegen::cpu

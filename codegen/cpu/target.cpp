@@ -1,0 +1,100 @@
+#include "codegen/cpu/target.h"
+
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+
+namespace braze::codegen::cpu {
+namespace {
+
+const llvm::Target& back_end(const llvm::Triple& triple) {
+  [[maybe_unused]] static const bool failed =
+      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  std::string error;
+  return *llvm::TargetRegistry::lookupTarget(triple, error);
+}
+
+std::unique_ptr<llvm::MCSubtargetInfo> subtarget_of(const Target& target) {
+  const llvm::Triple triple(target.triple);
+  return std::unique_ptr<llvm::MCSubtargetInfo>(
+      back_end(triple).createMCSubtargetInfo(triple, target.cpu, target.features));
+}
+
+/// Fills in what follows from the target's features.
+Target described(Target target) {
+  if (llvm::Triple(target.triple).isAArch64()) {
+    target.arithmetic = {.fma = true, .f16_conversion = true, .rounding = true};
+    return target;
+  }
+  const auto subtarget = subtarget_of(target);
+  const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
+  if (has("+avx512bw,+avx512dq,+avx512vl")) {
+    target.register_bytes = 64;
+    target.masked_element_bytes = 1;
+    target.masks_are_free = true;
+  } else if (has("+avx2")) {
+    target.register_bytes = 32;
+    target.masked_element_bytes = 4;
+  }
+  target.arithmetic = {
+      .fma = has("+fma"), .f16_conversion = has("+f16c"), .rounding = has("+sse4.1")};
+  return target;
+}
+
+struct Host {
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  Target target;
+
+  Host() {
+    llvm::SubtargetFeatures list;
+    for (const auto& feature : features) list.AddFeature(feature.getKey(), feature.getValue());
+    target = described({.triple = llvm::sys::getProcessTriple(),
+                        .cpu = llvm::sys::getHostCPUName().str(),
+                        .features = list.getString()});
+  }
+};
+
+/// Whether LLVM might use `feature` for arithmetic. A virtual machine often hides the others.
+bool is_computational(llvm::StringRef feature) {
+  return llvm::any_of(
+      std::array{"sse", "ssse", "avx", "fma", "f16c", "bmi", "xop", "gfni", "egpr", "ndd"},
+      [&](const char* prefix) { return feature.starts_with(prefix); });
+}
+
+}  // namespace
+
+llvm::Expected<Target> find_target(llvm::StringRef cpu) {
+  static const Host host;
+  if (cpu.empty()) return host.target;
+
+  Target target{.triple = host.target.triple, .cpu = cpu.str()};
+  if (!subtarget_of(host.target)->isCPUStringValid(cpu)) {
+    return llvm::createStringError("LLVM knows no CPU named '" + cpu + "' for " + target.triple);
+  }
+  const auto subtarget = subtarget_of(target);
+  if (llvm::Triple(target.triple).isX86() && !subtarget->checkFeatures("+64bit")) {
+    return llvm::createStringError("'" + cpu + "' is not a 64-bit CPU");
+  }
+  llvm::SmallVector<llvm::StringRef> missing;
+  for (const llvm::SubtargetFeatureKV& feature : subtarget->getEnabledProcessorFeatures()) {
+    const auto on_host = host.features.find(feature.Key);
+    if (on_host != host.features.end() && !on_host->second && is_computational(feature.Key)) {
+      missing.push_back(feature.Key);
+    }
+  }
+  target.missing_on_host = llvm::join(missing, ", ");
+  return described(std::move(target));
+}
+
+std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target) {
+  llvm::TargetOptions options;
+  // Which products fuse with which sums is decided on the graph.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  const llvm::Triple triple(target.triple);
+  return std::unique_ptr<llvm::TargetMachine>(back_end(triple).createTargetMachine(
+      triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
+}
+
+}  // namespace braze::codegen::cpu

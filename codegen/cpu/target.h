@@ -1,0 +1,38 @@
+// The CPU that code is generated for.
+#pragma once
+
+#include <llvm/Support/Error.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <memory>
+#include <string>
+
+#include "codegen/scalar/elementwise.h"
+
+namespace braze::codegen::cpu {
+
+struct Target {
+  std::string triple;
+  std::string cpu;
+  std::string features;
+  /// The features that this CPU has and the host lacks. Code for it runs only if there are none.
+  std::string missing_on_host;
+
+  std::int64_t register_bytes = 16;
+  /// The narrowest element that loads and stores can be masked for; 0 if none.
+  std::int64_t masked_element_bytes = 0;
+  /// Whether a constant mask is cheaper than several narrower accesses.
+  bool masks_are_free = false;
+  Arithmetic arithmetic;
+
+  bool can_mask(std::int64_t element_bytes) const {
+    return masked_element_bytes != 0 && element_bytes >= masked_element_bytes;
+  }
+};
+
+/// The host, if `cpu` is empty; else the CPU that LLVM knows by that name.
+llvm::Expected<Target> find_target(llvm::StringRef cpu);
+
+std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target);
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,140 @@
+#include "codegen/cpu/vector_builder.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/Matchers.h>
+
+namespace braze::codegen::cpu {
+
+using mlir::Value;
+namespace arith = mlir::arith;
+namespace scf = mlir::scf;
+
+std::int64_t width_of(Value value) {
+  const auto type = llvm::dyn_cast<mlir::VectorType>(value.getType());
+  return type ? type.getNumElements() : 1;
+}
+
+Value VectorBuilder::integer(std::int64_t value, unsigned bits) {
+  return arith::ConstantOp::create(
+      *this, getIntegerAttr(getIntegerType(bits), llvm::APInt(64, value).trunc(bits)));
+}
+
+Value VectorBuilder::integers(llvm::ArrayRef<std::int64_t> values, unsigned bits) {
+  const auto elements = llvm::map_to_vector(
+      values, [&](std::int64_t value) { return llvm::APInt(64, value).trunc(bits); });
+  const auto type = mlir::VectorType::get(std::ssize(values), getIntegerType(bits));
+  return arith::ConstantOp::create(*this, mlir::DenseElementsAttr::get(type, elements));
+}
+
+Value VectorBuilder::constant(mlir::TypedAttr value) {
+  const mlir::Type type = register_type(value.getType(), getContext());
+  const auto real = llvm::dyn_cast<mlir::FloatAttr>(value);
+  if (type.isFloat()) return arith::ConstantOp::create(*this, getFloatAttr(type, real.getValue()));
+  const llvm::APInt bits =
+      real ? real.getValue().bitcastToAPInt() : llvm::cast<mlir::IntegerAttr>(value).getValue();
+  return arith::ConstantOp::create(*this, getIntegerAttr(type, bits));
+}
+
+Value VectorBuilder::zero(mlir::Type type) {
+  return arith::ConstantOp::create(*this, getZeroAttr(type));
+}
+
+Value VectorBuilder::first_lanes(std::int64_t count, std::int64_t width) {
+  llvm::SmallVector<std::int64_t, 64> lanes(width, 0);
+  std::fill_n(lanes.begin(), count, 1);
+  return integers(lanes, 1);
+}
+
+Value VectorBuilder::spread(Value value, std::int64_t width) {
+  if (is_vector(value) || width == 1) return value;
+  const auto type = mlir::VectorType::get(width, value.getType());
+  if (mlir::Attribute known; mlir::matchPattern(value, mlir::m_Constant(&known))) {
+    return arith::ConstantOp::create(*this, mlir::DenseElementsAttr::get(type, known));
+  }
+  return mlir::vector::BroadcastOp::create(*this, type, value);
+}
+
+void VectorBuilder::unify(llvm::MutableArrayRef<Value> values) {
+  std::int64_t width = 1;
+  for (const Value value : values) width = std::max(width, width_of(value));
+  for (Value& value : values) value = spread(value, width);
+}
+
+Value VectorBuilder::shuffle(Value a, Value b, llvm::ArrayRef<std::int64_t> indices) {
+  if (llvm::equal(indices, llvm::seq(width_of(a)))) return a;
+  return mlir::vector::ShuffleOp::create(*this, a, b, indices);
+}
+
+Value VectorBuilder::slice(Value vector, std::int64_t first, std::int64_t count) {
+  llvm::SmallVector<std::int64_t, 64> indices;
+  for (const std::int64_t lane : llvm::seq(count)) {
+    indices.push_back((first + lane) % width_of(vector));
+  }
+  return shuffle(vector, vector, indices);
+}
+
+Value VectorBuilder::concatenate(llvm::ArrayRef<Value> parts, std::int64_t width) {
+  if (parts.size() == 1) return slice(parts.front(), 0, width);
+  llvm::SmallVector<Value> pairs;
+  for (std::size_t i = 0; i < parts.size(); i += 2) {
+    pairs.push_back(shuffle(parts[i], parts[std::min(i + 1, parts.size() - 1)],
+                            llvm::to_vector(llvm::seq(2 * width_of(parts[i])))));
+  }
+  return concatenate(pairs, width);
+}
+
+Value VectorBuilder::both(Value a, Value b) {
+  if (!a || !b) return a ? a : b;
+  std::array masks{a, b};
+  unify(masks);
+  return createOrFold<arith::AndIOp>(masks[0], masks[1]);
+}
+
+Value VectorBuilder::select(Value condition, Value a, Value b) {
+  if (!condition || mlir::matchPattern(condition, mlir::m_One())) return a;
+  if (mlir::matchPattern(condition, mlir::m_Zero())) return b;
+  std::array operands{condition, a, b};
+  unify(operands);
+  return arith::SelectOp::create(*this, operands[0], operands[1], operands[2]);
+}
+
+Value VectorBuilder::any_lane(Value mask) {
+  if (!is_vector(mask)) return mask;
+  return mlir::vector::ReductionOp::create(*this, mlir::vector::CombiningKind::OR, mask);
+}
+
+Value VectorBuilder::branch(Value condition, llvm::function_ref<Value()> then,
+                            llvm::function_ref<Value()> otherwise) {
+  const auto arm = [&](llvm::function_ref<Value()> body) {
+    return [this, body](mlir::OpBuilder& inner, mlir::Location) {
+      const InsertionGuard guard(*this);
+      setInsertionPointToEnd(inner.getInsertionBlock());
+      const Value value = body();
+      scf::YieldOp::create(*this, value ? mlir::ValueRange(value) : mlir::ValueRange());
+    };
+  };
+  auto op = scf::IfOp::create(*this, condition, arm(then), arm(otherwise));
+  return op.getNumResults() == 0 ? Value() : op.getResult(0);
+}
+
+Value VectorBuilder::loop(Value begin, Value end, Value carried,
+                          llvm::function_ref<Value(Value, Value)> body) {
+  auto op = scf::ForOp::create(
+      *this, begin, end, integer(1), carried ? mlir::ValueRange(carried) : mlir::ValueRange(),
+      [&](mlir::OpBuilder& inner, mlir::Location, Value index, mlir::ValueRange arguments) {
+        const InsertionGuard guard(*this);
+        setInsertionPointToEnd(inner.getInsertionBlock());
+        const Value next = body(index, carried ? arguments.front() : Value());
+        scf::YieldOp::create(*this, carried ? mlir::ValueRange(next) : mlir::ValueRange());
+      });
+  return carried ? op.getResult(0) : Value();
+}
+
+void VectorBuilder::tag(llvm::StringRef schedule) {
+  if (getInsertionPoint() == getInsertionBlock()->begin()) return;
+  std::prev(getInsertionPoint())->setAttr("braze.schedule", getStringAttr(schedule));
+}
+
+}  // namespace braze::codegen::cpu
