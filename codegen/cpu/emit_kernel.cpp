@@ -205,9 +205,16 @@ class KernelEmitter {
 
 }  // namespace
 
+void register_loop_dialects(mlir::DialectRegistry& registry) {
+  registry.insert<mlir::arith::ArithDialect, LLVM::LLVMDialect, mlir::math::MathDialect,
+                  mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
+}
+
 KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context) {
-  context.loadDialect<mlir::arith::ArithDialect, LLVM::LLVMDialect, mlir::math::MathDialect,
-                      mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
+  mlir::DialectRegistry dialects;
+  register_loop_dialects(dialects);
+  context.appendDialectRegistry(dialects);
+  context.loadAllAvailableDialects();
   return KernelEmitter(kernel, target, context).emit();
 }
 

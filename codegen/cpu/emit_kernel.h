@@ -15,6 +15,8 @@ struct KernelLoops {
   KernelInterface interface;
 };
 
+void register_loop_dialects(mlir::DialectRegistry& registry);
+
 /// Writes `kernel` as `scf` loops over vectors, in `context`, which need not be the kernel's.
 ///
 /// The module holds everything that the machine code depends on, and so can be the key to it. The
