@@ -16,3 +16,5 @@ function(braze_add_test name)
   target_link_libraries(test-${name} PRIVATE braze_test_main ${test_LIBRARIES})
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
+
+add_subdirectory(runtime)

@@ -1,0 +1,19 @@
+add_library(braze_test_allocations OBJECT allocations.cpp)
+target_include_directories(braze_test_allocations PRIVATE ${PROJECT_SOURCE_DIR})
+
+braze_add_test(runtime
+  SOURCES
+    collate_test.cpp
+    npy_test.cpp
+    overlap_test.cpp
+    runner_test.cpp
+    scalar_test.cpp
+    threads_test.cpp
+    view_test.cpp
+  LIBRARIES braze_runtime braze_test_allocations)
+# A fault in the threads shows as a hang.
+set_tests_properties(runtime PROPERTIES TIMEOUT 300)
+
+# Compiled so that it stays correct and is linted. Its first lines say how to run it.
+add_library(braze_npy_fuzzer OBJECT ../fuzz/npy_fuzzer.cpp)
+target_link_libraries(braze_npy_fuzzer PRIVATE braze_runtime)
