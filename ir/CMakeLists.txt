@@ -16,7 +16,12 @@ add_library(braze_ir STATIC
   domain.cpp
   index_expr.cpp
   index_syntax.cpp
+  injectivity.cpp
   ops.cpp
-  stages.cpp)
+  pool_geometry.cpp
+  stages.cpp
+  tensor_builder.cpp
+  type_rules.cpp
+  verifiers.cpp)
 braze_use_mlir(braze_ir)
 target_link_libraries(braze_ir PUBLIC MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

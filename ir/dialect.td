@@ -51,6 +51,13 @@ def Braze_Combiner : I32Enum<"Combiner", "how a reduction joins two elements", [
 }
 def Braze_CombinerAttr : EnumAttr<Braze_Dialect, Braze_Combiner, "combiner">;
 
+// See ir/pointwise.h.
+class Braze_Pointwise<string accepted, string signature = "uniform">
+    : ParamNativeOpTrait<"Pointwise", "::braze::ir::Elements::" # accepted #
+                                      ", ::braze::ir::Signature::" # signature> {
+  let cppNamespace = "::braze::ir";
+}
+
 def Braze_Elementwise : OpInterface<"Elementwise"> {
   let cppNamespace = "::braze::ir";
   let description = [{

@@ -24,6 +24,8 @@ def Braze_GraphOp : Braze_Op<"graph",
   let arguments = (ins I64Attr:$version);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "`version` $version attr-dict-with-keyword $region";
+  let extraClassDeclaration = "static constexpr std::int64_t current_version = 1;";
+  let hasVerifier = 1;
 }
 
 def Braze_InputOp : Braze_Op<"input", [HasParent<"GraphOp">]> {
@@ -34,6 +36,7 @@ def Braze_InputOp : Braze_Op<"input", [HasParent<"GraphOp">]> {
   let arguments = (ins StrAttr:$name, OptionalAttr<Braze_IndexMapAttr>:$layout);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = "$name (`layout` $layout^)? attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
 def Braze_OutputOp : Braze_Op<"output", [HasParent<"GraphOp">]> {
@@ -41,6 +44,7 @@ def Braze_OutputOp : Braze_Op<"output", [HasParent<"GraphOp">]> {
   let arguments = (ins StrAttr:$name, Braze_Tensor:$value,
                        OptionalAttr<Braze_IndexMapAttr>:$layout);
   let assemblyFormat = "$name $value (`layout` $layout^)? attr-dict `:` type($value)";
+  let hasVerifier = 1;
 }
 
 def Braze_ConstantOp : Braze_Op<"constant", [Pure, AllTypesMatch<["value", "result"]>]> {
@@ -51,6 +55,7 @@ def Braze_ConstantOp : Braze_Op<"constant", [Pure, AllTypesMatch<["value", "resu
     build($_builder, $_state, value.getType(), value);
   }]>];
   let assemblyFormat = "attr-dict $value";
+  let hasVerifier = 1;
 }
 
 #endif

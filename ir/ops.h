@@ -11,6 +11,7 @@
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #include "ir/index_expr.h"
+#include "ir/pointwise.h"
 
 // clang-format off
 #include "ir/dialect.h.inc"

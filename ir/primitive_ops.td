@@ -21,6 +21,7 @@ def Braze_ReindexOp : Braze_Op<"reindex", [Pure]> {
   let assemblyFormat = [{
     $source $map (`else` $fill^ `:` type($fill))? attr-dict `:` type($source) `->` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 def Braze_ReduceOp : Braze_Op<"reduce", [Pure]> {
@@ -30,6 +31,7 @@ def Braze_ReduceOp : Braze_Op<"reduce", [Pure]> {
   let assemblyFormat = [{
     $combiner $source `over` $axes attr-dict `:` type($source) `->` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 def Braze_ConcatOp : Braze_Op<"concat", [Pure]> {
@@ -37,6 +39,7 @@ def Braze_ConcatOp : Braze_Op<"concat", [Pure]> {
   let arguments = (ins Variadic<Braze_Tensor>:$parts, I64Attr:$axis);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = "$parts `along` $axis attr-dict `:` functional-type($parts, $result)";
+  let hasVerifier = 1;
 }
 
 def Braze_IotaOp : Braze_Op<"iota", [Pure]> {
@@ -44,6 +47,7 @@ def Braze_IotaOp : Braze_Op<"iota", [Pure]> {
   let arguments = (ins Braze_IndexMapAttr:$map);
   let results = (outs Braze_TensorOrScalar:$result);
   let assemblyFormat = "$map attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
 def Braze_GatherOp : Braze_Op<"gather", [Pure]> {
@@ -65,6 +69,7 @@ def Braze_GatherOp : Braze_Op<"gather", [Pure]> {
     $source $map `by` $indices `below` $extent (`else` $fault^)? attr-dict
     `:` functional-type(operands, results)
   }];
+  let hasVerifier = 1;
 }
 
 def Braze_ScatterOp : Braze_Op<"scatter", [Pure]> {
@@ -76,6 +81,7 @@ def Braze_ScatterOp : Braze_Op<"scatter", [Pure]> {
   let arguments = (ins Braze_Tensor:$source, Braze_IndexMapAttr:$map);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = "$source `to` $map attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
 }
 
 def Braze_FetchOp : Braze_Op<"fetch", [Pure]> {
@@ -90,6 +96,7 @@ def Braze_FetchOp : Braze_Op<"fetch", [Pure]> {
   let assemblyFormat = [{
     $address $offset `if` $valid attr-dict `:` functional-type(operands, results)
   }];
+  let hasVerifier = 1;
 }
 
 #endif

@@ -50,8 +50,8 @@ struct PoolOptions {
   /// Empty means ones.
   PerAxis dilations = {};
   Padding padding = {};
-  /// Keeps a last window that overhangs the padding, unless it starts past the input. Automatic
-  /// padding fixes the output's size by itself.
+  /// Keeps a last window that overhangs the padding, unless it starts past the input. The `same`
+  /// modes of padding fix the output's size by themselves.
   bool ceil_mode = false;
   bool channels_last = false;
   /// For `avg_pool`: counts the padding, though not ceil mode's overhang, in the divisor.
