@@ -1,7 +1,20 @@
 add_library(braze_frontend STATIC
-  options.cpp)
+  bind_layouts.cpp
+  call.cpp
+  graph.cpp
+  graph_state.cpp
+  options.cpp
+  parse_graph.cpp
+  ops/activations.cpp
+  ops/elementwise.cpp
+  ops/gather.cpp
+  ops/pooling.cpp
+  ops/reindex.cpp
+  ops/resize.cpp
+  ops/statistics.cpp
+  ops/views.cpp)
 braze_use_mlir(braze_frontend)
-target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_ir)
+target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_ir MLIRAsmParser)
 
 # The one library that users link.
 add_library(braze SHARED version.cpp)

@@ -30,6 +30,7 @@ Error check_list(const char* name, ArrayRef<std::int64_t> values, ArrayRef<std::
 Error check_lists(const PoolWindows& windows) {
   const ArrayRef<std::int64_t> kernel = windows.kernel;
   if (Error error = check_list("kernel", kernel, kernel, 1)) return error;
+  if (Error error = check_size(kernel)) return error;
   if (Error error = check_list("strides", windows.strides, kernel, 1)) return error;
   if (Error error = check_list("dilations", windows.dilations, kernel, 1)) return error;
   if (Error error = check_list("padding", windows.begin, kernel, 0)) return error;

@@ -19,8 +19,9 @@
 namespace braze {
 
 namespace frontend {
+class Call;
 class GraphState;
-}
+}  // namespace frontend
 
 class Graph;
 
@@ -40,7 +41,7 @@ class BRAZE_API Expr {
   Graph graph() const;
 
  private:
-  friend class frontend::GraphState;
+  friend class frontend::Call;
 
   std::shared_ptr<frontend::GraphState> state_;
   void* value_ = nullptr;
@@ -63,7 +64,7 @@ class Operand {
       : Operand(Scalar(number), where) {}
 
  private:
-  friend class frontend::GraphState;
+  friend class frontend::Call;
 
   Expr expr_;
   Scalar number_;
@@ -86,6 +87,9 @@ class BRAZE_API Graph {
   };
 
   Graph();
+  // Moving copies, so that every `Graph` refers to one.
+  Graph(const Graph&) = default;
+  Graph& operator=(const Graph&) = default;
 
   /// Reads the text of a `Stage::graph` dump. `source` names it in errors. The text's layouts are
   /// ignored: those come with the arguments.
@@ -96,8 +100,9 @@ class BRAZE_API Graph {
              std::source_location where = std::source_location::current());
 
   /// Adds an argument of rank 0 that behaves as a C++ number does: it takes the type of the tensor
-  /// beside it, and so does the result of arithmetic on such values and numbers alone. One of a
-  /// floating type needs a `cast` to stand beside integers.
+  /// beside it, and so does the result of arithmetic on such values and numbers alone. Beside
+  /// integers, the argument must fit their type when it is passed; a result of arithmetic wraps to
+  /// it, or needs a `cast` if it is a float.
   Expr scalar_input(std::string_view name, DType dtype,
                     std::source_location where = std::source_location::current());
 
@@ -125,6 +130,7 @@ class BRAZE_API Graph {
   std::vector<Port> outputs() const;
 
  private:
+  friend class Expr;
   friend class frontend::GraphState;
   explicit Graph(std::shared_ptr<frontend::GraphState> state) : state_(std::move(state)) {}
 

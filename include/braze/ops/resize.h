@@ -31,7 +31,7 @@ enum class ResizeCoordinates : std::uint8_t {
 /// How `Interpolation::nearest` makes a position whole.
 enum class NearestRounding : std::uint8_t { half_down, half_up, floor, ceil };
 
-/// The options of `resize`. Positions are computed exactly.
+/// The options of `resize`. Without `scales`, positions are computed exactly.
 struct ResizeOptions {
   Interpolation mode = Interpolation::nearest;
   ResizeCoordinates coordinates = ResizeCoordinates::half_pixel;
@@ -41,7 +41,8 @@ struct ResizeOptions {
   std::vector<double> scales = {};
 };
 
-/// Resamples every axis of `x` to its length in `shape`, which has the same rank.
+/// Resamples every axis of `x` to its length in `shape`, which has the same rank. An axis that
+/// changes may become at most 2^24 long.
 BRAZE_API Expr resize(const Operand& x, const Shape& shape, const ResizeOptions& options = {});
 
 }  // namespace braze

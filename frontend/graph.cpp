@@ -1,0 +1,111 @@
+#include <braze/graph.h>
+
+#include "frontend/call.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+Value value_of(const std::shared_ptr<GraphState>& state, void* value) {
+  if (!state) fail("an Expr is default-constructed or moved from; assign it first");
+  return Value::getFromOpaquePointer(value);
+}
+
+Value add_input(Call& call, GraphState& state, llvm::StringRef name, DType dtype,
+                const Shape& shape) {
+  if (!state.input_names.insert(name).second) {
+    call.fail("there is already an input named {}; choose another name", quote(name));
+  }
+  return ir::InputOp::create(call, mlir::RankedTensorType::get(as_array(shape), call.type(dtype)),
+                             call.getStringAttr(name), /*layout=*/nullptr);
+}
+
+Graph::Port port(llvm::StringRef name, Value value) {
+  return {.name = name.str(), .dtype = to_dtype(element_of(value)), .shape = shape_of(value)};
+}
+
+}  // namespace
+
+// A value's type never changes, so these need no lock.
+DType Expr::dtype() const { return to_dtype(element_of(value_of(state_, value_))); }
+Shape Expr::shape() const { return shape_of(value_of(state_, value_)); }
+int Expr::rank() const { return static_cast<int>(rank_of(value_of(state_, value_))); }
+
+Graph Expr::graph() const {
+  value_of(state_, value_);
+  return Graph(state_);
+}
+
+Graph::Graph() : state_(std::make_shared<GraphState>()) {}
+
+Expr Graph::input(std::string_view name, DType dtype, const Shape& shape,
+                  std::source_location where) {
+  Call call("input", state_, where);
+  return call.finish(add_input(call, *state_, name, dtype, shape));
+}
+
+Expr Graph::scalar_input(std::string_view name, DType dtype, std::source_location where) {
+  Call call("scalar_input", state_, where);
+  return call.finish(add_input(call, *state_, name, dtype, {}), /*weak=*/true);
+}
+
+void Graph::output(std::string_view name, const Operand& value) {
+  Call("output", state_, Call::line_of(value)).output(name, value);
+}
+
+Expr Graph::constant(const View& values, std::source_location where) {
+  Call call("constant", state_, where);
+  return call.finish(call.constant(values));
+}
+
+Expr Graph::constant(Scalar value, DType dtype, const Shape& shape, std::source_location where) {
+  Call call("constant", state_, where);
+  if (!value.fits(dtype)) call.fail("the number {} does not fit {}", value, dtype);
+  return call.finish(call.constant(value, dtype, as_array(shape)));
+}
+
+Expr Graph::iota(const Shape& shape, std::int64_t axis, DType dtype, std::source_location where) {
+  Call call("iota", state_, where);
+  axis = call.check(ir::resolve_axis(axis, shape.rank(), as_array(shape)));
+  Value values = call.iota(as_array(shape), IndexExpr::variable(axis));
+  // Vector units convert 32-bit integers to floats far faster than 64-bit ones.
+  if (is_float(dtype) && shape[static_cast<int>(axis)] <= INT32_MAX) {
+    values = call.cast(values, call.getI32Type());
+  }
+  return call.finish(call.cast(values, call.type(dtype)));
+}
+
+void Graph::set_label(std::string_view label) {
+  const std::lock_guard lock(state_->mutex);
+  state_->label = {};
+  if (label.empty()) return;
+  state_->label = mlir::NameLoc::get(mlir::StringAttr::get(&state_->context, label));
+}
+
+std::vector<Graph::Port> Graph::inputs() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<Port> ports;
+  for (ir::InputOp input : state_->graph->getOps<ir::InputOp>()) {
+    std::vector<DType>& used_as = ports.emplace_back(port(input.getName(), input)).used_as;
+    for (mlir::Operation* user : input->getUsers()) {
+      if (!llvm::isa<ir::CastOp>(user) || !user->hasAttr(exact_attribute)) continue;
+      const DType dtype = to_dtype(element_of(user->getResult(0)));
+      if (!llvm::is_contained(used_as, dtype)) used_as.push_back(dtype);
+    }
+    llvm::sort(used_as);
+  }
+  return ports;
+}
+
+std::vector<Graph::Port> Graph::outputs() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<Port> ports;
+  for (ir::OutputOp output : state_->graph->getOps<ir::OutputOp>()) {
+    ports.push_back(port(output.getName(), output.getValue()));
+  }
+  return ports;
+}
+
+}  // namespace braze

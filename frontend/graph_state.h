@@ -1,0 +1,44 @@
+// What a `Graph` and its `Expr`s share.
+#pragma once
+
+#include <braze/graph.h>
+#include <llvm/ADT/StringSet.h>
+#include <mlir/IR/OwningOpRef.h>
+
+#include <memory>
+#include <mutex>
+
+#include "ir/ops.h"
+
+namespace braze::frontend {
+
+mlir::Type to_type(DType dtype, mlir::MLIRContext* context);
+/// `element` is one of the dialect's element types.
+DType to_dtype(mlir::Type element);
+
+/// Marks a cast that a `scalar_input` got from the integers beside it, and must not lose by.
+inline constexpr llvm::StringLiteral exact_attribute = "braze.exact";
+
+inline constexpr std::int64_t operation_limit = 100'000;
+/// Whether `op` counts toward that limit. Arguments, results and numbers do not.
+bool is_counted(mlir::Operation* op);
+
+/// The IR of one graph, in a context of its own. The context is not thread-safe: hold `mutex` to
+/// use it, or any operation in it, clones included.
+class GraphState {
+ public:
+  GraphState();
+  static const std::shared_ptr<GraphState>& of(const Graph& graph) { return graph.state_; }
+
+  std::mutex mutex;
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  mlir::OwningOpRef<ir::GraphOp> graph;
+
+  llvm::StringSet<> input_names;
+  llvm::StringSet<> output_names;
+  std::int64_t operation_count = 0;
+  /// Where new operations say that they come from, if not from their callers' lines.
+  mlir::LocationAttr label;
+};
+
+}  // namespace braze::frontend

@@ -1,0 +1,187 @@
+#include <braze/ops/elementwise.h>
+
+#include <limits>
+
+#include "frontend/call.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+template <class Op>
+Expr unary(const char* name, const Operand& x, Elements accepted = Op::accepted) {
+  Call call(name, x);
+  const auto [values, weak] = call.unify({&x}, accepted);
+  return call.finish(call.apply<Op>(values[0]), weak);
+}
+
+template <class Op>
+Expr binary(const char* name, const Operand& a, const Operand& b,
+            Elements accepted = Op::accepted) {
+  Call call(name, a, b);
+  const auto [values, weak] = call.unify({&a, &b}, accepted);
+  return call.finish(call.apply<Op>(values[0], values[1]), weak);
+}
+
+template <class Op>
+Expr rounding(const char* name, const Operand& x) {
+  Call call(name, x);
+  const auto [values, weak] = call.unify({&x}, Elements::numbers);
+  return call.finish(element_of(values[0]).isFloat() ? call.apply<Op>(values[0]) : values[0], weak);
+}
+
+/// The value of every element of `x`, if it is a constant that has only one.
+std::optional<double> uniform_value(Value x) {
+  if (auto carry = x.getDefiningOp<ir::CarryOp>()) x = carry.getX();
+  auto constant = x.getDefiningOp<ir::ConstantOp>();
+  const auto splat =
+      constant ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue()) : nullptr;
+  if (!splat) return std::nullopt;
+  if (element_of(x).isFloat()) return splat.getSplatValue<llvm::APFloat>().convertToDouble();
+  return splat.getSplatValue<llvm::APInt>().roundToDouble(!element_of(x).isUnsignedInteger());
+}
+
+/// Cheaper forms that stay within `pow`'s error bound and keep its special cases. Null if there is
+/// none.
+Value simple_power(Call& call, Value x, double exponent) {
+  const auto square = [&](Value y) { return call.apply<ir::MulOp>(y, y); };
+  if (exponent == 2) return square(x);
+  if (exponent == 3) return call.apply<ir::MulOp>(square(x), x);
+  if (!element_of(x).isFloat()) return {};
+  if (exponent == -1) return call.apply<ir::DivOp>(call.number(1, x), x);
+  if (exponent != 0.5) return {};
+  // Unlike sqrt, pow takes -0 to 0, and minus infinity to infinity.
+  return call.apply<ir::WhereOp>(call.apply<ir::EqualOp>(x, call.number(-infinity, x)),
+                                 call.number(infinity, x),
+                                 call.apply<ir::AbsOp>(call.apply<ir::SqrtOp>(x)));
+}
+
+}  // namespace
+
+Expr cast(const Operand& x, DType dtype) {
+  Call call("cast", x);
+  const Value value = call.tensor(x);
+  const mlir::Type element = call.type(dtype);
+  if (!ir::is_half(element)) return call.finish(call.cast(value, element));
+  return call.finish(
+      ir::CastOp::create(call, mlir::RankedTensorType::get(shape_of(value), element), value));
+}
+
+Expr where(const Operand& condition, const Operand& a, const Operand& b) {
+  Call call("where", condition, a, b);
+  const bool is_weak = Call::is_weak(condition);
+  const Value test = is_weak ? call.convert(condition, call.getI1Type())
+                             : call.tensor(condition, Elements::booleans);
+  const auto [values, weak] =
+      call.unify({&a, &b}, Elements::any, is_weak ? DType::f64 : DType::f32);
+  call.check(ir::broadcast_shape({test, values[0], values[1]}));
+  return call.finish(call.apply<ir::WhereOp>(test, values[0], values[1]), weak && is_weak);
+}
+
+Expr pow(const Operand& base, const Operand& exponent) {
+  Call call("pow", base, exponent);
+  const auto [values, weak] = call.unify({&base, &exponent}, Elements::numbers);
+  const std::optional<double> power = uniform_value(values[1]);
+  Value result;
+  if (power && llvm::ArrayRef(call.check(ir::broadcast_shape(values))) == shape_of(values[0])) {
+    result = simple_power(call, values[0], *power);
+  }
+  return call.finish(result ? result : call.apply<ir::PowOp>(values[0], values[1]), weak);
+}
+
+Expr clip(const Operand& x, const Operand& low, const Operand& high) {
+  Call call("clip", x, low, high);
+  const auto [values, weak] = call.unify({&x, &low, &high}, Elements::any);
+  return call.finish(call.apply<ir::ClipOp>(values[0], values[1], values[2]), weak);
+}
+
+Expr is_nan(const Operand& x) {
+  Call call("is_nan", x);
+  const Value value = call.tensor(x);
+  return call.finish(call.apply<ir::NotEqualOp>(value, value), Call::is_weak(x));
+}
+
+Expr is_inf(const Operand& x) {
+  Call call("is_inf", x);
+  const Value value = call.tensor(x);
+  const Value result =
+      element_of(value).isFloat()
+          ? call.apply<ir::EqualOp>(call.apply<ir::AbsOp>(value), call.number(infinity, value))
+          : call.constant(false, DType::boolean, shape_of(value));
+  return call.finish(result, Call::is_weak(x));
+}
+
+Expr negate(const Operand& x) { return unary<ir::NegOp>("negate", x); }
+Expr abs(const Operand& x) { return unary<ir::AbsOp>("abs", x); }
+Expr sign(const Operand& x) { return unary<ir::SignOp>("sign", x); }
+Expr add(const Operand& a, const Operand& b) { return binary<ir::AddOp>("add", a, b); }
+Expr subtract(const Operand& a, const Operand& b) { return binary<ir::SubOp>("subtract", a, b); }
+Expr multiply(const Operand& a, const Operand& b) { return binary<ir::MulOp>("multiply", a, b); }
+Expr divide(const Operand& a, const Operand& b) { return binary<ir::DivOp>("divide", a, b); }
+Expr rem(const Operand& a, const Operand& b) { return binary<ir::RemOp>("rem", a, b); }
+Expr mod(const Operand& a, const Operand& b) { return binary<ir::ModOp>("mod", a, b); }
+Expr maximum(const Operand& a, const Operand& b) { return binary<ir::MaximumOp>("maximum", a, b); }
+Expr minimum(const Operand& a, const Operand& b) { return binary<ir::MinimumOp>("minimum", a, b); }
+
+Expr floor(const Operand& x) { return rounding<ir::FloorOp>("floor", x); }
+Expr ceil(const Operand& x) { return rounding<ir::CeilOp>("ceil", x); }
+Expr trunc(const Operand& x) { return rounding<ir::TruncOp>("trunc", x); }
+Expr round(const Operand& x) { return rounding<ir::RoundOp>("round", x); }
+
+Expr sqrt(const Operand& x) { return unary<ir::SqrtOp>("sqrt", x); }
+Expr rsqrt(const Operand& x) { return unary<ir::RsqrtOp>("rsqrt", x); }
+Expr exp(const Operand& x) { return unary<ir::ExpOp>("exp", x); }
+Expr expm1(const Operand& x) { return unary<ir::Expm1Op>("expm1", x); }
+Expr log(const Operand& x) { return unary<ir::LogOp>("log", x); }
+Expr log1p(const Operand& x) { return unary<ir::Log1pOp>("log1p", x); }
+Expr tanh(const Operand& x) { return unary<ir::TanhOp>("tanh", x); }
+Expr erf(const Operand& x) { return unary<ir::ErfOp>("erf", x); }
+Expr sin(const Operand& x) { return unary<ir::SinOp>("sin", x); }
+Expr cos(const Operand& x) { return unary<ir::CosOp>("cos", x); }
+
+Expr equal(const Operand& a, const Operand& b) { return binary<ir::EqualOp>("equal", a, b); }
+Expr not_equal(const Operand& a, const Operand& b) {
+  return binary<ir::NotEqualOp>("not_equal", a, b);
+}
+Expr less(const Operand& a, const Operand& b) { return binary<ir::LessOp>("less", a, b); }
+Expr less_equal(const Operand& a, const Operand& b) {
+  return binary<ir::LessEqualOp>("less_equal", a, b);
+}
+Expr greater(const Operand& a, const Operand& b) { return binary<ir::GreaterOp>("greater", a, b); }
+Expr greater_equal(const Operand& a, const Operand& b) {
+  return binary<ir::GreaterEqualOp>("greater_equal", a, b);
+}
+
+Expr logical_not(const Operand& x) {
+  return unary<ir::NotOp>("logical_not", x, Elements::booleans);
+}
+Expr logical_and(const Operand& a, const Operand& b) {
+  return binary<ir::AndOp>("logical_and", a, b, Elements::booleans);
+}
+Expr logical_or(const Operand& a, const Operand& b) {
+  return binary<ir::OrOp>("logical_or", a, b, Elements::booleans);
+}
+Expr logical_xor(const Operand& a, const Operand& b) {
+  return binary<ir::XorOp>("logical_xor", a, b, Elements::booleans);
+}
+
+Expr bitwise_not(const Operand& x) { return unary<ir::NotOp>("bitwise_not", x); }
+Expr bitwise_and(const Operand& a, const Operand& b) {
+  return binary<ir::AndOp>("bitwise_and", a, b);
+}
+Expr bitwise_or(const Operand& a, const Operand& b) { return binary<ir::OrOp>("bitwise_or", a, b); }
+Expr bitwise_xor(const Operand& a, const Operand& b) {
+  return binary<ir::XorOp>("bitwise_xor", a, b);
+}
+Expr shift_left(const Operand& x, const Operand& amount) {
+  return binary<ir::ShiftLeftOp>("shift_left", x, amount);
+}
+Expr shift_right(const Operand& x, const Operand& amount) {
+  return binary<ir::ShiftRightOp>("shift_right", x, amount);
+}
+
+}  // namespace braze

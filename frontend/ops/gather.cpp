@@ -1,0 +1,148 @@
+#include <braze/ops/gather.h>
+
+#include "frontend/call.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// Reads along one axis of a tensor, and deals with the positions outside it as the options say.
+class AxisReader {
+ public:
+  AxisReader(Call& call, const Operand& x, std::int64_t axis, const GatherOptions& options)
+      : source(call.tensor(x)),
+        axis(call.axis(axis, source)),
+        length(shape_of(source)[this->axis]),
+        call_(call),
+        options_(options) {}
+
+  /// Counts the negative ones from the end of the axis.
+  Value positions(const Operand& indices) {
+    const Value given = call_.indices(indices);
+    const Value is_negative = call_.apply<ir::LessOp>(given, call_.integer(0));
+    return call_.apply<ir::WhereOp>(is_negative,
+                                    call_.apply<ir::AddOp>(given, call_.integer(length)), given);
+  }
+
+  /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill.
+  Value read(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> map, Value index,
+             std::int64_t extent, Value positions) {
+    call_.check(ir::check_size(shape));
+    const bool fills = options_.out_of_range == OutOfRange::fill;
+    const Value fill =
+        fills ? call_.single(options_.fill, element_of(source), "the fill") : nullptr;
+    if (length == 0 && !is_empty(shape)) {
+      if (fills) return call_.broadcast(fill, shape);
+      call_.fail("axis {} of shape {} is empty, so no index is in range; use OutOfRange::fill",
+                 axis, ir::describe(shape_of(source)));
+    }
+    const Value gathered =
+        ir::GatherOp::create(call_, mlir::RankedTensorType::get(shape, element_of(source)), source,
+                             map, index, extent, fault());
+    if (!fills) return gathered;
+    const Value inside =
+        call_.apply<ir::AndOp>(call_.apply<ir::GreaterEqualOp>(positions, call_.integer(0)),
+                               call_.apply<ir::LessOp>(positions, call_.integer(length)));
+    return call_.apply<ir::WhereOp>(inside, gathered, fill);
+  }
+
+  const Value source;
+  const std::int64_t axis;
+  const std::int64_t length;
+
+ private:
+  mlir::StringAttr fault() const {
+    if (options_.out_of_range != OutOfRange::error) return {};
+    return call_.getStringAttr(
+        fmt::format("{}: an index is out of range for axis {} of shape {}; expected {} to {}",
+                    call_.origin(), axis, ir::describe(shape_of(source)), -length, length - 1));
+  }
+
+  Call& call_;
+  const GatherOptions& options_;
+};
+
+/// Appends `count` axes of length 1, so that `x` broadcasts against the axes before those.
+Value align(Call& call, Value x, std::int64_t count) {
+  if (count == 0 || rank_of(x) == 0) return x;
+  Extents shape(shape_of(x));
+  shape.append(count, 1);
+  return call.reshape(x, shape);
+}
+
+}  // namespace
+
+Expr gather(const Operand& x, const Operand& indices, std::int64_t axis,
+            const GatherOptions& options) {
+  Call call("gather", x);
+  AxisReader reader(call, x, axis, options);
+  const Value positions = reader.positions(indices);
+  const auto before = shape_of(reader.source).take_front(reader.axis);
+  const auto after = shape_of(reader.source).drop_front(reader.axis + 1);
+  Extents shape(before);
+  llvm::append_range(shape, shape_of(positions));
+  llvm::append_range(shape, after);
+
+  ir::Coordinates map = ir::identity_coordinates(before.size());
+  map.push_back(IndexExpr::variable(shape.size()));
+  map.append(ir::identity_coordinates(after.size(), shape.size() - after.size()));
+  const Value aligned = align(call, positions, std::ssize(after));
+  return call.finish(reader.read(shape, map, aligned, reader.length, aligned));
+}
+
+Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis,
+                     const GatherOptions& options) {
+  Call call("take_along_axis", x);
+  AxisReader reader(call, x, axis, options);
+  const Value positions = reader.positions(indices);
+  const auto from = shape_of(reader.source);
+  Extents others(from);
+  others[reader.axis] = 1;
+  const auto shape = llvm::expectedToOptional(ir::broadcast_shape(others, shape_of(positions)));
+  if (rank_of(positions) != std::ssize(from) || !shape) {
+    call.fail(
+        "indices of shape {} do not suit shape {}; expected the same rank, and extents that "
+        "broadcast except along axis {}",
+        ir::describe(shape_of(positions)), ir::describe(from), reader.axis);
+  }
+  ir::Coordinates map = ir::broadcast_map(from, from.size());
+  map[reader.axis] = IndexExpr::variable(from.size());
+  return call.finish(reader.read(*shape, map, positions, reader.length, positions));
+}
+
+Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, std::int64_t length,
+                   const GatherOptions& options) {
+  Call call("dynamic_slice", x);
+  AxisReader reader(call, x, axis, options);
+  Extents shape(shape_of(reader.source));
+  const bool faults = options.out_of_range == OutOfRange::error;
+  if (length < 0 || (faults && length > reader.length)) {
+    call.fail("length {} does not fit axis {} of shape {}; expected 0 to {}", length, reader.axis,
+              ir::describe(shape), reader.length);
+  }
+  shape[reader.axis] = length;
+  call.check(ir::check_size(shape));
+  Value first = reader.positions(start);
+  if (ir::element_count(shape_of(first)) != 1) {
+    call.fail("the start has shape {}; expected one element", ir::describe(shape_of(first)));
+  }
+  first = call.reshape(first, {});
+
+  // The start is the only index that is data, so the elements are read as a run.
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  IndexExpr& coordinate = map[reader.axis];
+  coordinate = coordinate + IndexExpr::variable(shape.size());
+  if (faults) return call.finish(reader.read(shape, map, first, reader.length - length + 1, {}));
+
+  // A slice that starts further out than its own length, or past the end, is all outside.
+  first = call.apply<ir::ClipOp>(first, call.integer(-length), call.integer(reader.length));
+  coordinate = ir::clamp(coordinate - length, 0, reader.length - 1);
+  const Value steps =
+      align(call, call.iota(length, IndexExpr::variable(0)), std::ssize(shape) - 1 - reader.axis);
+  return call.finish(reader.read(shape, map, call.apply<ir::AddOp>(first, call.integer(length)),
+                                 reader.length + length + 1, call.apply<ir::AddOp>(first, steps)));
+}
+
+}  // namespace braze

@@ -1,0 +1,347 @@
+#include <braze/ops/padding.h>
+#include <braze/ops/views.h>
+
+#include "frontend/call.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// The product of two extents, or a number past every limit.
+std::int64_t times(std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  return llvm::MulOverflow(a, b, product) ? INT64_MAX : product;
+}
+
+/// An extent as a divisor. Nothing is read through a map that would divide by 0.
+std::int64_t divisor(std::int64_t extent) { return std::max<std::int64_t>(extent, 1); }
+
+Value reorder(Call& call, Value x, llvm::ArrayRef<std::int64_t> order) {
+  Extents shape;
+  ir::Coordinates map(order.size());
+  for (const auto [position, axis] : llvm::enumerate(order)) {
+    shape.push_back(shape_of(x)[axis]);
+    map[axis] = IndexExpr::variable(position);
+  }
+  return call.reindex(x, shape, map);
+}
+
+Value insert_axes(Call& call, Value x, llvm::ArrayRef<std::int64_t> ascending) {
+  Extents shape(shape_of(x));
+  for (const std::int64_t axis : ascending) shape.insert(shape.begin() + axis, 1);
+  return call.reshape(x, shape);
+}
+
+Operand first_part(const char* name, const std::vector<Expr>& parts, std::source_location where) {
+  if (parts.empty()) fail("{}: the list is empty; expected at least one tensor", name);
+  return {parts[0], where};
+}
+
+Value join(Call& call, mlir::ValueRange parts, std::int64_t axis) {
+  const Extents shape = call.check(ir::concatenated_shape(parts, axis));
+  return ir::ConcatOp::create(call, mlir::RankedTensorType::get(shape, element_of(parts[0])), parts,
+                              axis);
+}
+
+/// The axis of the channels, which the rows and columns follow.
+unsigned channel_axis(Call& call, Value x, std::int64_t block) {
+  if (rank_of(x) < 3) {
+    call.fail("shape {} has no channels, rows and columns; expected a rank of at least 3",
+              ir::describe(shape_of(x)));
+  }
+  if (block < 1) call.fail("the block size is {}; expected a positive one", block);
+  if (times(block, block) > ir::element_limit) {
+    call.fail("a block of {0} by {0} is past the limit of 2^46 elements", block);
+  }
+  return rank_of(x) - 3;
+}
+
+template <class Comparison>
+Expr triangle(const char* name, const Operand& x, std::int64_t diagonal) {
+  Call call(name, x);
+  const Value value = call.tensor(x);
+  const auto shape = shape_of(value);
+  if (shape.size() < 2) {
+    call.fail("shape {} has no rows and columns; expected a rank of at least 2",
+              ir::describe(shape));
+  }
+  const ir::Coordinates at = ir::identity_coordinates(2);
+  diagonal = std::clamp(diagonal, -shape.end()[-2], shape.back());
+  const Value distance = call.compact_iota(shape.take_back(2), at[1] - at[0] - diagonal);
+  const Value kept = call.apply<Comparison>(distance, call.number(0, distance));
+  return call.finish(call.apply<ir::WhereOp>(kept, value, call.number(0, value)));
+}
+
+}  // namespace
+
+Expr pad(const Operand& x, const PerAxis& begin, const PerAxis& end, const PadOptions& options) {
+  static_assert(static_cast<int>(PadMode::wrap) == static_cast<int>(ir::PadMode::wrap));
+  Call call("pad", x);
+  const Value value = call.tensor(x);
+  const auto mode = static_cast<ir::PadMode>(options.mode);
+  const Extents shape =
+      call.check(ir::padded_shape(shape_of(value), mode, as_array(begin), as_array(end)));
+  const Value fill = mode == ir::PadMode::constant
+                         ? call.single(options.value, element_of(value), "the value")
+                         : nullptr;
+  return call.finish(ir::PadOp::create(call, mlir::RankedTensorType::get(shape, element_of(value)),
+                                       mode, value, as_array(begin), as_array(end), fill));
+}
+
+Expr reshape(const Operand& x, const PerAxis& shape) {
+  Call call("reshape", x);
+  const Value value = call.tensor(x);
+  const std::int64_t count = ir::element_count(shape_of(value));
+  Extents result(as_array(shape));
+  auto* const inferred = llvm::find(result, -1);
+  if (inferred != result.end()) *inferred = 1;
+  if (llvm::any_of(result, [](std::int64_t extent) { return extent < 0; })) {
+    call.fail("shape {} has a negative extent; only one may be -1", shape);
+  }
+  call.check(ir::check_size(result));
+  if (inferred != result.end()) {
+    if (is_empty(result)) call.fail("the -1 in shape {} could be any extent; give it", shape);
+    *inferred = count / ir::element_count(result);
+  }
+  if (ir::element_count(result) != count) {
+    call.fail("shape {} has {} elements, which cannot take shape {}", ir::describe(shape_of(value)),
+              count, shape);
+  }
+  return call.finish(call.reshape(value, result));
+}
+
+Expr flatten(const Operand& x, std::int64_t first, std::int64_t last) {
+  Call call("flatten", x);
+  const Value value = call.tensor(x);
+  const Extents from = rank_of(value) == 0 ? Extents{1} : Extents(shape_of(value));
+  const std::int64_t begin = call.check(ir::resolve_axis(first, std::ssize(from), from));
+  const std::int64_t end = call.check(ir::resolve_axis(last, std::ssize(from), from)) + 1;
+  if (begin >= end) {
+    call.fail("axis {} comes after axis {} in shape {}; expected them in order", first, last,
+              ir::describe(from));
+  }
+  Extents shape(from.begin(), from.begin() + begin);
+  shape.push_back(ir::element_count(llvm::ArrayRef(from).slice(begin, end - begin)));
+  shape.append(from.begin() + end, from.end());
+  return call.finish(call.reshape(value, shape));
+}
+
+Expr squeeze(const Operand& x, const Axes& axes) {
+  Call call("squeeze", x);
+  const Value value = call.tensor(x);
+  Extents dropped;
+  for (const std::int64_t axis : call.axes(axes, value)) {
+    if (shape_of(value)[axis] == 1) {
+      dropped.push_back(axis);
+    } else if (!axes.is_all()) {
+      call.fail("axis {} of shape {} has length {}; expected 1", axis,
+                ir::describe(shape_of(value)), shape_of(value)[axis]);
+    }
+  }
+  return call.finish(call.reshape(value, call.check(ir::reduced_shape(shape_of(value), dropped))));
+}
+
+Expr unsqueeze(const Operand& x, const PerAxis& axes) {
+  Call call("unsqueeze", x);
+  const Value value = call.tensor(x);
+  return call.finish(
+      insert_axes(call, value, call.axes(axes, value, rank_of(value) + axes.size())));
+}
+
+Expr permute(const Operand& x, const PerAxis& order) {
+  Call call("permute", x);
+  const Value value = call.tensor(x);
+  if (std::ssize(call.axes(order, value)) != rank_of(value)) {
+    call.fail("order {} does not match shape {}; expected each of its {} axes once", order,
+              ir::describe(shape_of(value)), rank_of(value));
+  }
+  Extents axes;
+  for (const std::int64_t axis : order) axes.push_back(call.axis(axis, value));
+  return call.finish(reorder(call, value, axes));
+}
+
+Expr transpose(const Operand& x, std::int64_t a, std::int64_t b) {
+  Call call("transpose", x);
+  const Value value = call.tensor(x);
+  Extents order = call.axes(Axes::all(), value);
+  const std::int64_t first = call.axis(a, value);
+  std::swap(order[first], order[call.axis(b, value)]);
+  return call.finish(reorder(call, value, order));
+}
+
+Expr slice(const Operand& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
+           std::int64_t step) {
+  Call call("slice", x);
+  const Value value = call.tensor(x);
+  axis = call.axis(axis, value);
+  if (step == 0) call.fail("the step is 0; expected a positive or a negative one");
+  const std::int64_t n = shape_of(value)[axis];
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const auto place = [&](std::int64_t i) {
+    return std::clamp(i < 0 ? i + n : i, lowest, lowest + n);
+  };
+  step = std::clamp(step, -divisor(n), divisor(n));
+  const std::int64_t length =
+      std::max<std::int64_t>(llvm::divideCeilSigned(place(stop) - place(start), step), 0);
+  return call.finish(
+      call.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + place(start)));
+}
+
+Expr flip(const Operand& x, const Axes& axes) {
+  Call call("flip", x);
+  const Value value = call.tensor(x);
+  ir::Coordinates map = ir::identity_coordinates(rank_of(value));
+  for (const std::int64_t axis : call.axes(axes, value)) {
+    map[axis] = shape_of(value)[axis] - 1 - map[axis];
+  }
+  return call.finish(call.reindex(value, shape_of(value), map));
+}
+
+Expr broadcast(const Operand& x, const Shape& shape) {
+  Call call("broadcast", x);
+  const Value value = call.tensor(x);
+  call.check(ir::check_broadcast(shape_of(value), as_array(shape)));
+  return call.finish(call.broadcast(value, as_array(shape)));
+}
+
+Expr tile(const Operand& x, const PerAxis& repeats) {
+  Call call("tile", x);
+  const Value value = call.tensor(x);
+  if (repeats.size() != rank_of(value) ||
+      llvm::any_of(repeats, [](std::int64_t count) { return count < 0; })) {
+    call.fail("repeats {} do not suit shape {}; expected {} counts, none negative", repeats,
+              ir::describe(shape_of(value)), rank_of(value));
+  }
+  Extents shape(shape_of(value));
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  for (auto [extent, coordinate, count] : llvm::zip_equal(shape, map, repeats)) {
+    if (count > 1) coordinate = mod(coordinate, divisor(extent));
+    extent = times(extent, count);
+  }
+  return call.finish(call.view(value, shape, map));
+}
+
+std::vector<Expr> split(const Operand& x, std::int64_t axis,
+                        const std::vector<std::int64_t>& lengths) {
+  Call call("split", x);
+  const Value value = call.tensor(x);
+  axis = call.axis(axis, value);
+  const std::int64_t n = shape_of(value)[axis];
+  llvm::SmallVector<Value> parts;
+  std::int64_t start = 0;
+  for (const std::int64_t length : lengths) {
+    if (length < 0 || length > n - start) break;
+    parts.push_back(call.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
+    start += length;
+  }
+  if (parts.size() != lengths.size() || start != n) {
+    call.fail("lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
+              ir::describe(lengths), axis, ir::describe(shape_of(value)), n);
+  }
+  std::vector<Expr> results;
+  for (const Value part : parts) results.push_back(call.finish(part));
+  return results;
+}
+
+Expr concat(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
+  Call call("concat", first_part("concat", parts, where));
+  llvm::SmallVector<Value> values;
+  for (const Expr& part : parts) values.push_back(call.tensor(part));
+  return call.finish(join(call, values, call.axis(axis, values[0])));
+}
+
+Expr stack(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
+  Call call("stack", first_part("stack", parts, where));
+  const Value first = call.tensor(parts[0]);
+  axis = call.check(ir::resolve_axis(axis, rank_of(first) + 1, shape_of(first)));
+  llvm::SmallVector<Value> values;
+  for (const Expr& part : parts) {
+    const Value value = call.tensor(part);
+    if (shape_of(value) != shape_of(first)) {
+      call.fail("tensor {} has shape {}, and tensor 0 has {}; expected equal shapes", values.size(),
+                part.shape(), parts[0].shape());
+    }
+    values.push_back(insert_axes(call, value, axis));
+  }
+  return call.finish(join(call, values, axis));
+}
+
+Expr sliding_window(const Operand& x, std::int64_t axis, std::int64_t size, std::int64_t step,
+                    std::int64_t dilation) {
+  Call call("sliding_window", x);
+  const Value value = call.tensor(x);
+  axis = call.axis(axis, value);
+  if (std::min({size, step, dilation}) < 1) {
+    call.fail("the size is {}, the step {} and the dilation {}; each must be positive", size, step,
+              dilation);
+  }
+  Extents shape(shape_of(value));
+  const std::int64_t n = shape[axis];
+  const std::int64_t last_tap = times(size - 1, dilation);
+  if (last_tap >= n) {
+    call.fail("a window of {} with dilation {} does not fit axis {} of shape {}; pad it first",
+              size, dilation, axis, ir::describe(shape));
+  }
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  map[axis] =
+      (map[axis] * std::min(step, n)) + (IndexExpr::variable(shape.size()) * std::min(dilation, n));
+  shape[axis] = ((n - 1 - last_tap) / step) + 1;
+  shape.push_back(size);
+  return call.finish(call.view(value, shape, map));
+}
+
+Expr depth_to_space(const Operand& x, std::int64_t block, BlockOrder order) {
+  Call call("depth_to_space", x);
+  const Value value = call.tensor(x);
+  const unsigned c = channel_axis(call, value, block);
+  const std::int64_t area = block * block;
+  Extents shape(shape_of(value));
+  if (shape[c] % area != 0) {
+    call.fail("shape {} has {} channels; expected a multiple of {}", ir::describe(shape), shape[c],
+              area);
+  }
+  shape[c] /= area;
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  const IndexExpr pixel = (mod(map[c + 1], block) * block) + mod(map[c + 2], block);
+  map[c] =
+      order == BlockOrder::channels_inner ? (pixel * shape[c]) + map[c] : (map[c] * area) + pixel;
+  for (const unsigned axis : {c + 1, c + 2}) {
+    shape[axis] = times(shape[axis], block);
+    map[axis] = floor_div(map[axis], block);
+  }
+  return call.finish(call.view(value, shape, map));
+}
+
+Expr space_to_depth(const Operand& x, std::int64_t block, BlockOrder order) {
+  Call call("space_to_depth", x);
+  const Value value = call.tensor(x);
+  const unsigned c = channel_axis(call, value, block);
+  const std::int64_t area = block * block;
+  Extents shape(shape_of(value));
+  if (shape[c + 1] % block != 0 || shape[c + 2] % block != 0) {
+    call.fail("shape {} has {} rows and {} columns; expected multiples of {}", ir::describe(shape),
+              shape[c + 1], shape[c + 2], block);
+  }
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  const bool is_inner = order == BlockOrder::channels_inner;
+  const IndexExpr pixel = is_inner ? floor_div(map[c], divisor(shape[c])) : mod(map[c], area);
+  map[c] = is_inner ? mod(map[c], divisor(shape[c])) : floor_div(map[c], area);
+  map[c + 1] = (map[c + 1] * block) + floor_div(pixel, block);
+  map[c + 2] = (map[c + 2] * block) + mod(pixel, block);
+  shape[c] = times(shape[c], area);
+  shape[c + 1] /= block;
+  shape[c + 2] /= block;
+  return call.finish(call.view(value, shape, map));
+}
+
+Expr tril(const Operand& x, std::int64_t diagonal) {
+  return triangle<ir::LessEqualOp>("tril", x, diagonal);
+}
+
+Expr triu(const Operand& x, std::int64_t diagonal) {
+  return triangle<ir::GreaterEqualOp>("triu", x, diagonal);
+}
+
+}  // namespace braze

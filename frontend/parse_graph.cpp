@@ -1,0 +1,130 @@
+// Reads a saved `graph` dump. The text comes from users' files, so nothing about it is assumed.
+
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/AsmParser/AsmParser.h>
+#include <mlir/IR/AsmState.h>
+#include <mlir/IR/Verifier.h>
+
+#include "frontend/call.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// MLIR's parser recurses for each bracket, without a limit of its own.
+bool nests_too_deeply(std::string_view text) {
+  constexpr int limit = 256;
+  int depth = 0;
+  for (std::size_t i = 0; i < text.size() && depth <= limit; ++i) {
+    const std::string_view rest = text.substr(i);
+    if (rest.starts_with("//")) {
+      i = std::min(text.find_first_of("\r\n", i), text.size());
+    } else if (rest.starts_with("->") || rest.starts_with(">=")) {
+      ++i;
+    } else if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+    } else if (llvm::StringRef("([{<").contains(text[i])) {
+      ++depth;
+    } else if (llvm::StringRef(")]}>").contains(text[i]) && depth > 0) {
+      --depth;
+    }
+  }
+  return depth > limit;
+}
+
+/// Refuses what the dialect allows only in later stages, and what is past a limit.
+mlir::LogicalResult check_operation(mlir::Operation& op) {
+  if (!llvm::isa_and_present<ir::BrazeDialect>(op.getDialect()) || op.getNumRegions() > 0 ||
+      llvm::isa<ir::FetchOp, ir::DestinationOp>(op)) {
+    return op.emitOpError("does not belong in a graph; expected a dump of the graph stage");
+  }
+  for (const mlir::Type type : op.getResultTypes()) {
+    const auto tensor = llvm::dyn_cast<mlir::RankedTensorType>(type);
+    if (!tensor || !tensor.hasStaticShape() || tensor.getEncoding()) {
+      return op.emitOpError("must give a plain tensor with a static shape");
+    }
+    // Compositions pass through shapes with an axis more than users' have.
+    const int rank_limit = max_rank + (llvm::isa<ir::InputOp>(op) ? 0 : 1);
+    if (tensor.getRank() > rank_limit) {
+      return op.emitOpError() << "is past the limit of " << max_rank << " axes";
+    }
+    if (llvm::Error error = ir::check_size(tensor.getShape())) {
+      return op.emitOpError(llvm::toString(std::move(error)));
+    }
+  }
+  return mlir::success();
+}
+
+/// Records a verified operation as building it would have.
+mlir::LogicalResult adopt(mlir::Operation& op, GraphState& state) {
+  const mlir::Attribute exact = op.getDiscardableAttr(exact_attribute);
+  op.setDiscardableAttrs(llvm::ArrayRef<mlir::NamedAttribute>());
+  if (exact) op.setDiscardableAttr(exact_attribute, mlir::UnitAttr::get(op.getContext()));
+
+  if (is_counted(&op) && ++state.operation_count > operation_limit) {
+    return op.emitError() << "the graph is past the limit of " << operation_limit << " operations";
+  }
+  const auto adopt_port = [](auto port, llvm::StringSet<>& names) -> mlir::LogicalResult {
+    port.removeLayoutAttr();
+    if (names.insert(port.getName()).second) return mlir::success();
+    return port.emitOpError("repeats the name " + quote(port.getName()));
+  };
+  if (auto input = llvm::dyn_cast<ir::InputOp>(op)) return adopt_port(input, state.input_names);
+  auto output = llvm::dyn_cast<ir::OutputOp>(op);
+  if (!output) return mlir::success();
+  if (rank_of(output.getValue()) > max_rank) {
+    return op.emitOpError() << "is past the limit of " << max_rank << " axes";
+  }
+  return adopt_port(output, state.output_names);
+}
+
+mlir::LogicalResult load(llvm::StringRef text, llvm::StringRef source, GraphState& state) {
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, source), {});
+  mlir::Block file;
+  const mlir::ParserConfig config(&state.context, /*verifyAfterParse=*/false);
+  if (failed(mlir::parseAsmSourceFile(sources, &file, config))) return mlir::failure();
+
+  auto graph = llvm::hasSingleElement(file) ? llvm::dyn_cast<ir::GraphOp>(file.front()) : nullptr;
+  if (!graph || graph->getNumRegions() != 1) {
+    return mlir::emitError(mlir::UnknownLoc::get(&state.context),
+                           "expected one braze.graph, as in a dump of the graph stage");
+  }
+  for (mlir::Operation& op : graph->getRegion(0).getOps()) {
+    if (failed(check_operation(op))) return mlir::failure();
+  }
+  if (failed(mlir::verify(graph))) return mlir::failure();
+  for (mlir::Operation& op : graph.getOps()) {
+    if (failed(adopt(op, state))) return mlir::failure();
+  }
+  state.graph->getRegion().takeBody(graph.getRegion());
+  return mlir::success();
+}
+
+/// One line, that starts with the position in `source` if the diagnostic has one.
+std::string describe(const mlir::Diagnostic& diagnostic, llvm::StringRef source) {
+  std::string message = diagnostic.str();
+  std::ranges::replace_if(message, [](unsigned char c) { return c < ' '; }, ' ');
+  const auto line = llvm::dyn_cast<mlir::FileLineColLoc>(diagnostic.getLocation());
+  if (!line || line.getFilename() != source) return message;
+  return fmt::format("line {}, column {}: {}", line.getLine(), line.getColumn(), message);
+}
+
+}  // namespace
+
+Graph Graph::parse(std::string_view text, std::string_view source) {
+  if (nests_too_deeply(text)) fail("parse: {}: brackets are nested too deeply", quote(source));
+  Graph graph;
+  GraphState& state = *graph.state_;
+  std::string first_error;
+  const mlir::ScopedDiagnosticHandler handler(&state.context, [&](mlir::Diagnostic& diagnostic) {
+    if (first_error.empty()) first_error = describe(diagnostic, source);
+  });
+  state.context.printOpOnDiagnostic(false);
+  if (failed(load(text, source, state))) fail("parse: {}: {}", quote(source), first_error);
+  return graph;
+}
+
+}  // namespace braze
