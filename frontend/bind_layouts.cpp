@@ -51,9 +51,9 @@ void read_through_table(ir::InputOp batch, const Layout& layout) {
   Value valid;
   for (int axis = 1; axis < rank; ++axis) {
     const std::optional<std::int64_t> shared = layout.sample_stride(axis);
-    const Value stride = shared ? builder.integer(*shared * bytes)
-                                : builder.apply<ir::MulOp>(column(ragged::stride(axis - 1)),
-                                                           builder.integer(bytes));
+    const Value stride =
+        shared ? builder.integer(*shared * bytes)
+               : builder.apply<ir::MulOp>(column(ragged::stride(axis - 1)), builder.integer(bytes));
     ir::Extents along(rank, 1);
     along[axis] = shape[axis];
     const Value position = builder.iota(along, IndexExpr::variable(axis));
@@ -90,7 +90,8 @@ void read_through_table(ir::InputOp batch, const Layout& layout) {
 
 void bind_layouts(ir::GraphOp graph, std::span<const Layout> inputs,
                   std::span<const Layout> outputs) {
-  for (const auto [input, layout] : llvm::zip(llvm::to_vector(graph.getOps<ir::InputOp>()), inputs)) {
+  for (const auto [input, layout] :
+       llvm::zip(llvm::to_vector(graph.getOps<ir::InputOp>()), inputs)) {
     if (layout.is_ragged()) {
       read_through_table(input, layout);
     } else {

@@ -14,7 +14,7 @@ mlir::Type to_type(DType dtype, mlir::MLIRContext* context) {
   }
   const unsigned width = 8 * size_of(dtype);
   return is_signed_integer(dtype) ? builder.getIntegerType(width)
-                          : builder.getIntegerType(width, /*isSigned=*/false);
+                                  : builder.getIntegerType(width, /*isSigned=*/false);
 }
 
 DType to_dtype(mlir::Type element) {

@@ -1,8 +1,11 @@
 add_library(braze_passes STATIC
+  contract_multiply_add.cpp
+  drop_empty_tensors.cpp
   elements.cpp
   form_kernels.cpp
   form_stages.cpp
   graph_pass.cpp
+  lower_padding_and_pools.cpp
   pipeline.cpp
   recomputation.cpp
   remove_redundancy.cpp
@@ -10,6 +13,7 @@ add_library(braze_passes STATIC
   split_reductions.cpp
   stage_summary.cpp
   tile_regions.cpp
-  tile_search.cpp)
+  tile_search.cpp
+  widen_half_floats.cpp)
 braze_use_mlir(braze_passes)
 target_link_libraries(braze_passes PUBLIC braze_ir MLIRTransforms)

@@ -9,8 +9,12 @@
 
 namespace braze::passes {
 
+std::unique_ptr<mlir::Pass> create_widen_half_floats();
 std::unique_ptr<mlir::Pass> create_remove_redundancy();
+std::unique_ptr<mlir::Pass> create_contract_multiply_add();
 std::unique_ptr<mlir::Pass> create_separate_operations();
+std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
+std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_split_reductions();
 std::unique_ptr<mlir::Pass> create_form_stages();
 std::unique_ptr<mlir::Pass> create_form_kernels();

@@ -5,9 +5,13 @@
 namespace braze::passes {
 
 void add_lowering(mlir::OpPassManager& pipeline, bool fuse) {
+  pipeline.addPass(create_widen_half_floats());
   pipeline.addPass(create_remove_redundancy());
+  pipeline.addPass(create_contract_multiply_add());
   // Everything that decides a value's bits comes before this point, so fusion cannot change them.
   if (!fuse) pipeline.addPass(create_separate_operations());
+  pipeline.addPass(create_lower_padding_and_pools());
+  pipeline.addPass(create_drop_empty_tensors());
   pipeline.addPass(create_split_reductions());
   pipeline.addPass(create_remove_redundancy());
 }
@@ -19,8 +23,12 @@ void add_fusion(mlir::OpPassManager& pipeline) {
 
 void register_passes() {
   for (const auto create : {
+           create_widen_half_floats,
            create_remove_redundancy,
+           create_contract_multiply_add,
            create_separate_operations,
+           create_lower_padding_and_pools,
+           create_drop_empty_tensors,
            create_split_reductions,
            create_form_stages,
            create_form_kernels,

@@ -1,0 +1,175 @@
+// Lowers `pad`, the pools and `clip` to primitives. A pool becomes, for each of its axes in turn, a
+// pad, a window and a reduction, which fusion then composes or buffers.
+//
+//                                         %p = braze.reindex %x [d0 - 1]
+//   %y = braze.max_pool %x kernel [3]     %w = braze.reindex %p [d0 * 2 + d1]
+//       strides [2] begin [1]       =>    %y = braze.reduce max %w over [1]
+//
+// Half floats must have been widened.
+
+#include <llvm/ADT/TypeSwitch.h>
+
+#include "ir/pool_geometry.h"
+#include "ir/tensor_builder.h"
+#include "passes/graph_pass.h"
+#include "passes/passes.h"
+
+namespace braze::passes {
+namespace {
+
+using ir::Combiner;
+using ir::IndexExpr;
+using ir::PoolAxis;
+using ir::shape_of;
+using ir::TensorBuilder;
+using mlir::Value;
+
+/// Where position `e` falls on an axis of length `n` that is padded by up to `amount`. A remainder
+/// is the last resort, since it does not simplify away in the interior.
+IndexExpr fold_position(ir::PadMode mode, const IndexExpr& e, std::int64_t n, std::int64_t amount) {
+  switch (mode) {
+  case ir::PadMode::reflect:
+    if (n == 1) return 0;
+    return n - 1 - abs(n - 1 - (amount < n ? abs(e) : mod(e, 2 * (n - 1))));
+  case ir::PadMode::symmetric: {
+    const IndexExpr forward = amount <= n ? max(e, -1 - e) : mod(e, 2 * n);
+    return min(forward, (2 * n) - 1 - forward);
+  }
+  case ir::PadMode::wrap: return mod(e, n);
+  default: return e;
+  }
+}
+
+Value lower(TensorBuilder& builder, ir::PadOp pad) {
+  Value x = pad.getSource();
+  ir::Extents kept(shape_of(x));
+  ir::Coordinates crop = ir::identity_coordinates(kept.size());
+  ir::Coordinates extend = crop;
+  for (const auto [axis, before, after] : llvm::enumerate(pad.getBegin(), pad.getEnd())) {
+    kept[axis] += std::min<std::int64_t>(before, 0) + std::min<std::int64_t>(after, 0);
+    crop[axis] = crop[axis] - std::min<std::int64_t>(before, 0);
+    if (const std::int64_t amount = std::max(before, after); amount > 0) {
+      extend[axis] = fold_position(pad.getMode(), extend[axis] - std::max<std::int64_t>(before, 0),
+                                   kept[axis], amount);
+    }
+  }
+  if (llvm::ArrayRef(kept) != shape_of(x)) x = builder.reindex(x, kept, crop);
+  return builder.reindex(x, shape_of(pad), extend, pad.getFill());
+}
+
+/// Puts the taps of each window along a new last axis. Without a `fill`, padding repeats the edge.
+Value windows(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
+  const IndexExpr i = IndexExpr::variable(a.axis);
+  if (a.begin > 0 || a.reach() > a.length) {
+    x = builder.reindex_axis(x, a.axis, a.reach(), i - a.begin, fill);
+  }
+  ir::Extents shape(shape_of(x));
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  map[a.axis] = (i * a.stride) + (IndexExpr::variable(shape.size()) * a.dilation);
+  shape[a.axis] = a.outputs;
+  shape.push_back(a.kernel);
+  return builder.reindex(x, shape, map);
+}
+
+/// Repeating the edge cannot change a maximum, and needs no test. But the padding of a dilated
+/// window may be nearest to an element that it skips, and that of a large one is better not read.
+bool repeats_edge(const PoolAxis& a) { return a.dilation == 1 && a.kernel <= 8; }
+
+Value reduce_taps(TensorBuilder& builder, Combiner combiner, Value taps) {
+  return builder.reduce(combiner, taps, std::ssize(shape_of(taps)) - 1);
+}
+
+Value taps_for(TensorBuilder& builder, Combiner combiner, Value x, const PoolAxis& a) {
+  const bool fills = combiner == Combiner::sum || !repeats_edge(a);
+  return windows(builder, x, a, fills ? builder.identity(combiner, x) : nullptr);
+}
+
+/// The axes along which the pool does anything.
+template <class PoolOp>
+llvm::SmallVector<PoolAxis, 3> axes_of(PoolOp pool) {
+  auto axes =
+      llvm::cantFail(ir::pool_geometry(shape_of(pool.getSource()), ir::windows_of(pool))).axes;
+  llvm::erase_if(axes, [](const PoolAxis& a) { return a.kernel == 1 && a.stride == 1; });
+  return axes;
+}
+
+Value combine(TensorBuilder& builder, Combiner combiner, Value x, llvm::ArrayRef<PoolAxis> axes) {
+  for (const PoolAxis& a : axes) {
+    x = reduce_taps(builder, combiner, taps_for(builder, combiner, x, a));
+  }
+  return x;
+}
+
+Value lower(TensorBuilder& builder, ir::MaxPoolOp pool) {
+  return combine(builder, Combiner::max, pool.getSource(), axes_of(pool));
+}
+
+/// Each partial maximum travels with the least position that attains it.
+Value lower(TensorBuilder& builder, ir::MaxPoolIndicesOp pool) {
+  Value x = pool.getSource();
+  const auto shape = shape_of(x);
+  Value positions =
+      builder.compact_iota(shape, ir::linearize(ir::identity_coordinates(shape.size()), shape));
+  const Value nowhere = builder.identity(Combiner::min, positions);
+  for (const PoolAxis& a : axes_of(pool)) {
+    const Value taps = taps_for(builder, Combiner::max, x, a);
+    x = reduce_taps(builder, Combiner::max, taps);
+    const Value peaks =
+        builder.reindex(x, shape_of(taps), ir::identity_coordinates(shape_of(x).size()));
+    const Value candidates = builder.apply<ir::WhereOp>(
+        builder.attains(taps, peaks), taps_for(builder, Combiner::min, positions, a), nowhere);
+    positions = reduce_taps(builder, Combiner::min, candidates);
+  }
+  return builder.cast(positions, builder.getI64Type());
+}
+
+/// How many taps of each window fall on the input or, if it `counts_padding`, on that.
+IndexExpr tap_count(const PoolAxis& a, bool counts_padding) {
+  const IndexExpr start = (IndexExpr::variable(a.axis) * a.stride) - a.begin;
+  const auto taps_below = [&](std::int64_t limit) { return ceil_div(limit - start, a.dilation); };
+  if (counts_padding) return min(taps_below(a.length + a.end), a.kernel);
+  return min(taps_below(a.length), a.kernel) - max(taps_below(0), 0);
+}
+
+Value lower(TensorBuilder& builder, ir::AvgPoolOp pool) {
+  const auto axes = axes_of(pool);
+  const Value sum = combine(builder, Combiner::sum, builder.widen_for_mean(pool.getSource()), axes);
+  ir::Coordinates counts;
+  for (const PoolAxis& a : axes) counts.push_back(tap_count(a, pool.getCountIncludePad()));
+  return builder.narrow_mean(builder.average(sum, counts), ir::element_of(pool));
+}
+
+Value lower(TensorBuilder& builder, ir::LpPoolOp pool) {
+  const double p = pool.getP().convertToDouble();
+  const Value powers = builder.power_of_magnitude(pool.getSource(), p);
+  return builder.root(combine(builder, Combiner::sum, powers, axes_of(pool)), p);
+}
+
+Value lower(TensorBuilder& builder, ir::ClipOp clip) {
+  return builder.apply<ir::MinimumOp>(builder.apply<ir::MaximumOp>(clip.getX(), clip.getLow()),
+                                      clip.getHigh());
+}
+
+void lower_padding_and_pools(ir::GraphOp graph) {
+  for (mlir::Operation& each : llvm::make_early_inc_range(*graph.getBody())) {
+    llvm::TypeSwitch<mlir::Operation*>(&each)
+        .Case<ir::PadOp, ir::MaxPoolOp, ir::MaxPoolIndicesOp, ir::AvgPoolOp, ir::LpPoolOp,
+              ir::ClipOp>([](auto op) {
+          TensorBuilder builder(op.getLoc(), op);
+          const bool is_empty = llvm::is_contained(shape_of(op), 0);
+          op.getResult().replaceAllUsesWith(
+              is_empty ? builder.splat(builder.getZeroAttr(ir::element_of(op)), shape_of(op))
+                       : lower(builder, op));
+          op.erase();
+        });
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<mlir::Pass> create_lower_padding_and_pools() {
+  return make_graph_pass("braze-lower-padding-and-pools", "Lower pad, the pools and clip",
+                         lower_padding_and_pools);
+}
+
+}  // namespace braze::passes
