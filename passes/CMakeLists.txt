@@ -2,9 +2,11 @@ add_library(braze_passes STATIC
   contract_multiply_add.cpp
   drop_empty_tensors.cpp
   elements.cpp
+  expand_powers.cpp
   form_kernels.cpp
   form_stages.cpp
   graph_pass.cpp
+  lower_activations.cpp
   lower_padding_and_pools.cpp
   pipeline.cpp
   recomputation.cpp

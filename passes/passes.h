@@ -13,14 +13,17 @@ std::unique_ptr<mlir::Pass> create_widen_half_floats();
 std::unique_ptr<mlir::Pass> create_remove_redundancy();
 std::unique_ptr<mlir::Pass> create_contract_multiply_add();
 std::unique_ptr<mlir::Pass> create_separate_operations();
+std::unique_ptr<mlir::Pass> create_lower_activations();
+std::unique_ptr<mlir::Pass> create_lower_activations_fast();
 std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
+std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_split_reductions();
 std::unique_ptr<mlir::Pass> create_form_stages();
 std::unique_ptr<mlir::Pass> create_form_kernels();
 
 /// From the graph as built to primitives. Unless `fuse`, each of its operations will be a kernel.
-void add_lowering(mlir::OpPassManager& pipeline, bool fuse);
+void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math = false);
 /// From primitives to kernels.
 void add_fusion(mlir::OpPassManager& pipeline);
 

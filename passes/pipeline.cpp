@@ -4,13 +4,15 @@
 
 namespace braze::passes {
 
-void add_lowering(mlir::OpPassManager& pipeline, bool fuse) {
+void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math) {
   pipeline.addPass(create_widen_half_floats());
   pipeline.addPass(create_remove_redundancy());
   pipeline.addPass(create_contract_multiply_add());
   // Everything that decides a value's bits comes before this point, so fusion cannot change them.
   if (!fuse) pipeline.addPass(create_separate_operations());
+  pipeline.addPass(fast_math ? create_lower_activations_fast() : create_lower_activations());
   pipeline.addPass(create_lower_padding_and_pools());
+  pipeline.addPass(create_expand_powers());
   pipeline.addPass(create_drop_empty_tensors());
   pipeline.addPass(create_split_reductions());
   pipeline.addPass(create_remove_redundancy());
@@ -27,7 +29,10 @@ void register_passes() {
            create_remove_redundancy,
            create_contract_multiply_add,
            create_separate_operations,
+           create_lower_activations,
+           create_lower_activations_fast,
            create_lower_padding_and_pools,
+           create_expand_powers,
            create_drop_empty_tensors,
            create_split_reductions,
            create_form_stages,
