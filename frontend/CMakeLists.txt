@@ -1,10 +1,16 @@
 add_library(braze_frontend STATIC
   bind_layouts.cpp
+  buffer_plan.cpp
   call.cpp
+  compiler.cpp
+  executable.cpp
+  function.cpp
   graph.cpp
   graph_state.cpp
+  jit.cpp
   options.cpp
   parse_graph.cpp
+  specializer.cpp
   ops/activations.cpp
   ops/elementwise.cpp
   ops/gather.cpp
@@ -14,7 +20,7 @@ add_library(braze_frontend STATIC
   ops/statistics.cpp
   ops/views.cpp)
 braze_use_mlir(braze_frontend)
-target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_ir MLIRAsmParser)
+target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_passes MLIRAsmParser)
 
 # The one library that users link.
 add_library(braze SHARED version.cpp)

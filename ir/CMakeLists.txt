@@ -14,6 +14,7 @@ add_library(braze_ir STATIC
   combiners.cpp
   dialect.cpp
   domain.cpp
+  dot.cpp
   index_expr.cpp
   index_syntax.cpp
   injectivity.cpp

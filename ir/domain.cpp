@@ -117,10 +117,15 @@ class Simplifier {
     if (const auto split = split_by_factor(rest, divisor)) {
       return whole + quotient(split->first.quotient, divisor / split->second);
     }
-    const IndexExpr atom = rest - rest.constant_term();
-    std::int64_t product = 0;
-    if (atom.kind() == Kind::floor_div && !llvm::MulOverflow(atom.divisor(), divisor, product)) {
-      return whole + quotient(atom.lhs() + (rest.constant_term() * atom.divisor()), product);
+    // (x / k + y) / c is (x + y * k) / (k * c).
+    for (const auto& [atom, coefficient] : rest.terms()) {
+      if (atom.kind() != Kind::floor_div || coefficient != 1) continue;
+      const IndexExpr dividend = atom.lhs() + (rest - atom) * atom.divisor();
+      const Interval range = add_multiple({0, 0}, domain_.range(rest), atom.divisor());
+      const std::int64_t product = saturate(Wide{atom.divisor()} * divisor);
+      if (!is_saturated(product) && !is_saturated(range.lo) && !is_saturated(range.hi)) {
+        return whole + quotient(dividend, product);
+      }
     }
     if (rest.kind() == Kind::mod && rest.divisor() % divisor == 0) {
       return whole + remainder(quotient(rest.lhs(), divisor), rest.divisor() / divisor);

@@ -247,6 +247,14 @@ IndexExpr abs(const IndexExpr& a) {
   return IndexExpr::make_atom(IndexExpr::Kind::abs, a, 0);
 }
 
+bool all_variables(const IndexExpr& e, llvm::function_ref<bool(unsigned)> test) {
+  bool all = true;
+  e.for_each_atom([&](const IndexExpr& atom) {
+    all = all && (atom.kind() != IndexExpr::Kind::variable || test(atom.id()));
+  });
+  return all;
+}
+
 Coordinates identity_coordinates(std::size_t rank, unsigned first) {
   Coordinates result;
   for (unsigned axis = 0; axis < rank; ++axis) result.push_back(IndexExpr::variable(first + axis));

@@ -103,6 +103,9 @@ inline IndexExpr clamp(const IndexExpr& a, std::int64_t lo, std::int64_t hi) {
   return min(max(a, lo), hi);
 }
 
+/// Whether `test` holds for every variable in `e`.
+bool all_variables(const IndexExpr& e, llvm::function_ref<bool(unsigned)> test);
+
 inline llvm::hash_code hash_value(const IndexExpr& e) { return e.hash(); }
 llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const IndexExpr& e);
 

@@ -36,8 +36,9 @@ bool is_place_to_store(mlir::Operation* op) {
 }
 
 bool varies_in_innermost_loop(const Element* element) {
-  const std::optional<unsigned> variable = element->scope->innermost;
-  return variable && llvm::any_of(element->at, [&](auto& e) { return e.depends_on(*variable); });
+  // A later variable is an index that is data, which may vary with anything.
+  const auto is_outer = [&](unsigned variable) { return variable < element->scope->innermost; };
+  return !llvm::all_of(element->at, [&](auto& e) { return all_variables(e, is_outer); });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ add_library(braze_runtime STATIC
   dlpack.cpp
   dtype.cpp
   fail.cpp
+  kernel_cache.cpp
   layout.cpp
   memory.cpp
   npy.cpp

@@ -18,3 +18,4 @@ function(braze_add_test name)
 endfunction()
 
 add_subdirectory(runtime)
+add_subdirectory(ir)

@@ -77,7 +77,8 @@ class StageEmitter {
                                 carried, step);
       }
     }
-    return builder_.loop(begin, end, carried, step);
+    return nest.fold ? builder_.guarded_loop(begin, end, carried, step)
+                     : builder_.loop(begin, end, carried, step);
   }
 
   static bool is_inexact(ir::FoldOp fold) {
@@ -95,7 +96,7 @@ class StageEmitter {
   }
 
   Value emit_blocked_sum(ir::FoldOp fold, Value begin, Value end, std::int64_t block, Value total,
-                         llvm::function_ref<Value(Value, Value)> step) {
+                         VectorBuilder::Step step) {
     Iteration bounds{ir::Domain()};
     const IndexExpr first = bounds.add_symbol({}, begin);
     const IndexExpr last = bounds.add_symbol({}, end);

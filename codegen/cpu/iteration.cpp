@@ -27,14 +27,6 @@ Value apply(VectorBuilder& builder, Value a, Value b) {
 
 }  // namespace
 
-bool all_variables(const IndexExpr& e, llvm::function_ref<bool(unsigned)> test) {
-  bool all = true;
-  e.for_each_atom([&](const IndexExpr& atom) {
-    all = all && (atom.kind() != Kind::variable || test(atom.id()));
-  });
-  return all;
-}
-
 Iteration::Iteration(ir::Domain variables)
     : domain_(std::move(variables)),
       variables_(ir::identity_coordinates(domain_.variable_count())) {}

@@ -94,7 +94,4 @@ class Iteration {
   mlir::Value mask_;
 };
 
-/// Whether `test` holds for every variable in `e`.
-bool all_variables(const ir::IndexExpr& e, llvm::function_ref<bool(unsigned)> test);
-
 }  // namespace braze::codegen::cpu

@@ -119,17 +119,20 @@ Value VectorBuilder::branch(Value condition, llvm::function_ref<Value()> then,
   return op.getNumResults() == 0 ? Value() : op.getResult(0);
 }
 
-Value VectorBuilder::loop(Value begin, Value end, Value carried,
-                          llvm::function_ref<Value(Value, Value)> body) {
-  auto op = scf::ForOp::create(
-      *this, begin, end, integer(1), carried ? mlir::ValueRange(carried) : mlir::ValueRange(),
-      [&](mlir::OpBuilder& inner, mlir::Location, Value index, mlir::ValueRange arguments) {
-        const InsertionGuard guard(*this);
-        setInsertionPointToEnd(inner.getInsertionBlock());
-        const Value next = body(index, carried ? arguments.front() : Value());
-        scf::YieldOp::create(*this, carried ? mlir::ValueRange(next) : mlir::ValueRange());
-      });
+Value VectorBuilder::loop(Value begin, Value end, Value carried, Step body) {
+  auto op = scf::ForOp::create(*this, begin, end, integer(1),
+                               carried ? mlir::ValueRange(carried) : mlir::ValueRange());
+  const InsertionGuard guard(*this);
+  setInsertionPointToStart(op.getBody());
+  const Value next = body(op.getInductionVar(), carried ? op.getRegionIterArg(0) : Value());
+  if (carried) scf::YieldOp::create(*this, next);
   return carried ? op.getResult(0) : Value();
+}
+
+Value VectorBuilder::guarded_loop(Value begin, Value end, Value carried, Step body) {
+  const Value runs = createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, begin, end);
+  if (mlir::matchPattern(runs, mlir::m_One())) return loop(begin, end, carried, body);
+  return branch(runs, [&] { return loop(begin, end, carried, body); }, [&] { return carried; });
 }
 
 void VectorBuilder::tag(llvm::StringRef schedule) {

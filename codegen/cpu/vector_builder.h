@@ -41,9 +41,12 @@ class VectorBuilder : public mlir::ImplicitLocOpBuilder {
   /// An `scf.if`. Both functions return a value of one type, or both return null.
   mlir::Value branch(mlir::Value condition, llvm::function_ref<mlir::Value()> then,
                      llvm::function_ref<mlir::Value()> otherwise);
+  using Step = llvm::function_ref<mlir::Value(mlir::Value index, mlir::Value carried)>;
   /// An `scf.for` that threads `carried`, which may be null, through `body`.
-  mlir::Value loop(mlir::Value begin, mlir::Value end, mlir::Value carried,
-                   llvm::function_ref<mlir::Value(mlir::Value index, mlir::Value carried)> body);
+  mlir::Value loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body);
+  /// For a body whose addresses rest on the loop's bounds: what is hoisted out of it still does not
+  /// run if the loop is empty.
+  mlir::Value guarded_loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body);
 
   /// Notes how the last operation created was scheduled, for readers of the `loops` dump.
   void tag(llvm::StringRef schedule);

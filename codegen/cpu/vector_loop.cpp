@@ -57,13 +57,13 @@ class VectorLoop {
                 std::int64_t steps, llvm::StringRef schedule) {
     const std::int64_t most = std::min(outside.domain().range(count).hi, plan_.loop.extent / steps);
     if (most <= 0) return;
-    carried_ =
-        builder_.loop(builder_.integer(0), outside.emit(builder_, count), carried_,
-                      [&](Value index, Value carried) {
-                        Iteration inside = outside;
-                        const IndexExpr step = inside.add_symbol({0, most - 1}, index);
-                        return body_(vectorized(inside, first + step * steps, steps), carried);
-                      });
+    carried_ = builder_.guarded_loop(
+        builder_.integer(0), outside.emit(builder_, count), carried_,
+        [&](Value index, Value carried) {
+          Iteration inside = outside;
+          const IndexExpr step = inside.add_symbol({0, most - 1}, index);
+          return body_(vectorized(inside, first + step * steps, steps), carried);
+        });
     builder_.tag(schedule);
   }
 

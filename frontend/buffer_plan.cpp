@@ -1,0 +1,99 @@
+#include "frontend/buffer_plan.h"
+
+#include <algorithm>
+#include <map>
+
+#include "frontend/graph_state.h"
+#include "ir/stages.h"
+
+namespace braze::frontend {
+namespace {
+
+using Kind = runtime::BufferRef::Kind;
+
+Tensor tensor_of(ir::ConstantOp constant) {
+  const auto values = llvm::cast<mlir::DenseElementsAttr>(constant.getValue());
+  Tensor tensor(to_dtype(values.getElementType()), Shape(ir::shape_of(constant)));
+  if (values.getElementType().isInteger(1)) {
+    llvm::copy(values.getValues<bool>(), static_cast<bool*>(tensor.data()));
+  } else {
+    llvm::copy(values.getRawData(), static_cast<char*>(tensor.data()));
+  }
+  return tensor;
+}
+
+/// Gives each kernel's result the first gap that fits it.
+std::size_t plan_temporaries(ir::GraphOp graph, BufferPlan& plan) {
+  struct Live {
+    std::size_t end;
+    mlir::Value tensor;
+  };
+  std::map<std::size_t, Live> live;
+  std::size_t total = 0;
+  for (auto kernel : graph.getOps<ir::KernelOp>()) {
+    for (const mlir::Value result : kernel.getResults()) {
+      const std::size_t bytes = llvm::alignTo(
+          ir::element_count(ir::shape_of(result)) * ir::element_bytes(result.getType()),
+          runtime::buffer_alignment);
+      std::size_t offset = 0;
+      for (const auto& [start, other] : live) {
+        if (offset + bytes <= start) break;
+        offset = other.end;
+      }
+      live[offset] = {offset + bytes, result};
+      plan[result] = {Kind::temporary, offset};
+      total = std::max(total, offset + bytes);
+    }
+    std::erase_if(live, [&](const auto& entry) {
+      return llvm::none_of(entry.second.tensor.getUsers(), [&](mlir::Operation* user) {
+        return kernel->isBeforeInBlock(user->getParentOfType<ir::KernelOp>());
+      });
+    });
+  }
+  return total;
+}
+
+/// Whether each element of `input` is read for the last time just before `store` writes the
+/// element at the same position.
+bool can_overwrite(ir::StoreOp store, ir::InputOp input) {
+  auto stage = store->getParentOfType<ir::StageOp>();
+  auto kernel = store->getParentOfType<ir::KernelOp>();
+  if (ir::shape_of(input) != stage.getShape() ||
+      ir::shape_of(store.getDestination()) != stage.getShape()) {
+    return false;
+  }
+  const ir::Coordinates here =
+      ir::Domain(stage.getShape()).simplify(ir::identity_coordinates(stage.getShape().size()));
+  return llvm::equal(store.getAt(), here) &&
+         llvm::all_of(input->getUsers(), [&](mlir::Operation* user) {
+           auto load = llvm::cast<ir::LoadOp>(user);
+           return load->getParentOfType<ir::KernelOp>()->isBeforeInBlock(kernel) ||
+                  (stage->isAncestor(load) && llvm::equal(load.getAt(), here));
+         });
+}
+
+}  // namespace
+
+BufferPlan plan_buffers(ir::GraphOp graph, runtime::Program& program) {
+  BufferPlan plan;
+  const auto inputs = llvm::to_vector(graph.getOps<ir::InputOp>());
+  for (auto [position, input] : llvm::enumerate(inputs)) {
+    plan[input->getResult(0)] = {Kind::input, position};
+  }
+  for (auto [position, destination] : llvm::enumerate(graph.getOps<ir::DestinationOp>())) {
+    plan[destination->getResult(0)] = {Kind::output, position};
+    if (!destination->hasOneUse()) continue;
+    const auto store = llvm::cast<ir::StoreOp>(*destination->user_begin());
+    for (const auto [source, input] : llvm::enumerate(inputs)) {
+      if (can_overwrite(store, input)) program.in_place.emplace_back(source, position);
+    }
+  }
+  for (auto constant : graph.getOps<ir::ConstantOp>()) {
+    plan[constant] = {Kind::constant, program.constants.size()};
+    program.constants.push_back(tensor_of(constant));
+  }
+  program.temporary_bytes = plan_temporaries(graph, plan);
+  return plan;
+}
+
+}  // namespace braze::frontend

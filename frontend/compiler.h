@@ -1,0 +1,39 @@
+// From a graph to a program, through every stage.
+#pragma once
+
+#include <braze/graph.h>
+#include <braze/options.h>
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "runtime/program.h"
+
+namespace braze::frontend {
+
+/// A graph as it was when this was made, ready to compile for any layouts. Thread-safe, and cheap
+/// to copy.
+class Compiler {
+ public:
+  Compiler(const Graph& graph, const CompileOptions& options);
+
+  /// With dense layouts.
+  const std::vector<runtime::Port>& inputs() const;
+  const std::vector<runtime::Port>& outputs() const;
+
+  /// Also writes every stage to the folder that `BRAZE_DUMP` names, if it is set.
+  runtime::Program compile(std::span<const Layout> inputs, std::span<const Layout> outputs) const;
+  std::string dump(Stage stage, std::span<const Layout> inputs,
+                   std::span<const Layout> outputs) const;
+
+ private:
+  struct Snapshot;
+
+  void write_dumps(const std::filesystem::path& folder, std::span<const Layout> inputs,
+                   std::span<const Layout> outputs) const;
+
+  std::shared_ptr<const Snapshot> snapshot_;
+};
+
+}  // namespace braze::frontend
