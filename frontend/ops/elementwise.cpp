@@ -10,8 +10,6 @@ using namespace frontend;
 
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 template <class Op>
 Expr unary(const char* name, const Operand& x, Elements accepted = Op::accepted) {
   Call call(name, x);
@@ -32,32 +30,6 @@ Expr rounding(const char* name, const Operand& x) {
   Call call(name, x);
   const auto [values, weak] = call.unify({&x}, Elements::numbers);
   return call.finish(element_of(values[0]).isFloat() ? call.apply<Op>(values[0]) : values[0], weak);
-}
-
-/// The value of every element of `x`, if it is a constant that has only one.
-std::optional<double> uniform_value(Value x) {
-  if (auto carry = x.getDefiningOp<ir::CarryOp>()) x = carry.getX();
-  auto constant = x.getDefiningOp<ir::ConstantOp>();
-  const auto splat =
-      constant ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue()) : nullptr;
-  if (!splat) return std::nullopt;
-  if (element_of(x).isFloat()) return splat.getSplatValue<llvm::APFloat>().convertToDouble();
-  return splat.getSplatValue<llvm::APInt>().roundToDouble(!element_of(x).isUnsignedInteger());
-}
-
-/// Cheaper forms that stay within `pow`'s error bound and keep its special cases. Null if there is
-/// none.
-Value simple_power(Call& call, Value x, double exponent) {
-  const auto square = [&](Value y) { return call.apply<ir::MulOp>(y, y); };
-  if (exponent == 2) return square(x);
-  if (exponent == 3) return call.apply<ir::MulOp>(square(x), x);
-  if (!element_of(x).isFloat()) return {};
-  if (exponent == -1) return call.apply<ir::DivOp>(call.number(1, x), x);
-  if (exponent != 0.5) return {};
-  // Unlike sqrt, pow takes -0 to 0, and minus infinity to infinity.
-  return call.apply<ir::WhereOp>(call.apply<ir::EqualOp>(x, call.number(-infinity, x)),
-                                 call.number(infinity, x),
-                                 call.apply<ir::AbsOp>(call.apply<ir::SqrtOp>(x)));
 }
 
 }  // namespace
@@ -83,14 +55,7 @@ Expr where(const Operand& condition, const Operand& a, const Operand& b) {
 }
 
 Expr pow(const Operand& base, const Operand& exponent) {
-  Call call("pow", base, exponent);
-  const auto [values, weak] = call.unify({&base, &exponent}, Elements::numbers);
-  const std::optional<double> power = uniform_value(values[1]);
-  Value result;
-  if (power && llvm::ArrayRef(call.check(ir::broadcast_shape(values))) == shape_of(values[0])) {
-    result = simple_power(call, values[0], *power);
-  }
-  return call.finish(result ? result : call.apply<ir::PowOp>(values[0], values[1]), weak);
+  return binary<ir::PowOp>("pow", base, exponent);
 }
 
 Expr clip(const Operand& x, const Operand& low, const Operand& high) {
@@ -106,6 +71,7 @@ Expr is_nan(const Operand& x) {
 }
 
 Expr is_inf(const Operand& x) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
   Call call("is_inf", x);
   const Value value = call.tensor(x);
   const Value result =
