@@ -19,3 +19,4 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(ir)
+add_subdirectory(frontend)
