@@ -116,7 +116,7 @@ struct Compiler::Snapshot {
     OwnedGraph copy = graph.get().clone();
     bind_layouts(*copy, input_layouts, output_layouts);
     run_passes(*copy, [&](mlir::OpPassManager& pipeline) {
-      passes::add_lowering(pipeline, fuse);
+      passes::add_lowering(pipeline, fuse, math == Math::fast);
       if (stage != Stage::lowered) passes::add_fusion(pipeline);
     });
     return copy;

@@ -23,7 +23,7 @@ std::unique_ptr<mlir::Pass> create_form_stages();
 std::unique_ptr<mlir::Pass> create_form_kernels();
 
 /// From the graph as built to primitives. Unless `fuse`, each of its operations will be a kernel.
-void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math = false);
+void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math);
 /// From primitives to kernels.
 void add_fusion(mlir::OpPassManager& pipeline);
 

@@ -40,8 +40,9 @@ void register_passes() {
        }) {
     mlir::registerPass(create);
   }
-  mlir::PassPipelineRegistration<>("braze-lower", "From a graph to primitives",
-                                   [](auto& pipeline) { add_lowering(pipeline, /*fuse=*/true); });
+  mlir::PassPipelineRegistration<>("braze-lower", "From a graph to primitives", [](auto& pipeline) {
+    add_lowering(pipeline, /*fuse=*/true, /*fast_math=*/false);
+  });
   mlir::PassPipelineRegistration<>("braze-fuse", "From primitives to kernels", add_fusion);
 }
 
