@@ -20,8 +20,6 @@ struct Approximation {
   Rational f64 = {};
 };
 
-// NOLINTBEGIN(modernize-use-std-numbers)
-
 /// exp(r / 2), for |r| <= ln 2.
 inline constexpr Approximation exp_of_half{
     // Error 2.9e-06.
@@ -228,7 +226,5 @@ inline constexpr std::array turns_per_radian{
     16501700.0, 6477442.0,  10176475.0, 5087155.0,  13234882.0, 7197649.0,  9427367.0,  9960075.0,
     6113774.0,  11664121.0, 8150735.0,  4312701.0,  14849188.0, 12229374.0, 14150727.0, 14899010.0,
     1409228.0,  1163038.0};
-
-// NOLINTEND(modernize-use-std-numbers)
 
 }  // namespace braze::ir::coefficients

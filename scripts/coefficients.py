@@ -304,10 +304,8 @@ def main() -> None:
     ]
     parts = [
         PREAMBLE,
-        "// NOLINTBEGIN(modernize-use-std-numbers)\n",
         *map(declare_table, tables),
         *declare_constants(),
-        "// NOLINTEND(modernize-use-std-numbers)\n",
         "}  // namespace braze::ir::coefficients\n",
     ]
     HEADER.write_text("\n".join(parts))

@@ -17,6 +17,7 @@ function(braze_add_test name)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
+add_subdirectory(accuracy)
 add_subdirectory(runtime)
 add_subdirectory(ir)
 add_subdirectory(frontend)

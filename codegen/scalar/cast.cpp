@@ -91,7 +91,6 @@ Lanes saturate(const Lanes& x, mlir::Type integer) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(misc-no-recursion): it goes through `f32` at most once each way.
 Lanes cast(const Lanes& x, mlir::Type element) {
   if (x.element() == element) return x;
   if (x.element().isF16()) return cast(f16_to_f32(x), element);

@@ -69,12 +69,10 @@ class Lanes {
 /// `Lanes`, or a number that takes the type of the lanes beside it.
 class Operand {
  public:
-  // NOLINTBEGIN(google-explicit-constructor)
   Operand(const Lanes& lanes) : value_(lanes) {}
   Operand(double number) : value_(number) {}
   template <std::integral Integer>
   Operand(Integer number) : value_(static_cast<std::int64_t>(number)) {}
-  // NOLINTEND(google-explicit-constructor)
 
   /// Null for a number.
   [[nodiscard]] const Lanes* lanes() const { return std::get_if<Lanes>(&value_); }
