@@ -32,7 +32,9 @@ target_link_libraries(braze PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,braze_frontend
 target_link_options(braze PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--as-needed
-  LINKER:--gc-sections)
+  LINKER:--gc-sections
+  # The pool's threads never end, so their code must stay loaded.
+  LINKER:-z,nodelete)
 set_target_properties(braze PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_runtime")

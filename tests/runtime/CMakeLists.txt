@@ -11,8 +11,9 @@ braze_add_test(runtime
     threads_test.cpp
     view_test.cpp
   LIBRARIES braze_runtime braze_test_allocations)
+braze_add_test(functions SOURCES function_test.cpp LIBRARIES braze::braze braze_test_allocations)
 # A fault in the threads shows as a hang.
-set_tests_properties(runtime PROPERTIES TIMEOUT 300)
+set_tests_properties(runtime functions PROPERTIES TIMEOUT 300)
 
 # Compiled so that it stays correct and is linted. Its first lines say how to run it.
 add_library(braze_npy_fuzzer OBJECT ../fuzz/npy_fuzzer.cpp)
