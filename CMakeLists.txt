@@ -28,7 +28,7 @@ add_subdirectory(codegen)
 add_subdirectory(runtime)
 add_subdirectory(frontend)
 add_subdirectory(onnx)
-add_subdirectory(cli EXCLUDE_FROM_ALL)
+add_subdirectory(cli)
 
 if(BRAZE_BUILD_TESTS)
   enable_testing()

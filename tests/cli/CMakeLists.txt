@@ -1,0 +1,3 @@
+braze_add_test(cli SOURCES cli_test.cpp LIBRARIES braze_onnx_testing)
+target_compile_definitions(test-cli PRIVATE BRAZE_BIN="$<TARGET_FILE_DIR:braze_cli>")
+add_dependencies(test-cli braze_cli)

@@ -1,0 +1,274 @@
+// The `braze` command, run from a shell as users run it.
+
+#include <braze/npy.h>
+#include <onnx/onnx_pb.h>
+#include <sys/wait.h>
+
+#include <boost/test/unit_test.hpp>
+#include <cstdlib>
+#include <regex>
+
+#include "tests/onnx/models.h"
+
+namespace braze::onnx_testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+const char* const sum_and_product =
+    "(float[N] a, float[N] b) => (float[N] s, float[N] p) { s = Add(a, b) p = Mul(a, b) }";
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+bool holds(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+// A folder that holds m.onnx, and a.npy and b.npy for it.
+struct Workspace {
+  Workspace() {
+    add_model("m.onnx", sum_and_product);
+    save_npy(folder.path("a.npy"), f32({1, 2}));
+    save_npy(folder.path("b.npy"), f32({3, 5}));
+  }
+
+  void add_model(const std::string& name, const std::string& graph) const {
+    folder.write(name, proto_of(graph).SerializeAsString());
+  }
+
+  // A model that subtracts its second input from its first.
+  void add_model_with_names(const std::string& first, const std::string& second) const {
+    onnx::ModelProto model = proto_of("(float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }");
+    onnx::GraphProto& graph = *model.mutable_graph();
+    for (const int i : {0, 1}) {
+      graph.mutable_input(i)->set_name(i == 0 ? first : second);
+      graph.mutable_node(0)->set_input(i, i == 0 ? first : second);
+    }
+    graph.mutable_node(0)->set_name(first);
+    graph.mutable_node(0)->set_output(0, first + "'");
+    graph.mutable_output(0)->set_name(first + "'");
+    folder.write("named.onnx", model.SerializeAsString());
+  }
+
+  void add_case(const std::string& name, const Tensor& input, const Tensor& output) const {
+    onnx::ModelProto model = proto_of("(float[] x) => (float[] y) { y = Identity(x) }");
+    const std::string contents = serialize(input);
+    onnx::TensorProto tensor;
+    BOOST_REQUIRE(tensor.ParseFromString(contents));
+    onnx::GraphProto& graph = *model.mutable_graph();
+    graph.mutable_input(0)->mutable_type()->mutable_tensor_type()->set_elem_type(
+        tensor.data_type());
+    graph.mutable_output(0)->clear_type();
+    folder.write(name + "/model.onnx", model.SerializeAsString());
+    folder.write(name + "/test_data_set_0/input_0.pb", contents);
+    folder.write(name + "/test_data_set_0/output_0.pb", serialize(output));
+  }
+
+  Outcome shell(const std::string& script) const {
+    folder.write("script", "PATH=\"" BRAZE_BIN ":$PATH\"\n" + script);
+    const std::string command = "cd '" + folder.path().string() + "' && sh script >stdout 2>stderr";
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
+    return {WEXITSTATUS(status), folder.read("stdout"), folder.read("stderr")};
+  }
+
+  std::string succeeds(const std::string& script) const {
+    const Outcome outcome = shell(script);
+    BOOST_TEST_REQUIRE(outcome.status == 0, script << " gave " << outcome.err);
+    return outcome.out;
+  }
+
+  // With one line on standard error, and nothing left in `out`.
+  void fails(const std::string& script, int status, const std::string& cause) const {
+    const Outcome outcome = shell(script);
+    BOOST_TEST_INFO_SCOPE(script << " gave " << outcome.err);
+    BOOST_TEST(outcome.status == status);
+    BOOST_TEST(holds(outcome.err, cause));
+    BOOST_TEST(std::ranges::count(outcome.err, '\n') == 1);
+    BOOST_TEST(!fs::exists(folder.path("out")));
+  }
+
+  void expect_file(const std::string& name, const Tensor& expected) const {
+    expect_near({load_npy(folder.path(name))}, {expected});
+  }
+
+  ScratchFolder folder;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(cli, Workspace)
+
+BOOST_AUTO_TEST_CASE(run_makes_the_folder_and_writes_each_output) {
+  folder.write("b.pb", serialize(f32({3, 5})));
+  succeeds("braze run m.onnx --input b=b.pb --input a=a.npy --output-dir out/deep/ --threads 2");
+  expect_file("out/deep/output_0.npy", f32({4, 7}));
+  expect_file("out/deep/output_1.npy", f32({3, 10}));
+  BOOST_TEST(succeeds("ls -A out/deep") == "output_0.npy\noutput_1.npy\n");
+
+  succeeds("braze run m.onnx --input a=a.npy b=a.npy --output-dir out/deep --device cpu");
+  expect_file("out/deep/output_0.npy", f32({2, 4}));
+}
+
+BOOST_AUTO_TEST_CASE(run_takes_empty_and_rank_zero_files) {
+  add_model("scale.onnx",
+            "(float[N] a, float b) => (float[N] y, float z) {y = Mul(a, b) z = Neg(b)}");
+  save_npy(folder.path("a.npy"), f32({}));
+  save_npy(folder.path("b.npy"), scalar(2.0F));
+  succeeds("braze run scale.onnx --input a=a.npy b=b.npy --output-dir out");
+  expect_file("out/output_0.npy", f32({}));
+  expect_file("out/output_1.npy", scalar(-2.0F));
+}
+
+BOOST_AUTO_TEST_CASE(names_and_paths_may_hold_anything) {
+  add_model_with_names("net/x:0", "net/x:0=y");
+  succeeds(
+      "mv a.npy 'y=é 1.npy' && mv b.npy 'k=2.npy' && braze run named.onnx --output-dir 'o = ü'"
+      " --input 'net/x:0=y=é 1.npy' --input 'net/x:0=y=k=2.npy'");
+  expect_file("o = ü/output_0.npy", f32({-2, -3}));
+}
+
+BOOST_AUTO_TEST_CASE(bad_input_gets_status_one_and_its_cause) {
+  save_npy(folder.path("double.npy"), list({1.0, 2.0}));
+  save_npy(folder.path("matrix.npy"), counting({2, 2}));
+  folder.write("cut.npy", folder.read("b.npy").substr(0, folder.read("b.npy").size() - 1));
+  folder.write("archive.npz", std::string("PK\3\4") + std::string(60, 'x'));
+  folder.write("lfs.npy", "version https://git-lfs.github.com/spec/v1\nsize 9\n");
+  const std::string run = "braze run m.onnx --output-dir out --input a=a.npy ";
+  fails(run + "b=double.npy", 1, "input \"b\": is f64, but the model takes f32");
+  fails(run + "b=matrix.npy", 1, "has shape [2, 2]");
+  fails(run, 1, "input \"b\" is missing");
+  fails(run + "c=b.npy", 1, R"(unknown input "c"; the model's inputs are "a", "b")");
+  fails(run + "a=b.npy", 1, "input \"a\" is given twice");
+  fails(run + "b=absent.npy", 1, "absent.npy");
+  fails(run + "b=cut.npy", 1, "truncated");
+  fails(run + "b=archive.npz", 1, "an .npz");
+  fails(run + "b=lfs.npy", 1, "Git LFS");
+  fails("braze run lfs.npy --output-dir out", 1, "Git LFS");
+  fails("braze run absent.mlir --output-dir out", 1, "No such file");
+  fails("echo 'func.func @' >bad.mlir; braze run bad.mlir --output-dir out", 1, "bad.mlir");
+}
+
+BOOST_AUTO_TEST_CASE(bad_usage_gets_status_two) {
+  fails("braze", 2, "A command is required");
+  fails("braze rnu", 2, "rnu");
+  fails("braze run m.onnx", 2, "--output-dir");
+  fails("braze run m.onnx --output-dir out --input a.npy", 2, "expected NAME=FILE");
+  fails("braze dump m.onnx --stage middle", 2, "middle");
+  fails("braze bench m.onnx --shape a=2x", 2, "x=8x3x224x224");
+  fails("braze bench m.onnx --threads 0", 2, "--threads");
+  fails("braze bench m.onnx --device cuda", 2, "expected cpu");
+  fails("braze check . --rtol nan", 2, "--rtol");
+}
+
+BOOST_AUTO_TEST_CASE(failed_run_leaves_no_output) {
+  add_model("pick.onnx", "(float[2] a, int64[1] i) => (float[1] y) { y = Gather(a, i) }");
+  save_npy(folder.path("i.npy"), i64({2}));
+  fails("braze run pick.onnx --input a=a.npy i=i.npy --output-dir out", 1, "out of range");
+
+  // The first output fits in the limit on a file's size, and the second does not.
+  add_model("grow.onnx",
+            "(float[2] a) => (float[2] y, float[N] z) <int64[1] n = {9000}>"
+            "{ y = Neg(a) z = Tile(a, n) }");
+  const std::string limited = "ulimit -f 8; braze run grow.onnx --input a=a.npy --output-dir ";
+  fails(limited + "out/deep", 1, "too large");
+  folder.write("old/output_0.npy", "earlier");
+  fails(limited + "old", 1, "too large");
+  BOOST_TEST(succeeds("ls -A old; cat old/*") == "output_0.npy\nearlier");
+}
+
+BOOST_AUTO_TEST_CASE(graph_dump_runs_as_a_model) {
+  succeeds(
+      "braze dump m.onnx --shape a=2 b=2 --stage graph >m.mlir &&"
+      "braze run m.mlir --input a=a.npy b=b.npy --output-dir again");
+  expect_file("again/output_1.npy", f32({3, 10}));
+  fails("braze bench m.mlir --shape a=3", 1, "is f32 [3], but the model takes f32 [2]");
+}
+
+BOOST_AUTO_TEST_CASE(names_stay_text_in_every_dump) {
+  add_model_with_names("x\"]; }\nESCAPED <b>\\", "b");
+  for (const std::string stage : {"graph", "lowered", "fused", "loops", "llvm", "asm", "dot"}) {
+    const std::string dump = succeeds("braze dump named.onnx --stage " + stage);
+    BOOST_TEST_INFO_SCOPE(dump);
+    BOOST_TEST(!dump.empty());
+    BOOST_TEST(!holds(dump, "\nESCAPED"));
+    BOOST_TEST(!holds(dump, "x\"]"));
+  }
+  fails("braze run named.onnx --output-dir out", 1, "ESCAPED");
+}
+
+BOOST_AUTO_TEST_CASE(dump_allocates_no_inputs) {
+  const std::string shapes = "--shape a=1000000000000 b=1000000000000";
+  BOOST_TEST(holds(succeeds("braze dump m.onnx --stage graph " + shapes), "1000000000000"));
+}
+
+BOOST_AUTO_TEST_CASE(math_option_reaches_the_compiler) {
+  add_model("exp.onnx", "(float[64] x) => (float[64] y) { y = Exp(x) }");
+  const std::string dump = "braze dump exp.onnx --stage loops";
+  BOOST_TEST(succeeds(dump + " --math strict") == succeeds(dump));
+  BOOST_TEST(succeeds(dump + " --math fast") != succeeds(dump));
+}
+
+BOOST_AUTO_TEST_CASE(bench_prints_json) {
+  const std::regex json(R"(\{"compile_ms": [0-9.]+, "median_us": [0-9.]+(, "\w+": [0-9.]+)+\}\n)");
+  const std::string fused = succeeds("braze bench m.onnx --input a=a.npy --shape b=2 --json");
+  BOOST_TEST(std::regex_match(fused, json), fused);
+  BOOST_TEST(holds(fused, "\"kernels\": 1,"));
+  BOOST_TEST(holds(succeeds("braze bench m.onnx --shape a=9 b=9 --no-fuse"), "kernels  2\n"));
+}
+
+BOOST_AUTO_TEST_CASE(bench_invents_no_shapes) {
+  fails("braze bench m.onnx --shape a=2", 1, "input \"b\" has no fixed shape");
+  add_model("r.onnx", "(float[4] x, int64[2] s) => (float[N, M] y) { y = Reshape(x, s) }");
+  fails("braze bench r.onnx", 1, "input \"s\" decides a shape");
+}
+
+BOOST_AUTO_TEST_CASE(check_goes_on_after_a_failure_and_locates_it) {
+  add_case("wrong", counting({2, 3}), f32({2, 3}, {0, 1, 2, 3, 4.5, 6}));
+  add_case("right", f32({nan, inf, 1000}), f32({nan, inf, 1000.5}));
+  const Outcome outcome = shell("braze check wrong absent right");
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(holds(outcome.out, "[3/3] right ok"));
+  BOOST_TEST(outcome.out.ends_with("1 passed, 2 failed\n"));
+  BOOST_TEST(holds(outcome.err,
+                   "wrong: test_data_set_0: output 0 \"y\": at [1, 1]: expected 4.5, actual 4 "
+                   "(2 of 6 elements differ)\n"));
+  BOOST_TEST(succeeds("braze check right").ends_with("1 passed, 0 failed\n"));
+  fails("braze check --rtol 1e-4 right", 1, "expected 1000.5");
+}
+
+BOOST_AUTO_TEST_CASE(check_is_strict_about_all_but_rounding) {
+  const auto differs = [&](const Tensor& actual, const Tensor& expected, const std::string& cause) {
+    add_case("case", actual, expected);
+    fails("braze check --rtol 0.5 case", 1, cause);
+  };
+  differs(f32({1}), f32({inf}), "expected inf");
+  differs(f32({nan}), f32({1}), "actual nan");
+  differs(i64({1LL << 60}), i64({(1LL << 60) + 1}), "at [0]");
+  differs(list({Float16(1)}), list({Float16(1.01)}), "at [0]");
+  differs(f32({1}), list({1.0}), "expected f64 [1], actual f32 [1]");
+  differs(f32({1}), scalar(1.0F), "expected f32 [], actual f32 [1]");
+  fails("rm -r case/test_data_set_0; braze check case", 1, "has no test_data_set_N");
+}
+
+BOOST_AUTO_TEST_CASE(help_has_an_example_of_each_command) {
+  const std::string help = succeeds("braze --help");
+  for (const std::string command : {"run", "bench", "dump", "check", "info"}) {
+    BOOST_TEST(holds(help, "  braze " + command));
+    BOOST_TEST(holds(succeeds("braze " + command + " --help"), "Example:\n  braze " + command));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(info_follows_the_environment) {
+  const std::string info = succeeds("BRAZE_THREADS=3 BRAZE_CPU=x86-64-v2 braze info");
+  BOOST_TEST(holds(info, "threads   3\n"));
+  BOOST_TEST(holds(info, "x86-64-v2"));
+  fails("braze info >/dev/full", 1, "cannot write to standard output");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace braze::onnx_testing

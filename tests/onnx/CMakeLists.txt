@@ -1,0 +1,21 @@
+# libonnx reads the text in which the tests write their models.
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED CONFIG)
+add_library(braze_onnx_testing STATIC models.cpp)
+target_include_directories(braze_onnx_testing PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(braze_onnx_testing
+  PUBLIC braze::onnx onnx_proto Boost::unit_test_framework
+  PRIVATE onnx)
+
+braze_add_test(onnx
+  SOURCES loading_test.cpp opsets_test.cpp pitfalls_test.cpp shapes_test.cpp
+  LIBRARIES braze_onnx_testing)
+
+find_path(BRAZE_ONNX_TEST_DATA node/test_abs PATHS /usr/share/libonnx-testdata/data REQUIRED)
+add_test(NAME onnx-conformance
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance.sh $<TARGET_FILE:braze_cli> ${BRAZE_ONNX_TEST_DATA})
+
+# Compiled so that it stays correct and is linted. Its first lines say how to run it.
+add_library(braze_onnx_fuzzer OBJECT ../fuzz/onnx_fuzzer.cpp)
+target_include_directories(braze_onnx_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(braze_onnx_fuzzer PRIVATE braze::onnx)

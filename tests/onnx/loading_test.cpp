@@ -1,0 +1,215 @@
+// Model files as people have them, good and bad.
+
+#include <onnx/onnx_pb.h>
+
+#include <boost/test/unit_test.hpp>
+
+#include "tests/onnx/models.h"
+
+namespace braze::onnx_testing {
+namespace {
+
+const char* const weighted = "(float[2] x) => (float[2] y) <float[2] w = {3, 5}> { y = Mul(x, w) }";
+
+void expect_load_refusal(const onnx::ModelProto& model, const std::string& cause) {
+  expect_refusal([&] { load(model); }, cause);
+}
+
+onnx::TensorProto& weights_of(onnx::ModelProto& model) {
+  return *model.mutable_graph()->mutable_initializer(0);
+}
+
+std::string with_external_weights(const std::map<std::string, std::string>& entries) {
+  onnx::ModelProto model = proto_of(weighted);
+  weights_of(model).clear_float_data();
+  weights_of(model).set_data_location(onnx::TensorProto::EXTERNAL);
+  for (const auto& [key, value] : entries) {
+    onnx::StringStringEntryProto& entry = *weights_of(model).add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  return model.SerializeAsString();
+}
+
+std::string bytes_of(const std::vector<float>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(loading)
+
+BOOST_AUTO_TEST_CASE(inputs_and_outputs_are_described) {
+  const OnnxModel model = load(
+      "(float[N, 4] x, int64[1] axes) => (float[N] s, float[N, 4] r)"
+      "{ s = ReduceSum<keepdims = 0>(x, axes) r = Relu(x) }");
+  BOOST_TEST_REQUIRE(model.inputs().size() == 2U);
+  const OnnxModel::Input& x = model.inputs()[0];
+  BOOST_TEST(x.name == "x");
+  BOOST_TEST(x.dtype == DType::f32);
+  BOOST_TEST(x.shape.value().at(0).symbol == "N");
+  BOOST_TEST(x.shape.value().at(1).length.value() == 4);
+  BOOST_TEST(!x.is_static);
+  BOOST_TEST(model.inputs()[1].is_static);
+  BOOST_TEST(model.output_names() == std::vector<std::string>({"s", "r"}));
+}
+
+BOOST_AUTO_TEST_CASE(initializer_listed_as_input_is_a_constant) {
+  const OnnxModel model =
+      load("(float[2] w, float[2] x) => (float[2] y) <float[2] w = {3, 5}> { y = Mul(x, w) }");
+  BOOST_TEST(model.inputs().size() == 1U);
+  expect_near(model.function().call({f32({1, 2})}), {f32({3, 10})});
+}
+
+BOOST_AUTO_TEST_CASE(output_may_be_an_input_or_an_initializer) {
+  const OnnxModel model = load("(float[2] x) => (float[2] x, int64[1] n) <int64[1] n = {7}> {}");
+  expect_near(model.function().call({f32({1, 2})}), {f32({1, 2}), i64({7})});
+}
+
+BOOST_AUTO_TEST_CASE(nodes_need_not_be_in_order) {
+  expect("y = Add(t, u) u = Mul(t, t) t = Neg(a)", {f32({3})}, {f32({6})});
+}
+
+BOOST_AUTO_TEST_CASE(every_lack_is_listed_with_its_count) {
+  expect_load_refusal(
+      proto_of("(float[2] x) => (float[2] y) {"
+               "  a = Conv(x, x) b = Conv(a, x) c = MatMul(a, b) d = com.example.Relu(c)"
+               "  e = Resize<mode = \"cubic\", antialias = 1>(d, x, x) f = Cast<to = 8>(e)"
+               "  g = Gelu(f) h = Relu<slope = 2>(g) i = Elu<alpha = 2>(h) j, k = Abs(i)"
+               "  y = ReduceSum<axes = [0]>(j) }",
+               19),
+      "lacks: Abs with 2 outputs (1), Cast with to=STRING (1), Conv (2), "
+      "Elu with alpha of type INT (1), Gelu in opset 19 (1), MatMul (1), "
+      "ReduceSum with attribute axes (1), Relu with attribute slope (1), "
+      "Resize with antialias=1 (1), Resize with mode=cubic (1), com.example.Relu (1)");
+}
+
+BOOST_AUTO_TEST_CASE(opset_from_the_future_is_refused) {
+  expect_load_refusal(proto_of(weighted, 99), "has opset 99");
+}
+
+BOOST_AUTO_TEST_CASE(malformed_graphs_are_refused) {
+  const auto refused = [](const std::string& nodes, const std::string& cause) {
+    expect_load_refusal(proto_of("(float[2] x) => (float[2] y) {" + nodes + "}"), cause);
+  };
+  refused("t = Neg(y) y = Add(x, t)", "has a cycle: Neg node \"t\"");
+  refused("y = Add(x, y)", "has a cycle");
+  refused("y = Add(x, ghost)", "the value \"ghost\" is undefined");
+  refused("t = Neg(x)", "the value \"y\" is undefined");
+  refused("y = Neg(x) y = Abs(x)", "the value \"y\" is defined twice");
+  refused("y = Add(x)", "Add node \"y\": input 1 is missing");
+  refused("y = Neg(x, x)", "has 2 inputs");
+  refused("y = Elu<alpha = 1.0, alpha = 2.0>(x)", "alpha is given twice");
+}
+
+BOOST_AUTO_TEST_CASE(tensor_data_must_fill_its_shape) {
+  onnx::ModelProto model = proto_of(weighted);
+  weights_of(model).set_dims(0, std::int64_t{1} << 45);
+  expect_load_refusal(model, "initializer \"w\": has 2 elements of data");
+  weights_of(model).set_raw_data("1234");
+  expect_load_refusal(model, "has 4 bytes of data, but f32 [35184372088832] takes");
+  weights_of(model).set_dims(0, -1);
+  expect_load_refusal(model, "initializer \"w\"");
+}
+
+BOOST_AUTO_TEST_CASE(narrow_types_are_read_from_wide_fields) {
+  const ScratchFolder folder;
+  onnx::TensorProto proto;
+  proto.add_dims(2);
+  proto.add_int32_data(0x3c00);
+  proto.add_int32_data(-2);
+  const auto read_as = [&](onnx::TensorProto::DataType type) {
+    proto.set_data_type(type);
+    return load_onnx_tensor(folder.write("t.pb", proto.SerializeAsString()));
+  };
+  expect_near({read_as(onnx::TensorProto::INT16), read_as(onnx::TensorProto::FLOAT16)},
+              {list<std::int16_t>({0x3c00, -2}), list({Float16(1), Float16(nan)})});
+}
+
+BOOST_AUTO_TEST_CASE(every_truncation_is_refused) {
+  const std::string whole = proto_of(weighted).SerializeAsString();
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    expect_refusal([&] { OnnxModel::parse(std::as_bytes(std::span(whole).first(size))); },
+                   "truncated");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(files_that_are_not_models_are_named) {
+  const ScratchFolder folder;
+  const auto refused = [](const std::string& path, const std::string& cause) {
+    expect_refusal([&] { OnnxModel::load(path); }, cause);
+    expect_refusal([&] { load_onnx_tensor(path); }, cause);
+  };
+  refused(folder.path("absent"), "absent\": cannot be read: No such file");
+  refused(folder.path(), "Is a directory");
+  refused(folder.write("empty", ""), "is empty");
+  refused(folder.write("text", "hello, world"), "is not an ONNX");
+  refused(folder.write("lfs", "version https://git-lfs.github.com/spec/v1\nsize 9\n"), "Git LFS");
+}
+
+BOOST_AUTO_TEST_CASE(external_data_is_read_from_the_models_folder) {
+  const ScratchFolder folder;
+  folder.write("data/w é.bin", bytes_of({0, 7, 11, 0}));
+  const std::string path = folder.write(
+      "m.onnx", with_external_weights({{"location", "data/w é.bin"}, {"offset", "4"}}));
+  expect_near(OnnxModel::load(path).function().call({f32({1, 2})}), {f32({7, 22})});
+}
+
+BOOST_AUTO_TEST_CASE(bad_external_data_is_refused) {
+  const ScratchFolder folder;
+  const std::string outside = folder.write("model2/w", bytes_of({1, 2}));
+  folder.write("model/w", bytes_of({1, 2}));
+  folder.write("model/lfs", "version https://git-lfs.github.com/spec/v1\n");
+  std::filesystem::create_symlink(outside, folder.path("model/link"));
+  const auto refused = [&](const std::map<std::string, std::string>& entries,
+                           const std::string& cause) {
+    const std::string path = folder.write("model/m.onnx", with_external_weights(entries));
+    expect_refusal([&] { OnnxModel::load(path); }, cause);
+  };
+  refused({{"location", "../model2/w"}}, "outside the model's folder");
+  refused({{"location", outside}}, "outside the model's folder");
+  refused({{"location", "link"}}, "outside the model's folder");
+  refused({{"location", "absent/../link"}}, "external data \"absent/../link\"");
+  refused({{"location", "absent"}}, "No such file");
+  refused({{"location", "lfs"}}, "Git LFS");
+  refused({{"location", "w"}, {"offset", "4"}}, "is truncated");
+  refused({{"location", "w"}, {"offset", "18446744073709551615"}}, "is truncated");
+  refused({{"location", "w"}, {"offset", "-4"}}, "is not a count of bytes");
+  refused({{"location", "w"}, {"length", "4"}}, "has 4 bytes of data");
+  refused({}, "is not a file name");
+
+  const std::string contents = with_external_weights({{"location", outside}});
+  expect_refusal([&] { OnnxModel::parse(std::as_bytes(std::span(contents))); }, "needs a folder");
+}
+
+BOOST_AUTO_TEST_CASE(arguments_must_be_as_declared) {
+  const Function add =
+      load("(float[N, 2] a, float[N, 2] b) => (float[N, 2] y) { y = Add(a, b) }").function();
+  const Tensor good = counting({3, 2});
+  expect_refusal([&] { add(good, filled({3, 2}, 1.0)); },
+                 "input \"b\": is f64, but the model takes f32");
+  expect_refusal([&] { add(counting({3, 1}), good); },
+                 "has shape [3, 1], but the model takes [\"N\", 2]");
+  expect_refusal([&] { add(counting({2}), good); }, "has shape [2]");
+  expect_refusal([&] { add(good, counting({1, 2})); },
+                 "makes \"N\" 1, but that of input \"a\" makes it 3");
+  expect_near({add(good, good)}, {f32({3, 2}, {0, 2, 4, 6, 8, 10})});
+}
+
+BOOST_AUTO_TEST_CASE(errors_and_dumps_name_the_node) {
+  onnx::ModelProto model = proto_of("(float[N] a, float[M] b) => (float[N] y) { y = Add(a, b) }");
+  model.mutable_graph()->mutable_node(0)->set_name("block/sum\n1");
+  const Function add = load(model).function();
+  expect_refusal([&] { add(counting({2}), counting({3})); }, R"(Add node "block/sum\n1": )");
+  BOOST_TEST(add.dump(Stage::graph, {counting({2}), counting({2})}).find("block/sum") !=
+             std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(output_must_have_its_declared_type) {
+  const Function f = load("(float[1] x) => (double[1] y) { y = Neg(x) }").function();
+  expect_refusal([&] { f(f32({1})); }, "output \"y\" is declared as f64, but computed as f32");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace braze::onnx_testing
