@@ -35,3 +35,8 @@ if(BRAZE_BUILD_TESTS)
   add_subdirectory(tools)
   add_subdirectory(tests)
 endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples)
+  add_subdirectory(benchmarks)
+endif()

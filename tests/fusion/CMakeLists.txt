@@ -1,0 +1,2 @@
+braze_add_trials(kernel-counts kernel_count_test.cpp)
+braze_add_trials(large-graphs large_graph_test.cpp)

@@ -1,0 +1,141 @@
+#include "tests/property/attempt.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <sstream>
+#include <system_error>
+
+namespace braze::test {
+namespace {
+
+// A check says little where the reference allows much, so the test watches how often that is.
+double certainty(const std::vector<Array>& outputs) {
+  double total = 0;
+  for (const Array& output : outputs) {
+    const Real slack =
+        is_float(output.dtype()) ? 1e-3L + (2 * reference::ulp(output.dtype(), 1)) : 0;
+    const auto is_loose = [&](const reference::Value& value) {
+      if (!value.has_numbers() || value.low == value.high) return value.has_numbers() && value.nan;
+      return !value.is_finite() ||
+             value.high - value.low > slack * std::max(value.magnitude(), 1.0L);
+    };
+    const auto loose = static_cast<double>(std::ranges::count_if(output.elements(), is_loose));
+    total += 1 - (loose / std::max(static_cast<double>(output.elements().size()), 1.0));
+  }
+  return total / static_cast<double>(outputs.size());
+}
+
+void report_schedules(const Executable& executable, const Listener& listener) {
+  constexpr std::string_view tag = "braze.schedule = \"";
+  const std::string loops = executable.dump(Stage::loops);
+  std::set<std::string> words;
+  for (auto at = loops.find(tag); at != std::string::npos; at = loops.find(tag, at)) {
+    at += tag.size();
+    words.insert(loops.substr(at, loops.find('"', at) - at));
+  }
+  for (const std::string& word : words) listener(Note::reached, word + " schedule");
+  if (executable.kernel_count() > 1) listener(Note::reached, "several kernels");
+}
+
+void record(Outcome& outcome, std::string& phase, Note note, const std::string& text) {
+  switch (note) {
+  case Note::script: outcome.script += "    " + text + "\n"; break;
+  case Note::reached: outcome.reached.insert(text); break;
+  case Note::result: outcome.results.push_back(parse_recipe(text)[0]); break;
+  case Note::phase: phase = text; break;
+  case Note::certainty: outcome.certainty = std::stod(text); break;
+  case Note::failure: outcome.failure = text; break;
+  }
+}
+
+[[noreturn]] void be_child(const Recipe& recipe, int pipe_end) {
+  const Listener listener = [&](Note note, std::string_view text) {
+    dprintf(pipe_end, "%c%.*s%c", static_cast<char>(note), static_cast<int>(text.size()),
+            text.data(), '\0');
+  };
+  try {
+    attempt(recipe, listener);
+  } catch (const std::exception& error) {
+    listener(Note::failure, error.what());
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+void attempt(const Recipe& recipe, const Listener& listener) {
+  listener(Note::phase, "building");
+  Trial trial;
+  Builder::build(recipe, trial, listener);
+  listener(Note::certainty, std::to_string(certainty(trial.expected())));
+
+  listener(Note::phase, "fused");
+  const Trial::Run fused = trial.run({.threads = 1}, End::high);
+  report_schedules(fused.executable, listener);
+
+  // Backwards, so that a task that depends on an earlier one fails every time. The buffers move
+  // too.
+  listener(Note::phase, "fused, in tasks");
+  bool threaded = false;
+  const ParallelFor backwards = [&](int count, const std::function<void(int)>& task) {
+    threaded = threaded || count > 1;
+    while (count > 0) task(--count);
+  };
+  trial.compare(fused, trial.run({.threads = 5, .parallel_for = backwards}, End::low), true);
+  if (threaded) {
+    listener(Note::phase, "fused, on two threads");
+    listener(Note::reached, "threads");
+    trial.compare(fused, trial.run({.threads = 2}, End::high), true);
+  }
+
+  listener(Note::phase, "unfused");
+  const End end = recipe[0].seed % 2 == 0 ? End::low : End::high;
+  trial.compare(fused, trial.run({.fuse = false, .threads = 1}, end), false);
+
+  // A kernel that the process already has may now be used at a size that it was not compiled for.
+  if (recipe[0].seed % 4 == 0 && recipe[0].shape.rank() > 0) {
+    listener(Note::phase, "fused, with the first source one longer");
+    Recipe longer = recipe;
+    longer[0].shape = reference::with_extent(longer[0].shape, 0, longer[0].shape[0] + 1);
+    Trial again;
+    Builder::build(longer, again, [](Note, std::string_view) {});
+    again.run({.threads = 1});
+  }
+}
+
+Outcome attempt_in_child(const Recipe& recipe, std::chrono::seconds patience) {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child == 0) {
+    alarm(patience.count());
+    be_child(recipe, ends[1]);
+  }
+  close(ends[1]);
+  std::stringstream notes;
+  std::array<char, 4096> chunk{};
+  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) > 0;) {
+    notes.write(chunk.data(), size);
+  }
+  close(ends[0]);
+  int status = 0;
+  waitpid(child, &status, 0);
+
+  Outcome outcome;
+  std::string phase;
+  for (std::string line; std::getline(notes, line, '\0');) {
+    record(outcome, phase, static_cast<Note>(line[0]), line.substr(1));
+  }
+  if (status != 0) outcome.failure = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exited";
+  if (!outcome.failure.empty()) {
+    outcome.kind = phase + ": " + outcome.failure.substr(0, outcome.failure.find(':'));
+    outcome.failure = phase + ": " + outcome.failure;
+  }
+  return outcome;
+}
+
+}  // namespace braze::test

@@ -1,0 +1,29 @@
+// Tries one recipe in every way that must agree.
+#pragma once
+
+#include <chrono>
+#include <set>
+
+#include "tests/property/builder.h"
+
+namespace braze::test {
+
+struct Outcome {
+  /// Empty if all went well.
+  std::string failure;
+  /// The phase that failed and the manner, which shrinking preserves.
+  std::string kind;
+  std::string script;
+  std::set<std::string> reached;
+  /// For `simplifications`.
+  std::vector<Step> results;
+  double certainty = 0;
+};
+
+/// Runs `recipe` fused, unfused, on several threads, and at another size. Throws if one is wrong.
+void attempt(const Recipe& recipe, const Listener& listener);
+
+/// The same in a child process, so that a crash or a hang is a failure like any other.
+Outcome attempt_in_child(const Recipe& recipe, std::chrono::seconds patience);
+
+}  // namespace braze::test

@@ -1,0 +1,14 @@
+add_library(braze_test_support STATIC
+  guarded_buffer.cpp
+  random.cpp
+  trial.cpp)
+target_link_libraries(braze_test_support PUBLIC braze_reference fmt::fmt)
+
+# braze_add_trials(name SOURCES...)
+# As braze_add_test, for tests that use the reference. Their time goes to the libraries, so
+# optimising them would only slow the build.
+function(braze_add_trials name)
+  braze_add_test(${name} ${ARGN} LIBRARIES braze_test_support)
+  target_compile_options(test-${name} PRIVATE -O0)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT BRAZE_CACHE_DIR=)
+endfunction()
