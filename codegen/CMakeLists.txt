@@ -1,2 +1,22 @@
+# What the targets share.
+add_library(braze_codegen STATIC
+  body_emitter.cpp
+  iteration.cpp
+  lane_builder.cpp
+  llvm_module.cpp
+  stage_indices.cpp)
+braze_use_mlir(braze_codegen)
+target_link_libraries(braze_codegen PUBLIC
+  braze_codegen_scalar
+  braze_ir
+  MLIRArithToLLVM
+  MLIRBuiltinToLLVMIRTranslation
+  MLIRControlFlowToLLVM
+  MLIRLLVMToLLVMIRTranslation
+  MLIRMathToLLVM
+  MLIRSCFToControlFlow
+  MLIRTargetLLVMIRExport
+  MLIRVectorToLLVM)
+
 add_subdirectory(scalar)
 add_subdirectory(cpu)

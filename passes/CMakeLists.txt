@@ -1,5 +1,6 @@
 add_library(braze_passes STATIC
   contract_multiply_add.cpp
+  copy_stage.cpp
   drop_empty_tensors.cpp
   elements.cpp
   expand_powers.cpp

@@ -14,6 +14,7 @@
 #include <deque>
 
 #include "ir/stages.h"
+#include "passes/copy_stage.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
 #include "passes/recomputation.h"
@@ -37,7 +38,7 @@ std::int64_t rounded(double estimate) { return std::llround(std::min(estimate, 1
 
 class KernelFormer {
  public:
-  explicit KernelFormer(ir::GraphOp graph) {
+  KernelFormer(ir::GraphOp graph, const TilingPolicy& policy) : policy_(policy) {
     for (auto stage : graph.getOps<ir::StageOp>()) stages_.emplace_back(stage);
   }
 
@@ -51,7 +52,7 @@ class KernelFormer {
  private:
   void place(const StageSummary& stage) {
     Kernel alone{.group = {.stages = {&stage}}};
-    alone.tiling = choose_tile(alone.group);
+    alone.tiling = policy_.choose_tile(alone.group);
     ir::StageOp op = stage.op;
     if (op.getResult() && !op->hasAttr(barrier_attribute)) {
       const llvm::StringRef obstacle = join_users(alone);
@@ -81,11 +82,11 @@ class KernelFormer {
       return "its users' kernel is full";
     }
 
-    double apart = alone.tiling.cost_as_kernel();
-    for (const Kernel* user : users) apart += user->tiling.cost_as_kernel();
-    Tiling tiling = choose_tile(group);
-    if (tiling.scratch_bytes > max_scratch_bytes) return "a tile would need too much of it";
-    if (tiling.cost_as_kernel() > apart * benefit_of_the_doubt) {
+    double apart = policy_.cost_as_kernel(alone.tiling);
+    for (const Kernel* user : users) apart += policy_.cost_as_kernel(user->tiling);
+    Tiling tiling = policy_.choose_tile(group);
+    if (tiling.scratch_bytes > policy_.max_scratch_bytes) return "a tile would need too much of it";
+    if (policy_.cost_as_kernel(tiling) > apart * benefit_of_the_doubt) {
       return tiling.tiles < 4 ? "too few tiles would be left for threads"
                               : "tiles would compute too much of it twice";
     }
@@ -128,8 +129,7 @@ class KernelFormer {
                                    rounded(kernel.tiling.cycles), rounded(kernel.tiling.bytes));
     root.op->replaceAllUsesWith(op);
     mlir::Block* body = builder.createBlock(&op.getRegion());
-    for (const auto& [summary, box] : llvm::zip_equal(kernel.group.stages, regions.boxes)) {
-      ir::StageOp stage = summary->op;
+    const auto prepend = [&](ir::StageOp stage, const Box& box) {
       ir::Coordinates origin;
       llvm::SmallVector<std::int64_t> tile;
       for (const Span& span : box) {
@@ -140,11 +140,16 @@ class KernelFormer {
       stage.setOriginAttr(ir::IndexMapAttr::get(op.getContext(), origin));
       stage->removeAttr(barrier_attribute);
       stage->moveBefore(body, body->begin());
+    };
+    for (const auto& [summary, box] : llvm::zip_equal(kernel.group.stages, regions.boxes)) {
+      prepend(summary->op, box);
     }
+    for (const auto& [tensor, box] : kernel.tiling.copies) prepend(copy_into(op, tensor), box);
     builder.setInsertionPointToEnd(body);
     ir::YieldOp::create(builder, op.getLoc(), root.op->getResults());
   }
 
+  const TilingPolicy& policy_;
   std::deque<StageSummary> stages_;
   std::deque<Kernel> kernels_;
   llvm::DenseMap<mlir::Operation*, Kernel*> kernel_of_;
@@ -152,9 +157,13 @@ class KernelFormer {
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_form_kernels() {
+std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy) {
   return make_graph_pass("braze-form-kernels", "Group stages into tiled kernels",
-                         [](ir::GraphOp graph) { KernelFormer(graph).run(); });
+                         [policy](ir::GraphOp graph) { KernelFormer(graph, policy).run(); });
+}
+
+std::unique_ptr<mlir::Pass> create_form_kernels() {
+  return create_form_kernels_for({choose_tile, &Tiling::cost_as_kernel, max_scratch_bytes});
 }
 
 }  // namespace braze::passes

@@ -7,8 +7,9 @@ class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<ir::Gr
  public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GraphPass)
 
-  GraphPass(llvm::StringRef argument, llvm::StringRef description, void (*run)(ir::GraphOp))
-      : argument_(argument), description_(description), run_(run) {}
+  GraphPass(llvm::StringRef argument, llvm::StringRef description,
+            std::function<void(ir::GraphOp)> run)
+      : argument_(argument), description_(description), run_(std::move(run)) {}
 
   llvm::StringRef getName() const override { return argument_; }
   llvm::StringRef getArgument() const override { return argument_; }
@@ -18,14 +19,14 @@ class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<ir::Gr
  private:
   llvm::StringRef argument_;
   llvm::StringRef description_;
-  void (*run_)(ir::GraphOp);
+  std::function<void(ir::GraphOp)> run_;
 };
 
 }  // namespace
 
 std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::StringRef description,
-                                            void (*run)(ir::GraphOp)) {
-  return std::make_unique<GraphPass>(argument, description, run);
+                                            std::function<void(ir::GraphOp)> run) {
+  return std::make_unique<GraphPass>(argument, description, std::move(run));
 }
 
 }  // namespace braze::passes

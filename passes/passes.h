@@ -9,6 +9,8 @@
 
 namespace braze::passes {
 
+struct TilingPolicy;
+
 std::unique_ptr<mlir::Pass> create_widen_half_floats();
 std::unique_ptr<mlir::Pass> create_remove_redundancy();
 std::unique_ptr<mlir::Pass> create_contract_multiply_add();
@@ -21,6 +23,7 @@ std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_split_reductions();
 std::unique_ptr<mlir::Pass> create_form_stages();
 std::unique_ptr<mlir::Pass> create_form_kernels();
+std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy);
 
 /// From the graph as built to primitives. Unless `fuse`, each of its operations will be a kernel.
 void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math);

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "ir/stages.h"
+
 namespace braze::passes {
 namespace {
 
@@ -125,27 +127,27 @@ class Need {
   bool clamped_ = false;
 };
 
-Box needed_box(const StageSummary& producer, const Group& group, llvm::ArrayRef<Box> boxes,
+}  // namespace
+
+Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes,
                const ir::Domain& grid) {
-  llvm::SmallVector<Need, 6> needs(producer.shape.size());
+  const auto shape = ir::shape_of(tensor);
+  llvm::SmallVector<Need, 6> needs(shape.size());
   for (const auto& [box, user] : llvm::zip_first(boxes, group.stages)) {
     for (const StageSummary::Access& access : user->accesses) {
-      if (access.tensor.getDefiningOp() != producer.op) continue;
+      if (access.tensor != tensor) continue;
       const Reach reach(*user, box, grid);
-      for (auto [need, extent, coordinates] :
-           llvm::zip_equal(needs, producer.shape, access.coordinates)) {
+      for (auto [need, extent, coordinates] : llvm::zip_equal(needs, shape, access.coordinates)) {
         for (const IndexExpr& coordinate : coordinates) need.add(coordinate, extent, reach, grid);
       }
     }
   }
   Box result;
-  for (const auto& [need, extent] : llvm::zip_equal(needs, producer.shape)) {
+  for (const auto& [need, extent] : llvm::zip_equal(needs, shape)) {
     result.push_back(need.span(extent, grid));
   }
   return result;
 }
-
-}  // namespace
 
 bool can_cut(const Group& group, std::size_t axis) {
   return llvm::all_of(llvm::ArrayRef(group.stages).take_front(group.roots), [&](auto* root) {
@@ -163,7 +165,7 @@ TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile)
   for (const StageSummary* stage : group.stages) {
     Box box;
     if (regions.boxes.size() >= group.roots) {
-      box = needed_box(*stage, group, regions.boxes, grid);
+      box = needed_box(stage->op->getResult(0), group, regions.boxes, grid);
     } else {
       for (const auto [axis, extent] : llvm::enumerate(stage->shape)) {
         const bool cut = axis < tile.size() && regions.grid[axis] > 1;

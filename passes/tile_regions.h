@@ -30,6 +30,10 @@ struct TileRegions {
 /// Whether every root has `axis`, with the same extent.
 bool can_cut(const Group& group, std::size_t axis);
 
+/// The part of `tensor` that the first stages of `group` read, while they run over `boxes`.
+Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes,
+               const ir::Domain& grid);
+
 /// `tile` has a size for each axis of the first root.
 TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile);
 

@@ -19,9 +19,18 @@ struct Tiling {
   double cycles = 0;
   /// `cycles`, with penalties for poor use of the caches.
   double cost = 0;
+  /// Tensors in memory that each tile first copies into a buffer, and which part of each.
+  llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
 
   /// `cost`, with the price of a launch, and of having too few tiles for a few threads.
   double cost_as_kernel() const;
+};
+
+/// What forming kernels needs to know of a kind of machine.
+struct TilingPolicy {
+  std::function<Tiling(const Group&)> choose_tile;
+  std::function<double(const Tiling&)> cost_as_kernel;
+  double max_scratch_bytes = 0;
 };
 
 Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile);

@@ -110,21 +110,6 @@ llvm::SmallVector<Interval> static_segments(const Iteration& iteration, unsigned
   return segments;
 }
 
-bool narrow(Loop& loop, Iteration& iteration, const IndexExpr& margin) {
-  const IndexExpr variable = IndexExpr::variable(loop.variable);
-  const std::int64_t slope = margin.coefficient(variable);
-  const IndexExpr rest = margin - variable * slope;
-  if (slope == 0 || !iteration.is_uniform(rest)) return false;
-  ir::Domain& domain = iteration.domain();
-  if (slope > 0) {
-    loop.begin = domain.simplify(max(loop.begin, ceil_div(-rest, slope)));
-  } else {
-    loop.end = domain.simplify(min(loop.end, floor_div(rest, -slope) + 1));
-  }
-  domain.assume_non_negative(margin);
-  return true;
-}
-
 bool narrow_to_moving_borders(Loop& loop, Iteration& iteration, Sites sites) {
   // One border may hide behind another, as in a reflection, so look again after each.
   const auto moves = [&](const IndexExpr& margin) {

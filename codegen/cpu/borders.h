@@ -1,8 +1,8 @@
 // Finds the parts of a loop in which clamps, reflections and conditions do not change their minds.
 #pragma once
 
-#include "codegen/cpu/iteration.h"
-#include "codegen/cpu/stage_indices.h"
+#include "codegen/iteration.h"
+#include "codegen/stage_indices.h"
 
 namespace braze::codegen::cpu {
 
@@ -11,10 +11,6 @@ using Sites = llvm::ArrayRef<const StageIndices::Site*>;
 /// Cuts the range of `variable` at every border whose place is known now. The parts ascend.
 llvm::SmallVector<ir::Interval> static_segments(const Iteration& iteration, unsigned variable,
                                                 Sites sites);
-
-/// Narrows `loop` to where `margin` is not negative, and has `iteration` assume so. Does nothing,
-/// and returns false, unless `margin` is a multiple of the loop's variable plus something uniform.
-bool narrow(Loop& loop, Iteration& iteration, const ir::IndexExpr& margin);
 
 /// Narrows `loop` to the inside of the borders that move with outer loops, as those of a window do.
 /// Returns whether there are any.

@@ -1,28 +1,22 @@
 #include "codegen/cpu/emit_stage.h"
 
-#include <llvm/ADT/TypeSwitch.h>
-#include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "codegen/cpu/vector_loop.h"
-#include "ir/combiners.h"
 
 namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
 using mlir::Value;
-namespace arith = mlir::arith;
 
 /// A sum that is not spread over lanes starts afresh this often, which bounds its rounding error.
 constexpr std::int64_t sum_block = 64;
 
-class StageEmitter {
+class StageEmitter final : BodyEmitter {
  public:
   StageEmitter(VectorBuilder& builder, const StageContext& context, const StageIndices& indices)
-      : builder_(builder), context_(context), indices_(indices) {}
+      : BodyEmitter(builder, builder.target().arithmetic, context, indices), builder_(builder) {}
 
   void emit_stage(ir::StageOp stage, const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
     mlir::Block& body = *stage.getBody();
@@ -81,10 +75,6 @@ class StageEmitter {
                      : builder_.loop(begin, end, carried, step);
   }
 
-  static bool is_inexact(ir::FoldOp fold) {
-    return fold.getCombiner() == ir::Combiner::sum && fold.getType().isFloat();
-  }
-
   /// Addresses that are data cannot be trusted in lanes that are switched off.
   static bool can_mask(mlir::Block& block) {
     return !block
@@ -114,17 +104,7 @@ class StageEmitter {
   // Folds. In scalar code a fold spreads itself over lanes, and joins them at the end. In vector
   // code each lane has a fold of its own.
 
-  Value identity(ir::FoldOp fold, std::int64_t width) {
-    return builder_.spread(builder_.constant(ir::identity_of(fold.getCombiner(), fold.getType())),
-                           width);
-  }
-
-  Value combine(ir::FoldOp fold, Value a, Value b) {
-    return emit_combine(builder_, fold.getCombiner(), fold.getType(), a,
-                        builder_.spread(b, width_of(a)));
-  }
-
-  Value emit_fold(ir::FoldOp fold, const Iteration& iteration) {
+  Value emit_fold(ir::FoldOp fold, const Iteration& iteration) override {
     mlir::Block& body = *fold.getBody();
     const LoopPlan plan = plan_loops(builder_.target(), indices_, body, iteration, loops_of(fold));
     const std::int64_t width =
@@ -164,135 +144,19 @@ class StageEmitter {
     return builder_.select(mask, resized(element), identity(fold, width));
   }
 
-  // Bodies.
+  // Memory.
 
-  /// Returns what the block yields, if anything.
-  Value emit_block(mlir::Block& block, Iteration iteration) {
-    for (mlir::Operation& op : block.without_terminator()) {
-      const Value result = emit_op(&op, iteration);
-      if (op.getNumResults() == 1) values_[op.getResult(0)] = result;
-    }
-    const mlir::ValueRange yielded = block.getTerminator()->getOperands();
-    return yielded.empty() ? Value() : values_.at(yielded.front());
+  Value load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
+             Value condition) override {
+    return emit_load(builder_, iteration, memory, offset, condition);
   }
 
-  Value emit_op(mlir::Operation* op, Iteration& iteration) {
-    return llvm::TypeSwitch<mlir::Operation*, Value>(op)
-        .Case([&](ir::ConstantOp constant) { return builder_.constant(constant.getValue()); })
-        .Case([&](ir::LoadOp load) {
-          return emit_load(builder_, iteration, context_.memory_of(load.getSource()),
-                           indices_.value_of(op), nullptr);
-        })
-        .Case([&](ir::StoreOp store) {
-          const Value condition = iteration.emit_condition(builder_, store.getCondition());
-          emit_store(builder_, iteration, context_.memory_of(store.getDestination()),
-                     indices_.value_of(op), condition, values_.at(store.getValue()));
-          return Value();
-        })
-        .Case([&](ir::HoldsOp holds) {
-          const Value condition = iteration.emit_condition(builder_, holds.getCondition());
-          return condition ? condition : builder_.integer(1, 1);
-        })
-        .Case([&](ir::WhereOp where) {
-          return builder_.select(values_.at(where.getCondition()), values_.at(where.getA()),
-                                 values_.at(where.getB()));
-        })
-        .Case([&](ir::IotaOp) { return emit_iota(op, iteration); })
-        .Case([&](ir::FetchOp fetch) { return emit_fetch(fetch, iteration); })
-        .Case([&](ir::BindOp bind) { return emit_bind(bind, iteration); })
-        .Case([&](ir::FoldOp fold) { return emit_fold(fold, iteration); })
-        .Case([&](ir::SwitchOp choice) { return emit_switch(choice, iteration); })
-        .Case([&](ir::Elementwise elementwise) {
-          auto operands =
-              llvm::map_to_vector(op->getOperands(), [&](Value v) { return values_.at(v); });
-          builder_.unify(operands);
-          return emit_elementwise(builder_, builder_.target().arithmetic, elementwise, operands);
-        });
-  }
-
-  static mlir::Type shaped_like(Value value, mlir::Type element) {
-    return is_vector(value) ? mlir::VectorType::get(width_of(value), element) : element;
-  }
-
-  Value emit_iota(mlir::Operation* op, const Iteration& iteration) {
-    const Value index = iteration.emit(builder_, iteration.in_lanes(indices_.value_of(op)));
-    if (mlir::getElementTypeOrSelf(index).isInteger(64)) return index;
-    return builder_.createOrFold<arith::ExtSIOp>(shaped_like(index, builder_.getI64Type()), index);
-  }
-
-  Value emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
-    const Value address = values_.at(fetch.getAddress());
-    const auto pointer = mlir::LLVM::LLVMPointerType::get(builder_.getContext());
-    const Memory memory{
-        .address = mlir::LLVM::IntToPtrOp::create(builder_, shaped_like(address, pointer), address),
-        .element = register_type(fetch.getType(), builder_.getContext())};
-    Value valid = values_.at(fetch.getValid());
-    // A spare lane's address is arbitrary, so it must be masked off.
-    if (is_vector(address)) valid = builder_.spread(valid, width_of(address));
-    return emit_load(builder_, iteration, memory, indices_.value_of(fetch), valid);
-  }
-
-  Value emit_bind(ir::BindOp bind, Iteration& iteration) {
-    const Value index = values_.at(bind.getValue());
-    const auto constant = [&](std::int64_t value) {
-      return builder_.spread(builder_.integer(value), width_of(index));
-    };
-    const Value last = constant(static_cast<std::int64_t>(bind.getExtent()) - 1);
-    const Value clamped = arith::MinSIOp::create(
-        builder_, arith::MaxSIOp::create(builder_, index, constant(0)), last);
-    iteration.bind(bind.getVariable(), clamped);
-    if (const auto fault = bind.getFault()) {
-      Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ne, index, clamped);
-      if (is_vector(index)) outside = builder_.both(outside, iteration.mask(builder_));
-      builder_.branch(
-          builder_.any_lane(outside),
-          [&] {
-            context_.report_fault(*fault);
-            return Value();
-          },
-          [] { return Value(); });
-    }
-    return {};
-  }
-
-  Value emit_switch(ir::SwitchOp choice, const Iteration& iteration) {
-    const ir::Interval range =
-        iteration.domain().range(iteration.in_loops(choice.getSelector().front()));
-    const auto arm_of = [&](std::int64_t value) -> std::size_t {
-      const auto later = choice.getStarts().drop_front();
-      return llvm::upper_bound(later, value) - later.begin();
-    };
-    return emit_arms(choice, arm_of(range.lo), arm_of(range.hi), iteration);
-  }
-
-  /// Chooses among the arms from `first` to `last` by bisection: with branches if all lanes agree.
-  Value emit_arms(ir::SwitchOp choice, std::size_t first, std::size_t last,
-                  const Iteration& iteration) {
-    if (first == last) return emit_block(choice.getArms()[first].front(), iteration);
-    const std::size_t middle = (first + last + 1) / 2;
-    const IndexExpr margin = choice.getSelector().front() - choice.getStarts()[middle];
-    const Value is_later = iteration.emit_condition(builder_, margin);
-    if (is_vector(is_later)) {
-      const Value earlier = emit_arms(choice, first, middle - 1, iteration);
-      return builder_.select(is_later, emit_arms(choice, middle, last, iteration), earlier);
-    }
-    const auto side = [&](std::size_t from, std::size_t to, const IndexExpr& fact) {
-      Iteration inside = iteration;
-      inside.domain().assume_non_negative(iteration.in_loops(fact));
-      return builder_.spread(emit_arms(choice, from, to, inside), iteration.width());
-    };
-    const Value value = builder_.branch(
-        is_later, [&] { return side(middle, last, margin); },
-        [&] { return side(first, middle - 1, -margin - 1); });
-    builder_.tag("switch");
-    return value;
+  void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
+             Value condition, Value value) override {
+    emit_store(builder_, iteration, memory, offset, condition, value);
   }
 
   VectorBuilder& builder_;
-  const StageContext& context_;
-  const StageIndices& indices_;
-  /// The latest code for each of the stage's scalars.
-  llvm::DenseMap<Value, Value> values_;
 };
 
 }  // namespace

@@ -1,8 +1,9 @@
 // Chooses the loops for a stage or a fold: which axes merge or split, and which fill the lanes.
 #pragma once
 
-#include "codegen/cpu/iteration.h"
-#include "codegen/cpu/stage_indices.h"
+#include "codegen/cpu/vector_builder.h"
+#include "codegen/iteration.h"
+#include "codegen/stage_indices.h"
 
 namespace braze::codegen::cpu {
 

@@ -6,10 +6,11 @@
 #include <string>
 
 #include "codegen/cpu/target.h"
+#include "codegen/llvm_module.h"
 
 namespace braze::codegen::cpu {
 
-enum class Format : std::uint8_t { llvm_ir, assembly, object };
+using codegen::Format;
 
 /// Consumes `loops`. With `verify`, checks the IR at each step.
 llvm::Expected<std::string> compile_loops(mlir::ModuleOp loops, const Target& target, Format format,

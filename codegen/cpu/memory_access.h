@@ -2,18 +2,10 @@
 // and shuffles, whatever the offsets are: strided, reversed, reflected or interleaved.
 #pragma once
 
-#include "codegen/cpu/iteration.h"
+#include "codegen/body_emitter.h"
+#include "codegen/cpu/vector_builder.h"
 
 namespace braze::codegen::cpu {
-
-struct Memory {
-  /// A pointer, or a vector of them.
-  mlir::Value address;
-  /// As held in registers. Booleans are bytes in memory.
-  mlir::Type element;
-  /// Whether a load may run up to a register past the last element. Scratch has room for that.
-  bool padded = false;
-};
 
 /// Reads at `offset`, an expression of the stage's variables, in the lanes where `condition` holds
 /// (all, if it is null). Other lanes are arbitrary, or zero if the condition switched them off.

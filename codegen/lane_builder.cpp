@@ -1,11 +1,13 @@
-#include "codegen/cpu/vector_builder.h"
+#include "codegen/lane_builder.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/Matchers.h>
 
-namespace braze::codegen::cpu {
+#include "codegen/scalar/elementwise.h"
+
+namespace braze::codegen {
 
 using mlir::Value;
 namespace arith = mlir::arith;
@@ -16,19 +18,19 @@ std::int64_t width_of(Value value) {
   return type ? type.getNumElements() : 1;
 }
 
-Value VectorBuilder::integer(std::int64_t value, unsigned bits) {
+Value LaneBuilder::integer(std::int64_t value, unsigned bits) {
   return arith::ConstantOp::create(
       *this, getIntegerAttr(getIntegerType(bits), llvm::APInt(64, value).trunc(bits)));
 }
 
-Value VectorBuilder::integers(llvm::ArrayRef<std::int64_t> values, unsigned bits) {
+Value LaneBuilder::integers(llvm::ArrayRef<std::int64_t> values, unsigned bits) {
   const auto elements = llvm::map_to_vector(
       values, [&](std::int64_t value) { return llvm::APInt(64, value).trunc(bits); });
   const auto type = mlir::VectorType::get(std::ssize(values), getIntegerType(bits));
   return arith::ConstantOp::create(*this, mlir::DenseElementsAttr::get(type, elements));
 }
 
-Value VectorBuilder::constant(mlir::TypedAttr value) {
+Value LaneBuilder::constant(mlir::TypedAttr value) {
   const mlir::Type type = register_type(value.getType(), getContext());
   const auto real = llvm::dyn_cast<mlir::FloatAttr>(value);
   if (type.isFloat()) return arith::ConstantOp::create(*this, getFloatAttr(type, real.getValue()));
@@ -37,17 +39,17 @@ Value VectorBuilder::constant(mlir::TypedAttr value) {
   return arith::ConstantOp::create(*this, getIntegerAttr(type, bits));
 }
 
-Value VectorBuilder::zero(mlir::Type type) {
+Value LaneBuilder::zero(mlir::Type type) {
   return arith::ConstantOp::create(*this, getZeroAttr(type));
 }
 
-Value VectorBuilder::first_lanes(std::int64_t count, std::int64_t width) {
+Value LaneBuilder::first_lanes(std::int64_t count, std::int64_t width) {
   llvm::SmallVector<std::int64_t, 64> lanes(width, 0);
   std::fill_n(lanes.begin(), count, 1);
   return integers(lanes, 1);
 }
 
-Value VectorBuilder::spread(Value value, std::int64_t width) {
+Value LaneBuilder::spread(Value value, std::int64_t width) {
   if (is_vector(value) || width == 1) return value;
   const auto type = mlir::VectorType::get(width, value.getType());
   if (mlir::Attribute known; mlir::matchPattern(value, mlir::m_Constant(&known))) {
@@ -56,18 +58,18 @@ Value VectorBuilder::spread(Value value, std::int64_t width) {
   return mlir::vector::BroadcastOp::create(*this, type, value);
 }
 
-void VectorBuilder::unify(llvm::MutableArrayRef<Value> values) {
+void LaneBuilder::unify(llvm::MutableArrayRef<Value> values) {
   std::int64_t width = 1;
   for (const Value value : values) width = std::max(width, width_of(value));
   for (Value& value : values) value = spread(value, width);
 }
 
-Value VectorBuilder::shuffle(Value a, Value b, llvm::ArrayRef<std::int64_t> indices) {
+Value LaneBuilder::shuffle(Value a, Value b, llvm::ArrayRef<std::int64_t> indices) {
   if (llvm::equal(indices, llvm::seq(width_of(a)))) return a;
   return mlir::vector::ShuffleOp::create(*this, a, b, indices);
 }
 
-Value VectorBuilder::slice(Value vector, std::int64_t first, std::int64_t count) {
+Value LaneBuilder::slice(Value vector, std::int64_t first, std::int64_t count) {
   llvm::SmallVector<std::int64_t, 64> indices;
   for (const std::int64_t lane : llvm::seq(count)) {
     indices.push_back((first + lane) % width_of(vector));
@@ -75,7 +77,7 @@ Value VectorBuilder::slice(Value vector, std::int64_t first, std::int64_t count)
   return shuffle(vector, vector, indices);
 }
 
-Value VectorBuilder::concatenate(llvm::ArrayRef<Value> parts, std::int64_t width) {
+Value LaneBuilder::concatenate(llvm::ArrayRef<Value> parts, std::int64_t width) {
   if (parts.size() == 1) return slice(parts.front(), 0, width);
   llvm::SmallVector<Value> pairs;
   for (std::size_t i = 0; i < parts.size(); i += 2) {
@@ -85,14 +87,14 @@ Value VectorBuilder::concatenate(llvm::ArrayRef<Value> parts, std::int64_t width
   return concatenate(pairs, width);
 }
 
-Value VectorBuilder::both(Value a, Value b) {
+Value LaneBuilder::both(Value a, Value b) {
   if (!a || !b) return a ? a : b;
   std::array masks{a, b};
   unify(masks);
   return createOrFold<arith::AndIOp>(masks[0], masks[1]);
 }
 
-Value VectorBuilder::select(Value condition, Value a, Value b) {
+Value LaneBuilder::select(Value condition, Value a, Value b) {
   if (!condition || mlir::matchPattern(condition, mlir::m_One())) return a;
   if (mlir::matchPattern(condition, mlir::m_Zero())) return b;
   std::array operands{condition, a, b};
@@ -100,13 +102,13 @@ Value VectorBuilder::select(Value condition, Value a, Value b) {
   return arith::SelectOp::create(*this, operands[0], operands[1], operands[2]);
 }
 
-Value VectorBuilder::any_lane(Value mask) {
+Value LaneBuilder::any_lane(Value mask) {
   if (!is_vector(mask)) return mask;
   return mlir::vector::ReductionOp::create(*this, mlir::vector::CombiningKind::OR, mask);
 }
 
-Value VectorBuilder::branch(Value condition, llvm::function_ref<Value()> then,
-                            llvm::function_ref<Value()> otherwise) {
+Value LaneBuilder::branch(Value condition, llvm::function_ref<Value()> then,
+                          llvm::function_ref<Value()> otherwise) {
   const auto arm = [&](llvm::function_ref<Value()> body) {
     return [this, body](mlir::OpBuilder& inner, mlir::Location) {
       const InsertionGuard guard(*this);
@@ -119,8 +121,8 @@ Value VectorBuilder::branch(Value condition, llvm::function_ref<Value()> then,
   return op.getNumResults() == 0 ? Value() : op.getResult(0);
 }
 
-Value VectorBuilder::loop(Value begin, Value end, Value carried, Step body) {
-  auto op = scf::ForOp::create(*this, begin, end, integer(1),
+Value LaneBuilder::loop(Value begin, Value end, Value carried, Step body) {
+  auto op = scf::ForOp::create(*this, begin, end, integer(1, end.getType().getIntOrFloatBitWidth()),
                                carried ? mlir::ValueRange(carried) : mlir::ValueRange());
   const InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());
@@ -129,15 +131,15 @@ Value VectorBuilder::loop(Value begin, Value end, Value carried, Step body) {
   return carried ? op.getResult(0) : Value();
 }
 
-Value VectorBuilder::guarded_loop(Value begin, Value end, Value carried, Step body) {
+Value LaneBuilder::guarded_loop(Value begin, Value end, Value carried, Step body) {
   const Value runs = createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, begin, end);
   if (mlir::matchPattern(runs, mlir::m_One())) return loop(begin, end, carried, body);
   return branch(runs, [&] { return loop(begin, end, carried, body); }, [&] { return carried; });
 }
 
-void VectorBuilder::tag(llvm::StringRef schedule) {
+void LaneBuilder::tag(llvm::StringRef schedule) {
   if (getInsertionPoint() == getInsertionBlock()->begin()) return;
   std::prev(getInsertionPoint())->setAttr("braze.schedule", getStringAttr(schedule));
 }
 
-}  // namespace braze::codegen::cpu
+}  // namespace braze::codegen

@@ -1,10 +1,10 @@
 // Where in a stage's loops code is being emitted, and the index arithmetic of that place.
 #pragma once
 
-#include "codegen/cpu/vector_builder.h"
+#include "codegen/lane_builder.h"
 #include "ir/domain.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 
 using Offsets = llvm::SmallVector<std::int64_t, 64>;
 
@@ -29,12 +29,13 @@ struct Loop {
 /// A copy is taken for each loop body, which then narrows it.
 class Iteration {
  public:
-  explicit Iteration(ir::Domain variables);
+  /// With `narrow_scalars`, a scalar index is an `i32` where that is wide enough, as vectors are.
+  explicit Iteration(ir::Domain variables, bool narrow_scalars = false);
 
   ir::Domain& domain() { return domain_; }
   const ir::Domain& domain() const { return domain_; }
 
-  /// A new symbol with a value, which is an `i64` or a vector of them.
+  /// A new symbol with a value, which is an integer or a vector of them.
   ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value);
   void bind(unsigned symbol, mlir::Value value);
   /// From here on, `symbol` stands for `e`.
@@ -52,7 +53,7 @@ class Iteration {
   /// The lanes that are on at run time, or null for all.
   mlir::Value run_time_mask() const { return mask_; }
   /// The lanes that are both active and on, or null for all.
-  mlir::Value mask(VectorBuilder& builder) const;
+  mlir::Value mask(LaneBuilder& builder) const;
 
   /// An expression of the stage's variables, as one of the loops' symbols.
   ir::IndexExpr in_loops(const ir::IndexExpr& e) const;
@@ -63,11 +64,11 @@ class Iteration {
   bool is_uniform(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
 
-  /// An `i64` if `e` is uniform; else a vector, of `i32` where that is wide enough.
-  mlir::Value emit(VectorBuilder& builder, const ir::IndexExpr& e) const;
+  /// A scalar if `e` is uniform; else a vector, of `i32` where that is wide enough.
+  mlir::Value emit(LaneBuilder& builder, const ir::IndexExpr& e) const;
   /// Whether no expression of the stage's variables in `condition` is negative. Null if none can
   /// be.
-  mlir::Value emit_condition(VectorBuilder& builder, llvm::ArrayRef<ir::IndexExpr> condition) const;
+  mlir::Value emit_condition(LaneBuilder& builder, llvm::ArrayRef<ir::IndexExpr> condition) const;
 
  private:
   struct LaneSymbol {
@@ -77,12 +78,13 @@ class Iteration {
 
   bool is_lane_constant(const ir::IndexExpr& e) const;
   Offsets in_each_lane(const ir::IndexExpr& e, std::int64_t lanes) const;
-  mlir::Value emit_sum(VectorBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
-  mlir::Value emit_atom(VectorBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
+  mlir::Value emit_sum(LaneBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
+  mlir::Value emit_atom(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
 
   ir::Domain domain_;
   /// What each of the stage's variables stands for.
   ir::Coordinates variables_;
+  bool narrow_scalars_;
   /// By symbol. Null for those of lanes, and of loops that are not open yet.
   llvm::SmallVector<mlir::Value, 16> values_;
 
@@ -94,4 +96,8 @@ class Iteration {
   mlir::Value mask_;
 };
 
-}  // namespace braze::codegen::cpu
+/// Narrows `loop` to where `margin` is not negative, and has `iteration` assume so. Does nothing,
+/// and returns false, unless `margin` is a multiple of the loop's variable plus something uniform.
+bool narrow(Loop& loop, Iteration& iteration, const ir::IndexExpr& margin);
+
+}  // namespace braze::codegen

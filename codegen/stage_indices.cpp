@@ -1,10 +1,10 @@
-#include "codegen/cpu/stage_indices.h"
+#include "codegen/stage_indices.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 
 #include "ir/stages.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 
 StageIndices::StageIndices(ir::StageOp stage, OffsetOf offset_of) {
   const auto access = [&](mlir::Value tensor, llvm::ArrayRef<ir::IndexExpr> at) {
@@ -48,4 +48,4 @@ llvm::SmallVector<const StageIndices::Site*> StageIndices::sites_in(mlir::Block&
   return result;
 }
 
-}  // namespace braze::codegen::cpu
+}  // namespace braze::codegen

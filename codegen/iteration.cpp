@@ -1,9 +1,9 @@
-#include "codegen/cpu/iteration.h"
+#include "codegen/iteration.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/TypeUtilities.h>
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 namespace {
 
 using ir::IndexExpr;
@@ -11,15 +11,16 @@ using mlir::Value;
 using Kind = IndexExpr::Kind;
 namespace arith = mlir::arith;
 
-Value truncated(VectorBuilder& builder, Value value, unsigned bits) {
+Value resized(LaneBuilder& builder, Value value, unsigned bits) {
   if (mlir::getElementTypeOrSelf(value).isInteger(bits)) return value;
   mlir::Type type = builder.getIntegerType(bits);
   if (is_vector(value)) type = mlir::VectorType::get(width_of(value), type);
-  return builder.createOrFold<arith::TruncIOp>(type, value);
+  return bits == 64 ? builder.createOrFold<arith::ExtSIOp>(type, value)
+                    : builder.createOrFold<arith::TruncIOp>(type, value);
 }
 
 template <typename Op>
-Value apply(VectorBuilder& builder, Value a, Value b) {
+Value apply(LaneBuilder& builder, Value a, Value b) {
   std::array operands{a, b};
   builder.unify(operands);
   return Op::create(builder, operands[0], operands[1]);
@@ -27,9 +28,10 @@ Value apply(VectorBuilder& builder, Value a, Value b) {
 
 }  // namespace
 
-Iteration::Iteration(ir::Domain variables)
+Iteration::Iteration(ir::Domain variables, bool narrow_scalars)
     : domain_(std::move(variables)),
-      variables_(ir::identity_coordinates(domain_.variable_count())) {}
+      variables_(ir::identity_coordinates(domain_.variable_count())),
+      narrow_scalars_(narrow_scalars) {}
 
 IndexExpr Iteration::add_symbol(ir::Interval range, Value value) {
   const unsigned symbol = domain_.add_variable(range);
@@ -69,7 +71,7 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
   for (const Loop& loop : inner) add_lanes(loop.variable, loop.begin.constant_term(), loop.extent);
 }
 
-Value Iteration::mask(VectorBuilder& builder) const {
+Value Iteration::mask(LaneBuilder& builder) const {
   return builder.both(mask_, active_ < width_ ? builder.first_lanes(active_, width_) : Value());
 }
 
@@ -118,10 +120,10 @@ std::optional<LanePattern> Iteration::pattern(const IndexExpr& e) const {
   return LanePattern{base, in_each_lane(e - base, active_)};
 }
 
-Value Iteration::emit(VectorBuilder& builder, const IndexExpr& e) const {
+Value Iteration::emit(LaneBuilder& builder, const IndexExpr& e) const {
   // Sums may wrap on the way, so only the result and the atoms' operands have to fit.
   constexpr ir::Interval narrow{-(1 << 29), 1 << 29};
-  bool fits = !is_uniform(e) && domain_.range(e).within(narrow);
+  bool fits = (narrow_scalars_ || !is_uniform(e)) && domain_.range(e).within(narrow);
   e.for_each_atom([&](const IndexExpr& atom) {
     fits = fits && domain_.range(atom.lhs()).within(narrow) &&
            domain_.range(atom.rhs()).within(narrow);
@@ -129,7 +131,8 @@ Value Iteration::emit(VectorBuilder& builder, const IndexExpr& e) const {
   return emit_sum(builder, e, fits ? 32 : 64);
 }
 
-Value Iteration::emit_sum(VectorBuilder& builder, const IndexExpr& e, unsigned bits) const {
+Value Iteration::emit_sum(LaneBuilder& builder, const IndexExpr& e, unsigned bits) const {
+  const unsigned scalar_bits = narrow_scalars_ ? bits : 64;
   Value scalar;
   Value vector;
   IndexExpr constant = e.constant_term();
@@ -142,7 +145,7 @@ Value Iteration::emit_sum(VectorBuilder& builder, const IndexExpr& e, unsigned b
       continue;
     }
     const bool uniform = is_uniform(atom);
-    const unsigned term_bits = uniform ? 64 : bits;
+    const unsigned term_bits = uniform ? scalar_bits : bits;
     Value term = emit_atom(builder, atom, term_bits);
     if (coefficient != 1) {
       term = apply<arith::MulIOp>(builder, term, builder.integer(coefficient, term_bits));
@@ -155,13 +158,13 @@ Value Iteration::emit_sum(VectorBuilder& builder, const IndexExpr& e, unsigned b
     accumulate(vector, builder.integers(in_each_lane(constant, width_), bits));
   } else if (const std::int64_t value = shared ? *shared : in_each_lane(constant, 1).front();
              value != 0 || (!scalar && !vector)) {
-    accumulate(scalar, builder.integer(value));
+    accumulate(scalar, builder.integer(value, scalar_bits));
   }
-  if (scalar) accumulate(vector, truncated(builder, scalar, bits));
+  if (scalar) accumulate(vector, resized(builder, scalar, bits));
   return vector;
 }
 
-Value Iteration::emit_atom(VectorBuilder& builder, const IndexExpr& atom, unsigned bits) const {
+Value Iteration::emit_atom(LaneBuilder& builder, const IndexExpr& atom, unsigned bits) const {
   const auto operand = [&](const IndexExpr& e) { return emit_sum(builder, e, bits); };
   switch (atom.kind()) {
   case Kind::min: return apply<arith::MinSIOp>(builder, operand(atom.lhs()), operand(atom.rhs()));
@@ -181,11 +184,11 @@ Value Iteration::emit_atom(VectorBuilder& builder, const IndexExpr& atom, unsign
     const Value quotient = apply<arith::DivUIOp>(builder, shifted, divisor);
     return multiples == 0 ? quotient : apply<arith::SubIOp>(builder, quotient, operand(multiples));
   }
-  default: return truncated(builder, values_[atom.id()], bits);
+  default: return resized(builder, values_[atom.id()], bits);
   }
 }
 
-Value Iteration::emit_condition(VectorBuilder& builder, llvm::ArrayRef<IndexExpr> condition) const {
+Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> condition) const {
   Value all;
   for (const IndexExpr& margin : condition) {
     const ir::Interval range = domain_.range(in_loops(margin));
@@ -198,4 +201,19 @@ Value Iteration::emit_condition(VectorBuilder& builder, llvm::ArrayRef<IndexExpr
   return all;
 }
 
-}  // namespace braze::codegen::cpu
+bool narrow(Loop& loop, Iteration& iteration, const IndexExpr& margin) {
+  const IndexExpr variable = IndexExpr::variable(loop.variable);
+  const std::int64_t slope = margin.coefficient(variable);
+  const IndexExpr rest = margin - variable * slope;
+  if (slope == 0 || !iteration.is_uniform(rest)) return false;
+  ir::Domain& domain = iteration.domain();
+  if (slope > 0) {
+    loop.begin = domain.simplify(max(loop.begin, ceil_div(-rest, slope)));
+  } else {
+    loop.end = domain.simplify(min(loop.end, floor_div(rest, -slope) + 1));
+  }
+  domain.assume_non_negative(margin);
+  return true;
+}
+
+}  // namespace braze::codegen

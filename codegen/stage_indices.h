@@ -4,7 +4,7 @@
 
 #include "ir/ops.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 
 /// The index expressions of a stage's operations, with the layouts of its tensors applied. They are
 /// all that decides the shape of its loops.
@@ -33,4 +33,4 @@ class StageIndices {
   llvm::DenseMap<mlir::Operation*, Site> sites_;
 };
 
-}  // namespace braze::codegen::cpu
+}  // namespace braze::codegen

@@ -1,0 +1,154 @@
+#include "codegen/body_emitter.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include "ir/combiners.h"
+
+namespace braze::codegen {
+namespace {
+
+using ir::IndexExpr;
+using mlir::Value;
+namespace arith = mlir::arith;
+
+mlir::Type shaped_like(Value value, mlir::Type element) {
+  return is_vector(value) ? mlir::VectorType::get(width_of(value), element) : element;
+}
+
+}  // namespace
+
+bool BodyEmitter::is_inexact(ir::FoldOp fold) {
+  return fold.getCombiner() == ir::Combiner::sum && fold.getType().isFloat();
+}
+
+Value BodyEmitter::identity(ir::FoldOp fold, std::int64_t width) {
+  return builder_.spread(builder_.constant(ir::identity_of(fold.getCombiner(), fold.getType())),
+                         width);
+}
+
+Value BodyEmitter::combine(ir::FoldOp fold, Value a, Value b) {
+  return emit_combine(builder_, fold.getCombiner(), fold.getType(), a,
+                      builder_.spread(b, width_of(a)));
+}
+
+Value BodyEmitter::emit_block(mlir::Block& block, Iteration iteration) {
+  for (mlir::Operation& op : block.without_terminator()) {
+    const Value result = emit_op(&op, iteration);
+    if (op.getNumResults() == 1) values_[op.getResult(0)] = result;
+  }
+  const mlir::ValueRange yielded = block.getTerminator()->getOperands();
+  return yielded.empty() ? Value() : values_.at(yielded.front());
+}
+
+Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
+  return llvm::TypeSwitch<mlir::Operation*, Value>(op)
+      .Case([&](ir::ConstantOp constant) { return builder_.constant(constant.getValue()); })
+      .Case([&](ir::LoadOp read) {
+        return load(iteration, context_.memory_of(read.getSource()), indices_.value_of(op),
+                    nullptr);
+      })
+      .Case([&](ir::StoreOp write) {
+        const Value condition = iteration.emit_condition(builder_, write.getCondition());
+        store(iteration, context_.memory_of(write.getDestination()), indices_.value_of(op),
+              condition, values_.at(write.getValue()));
+        return Value();
+      })
+      .Case([&](ir::HoldsOp holds) {
+        const Value condition = iteration.emit_condition(builder_, holds.getCondition());
+        return condition ? condition : builder_.integer(1, 1);
+      })
+      .Case([&](ir::WhereOp where) {
+        return builder_.select(values_.at(where.getCondition()), values_.at(where.getA()),
+                               values_.at(where.getB()));
+      })
+      .Case([&](ir::IotaOp) { return emit_iota(op, iteration); })
+      .Case([&](ir::FetchOp fetch) { return emit_fetch(fetch, iteration); })
+      .Case([&](ir::BindOp bind) { return emit_bind(bind, iteration); })
+      .Case([&](ir::FoldOp fold) { return emit_fold(fold, iteration); })
+      .Case([&](ir::SwitchOp choice) { return emit_switch(choice, iteration); })
+      .Case([&](ir::Elementwise elementwise) {
+        auto operands =
+            llvm::map_to_vector(op->getOperands(), [&](Value v) { return values_.at(v); });
+        builder_.unify(operands);
+        return emit_elementwise(builder_, arithmetic_, elementwise, operands);
+      });
+}
+
+Value BodyEmitter::emit_iota(mlir::Operation* op, const Iteration& iteration) {
+  const Value index = iteration.emit(builder_, iteration.in_lanes(indices_.value_of(op)));
+  if (mlir::getElementTypeOrSelf(index).isInteger(64)) return index;
+  return builder_.createOrFold<arith::ExtSIOp>(shaped_like(index, builder_.getI64Type()), index);
+}
+
+Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
+  const Value address = values_.at(fetch.getAddress());
+  const auto pointer = mlir::LLVM::LLVMPointerType::get(builder_.getContext());
+  const Memory memory{
+      .address = mlir::LLVM::IntToPtrOp::create(builder_, shaped_like(address, pointer), address),
+      .element = register_type(fetch.getType(), builder_.getContext())};
+  Value valid = values_.at(fetch.getValid());
+  // A spare lane's address is arbitrary, so it must be masked off.
+  if (is_vector(address)) valid = builder_.spread(valid, width_of(address));
+  return load(iteration, memory, indices_.value_of(fetch), valid);
+}
+
+Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
+  const Value index = values_.at(bind.getValue());
+  const auto constant = [&](std::int64_t value) {
+    return builder_.spread(builder_.integer(value), width_of(index));
+  };
+  const Value last = constant(static_cast<std::int64_t>(bind.getExtent()) - 1);
+  const Value clamped =
+      arith::MinSIOp::create(builder_, arith::MaxSIOp::create(builder_, index, constant(0)), last);
+  iteration.bind(bind.getVariable(), clamped);
+  if (const auto fault = bind.getFault()) {
+    Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ne, index, clamped);
+    outside = builder_.both(outside, iteration.mask(builder_));
+    builder_.branch(
+        builder_.any_lane(outside),
+        [&] {
+          context_.report_fault(*fault);
+          return Value();
+        },
+        [] { return Value(); });
+  }
+  return {};
+}
+
+Value BodyEmitter::emit_switch(ir::SwitchOp choice, const Iteration& iteration) {
+  const ir::Interval range =
+      iteration.domain().range(iteration.in_loops(choice.getSelector().front()));
+  const auto arm_of = [&](std::int64_t value) -> std::size_t {
+    const auto later = choice.getStarts().drop_front();
+    return llvm::upper_bound(later, value) - later.begin();
+  };
+  return emit_arms(choice, arm_of(range.lo), arm_of(range.hi), iteration);
+}
+
+/// Chooses among the arms from `first` to `last` by bisection: with branches if all lanes agree.
+Value BodyEmitter::emit_arms(ir::SwitchOp choice, std::size_t first, std::size_t last,
+                             const Iteration& iteration) {
+  if (first == last) return emit_block(choice.getArms()[first].front(), iteration);
+  const std::size_t middle = (first + last + 1) / 2;
+  const IndexExpr margin = choice.getSelector().front() - choice.getStarts()[middle];
+  const Value is_later = iteration.emit_condition(builder_, margin);
+  if (is_vector(is_later)) {
+    const Value earlier = emit_arms(choice, first, middle - 1, iteration);
+    return builder_.select(is_later, emit_arms(choice, middle, last, iteration), earlier);
+  }
+  const auto side = [&](std::size_t from, std::size_t to, const IndexExpr& fact) {
+    Iteration inside = iteration;
+    inside.domain().assume_non_negative(iteration.in_loops(fact));
+    return builder_.spread(emit_arms(choice, from, to, inside), iteration.width());
+  };
+  const Value value = builder_.branch(
+      is_later, [&] { return side(middle, last, margin); },
+      [&] { return side(first, middle - 1, -margin - 1); });
+  builder_.tag("switch");
+  return value;
+}
+
+}  // namespace braze::codegen
