@@ -18,6 +18,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+# Only the runtime and its tests are instrumented: Debian's LLVM is not, so nor can its callers be.
+set(BRAZE_SANITIZE "" CACHE STRING "Sanitizers for the runtime, as for -fsanitize=")
+if(BRAZE_SANITIZE)
+  set(BRAZE_SANITIZER_FLAGS -fsanitize=${BRAZE_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  # The tests have an operator new of their own.
+  add_link_options(-fsanitize=${BRAZE_SANITIZE} -fno-sanitize-link-c++-runtime)
+endif()
+
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/mlir.cmake)
@@ -32,6 +40,10 @@ add_subdirectory(cli)
 
 if(BRAZE_BUILD_TESTS)
   enable_testing()
+  # The examples and the command keep their kernels out of the user's cache when CTest runs them.
+  file(WRITE ${PROJECT_BINARY_DIR}/test_environment.cmake
+    "set(ENV{BRAZE_CACHE_DIR} [[${PROJECT_BINARY_DIR}/test-cache]])\n")
+  set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${PROJECT_BINARY_DIR}/test_environment.cmake)
   add_subdirectory(tools)
   add_subdirectory(tests)
 endif()

@@ -1,10 +1,5 @@
 // How long it takes to build a graph and compile it, in a warm process, past every cache.
 #include <braze/braze.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cstdlib>
 
 #include "benchmarks/race.h"
 #include "benchmarks/stem.h"
@@ -26,21 +21,8 @@ void compile_graph(const Build& build) {
 // The process keeps every kernel that it compiles, so each measurement is made in a child, which
 // first warms up on another graph. Negative if the child failed.
 double seconds_to_compile(const Build& build) {
-  std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0) return -1;
-  double time = -1;
-  const pid_t child = fork();
-  if (child == 0) {
-    setenv("BRAZE_CACHE_DIR", "", 1);
-    compile_graph([](Graph& graph) { return avg_pool(tanh(image(graph)), {.kernel = {2, 2}}); });
-    time = seconds([&] { compile_graph(build); });
-    _exit(write(ends[1], &time, sizeof time) == sizeof time ? 0 : 1);
-  }
-  close(ends[1]);
-  if (read(ends[0], &time, sizeof time) != sizeof time) time = -1;
-  close(ends[0]);
-  if (child > 0) waitpid(child, nullptr, 0);
-  return time;
+  const Build other = [](Graph& graph) { return avg_pool(tanh(image(graph)), {.kernel = {2, 2}}); };
+  return seconds_in_child([&] { compile_graph(other); }, [&] { compile_graph(build); });
 }
 
 void compiling(benchmark::State& state, const Build& build) {

@@ -1,6 +1,10 @@
 #include "benchmarks/race.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <random>
@@ -13,6 +17,23 @@ double seconds(const std::function<void()>& work) {
   work();
   benchmark::ClobberMemory();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double seconds_in_child(const std::function<void()>& warm_up, const std::function<void()>& work) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return -1;
+  double time = -1;
+  const pid_t child = fork();
+  if (child == 0) {
+    warm_up();
+    time = seconds(work);
+    _exit(write(ends[1], &time, sizeof time) == sizeof time ? 0 : 1);
+  }
+  close(ends[1]);
+  if (read(ends[0], &time, sizeof time) != sizeof time) time = -1;
+  close(ends[0]);
+  if (child > 0) waitpid(child, nullptr, 0);
+  return time;
 }
 
 double median(std::vector<double> values) {

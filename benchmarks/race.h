@@ -11,6 +11,8 @@
 namespace braze::bench {
 
 double seconds(const std::function<void()>& work);
+/// The same in a child process, after `warm_up`. Negative if the child failed.
+double seconds_in_child(const std::function<void()>& warm_up, const std::function<void()>& work);
 double median(std::vector<double> values);
 
 /// Runs the two in turn. The benchmark's time is the subject's; `baseline_ms` is the baseline's

@@ -1,5 +1,7 @@
 // `braze bench`.
 
+#include <braze/kernel_cache.h>
+
 #include <algorithm>
 #include <chrono>
 
@@ -16,6 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr auto warm_up_time = 50ms;
 constexpr auto measuring_time = 500ms;
+constexpr auto kernel_timing_time = 100ms;
 constexpr std::size_t fewest_samples = 5;
 // Shorter calls are timed in batches, or reading the clock would show in the figure.
 constexpr auto shortest_sample = 20us;
@@ -51,6 +54,7 @@ Timing measure(const Call& call) {
 }  // namespace
 
 void bench(const Job& job, bool as_json) {
+  set_kernel_cache_options({.folder = ""});
   const Model model(job.model);
   const std::vector<Tensor> arguments = make_arguments(model.inputs(), job, Missing::random);
   const Clock::time_point start = Clock::now();
@@ -77,6 +81,14 @@ void bench(const Job& job, bool as_json) {
                     timing.min_us, timing.calls, executable.kernel_count(),
                     executable.scratch_bytes(),
                     job.options.threads != 0 ? job.options.threads : default_thread_count()));
+  if (as_json) return;
+
+  // Timing each kernel would show in the figures above, so it has calls of its own.
+  executable.set_timing(true);
+  const Clock::time_point end = Clock::now() + kernel_timing_time;
+  for (std::size_t calls = 0; calls < fewest_samples || Clock::now() < end; ++calls)
+    executable.run(bound.arguments, outputs);
+  write('\n' + to_string(executable.metrics()));
 }
 
 }  // namespace braze::cli

@@ -24,5 +24,6 @@ void dump(const Job& job, Stage stage);
 /// Whether every case passed. `rtol` is that of `f32` and `f64`.
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options);
 void info();
+void cache(bool clear);
 
 }  // namespace braze::cli

@@ -24,6 +24,7 @@ struct Settings {
   std::string stage;
   std::vector<std::string> cases;
   double rtol = 1e-3;
+  bool clear = false;
 };
 
 CLI::Validator expecting(const std::string& what, bool (*is_valid)(const std::string&)) {
@@ -123,7 +124,10 @@ void define_commands(CLI::App& app, Settings& settings) {
       ->check(expecting("a number that is not negative", is_tolerance));
   add_compile_options(check, settings.job.options);
 
-  add_command(app, "info", "Print the version, the CPU's features and the threads", "braze info");
+  add_command(app, "info", "Print the version, the CPU's features, the threads and the cache",
+              "braze info");
+  add_command(app, "cache", "Show the disk cache of machine code", "braze cache --clear")
+      .add_flag("--clear", settings.clear, "Remove braze's entries, and no other files");
 }
 
 int dispatch(const std::string& command, const Settings& settings) {
@@ -133,6 +137,7 @@ int dispatch(const std::string& command, const Settings& settings) {
   if (command == "bench") bench(settings.job, settings.as_json);
   if (command == "dump") dump(settings.job, parse_stage(settings.stage));
   if (command == "info") info();
+  if (command == "cache") cache(settings.clear);
   return 0;
 }
 

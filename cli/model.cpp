@@ -25,6 +25,18 @@ std::variant<OnnxModel, Graph> load(const std::string& path) {
   return OnnxModel::load(path);
 }
 
+void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
+  auto argument = arguments.begin();
+  for (const Graph::Port& port : graph.inputs()) {
+    if (argument->dtype() != port.dtype || argument->shape() != port.shape) {
+      refuse("input {}: is {} {}, but the model takes {} {}", quote(port.name),
+             to_string(argument->dtype()), to_string(argument->shape()), to_string(port.dtype),
+             to_string(port.shape));
+    }
+    ++argument;
+  }
+}
+
 }  // namespace
 
 Model::Model(const std::string& path) : source_(load(path)) {}
@@ -51,16 +63,17 @@ BoundExecutable Model::compile(const std::vector<Tensor>& arguments,
   }
 
   const auto& graph = std::get<Graph>(source_);
-  auto argument = arguments.begin();
-  for (const Graph::Port& port : graph.inputs()) {
-    if (argument->dtype() != port.dtype || argument->shape() != port.shape) {
-      refuse("input {}: is {} {}, but the model takes {} {}", quote(port.name),
-             to_string(argument->dtype()), to_string(argument->shape()), to_string(port.dtype),
-             to_string(port.shape));
-    }
-    ++argument;
-  }
+  check_arguments(graph, arguments);
   return {.executable = braze::compile(graph, options), .arguments = arguments};
+}
+
+std::string Model::dump(Stage stage, const std::vector<Tensor>& arguments,
+                        const CompileOptions& options) const {
+  if (const auto* model = std::get_if<OnnxModel>(&source_))
+    return model->function(options).dump(stage, arguments);
+  const auto& graph = std::get<Graph>(source_);
+  check_arguments(graph, arguments);
+  return braze::dump(graph, stage, options);
 }
 
 }  // namespace braze::cli

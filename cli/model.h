@@ -27,6 +27,9 @@ class Model {
   /// There is an argument for each input. Only static ones are read.
   BoundExecutable compile(const std::vector<Tensor>& arguments,
                           const CompileOptions& options) const;
+  /// Compiles no further than `stage`.
+  std::string dump(Stage stage, const std::vector<Tensor>& arguments,
+                   const CompileOptions& options) const;
 
  private:
   std::variant<OnnxModel, Graph> source_;

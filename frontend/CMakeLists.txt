@@ -3,11 +3,13 @@ add_library(braze_frontend STATIC
   buffer_plan.cpp
   call.cpp
   compiler.cpp
+  describe_signature.cpp
   executable.cpp
   function.cpp
   graph.cpp
   graph_state.cpp
   jit.cpp
+  kernel_facts.cpp
   options.cpp
   parse_graph.cpp
   specializer.cpp
@@ -21,6 +23,9 @@ add_library(braze_frontend STATIC
   ops/views.cpp)
 braze_use_mlir(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_passes MLIRAsmParser)
+# These serve calls, and use no MLIR.
+set_source_files_properties(describe_signature.cpp executable.cpp function.cpp specializer.cpp
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${BRAZE_SANITIZER_FLAGS}")
 
 # The one library that users link.
 add_library(braze SHARED version.cpp)

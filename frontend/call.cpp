@@ -1,12 +1,15 @@
 #include "frontend/call.h"
 
 #include "runtime/copy.h"
+#include "runtime/memory.h"
 
 namespace braze::frontend {
 namespace {
 
 constexpr const char* null_message =
     "an Expr is default-constructed or moved from; assign it first";
+
+constexpr std::size_t large_constant_bytes = 1 << 16;
 
 /// `bytes` holds every element, or one that stands for all.
 mlir::DenseElementsAttr dense_elements(mlir::RankedTensorType type, llvm::ArrayRef<char> bytes) {
@@ -142,6 +145,7 @@ Value Call::constant(const View& values) {
   if (values.device() != Device::cpu) fail("the values are on {}, not the CPU", values.device());
   std::vector<char> bytes(values.shape().elements() * size_of(values.dtype()));
   runtime::copy_to_dense(values, reinterpret_cast<std::byte*>(bytes.data()));
+  if (bytes.size() > large_constant_bytes) runtime::require_headroom(2 * bytes.size());
   const auto tensor = mlir::RankedTensorType::get(as_array(values.shape()), type(values.dtype()));
   return ir::ConstantOp::create(*this, dense_elements(tensor, bytes));
 }

@@ -1,6 +1,8 @@
 #include "frontend/compiler.h"
 
-#include <llvm/Support/xxhash.h>
+#include <braze/version.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/TargetParser/Host.h>
 #include <mlir/Pass/PassManager.h>
 #include <unistd.h>
 
@@ -14,11 +16,14 @@
 #include "frontend/bind_layouts.h"
 #include "frontend/buffer_plan.h"
 #include "frontend/graph_state.h"
+#include "frontend/kernel_facts.h"
 #include "ir/dot.h"
 #include "ir/stages.h"
 #include "passes/passes.h"
 #include "runtime/fail.h"
+#include "runtime/fork.h"
 #include "runtime/kernel_cache.h"
+#include "runtime/memory.h"
 
 namespace braze::frontend {
 namespace {
@@ -26,6 +31,10 @@ namespace {
 namespace cpu = codegen::cpu;
 using Layouts = std::span<const Layout>;
 using OwnedGraph = mlir::OwningOpRef<ir::GraphOp>;
+using OwnedLoops = mlir::OwningOpRef<mlir::ModuleOp>;
+
+/// A generous guess at the memory that compiling takes.
+constexpr std::size_t working_bytes_per_operation = 4096;
 
 /// Empty if it is not set.
 llvm::StringRef environment(const char* name) { return std::getenv(name); }
@@ -67,14 +76,19 @@ std::string compile_loops(mlir::ModuleOp loops, const cpu::Target& target, cpu::
                                  "a kernel does not compile");
 }
 
-runtime::KernelCache::Code machine_code(mlir::ModuleOp loops, const cpu::Target& target) {
-  const std::string source = target.cpu + target.features + print(loops);
-  const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(source));
-  return runtime::KernelCache::of_process().find_or_compile({hash.low64, hash.high64}, [&] {
-    const std::string object = compile_loops(loops, target, cpu::Format::object);
-    return or_throw<RuntimeError>(cpu::load_object(object, cpu::entry_name),
-                                  "a kernel cannot be loaded");
-  });
+/// Gives `launch` its code, and ends its name with the start of the code's key.
+void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const cpu::Target& target) {
+  using runtime::KernelCache;
+  const KernelCache::Key key =
+      KernelCache::key_of(target.triple + target.cpu + target.features + print(loops));
+  launch.name += '_' + runtime::to_hex(key).substr(0, 6);
+  launch.code = KernelCache::of_process().find_or_compile(
+      key, [&] { return compile_loops(loops, target, cpu::Format::object); },
+      [&](std::string_view object) {
+        return or_throw<RuntimeError>(cpu::load_object(object, cpu::entry_name, launch.name),
+                                      "a kernel cannot be loaded");
+      });
+  launch.entry = *static_cast<const runtime::KernelEntry*>(launch.code.get());
 }
 
 std::vector<runtime::Port> with_layouts(std::vector<runtime::Port> ports, Layouts layouts) {
@@ -95,7 +109,9 @@ runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
 struct Compiler::Snapshot {
   Snapshot(const Graph& source, const CompileOptions& options)
       : state(GraphState::of(source)), fuse(options.fuse), math(options.math) {
-    const std::lock_guard lock(state->mutex);
+    const runtime::Lock lock(state->mutex);
+    working_bytes = state->operation_count * working_bytes_per_operation;
+    runtime::require_headroom(working_bytes);
     graph = state->graph->clone();
     for (auto input : graph->getOps<ir::InputOp>()) {
       inputs.push_back(port_for(input.getName(), input));
@@ -107,7 +123,7 @@ struct Compiler::Snapshot {
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
   ~Snapshot() {
-    const std::lock_guard lock(state->mutex);
+    const runtime::Lock lock(state->mutex);
     graph = nullptr;
   }
 
@@ -122,10 +138,38 @@ struct Compiler::Snapshot {
     return copy;
   }
 
+  /// Fills in all of `program` but its machine code, and returns the loops of each launch.
+  std::vector<OwnedLoops> plan(runtime::Program& program, Layouts input_layouts,
+                               Layouts output_layouts, const cpu::Target& target,
+                               mlir::MLIRContext& context) const {
+    const runtime::Lock lock(state->mutex);
+    OwnedGraph fused = advanced_to(Stage::fused, input_layouts, output_layouts);
+    const BufferPlan buffers = plan_buffers(*fused, program);
+    std::vector<OwnedLoops> all_loops;
+    for (auto kernel : fused->getOps<ir::KernelOp>()) {
+      auto [loops, interface] = cpu::emit_kernel(kernel, target, context);
+      runtime::Launch& launch = program.launches.emplace_back(
+          runtime::Launch{.parameters = std::move(interface.parameters),
+                          .tiles = ir::element_count(kernel.getGrid()),
+                          .scratch_bytes = interface.scratch_bytes,
+                          .cycles = static_cast<std::int64_t>(kernel.getCycles()),
+                          .faults = std::move(interface.faults),
+                          .name = readable_name(kernel),
+                          .elements = elements_written(kernel),
+                          .bytes = static_cast<std::int64_t>(kernel.getBytes()),
+                          .lanes = widest_lanes(*loops)});
+      for (const mlir::Value tensor : interface.buffers)
+        launch.buffers.push_back(buffers.at(tensor));
+      all_loops.push_back(std::move(loops));
+    }
+    return all_loops;
+  }
+
   std::shared_ptr<GraphState> state;
   OwnedGraph graph;
   bool fuse;
   Math math;
+  std::size_t working_bytes = 0;
   std::vector<runtime::Port> inputs;
   std::vector<runtime::Port> outputs;
 };
@@ -146,30 +190,22 @@ runtime::Program Compiler::compile(Layouts inputs, Layouts outputs) const {
          target.missing_on_host);
   }
 
+  const auto delay = runtime::delay_fork();
   runtime::Program program{.inputs = with_layouts(snapshot_->inputs, inputs),
                            .outputs = with_layouts(snapshot_->outputs, outputs)};
+  runtime::require_headroom(snapshot_->working_bytes);
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  const std::lock_guard lock(snapshot_->state->mutex);
-  OwnedGraph fused = snapshot_->advanced_to(Stage::fused, inputs, outputs);
-  const BufferPlan buffers = plan_buffers(*fused, program);
-  for (auto kernel : fused->getOps<ir::KernelOp>()) {
-    auto [loops, interface] = cpu::emit_kernel(kernel, target, context);
-    const runtime::KernelCache::Code code = machine_code(*loops, target);
-    runtime::Launch& launch = program.launches.emplace_back(
-        runtime::Launch{.entry = *code,
-                        .code = code,
-                        .parameters = std::move(interface.parameters),
-                        .tiles = ir::element_count(kernel.getGrid()),
-                        .scratch_bytes = interface.scratch_bytes,
-                        .cycles = static_cast<std::int64_t>(kernel.getCycles()),
-                        .faults = std::move(interface.faults)});
-    for (const mlir::Value tensor : interface.buffers) launch.buffers.push_back(buffers.at(tensor));
+  // The loops have a context of their own, so LLVM works on them without the graph's lock.
+  const std::vector<OwnedLoops> loops = snapshot_->plan(program, inputs, outputs, target, context);
+  for (auto [launch, module] : llvm::zip_equal(program.launches, loops)) {
+    attach_code(launch, module.get(), target);
   }
   return program;
 }
 
 std::string Compiler::dump(Stage stage, Layouts inputs, Layouts outputs) const {
-  const std::lock_guard lock(snapshot_->state->mutex);
+  runtime::require_headroom(snapshot_->working_bytes);
+  const runtime::Lock lock(snapshot_->state->mutex);
   mlir::OpPrintingFlags flags;
   if (stage == Stage::graph) return print(snapshot_->graph.get(), flags.enableDebugInfo());
 
@@ -214,3 +250,15 @@ void Compiler::write_dumps(const std::filesystem::path& folder, Layouts inputs,
 }
 
 }  // namespace braze::frontend
+
+std::string braze::describe_cpu() {
+  const codegen::cpu::Target target = frontend::target_for(Math::strict);
+  const auto machine = codegen::cpu::create_target_machine(target);
+  // The features that a CPU can be asked about are instruction sets; the others are for tuning.
+  const llvm::StringMap<bool> instruction_sets = llvm::sys::getHostCPUFeatures();
+  std::string text = target.cpu + ':';
+  for (const auto& feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
+    if (instruction_sets.contains(feature.Key)) text += std::string(" ") + feature.Key;
+  }
+  return text;
+}

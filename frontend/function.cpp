@@ -4,9 +4,11 @@
 
 #include <set>
 
+#include "frontend/describe_signature.h"
 #include "frontend/specializer.h"
 #include "runtime/copy.h"
 #include "runtime/fail.h"
+#include "runtime/stopwatch.h"
 
 namespace braze {
 namespace {
@@ -53,8 +55,8 @@ void bind(const Specializer& specializer, Workspace& call, Results results) {
 }  // namespace
 
 struct Function::State {
-  /// Finds the graph for `arguments`, and leaves those that are not static in `call`.
-  const Specializer& specializer(Workspace& call, Arguments arguments) const {
+  /// Fills in the signature of the graph, and leaves the arguments that are not static in `call`.
+  void take(Workspace& call, Arguments arguments) const {
     if (arguments.size() != parameters.size()) {
       fail("run: got {} argument{}; expected {}", arguments.size(),
            arguments.size() == 1 ? "" : "s", parameters.size());
@@ -69,9 +71,27 @@ struct Function::State {
         call.inputs.push_back(item);
       }
     }
-    if (const Specializer* found = graphs.find(call.signature)) return *found;
+  }
+
+  /// Lives as long as the lease of `call`.
+  const Specializer& specializer(Workspace& call, Arguments arguments) const {
+    take(call, arguments);
+    if (const Specializer* found = graphs.find(call.signature, call.graph)) return *found;
+    return call.graph.own(find_or_build(call, arguments));
+  }
+
+  /// Comes after `take`.
+  std::shared_ptr<const Specializer> find_or_build(const Workspace& call,
+                                                   Arguments arguments) const {
     return graphs.find_or_make(call.signature, [&] {
-      return std::make_shared<const Specializer>(build(arguments), options, counters);
+      const runtime::Stopwatch stopwatch;
+      const Graph graph = build(arguments);
+      frontend::Provenance provenance{.build_seconds = stopwatch.seconds()};
+      for (std::size_t i = 0; i < arguments.size(); ++i) {
+        frontend::describe_argument(provenance.arguments, parameters[i].name, arguments[i],
+                                    parameters[i].is_static);
+      }
+      return std::make_shared<const Specializer>(graph, options, programs, std::move(provenance));
     });
   }
 
@@ -102,8 +122,9 @@ struct Function::State {
   Builder builder;
   CompileOptions options;
   std::source_location where;
-  std::shared_ptr<frontend::CacheCounters> counters = std::make_shared<frontend::CacheCounters>();
-  mutable runtime::SignatureCache<Specializer> graphs;
+  std::shared_ptr<frontend::Programs> programs = std::make_shared<frontend::Programs>(options);
+  mutable runtime::SignatureCache<Specializer> graphs =
+      runtime::SignatureCache<Specializer>(options.max_signatures);
 };
 
 Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options,
@@ -117,12 +138,7 @@ Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOp
     if (!names.insert(parameter.name).second)
       fail("Function: two parameters are named {}", quote(parameter.name));
   }
-  auto state = std::make_shared<State>();
-  state->parameters = std::move(parameters);
-  state->builder = std::move(builder);
-  state->options = std::move(options);
-  state->where = where;
-  state_ = std::move(state);
+  state_.reset(new State{std::move(parameters), std::move(builder), std::move(options), where});
 }
 
 void Function::run(Arguments arguments, Results results) const {
@@ -132,22 +148,59 @@ void Function::run(Arguments arguments, Results results) const {
 
 std::vector<Tensor> Function::call(Arguments arguments) const {
   const Workspace::Lease call;
-  const Specializer& specializer = state_->specializer(*call, arguments);
-  return specializer.call(*call, specializer.default_outputs());
+  return state_->specializer(*call, arguments).call(*call);
 }
 
 Tensor Function::call_for_one(Arguments arguments) const {
   const Workspace::Lease call;
-  const Specializer& specializer = state_->specializer(*call, arguments);
-  return specializer.call_for_one(*call, specializer.default_outputs());
+  return state_->specializer(*call, arguments).call_for_one(*call);
 }
 
 Executable Function::executable(Arguments arguments, Results results) const {
   const Workspace::Lease call;
-  const Specializer& specializer = state_->specializer(*call, arguments);
-  bind(specializer, *call, results);
+  state_->take(*call, arguments);
+  const std::shared_ptr<const Specializer> specializer = state_->find_or_build(*call, arguments);
+  bind(*specializer, *call, results);
   return Executable(std::make_shared<const Executable::State>(
-      Executable::State{{state_, &specializer}, specializer.program(*call)}));
+      Executable::State{specializer, specializer->compiled(*call)}));
+}
+
+Executable Function::prepare(const std::vector<Prototype>& arguments,
+                             const std::vector<Layout>& results) const {
+  static constexpr std::int64_t unread = 0;
+  std::vector<Argument> stand_ins;
+  for (const Prototype& argument : arguments) {
+    if (argument.number_) {
+      stand_ins.emplace_back(*argument.number_);
+    } else if (argument.tensor_) {
+      stand_ins.emplace_back(*argument.tensor_);
+    } else if (const std::size_t i = stand_ins.size();
+               i < parameters().size() && parameters()[i].is_static) {
+      fail("prepare: static argument {} has only a type and a shape; give its value",
+           quote(parameters()[i].name));
+    } else {
+      stand_ins.emplace_back(
+          View(&unread, argument.dtype_, argument.layout_, state_->options.device));
+    }
+  }
+
+  const Workspace::Lease call;
+  const Specializer& specializer = state_->specializer(*call, stand_ins);
+  const std::vector<runtime::Port>& outputs = specializer.default_outputs();
+  std::vector<MutableView> result_views;
+  for (const Layout& layout : results) {
+    const std::size_t i = result_views.size();
+    result_views.emplace_back(const_cast<std::int64_t*>(&unread),
+                              i < outputs.size() ? outputs[i].dtype : DType::f32, layout,
+                              state_->options.device);
+  }
+  return executable(stand_ins, result_views);
+}
+
+std::future<Executable> Function::prepare_in_background(std::vector<Prototype> arguments,
+                                                        std::vector<Layout> results) const {
+  return std::async(std::launch::async, &Function::prepare, *this, std::move(arguments),
+                    std::move(results));
 }
 
 std::size_t Function::kernel_count(Arguments arguments, Results results) const {
@@ -166,6 +219,8 @@ std::string Function::dump(Stage stage, Arguments arguments, Results results) co
 }
 
 const std::vector<Function::Parameter>& Function::parameters() const { return state_->parameters; }
-CacheStats Function::cache_stats() const { return state_->counters->read(); }
+CacheStats Function::cache_stats() const { return state_->programs->cache_stats(); }
+Metrics Function::metrics() const { return state_->programs->metrics(); }
+void Function::set_timing(bool on) const { state_->programs->ledger.set_timing(on); }
 
 }  // namespace braze

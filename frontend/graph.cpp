@@ -1,6 +1,8 @@
 #include <braze/graph.h>
 
 #include "frontend/call.h"
+#include "runtime/fork.h"
+#include "runtime/memory.h"
 
 namespace braze {
 
@@ -38,7 +40,11 @@ Graph Expr::graph() const {
   return Graph(state_);
 }
 
-Graph::Graph() : state_(std::make_shared<GraphState>()) {}
+Graph::Graph() {
+  runtime::require_headroom();
+  const auto delay = runtime::delay_fork();
+  state_ = std::make_shared<GraphState>();
+}
 
 Expr Graph::input(std::string_view name, DType dtype, const Shape& shape,
                   std::source_location where) {

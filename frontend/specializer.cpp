@@ -1,8 +1,10 @@
 #include "frontend/specializer.h"
 
+#include "frontend/describe_signature.h"
 #include "runtime/aliasing.h"
 #include "runtime/fail.h"
 #include "runtime/runner.h"
+#include "runtime/stopwatch.h"
 
 namespace braze::frontend {
 namespace {
@@ -57,9 +59,10 @@ void bind(Workspace& call, const char* kind, const View& view, const Port& port,
 }
 
 /// Types and shapes are the graph's, so only the layouts that are not dense need describing.
-runtime::Signature describe_layouts(Workspace& call) {
+runtime::Signature describe_layouts(Workspace& call, std::int64_t graph) {
   std::vector<std::int64_t>& words = call.signature;
   words.clear();
+  words.push_back(graph);
   for (std::size_t i = 0; i < call.layouts.size(); ++i) {
     const Layout& layout = *call.layouts[i];
     if (layout.is_dense()) continue;
@@ -95,16 +98,34 @@ void validate(const CompileOptions& options, const char* operation) {
   if (options.device != Device::cpu)
     fail("{}: braze cannot compile for {}; expected cpu", operation, options.device);
   runtime::Threading{.threads = options.threads}.validate(operation);
+  if (options.max_signatures < 1)
+    fail("{}: max_signatures is {}; expected at least 1", operation, options.max_signatures);
+}
+
+CacheStats Programs::cache_stats() const {
+  CacheStats stats = ledger.cache_stats();
+  stats.evictions = cache.evictions();
+  return stats;
+}
+
+Metrics Programs::metrics() const {
+  Metrics metrics = ledger.metrics();
+  metrics.cache.evictions = cache.evictions();
+  return metrics;
 }
 
 Specializer::Specializer(const Graph& graph, const CompileOptions& options,
-                         std::shared_ptr<CacheCounters> counters)
+                         std::shared_ptr<Programs> programs, Provenance provenance)
     : compiler_(graph, options),
       inputs_(with_layouts(compiler_.inputs(), options.input_layouts, "input")),
       outputs_(with_layouts(compiler_.outputs(), options.output_layouts, "output")),
       device_(options.device),
+      math_(options.math),
       threading_{.threads = options.threads, .parallel_for = options.parallel_for},
-      counters_(std::move(counters)) {
+      programs_(std::move(programs)),
+      number_(programs_->graphs_built++),
+      arguments_(std::move(provenance.arguments)),
+      build_seconds_(provenance.build_seconds) {
   for (Graph::Port& input : graph.inputs()) used_as_.push_back(std::move(input.used_as));
 }
 
@@ -150,29 +171,47 @@ void Specializer::bind_ports(Workspace& call, const std::vector<Port>& ports) {
   for (const Port& port : ports) bind(call, nullptr, port.layout);
 }
 
-const Program& Specializer::compile(const Workspace& call, bool& compiled) const {
-  return programs_.find_or_make(call.signature, [&] {
-    const BoundLayouts layouts(call, outputs_);
-    auto program =
-        std::make_shared<const Program>(compiler_.compile(layouts.inputs, layouts.outputs));
-    ++counters_->compilations;
-    compiled = true;
-    return program;
-  });
+std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) const {
+  const runtime::Stopwatch stopwatch;
+  const BoundLayouts layouts(call, outputs_);
+  Program program = compiler_.compile(layouts.inputs, layouts.outputs);
+  runtime::Description description = arguments_;
+  describe_ports(description, program);
+  const auto account = std::make_shared<runtime::Account>(program, threading_, math_,
+                                                          std::move(description.summary));
+  programs_->ledger.record_miss(account, std::move(description.traits),
+                                build_seconds_.exchange(0) + stopwatch.seconds());
+  return std::make_shared<const Compiled>(Compiled{call.signature, std::move(program), account});
 }
 
-const Program& Specializer::program(Workspace& call) const {
-  describe_layouts(call);
-  bool compiled = false;
-  return compile(call, compiled);
+std::shared_ptr<const Compiled> Specializer::compiled(Workspace& call) const {
+  return programs_->cache.find_or_make(describe_layouts(call, number_),
+                                       [&] { return compile(call); });
 }
 
-const Program& Specializer::counted_program(Workspace& call) const {
-  bool compiled = false;
-  const Program* program = programs_.find(describe_layouts(call));
-  if (program == nullptr) program = &compile(call, compiled);
-  if (!compiled) counters_->hits.increment(call.id());
-  return *program;
+const Compiled& Specializer::find_and_count(Workspace& call, const Compiled* held) const {
+  const runtime::Signature signature = describe_layouts(call, number_);
+  const Compiled* found = held != nullptr && std::ranges::equal(held->signature, signature)
+                              ? held
+                              : programs_->cache.find(signature, call.program);
+  bool missed = false;
+  if (found == nullptr) {
+    found = &call.program.own(programs_->cache.find_or_make(signature, [&] {
+      missed = true;
+      return compile(call);
+    }));
+  }
+  if (!missed) programs_->ledger.count_hit(call.id());
+  return *found;
+}
+
+void Specializer::execute(const Compiled& compiled, Workspace& call) const {
+  compiled.account->count_call(call.id());
+  if (programs_->ledger.is_timing()) {
+    runtime::run_program(compiled.program, threading_, call, compiled.account->time_call());
+  } else {
+    runtime::run_program(compiled.program, threading_, call);
+  }
 }
 
 std::string Specializer::dump(Stage stage, const Workspace& call) const {
@@ -180,21 +219,22 @@ std::string Specializer::dump(Stage stage, const Workspace& call) const {
   return compiler_.dump(stage, layouts.inputs, layouts.outputs);
 }
 
-void Specializer::run(Workspace& call, Results results) const {
+void Specializer::run(Workspace& call, Results results, const Compiled* held) const {
   bind_inputs(call);
   bind_results(call, results);
-  const Program& program = counted_program(call);
-  const std::vector<runtime::Block> copies = runtime::resolve_aliasing(program, call.addresses);
-  runtime::run_program(program, threading_, call);
+  const Compiled& compiled = find_and_count(call, held);
+  const std::vector<runtime::Block> copies =
+      runtime::resolve_aliasing(compiled.program, call.addresses);
+  execute(compiled, call);
 }
 
-std::vector<Tensor> Specializer::call(Workspace& call, const std::vector<Port>& outputs) const {
+std::vector<Tensor> Specializer::call(Workspace& call, const Compiled* held) const {
   bind_inputs(call);
-  bind_ports(call, outputs);
-  const Program& program = counted_program(call);
+  bind_ports(call, held != nullptr ? held->program.outputs : outputs_);
+  const Compiled& compiled = find_and_count(call, held);
   std::vector<Tensor> results;
-  results.reserve(outputs.size());
-  for (const Port& port : program.outputs) {
+  results.reserve(outputs_.size());
+  for (const Port& port : compiled.program.outputs) {
     const bool has_gaps =
         port.partly_written || port.layout.span() != port.layout.shape().elements();
     Tensor result =
@@ -203,14 +243,14 @@ std::vector<Tensor> Specializer::call(Workspace& call, const std::vector<Port>& 
         reinterpret_cast<std::uintptr_t>(result.data());
     results.push_back(std::move(result));
   }
-  runtime::run_program(program, threading_, call);
+  execute(compiled, call);
   return results;
 }
 
-Tensor Specializer::call_for_one(Workspace& call, const std::vector<Port>& outputs) const {
-  if (outputs.size() != 1)
-    fail("operator() returns one tensor, but there are {} results; use call", outputs.size());
-  return std::move(this->call(call, outputs).front());
+Tensor Specializer::call_for_one(Workspace& call, const Compiled* held) const {
+  if (outputs_.size() != 1)
+    fail("operator() returns one tensor, but there are {} results; use call", outputs_.size());
+  return std::move(this->call(call, held).front());
 }
 
 }  // namespace braze::frontend

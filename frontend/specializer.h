@@ -4,19 +4,37 @@
 #include <braze/graph.h>
 
 #include "frontend/compiler.h"
-#include "runtime/counter.h"
+#include "runtime/ledger.h"
 #include "runtime/parallel.h"
 #include "runtime/signature_cache.h"
 #include "runtime/workspace.h"
 
 namespace braze::frontend {
 
-/// Behind `CacheStats`. All the graphs of one `Function` share them.
-struct CacheCounters {
-  CacheStats read() const { return {.hits = hits.total(), .compilations = compilations}; }
+/// A graph's program for one combination of layouts.
+struct Compiled {
+  std::vector<std::int64_t> signature;
+  runtime::Program program;
+  std::shared_ptr<runtime::Account> account;
+};
 
-  runtime::SpreadCounter hits;
-  std::atomic<std::int64_t> compilations = 0;
+/// What all the graphs of one `Function` share, or the one of an `Executable` has to itself.
+struct Programs {
+  explicit Programs(const CompileOptions& options) : cache(options.max_signatures) {}
+
+  CacheStats cache_stats() const;
+  Metrics metrics() const;
+
+  /// By the graph's number, and then layouts.
+  runtime::SignatureCache<Compiled> cache;
+  runtime::Ledger ledger;
+  std::atomic<std::int64_t> graphs_built = 0;
+};
+
+/// How a `Function` came by a graph.
+struct Provenance {
+  runtime::Description arguments;
+  double build_seconds = 0;
 };
 
 /// Throws in the name of `operation` for options that no graph could be compiled with.
@@ -28,33 +46,34 @@ void validate(const CompileOptions& options, const char* operation);
 /// those and the results, and fill in their layouts and addresses.
 class Specializer {
  public:
-  Specializer(const Graph& graph, const CompileOptions& options,
-              std::shared_ptr<CacheCounters> counters);
+  Specializer(const Graph& graph, const CompileOptions& options, std::shared_ptr<Programs> programs,
+              Provenance provenance = {});
 
   /// From the options, or dense.
   const std::vector<runtime::Port>& default_inputs() const { return inputs_; }
   const std::vector<runtime::Port>& default_outputs() const { return outputs_; }
-  CacheStats cache_stats() const { return counters_->read(); }
+  Programs& programs() const { return *programs_; }
 
   void bind_inputs(runtime::Workspace& call) const;
   void bind_results(runtime::Workspace& call, Results results) const;
   /// Stands for inputs or results that have layouts, and no memory yet.
   static void bind_ports(runtime::Workspace& call, const std::vector<runtime::Port>& ports);
 
-  /// For the layouts that are bound. The program lives as long as the specializer.
-  const runtime::Program& program(runtime::Workspace& call) const;
+  /// For the layouts that are bound.
+  std::shared_ptr<const Compiled> compiled(runtime::Workspace& call) const;
   std::string dump(Stage stage, const runtime::Workspace& call) const;
 
-  /// These bind the call themselves. `outputs` gives the layouts to allocate.
-  void run(runtime::Workspace& call, Results results) const;
-  std::vector<Tensor> call(runtime::Workspace& call,
-                           const std::vector<runtime::Port>& outputs) const;
-  Tensor call_for_one(runtime::Workspace& call, const std::vector<runtime::Port>& outputs) const;
+  /// These bind the call themselves. `held` is tried ahead of the cache, which may have evicted it,
+  /// and has the layouts to allocate. Without it, those are the default ones.
+  void run(runtime::Workspace& call, Results results, const Compiled* held = nullptr) const;
+  std::vector<Tensor> call(runtime::Workspace& call, const Compiled* held = nullptr) const;
+  Tensor call_for_one(runtime::Workspace& call, const Compiled* held = nullptr) const;
 
  private:
   Scalar convert_number(std::size_t input, Scalar number) const;
-  const runtime::Program& counted_program(runtime::Workspace& call) const;
-  const runtime::Program& compile(const runtime::Workspace& call, bool& compiled) const;
+  const Compiled& find_and_count(runtime::Workspace& call, const Compiled* held) const;
+  std::shared_ptr<const Compiled> compile(const runtime::Workspace& call) const;
+  void execute(const Compiled& compiled, runtime::Workspace& call) const;
 
   Compiler compiler_;
   std::vector<runtime::Port> inputs_;
@@ -62,9 +81,13 @@ class Specializer {
   /// For each input, the integer types that its value must fit.
   std::vector<std::vector<DType>> used_as_;
   Device device_;
+  Math math_;
   runtime::Threading threading_;
-  std::shared_ptr<CacheCounters> counters_;
-  mutable runtime::SignatureCache<runtime::Program> programs_;
+  std::shared_ptr<Programs> programs_;
+  std::int64_t number_;
+  runtime::Description arguments_;
+  /// Charged to the first program.
+  mutable std::atomic<double> build_seconds_;
 };
 
 }  // namespace braze::frontend
@@ -72,5 +95,5 @@ class Specializer {
 /// A graph, and the program that the executable's descriptions are of.
 struct braze::Executable::State {
   std::shared_ptr<const frontend::Specializer> specializer;
-  const runtime::Program& program;
+  std::shared_ptr<const frontend::Compiled> compiled;
 };

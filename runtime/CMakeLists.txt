@@ -4,15 +4,21 @@ add_library(braze_runtime STATIC
   collate.cpp
   copy.cpp
   cpu_count.cpp
+  digest.cpp
+  disk_cache.cpp
   dlpack.cpp
   dtype.cpp
   fail.cpp
+  fork.cpp
   kernel_cache.cpp
   layout.cpp
+  ledger.cpp
   memory.cpp
+  metrics_table.cpp
   npy.cpp
   overlap.cpp
   parallel.cpp
+  pin.cpp
   print.cpp
   runner.cpp
   scalar.cpp
@@ -23,4 +29,7 @@ add_library(braze_runtime STATIC
   view.cpp
   workspace.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_compile_options(braze_runtime PRIVATE ${BRAZE_SANITIZER_FLAGS})
 target_link_libraries(braze_runtime PUBLIC fmt::fmt Threads::Threads)
+# The disk cache tells builds apart by it.
+target_link_options(braze_runtime INTERFACE LINKER:--build-id)

@@ -2,7 +2,6 @@
 
 #include <braze/kernel_cache.h>
 
-#include <array>
 #include <functional>
 #include <future>
 #include <list>
@@ -10,38 +9,51 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/kernel_abi.h"
+#include "runtime/digest.h"
 
 namespace braze::runtime {
 
-/// Machine code, by a hash of all that it was compiled from. Thread-safe.
+/// Code for any target, by a hash of all that it was compiled from, in memory and on disk.
+/// Thread-safe.
 class KernelCache {
  public:
-  using Key = std::array<std::uint64_t, 2>;
+  using Key = Digest;
   /// Stays loaded while any copy lives, so eviction never takes code from a program.
-  using Code = std::shared_ptr<const KernelEntry>;
+  using Code = std::shared_ptr<const void>;
+  /// Gives the bytes that are kept on disk, such as an object file.
+  using Compile = std::function<std::string()>;
+  using Load = std::function<Code(std::string_view bytes)>;
 
-  /// The least recently used entries make way beyond this many.
-  static constexpr std::size_t capacity = 1024;
-
+  explicit KernelCache(KernelCacheOptions options) : options_(std::move(options)) {}
   static KernelCache& of_process();
 
-  /// Threads that miss together share one call of `compile`, and whatever it throws.
-  Code find_or_compile(const Key& key, const std::function<Code()>& compile);
+  /// `source` is all that the code depends on, apart from the builds of braze and LLVM.
+  static Key key_of(std::string_view source) { return digest_for_this_build(source); }
+
+  /// Threads that miss together share one call of each function, and whatever it throws.
+  Code find_or_compile(const Key& key, const Compile& compile, const Load& load);
+
   KernelCacheStats stats() const;
+  KernelCacheOptions options() const;
+  void set_options(const KernelCacheOptions& options);
 
  private:
   struct Entry {
     Key key;
-    std::shared_future<Code> code;
+    Code code;
+    std::uint64_t bytes;
   };
 
-  void erase(Key key);
+  Entry fetch(const Key& key, const Compile& compile, const Load& load);
+  void insert(Entry entry);
+  void evict();
 
   mutable std::mutex mutex_;
+  KernelCacheOptions options_;
   /// The most recently used first.
   std::list<Entry> entries_;
   std::map<Key, std::list<Entry>::iterator> index_;
+  std::map<Key, std::shared_future<Code>> pending_;
   KernelCacheStats stats_;
 };
 

@@ -32,4 +32,12 @@ Block allocate(std::size_t bytes) {
   return block;
 }
 
+void require_headroom(std::size_t bytes) {
+  bytes += std::size_t{32} << 20;
+  void* const probe =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (probe == MAP_FAILED) throw std::bad_alloc();
+  munmap(probe, bytes);
+}
+
 }  // namespace braze::runtime

@@ -43,6 +43,12 @@ struct Launch {
   std::int64_t cycles = 0;
   /// Fault number `n` means `faults[n - 1]`.
   std::vector<std::string> faults;
+
+  /// These are only reported, as in `KernelMetrics`.
+  std::string name;
+  std::int64_t elements = 0;
+  std::int64_t bytes = 0;
+  int lanes = 1;
 };
 
 struct Program {

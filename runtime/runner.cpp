@@ -3,9 +3,10 @@
 #include <braze/error.h>
 
 #include <algorithm>
-#include <atomic>
+#include <optional>
 
 #include "runtime/float_mode.h"
+#include "runtime/stopwatch.h"
 
 namespace braze::runtime {
 namespace {
@@ -47,7 +48,8 @@ std::size_t scratch_bytes(const Program& program) {
   return program.temporary_bytes + most;
 }
 
-void run_program(const Program& program, const Threading& threading, Workspace& workspace) {
+void run_program(const Program& program, const Threading& threading, Workspace& workspace,
+                 std::span<std::atomic<std::int64_t>> nanoseconds) {
   // All threads' scratch comes from the caller's workspace, so that a worker never allocates.
   std::size_t all_scratch = 0;
   for (const Launch& launch : program.launches) {
@@ -66,11 +68,14 @@ void run_program(const Program& program, const Threading& threading, Workspace& 
 
     KernelCall call{.launch = launch, .arguments = arguments.data(), .scratch = scratch};
     const int threads = threading.threads_for(launch.tiles, launch.cycles);
+    std::optional<Stopwatch> stopwatch;
+    if (!nanoseconds.empty()) stopwatch.emplace();
     if (threads > 1) {
       for_each_tile(threading, threads, launch.tiles, std::ref(call));
     } else if (launch.tiles > 0) {
       call(0, 0, launch.tiles);
     }
+    if (stopwatch) nanoseconds[&launch - program.launches.data()] += stopwatch->elapsed().count();
     if (call.fault != 0) throw RuntimeError(launch.faults.at(call.fault - 1));
   }
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <span>
+
 #include "runtime/parallel.h"
 #include "runtime/program.h"
 #include "runtime/workspace.h"
@@ -11,7 +14,8 @@ std::size_t scratch_bytes(const Program& program);
 
 /// Runs the kernels on `workspace.addresses`, which have the types and layouts of the program's
 /// ports and have been through `resolve_aliasing`. Throws a `RuntimeError` if a kernel reports a
-/// fault.
-void run_program(const Program& program, const Threading& threading, Workspace& workspace);
+/// fault. Unless `nanoseconds` is empty, each kernel's time is added to its place there.
+void run_program(const Program& program, const Threading& threading, Workspace& workspace,
+                 std::span<std::atomic<std::int64_t>> nanoseconds = {});
 
 }  // namespace braze::runtime

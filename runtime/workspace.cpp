@@ -32,7 +32,11 @@ Workspace::Lease::Lease() : workspace_(idle_workspaces) {
   workspace_->addresses.clear();
 }
 
-Workspace::Lease::~Lease() { workspace_->next_idle_ = std::exchange(idle_workspaces, workspace_); }
+Workspace::Lease::~Lease() {
+  workspace_->program.release();
+  workspace_->graph.release();
+  workspace_->next_idle_ = std::exchange(idle_workspaces, workspace_);
+}
 
 void Workspace::grow(std::size_t bytes) {
   memory_.reset();

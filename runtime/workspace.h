@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/memory.h"
+#include "runtime/pin.h"
 
 namespace braze::runtime {
 
@@ -41,6 +42,9 @@ class Workspace {
 
   /// The key that is being looked up.
   std::vector<std::int64_t> signature;
+  /// What the lookups found, held until the lease ends.
+  Pin graph;
+  Pin program;
   /// The arguments that are not static.
   std::vector<Arguments::Item> inputs;
   /// C++ numbers among the arguments, in the types that kernels read.

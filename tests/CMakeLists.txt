@@ -1,6 +1,6 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
 
-add_library(braze_test_main OBJECT main.cpp)
+add_library(braze_test_main OBJECT main.cpp no_disk_cache.cpp)
 target_link_libraries(braze_test_main PUBLIC Boost::unit_test_framework)
 target_include_directories(braze_test_main PUBLIC ${PROJECT_SOURCE_DIR})
 

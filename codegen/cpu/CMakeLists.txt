@@ -6,6 +6,7 @@ add_library(braze_codegen_cpu STATIC
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
+  symbols.cpp
   target.cpp
   vector_loop.cpp)
 braze_use_mlir(braze_codegen_cpu)

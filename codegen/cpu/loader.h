@@ -10,8 +10,9 @@
 namespace braze::codegen::cpu {
 
 /// Links a kernel's object file into the process. The code is freed with the last copy of the
-/// pointer. It may refer to no symbol outside itself.
+/// pointer. It may refer to no symbol outside itself. Debuggers and profilers call it `name`.
 llvm::Expected<std::shared_ptr<const runtime::KernelEntry>> load_object(llvm::StringRef object,
-                                                                        llvm::StringRef entry);
+                                                                        llvm::StringRef entry,
+                                                                        llvm::StringRef name);
 
 }  // namespace braze::codegen::cpu

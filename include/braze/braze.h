@@ -6,9 +6,10 @@
 #include <braze/error.h>
 #include <braze/executable.h>
 #include <braze/function.h>
-#include <braze/kernel_cache.h>
 #include <braze/graph.h>
 #include <braze/jit.h>
+#include <braze/kernel_cache.h>
+#include <braze/metrics.h>
 #include <braze/npy.h>
 #include <braze/ops.h>
 #include <braze/tensor.h>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <braze/arguments.h>
+#include <braze/metrics.h>
 #include <braze/options.h>
 
 #include <string>
@@ -15,14 +16,6 @@ struct TensorInfo {
   std::string name;
   DType dtype = DType::f32;
   Layout layout;
-};
-
-/// How the requests to an `Executable` or a `Function` were served.
-struct CacheStats {
-  /// Calls that found their signature compiled.
-  std::int64_t hits = 0;
-  /// Signatures compiled, even those whose kernels the process already had.
-  std::int64_t compilations = 0;
 };
 
 /// A compiled graph. Copies share it, and any number of threads may call it at once.
@@ -52,6 +45,9 @@ class BRAZE_API Executable {
   std::string dump(Stage stage) const;
 
   CacheStats cache_stats() const;
+  Metrics metrics() const;
+  /// Whether calls time their kernels, which reads the clock twice for each. Off at first.
+  void set_timing(bool on) const;
 
  private:
   friend class Function;
@@ -66,5 +62,8 @@ class BRAZE_API Executable {
 
 /// Compiles `graph` as it is now. The graph may then change or be destroyed.
 BRAZE_API Executable compile(const Graph& graph, const CompileOptions& options = {});
+
+/// As `compile(graph, options).dump(stage)`, but goes no further than `stage` and loads nothing.
+BRAZE_API std::string dump(const Graph& graph, Stage stage, const CompileOptions& options = {});
 
 }  // namespace braze

@@ -2,11 +2,34 @@
 
 #include <braze/executable.h>
 
+#include <future>
 #include <source_location>
 
 namespace braze {
 
 class Expr;
+
+/// Stands for an argument of a call that is yet to be made.
+class Prototype {
+ public:
+  /// A dense tensor.
+  Prototype(DType dtype, const Shape& shape) : Prototype(dtype, Layout::dense(shape)) {}
+  Prototype(DType dtype, const std::same_as<Layout> auto& layout)
+      : dtype_(dtype), layout_(layout) {}
+  /// A number or a tensor, whose value matters only for a static argument.
+  Prototype(Scalar number) : number_(number) {}
+  template <Element T>
+  Prototype(T number) : number_(number) {}
+  Prototype(const Tensor& value) : tensor_(value) {}
+
+ private:
+  friend class Function;
+
+  DType dtype_ = DType::f32;
+  Layout layout_;
+  std::optional<Scalar> number_;
+  std::optional<Tensor> tensor_;
+};
 
 /// Builds and compiles a graph for each signature that it is called with: the types, shapes and
 /// layouts of the arguments and results, and the values of static arguments. `jit` makes one from a
@@ -46,13 +69,24 @@ class BRAZE_API Function {
   /// With no `results`, that of `call`. The executable takes the arguments that are not static, and
   /// shares the function's cache and its counts.
   Executable executable(Arguments arguments, Results results = {}) const;
+  /// The same from types and shapes alone. `results` has the layout of each, or none.
+  Executable prepare(const std::vector<Prototype>& arguments,
+                     const std::vector<Layout>& results = {}) const;
+  /// `prepare`, on a thread of its own. A call that needs the signature meanwhile waits for it, and
+  /// so does the future's destructor.
+  [[nodiscard]] std::future<Executable> prepare_in_background(
+      std::vector<Prototype> arguments, std::vector<Layout> results = {}) const;
+
   /// As in `Executable`, for the signature of a call.
   std::size_t kernel_count(Arguments arguments, Results results = {}) const;
   std::size_t scratch_bytes(Arguments arguments, Results results = {}) const;
   std::string dump(Stage stage, Arguments arguments, Results results = {}) const;
 
   const std::vector<Parameter>& parameters() const;
+  /// As in `Executable`.
   CacheStats cache_stats() const;
+  Metrics metrics() const;
+  void set_timing(bool on) const;
 
  private:
   struct State;

@@ -32,6 +32,8 @@ struct CompileOptions {
   /// The same for outputs. Results that braze allocates have these layouts.
   std::vector<Layout> output_layouts = {};
   Math math = Math::strict;
+  /// How many signatures stay compiled, at least 1. The least recently used make way.
+  int max_signatures = 1024;
 };
 
 /// A step of compilation that can be printed.

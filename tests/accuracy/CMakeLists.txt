@@ -4,7 +4,7 @@ add_library(braze_accuracy_meter STATIC meter.cpp subjects.cpp)
 target_include_directories(braze_accuracy_meter PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(braze_accuracy_meter PUBLIC braze::braze fmt::fmt)
 
-add_executable(braze-accuracy sweep.cpp)
+add_executable(braze-accuracy sweep.cpp ../no_disk_cache.cpp)
 target_link_libraries(braze-accuracy PRIVATE braze_accuracy_meter CLI11::CLI11)
 
 braze_add_test(accuracy exact_test.cpp functions_test.cpp LIBRARIES braze_accuracy_meter)

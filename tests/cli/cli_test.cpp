@@ -217,7 +217,9 @@ BOOST_AUTO_TEST_CASE(bench_prints_json) {
   const std::string fused = succeeds("braze bench m.onnx --input a=a.npy --shape b=2 --json");
   BOOST_TEST(std::regex_match(fused, json), fused);
   BOOST_TEST(holds(fused, "\"kernels\": 1,"));
-  BOOST_TEST(holds(succeeds("braze bench m.onnx --shape a=9 b=9 --no-fuse"), "kernels  2\n"));
+  const std::string table = succeeds("braze bench m.onnx --shape a=9 b=9 --no-fuse");
+  BOOST_TEST(holds(table, "kernels  2\n"));
+  BOOST_TEST((holds(table, "GB/s") && holds(table, "\n  braze_mul_")), table);
 }
 
 BOOST_AUTO_TEST_CASE(bench_invents_no_shapes) {
@@ -256,7 +258,7 @@ BOOST_AUTO_TEST_CASE(check_is_strict_about_all_but_rounding) {
 
 BOOST_AUTO_TEST_CASE(help_has_an_example_of_each_command) {
   const std::string help = succeeds("braze --help");
-  for (const std::string command : {"run", "bench", "dump", "check", "info"}) {
+  for (const std::string command : {"run", "bench", "dump", "check", "info", "cache"}) {
     BOOST_TEST(holds(help, "  braze " + command));
     BOOST_TEST(holds(succeeds("braze " + command + " --help"), "Example:\n  braze " + command));
   }
@@ -265,8 +267,31 @@ BOOST_AUTO_TEST_CASE(help_has_an_example_of_each_command) {
 BOOST_AUTO_TEST_CASE(info_follows_the_environment) {
   const std::string info = succeeds("BRAZE_THREADS=3 BRAZE_CPU=x86-64-v2 braze info");
   BOOST_TEST(holds(info, "threads   3\n"));
-  BOOST_TEST(holds(info, "x86-64-v2"));
+  BOOST_TEST(holds(info, "cpu       x86-64-v2:"));
+  BOOST_TEST((holds(info, " sse4.2") && !holds(info, " avx")));
+  BOOST_TEST(holds(succeeds("BRAZE_CACHE_DIR=c braze info"), "cache     c: 0 entries"));
   fails("braze info >/dev/full", 1, "cannot write to standard output");
+}
+
+BOOST_AUTO_TEST_CASE(dump_needs_no_cpu_that_can_run_the_code) {
+  const std::string dump = "BRAZE_CPU=diamondrapids braze dump m.onnx --shape a=64 b=64 --stage ";
+  BOOST_TEST(holds(succeeds(dump + "asm"), "vaddps"));
+}
+
+BOOST_AUTO_TEST_CASE(eight_runs_share_a_cache_that_the_command_shows_and_clears) {
+  const std::string cached = "unset BRAZE_CACHE_DIR; export XDG_CACHE_HOME=$PWD/xdg; ";
+  succeeds(cached +
+           "seq 8 | xargs -P8 -I{} braze run m.onnx --input a=a.npy b=b.npy --output-dir out{}");
+  for (int i = 1; i <= 8; ++i)
+    expect_file("out" + std::to_string(i) + "/output_1.npy", f32({3, 10}));
+  BOOST_TEST(holds(succeeds(cached + "braze cache"), "/xdg/braze\nentries   1 of 4096\n"));
+
+  folder.write("xdg/braze/notes.txt", "mine");
+  BOOST_TEST(succeeds(cached + "braze cache --clear").starts_with("removed   1 entries"));
+  // A benchmark goes past the cache.
+  succeeds(cached + "braze bench m.onnx --shape a=2 b=2");
+  BOOST_TEST(succeeds("ls -A xdg/braze") == "notes.txt\n");
+  fails(cached + "chmod 777 xdg/braze; braze cache", 1, "other users can write to it");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

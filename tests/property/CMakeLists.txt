@@ -8,10 +8,10 @@ add_executable(test-property
   operations.cpp
   recipe.cpp
   reducing_operations.cpp
-  view_operations.cpp)
+  view_operations.cpp
+  ../no_disk_cache.cpp)
 target_link_libraries(test-property PRIVATE braze_test_support CLI11::CLI11)
 # Optimising these files costs more time than it saves.
 target_compile_options(test-property PRIVATE -O0)
 
 add_test(NAME property COMMAND test-property)
-set_tests_properties(property PROPERTIES ENVIRONMENT BRAZE_CACHE_DIR=)

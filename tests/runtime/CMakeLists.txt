@@ -1,9 +1,13 @@
+add_compile_options(${BRAZE_SANITIZER_FLAGS})
+
 add_library(braze_test_allocations OBJECT allocations.cpp)
 target_include_directories(braze_test_allocations PRIVATE ${PROJECT_SOURCE_DIR})
 
 braze_add_test(runtime
   SOURCES
+    caches_test.cpp
     collate_test.cpp
+    disk_cache_test.cpp
     npy_test.cpp
     overlap_test.cpp
     runner_test.cpp
@@ -11,7 +15,9 @@ braze_add_test(runtime
     threads_test.cpp
     view_test.cpp
   LIBRARIES braze_runtime braze_test_allocations)
-braze_add_test(functions SOURCES function_test.cpp LIBRARIES braze::braze braze_test_allocations)
+braze_add_test(functions
+  SOURCES function_test.cpp large_test.cpp serving_test.cpp
+  LIBRARIES braze::braze braze_test_allocations)
 # A fault in the threads shows as a hang.
 set_tests_properties(runtime functions PROPERTIES TIMEOUT 300)
 

@@ -1,11 +1,5 @@
 // Executables and functions as a user meets them, through the whole compiler.
 #include <braze/braze.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <latch>
-#include <thread>
 
 #include "tests/runtime/allocations.h"
 #include "tests/runtime/checks.h"
@@ -72,6 +66,7 @@ BOOST_AUTO_TEST_CASE(bad_options_are_refused) {
   const Graph graph = scaling_graph();
   CHECK_REFUSED(compile(graph, {.device = {Device::Kind::cuda}}), "cannot compile for cuda:0");
   CHECK_REFUSED(compile(graph, {.threads = 257}), "threads is 257");
+  CHECK_REFUSED(compile(graph, {.max_signatures = 0}), "max_signatures is 0");
   CHECK_REFUSED(compile(graph, {.input_layouts = {Layout()}}), "one for each of the 2 inputs");
   CHECK_REFUSED(compile(graph, {.output_layouts = {Layout()}}), "output \"y\" has shape [2, 3]");
   CHECK_REFUSED(parse_stage("ptx"), "expected one of graph, lowered, fused, loops, llvm, asm, dot");
@@ -214,35 +209,6 @@ BOOST_AUTO_TEST_CASE(a_failure_poisons_nothing) {
   ready = true;
   BOOST_TEST(contains(message_of<RuntimeError>([&] { lookup(flat, 6); }), "gather"));
   CHECK_ELEMENTS(lookup(flat, -1), 5);
-}
-
-BOOST_AUTO_TEST_CASE(sixteen_threads_that_miss_together_compile_once) {
-  std::atomic<int> wrong = 0;
-  std::latch start(16);
-  {
-    std::array<std::jthread, 16> threads;
-    for (int i = 0; i < 16; ++i) {
-      threads[i] = std::jthread([&, i] {
-        start.arrive_and_wait();
-        for (int j = 0; j < 100; ++j) wrong += scale(x, i + j).at({1, 2}).as<int>() != 5 * (i + j);
-      });
-    }
-  }
-  BOOST_TEST(wrong == 0);
-  BOOST_TEST(stats(scale) == "1599/1");
-}
-
-BOOST_AUTO_TEST_CASE(a_child_of_fork_calls_what_its_parent_ran) {
-  const Function shift = jit([](const Expr& x) { return x + 1; }, {.threads = 2});
-  const Tensor ones = shift(Tensor(DType::i32, {1 << 20}));
-  const pid_t child = fork();
-  if (child == 0) {
-    const Tensor twos = shift(ones);
-    _exit(std::ranges::count(twos.values<int>(), 2) == 1 << 20 ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  BOOST_TEST(status == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_ragged_batch_with_new_lengths_compiles_nothing) {

@@ -1,6 +1,3 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <latch>
@@ -8,8 +5,8 @@
 
 #include "runtime/cpu_count.h"
 #include "runtime/parallel.h"
-#include "runtime/signature_cache.h"
 #include "tests/runtime/checks.h"
+#include "tests/runtime/concurrency.h"
 #include "tests/runtime/scratch_folder.h"
 
 namespace braze::testing {
@@ -36,21 +33,6 @@ std::vector<std::int64_t> first_tiles(int threads, std::int64_t tiles) {
     all_began.arrive_and_wait();
   });
   return first;
-}
-
-void on_threads(int count, const std::function<void(int)>& task) {
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  for (int i = 0; i < count; ++i) threads.emplace_back(task, i);
-}
-
-/// Whether `test` returns true in a child process.
-bool holds_in_child(const std::function<bool()>& test) {
-  const pid_t child = fork();
-  if (child == 0) _exit(test() ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
 }
 
 /// Whether the kernel has every worker down as sleeping.
@@ -174,71 +156,6 @@ BOOST_FIXTURE_TEST_CASE(the_tightest_cgroup_quota_is_found, ScratchFolder) {
   BOOST_TEST(limit() == 0);
   write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
   BOOST_TEST(limit() == 1);
-}
-
-BOOST_AUTO_TEST_SUITE_END()
-
-using Cache = runtime::SignatureCache<int>;
-using Key = std::vector<std::int64_t>;
-
-BOOST_AUTO_TEST_SUITE(signature_cache)
-
-BOOST_AUTO_TEST_CASE(each_value_is_made_once_while_threads_race_and_the_table_grows) {
-  Cache cache;
-  std::atomic<int> made = 0;
-  std::atomic<int> wrong = 0;
-  on_threads(16, [&](int /*thread*/) {
-    for (int i = 0; i < 500; ++i) {
-      const Key key(i % 7, i / 7 + 1);
-      const int expected = key.empty() ? 0 : i;
-      wrong += expected != cache.find_or_make(key, [&] {
-        ++made;
-        std::this_thread::yield();
-        return std::make_shared<int>(expected);
-      });
-      wrong += *cache.find(key) != expected;
-    }
-  });
-  BOOST_TEST(wrong == 0);
-  // Every seventh key is the empty one.
-  BOOST_TEST(made == 500 - 71);
-}
-
-BOOST_AUTO_TEST_CASE(making_one_value_stalls_no_other) {
-  Cache cache;
-  const int made = cache.find_or_make(Key{1}, [&] {
-    on_threads(1, [&](int /*thread*/) {
-      cache.find_or_make(Key{2}, [] { return std::make_shared<int>(20); });
-    });
-    return std::make_shared<int>(*cache.find(Key{2}) + 1);
-  });
-  BOOST_TEST(made == 21);
-}
-
-BOOST_AUTO_TEST_CASE(a_failure_reaches_every_waiter_and_poisons_nothing) {
-  Cache cache;
-  std::atomic<int> failures = 0;
-  std::latch all_began(8);
-  on_threads(8, [&](int /*thread*/) {
-    all_began.count_down();
-    failures += "no" == message_of([&] {
-                  cache.find_or_make(Key{1}, [&]() -> std::shared_ptr<int> {
-                    all_began.wait();
-                    throw UsageError("no");
-                  });
-                });
-  });
-  BOOST_TEST(failures == 8);
-  BOOST_TEST(cache.find(Key{1}) == nullptr);
-  BOOST_TEST(cache.find_or_make(Key{1}, [] { return std::make_shared<int>(5); }) == 5);
-}
-
-BOOST_AUTO_TEST_CASE(a_value_that_needs_itself_is_an_error) {
-  Cache cache;
-  const std::function<std::shared_ptr<const int>()> make = [&] {
-    return std::make_shared<int>(cache.find_or_make(Key{1}, make));
-  };
-  CHECK_REFUSED(make(), "the signature that it is being built for");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,106 @@
+// What a call costs apart from its kernels: finding its signature, from one thread and from two,
+// and getting a process's first result with the disk cache and without.
+#include <braze/braze.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "benchmarks/race.h"
+#include "benchmarks/stem.h"
+
+namespace braze::bench {
+namespace {
+
+/// The time from tracing the stem to its result, in a child of a process that has compiled nothing.
+double seconds_to_first_result(const std::string& cache_folder) {
+  const Tensor x(DType::f32, {1, 64, 56, 56});
+  const Tensor per_channel(DType::f32, {64, 1, 1});
+  return seconds_in_child([] {},
+                          [&] {
+                            set_kernel_cache_options({.folder = cache_folder});
+                            jit([](const Expr& x, const Expr& scale, const Expr& shift) {
+                              return stem(Stem::plain, x, scale, shift);
+                            })(x, per_channel, per_channel);
+                          });
+}
+
+// First in the file, so that LLVM is still cold.
+void first_result_from_disk(benchmark::State& state) {
+  std::string folder = std::filesystem::temp_directory_path() / "braze-bench-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) return state.SkipWithError("cannot make a folder");
+  seconds_to_first_result(folder);
+  std::vector<double> compiling;
+  std::vector<double> ratios;
+  for ([[maybe_unused]] const auto iteration : state) {
+    const double reading = seconds_to_first_result(folder);
+    compiling.push_back(seconds_to_first_result(""));
+    if (reading < 0 || compiling.back() < 0) state.SkipWithError("a child failed");
+    state.SetIterationTime(reading);
+    ratios.push_back(compiling.back() / reading);
+  }
+  std::filesystem::remove_all(folder);
+  state.counters["baseline_ms"] = 1e3 * median(compiling);
+  state.counters["speedup"] = median(ratios);
+}
+
+BENCHMARK(first_result_from_disk)->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(21);
+
+/// The arguments of 100 signatures, each of 1 to 100 elements.
+class Caller {
+ public:
+  static constexpr int signatures = 100;
+
+  Caller() {
+    for (int size = 1; size <= signatures; ++size) {
+      arguments_.emplace_back(x_, Shape{size});
+      results_.emplace_back(y_, Shape{size});
+    }
+  }
+
+  /// Calls with each signature in turn.
+  void call_all(const Function& function) {
+    for (int i = 0; i < signatures; ++i)
+      function.run({arguments_[i], arguments_[i], arguments_[i]}, {results_[i]});
+  }
+
+ private:
+  std::array<float, signatures> x_{};
+  std::array<float, signatures> y_{};
+  std::vector<View> arguments_;
+  std::vector<MutableView> results_;
+};
+
+const Function& warm_function() {
+  static const Function function = [] {
+    const Function made =
+        jit([](const Expr& a, const Expr& b, const Expr& c) { return relu(a * b + c); });
+    Caller().call_all(made);
+    return made;
+  }();
+  return function;
+}
+
+void warm_hit_among_100_signatures(benchmark::State& state) {
+  const Function& function = warm_function();
+  Caller caller;
+  while (state.KeepRunningBatch(Caller::signatures)) caller.call_all(function);
+}
+
+BENCHMARK(warm_hit_among_100_signatures);
+
+// The same calls, shared between two threads and on one. A `speedup` of 2 is perfect.
+void two_threads_calling_one_function(benchmark::State& state) {
+  constexpr int rounds = 2000;
+  const Function& function = warm_function();
+  const auto calls = [&](std::int64_t begin, std::int64_t end) {
+    Caller caller;
+    for (std::int64_t round = begin; round < end; ++round) caller.call_all(function);
+  };
+  race(state, [&] { in_parallel(2, rounds, calls); }, [&] { calls(0, rounds); });
+}
+
+BENCHMARK(two_threads_calling_one_function)->UseManualTime()->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace braze::bench

@@ -1,0 +1,72 @@
+#include "frontend/describe_signature.h"
+
+#include "runtime/digest.h"
+#include "runtime/fail.h"
+
+namespace braze::frontend {
+namespace {
+
+constexpr std::int64_t most_elements_shown = 16;
+
+/// On one line, and different for different values.
+std::string describe_value(Arguments::Item argument) {
+  if (argument.number != nullptr)
+    return fmt::format("{} {}", argument.number->dtype(), *argument.number);
+  const Tensor dense = Tensor::copy_of(*argument.view);
+  const std::int64_t count = dense.shape().elements();
+  std::string text = fmt::format("{}{} ", dense.dtype(), dense.shape());
+  if (count > most_elements_shown) {
+    const std::string_view bytes(static_cast<const char*>(dense.data()),
+                                 count * size_of(dense.dtype()));
+    return text + "with digest " + runtime::to_hex(runtime::digest_of(bytes)).substr(0, 8);
+  }
+  std::vector<Scalar> elements(count);
+  for (std::int64_t i = 0; i < count; ++i) elements[i] = dense.view().reshape({count}).at({i});
+  return text + fmt::format("[{}]", fmt::join(elements, ", "));
+}
+
+std::string describe_layout(const Layout& layout) {
+  return layout.is_dense() ? "dense" : to_string(layout);
+}
+
+void add_to_summary(runtime::Description& description, const std::string& part) {
+  constexpr std::size_t longest = 160;
+  std::string& summary = description.summary;
+  if (summary.size() < longest) {
+    summary += (summary.empty() ? "" : ", ") + part;
+  } else if (!summary.ends_with("...")) {
+    summary += ", ...";
+  }
+}
+
+}  // namespace
+
+void describe_argument(runtime::Description& description, const std::string& name,
+                       Arguments::Item argument, bool is_static) {
+  if (!is_static) {
+    description.traits.push_back({quote(name), argument.view != nullptr ? "a tensor" : "a number"});
+    return;
+  }
+  const std::string value = describe_value(argument);
+  description.traits.push_back({"the value of " + quote(name), value});
+  add_to_summary(description, fmt::format("{} = {}", quote(name), value));
+}
+
+void describe_ports(runtime::Description& description, const runtime::Program& program) {
+  std::vector<runtime::Trait>& traits = description.traits;
+  for (const runtime::Port& input : program.inputs) {
+    const std::string name = quote(input.name);
+    traits.push_back({"the type of " + name, std::string(to_string(input.dtype))});
+    traits.push_back({"the shape of " + name, to_string(input.layout.shape())});
+    traits.push_back({"the layout of " + name, describe_layout(input.layout)});
+    add_to_summary(description, fmt::format("{} {}{}", name, input.dtype, input.layout));
+  }
+  for (const runtime::Port& output : program.outputs) {
+    const std::string result = "result " + quote(output.name);
+    traits.push_back({"the layout of " + result, describe_layout(output.layout)});
+    if (!output.layout.is_dense())
+      add_to_summary(description, fmt::format("{} {}", result, output.layout));
+  }
+}
+
+}  // namespace braze::frontend

@@ -1,0 +1,75 @@
+// What a `Function` or an `Executable` has done since it was made.
+#pragma once
+
+#include <braze/options.h>
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace braze {
+
+/// How the requests to an `Executable` or a `Function` were served.
+struct CacheStats {
+  /// Calls that found their signature compiled.
+  std::int64_t hits = 0;
+  /// The misses: signatures compiled, even those whose kernels the process already had.
+  std::int64_t compilations = 0;
+  /// Signatures dropped to keep within `CompileOptions::max_signatures`.
+  std::int64_t evictions = 0;
+  /// Spent building graphs and compiling them, summed over threads.
+  double compile_seconds = 0;
+};
+
+/// The work of a kernel, or of all a function's kernels.
+struct Work {
+  std::int64_t calls = 0;
+  /// Written to results and to the tensors between kernels.
+  std::int64_t elements = 0;
+  /// Read from memory and written to it, as the schedule predicts.
+  std::int64_t bytes = 0;
+  /// The calls that were made with timing on, their bytes, and their wall-clock time.
+  std::int64_t timed_calls = 0;
+  std::int64_t timed_bytes = 0;
+  double seconds = 0;
+
+  /// 0 if no call was timed.
+  double gigabytes_per_second() const { return seconds > 0 ? timed_bytes / seconds / 1e9 : 0; }
+};
+
+struct KernelMetrics {
+  /// As in `perf` and `gdb`.
+  std::string name;
+  /// The arguments of the calls that it serves.
+  std::string signature;
+  Work work;
+  /// Elements in its widest vector; 1 for scalar code.
+  int lanes = 1;
+  /// The most that it asks for. It gets fewer while other calls are using the cores.
+  int threads = 1;
+  Math math = Math::strict;
+};
+
+/// A signature that had to be compiled.
+struct Miss {
+  /// How it differs from the most similar of those before it, as in
+  /// `the shape of "x" is [9, 64], was [8, 64]`.
+  std::string difference;
+  double compile_seconds = 0;
+};
+
+struct Metrics {
+  /// Includes the signatures that have been evicted.
+  Work work;
+  CacheStats cache;
+  /// Of the signatures that are still held, oldest first, each in the order that they run.
+  std::vector<KernelMetrics> kernels;
+  /// The last 64, oldest first.
+  std::vector<Miss> misses;
+};
+
+/// A table for people to read. Its format may change.
+BRAZE_API std::string to_string(const Metrics& metrics);
+BRAZE_API std::ostream& operator<<(std::ostream& stream, const Metrics& metrics);
+
+}  // namespace braze

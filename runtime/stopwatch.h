@@ -1,0 +1,17 @@
+#pragma once
+
+#include <chrono>
+
+namespace braze::runtime {
+
+/// Runs from when it is made.
+class Stopwatch {
+ public:
+  std::chrono::nanoseconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
+  double seconds() const { return std::chrono::duration<double>(elapsed()).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace braze::runtime
