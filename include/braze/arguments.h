@@ -8,6 +8,7 @@ namespace braze {
 /// A view, a tensor (which is borrowed), or a C++ number.
 class Argument {
  public:
+  /// Each converts implicitly. The elements must stay valid until the call returns.
   Argument(const View& view) : view_(view) {}
   Argument(const Tensor& tensor) : view_(tensor.view()) {}
   Argument(Scalar number) : number_(number) {}
@@ -38,11 +39,13 @@ class Arguments {
     const Scalar* number = nullptr;
   };
 
+  /// No arguments.
   Arguments() = default;
   Arguments(std::initializer_list<Argument> list) : Arguments(list.begin(), list.size()) {}
   template <detail::RangeOf<Argument, View, MutableView, Tensor> Range>
   Arguments(const Range& range) : Arguments(std::data(range), std::size(range)) {}
 
+  /// How many there are, and each one. `index` is unchecked.
   std::size_t size() const { return size_; }
   Item operator[](std::size_t index) const { return get_(items_, index); }
 
@@ -69,6 +72,7 @@ class Arguments {
 /// only.
 class Results {
  public:
+  /// No results.
   Results() = default;
   Results(std::initializer_list<MutableView> list) : Results(std::span(list)) {}
   template <detail::RangeOf<MutableView> Range>
@@ -76,6 +80,7 @@ class Results {
   template <detail::RangeOf<Tensor> Range>
   Results(Range& tensors) : tensors_(std::data(tensors)), size_(std::size(tensors)) {}
 
+  /// How many there are, and each one. `index` is unchecked.
   std::size_t size() const { return size_; }
   const MutableView& operator[](std::size_t index) const {
     return tensors_ != nullptr ? tensors_[index].view() : views_[index];

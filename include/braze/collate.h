@@ -15,6 +15,7 @@ enum class CollateMode : std::uint8_t {
 /// Where the padding goes.
 enum class PadSide : std::uint8_t { right, left };
 
+/// How a `Collator` makes its batches.
 struct CollateOptions {
   CollateMode mode = CollateMode::pad_to_longest;
   /// Must fit the samples' type.
@@ -69,7 +70,9 @@ class RaggedBatch {
 /// pool, and any number of threads may call it at once.
 class BRAZE_API Collator {
  public:
+  /// Pads axis 0 to the longest sample, with zeros.
   Collator() : Collator(CollateOptions{}) {}
+  /// Throws for an option that is out of range, or that the mode cannot use.
   explicit Collator(CollateOptions options);
 
   /// Copies the samples. The batch may outlive the collator.

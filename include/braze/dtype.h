@@ -50,6 +50,7 @@ constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dty
 constexpr bool is_unsigned_integer(DType dtype) {
   return dtype >= DType::u8 && dtype <= DType::u64;
 }
+/// Signed or unsigned, and so not `boolean`.
 constexpr bool is_integer(DType dtype) {
   return is_signed_integer(dtype) || is_unsigned_integer(dtype);
 }

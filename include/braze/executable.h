@@ -38,12 +38,15 @@ class BRAZE_API Executable {
   /// These describe the layouts that the executable was first compiled for.
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;
+  /// How many kernels a call runs.
   std::size_t kernel_count() const;
   /// What a call on one thread needs besides its arguments and results: the tensors between
   /// kernels, and the thread's own buffers.
   std::size_t scratch_bytes() const;
+  /// The text of a stage. That of `Stage::graph` can be read back by `Graph::parse`.
   std::string dump(Stage stage) const;
 
+  /// Snapshots, which may be taken while other threads call.
   CacheStats cache_stats() const;
   Metrics metrics() const;
   /// Whether calls time their kernels, which reads the clock twice for each. Off at first.

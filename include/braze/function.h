@@ -39,6 +39,7 @@ class Prototype {
 /// it is combined with.
 class BRAZE_API Function {
  public:
+  /// An argument of the function. Its name is for errors and dumps, and must be unique.
   struct Parameter {
     std::string name;
     /// Whether the argument's value is part of the signature, and known while the graph is built.
@@ -54,6 +55,7 @@ class BRAZE_API Function {
   /// The most elements that a static argument may have.
   static constexpr std::int64_t max_static_elements = 4096;
 
+  /// Compiles nothing yet. `options.input_layouts` must be empty: calls bring their own.
   Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options = {},
            std::source_location where = std::source_location::current());
 
@@ -82,6 +84,7 @@ class BRAZE_API Function {
   std::size_t scratch_bytes(Arguments arguments, Results results = {}) const;
   std::string dump(Stage stage, Arguments arguments, Results results = {}) const;
 
+  /// In the order that calls pass them.
   const std::vector<Parameter>& parameters() const;
   /// As in `Executable`.
   CacheStats cache_stats() const;

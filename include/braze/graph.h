@@ -35,9 +35,11 @@ class BRAZE_API Expr {
   /// Refers to nothing. Any use but assignment is an error.
   Expr() = default;
 
+  /// These are known as soon as the operation is added, and never change.
   DType dtype() const;
   Shape shape() const;
   int rank() const;
+  /// The graph that it belongs to, for adding constants and `iota`s.
   Graph graph() const;
 
  private:
@@ -54,6 +56,7 @@ class BRAZE_API Expr {
 /// `f16` or `bf16` it keeps the `f32` precision in which their arithmetic is carried.
 class Operand {
  public:
+  /// Each converts implicitly.
   Operand(Expr expr, std::source_location where = std::source_location::current())
       : expr_(std::move(expr)), where_(where) {}
   Operand(Scalar number, std::source_location where = std::source_location::current())
@@ -86,6 +89,7 @@ class BRAZE_API Graph {
     std::vector<DType> used_as = {};
   };
 
+  /// A new, empty graph.
   Graph();
   // Moving copies, so that every `Graph` refers to one.
   Graph(const Graph&) = default;

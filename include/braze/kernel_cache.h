@@ -44,10 +44,12 @@ struct KernelCacheOptions {
   std::uint64_t disk_bytes = 256 << 20;
 };
 
+/// Those in force.
 BRAZE_API KernelCacheOptions kernel_cache_options();
 /// The limits on memory apply at once, and those on disk from the next kernel that is written.
 BRAZE_API void set_kernel_cache_options(const KernelCacheOptions& options);
 
+/// A count of files, and the sum of their sizes.
 struct DiskCacheUsage {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;

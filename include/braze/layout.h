@@ -28,6 +28,7 @@ class BRAZE_API Layout {
   /// shape; those at the edge are spaced as if they were whole.
   static Layout tiled(const Shape& shape, const PerAxis& tile);
 
+  /// The extents that coordinates range over.
   const Shape& shape() const { return shape_; }
   int rank() const { return shape_.rank(); }
   /// `axis` is from 0 up to the rank, unchecked.
@@ -58,6 +59,7 @@ class BRAZE_API Layout {
   /// The number of elements from the least offset to the greatest, both included.
   std::int64_t span() const { return span_; }
 
+  /// Equal layouts have one shape, and put each element at the same offset.
   friend bool operator==(const Layout& a, const Layout& b) {
     return a.kind_ == b.kind_ && a.shape_ == b.shape_ && (a.is_dense() || a.same_steps(b));
   }

@@ -37,6 +37,7 @@ struct Work {
   double gigabytes_per_second() const { return seconds > 0 ? timed_bytes / seconds / 1e9 : 0; }
 };
 
+/// What one kernel of one signature has done, and how it was compiled.
 struct KernelMetrics {
   /// As in `perf` and `gdb`.
   std::string name;
@@ -47,6 +48,7 @@ struct KernelMetrics {
   int lanes = 1;
   /// The most that it asks for. It gets fewer while other calls are using the cores.
   int threads = 1;
+  /// The option that it was compiled with.
   Math math = Math::strict;
 };
 
@@ -58,6 +60,7 @@ struct Miss {
   double compile_seconds = 0;
 };
 
+/// A snapshot of the counts.
 struct Metrics {
   /// Includes the signatures that have been evicted.
   Work work;

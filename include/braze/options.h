@@ -47,6 +47,7 @@ enum class Stage : std::uint8_t {
   dot,       ///< As a Graphviz picture, with a box around each kernel.
 };
 
+/// The name that `braze dump --stage` takes.
 BRAZE_API std::string_view to_string(Stage stage);
 /// The inverse of `to_string`. Throws for any other name.
 BRAZE_API Stage parse_stage(std::string_view name);

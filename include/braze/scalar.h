@@ -12,6 +12,7 @@ class BRAZE_API Scalar {
  public:
   /// The `int` 0.
   Scalar() = default;
+  /// Converts implicitly, and keeps the type of `value`.
   template <Element T>
   Scalar(T value) : dtype_(dtype_of<T>) {
     std::memcpy(&bits_, &value, sizeof value);
@@ -19,6 +20,7 @@ class BRAZE_API Scalar {
   /// Reads one element of type `dtype`.
   static Scalar load(DType dtype, const void* element);
 
+  /// The type that it was made with.
   DType dtype() const { return dtype_; }
   /// The `size_of(dtype())` bytes of the element.
   const void* data() const { return &bits_; }

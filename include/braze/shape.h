@@ -38,6 +38,7 @@ concept IntegerRange = requires(const Range& range) {
 /// Up to `max_rank` integers, stored inline: strides, coordinates, an order of axes.
 class BRAZE_API PerAxis {
  public:
+  /// Empty. The others take one integer, a braced list or a container, and throw past `max_rank`.
   PerAxis() = default;
   template <std::integral T>
   PerAxis(T value) : PerAxis({detail::Integer(value)}) {}
@@ -47,6 +48,7 @@ class BRAZE_API PerAxis {
     assign(values);
   }
 
+  /// As in the standard containers.
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   /// Unchecked.
@@ -86,12 +88,14 @@ class BRAZE_API Shape {
  public:
   /// Rank 0, with one element.
   Shape() = default;
+  /// From a braced list or a container, of any integer types.
   Shape(std::initializer_list<detail::Integer> extents) : extents_(extents) { validate(); }
   template <detail::IntegerRange Range>
   Shape(const Range& extents) : extents_(extents) {
     validate();
   }
 
+  /// The number of axes.
   int rank() const { return extents_.size(); }
   /// The rank, as containers name it.
   std::size_t size() const { return rank(); }
@@ -101,6 +105,7 @@ class BRAZE_API Shape {
   std::int64_t operator[](int axis) const {
     return extents_[axis >= 0 && axis < rank() ? axis : resolve_axis(axis, "Shape")];
   }
+  /// The extents, outermost first.
   const std::int64_t* data() const { return extents_.data(); }
   const std::int64_t* begin() const { return extents_.begin(); }
   const std::int64_t* end() const { return extents_.end(); }

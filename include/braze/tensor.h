@@ -27,6 +27,7 @@ class BRAZE_API Tensor {
   /// The element at coordinates zero.
   const void* data() const { return view_.data(); }
   void* data() { return view_.data(); }
+  /// As in `View`.
   DType dtype() const { return view_.dtype(); }
   const Layout& layout() const { return view_.layout(); }
   const Shape& shape() const { return view_.shape(); }

@@ -40,6 +40,7 @@ class BRAZE_API View {
 
   /// The element at coordinates zero.
   const void* data() const { return data_; }
+  /// What it was made with. The shape and the rank are those of the layout.
   DType dtype() const { return dtype_; }
   const Layout& layout() const { return layout_; }
   const Shape& shape() const { return layout_.shape(); }

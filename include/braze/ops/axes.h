@@ -18,12 +18,14 @@ class Axes {
   template <detail::IntegerRange Range>
   Axes(const Range& axes) : list_(axes) {}
 
+  /// Every axis, whatever the rank.
   static Axes all() {
     Axes axes;
     axes.is_all_ = true;
     return axes;
   }
 
+  /// Whether this came from `all()`.
   bool is_all() const { return is_all_; }
   /// Empty if `is_all()`.
   const PerAxis& list() const { return list_; }

@@ -20,10 +20,12 @@ BRAZE_API Expr where(const Operand& condition, const Operand& a, const Operand& 
 
 // Arithmetic on numbers.
 
+/// `-x` and `|x|`. The lowest value of a signed type stays as it is.
 BRAZE_API Expr negate(const Operand& x);
 BRAZE_API Expr abs(const Operand& x);
 /// -1, 0 or 1. NaN stays NaN.
 BRAZE_API Expr sign(const Operand& x);
+/// Floats are correctly rounded, though a product and the sum that alone uses it may round once.
 BRAZE_API Expr add(const Operand& a, const Operand& b);
 BRAZE_API Expr subtract(const Operand& a, const Operand& b);
 BRAZE_API Expr multiply(const Operand& a, const Operand& b);
@@ -38,6 +40,7 @@ BRAZE_API Expr pow(const Operand& base, const Operand& exponent);
 
 // Rounding, of numbers. Integers are left as they are.
 
+/// Down, up, and towards zero.
 BRAZE_API Expr floor(const Operand& x);
 BRAZE_API Expr ceil(const Operand& x);
 BRAZE_API Expr trunc(const Operand& x);
@@ -46,6 +49,7 @@ BRAZE_API Expr round(const Operand& x);
 
 // Bounds, for every type. NaN in any operand gives NaN.
 
+/// The greater and the lesser of each pair.
 BRAZE_API Expr maximum(const Operand& a, const Operand& b);
 BRAZE_API Expr minimum(const Operand& a, const Operand& b);
 /// `minimum(maximum(x, low), high)`.
@@ -53,15 +57,19 @@ BRAZE_API Expr clip(const Operand& x, const Operand& low, const Operand& high);
 
 // Functions of floats. `sqrt` is correctly rounded, and the rest are within 4 ULP.
 
+/// NaN for a negative `x`.
 BRAZE_API Expr sqrt(const Operand& x);
 /// `1 / sqrt(x)`.
 BRAZE_API Expr rsqrt(const Operand& x);
+/// `e` to the power `x`.
 BRAZE_API Expr exp(const Operand& x);
 /// `exp(x) - 1`.
 BRAZE_API Expr expm1(const Operand& x);
+/// The natural logarithm: minus infinity at 0, and NaN below.
 BRAZE_API Expr log(const Operand& x);
 /// `log(1 + x)`.
 BRAZE_API Expr log1p(const Operand& x);
+/// As C's functions of the same names. Angles are in radians, and may be of any size.
 BRAZE_API Expr tanh(const Operand& x);
 BRAZE_API Expr erf(const Operand& x);
 BRAZE_API Expr sin(const Operand& x);
@@ -69,12 +77,14 @@ BRAZE_API Expr cos(const Operand& x);
 
 // Tests, of every type, which give `bool`. Only `not_equal` holds of NaN.
 
+/// `a == b` and so on. The two zeros are equal.
 BRAZE_API Expr equal(const Operand& a, const Operand& b);
 BRAZE_API Expr not_equal(const Operand& a, const Operand& b);
 BRAZE_API Expr less(const Operand& a, const Operand& b);
 BRAZE_API Expr less_equal(const Operand& a, const Operand& b);
 BRAZE_API Expr greater(const Operand& a, const Operand& b);
 BRAZE_API Expr greater_equal(const Operand& a, const Operand& b);
+/// False for integers.
 BRAZE_API Expr is_nan(const Operand& x);
 /// Of either sign.
 BRAZE_API Expr is_inf(const Operand& x);

@@ -29,12 +29,14 @@ BRAZE_API std::string_view to_string(AutoPad mode);
 /// A pool's padding: `AutoPad::same_upper`; `{1, 1}`, for both ends of each pooled axis; or
 /// `{{0, 0}, {1, 1}}`, for their beginnings and then their ends. Empty lists mean zeros.
 struct Padding {
+  /// Each converts implicitly.
   Padding(AutoPad mode = AutoPad::notset) : automatic(mode) {}
   Padding(std::integral auto first, std::integral auto... rest)
       : Padding(PerAxis{detail::Integer(first), detail::Integer(rest)...}) {}
   Padding(const PerAxis& both_ends) : begin(both_ends), end(both_ends) {}
   Padding(const PerAxis& before, const PerAxis& after) : begin(before), end(after) {}
 
+  /// With anything but `notset`, leave the amounts empty.
   AutoPad automatic = AutoPad::notset;
   PerAxis begin;
   PerAxis end;

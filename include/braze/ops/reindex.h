@@ -21,6 +21,7 @@ struct IndexNode;
 /// cannot be compared or printed. Arithmetic that could pass 2^56 is an error.
 class BRAZE_API Index {
  public:
+  /// Integers convert implicitly.
   Index(std::int64_t constant = 0);
 
  private:
@@ -28,6 +29,7 @@ class BRAZE_API Index {
   std::shared_ptr<const frontend::IndexNode> node_;
 };
 
+/// Exact: nothing wraps.
 BRAZE_API Index operator+(const Index& a, const Index& b);
 BRAZE_API Index operator-(const Index& a, const Index& b);
 BRAZE_API Index operator-(const Index& a);
@@ -37,6 +39,7 @@ BRAZE_API Index operator*(const Index& a, const Index& b);
 BRAZE_API Index operator/(const Index& a, const Index& b);
 /// `a - a / b * b`, which has the sign of `b`.
 BRAZE_API Index operator%(const Index& a, const Index& b);
+/// For clamping and reflecting coordinates.
 BRAZE_API Index minimum(const Index& a, const Index& b);
 BRAZE_API Index maximum(const Index& a, const Index& b);
 BRAZE_API Index abs(const Index& a);
