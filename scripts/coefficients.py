@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from minimax import Function, Problem, Real, solve
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp
 
 HEADER = Path(__file__).resolve().parent.parent / "ir" / "coefficients.h"
 

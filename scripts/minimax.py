@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp
 
 Real: TypeAlias = Any
 Function: TypeAlias = Callable[[Real], Real]

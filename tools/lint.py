@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CLANG_FORMAT = "clang-format-22"
 CLANG_TIDY = "clang-tidy-22"
+PLUGIN_SOURCE = ROOT / "tools/tidy_scope.cpp"
+PLUGIN = BUILD / "lib/libbraze_tidy_scope.so"
 JOBS = len(os.sched_getaffinity(0))
 
 
@@ -71,6 +73,11 @@ def digest(file: Path) -> bytes:
 
 
 @functools.cache
+def resolve(dependency: str) -> Path:
+    return (BUILD / dependency.strip()).resolve()
+
+
+@functools.cache
 def tidy_version() -> bytes:
     lines = output_of(CLANG_TIDY, "--version").splitlines()
     return "".join(line for line in lines if "version" in line).encode()
@@ -79,11 +86,11 @@ def tidy_version() -> bytes:
 def fingerprint(unit: Unit) -> str:
     """Covers everything that clang-tidy's verdict depends on. The unit must have been built."""
     listing = output_of("ninja", "-C", BUILD, "-t", "deps", unit.object_file).splitlines()
-    included = {(BUILD / line.strip()).resolve() for line in listing if line.startswith("    ")}
+    included = {resolve(line) for line in listing if line.startswith("    ")}
     if unit.source not in included:
         sys.exit(f"lint: the build does not know what {unit.source} includes")
     configurations = (folder / ".clang-tidy" for folder in unit.source.parents)
-    inputs = included | {file for file in configurations if file.exists()}
+    inputs = included | {PLUGIN_SOURCE} | {file for file in configurations if file.exists()}
     # A precompiled header holds paths. The headers that it is made from are listed as well.
     digests = sorted(digest(file) for file in inputs if file.suffix != ".pch")
     parts = [tidy_version(), without_root(unit.command), *digests]
@@ -94,7 +101,7 @@ def tidy(unit: Unit, cache: Path) -> bool:
     record = cache / fingerprint(unit)
     if record.exists():
         return True
-    command = [CLANG_TIDY, "--quiet", "-p", str(BUILD), str(unit.source)]
+    command = [CLANG_TIDY, "--quiet", f"--load={PLUGIN}", "-p", str(BUILD), str(unit.source)]
     result = subprocess.run(command, check=False, capture_output=True, text=True)
     if result.returncode == 0:
         record.touch()
@@ -115,7 +122,7 @@ def tidy_all(sources: list[Path], cache: Path) -> bool:
         print(f"lint: {source} belongs to no CMake target, so clang-tidy cannot check it")
     units = [Unit(source, commands[source]) for source in sources if source in commands]
     # Building makes the generated and precompiled headers, and records what each file includes.
-    if not units or not build([unit.object_file for unit in units]):
+    if not units or not build(["braze_tidy_scope", *(unit.object_file for unit in units)]):
         return False
     cache.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(JOBS) as pool:
