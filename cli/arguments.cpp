@@ -121,7 +121,8 @@ std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& 
     arguments.push_back(missing == Missing::random ? random_tensor(input.dtype, shape, engine)
                                                    : placeholder(input.dtype, shape));
   }
-  return arguments;
+  if (missing == Missing::placeholder) return arguments;
+  return moved_to(job.options.device, std::move(arguments), inputs);
 }
 
 std::optional<std::vector<std::int64_t>> parse_lengths(std::string_view text) {

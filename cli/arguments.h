@@ -20,6 +20,7 @@ enum class Missing : std::uint8_t {
   placeholder,
 };
 
+/// On the job's device, apart from static arguments and placeholders.
 std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& job,
                                    Missing missing);
 

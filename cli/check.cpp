@@ -1,5 +1,6 @@
 // `braze check`: folders laid out as the ONNX project's test cases are.
 
+#include <braze/gpu.h>
 #include <braze/onnx.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <optional>
 
 #include "commands.h"
+#include "model.h"
 #include "text.h"
 
 namespace braze::cli {
@@ -106,8 +108,9 @@ std::vector<std::string> faults_of(const fs::path& folder, double rtol,
     const std::vector<std::string> names = model.output_names();
     for (const fs::path& data_set : data_sets_in(folder)) {
       const std::vector<Tensor> expected = load_tensors(data_set, "output", names.size());
-      const std::vector<Tensor> actual =
-          function.call(load_tensors(data_set, "input", model.inputs().size()));
+      const std::vector<Tensor> arguments = moved_to(
+          options.device, load_tensors(data_set, "input", model.inputs().size()), model.inputs());
+      const std::vector<Tensor> actual = moved_to(Device::cpu, function.call(arguments));
       for (std::size_t i = 0; i < names.size(); ++i) {
         if (const std::optional<std::string> fault = difference(actual[i], expected[i], rtol)) {
           faults.push_back(fmt::format("{}: output {} {}: {}",
@@ -125,6 +128,8 @@ std::vector<std::string> faults_of(const fs::path& folder, double rtol,
 }  // namespace
 
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options) {
+  synchronize(
+      options.device);  // Without the device, one error says more than a failure for each case.
   using Clock = std::chrono::steady_clock;
   const std::string total = std::to_string(cases.size());
   std::size_t failed = 0;

@@ -1,5 +1,6 @@
 // `braze dump`, `braze info` and `braze cache`.
 
+#include <braze/gpu.h>
 #include <braze/kernel_cache.h>
 #include <braze/threads.h>
 #include <braze/version.h>
@@ -33,8 +34,9 @@ void dump(const Job& job, Stage stage) {
 }
 
 void info() {
-  write(fmt::format("version   {}\ncpu       {}\nthreads   {}\ncache     {}\n", version(),
-                    describe_cpu(), default_thread_count(), describe_cache()));
+  write(fmt::format("version   {}\ncpu       {}\ngpus      {}\nthreads   {}\ncache     {}\n",
+                    version(), describe_cpu(), one_line(describe_gpus()), default_thread_count(),
+                    describe_cache()));
 }
 
 void cache(bool clear) {

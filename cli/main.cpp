@@ -45,14 +45,31 @@ bool is_tolerance(const std::string& text) {
   return !text.empty() && std::isfinite(value) && value >= 0;
 }
 
+std::optional<Device> parse_device(const std::string& text) {
+  if (text == "cuda") return Device::cuda;
+  const Device numbered{Device::Kind::cuda, std::atoi(text.substr(text.find(':') + 1, 4).c_str())};
+  for (const Device device : {Device::cpu, Device::cuda_emulator, numbered}) {
+    if (text == to_string(device) && device.index >= 0) return device;
+  }
+  return std::nullopt;
+}
+
 void add_compile_options(CLI::App& command, CompileOptions& options) {
   command.add_option("--threads", options.threads, "The most threads to use")
       ->type_name("N")
       ->check(CLI::Range(1, max_threads).description(""));
-  command.add_option("--device", "Where kernels run: cpu")
+  const auto set_device = [&options](const std::string& name) {
+    options.device = *parse_device(name);
+  };
+  command
+      .add_option_function<std::string>("--device", set_device, "Where kernels run; cpu by default")
       ->type_name("DEVICE")
-      ->check(expecting("cpu, the only device that this braze compiles for",
-                        [](const std::string& text) { return text == "cpu"; }));
+      ->check(expecting("cpu, cuda, cuda:N or cuda-emulator",
+                        [](const std::string& text) { return parse_device(text).has_value(); }));
+  command.add_option("--chip", options.chip, "The GPU to write PTX for; by default the device's")
+      ->type_name("sm_90");
+  command.add_flag("--bulk-copies", options.bulk_copies,
+                   "Use the bulk tensor copy of sm_90 and later");
   const auto set_math = [&options](const std::string& word) {
     options.math = word == "fast" ? Math::fast : Math::strict;
   };
@@ -124,7 +141,8 @@ void define_commands(CLI::App& app, Settings& settings) {
       ->check(expecting("a number that is not negative", is_tolerance));
   add_compile_options(check, settings.job.options);
 
-  add_command(app, "info", "Print the version, the CPU's features, the threads and the cache",
+  add_command(app, "info",
+              "Print the version, the CPU's features, the GPUs, the threads and the cache",
               "braze info");
   add_command(app, "cache", "Show the disk cache of machine code", "braze cache --clear")
       .add_flag("--clear", settings.clear, "Remove braze's entries, and no other files");

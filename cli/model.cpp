@@ -39,6 +39,20 @@ void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
 
 }  // namespace
 
+std::vector<Tensor> moved_to(Device device, std::vector<Tensor> tensors) {
+  const std::vector<Input> none_static(tensors.size());
+  return moved_to(device, std::move(tensors), none_static);
+}
+
+std::vector<Tensor> moved_to(Device device, std::vector<Tensor> arguments,
+                             const std::vector<Input>& inputs) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!inputs[i].is_static && arguments[i].device() != device)
+      arguments[i] = Tensor::copy_of(arguments[i], device);
+  }
+  return arguments;
+}
+
 Model::Model(const std::string& path) : source_(load(path)) {}
 
 std::vector<Input> Model::inputs() const {

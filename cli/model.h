@@ -12,6 +12,12 @@ namespace braze::cli {
 
 using Input = OnnxModel::Input;
 
+/// Copies those of `tensors` that are elsewhere.
+std::vector<Tensor> moved_to(Device device, std::vector<Tensor> tensors);
+/// The same for arguments, of which the static ones stay on the CPU.
+std::vector<Tensor> moved_to(Device device, std::vector<Tensor> arguments,
+                             const std::vector<Input>& inputs);
+
 /// An executable, and the arguments that it takes: those that it was not specialised on.
 struct BoundExecutable {
   Executable executable;
@@ -24,7 +30,8 @@ class Model {
   explicit Model(const std::string& path);
 
   std::vector<Input> inputs() const;
-  /// There is an argument for each input. Only static ones are read.
+  /// There is an argument for each input. Only static ones are read, and the others must be on the
+  /// device.
   BoundExecutable compile(const std::vector<Tensor>& arguments,
                           const CompileOptions& options) const;
   /// Compiles no further than `stage`.

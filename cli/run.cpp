@@ -71,7 +71,7 @@ void run(const Job& job, const std::string& output_dir) {
   const Model model(job.model);
   const auto [executable, arguments] =
       model.compile(make_arguments(model.inputs(), job, Missing::refuse), job.options);
-  save_all(executable.call(arguments), output_dir);
+  save_all(moved_to(Device::cpu, executable.call(arguments)), output_dir);
 
   std::size_t position = 0;
   for (const auto& [name, dtype, layout] : executable.outputs()) {

@@ -20,3 +20,4 @@ target_link_libraries(braze_codegen PUBLIC
 
 add_subdirectory(scalar)
 add_subdirectory(cpu)
+add_subdirectory(cuda)

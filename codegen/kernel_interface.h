@@ -1,10 +1,13 @@
 #pragma once
 
+#include <mlir/IR/BuiltinOps.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "ir/ops.h"
+#include "runtime/cuda/kernel_abi.h"
 
 namespace braze::codegen {
 
@@ -15,6 +18,20 @@ struct KernelInterface {
   std::vector<std::int64_t> parameters;
   std::size_t scratch_bytes = 0;
   std::vector<std::string> faults;
+  /// Only for a GPU.
+  runtime::cuda::BlockInterface block;
+
+  /// What the kernel stores in its status word to fail with `message`.
+  std::int64_t fault_number(llvm::StringRef message) {
+    if (!llvm::is_contained(faults, message)) faults.push_back(message.str());
+    return llvm::find(faults, message) - faults.begin() + 1;
+  }
+};
+
+struct KernelLoops {
+  /// Holds everything that the machine code depends on, and so can be the key to it.
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  KernelInterface interface;
 };
 
 }  // namespace braze::codegen

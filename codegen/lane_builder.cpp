@@ -121,6 +121,15 @@ Value LaneBuilder::branch(Value condition, llvm::function_ref<Value()> then,
   return op.getNumResults() == 0 ? Value() : op.getResult(0);
 }
 
+void LaneBuilder::when(Value condition, llvm::function_ref<void()> body) {
+  if (!condition || mlir::matchPattern(condition, mlir::m_One())) return body();
+  if (mlir::matchPattern(condition, mlir::m_Zero())) return;
+  auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);
+  const InsertionGuard guard(*this);
+  setInsertionPointToStart(op.thenBlock());
+  body();
+}
+
 Value LaneBuilder::loop(Value begin, Value end, Value carried, Step body) {
   auto op = scf::ForOp::create(*this, begin, end, integer(1, end.getType().getIntOrFloatBitWidth()),
                                carried ? mlir::ValueRange(carried) : mlir::ValueRange());

@@ -37,6 +37,8 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   /// An `scf.if`. Both functions return a value of one type, or both return null.
   mlir::Value branch(mlir::Value condition, llvm::function_ref<mlir::Value()> then,
                      llvm::function_ref<mlir::Value()> otherwise);
+  /// Emits `body` to run where the scalar `condition` holds, which a null one always does.
+  void when(mlir::Value condition, llvm::function_ref<void()> body);
   using Step = llvm::function_ref<mlir::Value(mlir::Value index, mlir::Value carried)>;
   /// An `scf.for` that threads `carried`, which may be null, through `body`.
   mlir::Value loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body);

@@ -20,9 +20,12 @@ add_library(braze_frontend STATIC
   ops/reindex.cpp
   ops/resize.cpp
   ops/statistics.cpp
-  ops/views.cpp)
+  ops/views.cpp
+  targets/cpu.cpp
+  targets/cuda.cpp
+  targets/target.cpp)
 braze_use_mlir(braze_frontend)
-target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_passes MLIRAsmParser)
+target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes MLIRAsmParser)
 # These serve calls, and use no MLIR.
 set_source_files_properties(describe_signature.cpp executable.cpp function.cpp specializer.cpp
   PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${BRAZE_SANITIZER_FLAGS}")

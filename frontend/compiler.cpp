@@ -1,8 +1,5 @@
 #include "frontend/compiler.h"
 
-#include <braze/version.h>
-#include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/TargetParser/Host.h>
 #include <mlir/Pass/PassManager.h>
 #include <unistd.h>
 
@@ -10,13 +7,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include "codegen/cpu/emit_kernel.h"
-#include "codegen/cpu/loader.h"
-#include "codegen/cpu/machine_code.h"
 #include "frontend/bind_layouts.h"
 #include "frontend/buffer_plan.h"
 #include "frontend/graph_state.h"
 #include "frontend/kernel_facts.h"
+#include "frontend/targets/target.h"
 #include "ir/dot.h"
 #include "ir/stages.h"
 #include "passes/passes.h"
@@ -28,31 +23,12 @@
 namespace braze::frontend {
 namespace {
 
-namespace cpu = codegen::cpu;
 using Layouts = std::span<const Layout>;
 using OwnedGraph = mlir::OwningOpRef<ir::GraphOp>;
 using OwnedLoops = mlir::OwningOpRef<mlir::ModuleOp>;
 
 /// A generous guess at the memory that compiling takes.
 constexpr std::size_t working_bytes_per_operation = 4096;
-
-/// Empty if it is not set.
-llvm::StringRef environment(const char* name) { return std::getenv(name); }
-
-/// Tests check the IR after every step. It doubles the time that planning takes.
-bool should_verify() { return !environment("BRAZE_VERIFY").empty(); }
-
-template <class Kind, class T>
-T or_throw(llvm::Expected<T> result, std::string_view what) {
-  if (!result) fail<Kind>("{}: {}", what, llvm::toString(result.takeError()));
-  return std::move(*result);
-}
-
-cpu::Target target_for(Math math) {
-  auto target = or_throw<UsageError>(cpu::find_target(environment("BRAZE_CPU")), "BRAZE_CPU");
-  target.arithmetic.fast = math == Math::fast;
-  return target;
-}
 
 std::string print(mlir::Operation* op, mlir::OpPrintingFlags flags = {}) {
   std::string text;
@@ -71,24 +47,14 @@ void run_passes(ir::GraphOp graph, llvm::function_ref<void(mlir::OpPassManager&)
   if (failed(pipeline.run(graph))) fail<InternalError>("a pass failed: {}", errors);
 }
 
-std::string compile_loops(mlir::ModuleOp loops, const cpu::Target& target, cpu::Format format) {
-  return or_throw<InternalError>(cpu::compile_loops(loops, target, format, should_verify()),
-                                 "a kernel does not compile");
-}
-
 /// Gives `launch` its code, and ends its name with the start of the code's key.
-void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const cpu::Target& target) {
+void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const Target& target) {
   using runtime::KernelCache;
-  const KernelCache::Key key =
-      KernelCache::key_of(target.triple + target.cpu + target.features + print(loops));
+  const KernelCache::Key key = KernelCache::key_of(target.identity() + print(loops));
   launch.name += '_' + runtime::to_hex(key).substr(0, 6);
   launch.code = KernelCache::of_process().find_or_compile(
-      key, [&] { return compile_loops(loops, target, cpu::Format::object); },
-      [&](std::string_view object) {
-        return or_throw<RuntimeError>(cpu::load_object(object, cpu::entry_name, launch.name),
-                                      "a kernel cannot be loaded");
-      });
-  launch.entry = *static_cast<const runtime::KernelEntry*>(launch.code.get());
+      key, [&] { return target.compile(loops, codegen::Format::object); },
+      [&](std::string_view code) { return target.load(code, launch.name); });
 }
 
 std::vector<runtime::Port> with_layouts(std::vector<runtime::Port> ports, Layouts layouts) {
@@ -128,32 +94,34 @@ struct Compiler::Snapshot {
   }
 
   /// A copy of the graph, as primitives or, from that stage on, as kernels.
-  OwnedGraph advanced_to(Stage stage, Layouts input_layouts, Layouts output_layouts) const {
+  OwnedGraph advanced_to(Stage stage, const Target& target, Layouts input_layouts,
+                         Layouts output_layouts) const {
     OwnedGraph copy = graph.get().clone();
     bind_layouts(*copy, input_layouts, output_layouts);
     run_passes(*copy, [&](mlir::OpPassManager& pipeline) {
       passes::add_lowering(pipeline, fuse, math == Math::fast);
-      if (stage != Stage::lowered) passes::add_fusion(pipeline);
+      if (stage != Stage::lowered) target.add_fusion(pipeline);
     });
     return copy;
   }
 
   /// Fills in all of `program` but its machine code, and returns the loops of each launch.
   std::vector<OwnedLoops> plan(runtime::Program& program, Layouts input_layouts,
-                               Layouts output_layouts, const cpu::Target& target,
+                               Layouts output_layouts, const Target& target,
                                mlir::MLIRContext& context) const {
     const runtime::Lock lock(state->mutex);
-    OwnedGraph fused = advanced_to(Stage::fused, input_layouts, output_layouts);
+    OwnedGraph fused = advanced_to(Stage::fused, target, input_layouts, output_layouts);
     const BufferPlan buffers = plan_buffers(*fused, program);
     std::vector<OwnedLoops> all_loops;
     for (auto kernel : fused->getOps<ir::KernelOp>()) {
-      auto [loops, interface] = cpu::emit_kernel(kernel, target, context);
+      auto [loops, interface] = target.emit(kernel, context);
       runtime::Launch& launch = program.launches.emplace_back(
           runtime::Launch{.parameters = std::move(interface.parameters),
                           .tiles = ir::element_count(kernel.getGrid()),
                           .scratch_bytes = interface.scratch_bytes,
                           .cycles = static_cast<std::int64_t>(kernel.getCycles()),
                           .faults = std::move(interface.faults),
+                          .block = std::move(interface.block),
                           .name = readable_name(kernel),
                           .elements = elements_written(kernel),
                           .bytes = static_cast<std::int64_t>(kernel.getBytes()),
@@ -180,15 +148,11 @@ Compiler::Compiler(const Graph& graph, const CompileOptions& options)
 const std::vector<runtime::Port>& Compiler::inputs() const { return snapshot_->inputs; }
 const std::vector<runtime::Port>& Compiler::outputs() const { return snapshot_->outputs; }
 
-runtime::Program Compiler::compile(Layouts inputs, Layouts outputs) const {
-  if (const llvm::StringRef folder = environment("BRAZE_DUMP"); !folder.empty()) {
-    write_dumps(folder.str(), inputs, outputs);
+runtime::Program Compiler::compile(const Target& target, Layouts inputs, Layouts outputs) const {
+  if (const llvm::StringRef folder = std::getenv("BRAZE_DUMP"); !folder.empty()) {
+    write_dumps(folder.str(), target, inputs, outputs);
   }
-  const cpu::Target target = target_for(snapshot_->math);
-  if (!target.missing_on_host.empty()) {
-    fail("BRAZE_CPU: code for {} cannot run here, since this CPU lacks {}", target.cpu,
-         target.missing_on_host);
-  }
+  target.require_device();
 
   const auto delay = runtime::delay_fork();
   runtime::Program program{.inputs = with_layouts(snapshot_->inputs, inputs),
@@ -200,34 +164,35 @@ runtime::Program Compiler::compile(Layouts inputs, Layouts outputs) const {
   for (auto [launch, module] : llvm::zip_equal(program.launches, loops)) {
     attach_code(launch, module.get(), target);
   }
+  target.install(program);
   return program;
 }
 
-std::string Compiler::dump(Stage stage, Layouts inputs, Layouts outputs) const {
+std::string Compiler::dump(const Target& target, Stage stage, Layouts inputs,
+                           Layouts outputs) const {
   runtime::require_headroom(snapshot_->working_bytes);
   const runtime::Lock lock(snapshot_->state->mutex);
   mlir::OpPrintingFlags flags;
   if (stage == Stage::graph) return print(snapshot_->graph.get(), flags.enableDebugInfo());
 
-  OwnedGraph graph = snapshot_->advanced_to(stage, inputs, outputs);
+  OwnedGraph graph = snapshot_->advanced_to(stage, target, inputs, outputs);
   if (stage == Stage::dot) return ir::to_dot(*graph);
   if (stage == Stage::lowered || stage == Stage::fused) {
     return print(*graph, flags.enableDebugInfo().elideLargeElementsAttrs());
   }
 
-  const cpu::Target target = target_for(snapshot_->math);
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   std::string text;
   for (const auto kernel : graph->getOps<ir::KernelOp>()) {
-    const auto loops = cpu::emit_kernel(kernel, target, context).module;
-    const auto format = stage == Stage::llvm ? cpu::Format::llvm_ir : cpu::Format::assembly;
-    text += stage == Stage::loops ? print(*loops) : compile_loops(*loops, target, format);
+    const auto loops = target.emit(kernel, context).module;
+    const auto format = stage == Stage::llvm ? codegen::Format::llvm_ir : codegen::Format::assembly;
+    text += stage == Stage::loops ? print(*loops) : target.compile(*loops, format);
   }
   return text;
 }
 
-void Compiler::write_dumps(const std::filesystem::path& folder, Layouts inputs,
-                           Layouts outputs) const {
+void Compiler::write_dumps(const std::filesystem::path& folder, const Target& target,
+                           Layouts inputs, Layouts outputs) const {
   static std::atomic<int> compilations;
   const int number = compilations++;
   std::error_code ignored;  // The first write reports it.
@@ -241,7 +206,7 @@ void Compiler::write_dumps(const std::filesystem::path& folder, Layouts inputs,
                                       {Stage::assembly, "s"}}) {
     const auto path =
         folder / fmt::format("{}-{:04}-{}.{}", getpid(), number, to_string(stage), ending);
-    const std::string text = dump(stage, inputs, outputs);
+    const std::string text = dump(target, stage, inputs, outputs);
     if (!(std::ofstream(path) << text << std::flush)) {
       fail<RuntimeError>("BRAZE_DUMP: cannot write {}: {}", quote(path.string()),
                          std::generic_category().message(errno));
@@ -250,15 +215,3 @@ void Compiler::write_dumps(const std::filesystem::path& folder, Layouts inputs,
 }
 
 }  // namespace braze::frontend
-
-std::string braze::describe_cpu() {
-  const codegen::cpu::Target target = frontend::target_for(Math::strict);
-  const auto machine = codegen::cpu::create_target_machine(target);
-  // The features that a CPU can be asked about are instruction sets; the others are for tuning.
-  const llvm::StringMap<bool> instruction_sets = llvm::sys::getHostCPUFeatures();
-  std::string text = target.cpu + ':';
-  for (const auto& feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
-    if (instruction_sets.contains(feature.Key)) text += std::string(" ") + feature.Key;
-  }
-  return text;
-}

@@ -8,12 +8,13 @@
 #include <memory>
 #include <span>
 
+#include "frontend/targets/target_options.h"
 #include "runtime/program.h"
 
 namespace braze::frontend {
 
-/// A graph as it was when this was made, ready to compile for any layouts. Thread-safe, and cheap
-/// to copy.
+/// A graph as it was when this was made, ready to compile for any target and layouts. Thread-safe,
+/// and cheap to copy.
 class Compiler {
  public:
   Compiler(const Graph& graph, const CompileOptions& options);
@@ -23,15 +24,16 @@ class Compiler {
   const std::vector<runtime::Port>& outputs() const;
 
   /// Also writes every stage to the folder that `BRAZE_DUMP` names, if it is set.
-  runtime::Program compile(std::span<const Layout> inputs, std::span<const Layout> outputs) const;
-  std::string dump(Stage stage, std::span<const Layout> inputs,
+  runtime::Program compile(const Target& target, std::span<const Layout> inputs,
+                           std::span<const Layout> outputs) const;
+  std::string dump(const Target& target, Stage stage, std::span<const Layout> inputs,
                    std::span<const Layout> outputs) const;
 
  private:
   struct Snapshot;
 
-  void write_dumps(const std::filesystem::path& folder, std::span<const Layout> inputs,
-                   std::span<const Layout> outputs) const;
+  void write_dumps(const std::filesystem::path& folder, const Target& target,
+                   std::span<const Layout> inputs, std::span<const Layout> outputs) const;
 
   std::shared_ptr<const Snapshot> snapshot_;
 };

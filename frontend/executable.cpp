@@ -46,14 +46,16 @@ std::string dump(const Graph& graph, Stage stage, const CompileOptions& options)
   return specialize(graph, options, *call)->dump(stage, *call);
 }
 
-void Executable::run(Arguments arguments, Results results) const {
+void Executable::run(Arguments arguments, Results results, Stream stream) const {
   const Workspace::Lease call;
+  call->stream = stream;
   take_inputs(*call, arguments);
   state_->specializer->run(*call, results, state_->compiled.get());
 }
 
-std::vector<Tensor> Executable::call(Arguments arguments) const {
+std::vector<Tensor> Executable::call(Arguments arguments, Stream stream) const {
   const Workspace::Lease call;
+  call->stream = stream;
   take_inputs(*call, arguments);
   return state_->specializer->call(*call, state_->compiled.get());
 }

@@ -43,12 +43,13 @@ void describe_value(std::vector<std::int64_t>& words, const View& view, const st
   runtime::copy_to_dense(view, reinterpret_cast<std::byte*>(words.data() + start));
 }
 
-void bind(const Specializer& specializer, Workspace& call, Results results) {
-  specializer.bind_inputs(call);
+void bind(const Specializer& specializer, Workspace& call, Results results,
+          Specializer::Memory memory = Specializer::Memory::used) {
+  specializer.bind_inputs(call, memory);
   if (results.size() == 0) {
     Specializer::bind_ports(call, specializer.default_outputs());
   } else {
-    specializer.bind_results(call, results);
+    specializer.bind_results(call, results, memory);
   }
 }
 
@@ -141,13 +142,15 @@ Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOp
   state_.reset(new State{std::move(parameters), std::move(builder), std::move(options), where});
 }
 
-void Function::run(Arguments arguments, Results results) const {
+void Function::run(Arguments arguments, Results results, Stream stream) const {
   const Workspace::Lease call;
+  call->stream = stream;
   state_->specializer(*call, arguments).run(*call, results);
 }
 
-std::vector<Tensor> Function::call(Arguments arguments) const {
+std::vector<Tensor> Function::call(Arguments arguments, Stream stream) const {
   const Workspace::Lease call;
+  call->stream = stream;
   return state_->specializer(*call, arguments).call(*call);
 }
 
@@ -167,7 +170,9 @@ Executable Function::executable(Arguments arguments, Results results) const {
 
 Executable Function::prepare(const std::vector<Prototype>& arguments,
                              const std::vector<Layout>& results) const {
-  static constexpr std::int64_t unread = 0;
+  // Aligned, and apart, as the memory of most calls is.
+  alignas(runtime::buffer_alignment) static constexpr std::int64_t unread = 0;
+  alignas(runtime::buffer_alignment) static std::int64_t unwritten = 0;
   std::vector<Argument> stand_ins;
   for (const Prototype& argument : arguments) {
     if (argument.number_) {
@@ -190,9 +195,8 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
   std::vector<MutableView> result_views;
   for (const Layout& layout : results) {
     const std::size_t i = result_views.size();
-    result_views.emplace_back(const_cast<std::int64_t*>(&unread),
-                              i < outputs.size() ? outputs[i].dtype : DType::f32, layout,
-                              state_->options.device);
+    result_views.emplace_back(&unwritten, i < outputs.size() ? outputs[i].dtype : DType::f32,
+                              layout, state_->options.device);
   }
   return executable(stand_ins, result_views);
 }
@@ -214,7 +218,7 @@ std::size_t Function::scratch_bytes(Arguments arguments, Results results) const 
 std::string Function::dump(Stage stage, Arguments arguments, Results results) const {
   const Workspace::Lease call;
   const Specializer& specializer = state_->specializer(*call, arguments);
-  bind(specializer, *call, results);
+  bind(specializer, *call, results, Specializer::Memory::unused);
   return specializer.dump(stage, *call);
 }
 

@@ -2,6 +2,7 @@
 
 #include "frontend/describe_signature.h"
 #include "runtime/aliasing.h"
+#include "runtime/cuda/runner.h"
 #include "runtime/fail.h"
 #include "runtime/runner.h"
 #include "runtime/stopwatch.h"
@@ -92,11 +93,14 @@ struct BoundLayouts {
   std::vector<Layout> outputs;
 };
 
+TargetOptions target_options(const CompileOptions& options) {
+  return {options.device, options.math, options.chip, options.bulk_copies};
+}
+
 }  // namespace
 
 void validate(const CompileOptions& options, const char* operation) {
-  if (options.device != Device::cpu)
-    fail("{}: braze cannot compile for {}; expected cpu", operation, options.device);
+  validate_target(target_options(options), operation);
   runtime::Threading{.threads = options.threads}.validate(operation);
   if (options.max_signatures < 1)
     fail("{}: max_signatures is {}; expected at least 1", operation, options.max_signatures);
@@ -119,8 +123,7 @@ Specializer::Specializer(const Graph& graph, const CompileOptions& options,
     : compiler_(graph, options),
       inputs_(with_layouts(compiler_.inputs(), options.input_layouts, "input")),
       outputs_(with_layouts(compiler_.outputs(), options.output_layouts, "output")),
-      device_(options.device),
-      math_(options.math),
+      target_(target_options(options)),
       threading_{.threads = options.threads, .parallel_for = options.parallel_for},
       programs_(std::move(programs)),
       number_(programs_->graphs_built++),
@@ -145,7 +148,7 @@ Scalar Specializer::convert_number(std::size_t input, Scalar number) const {
   return number.to(port.dtype);
 }
 
-void Specializer::bind_inputs(Workspace& call) const {
+void Specializer::bind_inputs(Workspace& call, Memory memory) const {
   if (call.inputs.size() != inputs_.size()) fail_count("argument", call.inputs.size(), inputs_);
   // Kernels read the numbers where they are, so the vector must not move as it is filled.
   if (call.numbers.size() < inputs_.size()) call.numbers.resize(inputs_.size());
@@ -155,29 +158,50 @@ void Specializer::bind_inputs(Workspace& call) const {
       call.numbers[i] = convert_number(i, *number);
       bind(call, call.numbers[i].data(), inputs_[i].layout);
     } else {
-      bind(call, "argument", *view, inputs_[i], device_);
-      if (!used_as_[i].empty()) convert_number(i, view->at({}));
+      bind(call, "argument", *view, inputs_[i],
+           memory == Memory::used ? target_.device : view->device());
+      if (used_as_[i].empty()) continue;
+      if (view->device() != Device::cpu) {
+        fail("run: argument {} is on {}, where it cannot be checked to fit {}; pass it as a number",
+             quote(inputs_[i].name), view->device(), used_as_[i].front());
+      }
+      convert_number(i, view->at({}));
     }
   }
 }
 
-void Specializer::bind_results(Workspace& call, Results results) const {
+void Specializer::bind_results(Workspace& call, Results results, Memory memory) const {
   if (results.size() != outputs_.size()) fail_count("result", results.size(), outputs_);
   for (std::size_t i = 0; i < outputs_.size(); ++i)
-    bind(call, "result", results[i], outputs_[i], device_);
+    bind(call, "result", results[i], outputs_[i],
+         memory == Memory::used ? target_.device : results[i].device());
 }
 
 void Specializer::bind_ports(Workspace& call, const std::vector<Port>& ports) {
   for (const Port& port : ports) bind(call, nullptr, port.layout);
 }
 
+runtime::cuda::Assumptions Specializer::assumptions_of(const Workspace& call) const {
+  if (target_.device == Device::cpu) return {};
+  return runtime::cuda::assumptions_of(call, outputs_.size());
+}
+
+runtime::Signature Specializer::signature_of(Workspace& call) const {
+  const auto [aligned, disjoint] = assumptions_of(call);
+  return describe_layouts(call, (4 * number_) + (aligned ? 0 : 1) + (disjoint ? 0 : 2));
+}
+
 std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) const {
   const runtime::Stopwatch stopwatch;
   const BoundLayouts layouts(call, outputs_);
-  Program program = compiler_.compile(layouts.inputs, layouts.outputs);
+  const runtime::cuda::Assumptions assumptions = assumptions_of(call);
+  Program program =
+      compiler_.compile(*make_target(target_, assumptions), layouts.inputs, layouts.outputs);
   runtime::Description description = arguments_;
   describe_ports(description, program);
-  const auto account = std::make_shared<runtime::Account>(program, threading_, math_,
+  description.traits.push_back({"the alignment", assumptions.aligned ? "16 bytes" : "an element"});
+  description.traits.push_back({"the call", assumptions.disjoint ? "out of place" : "in place"});
+  const auto account = std::make_shared<runtime::Account>(program, threading_, target_.math,
                                                           std::move(description.summary));
   programs_->ledger.record_miss(account, std::move(description.traits),
                                 build_seconds_.exchange(0) + stopwatch.seconds());
@@ -185,12 +209,11 @@ std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) cons
 }
 
 std::shared_ptr<const Compiled> Specializer::compiled(Workspace& call) const {
-  return programs_->cache.find_or_make(describe_layouts(call, number_),
-                                       [&] { return compile(call); });
+  return programs_->cache.find_or_make(signature_of(call), [&] { return compile(call); });
 }
 
 const Compiled& Specializer::find_and_count(Workspace& call, const Compiled* held) const {
-  const runtime::Signature signature = describe_layouts(call, number_);
+  const runtime::Signature signature = signature_of(call);
   const Compiled* found = held != nullptr && std::ranges::equal(held->signature, signature)
                               ? held
                               : programs_->cache.find(signature, call.program);
@@ -216,15 +239,14 @@ void Specializer::execute(const Compiled& compiled, Workspace& call) const {
 
 std::string Specializer::dump(Stage stage, const Workspace& call) const {
   const BoundLayouts layouts(call, outputs_);
-  return compiler_.dump(stage, layouts.inputs, layouts.outputs);
+  return compiler_.dump(*make_target(target_), stage, layouts.inputs, layouts.outputs);
 }
 
 void Specializer::run(Workspace& call, Results results, const Compiled* held) const {
   bind_inputs(call);
   bind_results(call, results);
   const Compiled& compiled = find_and_count(call, held);
-  const std::vector<runtime::Block> copies =
-      runtime::resolve_aliasing(compiled.program, call.addresses);
+  const auto copies = runtime::resolve_aliasing(compiled.program, call.addresses, call.stream);
   execute(compiled, call);
 }
 
@@ -237,8 +259,8 @@ std::vector<Tensor> Specializer::call(Workspace& call, const Compiled* held) con
   for (const Port& port : compiled.program.outputs) {
     const bool has_gaps =
         port.partly_written || port.layout.span() != port.layout.shape().elements();
-    Tensor result =
-        has_gaps ? Tensor(port.dtype, port.layout) : Tensor::uninitialized(port.dtype, port.layout);
+    Tensor result = has_gaps ? Tensor(port.dtype, port.layout, target_.device)
+                             : Tensor::uninitialized(port.dtype, port.layout, target_.device);
     call.addresses[inputs_.size() + results.size()] =
         reinterpret_cast<std::uintptr_t>(result.data());
     results.push_back(std::move(result));

@@ -54,8 +54,10 @@ class Specializer {
   const std::vector<runtime::Port>& default_outputs() const { return outputs_; }
   Programs& programs() const { return *programs_; }
 
-  void bind_inputs(runtime::Workspace& call) const;
-  void bind_results(runtime::Workspace& call, Results results) const;
+  /// A dump uses no memory, so its views may be on any device.
+  enum class Memory : std::uint8_t { used, unused };
+  void bind_inputs(runtime::Workspace& call, Memory memory = Memory::used) const;
+  void bind_results(runtime::Workspace& call, Results results, Memory memory = Memory::used) const;
   /// Stands for inputs or results that have layouts, and no memory yet.
   static void bind_ports(runtime::Workspace& call, const std::vector<runtime::Port>& ports);
 
@@ -70,6 +72,8 @@ class Specializer {
   Tensor call_for_one(runtime::Workspace& call, const Compiled* held = nullptr) const;
 
  private:
+  runtime::cuda::Assumptions assumptions_of(const runtime::Workspace& call) const;
+  runtime::Signature signature_of(runtime::Workspace& call) const;
   Scalar convert_number(std::size_t input, Scalar number) const;
   const Compiled& find_and_count(runtime::Workspace& call, const Compiled* held) const;
   std::shared_ptr<const Compiled> compile(const runtime::Workspace& call) const;
@@ -80,8 +84,7 @@ class Specializer {
   std::vector<runtime::Port> outputs_;
   /// For each input, the integer types that its value must fit.
   std::vector<std::vector<DType>> used_as_;
-  Device device_;
-  Math math_;
+  TargetOptions target_;
   runtime::Threading threading_;
   std::shared_ptr<Programs> programs_;
   std::int64_t number_;

@@ -63,7 +63,8 @@ double cycles_in_tile(const StageSummary& stage, const Box& box) {
          (rows * ((row * stage.work * cycles_per_instruction) + cycles_per_row + (stage.size / 4)));
 }
 
-/// Powers of two, and the periods of the group's reads, by which a reshaped axis is cut cleanly.
+}  // namespace
+
 llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t extent) {
   llvm::SmallVector<std::int64_t> sizes;
   for (std::int64_t size = 1; size < extent; size *= 2) sizes.push_back(size);
@@ -83,8 +84,6 @@ llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t
   sizes.push_back(extent);
   return sizes;
 }
-
-}  // namespace
 
 double Tiling::cost_as_kernel() const {
   const double useful_threads = std::clamp(cycles / cycles_worth_threads, 1.0, nominal_threads);

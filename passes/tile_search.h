@@ -33,6 +33,9 @@ struct TilingPolicy {
   double max_scratch_bytes = 0;
 };
 
+/// Powers of two, and the periods of the group's reads, by which a reshaped axis is cut cleanly.
+llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t extent);
+
 Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile);
 
 /// The choice depends on the graph alone, never on the thread count, and as little as possible on

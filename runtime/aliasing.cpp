@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/cuda/driver.h"
 #include "runtime/fail.h"
 #include "runtime/overlap.h"
 #include "runtime/ragged.h"
@@ -19,12 +20,13 @@ ByteSpan span_at(std::uintptr_t address, const Port& port) {
 
 class Resolver {
  public:
-  Resolver(const Program& program, std::span<std::uintptr_t> addresses)
+  Resolver(const Program& program, std::span<std::uintptr_t> addresses, Stream stream)
       : program_(program),
+        stream_(stream),
         inputs_(addresses.first(program.inputs.size())),
         outputs_(addresses.subspan(program.inputs.size())) {}
 
-  std::vector<Block> resolve() && {
+  std::vector<std::shared_ptr<std::byte>> resolve() && {
     for (std::size_t a = 1; a < outputs_.size(); ++a) {
       const ByteSpan span = output_span(a);
       for (std::size_t b = 0; b < a; ++b)
@@ -60,12 +62,20 @@ class Resolver {
            std::ranges::count(program_.in_place, std::pair(input, output)) != 0;
   }
 
-  /// Copies a whole span, since the kernels were compiled for its strides. Returns where `address`
-  /// is in the copy.
-  std::uintptr_t copy(std::uintptr_t address, ByteSpan span) {
-    std::byte* const block = copies_.emplace_back(allocate(span.end - span.begin)).get();
-    std::memcpy(block, reinterpret_cast<const void*>(span.begin), span.end - span.begin);
-    return reinterpret_cast<std::uintptr_t>(block) + (address - span.begin);
+  /// Copies a whole span, since the kernels were compiled for its strides, and perhaps for its
+  /// alignment. Returns where `address` is in the copy.
+  std::uintptr_t copy(std::uintptr_t address, ByteSpan span, Device device) {
+    const auto* const source = reinterpret_cast<const void*>(span.begin);
+    const std::size_t bytes = span.end - span.begin;
+    const std::size_t skew = span.begin % buffer_alignment;
+    if (device == Device::cpu) {
+      std::memcpy(copies_.emplace_back(allocate(skew + bytes)).get() + skew, source, bytes);
+    } else {
+      cuda::Driver& driver = cuda::Driver::of(device);
+      const auto loan = std::make_shared<cuda::Loan>(driver, skew + bytes, stream_);
+      driver.copy(copies_.emplace_back(loan, loan->data()).get() + skew, source, bytes, stream_);
+    }
+    return reinterpret_cast<std::uintptr_t>(copies_.back().get()) + skew + (address - span.begin);
   }
 
   void protect(std::size_t input) {
@@ -75,7 +85,7 @@ class Resolver {
     for (std::size_t output = 0; output < outputs_.size(); ++output) {
       if (span.intersects(output_span(output)) && !is_in_place(input, output) &&
           overlap(view_at(address, port), output_view(output)) != Overlap::no) {
-        address = copy(address, span);
+        address = copy(address, span, program_.device);
         return;
       }
     }
@@ -96,21 +106,28 @@ class Resolver {
     const std::uintptr_t table = inputs_[input];
     const std::int64_t samples = batch.shape()[0];
     const int row_size = ragged::row_size(batch.rank() - 1);
+    const std::size_t bytes = samples * row_size * sizeof(std::int64_t);
     for (std::int64_t i = 0; i < samples; ++i) {
       const RaggedSample sample(batch, i);
       if (!is_overwritten(sample)) continue;
       // The table is the caller's, and other threads may be reading it.
       if (inputs_[input] == table)
-        inputs_[input] = copy(table, {table, table + (samples * row_size * sizeof(std::int64_t))});
+        inputs_[input] = copy(table, {table - sizeof(std::int64_t), table + bytes}, Device::cpu);
       reinterpret_cast<std::int64_t*>(inputs_[input])[(i * row_size) + ragged::sample_address] =
-          copy(reinterpret_cast<std::uintptr_t>(sample.data()), sample.span());
+          copy(reinterpret_cast<std::uintptr_t>(sample.data()), sample.span(), program_.device);
+    }
+    if (const std::uintptr_t own = inputs_[input]; own != table && program_.device != Device::cpu) {
+      reinterpret_cast<std::int64_t*>(own)[ragged::twin_address] =
+          copy(own, {own, own + bytes}, program_.device);
+      cuda::Driver::of(program_.device).synchronize(stream_);  // Before the host's copy is freed.
     }
   }
 
   const Program& program_;
+  Stream stream_;
   std::span<std::uintptr_t> inputs_;
   std::span<std::uintptr_t> outputs_;
-  std::vector<Block> copies_;
+  std::vector<std::shared_ptr<std::byte>> copies_;
 };
 
 }  // namespace
@@ -124,8 +141,10 @@ void check_result_layout(const std::string& name, const Layout& layout) {
        answer == Overlap::yes ? "share memory" : "are too entangled to be shown disjoint");
 }
 
-std::vector<Block> resolve_aliasing(const Program& program, std::span<std::uintptr_t> addresses) {
-  return Resolver(program, addresses).resolve();
+std::vector<std::shared_ptr<std::byte>> resolve_aliasing(const Program& program,
+                                                         std::span<std::uintptr_t> addresses,
+                                                         Stream stream) {
+  return Resolver(program, addresses, stream).resolve();
 }
 
 }  // namespace braze::runtime

@@ -14,7 +14,9 @@ void check_result_layout(const std::string& name, const Layout& layout);
 /// Makes a run behave as if all inputs were read first. `addresses` has one for each input and then
 /// each output. Throws if two outputs share an element. An input that the kernels could overwrite
 /// too early is copied, its address is replaced, and its memory is returned; otherwise nothing is
-/// allocated.
-std::vector<Block> resolve_aliasing(const Program& program, std::span<std::uintptr_t> addresses);
+/// allocated. On a GPU the copies are made, and later freed, in the order of `stream`.
+std::vector<std::shared_ptr<std::byte>> resolve_aliasing(const Program& program,
+                                                         std::span<std::uintptr_t> addresses,
+                                                         Stream stream = nullptr);
 
 }  // namespace braze::runtime

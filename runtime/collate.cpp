@@ -44,10 +44,14 @@ void validate(const CollateOptions& options) {
 
 /// What a ragged view points into.
 struct Table {
-  std::vector<std::int64_t> rows;
+  /// The rows, after `ragged::twin_address`.
+  std::vector<std::int64_t> words;
   Scalar pad_value;
   /// Of the samples that no row can describe.
   std::vector<Tensor> copies;
+  /// What a GPU's kernels read in place of the first two.
+  Tensor rows_on_gpu;
+  Tensor pad_value_on_gpu;
 };
 
 /// Checks a list of samples, and works out where each lies in the batch. Axes are a sample's.
@@ -68,6 +72,8 @@ class Plan {
     shape_ = extents;
   }
 
+  Device device() const { return samples_.front()->device(); }
+
   Tensor values() const {
     std::array<std::optional<std::int64_t>, max_rank> strides;
     // Further out than a ragged axis, a dense sample's strides depend on its lengths.
@@ -79,12 +85,16 @@ class Plan {
     for (int axis = 0; axis < rank(); ++axis)
       if (is_padded(axis)) padded_axes |= 1U << (axis + 1);
 
-    std::vector<std::int64_t>& rows = table_->rows;
-    rows.resize(count() * ragged::row_size(rank()));
+    table_->words.resize(1 + (count() * ragged::row_size(rank())));
+    const std::span<std::int64_t> rows = std::span(table_->words).subspan(1);
+    const void* pad = table_->pad_value.data();
+    if (device() != Device::cpu) {
+      table_->pad_value_on_gpu = Tensor::copy_of(View(pad, dtype(), Layout()), device());
+      pad = table_->pad_value_on_gpu.data();
+    }
     for (std::int64_t i = 0; i < count(); ++i) {
       const View& sample = *samples_[i];
       std::int64_t* const row = &rows[i * ragged::row_size(rank())];
-      const void* const pad = table_->pad_value.data();
       row[ragged::sample_address] = word(sample.shape().elements() > 0 ? sample.data() : pad);
       row[ragged::pad_value_address] = word(pad);
       for (int axis = 0; axis < rank(); ++axis) {
@@ -93,8 +103,12 @@ class Plan {
         row[ragged::stride(axis)] = strides[axis + 1].value_or(sample.layout().stride(axis));
       }
     }
+    if (device() != Device::cpu) {
+      table_->rows_on_gpu = Tensor::copy_of(View(rows, Shape{rows.size()}), device());
+      table_->words.front() = word(table_->rows_on_gpu.data());
+    }
     const Layout layout = LayoutBuilder::ragged(shape_, padded_axes, strides);
-    return {MutableView(rows.data(), dtype(), layout), table_};
+    return {MutableView(rows.data(), dtype(), layout, device()), table_};
   }
 
   Tensor lengths() const {
@@ -103,7 +117,7 @@ class Plan {
     auto* next = static_cast<std::int64_t*>(lengths.data());
     for (std::int64_t i = 0; i < count(); ++i)
       for (const std::int64_t axis : axes_) *next++ = length(i, axis);
-    return lengths;
+    return device() == Device::cpu ? lengths : Tensor::copy_of(lengths, device());
   }
 
   /// A ragged batch whose samples all repeat one `true`, padded with `false`.
@@ -169,8 +183,6 @@ class Plan {
     samples_.reserve(samples.size());
     for (std::size_t i = 0; i < samples.size(); ++i) {
       const auto [view, number] = samples[i];
-      if (view != nullptr && view->device() != Device::cpu)
-        fail("collate: sample {} is on {}; expected the cpu", i, view->device());
       if (view != nullptr && !view->layout().is_tiled() && !view->layout().is_ragged()) {
         samples_.push_back(view);
         continue;
@@ -207,6 +219,8 @@ class Plan {
       fail("collate: sample {} is {}{}, but sample 0 is {}{}; expected {}", i, sample.dtype(),
            sample.shape(), first.dtype(), first.shape(), expected);
     };
+    if (sample.device() != device())
+      fail("collate: sample {} is on {}, but sample 0 is on {}", i, sample.device(), device());
     if (sample.dtype() != first.dtype()) mismatch("one type");
     if (sample.rank() != first.rank()) mismatch("one rank");
     for (int axis = 0; axis < rank(); ++axis) {
@@ -277,6 +291,8 @@ Collator::Collator(CollateOptions options) : state_(std::make_shared<State>()) {
 Batch Collator::operator()(Arguments samples) const {
   const CollateOptions& options = state_->options;
   const Plan plan(options, samples);
+  if (plan.device() != Device::cpu)
+    fail("collate: the samples are on {}; expected the cpu, or use borrow", plan.device());
   if (options.batch_size_hint > 0 && !state_->is_warm.exchange(true))
     state_->pool->warm(plan.hinted_bytes());
 
@@ -295,6 +311,7 @@ Batch Collator::operator()(Arguments samples) const {
 
 RaggedBatch Collator::borrow(Arguments samples) const {
   const Plan plan(state_->options, samples);
+  // The copies of tiled samples must be ready for any stream. Uploading the table waits for them.
   return {plan.values(), plan.lengths()};
 }
 

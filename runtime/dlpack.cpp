@@ -85,7 +85,7 @@ DLManagedTensor* to_dlpack(Tensor tensor) {
   const Device device = tensor.device();
   exported->managed = {
       .dl_tensor = {.data = tensor.data(),
-                    .device = {device.kind == Device::Kind::cpu ? kDLCPU : kDLCUDA, device.index},
+                    .device = {device.kind == Device::Kind::cuda ? kDLCUDA : kDLCPU, device.index},
                     .ndim = tensor.rank(),
                     .dtype = to_dl_type(tensor.dtype()),
                     .shape = exported->shape.data(),

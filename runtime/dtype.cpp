@@ -14,7 +14,9 @@ std::string_view to_string(DType dtype) {
 
 std::string to_string(Device device) {
   if (device == Device::cpu) return "cpu";
-  return (device.kind == Device::Kind::cpu ? "cpu:" : "cuda:") + std::to_string(device.index);
+  if (device == Device::cuda_emulator) return "cuda-emulator";
+  static constexpr std::array kinds = {"cpu:", "cuda:", "cuda-emulator:"};
+  return kinds.at(static_cast<std::size_t>(device.kind)) + std::to_string(device.index);
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }

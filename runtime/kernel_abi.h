@@ -22,6 +22,8 @@ inline constexpr std::size_t buffer_alignment = 64;
 /// A ragged batch is passed as a table of `int64`, with a row for each sample. A row starts with
 /// two addresses, followed by three numbers for each axis of the sample.
 namespace ragged {
+/// Where the samples are on a GPU, the word before the table has the address of a copy of it there.
+inline constexpr int twin_address = -1;
 inline constexpr int sample_address = 0;
 inline constexpr int pad_value_address = 1;
 /// Where the sample starts along `axis` of its padded slot.

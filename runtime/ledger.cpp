@@ -29,7 +29,9 @@ Account::Account(const Program& program, const Threading& threading, Math math,
     kernels_.push_back({.name = launch.name,
                         .work = {.elements = launch.elements, .bytes = launch.bytes},
                         .lanes = launch.lanes,
-                        .threads = threading.threads_for(launch.tiles, launch.cycles),
+                        .threads = program.device == Device::cpu
+                                       ? threading.threads_for(launch.tiles, launch.cycles)
+                                       : launch.block.threads,
                         .math = math});
   }
 }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/cuda/kernel_abi.h"
 #include "runtime/kernel_abi.h"
 
 namespace braze::runtime {
@@ -31,18 +32,21 @@ struct BufferRef {
 
 /// One kernel, and what to call it with.
 struct Launch {
+  /// Null on a GPU.
   KernelEntry entry = nullptr;
-  /// Keeps `entry` loaded.
+  /// Keeps `entry` loaded, or is what a GPU's driver launches.
   std::shared_ptr<const void> code;
   std::vector<BufferRef> buffers;
   std::vector<std::int64_t> parameters;
   std::int64_t tiles = 0;
-  /// For each thread.
+  /// For each thread or, on a GPU, the shared memory of each block.
   std::size_t scratch_bytes = 0;
   /// An estimate for all the tiles, on one core.
   std::int64_t cycles = 0;
   /// Fault number `n` means `faults[n - 1]`.
   std::vector<std::string> faults;
+  /// Only on a GPU, where each tile is a block.
+  cuda::BlockInterface block;
 
   /// These are only reported, as in `KernelMetrics`.
   std::string name;
@@ -61,6 +65,8 @@ struct Program {
   std::vector<Launch> launches;
   /// The (input, output) pairs that may be the very same elements without a copy.
   std::vector<std::pair<std::size_t, std::size_t>> in_place;
+  /// Of the constants too.
+  Device device;
 };
 
 }  // namespace braze::runtime

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "runtime/cuda/runner.h"
 #include "runtime/float_mode.h"
 #include "runtime/stopwatch.h"
 
@@ -29,6 +30,8 @@ struct KernelCall {
   std::atomic<std::int32_t> fault = 0;
 };
 
+}  // namespace
+
 std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
                           const std::byte* temporaries) {
   switch (buffer.kind) {
@@ -40,9 +43,8 @@ std::uintptr_t address_of(BufferRef buffer, const Program& program, const Worksp
   }
 }
 
-}  // namespace
-
 std::size_t scratch_bytes(const Program& program) {
+  if (program.device != Device::cpu) return program.temporary_bytes;
   std::size_t most = 0;
   for (const Launch& launch : program.launches) most = std::max(most, launch.scratch_bytes);
   return program.temporary_bytes + most;
@@ -50,6 +52,8 @@ std::size_t scratch_bytes(const Program& program) {
 
 void run_program(const Program& program, const Threading& threading, Workspace& workspace,
                  std::span<std::atomic<std::int64_t>> nanoseconds) {
+  if (program.device != Device::cpu) return cuda::run_program(program, workspace, nanoseconds);
+
   // All threads' scratch comes from the caller's workspace, so that a worker never allocates.
   std::size_t all_scratch = 0;
   for (const Launch& launch : program.launches) {

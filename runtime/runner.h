@@ -9,7 +9,10 @@
 
 namespace braze::runtime {
 
-/// The temporaries, and one thread's scratch.
+std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
+                          const std::byte* temporaries);
+
+/// The temporaries and, on the CPU, one thread's scratch.
 std::size_t scratch_bytes(const Program& program);
 
 /// Runs the kernels on `workspace.addresses`, which have the types and layouts of the program's

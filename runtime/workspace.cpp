@@ -30,6 +30,7 @@ Workspace::Lease::Lease() : workspace_(idle_workspaces) {
   workspace_->inputs.clear();
   workspace_->layouts.clear();
   workspace_->addresses.clear();
+  workspace_->stream = nullptr;
 }
 
 Workspace::Lease::~Lease() {

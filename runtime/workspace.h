@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/cuda/kernel_abi.h"
 #include "runtime/memory.h"
 #include "runtime/pin.h"
 
@@ -54,6 +55,10 @@ class Workspace {
   std::vector<std::uintptr_t> addresses;
   /// The argument block of the kernel that is running.
   std::vector<std::int64_t> kernel_arguments;
+  /// What a launch on a GPU needs besides.
+  Stream stream = nullptr;
+  std::vector<cuda::TensorMap> tensor_maps;
+  std::vector<void*> parameter_addresses;
 
  private:
   struct Reaper;

@@ -153,9 +153,7 @@ class KernelEmitter {
 
     const auto memory_of = [&](Value tensor) { return memories_.at(tensor); };
     const auto report_fault = [&](llvm::StringRef message) {
-      auto& faults = interface_.faults;
-      const std::int64_t number = llvm::find(faults, message) - faults.begin() + 1;
-      if (number > std::ssize(faults)) faults.push_back(message.str());
+      const std::int64_t number = interface_.fault_number(message);
       // Threads may report at once.
       LLVM::StoreOp::create(builder_, builder_.integer(number, 32), status_, /*alignment=*/4)
           .setOrdering(LLVM::AtomicOrdering::monotonic);

@@ -10,17 +10,11 @@ namespace braze::codegen::cpu {
 /// The name of the function, which is a `runtime::KernelEntry`.
 inline constexpr llvm::StringLiteral entry_name = "braze_kernel";
 
-struct KernelLoops {
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  KernelInterface interface;
-};
-
 void register_loop_dialects(mlir::DialectRegistry& registry);
 
 /// Writes `kernel` as `scf` loops over vectors, in `context`, which need not be the kernel's.
 ///
-/// The module holds everything that the machine code depends on, and so can be the key to it. The
-/// outermost extent is left out, as a parameter or as the range of tiles.
+/// The outermost extent is left out, as a parameter or as the range of tiles.
 KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context);
 
 }  // namespace braze::codegen::cpu

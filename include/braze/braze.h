@@ -6,6 +6,7 @@
 #include <braze/error.h>
 #include <braze/executable.h>
 #include <braze/function.h>
+#include <braze/gpu.h>
 #include <braze/graph.h>
 #include <braze/jit.h>
 #include <braze/kernel_cache.h>

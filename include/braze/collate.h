@@ -53,6 +53,7 @@ struct Batch {
 class RaggedBatch {
  public:
   /// `Batch::values`, for use as an argument or with `Tensor::copy_of`. It cannot be sliced.
+  /// On a GPU, it can only be an argument.
   const View& values() const { return values_.view(); }
   /// As `Batch::lengths`.
   const View& lengths() const { return lengths_.view(); }
@@ -66,8 +67,8 @@ class RaggedBatch {
   Tensor lengths_;
 };
 
-/// Turns separately allocated samples, on the CPU and of one type, into a batch. Copies share one
-/// pool, and any number of threads may call it at once.
+/// Turns separately allocated samples, on one device and of one type, into a batch. Copies share
+/// one pool, and any number of threads may call it at once.
 class BRAZE_API Collator {
  public:
   /// Pads axis 0 to the longest sample, with zeros.
@@ -75,7 +76,7 @@ class BRAZE_API Collator {
   /// Throws for an option that is out of range, or that the mode cannot use.
   explicit Collator(CollateOptions options);
 
-  /// Copies the samples. The batch may outlive the collator.
+  /// Copies the samples, which must be on the CPU. The batch may outlive the collator.
   Batch operator()(Arguments samples) const;
   /// Copies no sample, unless it is tiled or a C++ number. Batches with one padded shape, whose
   /// samples have the same strides, have one signature whatever their lengths and addresses.

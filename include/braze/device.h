@@ -6,23 +6,36 @@
 #include <iosfwd>
 #include <string>
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming)
+
 namespace braze {
 
-/// Where memory lives and kernels run. A view can describe CUDA memory, but only the CPU computes.
+/// Where memory lives and kernels run. The second GPU is `{Device::Kind::cuda, 1}`.
 struct Device {
-  enum class Kind : std::uint8_t { cpu, cuda };
+  enum class Kind : std::uint8_t { cpu, cuda, cuda_emulator };
 
   Kind kind = Kind::cpu;
   int index = 0;
 
   static const Device cpu;
+  /// The first NVIDIA GPU.
+  static const Device cuda;
+  /// Runs a GPU's kernels on the CPU, slowly, and checks what they do. Any of the host's memory can
+  /// be viewed as its own.
+  static const Device cuda_emulator;
 
   friend bool operator==(const Device&, const Device&) = default;
 };
 
 inline constexpr Device Device::cpu{};
+inline constexpr Device Device::cuda{.kind = Kind::cuda};
+inline constexpr Device Device::cuda_emulator{.kind = Kind::cuda_emulator};
 
-/// "cpu", or as "cuda:0".
+/// A `cudaStream_t` or a `CUstream`, in the device's primary context. Null is the default stream.
+/// The CPU and the emulator ignore it, and finish each call before it returns.
+using Stream = CUstream_st*;
+
+/// "cpu", "cuda-emulator", or as "cuda:0".
 BRAZE_API std::string to_string(Device device);
 BRAZE_API std::ostream& operator<<(std::ostream& stream, Device device);
 

@@ -25,10 +25,11 @@ struct TensorInfo {
 class BRAZE_API Executable {
  public:
   /// Writes into `results`, which may overlap the arguments but not each other. A warm call
-  /// allocates nothing, unless it has to copy an argument that a result overlaps.
-  void run(Arguments arguments, Results results) const;
-  /// Allocates the results.
-  std::vector<Tensor> call(Arguments arguments) const;
+  /// allocates nothing, unless it has to copy an argument that a result overlaps. On a GPU it only
+  /// queues its kernels in `stream`, unless a gather may throw.
+  void run(Arguments arguments, Results results, Stream stream = nullptr) const;
+  /// Allocates the results, on the executable's device.
+  std::vector<Tensor> call(Arguments arguments, Stream stream = nullptr) const;
   /// As `call`. Throws unless there is exactly one result.
   template <std::convertible_to<Argument>... Args>
   Tensor operator()(const Args&... arguments) const {
@@ -67,6 +68,7 @@ class BRAZE_API Executable {
 BRAZE_API Executable compile(const Graph& graph, const CompileOptions& options = {});
 
 /// As `compile(graph, options).dump(stage)`, but goes no further than `stage` and loads nothing.
+/// For `Device::cuda` it needs no GPU, if `options` names a chip.
 BRAZE_API std::string dump(const Graph& graph, Stage stage, const CompileOptions& options = {});
 
 }  // namespace braze

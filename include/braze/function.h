@@ -60,8 +60,8 @@ class BRAZE_API Function {
            std::source_location where = std::source_location::current());
 
   /// As in `Executable`.
-  void run(Arguments arguments, Results results) const;
-  std::vector<Tensor> call(Arguments arguments) const;
+  void run(Arguments arguments, Results results, Stream stream = nullptr) const;
+  std::vector<Tensor> call(Arguments arguments, Stream stream = nullptr) const;
   template <std::convertible_to<Argument>... Args>
   Tensor operator()(const Args&... arguments) const {
     return call_for_one({Argument(arguments)...});

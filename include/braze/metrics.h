@@ -46,7 +46,8 @@ struct KernelMetrics {
   Work work;
   /// Elements in its widest vector; 1 for scalar code.
   int lanes = 1;
-  /// The most that it asks for. It gets fewer while other calls are using the cores.
+  /// The most that it asks for. It gets fewer while other calls are using the cores. On a GPU,
+  /// the threads of a block.
   int threads = 1;
   /// The option that it was compiled with.
   Math math = Math::strict;

@@ -4,6 +4,7 @@
 #include <braze/layout.h>
 #include <braze/threads.h>
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +35,11 @@ struct CompileOptions {
   Math math = Math::strict;
   /// How many signatures stay compiled, at least 1. The least recently used make way.
   int max_signatures = 1024;
+  /// The GPU that PTX is written for, as "sm_90". Empty for the device's own. With it, `dump` needs
+  /// no GPU.
+  std::string chip = {};
+  /// Whether kernels for sm_90 and later move tiles with the bulk tensor copy, where they can.
+  bool bulk_copies = false;
 };
 
 /// A step of compilation that can be printed.
@@ -41,9 +47,9 @@ enum class Stage : std::uint8_t {
   graph,     ///< As built.
   lowered,   ///< As primitives.
   fused,     ///< As kernels, with their schedules and the reason for each buffer between them.
-  loops,     ///< As vector loops.
+  loops,     ///< As vector loops, or as what one thread of a GPU does.
   llvm,      ///< As optimised LLVM IR.
-  assembly,  ///< As machine instructions. Its name is "asm".
+  assembly,  ///< As machine instructions, or PTX. Its name is "asm".
   dot,       ///< As a Graphviz picture, with a box around each kernel.
 };
 

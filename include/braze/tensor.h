@@ -7,22 +7,27 @@
 namespace braze {
 
 /// Owned memory, which converts to either view. Copies of a tensor share its elements;
-/// `Tensor::copy_of` makes new ones. What braze allocates is aligned to 64 bytes.
+/// `Tensor::copy_of` makes new ones. What braze allocates is aligned to 64 bytes. Freeing a
+/// tensor on a GPU waits for that GPU.
 class BRAZE_API Tensor {
  public:
   /// An empty `f32` vector.
   Tensor() = default;
   /// Dense, and full of zeros.
-  Tensor(DType dtype, const Shape& shape) : Tensor(dtype, Layout::dense(shape)) {}
+  Tensor(DType dtype, const Shape& shape, Device device = Device::cpu)
+      : Tensor(dtype, Layout::dense(shape), device) {}
   /// Allocates the layout's span, full of zeros.
-  Tensor(DType dtype, const std::same_as<Layout> auto& layout) : Tensor(zeros(dtype, layout)) {}
+  Tensor(DType dtype, const std::same_as<Layout> auto& layout, Device device = Device::cpu)
+      : Tensor(zeros(dtype, layout, device)) {}
   /// Adopts memory that stays valid for as long as `owner` lives.
   Tensor(const MutableView& view, std::shared_ptr<void> owner)
       : view_(view), owner_(std::move(owner)) {}
   /// With unspecified elements.
-  static Tensor uninitialized(DType dtype, const Layout& layout);
-  /// A dense copy of a view on the CPU, in any layout.
-  static Tensor copy_of(const View& view);
+  static Tensor uninitialized(DType dtype, const Layout& layout, Device device = Device::cpu);
+  /// A dense copy of a view in any layout, on the same device.
+  static Tensor copy_of(const View& view) { return copy_of(view, view.device()); }
+  /// The same on any device, made as by `copy`.
+  static Tensor copy_of(const View& view, Device device, Stream stream = nullptr);
 
   /// The element at coordinates zero.
   const void* data() const { return view_.data(); }
@@ -56,10 +61,15 @@ class BRAZE_API Tensor {
   operator const MutableView&() & { return view_; }
 
  private:
-  static Tensor zeros(DType dtype, const Layout& layout);
+  static Tensor zeros(DType dtype, const Layout& layout, Device device);
 
   MutableView view_;
   std::shared_ptr<void> owner_;
 };
+
+/// Copies between any two devices, after the work that `stream` already has. `to` is dense, has the
+/// type and shape of `from`, and does not overlap it. A dense copy within one GPU is only queued;
+/// any other is complete on return.
+BRAZE_API void copy(const View& from, const MutableView& to, Stream stream = nullptr);
 
 }  // namespace braze

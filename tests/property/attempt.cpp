@@ -41,42 +41,7 @@ void report_schedules(const Executable& executable, const Listener& listener) {
   if (executable.kernel_count() > 1) listener(Note::reached, "several kernels");
 }
 
-void record(Outcome& outcome, std::string& phase, Note note, const std::string& text) {
-  switch (note) {
-  case Note::script: outcome.script += "    " + text + "\n"; break;
-  case Note::reached: outcome.reached.insert(text); break;
-  case Note::result: outcome.results.push_back(parse_recipe(text)[0]); break;
-  case Note::phase: phase = text; break;
-  case Note::certainty: outcome.certainty = std::stod(text); break;
-  case Note::failure: outcome.failure = text; break;
-  }
-}
-
-[[noreturn]] void be_child(const Recipe& recipe, int pipe_end) {
-  const Listener listener = [&](Note note, std::string_view text) {
-    dprintf(pipe_end, "%c%.*s%c", static_cast<char>(note), static_cast<int>(text.size()),
-            text.data(), '\0');
-  };
-  try {
-    attempt(recipe, listener);
-  } catch (const std::exception& error) {
-    listener(Note::failure, error.what());
-  }
-  _exit(0);
-}
-
-}  // namespace
-
-void attempt(const Recipe& recipe, const Listener& listener) {
-  listener(Note::phase, "building");
-  Trial trial;
-  Builder::build(recipe, trial, listener);
-  listener(Note::certainty, std::to_string(certainty(trial.expected())));
-
-  listener(Note::phase, "fused");
-  const Trial::Run fused = trial.run({.threads = 1}, End::high);
-  report_schedules(fused.executable, listener);
-
+void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Listener& listener) {
   // Backwards, so that a task that depends on an earlier one fails every time. The buffers move
   // too.
   listener(Note::phase, "fused, in tasks");
@@ -91,10 +56,65 @@ void attempt(const Recipe& recipe, const Listener& listener) {
     listener(Note::reached, "threads");
     trial.compare(fused, trial.run({.threads = 2}, End::high), true);
   }
+}
+
+// Against the low guard a buffer is aligned, and against the high one it seldom is.
+void attempt_as_other_gpus(const Trial& trial, const Trial::Run& fused, const Listener& listener) {
+  listener(Note::phase, "fused, aligned");
+  trial.compare(fused, trial.run({.device = Device::cuda_emulator}, End::low), true);
+
+  listener(Note::phase, "fused, with bulk copies");
+  const Trial::Run bulk =
+      trial.run({.device = Device::cuda_emulator, .bulk_copies = true}, End::low);
+  report_schedules(bulk.executable, listener);
+  trial.compare(fused, bulk, false);
+}
+
+void record(Outcome& outcome, std::string& phase, Note note, const std::string& text) {
+  switch (note) {
+  case Note::script: outcome.script += "    " + text + "\n"; break;
+  case Note::reached: outcome.reached.insert(text); break;
+  case Note::result: outcome.results.push_back(parse_recipe(text)[0]); break;
+  case Note::phase: phase = text; break;
+  case Note::certainty: outcome.certainty = std::stod(text); break;
+  case Note::failure: outcome.failure = text; break;
+  }
+}
+
+[[noreturn]] void be_child(const Recipe& recipe, Device device, int pipe_end) {
+  const Listener listener = [&](Note note, std::string_view text) {
+    dprintf(pipe_end, "%c%.*s%c", static_cast<char>(note), static_cast<int>(text.size()),
+            text.data(), '\0');
+  };
+  try {
+    attempt(recipe, device, listener);
+  } catch (const std::exception& error) {
+    listener(Note::failure, error.what());
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+void attempt(const Recipe& recipe, Device device, const Listener& listener) {
+  listener(Note::phase, "building");
+  Trial trial;
+  Builder::build(recipe, trial, listener);
+  listener(Note::certainty, std::to_string(certainty(trial.expected())));
+
+  listener(Note::phase, "fused");
+  const Trial::Run fused = trial.run({.device = device, .threads = 1}, End::high);
+  report_schedules(fused.executable, listener);
+
+  if (device == Device::cpu) {
+    attempt_with_threads(trial, fused, listener);
+  } else {
+    attempt_as_other_gpus(trial, fused, listener);
+  }
 
   listener(Note::phase, "unfused");
   const End end = recipe[0].seed % 2 == 0 ? End::low : End::high;
-  trial.compare(fused, trial.run({.fuse = false, .threads = 1}, end), false);
+  trial.compare(fused, trial.run({.device = device, .fuse = false, .threads = 1}, end), false);
 
   // A kernel that the process already has may now be used at a size that it was not compiled for.
   if (recipe[0].seed % 4 == 0 && recipe[0].shape.rank() > 0) {
@@ -103,17 +123,17 @@ void attempt(const Recipe& recipe, const Listener& listener) {
     longer[0].shape = reference::with_extent(longer[0].shape, 0, longer[0].shape[0] + 1);
     Trial again;
     Builder::build(longer, again, [](Note, std::string_view) {});
-    again.run({.threads = 1});
+    again.run({.device = device, .threads = 1});
   }
 }
 
-Outcome attempt_in_child(const Recipe& recipe, std::chrono::seconds patience) {
+Outcome attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds patience) {
   std::array<int, 2> ends{};
   const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child == 0) {
     alarm(patience.count());
-    be_child(recipe, ends[1]);
+    be_child(recipe, device, ends[1]);
   }
   close(ends[1]);
   std::stringstream notes;

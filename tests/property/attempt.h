@@ -20,10 +20,11 @@ struct Outcome {
   double certainty = 0;
 };
 
-/// Runs `recipe` fused, unfused, on several threads, and at another size. Throws if one is wrong.
-void attempt(const Recipe& recipe, const Listener& listener);
+/// Runs `recipe` on the CPU or the emulator: fused, unfused, in the device's other ways, and at
+/// another size. Throws if one is wrong.
+void attempt(const Recipe& recipe, Device device, const Listener& listener);
 
 /// The same in a child process, so that a crash or a hang is a failure like any other.
-Outcome attempt_in_child(const Recipe& recipe, std::chrono::seconds patience);
+Outcome attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds patience);
 
 }  // namespace braze::test

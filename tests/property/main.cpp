@@ -21,26 +21,26 @@ struct Settings {
   bool partial = false;
   bool verbose = false;
   std::string replay;
+  Device device;
 };
 
 // What a full run must reach.
-std::vector<std::string> required_features() {
-  std::vector<std::string> features = {"ragged input",
-                                       "run-time number",
-                                       "in-place output",
-                                       "overlapping output",
-                                       "scatter",
-                                       "mask",
-                                       "interleaved outputs",
-                                       "constant padding",
-                                       "edge padding",
-                                       "reflect padding",
-                                       "symmetric padding",
-                                       "wrap padding",
-                                       "linear resize",
-                                       "nearest resize",
-                                       "several kernels",
-                                       "threads"};
+std::vector<std::string> required_features(Device device) {
+  std::vector<std::string> features = {
+      "ragged input",        "run-time number",   "in-place output",
+      "overlapping output",  "scatter",           "mask",
+      "interleaved outputs", "constant padding",  "edge padding",
+      "reflect padding",     "symmetric padding", "wrap padding",
+      "linear resize",       "nearest resize",    "several kernels"};
+  if (device == Device::cpu) {
+    features.emplace_back("threads");
+  } else {
+    for (const char* schedule : {"vector_load", "vector_store", "loads_in_flight", "tail",
+                                 "shared_buffer", "fold_in_thread", "fold_in_warp", "fold_in_block",
+                                 "fold_down_columns", "blocked", "switch"}) {
+      features.push_back(fmt::format("{} schedule", schedule));
+    }
+  }
   for (const Operation& operation : operations()) features.emplace_back(operation.name);
   for (const DType dtype : all_types) features.emplace_back(to_string(dtype));
   for (int kind = 0; kind < std::ssize(layout_names); ++kind) {
@@ -57,7 +57,8 @@ void shrink(Recipe& recipe, Outcome& outcome, const Settings& settings) {
   // Carries on from the last success, since the candidates before it have just been refused.
   for (std::size_t next = 0, refused = 0; refused < candidates.size() && Clock::now() < deadline;) {
     next %= candidates.size();
-    Outcome tried = attempt_in_child(candidates[next], std::chrono::seconds(settings.patience));
+    Outcome tried = attempt_in_child(candidates[next], settings.device,
+                                     std::chrono::seconds(settings.patience));
     if (tried.kind == outcome.kind) {
       recipe = candidates[next];
       outcome = std::move(tried);
@@ -70,8 +71,8 @@ void shrink(Recipe& recipe, Outcome& outcome, const Settings& settings) {
   }
 }
 
-int replay(const std::string& text) {
-  attempt(parse_recipe(text), [](Note note, std::string_view line) {
+int replay(const Settings& settings) {
+  attempt(parse_recipe(settings.replay), settings.device, [](Note note, std::string_view line) {
     if (note == Note::script) fmt::print("    {}\n", line);
     if (note == Note::phase) fmt::print("{}\n", line);
   });
@@ -79,9 +80,9 @@ int replay(const std::string& text) {
   return 0;
 }
 
-bool check_coverage(const std::map<std::string, int>& reached, double certainty) {
+bool check_coverage(const std::map<std::string, int>& reached, double certainty, Device device) {
   bool complete = true;
-  for (const std::string& feature : required_features()) {
+  for (const std::string& feature : required_features(device)) {
     if (reached.contains(feature)) continue;
     fmt::print("never reached: {}\n", feature);
     complete = false;
@@ -94,7 +95,7 @@ int search(const Settings& settings) {
   // Children inherit a compiler that has started up.
   Trial warm;
   warm.output("x", warm.input(Random().array(DType::f32, {3})));
-  warm.run({.threads = 1});
+  warm.run({.device = settings.device, .threads = 1});
 
   const auto start = Clock::now();
   const auto elapsed = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
@@ -108,7 +109,8 @@ int search(const Settings& settings) {
     const std::uint64_t number = settings.first + tried++;
     const double began = elapsed();
     Recipe recipe = random_recipe(settings.seed, number);
-    Outcome outcome = attempt_in_child(recipe, std::chrono::seconds(settings.patience));
+    Outcome outcome =
+        attempt_in_child(recipe, settings.device, std::chrono::seconds(settings.patience));
     certainty += outcome.certainty;
     for (const std::string& feature : outcome.reached) ++reached[feature];
     if (settings.verbose) {
@@ -119,8 +121,10 @@ int search(const Settings& settings) {
     if (outcome.failure.empty()) continue;
     ++failures;
     shrink(recipe, outcome, settings);
-    fmt::print("\ngraph {} of seed {} fails, and shrinks to\n{}  {}\n  test-property --replay {}\n",
-               number, settings.seed, outcome.script, outcome.failure, to_string(recipe));
+    fmt::print(
+        "\ngraph {} of seed {} fails, and shrinks to\n{}  {}\n  test-property{} --replay {}\n",
+        number, settings.seed, outcome.script, outcome.failure,
+        settings.device == Device::cpu ? "" : " --emulator", to_string(recipe));
   }
 
   certainty /= static_cast<double>(tried);
@@ -129,7 +133,9 @@ int search(const Settings& settings) {
   }
   fmt::print("\n{} graphs in {:.0f} s, {} failed; the reference knew {:.1f}% of results closely\n",
              tried, elapsed(), failures, 100 * certainty);
-  return failures == 0 && (settings.partial || check_coverage(reached, certainty)) ? 0 : 1;
+  return failures == 0 && (settings.partial || check_coverage(reached, certainty, settings.device))
+             ? 0
+             : 1;
 }
 
 int run(int argc, char** argv) {
@@ -146,8 +152,10 @@ int run(int argc, char** argv) {
   app.add_flag("--partial", settings.partial, "Pass even if some feature is never reached");
   app.add_flag("--verbose", settings.verbose, "Print each graph, and how often each feature came");
   app.add_option("--replay", settings.replay, "Try one recipe, in this process");
+  app.add_flag_callback(
+      "--emulator", [&] { settings.device = Device::cuda_emulator; }, "Run a GPU's kernels");
   CLI11_PARSE(app, argc, argv);
-  return settings.replay.empty() ? search(settings) : replay(settings.replay);
+  return settings.replay.empty() ? search(settings) : replay(settings);
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(results_are_allocated_in_the_layouts_of_the_options) {
 
 BOOST_AUTO_TEST_CASE(bad_options_are_refused) {
   const Graph graph = scaling_graph();
-  CHECK_REFUSED(compile(graph, {.device = {Device::Kind::cuda}}), "cannot compile for cuda:0");
+  CHECK_REFUSED(compile(graph, {.device = {Device::Kind::cpu, 1}}), "there is no device cpu:1");
   CHECK_REFUSED(compile(graph, {.threads = 257}), "threads is 257");
   CHECK_REFUSED(compile(graph, {.max_signatures = 0}), "max_signatures is 0");
   CHECK_REFUSED(compile(graph, {.input_layouts = {Layout()}}), "one for each of the 2 inputs");

@@ -93,7 +93,7 @@ struct Resolved {
 
   Program program;
   std::vector<std::uintptr_t> addresses;
-  std::vector<runtime::Block> copies;
+  std::vector<std::shared_ptr<std::byte>> copies;
 };
 
 BOOST_AUTO_TEST_SUITE(programs)

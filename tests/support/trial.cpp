@@ -179,7 +179,7 @@ Trial::Run Trial::run(CompileOptions options, End guarded) const {
   }
   const auto view_of = [&](const Region& region) {
     return MutableView(memory[region.buffer].bytes().data() + byte_offset(region, {}), region.dtype,
-                       region.layout);
+                       region.layout, options.device);
   };
 
   std::vector<Argument> arguments;

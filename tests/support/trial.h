@@ -87,7 +87,8 @@ class Trial {
   const std::vector<Region>& buffers() const { return owners_; }
   std::vector<Array> expected() const;
 
-  /// Compiles and runs. Throws `Mismatch` unless the results are ones that the reference allows.
+  /// Compiles and runs, on the CPU or the emulator. Throws `Mismatch` unless the results are ones
+  /// that the reference allows.
   Run run(CompileOptions options = {}, End guarded = End::high) const;
   /// Throws `Mismatch` unless two runs agree: in every bit, or else as fused and unfused runs must.
   void compare(const Run& a, const Run& b, bool every_bit) const;

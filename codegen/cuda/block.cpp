@@ -1,0 +1,111 @@
+#include "codegen/cuda/block.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/NVVMDialect.h>
+#include <mlir/IR/TypeUtilities.h>
+#include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
+
+#include "codegen/cuda/memory_access.h"
+#include "codegen/cuda/target.h"
+
+namespace braze::codegen::cuda {
+
+using mlir::Value;
+namespace arith = mlir::arith;
+namespace LLVM = mlir::LLVM;
+namespace NVVM = mlir::NVVM;
+
+void register_nvvm(mlir::DialectRegistry& registry) {
+  mlir::registerNVVMDialectTranslation(registry);
+}
+
+Block::Block(LaneBuilder& builder, LLVM::LLVMFuncOp function, std::int64_t threads,
+             std::int64_t buffer_bytes)
+    : builder_(builder),
+      threads_(threads),
+      buffer_bytes_(buffer_bytes),
+      thread_id_(NVVM::ThreadIdXOp::create(builder, builder.getI32Type())),
+      block_id_(NVVM::BlockIdXOp::create(builder, builder.getI32Type())) {
+  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
+  function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
+                    builder.getDenseI32ArrayAttr({static_cast<std::int32_t>(threads)}));
+  // An array without a size is the memory that the launch asks for, which may be over 48 KiB.
+  const mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPoint(function);
+  shared_memory_ = LLVM::GlobalOp::create(builder, LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
+                                          /*isConstant=*/false, LLVM::Linkage::External,
+                                          "shared_memory", mlir::Attribute(), 128, shared_space);
+}
+
+Value Block::shared_address(std::int64_t offset) {
+  const Value start = LLVM::AddressOfOp::create(builder_, shared_memory_);
+  return LLVM::GEPOp::create(builder_, start.getType(), builder_.getI8Type(), start,
+                             builder_.integer(offset, 32));
+}
+
+void Block::barrier() {
+  NVVM::Barrier0Op::create(builder_);
+  exchange_is_busy_ = false;
+}
+
+/// The instruction moves 32 bits.
+Value Block::shuffle(Value value, std::int64_t distance) {
+  const mlir::Type type = value.getType();
+  const mlir::Type word = builder_.getI32Type();
+  if (is_vector(value)) {
+    return from_lanes(builder_, width_of(value), [&](std::int64_t lane) {
+      return shuffle(lane_of(builder_, value, lane), distance);
+    });
+  }
+  if (type == word) {
+    return NVVM::ShflOp::create(
+        builder_, word, builder_.integer(-1, 32), value, builder_.integer(distance, 32),
+        builder_.integer(abi::warp_size - 1, 32), NVVM::ShflKind::bfly, mlir::UnitAttr());
+  }
+  const unsigned bits = type.getIntOrFloatBitWidth();
+  if (bits < 32) {
+    return arith::TruncIOp::create(
+        builder_, type, shuffle(arith::ExtUIOp::create(builder_, word, value), distance));
+  }
+  const mlir::Type words = bits == 32 ? word : mlir::VectorType::get(2, word);
+  return LLVM::BitcastOp::create(
+      builder_, type, shuffle(LLVM::BitcastOp::create(builder_, words, value), distance));
+}
+
+Value Block::exchange(Value value, Team warps, bool repeats, Combine combine) {
+  const std::int64_t lanes = width_of(value);
+  const Memory slots{.address = shared_address(buffer_bytes_),
+                     .element = mlir::getElementTypeOrSelf(value)};
+  exchange_bytes_ = std::max(exchange_bytes_, threads_ * lanes * bytes_in_memory(slots.element));
+  Iteration here(ir::Domain(), /*narrow_scalars=*/true);
+  const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
+  const ir::IndexExpr first =
+      thread - mod(floor_div(thread, warps.stride), warps.size) * warps.stride;
+
+  if (repeats || exchange_is_busy_) NVVM::Barrier0Op::create(builder_);
+  for (const std::int64_t lane : llvm::seq(lanes)) {
+    emit_store(builder_, here, slots, thread + (lane * threads_), nullptr,
+               lane_of(builder_, value, lane));
+  }
+  NVVM::Barrier0Op::create(builder_);
+  exchange_is_busy_ = true;
+
+  Value total;
+  for (const std::int64_t warp : llvm::seq(warps.size)) {
+    const Value part = from_lanes(builder_, lanes, [&](std::int64_t lane) {
+      return emit_load(builder_, here, slots, first + (warp * warps.stride) + (lane * threads_),
+                       nullptr);
+    });
+    total = total ? combine(total, part) : part;
+  }
+  return total;
+}
+
+Value Block::combine_team(Value value, Team team, bool repeats, Combine combine) {
+  for (; team.size > 1 && team.stride < abi::warp_size; team = {team.size / 2, team.stride * 2}) {
+    value = combine(value, shuffle(value, team.stride));
+  }
+  return team.size > 1 ? exchange(value, team, repeats, combine) : value;
+}
+
+}  // namespace braze::codegen::cuda

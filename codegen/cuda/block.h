@@ -1,0 +1,61 @@
+// What the threads of a block do together, in the NVVM dialect.
+#pragma once
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include "codegen/lane_builder.h"
+
+namespace braze::codegen::cuda {
+
+inline constexpr unsigned global_space = 1;
+inline constexpr unsigned shared_space = 3;
+
+/// Registers NVVM, and its translation to LLVM.
+void register_nvvm(mlir::DialectRegistry& registry);
+
+/// Threads that share a fold: `size` of them, whose numbers are `stride` apart. Both are powers of
+/// two.
+struct Team {
+  std::int64_t size = 1;
+  std::int64_t stride = 1;
+};
+
+class Block {
+ public:
+  /// Makes `function`, at whose start `builder` is, a kernel for `threads` threads. The first
+  /// `buffer_bytes` of shared memory are the caller's.
+  Block(LaneBuilder& builder, mlir::LLVM::LLVMFuncOp function, std::int64_t threads,
+        std::int64_t buffer_bytes);
+
+  std::int64_t threads() const { return threads_; }
+  /// All that the code so far needs.
+  std::int64_t shared_bytes() const { return buffer_bytes_ + exchange_bytes_; }
+  mlir::Value thread_id() const { return thread_id_; }
+  mlir::Value block_id() const { return block_id_; }
+  mlir::Value shared_address(std::int64_t offset);
+
+  /// Every thread must reach it, unconditionally.
+  void barrier();
+
+  using Combine = llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)>;
+  /// Gives each thread the combination of its team's values, in a fixed order: with shuffles inside
+  /// a warp, then through shared memory. Every thread must get here. `repeats` says whether it may
+  /// get here again.
+  mlir::Value combine_team(mlir::Value value, Team team, bool repeats, Combine combine);
+
+ private:
+  mlir::Value shuffle(mlir::Value value, std::int64_t distance);
+  mlir::Value exchange(mlir::Value value, Team warps, bool repeats, Combine combine);
+
+  LaneBuilder& builder_;
+  std::int64_t threads_;
+  std::int64_t buffer_bytes_;
+  std::int64_t exchange_bytes_ = 0;
+  /// Whether a thread may still be reading what was exchanged last.
+  bool exchange_is_busy_ = false;
+  mlir::LLVM::GlobalOp shared_memory_;
+  mlir::Value thread_id_;
+  mlir::Value block_id_;
+};
+
+}  // namespace braze::codegen::cuda

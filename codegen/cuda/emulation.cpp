@@ -1,0 +1,131 @@
+#include "codegen/cuda/emulation.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include <bit>
+
+#include "codegen/cuda/block.h"
+#include "codegen/cuda/target.h"
+
+namespace braze::codegen::cuda {
+namespace {
+
+using abi::EmulatedThread;
+
+class Rewriter {
+ public:
+  explicit Rewriter(llvm::Module& module) : module_(module), builder_(module.getContext()) {}
+
+  llvm::Error run() {
+    llvm::Function* kernel = module_.getFunction(abi::entry_name);
+    llvm::GlobalVariable* shared = &*module_.global_begin();
+    llvm::convertUsersOfConstantsToInstructions({shared});
+    const auto instructions =
+        llvm::to_vector(llvm::make_pointer_range(llvm::instructions(*kernel)));
+
+    move_to_entry(kernel);
+    shared->replaceAllUsesWith(field(offsetof(EmulatedThread, shared_memory), shared->getType()));
+    shared->eraseFromParent();
+    for (llvm::Instruction* instruction : instructions) {
+      builder_.SetInsertPoint(instruction);
+      if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) watch(instruction);
+      auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(instruction);
+      if (call == nullptr || !call->getCalledFunction()->isTargetIntrinsic()) continue;
+      llvm::Value* replacement = emulate(call);
+      if (replacement == nullptr) {
+        return llvm::createStringError("the emulator lacks " +
+                                       call->getCalledFunction()->getName());
+      }
+      call->replaceAllUsesWith(replacement);
+      call->eraseFromParent();
+    }
+    return llvm::Error::success();
+  }
+
+ private:
+  /// Leaves the builder at the start of the new function.
+  void move_to_entry(llvm::Function* kernel) {
+    auto* type = llvm::FunctionType::get(builder_.getVoidTy(),
+                                         {builder_.getPtrTy(), builder_.getPtrTy()}, false);
+    auto* entry = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", module_);
+    entry->takeName(kernel);
+    entry->setDoesNotThrow();
+    entry->splice(entry->end(), kernel);
+    thread_ = entry->getArg(0);
+    builder_.SetInsertPointPastAllocas(entry);
+    for (llvm::Argument& parameter : kernel->args()) {
+      llvm::Type* pointer = builder_.getPtrTy();
+      llvm::Value* address = builder_.CreateLoad(
+          pointer, builder_.CreateConstGEP1_32(pointer, entry->getArg(1), parameter.getArgNo()));
+      parameter.replaceAllUsesWith(
+          parameter.hasByValAttr() ? address : builder_.CreateLoad(parameter.getType(), address));
+    }
+    kernel->eraseFromParent();
+  }
+
+  llvm::Value* field(std::size_t offset, llvm::Type* type) {
+    return builder_.CreateLoad(type, builder_.CreatePtrAdd(thread_, builder_.getInt64(offset)));
+  }
+
+  llvm::Value* call(std::size_t hook, llvm::Type* result,
+                    llvm::SmallVector<llvm::Value*> arguments) {
+    arguments.insert(arguments.begin(), thread_);
+    const auto types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
+    return builder_.CreateCall(llvm::FunctionType::get(result, types, false),
+                               field(hook, builder_.getPtrTy()), arguments);
+  }
+
+  void watch(llvm::Instruction* instruction) {
+    const bool is_store = llvm::isa<llvm::StoreInst>(instruction);
+    llvm::Value* address = llvm::getLoadStorePointerOperand(instruction);
+    const auto bytes =
+        module_.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(instruction));
+    const abi::Access access{
+        .site = sites_++,
+        .bytes = static_cast<std::uint8_t>(bytes),
+        .alignment = static_cast<std::uint8_t>(llvm::getLoadStoreAlignment(instruction).value()),
+        .is_shared = llvm::getLoadStoreAddressSpace(instruction) == shared_space,
+        .is_store = is_store};
+    call(offsetof(EmulatedThread, access), builder_.getVoidTy(),
+         {address, builder_.getInt64(std::bit_cast<std::uint64_t>(access))});
+    instruction->setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
+  }
+
+  /// Null for what the emitter does not use.
+  llvm::Value* emulate(llvm::IntrinsicInst* intrinsic) {
+    llvm::Type* type = intrinsic->getType();
+    switch (intrinsic->getIntrinsicID()) {
+    case llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x:
+      return field(offsetof(EmulatedThread, thread_id), type);
+    case llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x:
+      return field(offsetof(EmulatedThread, block_id), type);
+    case llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all:
+      return call(offsetof(EmulatedThread, barrier), type, {builder_.getInt32(sites_++)});
+    case llvm::Intrinsic::nvvm_shfl_sync_bfly_i32:
+      // Only over a whole warp.
+      if (intrinsic->getArgOperand(0) != builder_.getInt32(-1) ||
+          intrinsic->getArgOperand(3) != builder_.getInt32(abi::warp_size - 1)) {
+        return nullptr;
+      }
+      return call(
+          offsetof(EmulatedThread, shuffle), type,
+          {builder_.getInt32(sites_++), intrinsic->getArgOperand(1), intrinsic->getArgOperand(2)});
+    default: return nullptr;
+    }
+  }
+
+  llvm::Module& module_;
+  llvm::IRBuilder<> builder_;
+  llvm::Value* thread_ = nullptr;
+  std::uint32_t sites_ = 0;
+};
+
+}  // namespace
+
+llvm::Error prepare_for_emulator(llvm::Module& module) { return Rewriter(module).run(); }
+
+}  // namespace braze::codegen::cuda

@@ -1,0 +1,324 @@
+#include "codegen/cuda/schedule.h"
+
+#include <numeric>
+
+#include "codegen/cuda/memory_access.h"
+#include "codegen/cuda/target.h"
+#include "ir/stages.h"
+
+namespace braze::codegen::cuda {
+namespace {
+
+using ir::IndexExpr;
+using Point = llvm::SmallVector<std::int64_t, 16>;
+
+// Costs are for a warp, in about the time that one sector takes.
+constexpr double instruction_cost = 0.25;
+constexpr double item_cost = 3;
+constexpr double access_cost = 2;
+constexpr double conflict_cost = 6;
+constexpr double shuffle_cost = 1.5;
+constexpr double exchange_cost = 16;
+
+constexpr std::size_t max_sampled_accesses = 24;
+/// The most instructions that the lanes and the items in flight may multiply a body to.
+constexpr double max_unrolled_size = 800;
+constexpr std::int64_t bytes_in_flight = 128;
+/// A shorter run is not worth a second copy of the body for its last few positions.
+constexpr std::int64_t least_run_with_tail = 1024;
+
+double size_of(mlir::Block& body) {
+  double size = 0;
+  body.walk([&](mlir::Operation* op) { size += ir::instruction_count(op); });
+  return size;
+}
+
+/// Null for an operation that is no access, and for a `fetch`.
+mlir::Value tensor_of(mlir::Operation* op) {
+  if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) return load.getSource();
+  if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) return store.getDestination();
+  auto stage = llvm::dyn_cast<ir::StageOp>(op->getParentOp());
+  return stage && llvm::isa<ir::YieldOp>(op) ? stage.getResult() : mlir::Value();
+}
+
+/// Sets the variables of `runs` to the first position of `item`.
+void move_to(Point& point, llvm::ArrayRef<Run> runs, std::int64_t lanes, std::int64_t item) {
+  item = std::min(item, item_count(runs, lanes) - 1);
+  for (const Run& run : llvm::reverse(runs)) {
+    const std::int64_t unit = std::exchange(lanes, 1);
+    std::int64_t at = run.origin.evaluate(point) + (item % (run.size / unit) * unit);
+    item /= run.size / unit;
+    at = std::clamp<std::int64_t>(at, 0, run.extent - 1);
+    for (const auto [variable, extent] : llvm::reverse(llvm::zip_equal(run.variables, run.shape))) {
+      point[variable] = at % extent;
+      at /= extent;
+    }
+  }
+}
+
+/// Of one instruction in which each thread moves `bytes` from its address.
+double warp_cost(llvm::ArrayRef<std::int64_t> addresses, std::int64_t bytes, bool is_shared) {
+  const std::int64_t unit =
+      is_shared ? std::max<std::int64_t>(bytes, abi::bank_bytes) : abi::sector_bytes;
+  auto units = llvm::map_to_vector<32>(
+      addresses, [&](std::int64_t address) { return llvm::divideFloorSigned(address, unit); });
+  llvm::sort(units);
+  units.erase(llvm::unique(units), units.end());
+  if (!is_shared) return access_cost + static_cast<double>(units.size());
+
+  const std::int64_t banks = abi::bank_count * abi::bank_bytes / unit;
+  std::array<std::int64_t, abi::bank_count> words{};
+  for (const std::int64_t each : units) ++words[llvm::mod(each, banks)];
+  const std::int64_t needed = llvm::divideCeilSigned(std::ssize(units), banks);
+  return (access_cost * static_cast<double>(needed)) +
+         (conflict_cost * static_cast<double>(*llvm::max_element(words) - needed));
+}
+
+class Scheduler {
+ public:
+  Scheduler(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
+            llvm::ArrayRef<Run> runs, std::int64_t threads)
+      : stage_(stage), indices_(indices), iteration_(iteration), runs_(runs), threads_(threads) {
+    parts_.emplace_back();
+    for (mlir::Operation& op : *stage.getBody()) {
+      auto fold = llvm::dyn_cast<ir::FoldOp>(op);
+      if (fold) parts_.push_back({.fold = fold, .run = run_of(fold, indices)});
+      Part& part = fold ? parts_.back() : parts_.front();
+      const double share = fold ? 1 / static_cast<double>(part.run.size) : 1;
+      op.walk([&](mlir::Operation* inner) {
+        const double times = ir::runs_per_position(inner) * share;
+        if (inner != fold) part.instructions += ir::instruction_count(inner) * times;
+        if (tensor_of(inner) && part.accesses.size() < max_sampled_accesses) {
+          part.accesses.emplace_back(inner, times);
+        }
+      });
+    }
+    for (const unsigned symbol : llvm::seq(iteration.domain().variable_count())) {
+      const ir::Interval range = iteration.domain().range(IndexExpr::variable(symbol));
+      middle_.push_back((range.lo + range.hi) / 2);
+    }
+  }
+
+  Schedule choose() {
+    const double size = size_of(*stage_.getBody());
+    std::int64_t longest = 1;
+    std::int64_t widest = 1;
+    for (Part& part : llvm::drop_begin(parts_)) {
+      longest = std::max(longest, part.run.size);
+      widest = std::max(widest, ir::element_bytes(part.fold.getType()));
+    }
+    for (std::int64_t lanes = 1; lanes <= abi::vector_bytes; lanes *= 2) {
+      if (lanes > 1 && size * static_cast<double>(lanes) > max_unrolled_size) break;
+      // Along the positions, a team's threads are far apart: a column for each. Along the folds
+      // they are side by side: a row.
+      if (can_take(lanes)) {
+        count_instructions({.lanes = lanes});
+        const bool can_share = lanes * widest <= abi::vector_bytes;
+        for (std::int64_t team = 1; team <= (can_share ? std::min(threads_, longest) : 1);
+             team *= 2) {
+          consider({.team = {team, threads_ / team}, .lanes = lanes});
+        }
+      }
+      if (longest == 1 || longest % lanes != 0) continue;
+      count_instructions({.fold_lanes = lanes});
+      for (std::int64_t team = 1; team <= threads_ && team * lanes < 2 * longest; team *= 2) {
+        consider({.team = {team, 1}, .fold_lanes = lanes});
+      }
+    }
+    return best_;
+  }
+
+ private:
+  struct Access {
+    Access(mlir::Operation* op, double times) : op(op), times(times) {}
+
+    mlir::Operation* op;
+    /// For each position of its part.
+    double times;
+    /// With the lanes that are being considered.
+    std::int64_t instructions = 1;
+    std::int64_t bytes = 0;
+  };
+
+  /// A fold at the top of the body or, first, all that is in none.
+  struct Part {
+    ir::FoldOp fold;
+    Run run;
+    double instructions = 0;
+    llvm::SmallVector<Access> accesses;
+
+    std::int64_t lanes(const Schedule& schedule) const {
+      return std::gcd(run.size, schedule.fold_lanes);
+    }
+  };
+
+  bool can_take(std::int64_t lanes) const {
+    const Run& run = runs_.back();
+    const bool has_tail = run.extent % lanes != 0;
+    return iteration_.domain().simplify(mod(run.origin, lanes)) == 0 &&
+           (run.size % lanes == 0 || (run.size == run.extent && run.origin == 0)) &&
+           (!has_tail || (parts_.size() == 1 && run.extent >= least_run_with_tail));
+  }
+
+  void count_instructions(const Schedule& schedule) {
+    // Any value will do, since only whether a symbol has one matters.
+    const mlir::Value placeholder = *llvm::find_if(
+        llvm::map_range(*stage_.getBody(),
+                        [](mlir::Operation& op) {
+                          return op.getNumResults() == 1 ? mlir::Value(op.getResult(0))
+                                                         : mlir::Value();
+                        }),
+        [](mlir::Value value) { return static_cast<bool>(value); });
+    Iteration at_item = iteration_;
+    stage_.walk([&](ir::FoldOp fold) {
+      if (fold->getParentOp() == stage_) return;
+      for (const auto axis : llvm::seq(fold.getShape().size())) {
+        at_item.bind(fold.getFirst() + axis, placeholder);
+      }
+    });
+    stage_.walk([&](ir::BindOp bind) { at_item.bind(bind.getVariable(), placeholder); });
+    enter_item(at_item, runs_, schedule.lanes,
+               llvm::SmallVector<mlir::Value>(runs_.size(), placeholder));
+    for (Part& part : parts_) {
+      Iteration inside = at_item;
+      if (part.fold) enter_item(inside, part.run, part.lanes(schedule), placeholder);
+      for (Access& access : part.accesses) {
+        const StageIndices::Site& site = *indices_.find(access.op);
+        const auto pattern = inside.pattern(inside.in_lanes(*site.value));
+        const std::int64_t step =
+            pattern ? lanes_per_access(*pattern, site.bytes, abi::vector_bytes) : 1;
+        access.instructions =
+            pattern && llvm::all_equal(pattern->offsets) ? 1 : inside.width() / step;
+        access.bytes = step * site.bytes;
+      }
+    }
+  }
+
+  /// Of one step of `part`, for the first warp.
+  double step_cost(const Part& part, const Schedule& schedule) const {
+    const Team& team = schedule.team;
+    llvm::SmallVector<Point, abi::warp_size> points(abi::warp_size, middle_);
+    for (const std::int64_t thread : llvm::seq(abi::warp_size)) {
+      const std::int64_t worker = team.stride == 1 ? thread / team.size : thread % team.stride;
+      move_to(points[thread], runs_, schedule.lanes, worker);
+      if (!part.fold) continue;
+      const std::int64_t lanes = part.lanes(schedule);
+      // Halfway, since a window's first terms may all be padding.
+      const std::int64_t first = part.run.size / lanes / team.size / 2 * team.size;
+      move_to(points[thread], part.run, lanes, first + (thread / team.stride % team.size));
+    }
+    const auto lanes = static_cast<double>(schedule.lanes * part.lanes(schedule));
+    double cost = item_cost + (part.instructions * lanes * instruction_cost);
+    for (const Access& access : part.accesses) {
+      const StageIndices::Site& site = *indices_.find(access.op);
+      const auto addresses = llvm::map_to_vector<32>(
+          points, [&](const Point& point) { return site.value->evaluate(point) * site.bytes; });
+      cost += access.times * static_cast<double>(access.instructions) *
+              warp_cost(addresses, access.bytes, is_buffer(tensor_of(access.op)));
+    }
+    return cost;
+  }
+
+  void consider(const Schedule& schedule) {
+    const Team& team = schedule.team;
+    const std::int64_t in_warp =
+        std::clamp<std::int64_t>(abi::warp_size / team.stride, 1, team.size);
+    const double meeting =
+        (shuffle_cost * llvm::Log2_64(in_warp) * static_cast<double>(schedule.lanes)) +
+        (in_warp < team.size ? exchange_cost : 0);
+    double cost = step_cost(parts_.front(), schedule);
+    for (const Part& part : llvm::drop_begin(parts_)) {
+      const auto steps = llvm::divideCeilSigned(part.run.size, part.lanes(schedule) * team.size);
+      cost += meeting + (static_cast<double>(steps) * step_cost(part, schedule));
+    }
+    // Without a fold, idle warps leave at once. With one, the longest thread sets the time.
+    const std::int64_t workers = parts_.size() == 1 ? abi::warp_size : threads_ / team.size;
+    cost *= static_cast<double>(llvm::divideCeilSigned(item_count(runs_, schedule.lanes), workers));
+    if (cost < least_cost_) {
+      least_cost_ = cost;
+      best_ = schedule;
+    }
+  }
+
+  ir::StageOp stage_;
+  const StageIndices& indices_;
+  const Iteration& iteration_;
+  llvm::ArrayRef<Run> runs_;
+  std::int64_t threads_;
+  llvm::SmallVector<Part, 2> parts_;
+  /// Of every symbol's range.
+  Point middle_;
+  Schedule best_;
+  double least_cost_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+bool is_buffer(mlir::Value tensor) {
+  return tensor.getDefiningOp<ir::StageOp>() &&
+         llvm::none_of(tensor.getUsers(), llvm::IsaPred<ir::YieldOp>);
+}
+
+std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes) {
+  // Few blocks of this size fit a processor, so each needs more warps to keep it busy.
+  if (shared_bytes > (48 << 10)) return 512;
+  std::int64_t most = 1;
+  for (auto stage : kernel.getOps<ir::StageOp>()) {
+    std::int64_t terms = 1;
+    for (auto fold : stage.getOps<ir::FoldOp>()) {
+      terms = std::max(terms, ir::element_count(fold.getShape()));
+    }
+    most = std::max(most, ir::element_count(*stage.getTile()) * terms);
+  }
+  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / 8, abi::warp_size, 256);
+}
+
+Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
+                         llvm::ArrayRef<Run> runs, std::int64_t threads) {
+  return Scheduler(stage, indices, iteration, runs, threads).choose();
+}
+
+Run run_of(ir::FoldOp fold, const StageIndices& indices) {
+  const auto sites = indices.sites_in(*fold.getBody());
+  const auto first = static_cast<unsigned>(fold.getFirst());
+  const auto stride = [&](unsigned variable) {
+    for (const StageIndices::Site* site : sites) {
+      if (site->bytes > 0 && site->value->depends_on(variable)) {
+        return ir::finest_stride(*site->value, variable);
+      }
+    }
+    return std::numeric_limits<double>::infinity();
+  };
+  const std::int64_t size = ir::element_count(fold.getShape());
+  Run run{
+      .variables = llvm::to_vector<4>(llvm::seq<unsigned>(first, first + fold.getShape().size())),
+      .size = size,
+      .extent = size,
+      .limit = size};
+  llvm::sort(run.variables, [&](unsigned a, unsigned b) {
+    return std::pair(-stride(a), a) < std::pair(-stride(b), b);
+  });
+  for (const unsigned variable : run.variables)
+    run.shape.push_back(fold.getShape()[variable - first]);
+  return run;
+}
+
+std::int64_t max_depth(mlir::Block& body, std::int64_t lanes) {
+  std::int64_t bytes = 0;
+  bool has_loop = false;
+  body.walk([&](mlir::Operation* op) {
+    has_loop |= llvm::isa<ir::FoldOp>(op);
+    auto load = llvm::dyn_cast<ir::LoadOp>(op);
+    if (load && !is_buffer(load.getSource()) && op->getBlock() == &body) {
+      // Narrower elements still take a register each.
+      bytes += std::max<std::int64_t>(ir::element_bytes(load.getType()), 4) * lanes;
+    }
+  });
+  if (has_loop || bytes == 0) return 1;
+  const auto by_size =
+      static_cast<std::int64_t>(max_unrolled_size / (size_of(body) * static_cast<double>(lanes)));
+  return std::clamp<std::int64_t>(std::min(bytes_in_flight / bytes, by_size), 1,
+                                  lanes == 1 ? 8 : 4);
+}
+
+}  // namespace braze::codegen::cuda

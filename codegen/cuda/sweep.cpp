@@ -1,0 +1,97 @@
+#include "codegen/cuda/sweep.h"
+
+#include "ir/stages.h"
+
+namespace braze::codegen::cuda {
+namespace {
+
+using ir::IndexExpr;
+
+/// How many of a run's positions make one step of an item's coordinate.
+std::int64_t unit_of(const Run& run, llvm::ArrayRef<Run> runs, std::int64_t lanes) {
+  return &run == &runs.back() ? lanes : 1;
+}
+
+}  // namespace
+
+Runs runs_of(ir::StageOp stage, llvm::ArrayRef<IndexExpr> grid, const ir::Domain& domain) {
+  Runs runs(1);
+  for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
+    if (runs.front().size != runs.front().extent || runs.front().origin != 0) {
+      runs.insert(runs.begin(), Run());
+    }
+    Run& run = runs.front();
+    run.variables.insert(run.variables.begin(), axis);
+    run.shape.insert(run.shape.begin(), stage.getShape()[axis]);
+    run.origin = domain.simplify((*stage.getOrigin())[axis].substitute(grid)) * run.extent;
+    run.size *= (*stage.getTile())[axis];
+    run.limit = run.extent *= stage.getShape()[axis];
+  }
+  return runs;
+}
+
+std::int64_t item_count(llvm::ArrayRef<Run> runs, std::int64_t lanes) {
+  std::int64_t count = 1;
+  for (const Run& run : runs) count *= run.size / unit_of(run, runs, lanes);
+  return count;
+}
+
+void enter_item(Iteration& iteration, llvm::ArrayRef<Run> runs, std::int64_t lanes,
+                llvm::ArrayRef<mlir::Value> coordinates) {
+  for (const auto [run, coordinate] : llvm::zip_equal(runs, coordinates)) {
+    unsigned whole = 0;
+    if (run.variables.size() == 1) {
+      whole = run.variables.front();
+    } else {
+      whole = iteration.domain().add_variable({0, run.extent - 1});
+      const ir::Coordinates parts = ir::delinearize(IndexExpr::variable(whole), run.shape);
+      for (const auto [variable, part] : llvm::zip_equal(run.variables, parts)) {
+        iteration.replace(variable, part);
+      }
+    }
+    if (unit_of(run, runs, lanes) == 1) {
+      iteration.bind(whole, coordinate);
+    } else {
+      const IndexExpr item = iteration.add_symbol({0, (run.extent / lanes) - 1}, coordinate);
+      iteration.vectorize(whole, item * lanes, lanes, {}, lanes);
+    }
+  }
+}
+
+void Sweep::choose_depth(std::int64_t most) {
+  const std::int64_t steps = llvm::divideCeilSigned(item_count(runs, lanes), workers);
+  depth = llvm::divideCeilSigned(steps, llvm::divideCeilSigned(steps, most));
+}
+
+Iteration Sweep::enter(LaneBuilder& builder, Iteration outside, mlir::Value round,
+                       std::int64_t step) const {
+  const ir::Domain& domain = outside.domain();
+  const IndexExpr turn = outside.add_symbol({0, domain.range(rounds()).hi - 1}, round);
+  const IndexExpr wanted = domain.simplify(((turn * depth) + step) * workers + worker);
+  ir::Coordinates margins = {items - 1 - wanted};
+
+  const auto sizes = llvm::map_to_vector(
+      runs, [&](const Run& run) { return run.size / unit_of(run, runs, lanes); });
+  const ir::Coordinates in_box = ir::delinearize(domain.simplify(min(wanted, items - 1)), sizes);
+  llvm::SmallVector<mlir::Value, 4> coordinates;
+  for (const auto [run, offset] : llvm::zip_equal(runs, in_box)) {
+    const std::int64_t unit = unit_of(run, runs, lanes);
+    IndexExpr at = domain.simplify(floor_div(run.origin, unit) + offset);
+    const ir::Interval range = domain.range(at);
+    const IndexExpr last = floor_div(run.limit, unit) - 1;
+    if (range.hi >= run.extent / unit) {
+      margins.push_back(last - at);
+      at = min(at, last);
+    }
+    if (range.lo < 0) {
+      margins.push_back(at);
+      at = max(at, 0);
+    }
+    coordinates.push_back(outside.emit(builder, at));
+  }
+  outside.set_mask(builder.both(outside.run_time_mask(), outside.emit_condition(builder, margins)));
+  enter_item(outside, runs, lanes, coordinates);
+  return outside;
+}
+
+}  // namespace braze::codegen::cuda

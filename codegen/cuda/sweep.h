@@ -1,0 +1,57 @@
+// Spreads the positions of a box over threads, so that neighbours in a warp are neighbours in the
+// box.
+#pragma once
+
+#include "codegen/iteration.h"
+#include "ir/ops.h"
+
+namespace braze::codegen::cuda {
+
+/// Axes that a box covers in one piece, seen as one axis: `size` positions from `origin`, of which
+/// those from 0 up to `extent` exist.
+struct Run {
+  /// Outermost first, with their extents.
+  llvm::SmallVector<unsigned, 4> variables;
+  llvm::SmallVector<std::int64_t, 4> shape;
+  ir::IndexExpr origin;
+  std::int64_t size = 1;
+  std::int64_t extent = 1;
+  /// `extent` as the code knows it: that constant, or a parameter.
+  ir::IndexExpr limit = 1;
+};
+/// Outermost first, and never none.
+using Runs = llvm::SmallVector<Run, 4>;
+
+/// `grid` is the tile's position.
+Runs runs_of(ir::StageOp stage, llvm::ArrayRef<ir::IndexExpr> grid, const ir::Domain& domain);
+
+/// An item is `lanes` positions side by side in the last run. A remainder is in no item.
+std::int64_t item_count(llvm::ArrayRef<Run> runs, std::int64_t lanes);
+
+/// Places `iteration` at an item, given its coordinate along each run. They may be null, to ask
+/// about indices without emitting any.
+void enter_item(Iteration& iteration, llvm::ArrayRef<Run> runs, std::int64_t lanes,
+                llvm::ArrayRef<mlir::Value> coordinates);
+
+/// In each round, each of `workers` takes `depth` items, which are `workers` apart.
+struct Sweep {
+  Runs runs;
+  std::int64_t lanes = 1;
+  std::int64_t workers = 1;
+  /// Which of them this thread is.
+  ir::IndexExpr worker;
+  std::int64_t depth = 1;
+  /// At most `item_count`.
+  ir::IndexExpr items;
+
+  /// Spreads the items over the fewest rounds, and as evenly as it can.
+  void choose_depth(std::int64_t most);
+  ir::IndexExpr rounds() const { return ceil_div(items, workers * depth); }
+
+  /// This thread's place for the item of a round that `step` picks. An item that does not exist is
+  /// replaced by one that does, and masked, so loads need no guard and no thread misses a barrier.
+  Iteration enter(LaneBuilder& builder, Iteration outside, mlir::Value round,
+                  std::int64_t step) const;
+};
+
+}  // namespace braze::codegen::cuda

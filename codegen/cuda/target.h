@@ -1,0 +1,46 @@
+// The GPU that code is generated for.
+#pragma once
+
+#include <llvm/Support/Error.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <memory>
+
+#include "codegen/scalar/elementwise.h"
+#include "runtime/cuda/kernel_abi.h"
+
+namespace braze::codegen::cuda {
+
+namespace abi = runtime::cuda;
+
+struct Chip {
+  /// 90 for sm_90.
+  int number = 0;
+  /// The first version of PTX that knows it: 78 for 7.8.
+  int ptx_version = 0;
+  /// The most shared memory that a block can ask for.
+  std::int64_t shared_bytes = 0;
+
+  std::string name() const { return "sm_" + std::to_string(number); }
+};
+
+/// From the oldest to the newest.
+llvm::ArrayRef<Chip> known_chips();
+llvm::Expected<Chip> find_chip(llvm::StringRef name);
+/// The newest known chip whose PTX runs on a device with this number and this much shared memory.
+llvm::Expected<Chip> chip_for_device(int number, std::int64_t shared_bytes);
+
+struct Target {
+  Chip chip;
+  Arithmetic arithmetic = {.fma = true, .f16_conversion = true, .rounding = true};
+  abi::Assumptions assumptions;
+  /// Whether to use the bulk tensor copy, which the chip then has.
+  bool bulk_copies = false;
+
+  /// What stages' buffers may take. The rest is for aligning them, and for warps to exchange sums.
+  std::int64_t buffer_bytes() const { return chip.shared_bytes - (12 << 10); }
+};
+
+std::unique_ptr<llvm::TargetMachine> create_target_machine(const Chip& chip);
+
+}  // namespace braze::codegen::cuda

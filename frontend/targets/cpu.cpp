@@ -1,0 +1,76 @@
+#include <braze/version.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/loader.h"
+#include "codegen/cpu/machine_code.h"
+#include "frontend/targets/target.h"
+#include "passes/passes.h"
+
+namespace braze::frontend {
+namespace {
+
+namespace cpu = codegen::cpu;
+
+cpu::Target chosen_cpu() {
+  return or_throw<UsageError>(cpu::find_target(std::getenv("BRAZE_CPU")), "BRAZE_CPU");
+}
+
+class CpuTarget final : public Target {
+ public:
+  explicit CpuTarget(Math math) { cpu_.arithmetic.fast = math == Math::fast; }
+
+  void add_fusion(mlir::OpPassManager& pipeline) const override { passes::add_fusion(pipeline); }
+
+  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+    return cpu::emit_kernel(kernel, cpu_, context);
+  }
+
+  std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {
+    return or_throw<InternalError>(cpu::compile_loops(loops, cpu_, format, should_verify()),
+                                   "a kernel does not compile");
+  }
+
+  std::string identity() const override { return cpu_.triple + cpu_.cpu + cpu_.features; }
+
+  void require_device() const override {
+    if (cpu_.missing_on_host.empty()) return;
+    fail("BRAZE_CPU: code for {} cannot run here, since this CPU lacks {}", cpu_.cpu,
+         cpu_.missing_on_host);
+  }
+
+  std::shared_ptr<const void> load(std::string_view object,
+                                   const std::string& name) const override {
+    return or_throw<RuntimeError>(cpu::load_object(object, cpu::entry_name, name),
+                                  "a kernel cannot be loaded");
+  }
+
+  void install(runtime::Program& program) const override {
+    for (runtime::Launch& launch : program.launches)
+      launch.entry = *static_cast<const runtime::KernelEntry*>(launch.code.get());
+  }
+
+ private:
+  cpu::Target cpu_ = chosen_cpu();
+};
+
+}  // namespace
+
+std::shared_ptr<const Target> make_cpu_target(const TargetOptions& options) {
+  return std::make_shared<CpuTarget>(options.math);
+}
+
+}  // namespace braze::frontend
+
+std::string braze::describe_cpu() {
+  const codegen::cpu::Target target = frontend::chosen_cpu();
+  const auto machine = codegen::cpu::create_target_machine(target);
+  // The features that a CPU can be asked about are instruction sets; the others are for tuning.
+  const llvm::StringMap<bool> instruction_sets = llvm::sys::getHostCPUFeatures();
+  std::string text = target.cpu + ':';
+  for (const auto& feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
+    if (instruction_sets.contains(feature.Key)) text += std::string(" ") + feature.Key;
+  }
+  return text;
+}

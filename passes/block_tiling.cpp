@@ -1,0 +1,343 @@
+// Threads go in warps of 32, and memory serves a warp in sectors of 32 bytes. The model counts the
+// sectors of a few sample warps. Where reading a tensor in place would touch many more than one
+// pass in its own order does (a transpose, a window, a row that is read twice), the tile copies it
+// into a buffer first.
+
+#include "passes/block_tiling.h"
+
+#include <llvm/ADT/MapVector.h>
+
+#include <cmath>
+
+#include "ir/stages.h"
+#include "passes/copy_stage.h"
+
+namespace braze::passes {
+namespace {
+
+constexpr std::int64_t warp_size = 32;
+constexpr std::int64_t sector_bytes = 32;
+
+// A nominal GPU. Only the ratios matter.
+constexpr double processors = 100;
+constexpr double max_resident_blocks = 8;
+constexpr double instructions_per_cycle = 128;
+constexpr double bytes_per_cycle = 10;  // For each processor.
+constexpr double least_cycles_per_block = 256;
+constexpr double cycles_per_launch = 4000;
+constexpr double barrier_latency = 100;
+constexpr double memory_latency = 600;
+constexpr double loads_in_flight = 4096;  // For each block.
+/// For each position, to find it, and for each access beyond its one instruction.
+constexpr double index_instructions = 3;
+/// Starting a new run of memory costs as much as this many more elements.
+constexpr double elements_per_run = 4;
+/// What an operand that is broadcast costs, since the second cache holds it.
+constexpr double cached_share = 0.25;
+
+/// A copy must divide the traffic by this much.
+constexpr double least_saving = 1.3;
+constexpr std::size_t max_copies = 8;
+constexpr std::int64_t max_tile_elements = 1 << 17;
+
+using Point = llvm::SmallVector<std::int64_t, 12>;
+
+/// The part of an axis that threads are spread over.
+struct Axis {
+  unsigned variable;
+  std::int64_t first;
+  std::int64_t size;
+  std::int64_t extent;
+};
+using Axes = llvm::SmallVector<Axis, 6>;
+
+double count_of(const Axes& axes) {
+  double count = 1;
+  for (const Axis& axis : axes) count *= static_cast<double>(axis.size);
+  return count;
+}
+
+/// What a thread's access costs when threads step through `axes`, the innermost of which is first.
+double bytes_per_access(const ir::IndexExpr& offset, std::int64_t bytes, const Axes& axes,
+                        Point point) {
+  const auto total = static_cast<std::int64_t>(std::min(count_of(axes), 1e15));
+  const std::int64_t threads = std::min(total, warp_size);
+  constexpr std::int64_t samples = 3;
+  std::int64_t touched = 0;
+  for (const std::int64_t sample : llvm::seq(samples)) {
+    const std::int64_t warp = total / warp_size * ((2 * sample) + 1) / (2 * samples);
+    llvm::SmallVector<std::int64_t, warp_size> sectors;
+    for (const std::int64_t thread : llvm::seq(threads)) {
+      std::int64_t rest = (warp * warp_size) + thread;
+      for (const Axis& axis : axes) {
+        point[axis.variable] =
+            std::clamp<std::int64_t>(axis.first + (rest % axis.size), 0, axis.extent - 1);
+        rest /= axis.size;
+      }
+      const auto sector = llvm::divideFloorSigned(offset.evaluate(point) * bytes, sector_bytes);
+      if (!llvm::is_contained(sectors, sector)) sectors.push_back(sector);
+    }
+    touched += std::ssize(sectors);
+  }
+  return static_cast<double>(touched * sector_bytes) / static_cast<double>(samples * threads);
+}
+
+/// What short runs add to the cost of passing over `axes`.
+double run_penalty(const Axes& axes) {
+  double run = 1;
+  for (const Axis& axis : axes) {
+    run *= static_cast<double>(axis.size);
+    if (axis.size < axis.extent) break;
+  }
+  return 1 + (elements_per_run / run);
+}
+
+/// A stage's accesses to one tensor. The first stands for all.
+struct Stream {
+  ir::IndexExpr offset;
+  /// For each position of the stage.
+  double accesses = 0;
+  /// Of the fold around it, which threads may be spread over instead of the stage's axes.
+  Axes fold_axes;
+  bool is_broadcast = false;
+};
+using Streams = llvm::SmallMapVector<mlir::Value, Stream, 4>;
+
+Streams streams_of(const StageSummary& stage) {
+  Streams streams;
+  const auto add = [&](mlir::Operation* op, mlir::Value tensor, llvm::ArrayRef<ir::IndexExpr> at) {
+    Stream& stream = streams[tensor];
+    if (std::exchange(stream.accesses, stream.accesses + ir::runs_per_position(op)) > 0) return;
+    stream.offset = stage.domain.simplify(ir::memory_offset(tensor, at));
+    const auto ignores = [&](unsigned variable, std::int64_t extent) {
+      return extent > 1 && !stream.offset.depends_on(variable);
+    };
+    for (const auto [axis, extent] : llvm::enumerate(stage.shape)) {
+      stream.is_broadcast |= ignores(axis, extent);
+    }
+    auto fold = op->getParentOfType<ir::FoldOp>();
+    if (!fold) return;
+    for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
+      const auto variable = static_cast<unsigned>(fold.getFirst() + axis);
+      stream.is_broadcast |= ignores(variable, extent);
+      stream.fold_axes.push_back({variable, 0, extent, extent});
+    }
+    llvm::sort(stream.fold_axes, [&](const Axis& a, const Axis& b) {
+      return std::pair(ir::finest_stride(stream.offset, a.variable), a.variable) <
+             std::pair(ir::finest_stride(stream.offset, b.variable), b.variable);
+    });
+  };
+  stage.op->walk([&](mlir::Operation* op) {
+    if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) add(op, load.getSource(), load.getAt());
+    if (auto store = llvm::dyn_cast<ir::StoreOp>(op))
+      add(op, store.getDestination(), store.getAt());
+  });
+  for (const mlir::Value result : stage.op->getResults()) {
+    add(stage.op->getRegion(0).front().getTerminator(), result,
+        ir::identity_coordinates(stage.shape.size()));
+  }
+  return streams;
+}
+
+/// What one block does.
+struct Work {
+  double instructions = 0;
+  double bytes = 0;
+  double latency = 0;
+
+  void add_stage(double loads_from_memory) {
+    latency += barrier_latency + (memory_latency * std::ceil(loads_from_memory / loads_in_flight));
+  }
+};
+
+/// A block's use of a tensor in memory, if it makes no copy.
+struct Use {
+  double bytes = 0;
+  /// The bytes of the elements that are asked for, each time that they are.
+  double wanted = 0;
+  bool is_broadcast = true;
+  bool is_written = false;
+  /// For each stage of the group.
+  llvm::SmallVector<double, 4> loads;
+};
+
+class BlockSearch {
+ public:
+  BlockSearch(const Group& group, double shared_bytes)
+      : group_(group), shared_bytes_(shared_bytes) {
+    for (const StageSummary* stage : group.stages) streams_.push_back(streams_of(*stage));
+  }
+
+  /// Grows a tile of one element, a step at a time, along whichever axis gains most.
+  Tiling choose() const {
+    const StageSummary& root = *group_.stages.front();
+    llvm::SmallVector<std::int64_t> tile(root.shape.size(), 1);
+    llvm::SmallVector<llvm::SmallVector<std::int64_t>, 6> sizes;
+    for (const auto [axis, extent] : llvm::enumerate(root.shape)) {
+      if (!can_cut(group_, axis)) tile[axis] = extent;
+      sizes.push_back(candidate_sizes(group_, extent));
+    }
+    Tiling best = evaluate(tile);
+    for (int futile = 0; futile < 3 && ir::element_count(tile) < max_tile_elements; ++futile) {
+      std::optional<Tiling> next;
+      for (const std::int64_t axis : llvm::reverse(root.order)) {
+        auto grown = tile;
+        for (const std::int64_t size : steps_from(tile[axis], root.shape[axis], sizes[axis])) {
+          grown[axis] = size;
+          Tiling other = evaluate(grown);
+          if (other.scratch_bytes <= shared_bytes_ && (!next || other.cost < next->cost * 0.999)) {
+            next = std::move(other);
+          }
+        }
+      }
+      if (!next) break;
+      tile = next->tile;
+      if (next->cost < best.cost) {
+        best = std::move(*next);
+        futile = -1;
+      }
+    }
+    return best;
+  }
+
+ private:
+  /// Twice the size, and any size nearby at which the axis is cut cleanly.
+  static llvm::SmallVector<std::int64_t> steps_from(std::int64_t size, std::int64_t extent,
+                                                    llvm::ArrayRef<std::int64_t> candidates) {
+    llvm::SmallVector<std::int64_t> steps;
+    if (2 * size < extent) steps.push_back(2 * size);
+    for (const std::int64_t other : candidates) {
+      if (other > size && other <= 4 * size && (other == extent || !llvm::isPowerOf2_64(other))) {
+        steps.push_back(other);
+      }
+    }
+    return steps;
+  }
+
+  /// In a tile that is neither at a border nor better aligned than the others.
+  static Axes axes_of(const Box& box, llvm::ArrayRef<std::int64_t> shape,
+                      llvm::ArrayRef<std::int64_t> order, llvm::ArrayRef<std::int64_t> grid) {
+    const auto typical = llvm::map_to_vector(
+        grid, [](std::int64_t count) { return count > 2 ? ((count - 2) / 2) | 1 : 0; });
+    return llvm::map_to_vector<6>(llvm::reverse(order), [&](std::int64_t axis) {
+      return Axis{static_cast<unsigned>(axis), box[axis].origin.evaluate(typical), box[axis].size,
+                  shape[axis]};
+    });
+  }
+
+  bool is_buffer(mlir::Value tensor) const {
+    return llvm::any_of(llvm::ArrayRef(group_.stages).drop_front(group_.roots),
+                        [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
+  }
+
+  Tiling evaluate(llvm::ArrayRef<std::int64_t> tile) const {
+    Tiling tiling{.tile = llvm::to_vector(tile), .regions = infer_regions(group_, tile)};
+    tiling.tiles = static_cast<double>(ir::element_count(tiling.regions.grid));
+    Work work;
+    llvm::SmallMapVector<mlir::Value, Use, 8> uses;
+    for (const std::size_t i : llvm::seq(group_.stages.size())) add_stage(i, tiling, work, uses);
+
+    llvm::SmallVector<double, 4> loads(group_.stages.size());
+    for (const auto& [tensor, use] : uses) {
+      if (add_copy(tensor, use, tiling, work)) continue;
+      work.bytes += use.bytes * (use.is_broadcast ? cached_share : 1);
+      for (auto [total, own] : llvm::zip(loads, use.loads)) total += own;
+    }
+    for (const double count : loads) work.add_stage(count);
+
+    const double busy =
+        std::max((work.instructions / instructions_per_cycle) + (work.bytes / bytes_per_cycle),
+                 least_cycles_per_block);
+    const double resident = std::clamp(std::floor(shared_bytes_ / (tiling.scratch_bytes + 1)), 1.0,
+                                       max_resident_blocks);
+    const double turns = tiling.tiles / processors;
+    tiling.bytes = work.bytes * tiling.tiles;
+    tiling.cycles = busy * tiling.tiles;
+    // The last block ends half a block's time after the average one.
+    tiling.cost = (busy * (turns + 0.5)) + (work.latency * std::max(turns / resident, 1.0));
+    return tiling;
+  }
+
+  void add_stage(std::size_t index, Tiling& tiling, Work& work,
+                 llvm::SmallMapVector<mlir::Value, Use, 8>& uses) const {
+    const StageSummary& stage = *group_.stages[index];
+    const Axes axes =
+        axes_of(tiling.regions.boxes[index], stage.shape, stage.order, tiling.regions.grid);
+    const double positions = count_of(axes);
+    work.instructions += positions * (stage.work + index_instructions);
+
+    Point middle;
+    for (const unsigned variable : llvm::seq(stage.domain.variable_count())) {
+      middle.push_back(stage.domain.range(ir::IndexExpr::variable(variable)).hi / 2);
+    }
+    for (const auto& [tensor, stream] : streams_[index]) {
+      const std::int64_t bytes = ir::element_bytes(tensor.getType());
+      const double accesses = positions * stream.accesses;
+      const bool is_own = tensor.getDefiningOp() == stage.op;
+      work.instructions += accesses * index_instructions;
+      if (is_buffer(tensor)) {
+        if (is_own) tiling.scratch_bytes += positions * static_cast<double>(bytes);
+        continue;
+      }
+      double each = bytes_per_access(stream.offset, bytes, axes, middle);
+      if (stream.fold_axes.empty()) {
+        each *= run_penalty(axes);
+      } else {
+        each = std::min(each, bytes_per_access(stream.offset, bytes, stream.fold_axes, middle));
+      }
+      Use& use = uses[tensor];
+      use.bytes += accesses * each;
+      use.wanted += accesses * static_cast<double>(bytes);
+      use.is_broadcast &= stream.is_broadcast;
+      use.is_written = is_own || tensor.getDefiningOp<ir::DestinationOp>();
+      use.loads.resize(group_.stages.size());
+      if (!use.is_written && !stream.is_broadcast) use.loads[index] = accesses;
+    }
+  }
+
+  /// Has the tile copy `tensor`, if that pays and fits.
+  bool add_copy(mlir::Value tensor, const Use& use, Tiling& tiling, Work& work) const {
+    const auto shape = ir::shape_of(tensor);
+    if (use.is_written || tiling.copies.size() == max_copies || shape.empty()) return false;
+    // The first cache serves repeated reads of a broadcast operand, unless they are scattered.
+    if (use.is_broadcast && use.bytes < 4 * use.wanted) return false;
+
+    const std::int64_t bytes = ir::element_bytes(tensor.getType());
+    const auto& grid = tiling.regions.grid;
+    Box box = needed_box(tensor, group_, tiling.regions.boxes, ir::Domain(grid));
+    const Axes axes = axes_of(box, shape, memory_order(tensor), grid);
+    const double elements = count_of(axes);
+    const double size = elements * static_cast<double>(bytes);
+    if (elements < warp_size || size * least_saving > use.bytes ||
+        tiling.scratch_bytes + size > shared_bytes_) {
+      return false;
+    }
+    const ir::IndexExpr offset = ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
+    const double moved =
+        elements * bytes_per_access(offset, bytes, axes, Point(shape.size())) * run_penalty(axes);
+    if (moved * least_saving > use.bytes) return false;
+
+    work.instructions += elements * 2 * index_instructions;
+    work.bytes += moved * (use.is_broadcast ? cached_share : 1);
+    work.add_stage(elements);
+    tiling.scratch_bytes += size;
+    tiling.copies.emplace_back(tensor, std::move(box));
+    return true;
+  }
+
+  const Group& group_;
+  double shared_bytes_;
+  /// For each stage of the group.
+  llvm::SmallVector<Streams, 0> streams_;
+};
+
+}  // namespace
+
+TilingPolicy block_tiling(std::int64_t shared_bytes) {
+  const auto limit = static_cast<double>(shared_bytes);
+  return {.choose_tile = [=](const Group& group) { return BlockSearch(group, limit).choose(); },
+          .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },
+          .max_scratch_bytes = limit};
+}
+
+}  // namespace braze::passes

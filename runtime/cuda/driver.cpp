@@ -1,0 +1,26 @@
+#include "runtime/cuda/driver.h"
+
+#include <braze/gpu.h>
+
+#include "runtime/fail.h"
+
+namespace braze {
+
+using runtime::cuda::Driver;
+
+Driver& Driver::of(Device device) {
+  if (device.kind == Device::Kind::cuda) return gpu(device.index);
+  if (device == Device::cuda_emulator) return emulator();
+  fail("there is no device {}; expected cpu, cuda or cuda-emulator", device);
+}
+
+void synchronize(Device device, Stream stream) {
+  if (device != Device::cpu) Driver::of(device).synchronize(stream);
+}
+
+double time_on_gpu(Device device, const std::function<void()>& enqueue, Stream stream) {
+  if (device.kind != Device::Kind::cuda) fail("time_on_gpu: {} is no GPU; expected cuda", device);
+  return Driver::of(device).time(enqueue, stream);
+}
+
+}  // namespace braze

@@ -1,0 +1,111 @@
+#include "runtime/cuda/runner.h"
+
+#include <braze/error.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "runtime/cuda/driver.h"
+#include "runtime/runner.h"
+
+namespace braze::runtime::cuda {
+namespace {
+
+/// The host's memory means nothing to a kernel: a number travels in the launch, and a ragged
+/// batch's table has a twin on the device.
+void leave_the_host(const Program& program, Workspace& call) {
+  for (std::size_t i = 0; i < program.inputs.size(); ++i) {
+    std::uintptr_t& address = call.addresses[i];
+    if (call.inputs[i].view == nullptr) {
+      address = 0;
+    } else if (program.inputs[i].layout.is_ragged()) {
+      address = reinterpret_cast<const std::int64_t*>(address)[ragged::twin_address];
+    }
+  }
+}
+
+std::int64_t bits_of(const Workspace& call, std::size_t input) {
+  std::int64_t bits = 0;
+  if (call.inputs[input].view == nullptr)
+    std::memcpy(&bits, call.numbers[input].data(), size_of(call.numbers[input].dtype()));
+  return bits;
+}
+
+void enqueue(Driver& driver, const Program& program, const Launch& launch, Workspace& call,
+             const std::byte* temporaries, const std::byte* status) {
+  std::vector<std::int64_t>& words = call.kernel_arguments;
+  words.clear();
+  for (const BufferRef buffer : launch.buffers)
+    words.push_back(address_of(buffer, program, call, temporaries));
+  for (const std::size_t position : launch.block.numbers)
+    words.push_back(bits_of(call, launch.buffers[position].index));
+  words.push_back(reinterpret_cast<std::intptr_t>(status));
+  words.insert(words.end(), launch.parameters.begin(), launch.parameters.end());
+
+  call.tensor_maps.clear();
+  for (const TensorTiling& tiling : launch.block.tilings)
+    call.tensor_maps.push_back(
+        driver.encode(tiling, reinterpret_cast<void*>(words[tiling.buffer])));
+
+  call.parameter_addresses.clear();
+  for (TensorMap& map : call.tensor_maps) call.parameter_addresses.push_back(&map);
+  for (std::int64_t& word : words) call.parameter_addresses.push_back(&word);
+  driver.launch(launch.code.get(), {launch.tiles, launch.block.threads, launch.scratch_bytes},
+                call.parameter_addresses.data(),
+                std::span(words).size_bytes() + std::span(call.tensor_maps).size_bytes(),
+                call.stream);
+}
+
+}  // namespace
+
+Assumptions assumptions_of(const Workspace& call, std::size_t outputs) {
+  const std::span<const std::uintptr_t> results = std::span(call.addresses).last(outputs);
+  Assumptions assumptions;
+  for (std::size_t i = 0; i < call.addresses.size(); ++i) {
+    const std::uintptr_t address = call.addresses[i];
+    const Layout& layout = *call.layouts[i];
+    const bool is_number = i < call.inputs.size() && call.inputs[i].view == nullptr;
+    if (address == 0 || is_number || layout.is_ragged() || layout.span() == 0) continue;
+    if (layout.span() > 1 && address % vector_bytes != 0) assumptions.aligned = false;
+    if (i + outputs < call.addresses.size() && std::ranges::count(results, address) != 0)
+      assumptions.disjoint = false;
+  }
+  return assumptions;
+}
+
+void run_program(const Program& program, Workspace& call,
+                 std::span<std::atomic<std::int64_t>> nanoseconds) {
+  Driver& driver = Driver::of(program.device);
+  leave_the_host(program, call);
+
+  // Each kernel has a status word of its own, so that one wait serves them all.
+  const std::vector<Launch>& launches = program.launches;
+  const bool may_fault = std::ranges::any_of(launches, [](auto& k) { return !k.faults.empty(); });
+  const std::size_t status_bytes = may_fault ? launches.size() * sizeof(std::int32_t) : 0;
+  const Loan memory(driver, program.temporary_bytes + status_bytes, call.stream);
+  std::byte* const statuses = memory.data() + program.temporary_bytes;
+  driver.zero(statuses, status_bytes, call.stream);
+
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    const auto launch = [&] {
+      enqueue(driver, program, launches[i], call, memory.data(),
+              may_fault ? statuses + (i * sizeof(std::int32_t)) : nullptr);
+    };
+    if (nanoseconds.empty()) {
+      launch();
+    } else {
+      nanoseconds[i] += std::llround(1e9 * driver.time(std::ref(launch), call.stream));
+    }
+  }
+  if (!may_fault) return;
+
+  auto* const faults = reinterpret_cast<std::int32_t*>(call.memory(status_bytes));
+  driver.copy(faults, statuses, status_bytes, call.stream);
+  driver.synchronize(call.stream);
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (faults[i] != 0) throw RuntimeError(launches[i].faults.at(faults[i] - 1));
+  }
+}
+
+}  // namespace braze::runtime::cuda

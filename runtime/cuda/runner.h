@@ -1,0 +1,20 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "runtime/program.h"
+#include "runtime/workspace.h"
+
+namespace braze::runtime::cuda {
+
+/// What holds of the addresses in `call`, whose last `outputs` are those of results. An address
+/// that is still null will be a new tensor's.
+Assumptions assumptions_of(const Workspace& call, std::size_t outputs);
+
+/// As `runtime::run_program`, but only queues the kernels in `call.stream`. It waits for them if
+/// one may report a fault, or they are timed.
+void run_program(const Program& program, Workspace& call,
+                 std::span<std::atomic<std::int64_t>> nanoseconds = {});
+
+}  // namespace braze::runtime::cuda
