@@ -76,6 +76,7 @@ class StageFormer {
     const mlir::Value destination = ir::DestinationOp::create(
         builder_, output.getLoc(), value.getType(), output.getNameAttr(), output.getLayoutAttr());
     if (ir::element_count(ir::shape_of(value)) == 0) return;
+    if (output->hasAttr(barrier_attribute)) sinks_.clear();
 
     ir::Coordinates at = ir::identity_coordinates(ir::shape_of(value).size());
     if (auto scatter = value.getDefiningOp<ir::ScatterOp>()) {

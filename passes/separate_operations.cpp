@@ -16,6 +16,8 @@ void separate_operations(ir::GraphOp graph) {
   mlir::OpBuilder builder(graph.getContext());
   for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
     if (llvm::isa<ir::InputOp, ir::ConstantOp, ir::ReindexOp>(op)) continue;
+    // Outputs of one shape would otherwise share a loop.
+    if (llvm::isa<ir::OutputOp>(op)) op.setAttr(barrier_attribute, builder.getUnitAttr());
     builder.setInsertionPointAfter(&op);
     for (mlir::Value result : op.getResults()) {
       if (llvm::all_of(result.getUsers(), llvm::IsaPred<ir::OutputOp>)) continue;
