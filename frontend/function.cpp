@@ -139,7 +139,8 @@ Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOp
     if (!names.insert(parameter.name).second)
       fail("Function: two parameters are named {}", quote(parameter.name));
   }
-  state_.reset(new State{std::move(parameters), std::move(builder), std::move(options), where});
+  state_ = std::make_shared<const State>(std::move(parameters), std::move(builder),
+                                         std::move(options), where);
 }
 
 void Function::run(Arguments arguments, Results results, Stream stream) const {

@@ -38,8 +38,8 @@ struct Outputs {
 /// A node with the values of its inputs. An accessor with no fallback refuses what is absent.
 class Call {
  public:
-  Call(const Node& node, Graph graph, std::vector<std::optional<Value>> inputs)
-      : node_(node), graph_(std::move(graph)), inputs_(std::move(inputs)) {}
+  Call(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs)
+      : node_(node), graph_(graph), inputs_(std::move(inputs)) {}
 
   Graph graph() const { return graph_; }
   /// Both count the positions that are omitted.

@@ -62,7 +62,7 @@ Expr mixed_pow(const Call& c) {
                            y.dtype() != DType::i32 && y.dtype() != DType::u32;
     return convert(power_in(is_narrow ? DType::f32 : DType::f64), x.dtype());
   }
-  const Expr exact =
+  Expr exact =
       convert(power_in(is_unsigned_integer(y.dtype()) ? DType::u64 : DType::i64), x.dtype());
   if (!is_float(y.dtype())) return exact;
   // A root that is whole must not be truncated from a few ULP below.

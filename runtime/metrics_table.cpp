@@ -12,7 +12,10 @@ std::string abbreviated(std::int64_t count) {
   if (count < 1000) return std::to_string(count);
   auto scaled = static_cast<double>(count) / 1000;
   const char* prefix = "kMGTPE";
-  for (; scaled >= 999.5; scaled /= 1000) ++prefix;
+  while (scaled >= 999.5) {
+    scaled /= 1000;
+    ++prefix;
+  }
   return fmt::format("{:.3g} {}", scaled, *prefix);
 }
 

@@ -38,8 +38,9 @@ Measurement measure(const Graph& graph, const Tensor& image, const CompileOption
   const double compile_ms = milliseconds([&] { executable = compile(graph, options); });
   Tensor result = (*executable)(image);
   std::vector<double> times;
-  for (double total = 0; total < 200; total += times.back()) {
-    times.push_back(milliseconds([&] { executable->run({image}, {result}); }));
+  double total = 0;
+  while (total < 200) {
+    total += times.emplace_back(milliseconds([&] { executable->run({image}, {result}); }));
   }
   std::ranges::sort(times);
   return {*executable, result, compile_ms, times[times.size() / 2]};

@@ -19,7 +19,7 @@ ir::AutoPad to_ir(AutoPad mode) {
 /// `parameters` are the operation's own, after those that all pools have.
 template <class Op, class... Parameters>
 Value pool(Call& call, Value x, mlir::Type element, const PoolOptions& options,
-           Parameters... parameters) {
+           const Parameters&... parameters) {
   const ir::PoolWindows windows = {.kernel = as_array(options.kernel),
                                    .strides = as_array(options.strides),
                                    .dilations = as_array(options.dilations),

@@ -278,6 +278,13 @@ BOOST_AUTO_TEST_CASE(dump_needs_no_cpu_that_can_run_the_code) {
   BOOST_TEST(holds(succeeds(dump + "asm"), "vaddps"));
 }
 
+BOOST_AUTO_TEST_CASE(gdb_knows_a_kernel_by_its_name) {
+  const std::string session = succeeds(
+      "gdb -nx -batch -ex 'catch syscall exit_group' -ex run -ex 'info functions ^braze_'"
+      " --args braze run m.onnx --input a=a.npy b=b.npy --output-dir out");
+  BOOST_TEST(holds(session, " braze_add_mul_"), session);
+}
+
 BOOST_AUTO_TEST_CASE(eight_runs_share_a_cache_that_the_command_shows_and_clears) {
   const std::string cached = "unset BRAZE_CACHE_DIR; export XDG_CACHE_HOME=$PWD/xdg; ";
   succeeds(cached +

@@ -6,7 +6,7 @@ braze=$1
 data=$2
 
 # Holding the count keeps a case from leaving the scope unnoticed.
-in_scope=650
+in_scope=679
 
 # The bfloat16 casts are left out: their data is stored as uint16, and truncates where braze rounds.
 cases=()
