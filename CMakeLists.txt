@@ -6,7 +6,10 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-option(BRAZE_BUILD_TESTS "Build the tests and braze-opt" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(BRAZE_BUILD_ONNX "Build braze::onnx and the command, which need protobuf" ON)
+cmake_dependent_option(BRAZE_BUILD_TESTS "Build the tests, examples, benchmarks and braze-opt"
+  ${PROJECT_IS_TOP_LEVEL} BRAZE_BUILD_ONNX OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,16 +21,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
-# Only the runtime and its tests are instrumented: Debian's LLVM is not, so nor can its callers be.
-set(BRAZE_SANITIZE "" CACHE STRING "Sanitizers for the runtime, as for -fsanitize=")
-if(BRAZE_SANITIZE)
-  set(BRAZE_SANITIZER_FLAGS -fsanitize=${BRAZE_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
-  # The tests have an operator new of their own.
-  add_link_options(-fsanitize=${BRAZE_SANITIZE} -fno-sanitize-link-c++-runtime)
-endif()
-
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/library.cmake)
 include(cmake/mlir.cmake)
 
 add_subdirectory(ir)
@@ -35,8 +31,11 @@ add_subdirectory(passes)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
 add_subdirectory(frontend)
-add_subdirectory(onnx)
-add_subdirectory(cli)
+if(BRAZE_BUILD_ONNX)
+  add_subdirectory(onnx)
+  add_subdirectory(cli)
+endif()
+include(cmake/package.cmake)
 
 if(BRAZE_BUILD_TESTS)
   enable_testing()
@@ -46,9 +45,6 @@ if(BRAZE_BUILD_TESTS)
   set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${PROJECT_BINARY_DIR}/test_environment.cmake)
   add_subdirectory(tools)
   add_subdirectory(tests)
-endif()
-
-if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
 endif()

@@ -9,5 +9,8 @@ add_executable(braze_cli
   model.cpp
   run.cpp
   text.cpp)
-set_target_properties(braze_cli PROPERTIES OUTPUT_NAME braze)
 target_link_libraries(braze_cli PRIVATE braze::onnx CLI11::CLI11 fmt::fmt)
+
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(braze_cli PROPERTIES OUTPUT_NAME braze INSTALL_RPATH $ORIGIN/${to_libraries})
+install(TARGETS braze_cli)

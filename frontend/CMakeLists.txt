@@ -27,22 +27,19 @@ add_library(braze_frontend STATIC
 braze_use_mlir(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes MLIRAsmParser)
 # These serve calls, and use no MLIR.
-set_source_files_properties(describe_signature.cpp executable.cpp function.cpp specializer.cpp
-  PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${BRAZE_SANITIZER_FLAGS}")
+set(serving describe_signature.cpp executable.cpp function.cpp specializer.cpp)
+set_source_files_properties(${serving} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_target_properties(braze_frontend PROPERTIES SERVING_SOURCES "${serving}")
 
 # The one library that users link.
-add_library(braze SHARED version.cpp)
-add_library(braze::braze ALIAS braze)
+braze_add_library(braze braze version.cpp)
 target_compile_features(braze PUBLIC cxx_std_20)
 target_compile_definitions(braze PRIVATE BRAZE_VERSION="${PROJECT_VERSION}")
-target_include_directories(braze PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(braze PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(braze PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,braze_frontend,braze_runtime>")
-target_link_options(braze PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER:--as-needed
-  LINKER:--gc-sections
-  # The pool's threads never end, so their code must stay loaded.
-  LINKER:-z,nodelete)
+# The pool's threads never end, so their code must stay loaded.
+target_link_options(braze PRIVATE LINKER:-z,nodelete)
 set_target_properties(braze PROPERTIES
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_runtime")

@@ -1,7 +1,7 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED CONFIG)
 
-add_library(braze_onnx SHARED
+braze_add_library(braze_onnx onnx
   build.cpp
   call.cpp
   elementwise_operators.cpp
@@ -14,5 +14,4 @@ add_library(braze_onnx SHARED
   spatial_operators.cpp
   tensor_proto.cpp
   view_operators.cpp)
-add_library(braze::onnx ALIAS braze_onnx)
 target_link_libraries(braze_onnx PUBLIC braze::braze PRIVATE onnx_proto fmt::fmt)

@@ -40,7 +40,6 @@ add_library(braze_runtime STATIC
   view.cpp
   workspace.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
-target_compile_options(braze_runtime PRIVATE ${BRAZE_SANITIZER_FLAGS})
 target_link_libraries(braze_runtime PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(braze_runtime INTERFACE LINKER:--build-id)

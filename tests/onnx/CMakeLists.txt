@@ -1,3 +1,6 @@
+# Optimising these files costs more time than it saves.
+add_compile_options(-O0)
+
 # libonnx reads the text in which the tests write their models.
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED CONFIG)

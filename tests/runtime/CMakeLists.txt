@@ -1,4 +1,6 @@
-add_compile_options(${BRAZE_SANITIZER_FLAGS})
+# Optimising the other files costs more time than it saves.
+add_compile_options(-O0)
+set_source_files_properties(large_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(braze_test_allocations OBJECT allocations.cpp)
 target_include_directories(braze_test_allocations PRIVATE ${PROJECT_SOURCE_DIR})
@@ -24,3 +26,5 @@ set_tests_properties(runtime functions PROPERTIES TIMEOUT 300)
 # Compiled so that it stays correct and is linted. Its first lines say how to run it.
 add_library(braze_npy_fuzzer OBJECT ../fuzz/npy_fuzzer.cpp)
 target_link_libraries(braze_npy_fuzzer PRIVATE braze_runtime)
+
+include(sanitizers.cmake)
