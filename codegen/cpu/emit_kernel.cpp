@@ -8,6 +8,7 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include "codegen/cpu/emit_stage.h"
+#include "codegen/scalar/large_angles.h"
 #include "ir/stages.h"
 #include "runtime/kernel_abi.h"
 
@@ -72,6 +73,7 @@ class KernelEmitter {
       return Value();
     });
     LLVM::ReturnOp::create(builder_, mlir::ValueRange());
+    scalar::define_angle_reductions(*module, builder_.target().arithmetic);
     return {std::move(module), std::move(interface_)};
   }
 

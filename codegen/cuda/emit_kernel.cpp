@@ -10,6 +10,7 @@
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/schedule.h"
 #include "codegen/cuda/shared_layout.h"
+#include "codegen/scalar/large_angles.h"
 #include "ir/stages.h"
 
 namespace braze::codegen::cuda {
@@ -63,6 +64,7 @@ class KernelEmitter {
       unpublished.push_back(stage);
     }
     LLVM::ReturnOp::create(builder_, mlir::ValueRange());
+    scalar::define_angle_reductions(*result_.module, target_.arithmetic);
 
     function.setFunctionType(type_taking(entry_->getArgumentTypes()));
     result_.interface.block.threads = static_cast<int>(block.threads());

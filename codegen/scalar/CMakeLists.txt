@@ -4,10 +4,11 @@ add_library(braze_codegen_scalar STATIC
   exact.cpp
   exponential.cpp
   lanes.cpp
+  large_angles.cpp
   logarithm.cpp
   numerics.cpp
   trigonometric.cpp)
 braze_use_mlir(braze_codegen_scalar)
 target_link_libraries(braze_codegen_scalar
   PUBLIC braze_ir
-  PRIVATE MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect)
+  PRIVATE MLIRArithDialect MLIRLLVMDialect MLIRMathDialect MLIRSCFDialect MLIRVectorDialect)

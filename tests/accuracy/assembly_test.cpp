@@ -42,7 +42,14 @@ bool has_instruction(const std::string& assembly, const std::string& mnemonic) {
   return std::regex_search(assembly, std::regex("\n\\s+v?(" + mnemonic + ")\\s"));
 }
 
-bool has_call(const std::string& assembly) { return has_instruction(assembly, "callq?"); }
+/// Whether it calls anything that it does not define itself.
+bool has_call(const std::string& assembly) {
+  const std::regex call(R"(\n\s+callq?\s+(\S+))");
+  return std::any_of(std::sregex_iterator(assembly.begin(), assembly.end(), call), {},
+                     [&](const std::smatch& match) {
+                       return assembly.find('\n' + match.str(1) + ':') == std::string::npos;
+                     });
+}
 
 std::string packed_addition(DType dtype) {
   if (is_float(dtype)) return dtype == DType::f64 ? "addpd" : "addps";
@@ -58,6 +65,8 @@ BOOST_AUTO_TEST_SUITE(assembly)
 
 BOOST_AUTO_TEST_CASE(the_search_finds_instructions_only) {
   BOOST_TEST(has_call("f:\n\tcallq\t*%rax\n"));
+  BOOST_TEST(has_call("f:\n\tcallq\tsinf\n"));
+  BOOST_TEST(!has_call("f:\n\tcallq\tg\ng:\n"));
   BOOST_TEST(!has_call("f:\n\tretq\t# no call here\n"));
   BOOST_TEST(!has_instruction("f:\n\tvaddss\t%xmm0, %xmm1, %xmm1\n", "addps"));
 }
