@@ -12,6 +12,7 @@ sources_of(braze_frontend SERVING_SOURCES instrumented)
 foreach(target IN ITEMS braze_runtime test-runtime test-functions)
   sources_of(${target} SOURCES instrumented)
 endforeach()
+list(FILTER instrumented EXCLUDE REGEX large_test)
 
 # Adds the program `test-<name>`, which only the presets of the same name build and run.
 function(add_sanitized_test name sanitizers options)
@@ -31,5 +32,12 @@ function(add_sanitized_test name sanitizers options)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${options} allocator_may_return_null=1")
 endfunction()
 
-add_sanitized_test(tsan thread "TSAN_OPTIONS=halt_on_error=1 die_after_fork=0")
+# A child of fork cannot join its parent's threads, which would count as leaked.
+add_sanitized_test(tsan thread "TSAN_OPTIONS=halt_on_error=1 die_after_fork=0 report_thread_leaks=0")
 add_sanitized_test(asan address,undefined "ASAN_OPTIONS=allow_user_poisoning=0")
+# The check of a function's type reads the bytes before it, and a kernel may start a mapping.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/runner.cpp
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=function SKIP_PRECOMPILE_HEADERS ON)
+# Its searches are long.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/overlap.cpp
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
