@@ -112,7 +112,7 @@ std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& 
     const auto source = sources.find(input.name);
     if (source != sources.end() && source->second.is_file) {
       const std::string& path = source->second.text;
-      arguments.push_back(path.ends_with(".pb") ? load_onnx_tensor(path) : load_npy(path));
+      arguments.push_back(has_ending(path, ".pb") ? load_onnx_tensor(path) : load_npy(path));
       continue;
     }
     const auto lengths =

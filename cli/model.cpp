@@ -21,7 +21,7 @@ std::string read_text(const std::string& path) {
 }
 
 std::variant<OnnxModel, Graph> load(const std::string& path) {
-  if (path.ends_with(".mlir")) return Graph::parse(read_text(path), path);
+  if (has_ending(path, ".mlir")) return Graph::parse(read_text(path), path);
   return OnnxModel::load(path);
 }
 

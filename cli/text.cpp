@@ -1,5 +1,7 @@
 #include "text.h"
 
+#include <strings.h>
+
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
@@ -17,6 +19,11 @@ std::string one_line(std::string_view text) {
     line += std::iscntrl(code) != 0 ? fmt::format("\\x{:02x}", code) : std::string(1, c);
   }
   return line;
+}
+
+bool has_ending(std::string_view path, std::string_view ending) {
+  return path.size() >= ending.size() &&
+         strncasecmp(&path[path.size() - ending.size()], ending.data(), ending.size()) == 0;
 }
 
 std::string cause_of(const std::exception& error) {

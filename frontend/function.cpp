@@ -103,6 +103,8 @@ struct Function::State {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const View view = as_view(arguments[i]);
       const std::string& name = parameters[i].name;
+      // An imported model has no place in a source file.
+      if (where.line() == 0) graph.set_label(name);
       if (parameters[i].is_static) {
         statics.push_back(Tensor::copy_of(view));
       } else if (arguments[i].number != nullptr) {
@@ -111,6 +113,7 @@ struct Function::State {
         inputs.push_back(graph.input(name, view.dtype(), view.shape(), where));
       }
     }
+    graph.set_label("");
     builder(graph, inputs, statics);
     if (const std::vector<Graph::Port> all = graph.inputs(); all.size() != inputs.size()) {
       fail("Function: the builder added the input {}; make it a parameter instead",

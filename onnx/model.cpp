@@ -35,7 +35,7 @@ Function OnnxModel::function(const CompileOptions& options) const {
                                       const std::vector<Tensor>& statics) {
     importer::build(*network, graph, inputs, statics);
   };
-  return {std::move(parameters), std::move(builder), options};
+  return {std::move(parameters), std::move(builder), options, std::source_location()};
 }
 
 }  // namespace braze

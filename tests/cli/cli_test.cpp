@@ -185,6 +185,11 @@ BOOST_AUTO_TEST_CASE(graph_dump_runs_as_a_model) {
       "braze dump m.onnx --shape a=2 b=2 --stage graph >m.mlir &&"
       "braze run m.mlir --input a=a.npy b=b.npy --output-dir again");
   expect_file("again/output_1.npy", f32({3, 10}));
+  folder.write("B.PB", serialize(f32({4, 4})));
+  succeeds(
+      "sed 's/$/\\r/' m.mlir >M.MLIR && braze run M.MLIR --input a=a.npy b=B.PB --output-dir "
+      "again");
+  expect_file("again/output_1.npy", f32({4, 8}));
   fails("braze bench m.mlir --shape a=3", 1, "is f32 [3], but the model takes f32 [2]");
 }
 

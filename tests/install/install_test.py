@@ -3,6 +3,7 @@
 usage: install_test.py BUILD_FOLDER LIBDIR
 """
 
+import json
 import os
 import re
 import shlex
@@ -19,7 +20,7 @@ EXAMPLES = ["example-detector", "example-dumps", "example-engine"]
 
 BUILD, LIBDIR = sys.argv[1:]
 scratch = tempfile.TemporaryDirectory(prefix="braze-test-")
-WORK = Path(scratch.name)
+WORK = Path(scratch.name).resolve()
 PREFIX = WORK / "moved"
 LIBRARIES = PREFIX / LIBDIR
 CONSUMER = WORK / "consumer"
@@ -100,6 +101,21 @@ class Installed(unittest.TestCase):
     def test_the_core_library_needs_neither_llvm_nor_protobuf(self) -> None:
         needed = re.findall(r"^\s*(\S+)", run("ldd", LIBRARIES / "libbraze.so"), re.M)
         self.assertNotRegex(" ".join(needed), "LLVM|MLIR|proto|onnx|z3")
+
+
+class Subproject(unittest.TestCase):
+    def test_it_adds_no_flags_and_no_programs_to_its_parent(self) -> None:
+        program, build = program_of(PAGES[0]), WORK / "parent"
+        settings = [f"-DPROGRAM={program}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+        run("cmake", "-GNinja", "-S", HERE / "parent", "-B", build, *settings, CXX="g++")
+        database = json.loads((build / "compile_commands.json").read_text())
+        commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
+
+        flags = [word for word in shlex.split(commands[program]) if word.startswith("-")]
+        self.assertEqual(flags, [f"-I{ROOT}/include", "-std=gnu++20", "-o", "-c"])
+        folders = {file.relative_to(ROOT).parts[0] for file in commands if ROOT in file.parents}
+        self.assertIn("runtime", folders)
+        self.assertFalse(folders & {"benchmarks", "examples", "tests", "tools"})
 
 
 if __name__ == "__main__":
