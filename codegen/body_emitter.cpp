@@ -61,6 +61,7 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
         return condition ? condition : builder_.integer(1, 1);
       })
       .Case([&](ir::WhereOp where) {
+        if (indices_.is_absorbed(where)) return values_.at(where.getA());
         return builder_.select(values_.at(where.getCondition()), values_.at(where.getA()),
                                values_.at(where.getB()));
       })

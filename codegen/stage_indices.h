@@ -23,6 +23,13 @@ class StageIndices {
   /// The stage's `yield` counts as the store of its tensor.
   StageIndices(ir::StageOp stage, OffsetOf offset_of);
 
+  /// Has `load` read at `offset`, where memory already holds whatever `where` would choose.
+  void absorb(ir::WhereOp where, ir::LoadOp load, const ir::IndexExpr& offset) {
+    sites_[load].value = offset;
+    absorbed_.push_back(where);
+  }
+  bool is_absorbed(ir::WhereOp where) const { return llvm::is_contained(absorbed_, where); }
+
   /// Null for an operation without indices.
   const Site* find(mlir::Operation* op) const;
   const ir::IndexExpr& value_of(mlir::Operation* op) const { return *find(op)->value; }
@@ -31,6 +38,7 @@ class StageIndices {
 
  private:
   llvm::DenseMap<mlir::Operation*, Site> sites_;
+  llvm::SmallVector<ir::WhereOp, 0> absorbed_;
 };
 
 }  // namespace braze::codegen

@@ -22,16 +22,18 @@ constexpr std::int64_t sector_bytes = 32;
 constexpr double processors = 100;
 constexpr double max_resident_blocks = 8;
 constexpr double instructions_per_cycle = 128;
-constexpr double bytes_per_cycle = 10;  // For each processor.
+/// For each processor, when all are busy and when it is alone.
+constexpr double bytes_per_cycle = 10;
+constexpr double lone_bytes_per_cycle = 64;
 constexpr double least_cycles_per_block = 256;
 constexpr double cycles_per_launch = 4000;
 constexpr double barrier_latency = 100;
 constexpr double memory_latency = 600;
-constexpr double loads_in_flight = 4096;  // For each block.
+constexpr double bytes_in_flight = 16384;  // For each block.
 /// For each position, to find it, and for each access beyond its one instruction.
 constexpr double index_instructions = 3;
-/// Starting a new run of memory costs as much as this many more elements.
-constexpr double elements_per_run = 4;
+/// Starting a new run of memory costs as much as this many more bytes.
+constexpr double bytes_per_run = 32;
 /// What an operand that is broadcast costs, since the second cache holds it.
 constexpr double cached_share = 0.25;
 
@@ -83,13 +85,19 @@ double bytes_per_access(const ir::IndexExpr& offset, std::int64_t bytes, const A
 }
 
 /// What short runs add to the cost of passing over `axes`.
-double run_penalty(const Axes& axes) {
-  double run = 1;
+double run_penalty(const Axes& axes, std::int64_t element_bytes) {
+  auto run = static_cast<double>(element_bytes);
   for (const Axis& axis : axes) {
     run *= static_cast<double>(axis.size);
     if (axis.size < axis.extent) break;
   }
-  return 1 + (elements_per_run / run);
+  return 1 + (bytes_per_run / run);
+}
+
+/// Whether the innermost axis is cut shorter than a warp.
+bool is_narrow(const Axes& axes) {
+  const auto* inner = llvm::find_if(axes, [](const Axis& axis) { return axis.extent > 1; });
+  return inner != axes.end() && inner->size < std::min(inner->extent, warp_size);
 }
 
 /// A stage's accesses to one tensor. The first stands for all.
@@ -145,8 +153,8 @@ struct Work {
   double bytes = 0;
   double latency = 0;
 
-  void add_stage(double loads_from_memory) {
-    latency += barrier_latency + (memory_latency * std::ceil(loads_from_memory / loads_in_flight));
+  void add_stage(double bytes_loaded) {
+    latency += barrier_latency + (memory_latency * std::ceil(bytes_loaded / bytes_in_flight));
   }
 };
 
@@ -157,68 +165,183 @@ struct Use {
   double wanted = 0;
   bool is_broadcast = true;
   bool is_written = false;
-  /// For each stage of the group.
+  /// The part of `bytes` that each stage of the group waits for.
   llvm::SmallVector<double, 4> loads;
+};
+
+/// The outermost axis that has more than one position.
+std::optional<unsigned> outer_axis(const StageSummary& stage) {
+  const auto* axis = llvm::find_if(stage.order, [&](std::int64_t i) { return stage.shape[i] > 1; });
+  return axis == stage.order.end() ? std::nullopt : std::optional<unsigned>(*axis);
+}
+
+/// Whether `axis` only counts independent samples, which lie one after another in memory.
+bool is_batch_axis(const StageSummary& stage, unsigned axis) {
+  return llvm::all_of(stage.accesses, [&](const StageSummary::Access& access) {
+    const auto is_plain = [&](const ir::IndexExpr& at) {
+      return !at.depends_on(axis) || at == ir::IndexExpr::variable(axis);
+    };
+    return llvm::all_of(access.coordinates,
+                        [&](auto& all) { return llvm::all_of(all, is_plain); }) &&
+           (access.strides.empty() ||
+            !llvm::is_contained(llvm::make_second_range(llvm::drop_end(access.strides)), axis));
+  });
+}
+
+/// A batch's size must not decide its tile, or each would need new code. So sizes fall in classes,
+/// from 1 to 15, 16 to 255 and so on, and one stands for all of its class.
+struct Batch {
+  static std::optional<Batch> of(const Group& group) {
+    const StageSummary& root = *group.stages.front();
+    const std::optional<unsigned> axis = outer_axis(root);
+    if (!axis || !can_cut(group, *axis)) return std::nullopt;
+    const std::int64_t size = root.shape[*axis];
+    for (const StageSummary* stage : group.stages) {
+      const std::optional<unsigned> own = outer_axis(*stage);
+      if (own && stage->shape[*own] == size && !is_batch_axis(*stage, *own)) return std::nullopt;
+    }
+    const std::int64_t least = std::int64_t{1} << (llvm::Log2_64(size) / 4 * 4);
+    return Batch{*axis, 2 * least, std::max<std::int64_t>(least / 2, 1)};
+  }
+
+  unsigned axis;
+  std::int64_t nominal_size;
+  /// Every size of the class has at least two such tiles.
+  std::int64_t max_tile;
 };
 
 class BlockSearch {
  public:
   BlockSearch(const Group& group, double shared_bytes)
-      : group_(group), shared_bytes_(shared_bytes) {
+      : group_(group),
+        root_(*group.stages.front()),
+        shared_bytes_(shared_bytes),
+        batch_(Batch::of(group)) {
     for (const StageSummary* stage : group.stages) streams_.push_back(streams_of(*stage));
+    for (const unsigned axis : llvm::seq(root_.shape.size())) sizes_.push_back(sizes_for(axis));
   }
 
-  /// Grows a tile of one element, a step at a time, along whichever axis gains most.
+  /// No one search finds both the rows that suit most kernels, and the squares that suit a
+  /// transpose.
   Tiling choose() const {
-    const StageSummary& root = *group_.stages.front();
-    llvm::SmallVector<std::int64_t> tile(root.shape.size(), 1);
-    llvm::SmallVector<llvm::SmallVector<std::int64_t>, 6> sizes;
-    for (const auto [axis, extent] : llvm::enumerate(root.shape)) {
-      if (!can_cut(group_, axis)) tile[axis] = extent;
-      sizes.push_back(candidate_sizes(group_, extent));
-    }
-    Tiling best = evaluate(tile);
-    for (int futile = 0; futile < 3 && ir::element_count(tile) < max_tile_elements; ++futile) {
-      std::optional<Tiling> next;
-      for (const std::int64_t axis : llvm::reverse(root.order)) {
-        auto grown = tile;
-        for (const std::int64_t size : steps_from(tile[axis], root.shape[axis], sizes[axis])) {
-          grown[axis] = size;
-          Tiling other = evaluate(grown);
-          if (other.scratch_bytes <= shared_bytes_ && (!next || other.cost < next->cost * 0.999)) {
-            next = std::move(other);
-          }
-        }
-      }
-      if (!next) break;
-      tile = next->tile;
-      if (next->cost < best.cost) {
-        best = std::move(*next);
-        futile = -1;
-      }
+    const Tile least =
+        llvm::map_to_vector(sizes_, [](const Sizes& sizes) { return sizes.front(); });
+    Tiling best = evaluate(least);
+    try_contiguous(best, least);
+    try_even(best, least);
+    try_growing(best, least);
+    while (try_trading(best)) {
     }
     return best;
   }
 
  private:
-  /// Twice the size, and any size nearby at which the axis is cut cleanly.
-  static llvm::SmallVector<std::int64_t> steps_from(std::int64_t size, std::int64_t extent,
-                                                    llvm::ArrayRef<std::int64_t> candidates) {
-    llvm::SmallVector<std::int64_t> steps;
-    if (2 * size < extent) steps.push_back(2 * size);
-    for (const std::int64_t other : candidates) {
-      if (other > size && other <= 4 * size && (other == extent || !llvm::isPowerOf2_64(other))) {
-        steps.push_back(other);
+  using Tile = llvm::SmallVector<std::int64_t>;
+  /// Ascending.
+  using Sizes = llvm::SmallVector<std::int64_t>;
+
+  Sizes sizes_for(unsigned axis) const {
+    const std::int64_t extent = root_.shape[axis];
+    if (!can_cut(group_, axis)) return {extent};
+    Sizes sizes = candidate_sizes(group_, extent);
+    if (batch_ && batch_->axis == axis) {
+      llvm::erase_if(sizes, [&](std::int64_t size) { return size > batch_->max_tile; });
+    } else if (axis != root_.order.back()) {
+      // Even shares. Along the innermost axis they would start in the middle of a sector.
+      for (std::int64_t parts = 2; parts <= 16; parts *= 2)
+        sizes.push_back(llvm::divideCeilSigned(extent, parts));
+    }
+    llvm::sort(sizes);
+    sizes.erase(llvm::unique(sizes), sizes.end());
+    return sizes;
+  }
+
+  /// The sizes of `axis` from `low` to `high`.
+  llvm::ArrayRef<std::int64_t> between(unsigned axis, std::int64_t low, std::int64_t high) const {
+    return {llvm::lower_bound(sizes_[axis], low),
+            llvm::upper_bound(sizes_[axis], std::max(high, low - 1))};
+  }
+
+  /// Replaces `best`, if `other` fits and is clearly cheaper.
+  bool improve(Tiling& best, Tiling other) const {
+    if (other.scratch_bytes > shared_bytes_ || other.cost > best.cost * 0.999) return false;
+    best = std::move(other);
+    return true;
+  }
+
+  /// Tiles that are one run of the root's memory.
+  void try_contiguous(Tiling& best, Tile tile) const {
+    for (const std::int64_t axis : llvm::reverse(root_.order)) {
+      for (const std::int64_t size : llvm::drop_begin(sizes_[axis])) {
+        tile[axis] = size;
+        if (ir::element_count(tile) > max_tile_elements) return;
+        improve(best, evaluate(tile));
       }
     }
-    return steps;
+  }
+
+  /// Tiles that are equally long along each axis, as far as the shape allows.
+  void try_even(Tiling& best, Tile tile) const {
+    for (std::int64_t side = 2; side <= 256; side *= 2) {
+      const Tile before = tile;
+      for (const unsigned axis : llvm::seq(tile.size())) {
+        if (const auto sizes = between(axis, 1, side); !sizes.empty()) tile[axis] = sizes.back();
+      }
+      if (tile == before || ir::element_count(tile) > max_tile_elements) return;
+      improve(best, evaluate(tile));
+    }
+  }
+
+  /// Doubles whichever axis gains most, for as long as that helps.
+  void try_growing(Tiling& best, Tile tile) const {
+    double least = std::numeric_limits<double>::infinity();
+    for (int futile = 0; futile < 3 && ir::element_count(tile) < max_tile_elements; ++futile) {
+      Tiling next{.cost = std::numeric_limits<double>::infinity()};
+      for (const std::int64_t axis : llvm::reverse(root_.order)) {
+        const auto larger = between(axis, tile[axis] + 1, 3 * tile[axis]);
+        if (larger.empty()) continue;
+        Tile grown = tile;
+        grown[axis] = llvm::is_contained(larger, 2 * tile[axis]) ? 2 * tile[axis] : larger.back();
+        improve(next, evaluate(grown));
+      }
+      if (next.tile.empty()) return;
+      tile = next.tile;
+      if (next.cost < least) futile = -1;
+      least = std::min(least, next.cost);
+      improve(best, std::move(next));
+    }
+  }
+
+  /// Halves an axis, or lengthens one, or both.
+  bool try_trading(Tiling& best) const {
+    const Tile tile = best.tile;
+    bool improved = false;
+    for (const unsigned giver : llvm::seq(tile.size() + 1)) {
+      Tile shrunk = tile;
+      if (giver < tile.size()) {
+        const auto smaller = between(giver, tile[giver] / 2, tile[giver] - 1);
+        if (smaller.empty()) continue;
+        shrunk[giver] = smaller.front();
+        improved |= improve(best, evaluate(shrunk));
+      }
+      for (const unsigned taker : llvm::seq(tile.size())) {
+        if (taker == giver) continue;
+        Tile traded = shrunk;
+        for (const std::int64_t size : between(taker, tile[taker] + 1, 3 * tile[taker])) {
+          traded[taker] = size;
+          improved |= improve(best, evaluate(traded));
+        }
+      }
+    }
+    return improved;
   }
 
   /// In a tile that is neither at a border nor better aligned than the others.
-  static Axes axes_of(const Box& box, llvm::ArrayRef<std::int64_t> shape,
-                      llvm::ArrayRef<std::int64_t> order, llvm::ArrayRef<std::int64_t> grid) {
-    const auto typical = llvm::map_to_vector(
+  Axes axes_of(const Box& box, llvm::ArrayRef<std::int64_t> shape,
+               llvm::ArrayRef<std::int64_t> order, llvm::ArrayRef<std::int64_t> grid) const {
+    auto typical = llvm::map_to_vector(
         grid, [](std::int64_t count) { return count > 2 ? ((count - 2) / 2) | 1 : 0; });
+    if (batch_) typical[batch_->axis] = 0;
     return llvm::map_to_vector<6>(llvm::reverse(order), [&](std::int64_t axis) {
       return Axis{static_cast<unsigned>(axis), box[axis].origin.evaluate(typical), box[axis].size,
                   shape[axis]};
@@ -250,11 +373,18 @@ class BlockSearch {
                  least_cycles_per_block);
     const double resident = std::clamp(std::floor(shared_bytes_ / (tiling.scratch_bytes + 1)), 1.0,
                                        max_resident_blocks);
-    const double turns = tiling.tiles / processors;
+    double turns = tiling.tiles / processors;
+    if (batch_) {
+      const unsigned axis = batch_->axis;
+      turns *= static_cast<double>(batch_->nominal_size) /
+               static_cast<double>(tile[axis] * tiling.regions.grid[axis]);
+    }
     tiling.bytes = work.bytes * tiling.tiles;
     tiling.cycles = busy * tiling.tiles;
-    // The last block ends half a block's time after the average one.
-    tiling.cost = (busy * (turns + 0.5)) + (work.latency * std::max(turns / resident, 1.0));
+    // The last block to start has the machine to itself.
+    const double alone =
+        (work.instructions / instructions_per_cycle) + (work.bytes / lone_bytes_per_cycle);
+    tiling.cost = (busy * turns) + (alone / 2) + (work.latency * std::max(turns / resident, 1.0));
     return tiling;
   }
 
@@ -270,6 +400,8 @@ class BlockSearch {
     for (const unsigned variable : llvm::seq(stage.domain.variable_count())) {
       middle.push_back(stage.domain.range(ir::IndexExpr::variable(variable)).hi / 2);
     }
+    for (const Axis& axis : axes)
+      middle[axis.variable] = std::max<std::int64_t>(axis.first + (axis.size / 2), 0);
     for (const auto& [tensor, stream] : streams_[index]) {
       const std::int64_t bytes = ir::element_bytes(tensor.getType());
       const double accesses = positions * stream.accesses;
@@ -281,7 +413,7 @@ class BlockSearch {
       }
       double each = bytes_per_access(stream.offset, bytes, axes, middle);
       if (stream.fold_axes.empty()) {
-        each *= run_penalty(axes);
+        each *= run_penalty(axes, bytes);
       } else {
         each = std::min(each, bytes_per_access(stream.offset, bytes, stream.fold_axes, middle));
       }
@@ -291,7 +423,7 @@ class BlockSearch {
       use.is_broadcast &= stream.is_broadcast;
       use.is_written = is_own || tensor.getDefiningOp<ir::DestinationOp>();
       use.loads.resize(group_.stages.size());
-      if (!use.is_written && !stream.is_broadcast) use.loads[index] = accesses;
+      if (!use.is_written && !stream.is_broadcast) use.loads[index] = accesses * each;
     }
   }
 
@@ -313,20 +445,29 @@ class BlockSearch {
       return false;
     }
     const ir::IndexExpr offset = ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
-    const double moved =
-        elements * bytes_per_access(offset, bytes, axes, Point(shape.size())) * run_penalty(axes);
+    const double moved = elements * bytes_per_access(offset, bytes, axes, Point(shape.size())) *
+                         run_penalty(axes, bytes);
     if (moved * least_saving > use.bytes) return false;
 
     work.instructions += elements * 2 * index_instructions;
     work.bytes += moved * (use.is_broadcast ? cached_share : 1);
-    work.add_stage(elements);
+    work.add_stage(moved);
+    // Padding keeps a warp's threads in different banks only while they share a row.
+    if (is_narrow(axes) ||
+        is_narrow(axes_of(tiling.regions.boxes.front(), root_.shape, root_.order, grid))) {
+      work.latency += memory_latency;
+    }
     tiling.scratch_bytes += size;
     tiling.copies.emplace_back(tensor, std::move(box));
     return true;
   }
 
   const Group& group_;
+  const StageSummary& root_;
   double shared_bytes_;
+  std::optional<Batch> batch_;
+  /// For each axis of the root.
+  llvm::SmallVector<Sizes, 6> sizes_;
   /// For each stage of the group.
   llvm::SmallVector<Streams, 0> streams_;
 };

@@ -264,6 +264,7 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
       const double share = static_cast<double>(extent) / static_cast<double>(range.size());
       arm = &scopes_.emplace_back(
           Scope{scope->nest, scope->runs * std::min(share, 1.0), scope->innermost});
+      arm->is_nested = true;
     }
     Coordinates at = element->at;
     at[op.getAxis()] = ir::clamp(selector - first, 0, extent - 1);
@@ -301,6 +302,7 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
   Nest* nest = element->scope->nest;
   Scope* body = &scopes_.emplace_back(
       Scope{nest, element->scope->runs * static_cast<double>(ir::element_count(shape))});
+  body->is_nested = true;
   const unsigned first = nest->domain.variable_count();
   for (const std::int64_t extent : shape) {
     const unsigned variable = nest->domain.add_variable({0, extent - 1});

@@ -30,6 +30,8 @@ struct Scope {
   double runs = 1;
   /// The variable of its innermost loop, by logical order.
   std::optional<unsigned> innermost;
+  /// Whether it is a fold's or an arm.
+  bool is_nested = false;
   std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
 };
 

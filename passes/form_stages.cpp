@@ -36,8 +36,8 @@ bool should_store_parts(ir::ConcatOp concat) {
 
 class StageFormer {
  public:
-  explicit StageFormer(ir::GraphOp graph)
-      : graph_(graph), builder_(graph.getContext()), model_(graph) {}
+  StageFormer(ir::GraphOp graph, const StagingPolicy& policy)
+      : graph_(graph), builder_(graph.getContext()), model_(graph, policy) {}
 
   void run() {
     const auto primitives = llvm::to_vector(llvm::make_pointer_range(*graph_.getBody()));
@@ -161,9 +161,11 @@ class StageFormer {
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_form_stages() {
+std::unique_ptr<mlir::Pass> create_form_stages_for(const StagingPolicy& policy) {
   return make_graph_pass("braze-form-stages", "Fuse primitives into loop nests",
-                         [](ir::GraphOp graph) { StageFormer(graph).run(); });
+                         [=](ir::GraphOp graph) { StageFormer(graph, policy).run(); });
 }
+
+std::unique_ptr<mlir::Pass> create_form_stages() { return create_form_stages_for({}); }
 
 }  // namespace braze::passes

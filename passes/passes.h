@@ -9,6 +9,7 @@
 
 namespace braze::passes {
 
+struct StagingPolicy;
 struct TilingPolicy;
 
 std::unique_ptr<mlir::Pass> create_widen_half_floats();
@@ -21,7 +22,9 @@ std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
 std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_split_reductions();
+std::unique_ptr<mlir::Pass> create_split_column_reductions();
 std::unique_ptr<mlir::Pass> create_form_stages();
+std::unique_ptr<mlir::Pass> create_form_stages_for(const StagingPolicy& policy);
 std::unique_ptr<mlir::Pass> create_form_kernels();
 std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy);
 
@@ -29,6 +32,9 @@ std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy);
 void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math);
 /// From primitives to kernels.
 void add_fusion(mlir::OpPassManager& pipeline);
+
+/// The same for a GPU, where the buffers of a block may take `shared_bytes`.
+void add_block_fusion(mlir::OpPassManager& pipeline, std::int64_t shared_bytes);
 
 /// Makes every pass, and the two pipelines, available by name.
 void register_passes();

@@ -1,5 +1,6 @@
 #include <mlir/Pass/PassRegistry.h>
 
+#include "passes/block_tiling.h"
 #include "passes/passes.h"
 
 namespace braze::passes {
@@ -23,6 +24,12 @@ void add_fusion(mlir::OpPassManager& pipeline) {
   pipeline.addPass(create_form_kernels());
 }
 
+void add_block_fusion(mlir::OpPassManager& pipeline, std::int64_t shared_bytes) {
+  pipeline.addPass(create_split_column_reductions());
+  pipeline.addPass(create_form_stages_for(block_staging));
+  pipeline.addPass(create_form_kernels_for(block_tiling(shared_bytes)));
+}
+
 void register_passes() {
   for (const auto create : {
            create_widen_half_floats,
@@ -35,6 +42,7 @@ void register_passes() {
            create_expand_powers,
            create_drop_empty_tensors,
            create_split_reductions,
+           create_split_column_reductions,
            create_form_stages,
            create_form_kernels,
        }) {

@@ -43,7 +43,8 @@ bool varies_in_innermost_loop(const Element* element) {
 
 }  // namespace
 
-RecomputationModel::RecomputationModel(ir::GraphOp graph) {
+RecomputationModel::RecomputationModel(ir::GraphOp graph, const StagingPolicy& policy)
+    : policy_(policy) {
   for (mlir::Operation& op : *graph.getBody()) {
     if (op.getNumResults() == 1) work_.insert({op.getResult(0), work_of(&op)});
   }
@@ -91,6 +92,11 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
 
     const Scope& scope = *element->scope;
     if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
+    if (scope.is_nested && llvm::isa<ir::ReduceOp>(op) &&
+        count(op->getOperand(0)) / count(tensor) >
+            static_cast<double>(policy_.longest_nested_fold)) {
+      return "threads could not share it inside its user's loop";
+    }
 
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.
     double runs = scope.runs;
@@ -109,7 +115,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
   const double recomputing = (evaluations - count(tensor)) * work.instructions;
   const double storing = (count(tensor) * store_cost) + (evaluations * reload_cost) +
                          (user_runs * negligible_cost) + stage_cost;
-  if (recomputing > storing) {
+  if (recomputing * policy_.recomputing_weight > storing) {
     return llvm::formatv("recomputing would cost {0:f1}x", evaluations / count(tensor));
   }
   const double copy_size = std::min(work.instructions, max_duplicated_size / 2);

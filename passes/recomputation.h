@@ -11,9 +11,17 @@ namespace braze::passes {
 /// LLVM's time grows faster than linearly in the size of a loop.
 inline constexpr double max_stage_size = 1200;
 
+/// What forming stages needs to know of a kind of machine. The defaults are a CPU's.
+struct StagingPolicy {
+  /// A reduction of more terms is never put inside a fold or a switch.
+  std::int64_t longest_nested_fold = std::numeric_limits<std::int64_t>::max();
+  /// Of an instruction that is repeated, against the cost of storing its result.
+  double recomputing_weight = 1;
+};
+
 class RecomputationModel {
  public:
-  explicit RecomputationModel(ir::GraphOp graph);
+  RecomputationModel(ir::GraphOp graph, const StagingPolicy& policy);
 
   /// Why the result of `op` should be stored, given all that its users demand of it. Empty if they
   /// should recompute it.
@@ -30,6 +38,7 @@ class RecomputationModel {
 
   Work work_of(mlir::Operation* op) const;
 
+  StagingPolicy policy_;
   llvm::DenseMap<mlir::Value, Work> work_;
 };
 

@@ -14,14 +14,17 @@
 namespace braze::passes {
 namespace {
 
-constexpr std::int64_t longest_reduction = 16384;
-constexpr std::int64_t block_size = 4096;
+struct Limits {
+  std::int64_t longest_reduction;
+  std::int64_t block_size;
+};
 
 using Axes = llvm::SmallVector<std::int64_t>;
 
 class Splitter {
  public:
-  explicit Splitter(ir::ReduceOp op) : builder_(op.getLoc(), op), combiner_(op.getCombiner()) {}
+  Splitter(ir::ReduceOp op, Limits limits)
+      : builder_(op.getLoc(), op), combiner_(op.getCombiner()), limits_(limits) {}
 
   mlir::Value reduce(mlir::Value source, Axes axes) {
     for (;;) {
@@ -29,15 +32,15 @@ class Splitter {
       const auto shape = ir::shape_of(source);
       std::size_t first = axes.size();
       std::int64_t length = 1;
-      while (first > 0 && length * shape[axes[first - 1]] <= longest_reduction) {
+      while (first > 0 && length * shape[axes[first - 1]] <= limits_.longest_reduction) {
         length *= shape[axes[--first]];
       }
       if (first == 0) return reduce_once(source, axes);
 
       Axes block(axes.begin() + first, axes.end());
       axes.truncate(first);
-      if (length * 4 <= block_size) {
-        source = split_axis(source, axes.back(), block_size / length);
+      if (length * 4 <= limits_.block_size) {
+        source = split_axis(source, axes.back(), limits_.block_size / length);
         for (std::int64_t& axis : block) ++axis;
         block.insert(block.begin(), axes.back() + 1);
       }
@@ -74,14 +77,27 @@ class Splitter {
 
   mlir::ImplicitLocOpBuilder builder_;
   ir::Combiner combiner_;
+  Limits limits_;
 };
 
+void split(ir::ReduceOp op, Limits limits) {
+  const std::int64_t results = op.getType().getNumElements();
+  if (op.getSource().getType().getNumElements() <= results * limits.longest_reduction) return;
+  op.replaceAllUsesWith(Splitter(op, limits).reduce(op.getSource(), Axes(op.getAxes())));
+  op.erase();
+}
+
 void split_reductions(ir::GraphOp graph) {
+  for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ReduceOp>())) split(op, {16384, 4096});
+}
+
+/// On a GPU, neighbouring columns must stay in one block of threads, which leaves few blocks unless
+/// the columns are cut much shorter.
+void split_column_reductions(ir::GraphOp graph) {
   for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ReduceOp>())) {
-    const std::int64_t results = op.getType().getNumElements();
-    if (op.getSource().getType().getNumElements() <= results * longest_reduction) continue;
-    op.replaceAllUsesWith(Splitter(op).reduce(op.getSource(), Axes(op.getAxes())));
-    op.erase();
+    if (op.getAxes().empty()) continue;
+    const auto inner = ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1);
+    if (ir::element_count(inner) > 1) split(op, {1024, 256});
   }
 }
 
@@ -89,6 +105,11 @@ void split_reductions(ir::GraphOp graph) {
 
 std::unique_ptr<mlir::Pass> create_split_reductions() {
   return make_graph_pass("braze-split-reductions", "Reduce long axes in blocks", split_reductions);
+}
+
+std::unique_ptr<mlir::Pass> create_split_column_reductions() {
+  return make_graph_pass("braze-split-column-reductions", "Reduce outer axes in short blocks",
+                         split_column_reductions);
 }
 
 }  // namespace braze::passes

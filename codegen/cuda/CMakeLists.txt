@@ -1,5 +1,7 @@
 add_library(braze_codegen_cuda STATIC
   block.cpp
+  bulk_copy.cpp
+  bulk_plan.cpp
   emit_kernel.cpp
   emit_stage.cpp
   emulation.cpp
@@ -8,7 +10,8 @@ add_library(braze_codegen_cuda STATIC
   schedule.cpp
   shared_layout.cpp
   sweep.cpp
-  target.cpp)
+  target.cpp
+  zero_padding.cpp)
 braze_use_mlir(braze_codegen_cuda)
 target_link_libraries(braze_codegen_cuda PUBLIC
   braze_codegen

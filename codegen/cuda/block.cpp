@@ -29,12 +29,14 @@ Block::Block(LaneBuilder& builder, LLVM::LLVMFuncOp function, std::int64_t threa
   function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     builder.getDenseI32ArrayAttr({static_cast<std::int32_t>(threads)}));
+  // Without this, the driver spills registers to fit one more block on a processor.
+  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(), builder.getI32IntegerAttr(1));
   // An array without a size is the memory that the launch asks for, which may be over 48 KiB.
   const mlir::OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(function);
   shared_memory_ = LLVM::GlobalOp::create(builder, LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
                                           /*isConstant=*/false, LLVM::Linkage::External,
-                                          "shared_memory", mlir::Attribute(), 128, shared_space);
+                                          shared_memory_name, mlir::Attribute(), 128, shared_space);
 }
 
 Value Block::shared_address(std::int64_t offset) {

@@ -9,6 +9,8 @@ namespace braze::codegen::cuda {
 
 inline constexpr unsigned global_space = 1;
 inline constexpr unsigned shared_space = 3;
+/// Of the one array that is all of a block's shared memory.
+inline constexpr llvm::StringLiteral shared_memory_name = "shared_memory";
 
 /// Registers NVVM, and its translation to LLVM.
 void register_nvvm(mlir::DialectRegistry& registry);

@@ -6,6 +6,7 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include "codegen/cuda/bulk_copy.h"
 #include "codegen/cuda/emit_stage.h"
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/schedule.h"
@@ -28,7 +29,9 @@ class KernelEmitter {
         target_(target),
         builder_(&context),
         pointer_(LLVM::LLVMPointerType::get(&context, global_space)),
-        shared_(lay_out_buffers(kernel, target.buffer_bytes())) {}
+        plain_(lay_out_buffers(kernel, target.buffer_bytes(), /*bulk=*/false)),
+        shared_(lay_out_buffers(kernel, target.buffer_bytes(),
+                                target.bulk_copies && target.assumptions.aligned)) {}
 
   KernelLoops emit() && {
     result_.module = mlir::ModuleOp::create(builder_.getLoc());
@@ -41,7 +44,11 @@ class KernelEmitter {
     function.setNoUnwind(true);
     entry_ = function.addEntryBlock(builder_);
     builder_.setInsertionPointToEnd(entry_);
-    Block block(builder_, function, choose_thread_count(kernel_, shared_.bytes), shared_.bytes);
+    Block block(builder_, function, choose_thread_count(kernel_, plain_.bytes), shared_.bytes);
+    for (const auto& [tensor, buffer] : shared_.buffers) {
+      if (buffer.bulk)
+        maps_[tensor] = add_parameter(LLVM::LLVMPointerType::get(builder_.getContext()));
+    }
     locate_tensors(block);
     status_ = add_parameter(pointer_);
 
@@ -54,19 +61,30 @@ class KernelEmitter {
 
     // No buffer is written twice, so a barrier is needed only between a write and its first read.
     llvm::SmallVector<ir::StageOp> unpublished;
+    llvm::SmallVector<Value> in_flight;
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
       if (llvm::any_of(unpublished, [&](ir::StageOp other) { return feeds(other, stage); })) {
+        for (const Value tensor : std::exchange(in_flight, {})) {
+          await_bulk_load(builder_, block, bulk_copy_of(tensor, position));
+        }
         block.barrier();
         builder_.tag("shared_buffer");
         unpublished.clear();
       }
-      emit_tile_of(stage, block, position);
+      if (stage.getResult() && maps_.contains(stage.getResult())) {
+        in_flight.push_back(stage.getResult());
+        start_bulk_load(builder_, block, bulk_copy_of(stage.getResult(), position));
+      } else {
+        emit_tile_of(stage, block, position);
+      }
       unpublished.push_back(stage);
     }
+    emit_bulk_stores(block, position);
     LLVM::ReturnOp::create(builder_, mlir::ValueRange());
     scalar::define_angle_reductions(*result_.module, target_.arithmetic);
 
     function.setFunctionType(type_taking(entry_->getArgumentTypes()));
+    for (const unsigned map : llvm::seq(maps_.size())) declare_tensor_map(function, map);
     result_.interface.block.threads = static_cast<int>(block.threads());
     result_.interface.scratch_bytes = block.shared_bytes();
     return std::move(result_);
@@ -93,8 +111,16 @@ class KernelEmitter {
       add(inside, add_parameter(pointer_));
       buffers.push_back(outside);
     }
-    for (const auto& [tensor, buffer] : shared_.buffers)
+    for (const auto& [tensor, buffer] : shared_.buffers) {
       add(tensor, block.shared_address(buffer.start));
+      if (!buffer.bulk) continue;
+      // The kernel reaches this memory only through its map, which the runtime makes of the
+      // address.
+      result_.interface.block.tilings.push_back(buffer.bulk->tiling);
+      result_.interface.block.tilings.back().buffer = buffers.size();
+      buffers.push_back(buffer.bulk->tensor);
+      add_parameter(pointer_);
+    }
 
     kernel_.walk([&](mlir::Operation* op) {
       for (const Value tensor : op->getOperands()) {
@@ -127,22 +153,35 @@ class KernelEmitter {
     });
   }
 
+  static StageIndices indices_in(const SharedLayout& layout, ir::StageOp stage,
+                                 llvm::ArrayRef<IndexExpr> grid) {
+    const auto offset_of = [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
+      const auto* buffer = layout.buffers.find(tensor);
+      if (buffer == layout.buffers.end()) return ir::memory_offset(tensor, at);
+      const auto origin = ir::compose(buffer->second.origin, grid);
+      IndexExpr offset;
+      for (const auto [axis, stride] : llvm::enumerate(buffer->second.strides)) {
+        offset = offset + (at[axis] - origin[axis]) * stride;
+      }
+      return offset;
+    };
+    StageIndices indices(stage, offset_of);
+    for (const auto& [tensor, buffer] : layout.buffers) {
+      if (!buffer.bulk) continue;
+      for (const PaddedRead& read : buffer.bulk->padded_reads) {
+        if (stage->isAncestor(read.load))
+          indices.absorb(read.where, read.load, offset_of(tensor, read.at));
+      }
+    }
+    return indices;
+  }
+
   void emit_tile_of(ir::StageOp stage, Block& block, llvm::ArrayRef<Value> position) {
     Iteration iteration(ir::domain_of(stage), /*narrow_scalars=*/true);
     ir::Coordinates grid;
     for (const auto [count, value] : llvm::zip_equal(kernel_.getGrid(), position)) {
       grid.push_back(iteration.add_symbol({0, count - 1}, value));
     }
-    const StageIndices indices(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
-      if (!is_buffer(tensor)) return ir::memory_offset(tensor, at);
-      const auto origin = ir::compose(*tensor.getDefiningOp<ir::StageOp>().getOrigin(), grid);
-      IndexExpr offset;
-      for (const auto [axis, stride] : llvm::enumerate(shared_.buffers[tensor].strides)) {
-        offset = offset + (at[axis] - origin[axis]) * stride;
-      }
-      return offset;
-    });
-
     Runs runs = runs_of(stage, grid, iteration.domain());
     for (Run& run : runs) {
       if (!grid.empty() && run.origin.depends_on(grid.front().id())) {
@@ -150,13 +189,36 @@ class KernelEmitter {
       }
     }
 
+    const Schedule schedule =
+        choose_schedule(stage, indices_in(plain_, stage, grid), iteration, runs, block.threads());
     const auto memory_of = [&](Value tensor) { return memories_.at(tensor); };
     const auto report_fault = [&](llvm::StringRef message) {
       const Value number = builder_.integer(result_.interface.fault_number(message), 32);
       LLVM::StoreOp::create(builder_, number, status_, /*alignment=*/4);
     };
-    emit_stage(builder_, target_.arithmetic, block, {memory_of, report_fault}, stage, indices,
-               iteration, runs);
+    emit_stage(builder_, target_.arithmetic, block, {memory_of, report_fault}, stage,
+               indices_in(shared_, stage, grid), schedule, iteration, runs);
+  }
+
+  BulkCopy bulk_copy_of(Value tensor, llvm::ArrayRef<Value> position) {
+    Iteration iteration(ir::Domain(), /*narrow_scalars=*/true);
+    for (const auto [count, value] : llvm::zip_equal(kernel_.getGrid(), position)) {
+      iteration.add_symbol({0, count - 1}, value);
+    }
+    const SharedBuffer& buffer = shared_.buffers[tensor];
+    BulkCopy copy{.buffer = buffer, .map = maps_.at(tensor)};
+    for (const IndexExpr& at : buffer.bulk->origin)
+      copy.origin.push_back(iteration.emit(builder_, at));
+    return copy;
+  }
+
+  void emit_bulk_stores(Block& block, llvm::ArrayRef<Value> position) {
+    llvm::SmallVector<BulkCopy> copies;
+    for (const Value tensor : shared_.buffers.keys()) {
+      if (tensor.getDefiningOp<ir::DestinationOp>())
+        copies.push_back(bulk_copy_of(tensor, position));
+    }
+    if (!copies.empty()) finish_with_bulk_stores(builder_, block, copies);
   }
 
   /// Every size that the code takes at run time comes through here.
@@ -169,10 +231,14 @@ class KernelEmitter {
   const Target& target_;
   LaneBuilder builder_;
   mlir::Type pointer_;
+  /// Schedules decide the order of sums, so they follow a layout that addresses cannot change.
+  SharedLayout plain_;
   SharedLayout shared_;
   mlir::Block* entry_ = nullptr;
   Value status_;
   llvm::DenseMap<Value, Memory> memories_;
+  /// Of the shared buffers that bulk copies move.
+  llvm::DenseMap<Value, Value> maps_;
   KernelLoops result_;
 };
 

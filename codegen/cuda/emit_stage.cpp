@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "codegen/cuda/memory_access.h"
-#include "codegen/cuda/schedule.h"
 #include "codegen/cuda/target.h"
 
 namespace braze::codegen::cuda {
@@ -18,14 +17,15 @@ constexpr std::int64_t sum_block = 64;
 class StageEmitter final : BodyEmitter {
  public:
   StageEmitter(LaneBuilder& builder, const Arithmetic& arithmetic, Block& block,
-               const StageContext& context, ir::StageOp stage, const StageIndices& indices)
+               const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+               const Schedule& schedule)
       : BodyEmitter(builder, arithmetic, context, indices),
         builder_(builder),
         block_(block),
-        stage_(stage) {}
+        stage_(stage),
+        schedule_(schedule) {}
 
   void emit(Iteration iteration, Runs runs) {
-    schedule_ = choose_schedule(stage_, indices_, iteration, runs, block_.threads());
     const Team team = schedule_.team;
     const IndexExpr thread = iteration.add_symbol({0, block_.threads() - 1}, block_.thread_id());
     const ir::Domain& domain = iteration.domain();
@@ -41,7 +41,7 @@ class StageEmitter final : BodyEmitter {
     }
     builder_.when(iteration.emit_condition(builder_, overlaps), [&] {
       Run& last = runs.back();
-      const std::int64_t tail = last.extent % schedule_.lanes;
+      const std::int64_t tail = last.grain() % schedule_.lanes;
       if (tail == 0) return emit_positions(iteration, runs, schedule_.lanes);
       const IndexExpr start = floor_div(last.limit, schedule_.lanes) * schedule_.lanes;
       builder_.when(iteration.emit_condition(builder_, start - 1 - last.origin),
@@ -49,7 +49,8 @@ class StageEmitter final : BodyEmitter {
       const Value is_here =
           iteration.emit_condition(builder_, last.origin + (last.size - 1) - start);
       last.origin = start;
-      last.size = tail;
+      last.is_tail = !last.limit.as_constant();
+      last.size = last.is_tail ? schedule_.lanes - 1 : tail;
       builder_.when(is_here, [&] { emit_positions(iteration, runs, 1); });
       builder_.tag("tail");
     });
@@ -146,8 +147,9 @@ class StageEmitter final : BodyEmitter {
   Value emit_fold(ir::FoldOp fold, const Iteration& outside) override {
     const bool is_shared = fold->getParentOp() == stage_;
     const Team team = is_shared ? schedule_.team : Team();
-    Sweep sweep{
-        .runs = {run_of(fold, indices_)}, .workers = team.size, .worker = is_shared ? member_ : 0};
+    Sweep sweep{.runs = {schedule_.fold_runs.at(fold)},
+                .workers = team.size,
+                .worker = is_shared ? member_ : 0};
     if (is_shared) sweep.lanes = std::gcd(sweep.runs.front().size, schedule_.fold_lanes);
     sweep.items = item_count(sweep.runs, sweep.lanes);
     sweep.choose_depth(max_depth(*fold.getBody(), sweep.lanes * outside.width()));
@@ -224,7 +226,7 @@ class StageEmitter final : BodyEmitter {
   LaneBuilder& builder_;
   Block& block_;
   ir::StageOp stage_;
-  Schedule schedule_;
+  const Schedule& schedule_;
   /// Which team this thread is in, and which of its threads it is.
   IndexExpr worker_;
   IndexExpr member_;
@@ -237,8 +239,8 @@ class StageEmitter final : BodyEmitter {
 
 void emit_stage(LaneBuilder& builder, const Arithmetic& arithmetic, Block& block,
                 const StageContext& context, ir::StageOp stage, const StageIndices& indices,
-                const Iteration& iteration, const Runs& runs) {
-  StageEmitter(builder, arithmetic, block, context, stage, indices).emit(iteration, runs);
+                const Schedule& schedule, const Iteration& iteration, const Runs& runs) {
+  StageEmitter(builder, arithmetic, block, context, stage, indices, schedule).emit(iteration, runs);
 }
 
 }  // namespace braze::codegen::cuda

@@ -1,14 +1,13 @@
 #pragma once
 
 #include "codegen/body_emitter.h"
-#include "codegen/cuda/block.h"
-#include "codegen/cuda/sweep.h"
+#include "codegen/cuda/schedule.h"
 
 namespace braze::codegen::cuda {
 
 /// Emits one thread's share of one tile of `stage`, which covers `runs`.
 void emit_stage(LaneBuilder& builder, const Arithmetic& arithmetic, Block& block,
                 const StageContext& context, ir::StageOp stage, const StageIndices& indices,
-                const Iteration& iteration, const Runs& runs);
+                const Schedule& schedule, const Iteration& iteration, const Runs& runs);
 
 }  // namespace braze::codegen::cuda

@@ -8,7 +8,7 @@
 
 #include <bit>
 
-#include "codegen/cuda/block.h"
+#include "codegen/cuda/bulk_copy.h"
 #include "codegen/cuda/target.h"
 
 namespace braze::codegen::cuda {
@@ -22,7 +22,7 @@ class Rewriter {
 
   llvm::Error run() {
     llvm::Function* kernel = module_.getFunction(abi::entry_name);
-    llvm::GlobalVariable* shared = &*module_.global_begin();
+    llvm::GlobalVariable* shared = module_.getNamedGlobal(shared_memory_name);
     llvm::convertUsersOfConstantsToInstructions({shared});
     const auto instructions =
         llvm::to_vector(llvm::make_pointer_range(llvm::instructions(*kernel)));
@@ -114,8 +114,32 @@ class Rewriter {
       return call(
           offsetof(EmulatedThread, shuffle), type,
           {builder_.getInt32(sites_++), intrinsic->getArgOperand(1), intrinsic->getArgOperand(2)});
-    default: return nullptr;
+    default: return emulate_bulk_step(intrinsic);
     }
+  }
+
+  llvm::Value* emulate_bulk_step(llvm::IntrinsicInst* intrinsic) {
+    const std::optional<abi::BulkStep> step =
+        bulk_step_of(intrinsic->getCalledFunction()->getName());
+    if (!step) return nullptr;
+    llvm::Type* word = builder_.getInt64Ty();
+    llvm::IRBuilder<> at_entry(module_.getContext());
+    at_entry.SetInsertPointPastAllocas(intrinsic->getFunction());
+    llvm::Value* operands =
+        at_entry.CreateAlloca(llvm::ArrayType::get(word, intrinsic->arg_size()));
+    for (const auto [position, operand] : llvm::enumerate(intrinsic->args())) {
+      llvm::Value* value = operand;
+      if (auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastInst>(value))
+        value = cast->getPointerOperand();
+      builder_.CreateStore(value->getType()->isPointerTy() ? builder_.CreatePtrToInt(value, word)
+                                                           : builder_.CreateSExt(value, word),
+                           builder_.CreateConstGEP1_32(word, operands, position));
+    }
+    llvm::Value* done = call(offsetof(EmulatedThread, bulk), builder_.getVoidTy(),
+                             {builder_.getInt32(static_cast<int>(*step)), operands});
+    // A wait succeeds at once, and no other result is used.
+    llvm::Type* type = intrinsic->getType();
+    return type->isVoidTy() ? done : llvm::Constant::getAllOnesValue(type);
   }
 
   llvm::Module& module_;

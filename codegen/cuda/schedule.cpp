@@ -25,7 +25,7 @@ constexpr std::size_t max_sampled_accesses = 24;
 constexpr double max_unrolled_size = 800;
 constexpr std::int64_t bytes_in_flight = 128;
 /// A shorter run is not worth a second copy of the body for its last few positions.
-constexpr std::int64_t least_run_with_tail = 1024;
+constexpr std::int64_t least_run_with_tail = 256;
 
 double size_of(mlir::Block& body) {
   double size = 0;
@@ -39,6 +39,31 @@ mlir::Value tensor_of(mlir::Operation* op) {
   if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) return store.getDestination();
   auto stage = llvm::dyn_cast<ir::StageOp>(op->getParentOp());
   return stage && llvm::isa<ir::YieldOp>(op) ? stage.getResult() : mlir::Value();
+}
+
+Run run_of(ir::FoldOp fold, const StageIndices& indices) {
+  const auto sites = indices.sites_in(*fold.getBody());
+  const auto first = static_cast<unsigned>(fold.getFirst());
+  const auto stride = [&](unsigned variable) {
+    for (const StageIndices::Site* site : sites) {
+      if (site->bytes > 0 && site->value->depends_on(variable)) {
+        return ir::finest_stride(*site->value, variable);
+      }
+    }
+    return std::numeric_limits<double>::infinity();
+  };
+  const std::int64_t size = ir::element_count(fold.getShape());
+  Run run{
+      .variables = llvm::to_vector<4>(llvm::seq<unsigned>(first, first + fold.getShape().size())),
+      .size = size,
+      .extent = size,
+      .limit = size};
+  llvm::sort(run.variables, [&](unsigned a, unsigned b) {
+    return std::pair(-stride(a), a) < std::pair(-stride(b), b);
+  });
+  for (const unsigned variable : run.variables)
+    run.shape.push_back(fold.getShape()[variable - first]);
+  return run;
 }
 
 /// Sets the variables of `runs` to the first position of `item`.
@@ -56,22 +81,31 @@ void move_to(Point& point, llvm::ArrayRef<Run> runs, std::int64_t lanes, std::in
   }
 }
 
-/// Of one instruction in which each thread moves `bytes` from its address.
-double warp_cost(llvm::ArrayRef<std::int64_t> addresses, std::int64_t bytes, bool is_shared) {
-  const std::int64_t unit =
-      is_shared ? std::max<std::int64_t>(bytes, abi::bank_bytes) : abi::sector_bytes;
-  auto units = llvm::map_to_vector<32>(
+llvm::SmallVector<std::int64_t, abi::warp_size> distinct_units(
+    llvm::ArrayRef<std::int64_t> addresses, std::int64_t unit) {
+  auto units = llvm::map_to_vector<abi::warp_size>(
       addresses, [&](std::int64_t address) { return llvm::divideFloorSigned(address, unit); });
   llvm::sort(units);
   units.erase(llvm::unique(units), units.end());
-  if (!is_shared) return access_cost + static_cast<double>(units.size());
+  return units;
+}
 
+/// Of one instruction in which each thread moves `bytes` from its address.
+double warp_cost(llvm::ArrayRef<std::int64_t> addresses, std::int64_t bytes, bool is_shared) {
+  if (!is_shared) {
+    return access_cost + static_cast<double>(distinct_units(addresses, abi::sector_bytes).size());
+  }
+  // Wide accesses are served half or a quarter of a warp at a time.
+  const std::int64_t unit = std::max<std::int64_t>(bytes, abi::bank_bytes);
   const std::int64_t banks = abi::bank_count * abi::bank_bytes / unit;
-  std::array<std::int64_t, abi::bank_count> words{};
-  for (const std::int64_t each : units) ++words[llvm::mod(each, banks)];
-  const std::int64_t needed = llvm::divideCeilSigned(std::ssize(units), banks);
-  return (access_cost * static_cast<double>(needed)) +
-         (conflict_cost * static_cast<double>(*llvm::max_element(words) - needed));
+  double cost = 0;
+  for (; !addresses.empty(); addresses = addresses.drop_front(banks)) {
+    std::array<int, abi::bank_count> users{};
+    for (const std::int64_t word : distinct_units(addresses.take_front(banks), unit))
+      ++users[llvm::mod(word, banks)];
+    cost += access_cost + (conflict_cost * (*llvm::max_element(users) - 1));
+  }
+  return cost;
 }
 
 class Scheduler {
@@ -97,6 +131,8 @@ class Scheduler {
       const ir::Interval range = iteration.domain().range(IndexExpr::variable(symbol));
       middle_.push_back((range.lo + range.hi) / 2);
     }
+    // The next symbol is the outermost position in the grid, whose range must not matter.
+    middle_[ir::domain_of(stage).variable_count()] = 0;
   }
 
   Schedule choose() {
@@ -125,6 +161,7 @@ class Scheduler {
         consider({.team = {team, 1}, .fold_lanes = lanes});
       }
     }
+    stage_.walk([&](ir::FoldOp fold) { best_.fold_runs[fold] = run_of(fold, indices_); });
     return best_;
   }
 
@@ -154,10 +191,10 @@ class Scheduler {
 
   bool can_take(std::int64_t lanes) const {
     const Run& run = runs_.back();
-    const bool has_tail = run.extent % lanes != 0;
+    const bool has_tail = run.grain() % lanes != 0;
     return iteration_.domain().simplify(mod(run.origin, lanes)) == 0 &&
            (run.size % lanes == 0 || (run.size == run.extent && run.origin == 0)) &&
-           (!has_tail || (parts_.size() == 1 && run.extent >= least_run_with_tail));
+           (!has_tail || (parts_.size() == 1 && run.size >= least_run_with_tail));
   }
 
   void count_instructions(const Schedule& schedule) {
@@ -270,37 +307,12 @@ std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes)
     }
     most = std::max(most, ir::element_count(*stage.getTile()) * terms);
   }
-  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / 8, abi::warp_size, 256);
+  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / 4, abi::warp_size, 256);
 }
 
 Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
                          llvm::ArrayRef<Run> runs, std::int64_t threads) {
   return Scheduler(stage, indices, iteration, runs, threads).choose();
-}
-
-Run run_of(ir::FoldOp fold, const StageIndices& indices) {
-  const auto sites = indices.sites_in(*fold.getBody());
-  const auto first = static_cast<unsigned>(fold.getFirst());
-  const auto stride = [&](unsigned variable) {
-    for (const StageIndices::Site* site : sites) {
-      if (site->bytes > 0 && site->value->depends_on(variable)) {
-        return ir::finest_stride(*site->value, variable);
-      }
-    }
-    return std::numeric_limits<double>::infinity();
-  };
-  const std::int64_t size = ir::element_count(fold.getShape());
-  Run run{
-      .variables = llvm::to_vector<4>(llvm::seq<unsigned>(first, first + fold.getShape().size())),
-      .size = size,
-      .extent = size,
-      .limit = size};
-  llvm::sort(run.variables, [&](unsigned a, unsigned b) {
-    return std::pair(-stride(a), a) < std::pair(-stride(b), b);
-  });
-  for (const unsigned variable : run.variables)
-    run.shape.push_back(fold.getShape()[variable - first]);
-  return run;
 }
 
 std::int64_t max_depth(mlir::Block& body, std::int64_t lanes) {

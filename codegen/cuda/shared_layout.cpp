@@ -29,32 +29,71 @@ bool is_read_along(ir::StageOp producer, std::int64_t axis) {
   });
 }
 
-SharedLayout lay_out(ir::KernelOp kernel, bool padded) {
-  SharedLayout layout;
-  for (auto stage : kernel.getOps<ir::StageOp>()) {
-    if (!stage.getResult() || !is_buffer(stage.getResult())) continue;
-    const std::int64_t bytes = ir::element_bytes(stage.getResult().getType());
+class Planner {
+ public:
+  Planner(bool padded, bool bulk) : padded_(padded), bulk_(bulk) {}
+
+  SharedLayout lay_out(ir::KernelOp kernel) && {
+    for (auto stage : kernel.getOps<ir::StageOp>()) {
+      if (stage.getResult() && is_buffer(stage.getResult())) add_buffer(stage);
+      for (auto store : stage.getOps<ir::StoreOp>()) {
+        if (auto plan = bulk_ ? plan_bulk_store(store) : std::nullopt) {
+          add(store.getDestination(), stage, std::move(plan));
+        }
+      }
+    }
+    for (auto& [tensor, buffer] : layout_.buffers) {
+      if (buffer.bulk && is_buffer(tensor)) buffer.barrier = take(sizeof(std::uint64_t));
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  void add_buffer(ir::StageOp stage) {
+    const auto outer_axes =
+        stage.getOrderAttr().asArrayRef().drop_back(stage.getShape().empty() ? 0 : 1);
+    const bool is_transposed =
+        llvm::any_of(outer_axes, [&](std::int64_t axis) { return is_read_along(stage, axis); });
+    add(stage.getResult(), stage, bulk_ && !is_transposed ? plan_bulk_load(stage) : std::nullopt);
+  }
+
+  void add(mlir::Value tensor, ir::StageOp stage, std::optional<BulkPlan> bulk) {
+    const std::int64_t bytes = ir::element_bytes(tensor.getType());
     const std::int64_t word = std::max<std::int64_t>(abi::bank_bytes / bytes, 1);
-    SharedBuffer& buffer = layout.buffers[stage.getResult()];
-    buffer.start = layout.bytes;
-    buffer.strides.resize(stage.getShape().size());
+    const llvm::ArrayRef<std::int64_t> sizes =
+        bulk ? llvm::ArrayRef(bulk->box.sizes) : *stage.getTile();
+    SharedBuffer& buffer = layout_.buffers[tensor];
+    buffer.origin = bulk ? bulk->box.origin : ir::Coordinates(*stage.getOrigin());
+    buffer.strides.resize(sizes.size());
     std::int64_t stride = 1;
     for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
-      if (padded && stride % (4 * word) == 0 && is_read_along(stage, axis)) stride += word;
+      if (padded_ && !bulk && stride % (2 * word) == 0 && is_read_along(stage, axis))
+        stride += word;
       buffer.strides[axis] = stride;
-      stride *= (*stage.getTile())[axis];
+      stride *= sizes[axis];
     }
-    layout.bytes =
-        llvm::alignTo(layout.bytes + (stride * bytes), abi::bank_count * abi::bank_bytes);
+    buffer.start = take(stride * bytes);
+    buffer.bulk = std::move(bulk);
   }
-  return layout;
-}
+
+  std::int64_t take(std::int64_t bytes) {
+    constexpr int alignment = abi::TensorTiling::shared_alignment;
+    return std::exchange(layout_.bytes, llvm::alignTo(layout_.bytes + bytes, alignment));
+  }
+
+  bool padded_;
+  bool bulk_;
+  SharedLayout layout_;
+};
 
 }  // namespace
 
-SharedLayout lay_out_buffers(ir::KernelOp kernel, std::int64_t limit) {
-  SharedLayout layout = lay_out(kernel, /*padded=*/true);
-  return layout.bytes <= limit ? layout : lay_out(kernel, /*padded=*/false);
+SharedLayout lay_out_buffers(ir::KernelOp kernel, std::int64_t limit, bool bulk) {
+  for (const bool with_bulk : {bulk, false}) {
+    SharedLayout layout = Planner(/*padded=*/true, with_bulk).lay_out(kernel);
+    if (layout.bytes <= limit) return layout;
+  }
+  return Planner(/*padded=*/false, /*bulk=*/false).lay_out(kernel);
 }
 
 }  // namespace braze::codegen::cuda

@@ -3,24 +3,32 @@
 
 #include <llvm/ADT/MapVector.h>
 
-#include "ir/ops.h"
+#include "codegen/cuda/bulk_plan.h"
 
 namespace braze::codegen::cuda {
 
 struct SharedBuffer {
   /// In bytes.
   std::int64_t start = 0;
-  /// For each axis of the stage's box, in elements.
+  /// The position of the first element, given the tile's.
+  ir::Coordinates origin;
+  /// For each axis of the tensor, in elements.
   llvm::SmallVector<std::int64_t, 6> strides;
+  /// Set if a bulk copy fills or empties the buffer.
+  std::optional<BulkPlan> bulk;
+  /// Where the barrier is that a bulk load completes, in bytes.
+  std::int64_t barrier = 0;
 };
 
 struct SharedLayout {
+  /// By the tensor of a stage, or by a destination that is stored in bulk.
   llvm::MapVector<mlir::Value, SharedBuffer> buffers;
   std::int64_t bytes = 0;
 };
 
 /// A buffer that is read across its rows gets a word of padding in each, so that a warp's reads
-/// fall in different banks; unless the buffers would then take over `limit` bytes.
-SharedLayout lay_out_buffers(ir::KernelOp kernel, std::int64_t limit);
+/// fall in different banks. With `bulk`, others are moved by bulk copies. Both give way where the
+/// buffers would take over `limit` bytes.
+SharedLayout lay_out_buffers(ir::KernelOp kernel, std::int64_t limit, bool bulk);
 
 }  // namespace braze::codegen::cuda

@@ -79,7 +79,7 @@ Iteration Sweep::enter(LaneBuilder& builder, Iteration outside, mlir::Value roun
     IndexExpr at = domain.simplify(floor_div(run.origin, unit) + offset);
     const ir::Interval range = domain.range(at);
     const IndexExpr last = floor_div(run.limit, unit) - 1;
-    if (range.hi >= run.extent / unit) {
+    if (range.hi >= run.extent / unit || run.size > run.grain() || run.is_tail) {
       margins.push_back(last - at);
       at = min(at, last);
     }

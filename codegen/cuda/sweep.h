@@ -18,6 +18,11 @@ struct Run {
   std::int64_t extent = 1;
   /// `extent` as the code knows it: that constant, or a parameter.
   ir::IndexExpr limit = 1;
+  /// Whether these are the positions after the last whole item, of which there may be fewer.
+  bool is_tail = false;
+
+  /// The code is the same for every `limit` that is a multiple of this.
+  std::int64_t grain() const { return limit.as_constant() ? extent : extent / shape.front(); }
 };
 /// Outermost first, and never none.
 using Runs = llvm::SmallVector<Run, 4>;

@@ -4,7 +4,6 @@
 #include "codegen/cuda/emit_kernel.h"
 #include "codegen/cuda/machine_code.h"
 #include "frontend/targets/target.h"
-#include "passes/block_tiling.h"
 #include "passes/passes.h"
 #include "runtime/cuda/driver.h"
 
@@ -16,9 +15,15 @@ using runtime::cuda::Driver;
 
 constexpr int first_chip_with_bulk_copies = 90;
 
+const Driver& driver_for_chip(Device device) try {
+  return Driver::of(device);
+} catch (const RuntimeError& error) {
+  fail<RuntimeError>("{}; to dump PTX without a GPU, name a chip", error.what());
+}
+
 cuda::Chip chip_for(const TargetOptions& options) {
   if (!options.chip.empty()) return or_throw<UsageError>(cuda::find_chip(options.chip), "chip");
-  const Driver& driver = Driver::of(options.device);
+  const Driver& driver = driver_for_chip(options.device);
   return or_throw<RuntimeError>(cuda::chip_for_device(driver.chip(), driver.shared_bytes()),
                                 fmt::format("{} is too old", options.device));
 }
@@ -32,8 +37,7 @@ class CudaTarget : public Target {
   }
 
   void add_fusion(mlir::OpPassManager& pipeline) const override {
-    pipeline.addPass(passes::create_form_stages());
-    pipeline.addPass(passes::create_form_kernels_for(passes::block_tiling(gpu_.buffer_bytes())));
+    passes::add_block_fusion(pipeline, gpu_.buffer_bytes());
   }
 
   codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {

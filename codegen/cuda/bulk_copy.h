@@ -1,0 +1,31 @@
+// The instructions of the bulk tensor copy. The first thread of a block starts each copy, and waits
+// for it.
+#pragma once
+
+#include "codegen/cuda/block.h"
+#include "codegen/cuda/shared_layout.h"
+#include "codegen/cuda/target.h"
+
+namespace braze::codegen::cuda {
+
+struct BulkCopy {
+  const SharedBuffer& buffer;
+  /// The kernel's parameter.
+  mlir::Value map;
+  /// As in the buffer's plan, for this block.
+  llvm::SmallVector<mlir::Value, 5> origin;
+};
+
+/// Makes a pointer among the parameters stand for a tensor map that is passed by value.
+void declare_tensor_map(mlir::LLVM::LLVMFuncOp function, unsigned position);
+
+void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy);
+/// The other threads may read the buffer after the next barrier.
+void await_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy);
+/// Every thread must get here, once it has written its part of the buffers.
+void finish_with_bulk_stores(LaneBuilder& builder, Block& block, llvm::ArrayRef<BulkCopy> copies);
+
+/// Which step an LLVM intrinsic is, if any.
+std::optional<abi::BulkStep> bulk_step_of(llvm::StringRef intrinsic);
+
+}  // namespace braze::codegen::cuda

@@ -1,0 +1,26 @@
+// Finds where a stage pads a buffer with zeros. A bulk copy fills what lies outside its tensor with
+// zeros, so such a read needs neither its clamps nor its test.
+//
+//   %0 = braze.load %buffer [max(d0 - 2, 0)]
+//   %1 = braze.holds [d0 - 2]                   =>   %2 = braze.load %buffer [d0 - 2]
+//   %2 = braze.where %1, %0, %zero
+#pragma once
+
+#include "ir/domain.h"
+#include "ir/ops.h"
+
+namespace braze::codegen::cuda {
+
+struct PaddedRead {
+  ir::LoadOp load;
+  ir::WhereOp where;
+  /// Without the clamps.
+  ir::Coordinates at;
+  /// How far each of those is from the origin of the buffer's box, in any tile.
+  llvm::SmallVector<ir::Interval, 6> reach;
+};
+
+/// Those that reach no further from the box of `producer` than it is long.
+llvm::SmallVector<PaddedRead, 0> find_padded_reads(ir::StageOp producer);
+
+}  // namespace braze::codegen::cuda
