@@ -4,6 +4,7 @@ add_executable(braze_cli
   arguments.cpp
   bench.cpp
   check.cpp
+  compare.cpp
   inspect.cpp
   main.cpp
   model.cpp

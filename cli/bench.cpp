@@ -1,5 +1,6 @@
 // `braze bench`.
 
+#include <braze/gpu.h>
 #include <braze/kernel_cache.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 #include "arguments.h"
 #include "commands.h"
+#include "compare.h"
 #include "text.h"
 
 namespace braze::cli {
@@ -22,6 +24,8 @@ constexpr auto kernel_timing_time = 100ms;
 constexpr std::size_t fewest_samples = 5;
 // Shorter calls are timed in batches, or reading the clock would show in the figure.
 constexpr auto shortest_sample = 20us;
+// A GPU is idle until the first launch of a batch reaches it.
+constexpr auto shortest_gpu_sample = 2000us;
 
 struct Timing {
   double median_us = 0;
@@ -30,15 +34,20 @@ struct Timing {
 };
 
 template <class Call>
-Timing measure(const Call& call) {
+Timing measure(Device device, const Call& call) {
   const auto time_batch = [&](std::size_t calls) {
+    const auto run_batch = [&] {
+      for (std::size_t i = 0; i < calls; ++i) call();
+    };
+    if (device != Device::cpu) return Microseconds(1e6 * time_on_gpu(device, run_batch));
     const Clock::time_point start = Clock::now();
-    for (std::size_t i = 0; i < calls; ++i) call();
+    run_batch();
     return Microseconds(Clock::now() - start);
   };
+  const auto shortest = device == Device::cpu ? shortest_sample : shortest_gpu_sample;
   std::size_t batch = 1;
   for (const auto end = Clock::now() + warm_up_time; Clock::now() < end;) {
-    if (time_batch(batch) < shortest_sample) batch *= 2;
+    if (time_batch(batch) < shortest) batch *= 2;
   }
 
   std::vector<double> samples;
@@ -51,10 +60,76 @@ Timing measure(const Call& call) {
           .calls = samples.size() * batch};
 }
 
+/// Figures, as one JSON object or as the lines of a table.
+class Report {
+ public:
+  template <class Number>
+  void add(std::string_view key, std::string_view label, Number value, std::string_view unit = "") {
+    std::string text;
+    if constexpr (std::is_integral_v<Number>) {
+      text = std::to_string(value);
+    } else {
+      text = fmt::format("{:.3f}", value);
+    }
+    json_ += fmt::format(R"({}"{}": {})", json_.empty() ? "" : ", ", key, text);
+    table_ += fmt::format("{:9}{}{}{}\n", label, text, unit.empty() ? "" : " ", unit);
+  }
+
+  std::string text(bool as_json) const { return as_json ? '{' + json_ + "}\n" : table_; }
+
+ private:
+  std::string json_;
+  std::string table_;
+};
+
+std::int64_t elements_in(const Tensor& tensor) { return tensor.shape().elements(); }
+
+std::int64_t bytes_in(const std::vector<Tensor>& tensors) {
+  std::int64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += elements_in(tensor) * size_of(tensor.dtype());
+  return bytes;
+}
+
+// A copy reads and writes, so one of half the size moves as much as the model must.
+void time_copy(Report& report, Device device, std::int64_t bytes) {
+  const Tensor from(DType::u8, {bytes / 2}, device);
+  Tensor to(DType::u8, {bytes / 2}, device);
+  report.add("bytes", "bytes", bytes);
+  report.add("copy_us", "copy", measure(device, [&] { copy(from, to); }).median_us, "us");
+}
+
+// An input that is smaller than both the largest input and the largest output is taken to be
+// broadcast, and left out: a GPU's caches serve it.
+void count_sectors(Report& report, const BoundExecutable& bound, std::vector<Tensor>& outputs) {
+  const auto largest = [](const std::vector<Tensor>& all) {
+    return all.empty() ? 0 : elements_in(std::ranges::max(all, {}, elements_in));
+  };
+  const std::int64_t least = std::min(largest(bound.arguments), largest(outputs));
+  std::vector<Tensor> broadcast = bound.arguments;
+  std::erase_if(broadcast, [&](const Tensor& input) { return elements_in(input) >= least; });
+  const Traffic traffic = count_traffic([&] { bound.executable.run(bound.arguments, outputs); },
+                                        {broadcast.begin(), broadcast.end()});
+  report.add("bytes", "bytes", bytes_in(bound.arguments) + bytes_in(outputs) - bytes_in(broadcast));
+  report.add("sectors", "sectors", traffic.sectors, "of 32 bytes");
+  report.add("bank_conflicts", "replays", traffic.bank_conflicts, "for bank conflicts");
+}
+
+void compare_with_cpu(const Model& model, const std::vector<Tensor>& arguments,
+                      const std::vector<Tensor>& outputs, Math math) {
+  const auto [executable, on_cpu] = model.compile(moved_to(Device::cpu, arguments), {.math = math});
+  const std::vector<Tensor> expected = executable.call(on_cpu);
+  const std::vector<Tensor> actual = moved_to(Device::cpu, outputs);
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (const auto fault = difference(actual[i], expected[i], default_rtol))
+      refuse("output {} is not the CPU's: {}", quote(executable.outputs()[i].name), *fault);
+  }
+}
+
 }  // namespace
 
-void bench(const Job& job, bool as_json) {
+void bench(const Job& job, bool as_json, bool verify) {
   set_kernel_cache_options({.folder = ""});
+  const Device device = job.options.device;
   const Model model(job.model);
   const std::vector<Tensor> arguments = make_arguments(model.inputs(), job, Missing::random);
   const Clock::time_point start = Clock::now();
@@ -62,26 +137,30 @@ void bench(const Job& job, bool as_json) {
   const std::chrono::duration<double, std::milli> compile_time = Clock::now() - start;
 
   const Executable& executable = bound.executable;
-  std::vector<Tensor> outputs = executable.call(bound.arguments);
-  const Timing timing = measure([&] { executable.run(bound.arguments, outputs); });
+  std::vector<Tensor> outputs;
+  for (const TensorInfo& output : executable.outputs())
+    outputs.emplace_back(output.dtype, output.layout, device);
 
-  constexpr std::string_view json =
-      R"({{"compile_ms": {:.2f}, "median_us": {:.3f}, "min_us": {:.3f}, "calls": {}, )"
-      R"("kernels": {}, "scratch_bytes": {}, "threads": {}}})"
-      "\n";
-  constexpr std::string_view table =
-      "compile  {:.2f} ms\n"
-      "median   {:.3f} us\n"
-      "fastest  {:.3f} us\n"
-      "calls    {}\n"
-      "kernels  {}\n"
-      "scratch  {} bytes\n"
-      "threads  {}\n";
-  write(fmt::format(fmt::runtime(as_json ? json : table), compile_time.count(), timing.median_us,
-                    timing.min_us, timing.calls, executable.kernel_count(),
-                    executable.scratch_bytes(),
-                    job.options.threads != 0 ? job.options.threads : default_thread_count()));
-  if (as_json) return;
+  Report report;
+  report.add("compile_ms", "compile", compile_time.count(), "ms");
+  if (device == Device::cuda_emulator) {
+    count_sectors(report, bound, outputs);
+  } else {
+    const Timing timing = measure(device, [&] { executable.run(bound.arguments, outputs); });
+    report.add("median_us", "median", timing.median_us, "us");
+    report.add("min_us", "fastest", timing.min_us, "us");
+    report.add("calls", "calls", timing.calls);
+  }
+  if (device.kind == Device::Kind::cuda)
+    time_copy(report, device, bytes_in(bound.arguments) + bytes_in(outputs));
+  report.add("kernels", "kernels", executable.kernel_count());
+  report.add("scratch_bytes", "scratch", executable.scratch_bytes(), "bytes");
+  if (device == Device::cpu)
+    report.add("threads", "threads",
+               job.options.threads != 0 ? job.options.threads : default_thread_count());
+  if (verify) compare_with_cpu(model, arguments, outputs, job.options.math);
+  write(report.text(as_json));
+  if (as_json || device == Device::cuda_emulator) return;
 
   // Timing each kernel would show in the figures above, so it has calls of its own.
   executable.set_timing(true);

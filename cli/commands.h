@@ -19,7 +19,8 @@ struct Job {
 };
 
 void run(const Job& job, const std::string& output_dir);
-void bench(const Job& job, bool as_json);
+/// With `verify`, throws unless the outputs are those of the CPU.
+void bench(const Job& job, bool as_json, bool verify);
 void dump(const Job& job, Stage stage);
 /// Whether every case passed. `rtol` is that of `f32` and `f64`.
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options);

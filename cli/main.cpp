@@ -9,6 +9,7 @@
 
 #include "arguments.h"
 #include "commands.h"
+#include "compare.h"
 #include "text.h"
 
 namespace braze::cli {
@@ -21,9 +22,10 @@ struct Settings {
   Job job;
   std::string output_dir;
   bool as_json = false;
+  bool verify = false;
   std::string stage;
   std::vector<std::string> cases;
-  double rtol = 1e-3;
+  double rtol = default_rtol;
   bool clear = false;
 };
 
@@ -121,6 +123,7 @@ void define_commands(CLI::App& app, Settings& settings) {
   add_model(bench, settings.job);
   add_shapes(bench, settings.job);
   bench.add_flag("--json", settings.as_json, "Print one JSON object");
+  bench.add_flag("--verify", settings.verify, "Fail unless the outputs are those of the CPU");
 
   CLI::App& dump = add_command(app, "dump", "Print a stage of a model's compilation",
                                "braze dump model.onnx --stage fused");
@@ -152,7 +155,7 @@ int dispatch(const std::string& command, const Settings& settings) {
   if (command == "check")
     return check(settings.cases, settings.rtol, settings.job.options) ? 0 : bad_input;
   if (command == "run") run(settings.job, settings.output_dir);
-  if (command == "bench") bench(settings.job, settings.as_json);
+  if (command == "bench") bench(settings.job, settings.as_json, settings.verify);
   if (command == "dump") dump(settings.job, parse_stage(settings.stage));
   if (command == "info") info();
   if (command == "cache") cache(settings.clear);

@@ -6,3 +6,8 @@ target_link_libraries(braze-opt PRIVATE braze_codegen_cpu braze_passes MLIROptLi
 add_library(braze_tidy_scope MODULE EXCLUDE_FROM_ALL tidy_scope.cpp)
 target_include_directories(braze_tidy_scope SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_options(braze_tidy_scope PRIVATE -O0)
+
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED CONFIG)
+add_executable(braze-onnx-from-text onnx_from_text.cpp)
+target_link_libraries(braze-onnx-from-text PRIVATE onnx onnx_proto)

@@ -217,6 +217,28 @@ BOOST_AUTO_TEST_CASE(math_option_reaches_the_compiler) {
   BOOST_TEST(succeeds(dump + " --math fast") != succeeds(dump));
 }
 
+BOOST_AUTO_TEST_CASE(the_emulator_runs_models_and_counts_their_sectors) {
+  succeeds("braze run m.onnx --input a=a.npy b=b.npy --output-dir cpu");
+  succeeds("braze run m.onnx --input a=a.npy b=b.npy --output-dir gpu --device cuda-emulator");
+  succeeds("diff -r cpu gpu");
+  const std::string counts =
+      succeeds("braze bench m.onnx --shape a=1024 b=1024 --device cuda-emulator --verify --json");
+  BOOST_TEST(holds(counts, R"("bytes": 16384, "sectors": 512, "bank_conflicts": 0)"), counts);
+}
+
+BOOST_AUTO_TEST_CASE(without_a_driver_cuda_is_an_error_but_ptx_can_be_dumped) {
+  // The loader stops at this file, even on a machine that has a driver.
+  folder.write("lib/libcuda.so.1", "");
+  const std::string braze = "LD_LIBRARY_PATH=lib braze ";
+  fails(braze + "run m.onnx --input a=a.npy b=b.npy --output-dir out --device cuda", 1,
+        "there is no CUDA driver");
+  BOOST_TEST(holds(succeeds(braze + "info"), "gpus      none: there is no CUDA driver"));
+  const std::string dump = braze + "dump m.onnx --shape a=9 b=9 --stage asm --device cuda";
+  BOOST_TEST(holds(succeeds(dump + " --chip sm_80"), ".target sm_80"));
+  fails(dump, 1, "name a chip");
+  fails(dump + " --chip sm_70", 1, "expected one of sm_75");
+}
+
 BOOST_AUTO_TEST_CASE(bench_prints_json) {
   const std::regex json(R"(\{"compile_ms": [0-9.]+, "median_us": [0-9.]+(, "\w+": [0-9.]+)+\}\n)");
   const std::string fused = succeeds("braze bench m.onnx --input a=a.npy --shape b=2 --json");

@@ -15,3 +15,4 @@ target_link_libraries(test-property PRIVATE braze_test_support CLI11::CLI11)
 target_compile_options(test-property PRIVATE -O0)
 
 add_test(NAME property COMMAND test-property)
+add_test(NAME property-emulator COMMAND test-property --emulator)

@@ -67,7 +67,7 @@ void attempt_as_other_gpus(const Trial& trial, const Trial::Run& fused, const Li
   const Trial::Run bulk =
       trial.run({.device = Device::cuda_emulator, .bulk_copies = true}, End::low);
   report_schedules(bulk.executable, listener);
-  trial.compare(fused, bulk, false);
+  trial.compare(fused, bulk, true);
 }
 
 void record(Outcome& outcome, std::string& phase, Note note, const std::string& text) {

@@ -37,7 +37,7 @@ std::vector<std::string> required_features(Device device) {
   } else {
     for (const char* schedule : {"vector_load", "vector_store", "loads_in_flight", "tail",
                                  "shared_buffer", "fold_in_thread", "fold_in_warp", "fold_in_block",
-                                 "fold_down_columns", "blocked", "switch"}) {
+                                 "fold_down_columns", "switch", "bulk_load", "bulk_store"}) {
       features.push_back(fmt::format("{} schedule", schedule));
     }
   }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <braze/tensor.h>
+
+#include <optional>
+#include <string>
+
+namespace braze::cli {
+
+inline constexpr double default_rtol = 1e-3;
+
+/// How two dense tensors on the CPU differ; absent if they agree. `rtol` is that of `f32` and
+/// `f64`.
+std::optional<std::string> difference(const Tensor& actual, const Tensor& expected, double rtol);
+
+}  // namespace braze::cli

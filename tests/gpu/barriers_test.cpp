@@ -1,0 +1,102 @@
+// Removes each barrier of each kind of schedule in turn. The emulator must notice every time.
+#include <braze/braze.h>
+
+#include "frontend/compiler.h"
+#include "frontend/targets/target.h"
+#include "runtime/runner.h"
+#include "tests/runtime/checks.h"
+
+namespace braze::frontend {
+namespace {
+
+/// The emulator, less one barrier.
+class Saboteur final : public Target {
+ public:
+  Saboteur(int victim, bool bulk_copies)
+      : victim_(victim),
+        real_(make_target({.device = Device::cuda_emulator, .bulk_copies = bulk_copies})) {}
+
+  int barriers() const { return barriers_; }
+
+  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+    codegen::KernelLoops loops = real_->emit(kernel, context);
+    loops.module->walk([&](mlir::Operation* op) {
+      if (op->getName().getStringRef() == "nvvm.barrier0" && barriers_++ == victim_) op->erase();
+    });
+    return loops;
+  }
+
+  void add_fusion(mlir::OpPassManager& pipeline) const override { real_->add_fusion(pipeline); }
+  std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {
+    return real_->compile(loops, format);
+  }
+  std::string identity() const override { return real_->identity(); }
+  void require_device() const override { real_->require_device(); }
+  std::shared_ptr<const void> load(std::string_view object,
+                                   const std::string& name) const override {
+    return real_->load(object, name);
+  }
+  void install(runtime::Program& program) const override { real_->install(program); }
+
+ private:
+  int victim_;
+  std::shared_ptr<const Target> real_;
+  mutable int barriers_ = 0;
+};
+
+void run(const Compiler& compiler, const Target& target) {
+  const Layout& from = compiler.inputs().front().layout;
+  const Layout& to = compiler.outputs().front().layout;
+  const std::vector<Tensor> tensors = {Tensor(DType::f32, from), Tensor(DType::f32, to)};
+  const runtime::Workspace::Lease call;
+  call->inputs.push_back({.view = &tensors.front().view()});
+  for (const Tensor& tensor : tensors)
+    call->addresses.push_back(reinterpret_cast<std::uintptr_t>(tensor.data()));
+  runtime::run_program(compiler.compile(target, {&from, 1}, {&to, 1}), {}, *call);
+}
+
+void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&)>& f,
+                        bool bulk_copies = false) {
+  Graph graph;
+  graph.output("y", f(graph.input("x", DType::f32, shape)));
+  const Compiler compiler(graph, {});
+  const Saboteur harmless(-1, bulk_copies);
+  run(compiler, harmless);
+  BOOST_TEST(harmless.barriers() > 0);
+  for (int victim = 0; victim < harmless.barriers(); ++victim) {
+    BOOST_TEST_CONTEXT("without barrier " << victim << " of " << harmless.barriers()) {
+      const auto spoilt = [&] { run(compiler, Saboteur(victim, bulk_copies)); };
+      BOOST_TEST(testing::contains(testing::message_of<RuntimeError>(spoilt), "of shared memory"));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_SUITE(a_missing_barrier_is_found)
+
+BOOST_AUTO_TEST_CASE(in_a_transpose) {
+  check_each_barrier({256, 256}, [](const Expr& x) { return permute(x, {1, 0}); });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_softmax) {
+  check_each_barrier({2000, 100}, [](const Expr& x) { return softmax(x); });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_sum_down_columns) {
+  check_each_barrier({2000, 256}, [](const Expr& x) { return sum(x, {0}); });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_sum_of_two_stages) {
+  check_each_barrier({100000}, [](const Expr& x) { return sum(x); });
+}
+
+BOOST_AUTO_TEST_CASE(in_a_pool_with_or_without_bulk_copies) {
+  for (const bool bulk_copies : {false, true}) {
+    check_each_barrier(
+        {2, 8, 66, 68}, [](const Expr& x) { return max_pool(x, {.kernel = {3, 5}}); }, bulk_copies);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::frontend

@@ -1,0 +1,216 @@
+// What braze asks of the CUDA driver, as a mock of it sees that.
+#include <braze/braze.h>
+
+#include <bit>
+
+#include "tests/gpu/mock_cuda.h"
+#include "tests/runtime/checks.h"
+
+#define CHECK_FAILS(statement, part) \
+  BOOST_TEST(contains(message_of<RuntimeError>([&] { statement; }), part))
+
+namespace braze::testing {
+namespace {
+
+MockCuda& cuda = mock_cuda();
+Stream const stream = reinterpret_cast<Stream>(0x5000);  // NOLINT(misc-misplaced-const)
+constexpr Device second{Device::Kind::cuda, 1};
+
+std::uint64_t address_of(const View& view) { return reinterpret_cast<std::uint64_t>(view.data()); }
+
+std::string calls_in(const auto& action) {
+  cuda.calls.clear();
+  cuda.launches.clear();
+  action();
+  std::string text;
+  for (const std::string& call : cuda.calls) text += (text.empty() ? "" : " ") + call;
+  return text;
+}
+
+Function scaling(CompileOptions options = {.device = Device::cuda}) {
+  return jit([](const Expr& x, const Expr& factor) { return x * factor; }, std::move(options));
+}
+
+/// Every test must leave the thread's context as it was, and free what it allocated.
+struct Tidy {
+  void teardown() const {
+    cuda.failures.clear();
+    BOOST_TEST(cuda.contexts.empty());
+    BOOST_TEST(cuda.memory.empty());
+    BOOST_TEST(cuda.events == 0);
+  }
+};
+
+BOOST_FIXTURE_TEST_SUITE(driver, Tidy)
+
+// This comes first, since a driver that has started is not asked again.
+BOOST_AUTO_TEST_CASE(a_driver_that_cannot_start_is_an_error_and_the_cpu_still_works) {
+  const MockCuda healthy = cuda;
+  const Tensor x = Tensor::copy_of(View(counting<float>(3), {3}));
+  cuda.version = 11080;
+  CHECK_FAILS(Tensor::copy_of(x, Device::cuda),
+              "too old: it has CUDA 11.8; expected 12.1 or later");
+  cuda = healthy;
+  cuda.chips.clear();
+  CHECK_FAILS(scaling().prepare({{DType::f32, {3}}, 2}), "the CUDA driver finds no device");
+  BOOST_TEST(describe_gpus() == "none: the CUDA driver finds no device");
+  cuda = healthy;
+  cuda.failures["cuInit"] = 999;
+  CHECK_FAILS(synchronize(Device::cuda), "CUDA cannot start: the mock refuses (CUDA_ERROR_MOCK)");
+  CHECK_ELEMENTS(scaling({})(x, 2), 0, 2, 4);
+
+  cuda = healthy;
+  BOOST_TEST(contains(describe_gpus(), "cuda:0 Mock GPU, sm_90, 1024 MiB; cuda:1 Mock GPU, sm_86"));
+  BOOST_TEST(std::ranges::count(cuda.calls, "cuDevicePrimaryCtxRetain") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(each_device_gets_its_own_chip_and_context) {
+  scaling({.device = second})(Tensor(DType::f32, {8}, second), 2);
+  BOOST_TEST(contains(cuda.launches.back().ptx, ".target sm_86"));
+  BOOST_TEST(contains(cuda.launches.back().ptx, ".entry braze_cast_mul_"));
+  BOOST_TEST(cuda.last_device == 1);
+
+  const auto prepare = [](CompileOptions options) {
+    scaling(std::move(options)).prepare({{DType::f32, {3}}, 2});
+  };
+  CHECK_FAILS(prepare({.device = {Device::Kind::cuda, 2}}),
+              "cuda:2 is too old: it is sm_70; expected sm_75");
+  CHECK_FAILS(prepare({.device = {Device::Kind::cuda, 3}}),
+              "there is no cuda:3; the last device is cuda:2");
+  CHECK_FAILS(prepare({.device = second, .chip = "sm_90"}), "code for sm_90 cannot run on cuda:1");
+  CHECK_REFUSED(prepare({.device = second, .chip = "h100"}),
+                "the chip is \"h100\": expected one of sm_75");
+  CHECK_REFUSED(prepare({.chip = "sm_90"}), "for a GPU, but the device is cpu");
+}
+
+BOOST_AUTO_TEST_CASE(a_warm_call_is_one_launch_in_the_callers_stream) {
+  const Function scale = scaling();
+  const Tensor x(DType::f32, {64, 1000}, Device::cuda);
+  Tensor y(DType::f32, {64, 1000}, Device::cuda);
+  scale.run({x, 1.0F}, {y});
+  BOOST_TEST(calls_in([&] { scale.run({x, 2.5F}, {y}, stream); }) == "cuLaunchKernel");
+  const MockCuda::Launch& launch = cuda.launches.front();
+  BOOST_TEST(launch.stream == stream);
+  for (const std::uint64_t word :
+       {address_of(x), address_of(y), std::uint64_t{std::bit_cast<std::uint32_t>(2.5F)}})
+    BOOST_TEST(std::ranges::count(launch.parameters, word) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(temporaries_and_copies_are_borrowed_in_stream_order) {
+  const Function total = jit([](const Expr& x) { return sum(x); }, {.device = Device::cuda});
+  Tensor x(DType::f32, {100000}, Device::cuda);
+  Tensor y = total(x);
+  BOOST_TEST(calls_in([&] { total.run({x}, {y}, stream); }) ==
+             "cuMemAllocFromPoolAsync cuLaunchKernel cuLaunchKernel cuMemFreeAsync");
+
+  const Function scale = scaling();
+  const auto shift = [&] {
+    scale.run({x.view().slice(0, 0, 8), 2}, {x.view().slice(0, 4, 12)}, stream);
+  };
+  shift();
+  BOOST_TEST(calls_in(shift) ==
+             "cuMemAllocFromPoolAsync cuMemcpyAsync cuLaunchKernel cuMemFreeAsync");
+}
+
+BOOST_AUTO_TEST_CASE(only_a_gather_that_may_throw_waits) {
+  const Tensor x(DType::f32, {100}, Device::cuda);
+  const Tensor at(DType::i64, {7}, Device::cuda);
+  for (const OutOfRange choice : {OutOfRange::error, OutOfRange::clamp}) {
+    const Function pick =
+        jit([=](const Expr& a, const Expr& i) { return gather(a, i, 0, {choice}); },
+            {.device = Device::cuda});
+    Tensor y = pick(x, at);
+    const std::string calls = calls_in([&] { pick.run({x, at}, {y}, stream); });
+    BOOST_TEST(static_cast<bool>(contains(calls, "Synchronize")) == (choice == OutOfRange::error));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_kernel_gets_no_address_on_the_host) {
+  const Tensor table = Tensor::copy_of(View(counting<float>(3), {3}));
+  const Function add =
+      jit([&](const Expr& x) { return x + x.graph().constant(table); }, {.device = Device::cuda});
+  const std::vector<Tensor> samples = {Tensor(DType::f32, {2, 3}, Device::cuda),
+                                       Tensor(DType::f32, {5, 3}, Device::cuda)};
+  const RaggedBatch batch = Collator().borrow(samples);
+  const Tensor y = add(batch.values());
+  int addresses = 0;
+  for (const std::uint64_t word : cuda.launches.back().parameters) {
+    if (word < 1000) continue;
+    BOOST_TEST(cuda.memory.contains(word));
+    ++addresses;
+  }
+  BOOST_TEST(addresses == 3);
+}
+
+BOOST_AUTO_TEST_CASE(tensor_maps_come_first_and_shared_memory_may_pass_48_kib) {
+  const Function normalise =
+      jit([](const Expr& x) { return softmax(x); }, {.device = Device::cuda, .bulk_copies = true});
+  const Tensor x(DType::f32, {200, 16384}, Device::cuda);
+  const Tensor y = normalise(x);
+  BOOST_TEST(cuda.launches.back().shared_bytes > 48 << 10);
+  BOOST_TEST(cuda.launches.back().parameters.front() == address_of(x));
+  BOOST_TEST(contains(cuda.launches.back().ptx, ".param .align 128 .b8"));
+}
+
+BOOST_AUTO_TEST_CASE(copies_that_touch_the_host_are_complete_on_return) {
+  const std::vector<int> values = counting(6);
+  Tensor there = Tensor::uninitialized(DType::i32, Layout::dense({2, 3}), Device::cuda);
+  Tensor beside = Tensor::uninitialized(DType::i32, Layout::dense({2, 3}), Device::cuda);
+  BOOST_TEST(calls_in([&] { copy(View(values, {2, 3}), there, stream); }) ==
+             "cuMemcpyAsync cuStreamSynchronize");
+  BOOST_TEST(calls_in([&] { copy(there, beside, stream); }) == "cuMemcpyAsync");
+  CHECK_ELEMENTS(Tensor::copy_of(beside.view().flip(1), Device::cpu), 2, 1, 0, 5, 4, 3);
+  BOOST_TEST(calls_in([&] { beside = Tensor(); }) == "cuCtxSynchronize cuMemFree_v2");
+  BOOST_TEST(Tensor::copy_of(Tensor(DType::f32, {0}, Device::cuda), Device::cpu).shape() ==
+             Shape{0});
+}
+
+BOOST_AUTO_TEST_CASE(dlpack_carries_the_device) {
+  const Tensor x(DType::f32, {4}, second);
+  const Tensor back = from_dlpack(to_dlpack(x));
+  BOOST_TEST(back.device() == second);
+  BOOST_TEST(back.data() == x.data());
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_names_its_cause_and_spoils_nothing) {
+  CHECK_FAILS(Tensor(DType::u8, {1L << 31}, Device::cuda),
+              "cuda:0 is out of memory: it has no room for 2147483648 bytes");
+  const Function total = jit([](const Expr& x) { return sum(exp(x)); }, {.device = Device::cuda});
+  const Tensor x(DType::f32, {100000}, Device::cuda);
+  for (const auto& [symbol, message] :
+       {std::pair("cuModuleLoadDataEx", "load a kernel (\"line 5: bad\")"),
+        {"cuMemAllocFromPoolAsync", "allocate memory"},
+        {"cuLaunchKernel", "launch a kernel"}}) {
+    cuda.failures = {{symbol, 700}};
+    CHECK_FAILS(total(x), std::string("CUDA cannot ") + message + ": the mock refuses");
+  }
+  cuda.failures.clear();
+  BOOST_TEST(total(x).device() == Device::cuda);
+}
+
+BOOST_AUTO_TEST_CASE(kernels_are_timed_with_events) {
+  const Function scale = scaling();
+  Tensor x(DType::f32, {8}, Device::cuda);
+  const auto call = [&] { scale.run({x, 2}, {x}, stream); };
+  BOOST_TEST(time_on_gpu(Device::cuda, [&] { call(), call(); }, stream) == 2e-3);
+  scale.set_timing(true);
+  call();
+  BOOST_TEST(scale.metrics().work.seconds == 1e-3);
+  CHECK_REFUSED(time_on_gpu(Device::cuda_emulator, call), "cuda-emulator is no GPU");
+}
+
+BOOST_AUTO_TEST_CASE(an_evicted_kernel_is_unloaded_once_the_device_is_idle) {
+  scaling()(Tensor(DType::f64, {8}, Device::cuda), 2);
+  const KernelCacheOptions usual = kernel_cache_options();
+  KernelCacheOptions none = usual;
+  none.memory_entries = 0;
+  BOOST_TEST(contains(calls_in([&] { set_kernel_cache_options(none); }),
+                      "cuCtxSynchronize cuModuleUnload"));
+  BOOST_TEST(cuda.modules == 0);
+  set_kernel_cache_options(usual);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::testing

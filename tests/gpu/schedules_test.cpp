@@ -1,0 +1,254 @@
+// Each kind of kernel gets the instructions that it should, touches little more memory than it
+// must, and gives the reference's results on the emulator.
+#include <fmt/format.h>
+
+#include <bit>
+#include <boost/test/unit_test.hpp>
+#include <regex>
+#include <set>
+
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+struct Scheduling {
+  Twin input(const Shape& shape, DType dtype = DType::f32) {
+    return trial.input(random.array(dtype, shape));
+  }
+
+  /// Checks the results, with buffers that are aligned and perhaps not.
+  void run(bool bulk_copies = false) {
+    const CompileOptions options{.device = Device::cuda_emulator, .bulk_copies = bulk_copies};
+    std::optional<Trial::Run> aligned;
+    traffic = count_traffic([&] { aligned = trial.run(options, End::low); });
+    trial.compare(*aligned, trial.run({.device = Device::cuda_emulator}, End::high),
+                  /*every_bit=*/true);
+    ptx = aligned->executable.dump(Stage::assembly);
+    kernels = aligned->executable.kernel_count();
+    bytes = 0;
+    for (const auto& side : {aligned->executable.inputs(), aligned->executable.outputs()}) {
+      for (const TensorInfo& port : side) bytes += port.layout.span() * size_of(port.dtype);
+    }
+  }
+
+  std::ptrdiff_t count(const char* pattern) const {
+    const std::regex wanted(pattern);
+    return std::distance(std::sregex_iterator(ptx.begin(), ptx.end(), wanted), {});
+  }
+  /// The bytes of the sectors that warps touch, over those of the inputs and outputs.
+  double excess() const {
+    return 32.0 * static_cast<double>(traffic.sectors) / static_cast<double>(bytes);
+  }
+
+  Random random;
+  Trial trial;
+  std::size_t bytes = 0;
+  Traffic traffic;
+  std::string ptx;
+  std::size_t kernels = 0;
+};
+
+std::string ptx_of(const std::function<Expr(const Expr&)>& f, DType dtype, const Shape& shape,
+                   const CompileOptions& options = {.device = Device::cuda, .chip = "sm_90"}) {
+  Graph graph;
+  graph.output("y", f(graph.input("x", dtype, shape)));
+  return dump(graph, Stage::assembly, options);
+}
+
+BOOST_FIXTURE_TEST_SUITE(schedules, Scheduling)
+
+BOOST_AUTO_TEST_CASE(elementwise_kernels_move_128_bits_at_a_time) {
+  const Twin x = input({100, 1024});
+  const Twin y = input({100, 1024});
+  OUTPUT_OF_XY(tanh(x) * y);
+  run();
+  BOOST_TEST(count(R"(ld\.global\.nc\.v4\.b32)") == count(R"(ld\.global)"));
+  BOOST_TEST(count(R"(st\.global\.v4\.b32)") == count(R"(st\.global)"));
+  BOOST_TEST(count(R"(\.shared\.|shfl|bar\.sync|\bcall\b)") == 0);
+  BOOST_TEST(excess() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(several_loads_are_in_flight_before_the_first_store) {
+  ptx = ptx_of([](const Expr& x) { return relu(x); }, DType::f16, {4096, 4096});
+  ptx.erase(ptx.find("st.global"));
+  BOOST_TEST(count(R"(ld\.global\.nc\.v4\.b32)") >= 2);
+}
+
+BOOST_AUTO_TEST_CASE(an_odd_length_keeps_its_vectors) {
+  const Twin x = input({100003});
+  OUTPUT_OF_X(x + 1);
+  run();
+  BOOST_TEST(count(R"(ld\.global\.nc\.v4)") > 0);
+  BOOST_TEST(excess() < 1.01);
+}
+
+BOOST_AUTO_TEST_CASE(indices_are_32_bits_where_they_fit_and_nothing_divides) {
+  const auto shuffled = [](const Expr& x) { return permute(x, {1, 0, 2}) + 1; };
+  ptx = ptx_of(shuffled, DType::u8, {77, 91, 35});
+  BOOST_TEST(count(R"(\b(div|rem)\.|\b(mul\.lo|mul\.hi|mad\.lo)\.[su]64)") == 0);
+  ptx = ptx_of(shuffled, DType::u8, {7700, 9100, 350});
+  BOOST_TEST(count(R"(\b(div|rem)\.)") == 0);
+  BOOST_TEST(count(R"(\b(mul|mad)\.(lo\.s64|wide))") > 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_short_row_takes_a_warp) {
+  const Twin x = input({2000, 128});
+  OUTPUT_OF_X(sum(x, {1}));
+  run();
+  BOOST_TEST(count("shfl") > 0);
+  BOOST_TEST(count(R"(\.shared\.|bar\.sync)") == 0);
+  BOOST_TEST(excess() < 1.1);
+}
+
+BOOST_AUTO_TEST_CASE(a_long_row_takes_a_block) {
+  const Twin x = input({12, 12000});
+  OUTPUT_OF_X(sum(x, {1}));
+  run();
+  BOOST_TEST(count("shfl") == 5);
+  BOOST_TEST(count(R"(st\.shared)") > 0);
+  BOOST_TEST(count(R"(ld\.global\.nc\.v4)") > 0);
+  BOOST_TEST(excess() < 1.1);
+}
+
+BOOST_AUTO_TEST_CASE(a_few_very_long_rows_take_two_stages_and_no_atomics) {
+  const Twin x = input({2, 400000});
+  OUTPUT_OF_X(sum(x, {1}));
+  run();
+  BOOST_TEST(kernels == 2);
+  BOOST_TEST(count(R"(\b(atom|red)\.)") == 0);
+  BOOST_TEST(excess() < 1.1);
+}
+
+BOOST_AUTO_TEST_CASE(columns_are_reduced_with_coalesced_loads) {
+  const Twin x = input({500, 512});
+  OUTPUT_OF_X(sum(x, {0}));
+  run();
+  BOOST_TEST(excess() < 1.1);
+}
+
+BOOST_AUTO_TEST_CASE(a_few_long_columns_take_two_stages) {
+  const Twin x = input({16000, 32});
+  OUTPUT_OF_X(sum(x, {0}));
+  run();
+  BOOST_TEST(kernels == 2);
+  BOOST_TEST(excess() < 1.1);
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_adds_a_long_window_in_blocks) {
+  const Twin x = input({1, 1, 3000});
+  OUTPUT_OF_X(avg_pool(x, {.kernel = {2001}}));
+  const Executable executable = trial.run({.device = Device::cuda_emulator}).executable;
+  BOOST_TEST(executable.dump(Stage::loops).find("blocked") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(softmax_reads_its_input_once) {
+  const Twin x = input({100, 1000});
+  OUTPUT_OF_X(softmax(x));
+  run();
+  BOOST_TEST(kernels == 1);
+  BOOST_TEST(excess() < 1.05);
+}
+
+BOOST_AUTO_TEST_CASE(layer_norm_reads_its_input_once) {
+  const Twin x = input({100, 768});
+  OUTPUT_OF_X(layer_norm(x));
+  run();
+  BOOST_TEST(kernels == 1);
+  BOOST_TEST(excess() < 1.05);
+}
+
+BOOST_AUTO_TEST_CASE(a_transpose_goes_through_shared_memory_without_conflicts) {
+  for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
+    BOOST_TEST_CONTEXT(dtype) {
+      trial = Trial();
+      const Twin x = input({256, 512}, dtype);
+      OUTPUT_OF_X(permute(x, {1, 0}));
+      run();
+      BOOST_TEST(count(R"(ld\.shared)") > 0);
+      BOOST_TEST(traffic.bank_conflicts == 0);
+      BOOST_TEST(excess() == 1);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_window_reads_its_producer_from_a_tile_with_a_halo) {
+  const auto pooled = [](const auto& x) { return avg_pool(exp(x), {.kernel = {5, 5}}); };
+  const Twin x = input({4, 16, 48, 48});
+  trial.output("y", both(pooled, x));
+  run();
+  BOOST_TEST(kernels == 1);
+  BOOST_TEST(count(R"(ld\.shared)") > 0);
+  BOOST_TEST(excess() < 1.3);
+  // All the arithmetic of `exp` comes before the first barrier.
+  ptx.erase(0, ptx.find("bar.sync"));
+  BOOST_TEST(count("fma") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(bulk_copies_move_tiles_of_rank_1_to_5) {
+  const std::vector<Shape> shapes = {
+      {1, 1, 4000}, {1, 1, 200, 256}, {1, 100, 30, 32}, {3, 30, 30, 32}, {2, 30, 6, 12, 16}};
+  for (int rank = 1; rank <= 5; ++rank) {
+    BOOST_TEST_CONTEXT("rank " << rank) {
+      trial = Trial();
+      const Twin x = input(shapes[rank - 1]);
+      PerAxis kernel;
+      for (int axis = 2; axis < x.rank(); ++axis) kernel.push_back(5);
+      OUTPUT_OF_X(avg_pool(x, {.kernel = kernel, .padding = AutoPad::same_upper}));
+      run(/*bulk_copies=*/true);
+      BOOST_TEST(count(fmt::format(R"(cp\.async\.bulk\.tensor\.{}d\.shared)", rank).c_str()) == 1);
+      BOOST_TEST(count(fmt::format(R"(cp\.async\.bulk\.tensor\.{}d\.global)", rank).c_str()) == 1);
+      BOOST_TEST(count(R"((ld|st)\.global)") == 0);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_fill_of_a_bulk_load_pads_with_zeros_and_with_nothing_else) {
+  for (const double value : {0.0, -0.0, 1.0}) {
+    BOOST_TEST_CONTEXT("padding of " << value) {
+      trial = Trial();
+      const Twin x = input({3, 30, 30, 32});
+      OUTPUT_OF_X(
+          avg_pool(pad(x, {0, 0, 2, 3}, {0, 0, 1, 2}, {.value = value}), {.kernel = {4, 5}}));
+      run(/*bulk_copies=*/true);
+      BOOST_TEST(count(R"(cp\.async\.bulk\.tensor\.4d\.shared)") == 1);
+      BOOST_TEST((count(R"(selp\.f32)") == 0) == (std::bit_cast<std::uint64_t>(value) == 0));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(bulk_copies_need_the_option_and_the_chip) {
+  const auto count_for = [&](const char* chip, bool bulk_copies) {
+    ptx = ptx_of([](const Expr& x) { return softmax(x); }, DType::f32, {64, 1024},
+                 {.device = Device::cuda, .chip = chip, .bulk_copies = bulk_copies});
+    return count(R"(cp\.async\.bulk)");
+  };
+  BOOST_TEST(count_for("sm_90", true) > 0);
+  BOOST_TEST(count_for("sm_90", false) == 0);
+  BOOST_TEST(count_for("sm_80", true) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(batch_sizes_1_to_200_share_a_few_kernels) {
+  const auto check = [](const Shape& sample, const std::function<Expr(const Expr&)>& f) {
+    std::set<std::string> kernels;
+    for (const std::int64_t batch : {1, 2, 3, 4, 7, 8, 15, 16, 17, 30, 64, 99, 128, 199, 200}) {
+      PerAxis shape = batch;
+      for (const std::int64_t extent : sample) shape.push_back(extent);
+      kernels.insert(ptx_of(f, DType::f32, shape));
+    }
+    BOOST_TEST(kernels.size() <= 3, kernels.size() << " kernels for samples of " << sample);
+  };
+  check({64, 112, 112}, [](const Expr& x) {
+    return max_pool(relu(x * 2 + 1),
+                    {.kernel = {3, 3}, .strides = {2, 2}, .padding = AutoPad::same_upper});
+  });
+  check({768}, [](const Expr& x) { return layer_norm(x); });
+  check({12, 77}, [](const Expr& x) { return softmax(x); });
+  check({1001}, [](const Expr& x) { return relu(x); });
+  check({96, 64}, [](const Expr& x) { return permute(x, {0, 2, 1}); });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
