@@ -41,7 +41,8 @@ if(BRAZE_BUILD_TESTS)
   enable_testing()
   # The examples and the command keep their kernels out of the user's cache when CTest runs them.
   file(WRITE ${PROJECT_BINARY_DIR}/test_environment.cmake
-    "set(ENV{BRAZE_CACHE_DIR} [[${PROJECT_BINARY_DIR}/test-cache]])\n")
+    "set(ENV{BRAZE_CACHE_DIR} [[${PROJECT_BINARY_DIR}/test-cache]])\n"
+    "set(ENV{BRAZE_VERIFY} 1)\n")
   set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${PROJECT_BINARY_DIR}/test_environment.cmake)
   add_subdirectory(tools)
   add_subdirectory(tests)

@@ -4,7 +4,9 @@ add_library(braze_codegen STATIC
   iteration.cpp
   lane_builder.cpp
   llvm_module.cpp
-  stage_indices.cpp)
+  shape_history.cpp
+  stage_indices.cpp
+  structure.cpp)
 braze_use_mlir(braze_codegen)
 target_link_libraries(braze_codegen PUBLIC
   braze_codegen_scalar

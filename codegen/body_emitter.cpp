@@ -45,7 +45,12 @@ Value BodyEmitter::emit_block(mlir::Block& block, Iteration iteration) {
 
 Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
   return llvm::TypeSwitch<mlir::Operation*, Value>(op)
-      .Case([&](ir::ConstantOp constant) { return builder_.constant(constant.getValue()); })
+      .Case([&](ir::ConstantOp constant) {
+        if (!context_.variation.constants.contains(op))
+          return builder_.constant(constant.getValue());
+        return builder_.argument(bits_of(constant.getValue()),
+                                 register_type(constant.getType(), builder_.getContext()));
+      })
       .Case([&](ir::LoadOp read) {
         return load(iteration, context_.memory_of(read.getSource()), indices_.value_of(op),
                     nullptr);

@@ -3,6 +3,7 @@
 
 #include "codegen/iteration.h"
 #include "codegen/scalar/elementwise.h"
+#include "codegen/shape_history.h"
 #include "codegen/stage_indices.h"
 
 namespace braze::codegen {
@@ -18,6 +19,8 @@ struct Memory {
   std::int64_t alignment = 1;
   /// Whether it is known that nothing writes here while the kernel runs.
   bool read_only = false;
+  /// Whether stores should go past the caches.
+  bool streamed = false;
 };
 
 /// What a stage needs of the kernel around it.
@@ -25,6 +28,8 @@ struct StageContext {
   llvm::function_ref<Memory(mlir::Value tensor)> memory_of;
   /// Emits the code that makes the call fail with `message`.
   llvm::function_ref<void(llvm::StringRef message)> report_fault;
+  /// Empty unless the builder takes sizes as arguments.
+  Variation variation = {};
 };
 
 class BodyEmitter {

@@ -39,6 +39,10 @@ IndexExpr Iteration::add_symbol(ir::Interval range, Value value) {
   return IndexExpr::variable(symbol);
 }
 
+IndexExpr Iteration::add_counter(ir::Interval range, Value value) {
+  return counters_.emplace_back(add_symbol(range, value));
+}
+
 void Iteration::bind(unsigned symbol, Value value) {
   if (symbol >= values_.size()) values_.resize(symbol + 1);
   values_[symbol] = value;
@@ -49,11 +53,12 @@ void Iteration::replace(unsigned symbol, const IndexExpr& e) {
 }
 
 void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_t count,
-                          llvm::ArrayRef<Loop> inner, std::int64_t register_lanes) {
+                          llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, bool planar) {
   const unsigned step = domain_.add_variable({0, count - 1});
   vectorized_ = variable;
   scalar_plus_lane_ = first + IndexExpr::variable(step);
 
+  register_lanes_ = register_lanes;
   active_ = count;
   for (const Loop& loop : inner) active_ *= loop.extent;
   width_ = active_ < register_lanes ? llvm::PowerOf2Ceil(active_)
@@ -67,8 +72,9 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
       values.push_back(begin + (std::min(lane, active_ - 1) / period % extent));
     }
   };
-  add_lanes(step, 0, count);
+  if (!planar) add_lanes(step, 0, count);
   for (const Loop& loop : inner) add_lanes(loop.variable, loop.begin.constant_term(), loop.extent);
+  if (planar) add_lanes(step, 0, count);
 }
 
 Value Iteration::mask(LaneBuilder& builder) const {
@@ -148,17 +154,23 @@ Value Iteration::emit_sum(LaneBuilder& builder, const IndexExpr& e, unsigned bit
     const unsigned term_bits = uniform ? scalar_bits : bits;
     Value term = emit_atom(builder, atom, term_bits);
     if (coefficient != 1) {
-      term = apply<arith::MulIOp>(builder, term, builder.integer(coefficient, term_bits));
+      const Value factor = llvm::is_contained(counters_, atom)
+                               ? builder.integer(coefficient, term_bits)
+                               : builder.size(coefficient, term_bits);
+      term = apply<arith::MulIOp>(builder, term, factor);
     }
     accumulate(uniform ? scalar : vector, term);
   }
 
   const std::optional<std::int64_t> shared = constant.as_constant();
   if (!shared && width_ > 1) {
-    accumulate(vector, builder.integers(in_each_lane(constant, width_), bits));
+    const std::int64_t apart = builder.takes_sizes() ? constant.constant_term() : 0;
+    accumulate(vector, builder.integers(in_each_lane(constant - apart, width_), bits));
+    if (apart != 0) accumulate(scalar, builder.size(apart, scalar_bits));
   } else if (const std::int64_t value = shared ? *shared : in_each_lane(constant, 1).front();
              value != 0 || (!scalar && !vector)) {
-    accumulate(scalar, builder.integer(value, scalar_bits));
+    accumulate(scalar,
+               value == 0 ? builder.integer(0, scalar_bits) : builder.size(value, scalar_bits));
   }
   if (scalar) accumulate(vector, resized(builder, scalar, bits));
   return vector;
@@ -179,7 +191,7 @@ Value Iteration::emit_atom(LaneBuilder& builder, const IndexExpr& atom, unsigned
     const std::int64_t lowest = std::min<std::int64_t>(domain_.range(atom.lhs()).lo, 0);
     const std::int64_t multiples = -llvm::divideFloorSigned(lowest, atom.divisor());
     const Value shifted = operand(atom.lhs() + (multiples * atom.divisor()));
-    const Value divisor = operand(atom.rhs());
+    const Value divisor = builder.integer(atom.divisor(), bits);
     if (atom.kind() == Kind::mod) return apply<arith::RemUIOp>(builder, shifted, divisor);
     const Value quotient = apply<arith::DivUIOp>(builder, shifted, divisor);
     return multiples == 0 ? quotient : apply<arith::SubIOp>(builder, quotient, operand(multiples));

@@ -21,6 +21,8 @@ struct Loop {
   ir::IndexExpr begin;
   ir::IndexExpr end;
   std::int64_t extent = 1;
+  /// Whether the code is to serve other bounds too, although these may be known.
+  bool varies = false;
 
   bool is_constant() const { return begin.as_constant() && end.as_constant(); }
 };
@@ -37,19 +39,25 @@ class Iteration {
 
   /// A new symbol with a value, which is an integer or a vector of them.
   ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value);
+  /// The same for a count of vectors. Its multiples do not follow from shapes, so stay constants.
+  ir::IndexExpr add_counter(ir::Interval range, mlir::Value value);
   void bind(unsigned symbol, mlir::Value value);
   /// From here on, `symbol` stands for `e`.
   void replace(unsigned symbol, const ir::IndexExpr& e);
   /// Makes each lane a position of its own: `count` steps of `variable` from `first`, each with
-  /// every position of the constant loops `inner`. A register holds `register_lanes`.
+  /// every position of the constant loops `inner`. A register holds `register_lanes`. Neighbouring
+  /// lanes differ in the last of `inner` or, if `planar`, in `variable`.
   void vectorize(unsigned variable, const ir::IndexExpr& first, std::int64_t count,
-                 llvm::ArrayRef<Loop> inner, std::int64_t register_lanes);
+                 llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, bool planar = false);
   /// Switches lanes off at run time.
   void set_mask(mlir::Value mask) { mask_ = mask; }
 
+  /// True even for a last vector of one lane.
+  bool is_vectorized() const { return !lanes_.empty(); }
   /// Of vectors here; 1 in scalar code. Lanes from `active()` on repeat the last position.
   std::int64_t width() const { return width_; }
   std::int64_t active() const { return active_; }
+  std::int64_t register_lanes() const { return register_lanes_; }
   /// The lanes that are on at run time, or null for all.
   mlir::Value run_time_mask() const { return mask_; }
   /// The lanes that are both active and on, or null for all.
@@ -88,11 +96,14 @@ class Iteration {
   /// By symbol. Null for those of lanes, and of loops that are not open yet.
   llvm::SmallVector<mlir::Value, 16> values_;
 
+  llvm::SmallVector<ir::IndexExpr, 2> counters_;
+
   unsigned vectorized_ = 0;
   ir::IndexExpr scalar_plus_lane_;
   llvm::SmallVector<LaneSymbol, 2> lanes_;
   std::int64_t width_ = 1;
   std::int64_t active_ = 1;
+  std::int64_t register_lanes_ = 1;
   mlir::Value mask_;
 };
 

@@ -23,6 +23,10 @@ Value LaneBuilder::integer(std::int64_t value, unsigned bits) {
       *this, getIntegerAttr(getIntegerType(bits), llvm::APInt(64, value).trunc(bits)));
 }
 
+Value LaneBuilder::size(std::int64_t value, unsigned bits) {
+  return takes_sizes() ? argument(value, getIntegerType(bits)) : integer(value, bits);
+}
+
 Value LaneBuilder::integers(llvm::ArrayRef<std::int64_t> values, unsigned bits) {
   const auto elements = llvm::map_to_vector(
       values, [&](std::int64_t value) { return llvm::APInt(64, value).trunc(bits); });
@@ -54,6 +58,11 @@ Value LaneBuilder::spread(Value value, std::int64_t width) {
   const auto type = mlir::VectorType::get(width, value.getType());
   if (mlir::Attribute known; mlir::matchPattern(value, mlir::m_Constant(&known))) {
     return arith::ConstantOp::create(*this, mlir::DenseElementsAttr::get(type, known));
+  }
+  if (value.getType().isInteger(1)) {
+    // LLVM would spread a boolean as bytes, and widen those again at each use.
+    const Value words = spread(arith::ExtSIOp::create(*this, getI32Type(), value), width);
+    return arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, words, zero(words.getType()));
   }
   return mlir::vector::BroadcastOp::create(*this, type, value);
 }
@@ -130,8 +139,9 @@ void LaneBuilder::when(Value condition, llvm::function_ref<void()> body) {
   body();
 }
 
-Value LaneBuilder::loop(Value begin, Value end, Value carried, Step body) {
-  auto op = scf::ForOp::create(*this, begin, end, integer(1, end.getType().getIntOrFloatBitWidth()),
+Value LaneBuilder::loop(Value begin, Value end, Value carried, Step body, Value stride) {
+  if (!stride) stride = integer(1, end.getType().getIntOrFloatBitWidth());
+  auto op = scf::ForOp::create(*this, begin, end, stride,
                                carried ? mlir::ValueRange(carried) : mlir::ValueRange());
   const InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());

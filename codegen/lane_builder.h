@@ -11,6 +11,17 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
       : ImplicitLocOpBuilder(mlir::UnknownLoc::get(context), context) {}
 
   mlir::Value integer(std::int64_t value, unsigned bits = 64);
+  /// An integer that follows from shapes: a constant, unless sizes are taken as arguments.
+  mlir::Value size(std::int64_t value, unsigned bits = 64);
+  bool takes_sizes() const { return takes_sizes_; }
+  /// Gives the kernel a further argument with these bits, and reads it as this type.
+  mlir::Value argument(std::int64_t bits, mlir::Type type) { return make_argument_(bits, type); }
+  using MakeArgument = std::function<mlir::Value(std::int64_t bits, mlir::Type)>;
+  void take_arguments(MakeArgument make, bool for_sizes) {
+    make_argument_ = std::move(make);
+    takes_sizes_ = for_sizes;
+  }
+
   mlir::Value integers(llvm::ArrayRef<std::int64_t> values, unsigned bits);
   /// `value` may belong to another context.
   mlir::Value constant(mlir::TypedAttr value);
@@ -41,13 +52,18 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   void when(mlir::Value condition, llvm::function_ref<void()> body);
   using Step = llvm::function_ref<mlir::Value(mlir::Value index, mlir::Value carried)>;
   /// An `scf.for` that threads `carried`, which may be null, through `body`.
-  mlir::Value loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body);
+  mlir::Value loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body,
+                   mlir::Value stride = nullptr);
   /// For a body whose addresses rest on the loop's bounds: what is hoisted out of it still does not
   /// run if the loop is empty.
   mlir::Value guarded_loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body);
 
   /// Notes how the last operation created was scheduled, for readers of the `loops` dump.
   void tag(llvm::StringRef schedule);
+
+ private:
+  MakeArgument make_argument_;
+  bool takes_sizes_ = false;
 };
 
 /// 1 for a scalar.

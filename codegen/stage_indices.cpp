@@ -48,4 +48,13 @@ llvm::SmallVector<const StageIndices::Site*> StageIndices::sites_in(mlir::Block&
   return result;
 }
 
+void StageIndices::rewrite_offsets(
+    mlir::Block& block, llvm::function_ref<ir::IndexExpr(const ir::IndexExpr&)> rewrite) {
+  block.walk([&](mlir::Operation* op) {
+    const auto found = sites_.find(op);
+    if (found == sites_.end() || found->second.bytes == 0) return;
+    found->second.value = rewrite(*found->second.value);
+  });
+}
+
 }  // namespace braze::codegen

@@ -35,6 +35,8 @@ class StageIndices {
   const ir::IndexExpr& value_of(mlir::Operation* op) const { return *find(op)->value; }
   /// Those of nested regions too.
   llvm::SmallVector<const Site*> sites_in(mlir::Block& block) const;
+  void rewrite_offsets(mlir::Block& block,
+                       llvm::function_ref<ir::IndexExpr(const ir::IndexExpr&)> rewrite);
 
  private:
   llvm::DenseMap<mlir::Operation*, Site> sites_;

@@ -12,6 +12,7 @@ add_library(braze_frontend STATIC
   kernel_facts.cpp
   options.cpp
   parse_graph.cpp
+  spare_context.cpp
   specializer.cpp
   ops/activations.cpp
   ops/elementwise.cpp

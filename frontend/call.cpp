@@ -108,7 +108,10 @@ Value Call::convert(const Operand& x, mlir::Type element) {
     fail("a computed {} scalar may not fit {}; convert it with cast", x.expr_.dtype(), carrier);
   }
   const Value converted = cast(value, type(carrier));
-  if (!is_float(carrier) && is_argument) {
+  const DType from = x.expr_.dtype();
+  const bool widens = !is_float(from) && size_of(from) < size_of(carrier) &&
+                      (is_signed_integer(carrier) || !is_signed_integer(from));
+  if (!is_float(carrier) && is_argument && !widens) {
     converted.getDefiningOp()->setAttr(exact_attribute, getUnitAttr());
   }
   return carry(converted, element);

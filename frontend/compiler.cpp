@@ -11,6 +11,7 @@
 #include "frontend/buffer_plan.h"
 #include "frontend/graph_state.h"
 #include "frontend/kernel_facts.h"
+#include "frontend/spare_context.h"
 #include "frontend/targets/target.h"
 #include "ir/dot.h"
 #include "ir/stages.h"
@@ -48,9 +49,11 @@ void run_passes(ir::GraphOp graph, llvm::function_ref<void(mlir::OpPassManager&)
 }
 
 /// Gives `launch` its code, and ends its name with the start of the code's key.
-void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const Target& target) {
+void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const Target& target,
+                 const SpareContext& context) {
   using runtime::KernelCache;
-  const KernelCache::Key key = KernelCache::key_of(target.identity() + print(loops));
+  const KernelCache::Key key =
+      KernelCache::key_of(target.identity() + codegen::structure_of(loops, context.spellings()));
   launch.name += '_' + runtime::to_hex(key).substr(0, 6);
   launch.code = KernelCache::of_process().find_or_compile(
       key, [&] { return target.compile(loops, codegen::Format::object); },
@@ -73,8 +76,11 @@ runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
 
 /// Its graph, and every copy, lives in the context of the user's, and so needs that one's lock.
 struct Compiler::Snapshot {
-  Snapshot(const Graph& source, const CompileOptions& options)
-      : state(GraphState::of(source)), fuse(options.fuse), math(options.math) {
+  Snapshot(const Graph& source, const CompileOptions& options, History history)
+      : state(GraphState::of(source)),
+        history(std::move(history)),
+        fuse(options.fuse),
+        math(options.math) {
     const runtime::Lock lock(state->mutex);
     working_bytes = state->operation_count * working_bytes_per_operation;
     runtime::require_headroom(working_bytes);
@@ -114,7 +120,8 @@ struct Compiler::Snapshot {
     const BufferPlan buffers = plan_buffers(*fused, program);
     std::vector<OwnedLoops> all_loops;
     for (auto kernel : fused->getOps<ir::KernelOp>()) {
-      auto [loops, interface] = target.emit(kernel, context);
+      const codegen::Variation variation = history->observe(kernel, program.launches.size());
+      auto [loops, interface] = target.emit(kernel, variation, context);
       runtime::Launch& launch = program.launches.emplace_back(
           runtime::Launch{.parameters = std::move(interface.parameters),
                           .tiles = ir::element_count(kernel.getGrid()),
@@ -134,6 +141,7 @@ struct Compiler::Snapshot {
   }
 
   std::shared_ptr<GraphState> state;
+  History history;
   OwnedGraph graph;
   bool fuse;
   Math math;
@@ -142,8 +150,15 @@ struct Compiler::Snapshot {
   std::vector<runtime::Port> outputs;
 };
 
-Compiler::Compiler(const Graph& graph, const CompileOptions& options)
-    : snapshot_(std::make_shared<const Snapshot>(graph, options)) {}
+Compiler::History Compiler::new_history() {
+  // Tests use this to reach the kernels that a function makes only after several shapes.
+  std::uint64_t presumed = 0;
+  llvm::StringRef(std::getenv("BRAZE_VARY")).getAsInteger(0, presumed);
+  return std::make_shared<codegen::ShapeHistory>(presumed);
+}
+
+Compiler::Compiler(const Graph& graph, const CompileOptions& options, History history)
+    : snapshot_(std::make_shared<const Snapshot>(graph, options, std::move(history))) {}
 
 const std::vector<runtime::Port>& Compiler::inputs() const { return snapshot_->inputs; }
 const std::vector<runtime::Port>& Compiler::outputs() const { return snapshot_->outputs; }
@@ -158,11 +173,11 @@ runtime::Program Compiler::compile(const Target& target, Layouts inputs, Layouts
   runtime::Program program{.inputs = with_layouts(snapshot_->inputs, inputs),
                            .outputs = with_layouts(snapshot_->outputs, outputs)};
   runtime::require_headroom(snapshot_->working_bytes);
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  const SpareContext context;
   // The loops have a context of their own, so LLVM works on them without the graph's lock.
-  const std::vector<OwnedLoops> loops = snapshot_->plan(program, inputs, outputs, target, context);
+  const std::vector<OwnedLoops> loops = snapshot_->plan(program, inputs, outputs, target, *context);
   for (auto [launch, module] : llvm::zip_equal(program.launches, loops)) {
-    attach_code(launch, module.get(), target);
+    attach_code(launch, module.get(), target, context);
   }
   target.install(program);
   return program;
@@ -181,10 +196,10 @@ std::string Compiler::dump(const Target& target, Stage stage, Layouts inputs,
     return print(*graph, flags.enableDebugInfo().elideLargeElementsAttrs());
   }
 
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  const SpareContext context;
   std::string text;
   for (const auto kernel : graph->getOps<ir::KernelOp>()) {
-    const auto loops = target.emit(kernel, context).module;
+    const auto loops = target.emit(kernel, new_history()->observe(kernel, 0), *context).module;
     const auto format = stage == Stage::llvm ? codegen::Format::llvm_ir : codegen::Format::assembly;
     text += stage == Stage::loops ? print(*loops) : target.compile(*loops, format);
   }

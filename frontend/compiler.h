@@ -11,13 +11,21 @@
 #include "frontend/targets/target_options.h"
 #include "runtime/program.h"
 
+namespace braze::codegen {
+class ShapeHistory;
+}
+
 namespace braze::frontend {
 
 /// A graph as it was when this was made, ready to compile for any target and layouts. Thread-safe,
 /// and cheap to copy.
 class Compiler {
  public:
-  Compiler(const Graph& graph, const CompileOptions& options);
+  /// Compilers that share one learn which extents vary, and then share machine code too.
+  using History = std::shared_ptr<codegen::ShapeHistory>;
+  static History new_history();
+
+  Compiler(const Graph& graph, const CompileOptions& options, History history);
 
   /// With dense layouts.
   const std::vector<runtime::Port>& inputs() const;

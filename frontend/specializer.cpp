@@ -120,7 +120,7 @@ Metrics Programs::metrics() const {
 
 Specializer::Specializer(const Graph& graph, const CompileOptions& options,
                          std::shared_ptr<Programs> programs, Provenance provenance)
-    : compiler_(graph, options),
+    : compiler_(graph, options, programs->history),
       inputs_(with_layouts(compiler_.inputs(), options.input_layouts, "input")),
       outputs_(with_layouts(compiler_.outputs(), options.output_layouts, "output")),
       target_(target_options(options)),

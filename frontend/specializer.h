@@ -28,6 +28,7 @@ struct Programs {
   /// By the graph's number, and then layouts.
   runtime::SignatureCache<Compiled> cache;
   runtime::Ledger ledger;
+  Compiler::History history = Compiler::new_history();
   std::atomic<std::int64_t> graphs_built = 0;
 };
 

@@ -163,6 +163,24 @@ class Simplifier {
       }
       if (other.size() < sum.size()) return recombine(other);
     }
+    return join_digits(sum, terms);
+  }
+
+  /// Uses `(x / c % n) * c + x % c = x % (c * n)`.
+  IndexExpr join_digits(const IndexExpr& sum, llvm::ArrayRef<IndexExpr::Term> terms) const {
+    for (const auto& [low, coefficient] : terms) {
+      if (low.kind() != Kind::mod) continue;
+      const IndexExpr& x = low.lhs();
+      for (const auto& [high, factor] : terms) {
+        if (high.kind() != Kind::mod || factor != Wide{coefficient} * low.divisor()) continue;
+        const std::int64_t both = saturate(Wide{low.divisor()} * high.divisor());
+        if (is_saturated(both)) continue;
+        // Simplifying `x % c` drops multiples of `c`, which the high digit still has.
+        const IndexExpr whole = x + (high.lhs() - quotient(x, low.divisor())) * low.divisor();
+        const IndexExpr other = sum - high * factor + (remainder(whole, both) - low) * coefficient;
+        if (other.size() < sum.size()) return recombine(other);
+      }
+    }
     return sum;
   }
 

@@ -29,8 +29,9 @@ class Deduction {
       for (std::size_t i = 0; i < before; ++i) {
         const IndexExpr e = unknown_part(known_[i]);
         learn(e);
-        split_digits(e);
+        split_digits(in_digits(e));
         undo_remainder(e);
+        undo_remainder(IndexExpr(known_[i]));
       }
       for (const auto& [e, divisor] : llvm::to_vector(divisions_)) {
         if (is_known(floor_div(e, divisor)) && is_known(mod(e, divisor))) learn(e);
@@ -88,6 +89,17 @@ class Deduction {
       if (!known) rest = rest + atom * coefficient;
     }
     return rest;
+  }
+
+  /// Where a sum has `x` beside `x / c` or `x % c`, writes `x` as its quotient and its remainder.
+  static IndexExpr in_digits(IndexExpr e) {
+    for (const auto& term : e.terms()) {
+      if (term.atom.kind() != Kind::floor_div && term.atom.kind() != Kind::mod) continue;
+      const IndexExpr& x = term.atom.lhs();
+      const std::int64_t divisor = term.atom.divisor();
+      e = e + (floor_div(x, divisor) * divisor + mod(x, divisor) - x) * e.coefficient(x);
+    }
+    return e;
   }
 
   /// `high + low` gives both, if `low` varies by less than a step of `high`.

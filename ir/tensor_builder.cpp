@@ -66,6 +66,7 @@ Value TensorBuilder::reshape(Value x, Shape shape) {
 }
 
 Value TensorBuilder::broadcast(Value x, Shape shape) {
+  if (shape_of(x) == shape) return x;
   return reindex(x, shape, broadcast_map(shape_of(x), shape.size()));
 }
 

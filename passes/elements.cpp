@@ -45,13 +45,19 @@ llvm::SmallVector<std::int64_t> reduced_shape(ir::ReduceOp op) {
                              [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
 }
 
-/// Short reductions become straight-line code. So do somewhat longer overlapping windows, whose
-/// taps are then dense loads, even at the borders.
+/// A few taps of a window become straight-line code, and somewhat more if windows overlap: they are
+/// then dense loads, even at the borders. The length of a plain axis may be one that varies between
+/// calls, so it stays a fold, for the code generator to unroll or not.
 bool should_unroll(ir::ReduceOp op) {
   const std::int64_t length = ir::element_count(reduced_shape(op));
   auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
-  const bool overlaps = window && window.getType().getNumElements() * 4 >=
-                                      window.getSource().getType().getNumElements() * length;
+  const auto slides = [&](const IndexExpr& e) {
+    return e.size() > 1 &&
+           llvm::any_of(op.getAxes(), [&](auto axis) { return e.depends_on(axis); });
+  };
+  if (!window || llvm::none_of(window.getMap(), slides)) return length <= 2;
+  const bool overlaps = window.getType().getNumElements() * 4 >=
+                        window.getSource().getType().getNumElements() * length;
   return length <= (overlaps ? 24 : 8);
 }
 
@@ -111,8 +117,8 @@ Coordinates inside(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> sh
 }
 
 Scope* Elements::open_stage(llvm::ArrayRef<std::int64_t> shape) {
-  Scope scope{.nest = &nests_.emplace_back(Nest{.domain = ir::Domain(shape)}),
-              .runs = static_cast<double>(ir::element_count(shape))};
+  const auto positions = static_cast<double>(ir::element_count(shape));
+  Scope scope{.nest = &nests_.emplace_back(Nest{ir::Domain(shape), positions}), .runs = positions};
   for (const auto [axis, extent] : llvm::enumerate(shape)) {
     if (extent > 1) scope.innermost = axis;
   }

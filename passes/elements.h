@@ -19,6 +19,8 @@ namespace braze::passes {
 /// What the scopes of one stage share.
 struct Nest {
   ir::Domain domain;
+  /// Of the stage itself, without its folds.
+  double positions = 1;
   /// The instructions given to it so far.
   double size = 0;
 };

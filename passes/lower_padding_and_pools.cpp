@@ -5,9 +5,13 @@
 //   %y = braze.max_pool %x kernel [3]     %w = braze.reindex %p [d0 * 2 + d1]
 //       strides [2] begin [1]       =>    %y = braze.reduce max %w over [1]
 //
-// Half floats must have been widened.
+// Long windows that overlap are put together from shorter ones that they share, so their time grows
+// with the logarithm of their length. Nothing is ever subtracted. Half floats must have been
+// widened.
 
 #include <llvm/ADT/TypeSwitch.h>
+
+#include <numeric>
 
 #include "ir/pool_geometry.h"
 #include "ir/tensor_builder.h"
@@ -60,7 +64,7 @@ Value lower(TensorBuilder& builder, ir::PadOp pad) {
 /// Puts the taps of each window along a new last axis. Without a `fill`, padding repeats the edge.
 Value windows(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
   const IndexExpr i = IndexExpr::variable(a.axis);
-  if (a.begin > 0 || a.reach() > a.length) {
+  if (a.begin != 0 || a.reach() > a.length) {
     x = builder.reindex_axis(x, a.axis, a.reach(), i - a.begin, fill);
   }
   ir::Extents shape(shape_of(x));
@@ -93,10 +97,65 @@ llvm::SmallVector<PoolAxis, 3> axes_of(PoolOp pool) {
   return axes;
 }
 
-Value combine(TensorBuilder& builder, Combiner combiner, Value x, llvm::ArrayRef<PoolAxis> axes) {
-  for (const PoolAxis& a : axes) {
-    x = reduce_taps(builder, combiner, taps_for(builder, combiner, x, a));
+Value combine_taps(TensorBuilder& builder, Combiner combiner, Value x, const PoolAxis& a) {
+  return reduce_taps(builder, combiner, taps_for(builder, combiner, x, a));
+}
+
+/// The most windows that an element is in, before they share partial results.
+constexpr std::int64_t most_overlap = 12;
+
+/// Where windows start and end on multiples of a block, combines each block, and leaves `a` as the
+/// windows over those.
+Value combine_blocks(TensorBuilder& builder, Combiner combiner, Value x, PoolAxis& a) {
+  const std::int64_t block = std::gcd(a.kernel, a.stride);
+  if (a.dilation > 1 || block == 1 || a.kernel <= std::max(a.stride, most_overlap)) return x;
+  PoolAxis blocks = a;
+  blocks.kernel = blocks.stride = block;
+  blocks.begin = a.begin % block;
+  blocks.outputs = llvm::divideCeilSigned(a.length + blocks.begin, block);
+  a.length = blocks.outputs;
+  a.kernel /= block;
+  a.stride /= block;
+  a.begin /= block;
+  return combine_taps(builder, combiner, x, blocks);
+}
+
+/// A long window is every fourth of the windows of four taps, and the few taps left over.
+Value combine_windows(TensorBuilder& builder, Combiner combiner, Value x, PoolAxis a) {
+  constexpr std::int64_t radix = 4;
+  if (std::min(a.kernel, a.length / a.dilation) <= most_overlap * a.stride) {
+    return combine_taps(builder, combiner, x, a);
   }
+  if (a.begin != 0 || a.reach() > a.length) {
+    x = builder.reindex_axis(x, a.axis, a.reach(), IndexExpr::variable(a.axis) - a.begin,
+                             builder.identity(combiner, x));
+    a.length = a.reach();
+    a.begin = 0;
+  }
+  PoolAxis whole = a;
+  whole.kernel = a.kernel / radix;
+  whole.dilation = a.dilation * radix;
+  whole.length = whole.reach();
+  PoolAxis fours = a;
+  fours.kernel = radix;
+  fours.stride = 1;
+  fours.outputs = whole.length;
+  const Value most =
+      combine_windows(builder, combiner, combine_taps(builder, combiner, x, fours), whole);
+  if (a.kernel % radix == 0) return most;
+
+  a.begin = -whole.kernel * whole.dilation;
+  a.kernel %= radix;
+  const Value rest = combine_taps(builder, combiner, x, a);
+  if (combiner == Combiner::sum) return builder.apply<ir::AddOp>(most, rest);
+  return builder.apply<ir::MaximumOp>(most, rest);
+}
+
+Value combine(TensorBuilder& builder, Combiner combiner, Value x,
+              llvm::SmallVector<PoolAxis, 3> axes) {
+  // Blocks come first, since they leave less for the other axes.
+  for (PoolAxis& a : axes) x = combine_blocks(builder, combiner, x, a);
+  for (const PoolAxis& a : axes) x = combine_windows(builder, combiner, x, a);
   return x;
 }
 

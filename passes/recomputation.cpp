@@ -16,6 +16,8 @@ constexpr double negligible_cost = 0.25;
 constexpr double stage_cost = 64;
 /// The most code that further copies of one computation may add.
 constexpr double max_duplicated_size = 256;
+constexpr double least_parallel_positions = 256;
+constexpr double work_worth_threads = 1e6;
 /// The most atoms in an element's coordinates.
 constexpr std::int64_t max_index_size = 64;
 
@@ -72,6 +74,11 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     work.reads_memory |= from.reads_memory;
     work.reduces |= from.reduces;
   }
+  // A mask of coordinates alone, such as a triangle's, is as much a view as padding is.
+  if (auto mask = llvm::dyn_cast<ir::WhereOp>(op);
+      mask && !work_.lookup(mask.getCondition()).reads_memory) {
+    work.computes = work_.lookup(mask.getA()).computes || work_.lookup(mask.getB()).computes;
+  }
   work.instructions = std::min(work.instructions, 1e12);
   return work;
 }
@@ -96,6 +103,11 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
         count(op->getOperand(0)) / count(tensor) >
             static_cast<double>(policy_.longest_nested_fold)) {
       return "threads could not share it inside its user's loop";
+    }
+
+    if (llvm::isa<ir::ReduceOp>(op) && scope.nest->positions < least_parallel_positions &&
+        scope.runs > scope.nest->positions && scope.runs * work.instructions > work_worth_threads) {
+      return "its user has too few elements to share among threads";
     }
 
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.

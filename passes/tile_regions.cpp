@@ -105,8 +105,8 @@ class Need {
     if (clamped_) {
       // A span that is wholly outside must still hold the edge that it is clamped to.
       const ir::Interval origins = grid.range(span.origin);
-      const std::int64_t beyond = std::max<std::int64_t>(origins.hi - (extent - 1), 0);
-      span = {span.origin - beyond, std::max(span.size, 1 - origins.lo) + beyond};
+      if (origins.lo < 1 - span.size) span.origin = max(span.origin, 1 - span.size);
+      if (origins.hi > extent - 1) span.origin = min(span.origin, extent - 1);
     }
     return span.size < extent ? span : Span{0, extent};
   }

@@ -7,7 +7,10 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include <map>
+
 #include "codegen/cpu/emit_stage.h"
+#include "codegen/cpu/open_extents.h"
 #include "codegen/scalar/large_angles.h"
 #include "ir/stages.h"
 #include "runtime/kernel_abi.h"
@@ -20,11 +23,13 @@ using mlir::Value;
 namespace LLVM = mlir::LLVM;
 
 /// Moves what does not change out of a stage's loops. That includes loads, which LLVM could not
-/// move: no stage reads what it writes, and every load is safe to run early.
+/// move: no stage reads what it writes elsewhere, and every load is safe to run early.
 void hoist_invariants(mlir::Operation* nest) {
   nest->walk([](mlir::scf::ForOp loop) {
     for (mlir::Operation& op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
-      const bool movable = llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op) || mlir::isPure(&op);
+      const bool movable = llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op)
+                               ? !op.getOperand(0).getDefiningOp<LLVM::AllocaOp>()
+                               : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
       if (movable && op.getNumRegions() == 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
             return loop.isDefinedOutsideOfLoop(operand);
           })) {
@@ -34,10 +39,24 @@ void hoist_invariants(mlir::Operation* nest) {
   });
 }
 
+/// The tensors that `kernel` may write past the caches, since it moves more than they hold.
+llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& target) {
+  // A core gathers only a few lines at a time.
+  constexpr std::size_t most_streams = 4;
+  llvm::SmallVector<Value> tensors;
+  if (target.streams_beyond > 0 && std::cmp_greater(kernel.getBytes(), target.streams_beyond)) {
+    kernel.walk([&](ir::StoreOp store) { tensors.push_back(store.getDestination()); });
+  }
+  if (tensors.size() > most_streams) tensors.clear();
+  return tensors;
+}
+
 class KernelEmitter {
  public:
-  KernelEmitter(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context)
+  KernelEmitter(ir::KernelOp kernel, const Target& target, Variation variation,
+                mlir::MLIRContext& context)
       : kernel_(kernel),
+        variation_(std::move(variation)),
         builder_(&context, target),
         pointer_(LLVM::LLVMPointerType::get(&context)) {}
 
@@ -54,24 +73,36 @@ class KernelEmitter {
     builder_.setInsertionPointToEnd(entry);
     status_ = entry->getArgument(3);
     arguments_ = entry->getArgument(4);
-    locate_tensors(/*scratch=*/entry->getArgument(2));
+    const auto streamed = streamed_tensors(kernel_, builder_.target());
+    Prefetcher prefetcher(builder_, kernel_, locate_arguments(streamed));
+    builder_.take_arguments(
+        [this](std::int64_t bits, mlir::Type type) {
+          interface_.parameters.push_back(bits);
+          return argument(interface_.buffers.size() + interface_.parameters.size() - 1, type);
+        },
+        /*for_sizes=*/!variation_.empty());
 
+    llvm::SmallVector<ir::StageOp> once;
     llvm::SmallVector<ir::StageOp> in_each_tile;
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
-      if (is_same_for_all_tiles(stage, in_each_tile)) {
-        emit_tile_of(stage, {});
-      } else {
-        in_each_tile.push_back(stage);
-      }
+      (is_same_for_all_tiles(stage, in_each_tile) ? once : in_each_tile).push_back(stage);
     }
-    builder_.loop(entry->getArgument(0), entry->getArgument(1), nullptr, [&](Value tile, Value) {
-      Iteration grid{ir::Domain()};
-      const auto position = llvm::map_to_vector(
-          ir::delinearize(grid.add_symbol({0, ir::Interval::limit}, tile), kernel_.getGrid()),
-          [&](const IndexExpr& e) { return grid.emit(builder_, e); });
-      for (const ir::StageOp stage : in_each_tile) emit_tile_of(stage, position);
+    locate_buffers(/*scratch=*/entry->getArgument(2), in_each_tile);
+    for (const ir::StageOp stage : once) {
+      Tile first(builder_, kernel_, variation_, builder_.integer(0));
+      emit_tile_of(stage, first, prefetcher);
+    }
+    builder_.loop(entry->getArgument(0), entry->getArgument(1), nullptr, [&](Value number, Value) {
+      Tile tile(builder_, kernel_, variation_, number);
+      prefetcher.start(tile);
+      for (const ir::StageOp stage : in_each_tile) emit_tile_of(stage, tile, prefetcher);
       return Value();
     });
+    // Without it, streamed stores may be seen after whatever says that the kernel is done.
+    if (!streamed.empty()) {
+      LLVM::CallIntrinsicOp::create(builder_, builder_.getStringAttr("llvm.x86.sse.sfence"),
+                                    mlir::ValueRange());
+    }
     LLVM::ReturnOp::create(builder_, mlir::ValueRange());
     scalar::define_angle_reductions(*module, builder_.target().arithmetic);
     return {std::move(module), std::move(interface_)};
@@ -89,39 +120,72 @@ class KernelEmitter {
            !llvm::is_contained(kernel_.getBody()->getTerminator()->getOperands(), tensor);
   }
 
-  void locate_tensors(Value scratch) {
-    const auto add = [&](Value tensor, Value address, bool padded) {
-      memories_[tensor] = {address,
-                           register_type(mlir::getElementTypeOrSelf(tensor), builder_.getContext()),
-                           padded};
-    };
-    const auto add_argument = [&](Value tensor, Value outside) {
-      add(tensor, argument(interface_.buffers.size(), pointer_), /*padded=*/false);
+  Memory& locate(Value tensor, Value address) {
+    const mlir::Type element = mlir::getElementTypeOrSelf(tensor);
+    return memories_[tensor] = {address, register_type(element, builder_.getContext())};
+  }
+
+  llvm::SmallVector<std::pair<Value, Memory>> locate_arguments(llvm::ArrayRef<Value> streamed) {
+    llvm::SmallVector<std::pair<Value, Memory>> all;
+    const auto add = [&](Value tensor, Value outside) {
+      Memory& memory = locate(tensor, argument(interface_.buffers.size(), pointer_));
+      memory.streamed = llvm::is_contained(streamed, tensor);
+      all.emplace_back(tensor, memory);
       interface_.buffers.push_back(outside);
     };
     for (const auto [inside, outside] :
          llvm::zip_equal(kernel_.getBody()->getTerminator()->getOperands(), kernel_.getResults())) {
-      add_argument(inside, outside);
+      add(inside, outside);
     }
-    std::size_t& used = interface_.scratch_bytes;
-    for (auto stage : kernel_.getOps<ir::StageOp>()) {
-      if (!stage.getResult() || !is_buffer(stage.getResult())) continue;
-      const Value offset = builder_.integer(static_cast<std::int64_t>(used));
-      add(stage.getResult(),
-          LLVM::GEPOp::create(builder_, pointer_, builder_.getI8Type(), scratch, offset),
-          /*padded=*/true);
-      used += ir::element_count(*stage.getTile()) * ir::element_bytes(stage.getResult().getType());
-      used = llvm::alignTo(used, runtime::buffer_alignment);
-    }
-    if (used > 0) used += builder_.target().register_bytes;
-
     kernel_.walk([&](mlir::Operation* op) {
       for (const Value operand : op->getOperands()) {
-        if (llvm::isa<mlir::TensorType>(operand.getType()) && !memories_.contains(operand)) {
-          add_argument(operand, operand);
+        if (llvm::isa<mlir::TensorType>(operand.getType()) && !is_buffer(operand) &&
+            !memories_.contains(operand)) {
+          add(operand, operand);
         }
       }
     });
+    return all;
+  }
+
+  /// Each buffer takes the first gap that fits it, so that the cache holds few that are dead.
+  void locate_buffers(Value scratch, llvm::ArrayRef<ir::StageOp> in_each_tile) {
+    struct Live {
+      std::size_t end;
+      ir::StageOp stage;
+    };
+    std::map<std::size_t, Live> live;
+    const auto place = [&](ir::StageOp stage) {
+      const Value tensor = stage.getResult();
+      if (!tensor || !is_buffer(tensor)) return;
+      const std::size_t bytes =
+          llvm::alignTo(ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType()),
+                        runtime::buffer_alignment);
+      std::size_t start = 0;
+      for (const auto& [next, other] : live) {
+        if (start + bytes <= next) break;
+        start = other.end;
+      }
+      live[start] = {start + bytes, stage};
+      interface_.scratch_bytes = std::max<std::size_t>(
+          interface_.scratch_bytes, start + bytes + builder_.target().register_bytes);
+      const Value offset = builder_.size(static_cast<std::int64_t>(start));
+      locate(tensor, LLVM::GEPOp::create(builder_, pointer_, builder_.getI8Type(), scratch, offset))
+          .padded = true;
+    };
+    for (auto stage : kernel_.getOps<ir::StageOp>()) {
+      if (!llvm::is_contained(in_each_tile, stage)) place(stage);
+    }
+    for (ir::StageOp stage : in_each_tile) {
+      place(stage);
+      std::erase_if(live, [&](const auto& entry) {
+        const ir::StageOp producer = entry.second.stage;
+        return llvm::is_contained(in_each_tile, producer) &&
+               llvm::none_of(producer->getUsers(), [&](mlir::Operation* user) {
+                 return stage->isBeforeInBlock(user->getParentOfType<ir::StageOp>());
+               });
+      });
+    }
   }
 
   /// Such a buffer is filled once, before the loop over tiles.
@@ -129,29 +193,21 @@ class KernelEmitter {
     const auto feeds_it = [&](ir::StageOp producer) {
       return llvm::any_of(producer->getUsers(), [&](auto* op) { return stage->isAncestor(op); });
     };
-    return stage.getResult() && is_buffer(stage.getResult()) &&
+    return !kernel_.getGrid().empty() && stage.getResult() && is_buffer(stage.getResult()) &&
            llvm::all_of(*stage.getOrigin(), std::mem_fn(&IndexExpr::as_constant)) &&
            llvm::none_of(in_each_tile, feeds_it);
   }
 
-  void emit_tile_of(ir::StageOp stage, llvm::ArrayRef<Value> position) {
-    Iteration iteration(ir::domain_of(stage));
-    ir::Coordinates grid;
-    for (const auto [count, value] : llvm::zip(kernel_.getGrid(), position)) {
-      grid.push_back(iteration.add_symbol({0, count - 1}, value));
-    }
-    const StageIndices indices(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
+  void emit_tile_of(ir::StageOp stage, Tile& tile, Prefetcher& prefetcher) {
+    Iteration iteration = tile.enter(stage);
+    StageIndices indices(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
       if (!is_buffer(tensor)) return ir::memory_offset(tensor, at);
       auto producer = tensor.getDefiningOp<ir::StageOp>();
-      ir::Coordinates local = ir::compose(*producer.getOrigin(), grid);
+      ir::Coordinates local = tile.origin_of(producer, iteration);
       for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
       return ir::dense_offset(local, *producer.getTile(), *producer.getOrder());
     });
-
-    llvm::SmallVector<Loop> loops;
-    for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
-      loops.push_back(loop_over(stage, axis, grid, iteration));
-    }
+    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
 
     const auto memory_of = [&](Value tensor) { return memories_.at(tensor); };
     const auto report_fault = [&](llvm::StringRef message) {
@@ -162,39 +218,16 @@ class KernelEmitter {
     };
     mlir::Block* block = builder_.getInsertionBlock();
     mlir::Operation* before = builder_.integer(0).getDefiningOp();
-    emit_stage(builder_, {memory_of, report_fault}, stage, indices, iteration, loops);
+    emit_stage(builder_, {memory_of, report_fault, variation_}, prefetcher, stage, indices,
+               iteration, loops);
     for (mlir::Operation& op : llvm::make_range(before->getIterator(), block->end())) {
       hoist_invariants(&op);
     }
   }
 
-  /// The part of the stage's box that is inside its tensor.
-  Loop loop_over(ir::StageOp stage, std::int64_t axis, llvm::ArrayRef<IndexExpr> grid,
-                 Iteration& iteration) {
-    const std::int64_t extent = stage.getShape()[axis];
-    const std::int64_t size = (*stage.getTile())[axis];
-    const IndexExpr in_grid = (*stage.getOrigin())[axis];
-    const IndexExpr origin = in_grid.substitute(grid);
-    const ir::Domain& domain = iteration.domain();
-    Loop loop{static_cast<unsigned>(axis), domain.simplify(max(origin, 0)), origin + size, size};
-    if (domain.range(loop.end).hi > extent) {
-      const IndexExpr limit = in_grid.depends_on(0) ? parameter(extent, iteration) : extent;
-      loop.end = domain.simplify(min(loop.end, limit));
-    }
-    if (loop.is_constant()) {
-      loop.extent = std::max<std::int64_t>((loop.end - loop.begin).constant_term(), 1);
-    }
-    return loop;
-  }
-
-  IndexExpr parameter(std::int64_t value, Iteration& iteration) {
-    const std::size_t position = interface_.buffers.size() + interface_.parameters.size();
-    interface_.parameters.push_back(value);
-    return iteration.add_symbol({1, std::int64_t{1} << 47},
-                                argument(position, builder_.getI64Type()));
-  }
-
   ir::KernelOp kernel_;
+  /// Empty unless the kernel is open.
+  Variation variation_;
   VectorBuilder builder_;
   mlir::Type pointer_;
   Value status_;
@@ -210,12 +243,15 @@ void register_loop_dialects(mlir::DialectRegistry& registry) {
                   mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
 }
 
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context) {
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
+                        mlir::MLIRContext& context) {
   mlir::DialectRegistry dialects;
   register_loop_dialects(dialects);
   context.appendDialectRegistry(dialects);
   context.loadAllAvailableDialects();
-  return KernelEmitter(kernel, target, context).emit();
+  return KernelEmitter(kernel, target, should_open(kernel, variation) ? variation : Variation(),
+                       context)
+      .emit();
 }
 
 }  // namespace braze::codegen::cpu

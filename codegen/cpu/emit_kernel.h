@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/target.h"
 #include "codegen/kernel_interface.h"
+#include "codegen/shape_history.h"
 
 namespace braze::codegen::cpu {
 
@@ -14,7 +15,9 @@ void register_loop_dialects(mlir::DialectRegistry& registry);
 
 /// Writes `kernel` as `scf` loops over vectors, in `context`, which need not be the kernel's.
 ///
-/// The outermost extent is left out, as a parameter or as the range of tiles.
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context);
+/// The outermost extent is left out, as a parameter or as the range of tiles. So are all sizes, if
+/// there is a `variation` and the kernel is suited to that.
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
+                        mlir::MLIRContext& context);
 
 }  // namespace braze::codegen::cpu

@@ -1,10 +1,11 @@
 #include "codegen/cpu/loop_plan.h"
 
-#include <llvm/ADT/DenseSet.h>
-
+#include <bit>
 #include <numeric>
 
-#include "codegen/cpu/memory_access.h"
+#include "codegen/cpu/borders.h"
+#include "codegen/cpu/lane_cost.h"
+#include "codegen/cpu/transpose.h"
 #include "ir/stages.h"
 
 namespace braze::codegen::cpu {
@@ -15,146 +16,147 @@ using Kind = IndexExpr::Kind;
 using Site = StageIndices::Site;
 
 constexpr std::int64_t max_inner_lanes = 8;
+constexpr std::int64_t max_planes = 16;
+/// Each plane is a copy of the body. This bounds the instructions in all of them.
+constexpr double max_planar_size = 512;
+constexpr std::int64_t short_row_registers = 8;
 constexpr double horizontal_reduction_cost = 12;
+
+/// Whether a nest's loops fill the lanes.
+enum class Lanes : std::uint8_t { never, if_cheaper, always };
 
 bool is_multiple(const IndexExpr& e, std::int64_t factor) {
   return e.constant_term() % factor == 0 &&
          llvm::all_of(e.terms(), [&](auto& term) { return term.coefficient % factor == 0; });
 }
 
-/// Estimates the instructions that one vector of a body takes, by trying its accesses at the middle
-/// of the loops.
-class VectorCost {
- public:
-  VectorCost(const Target& target, const StageIndices& indices, const Iteration& iteration,
-             const LanePlan& plan)
-      : target_(target), indices_(indices), iteration_(iteration), plan_(plan) {
-    for (const unsigned symbol : llvm::seq(iteration.domain().variable_count())) {
-      const ir::Interval range = iteration.domain().range(IndexExpr::variable(symbol));
-      const std::int64_t step = symbol == plan.loop.variable ? plan.group : 1;
-      middle_.push_back(range.lo + ((range.size() - 1) / 2 / step * step));
-    }
-    lanes_ = std::min(plan.group, plan.loop.extent) * plan.inner_lanes();
-    registers_ = static_cast<double>(llvm::divideCeilSigned(lanes_, plan.register_lanes));
-  }
-
-  double of(mlir::Block& block) {
-    double total = 0;
-    for (mlir::Operation& op : block) {
-      const std::size_t varying_before = varying_.size();
-      double cost = 0;
-      for (mlir::Region& region : op.getRegions()) cost += of(region.front());
-      if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
-        cost *= static_cast<double>(ir::element_count(fold.getShape()));
-      }
-      const bool varies = varying_.size() > varying_before || has_varying_input(op);
-      if (varies) varying_.insert(&op);
-      if (auto bind = llvm::dyn_cast<ir::BindOp>(op); bind && varies) {
-        data_symbols_.push_back(bind.getVariable());
-      }
-      const Site* site = indices_.find(&op);
-      if (varies && site != nullptr && site->bytes > 0) {
-        cost += of_access(op, *site);
-      } else {
-        cost += ir::instruction_count(&op) * (varies ? registers_ : 0.25);
-      }
-      total += cost;
-    }
-    return total;
-  }
-
- private:
-  bool depends_on_data(const IndexExpr& e) const {
-    return llvm::any_of(data_symbols_, [&](unsigned symbol) { return e.depends_on(symbol); });
-  }
-
-  bool has_varying_input(mlir::Operation& op) const {
-    const auto varies = [&](const IndexExpr& index) {
-      const IndexExpr e = iteration_.in_loops(index);
-      return e.depends_on(plan_.loop.variable) || depends_on_data(e) ||
-             llvm::any_of(plan_.inner, [&](auto& loop) { return e.depends_on(loop.variable); });
-    };
-    const Site* site = indices_.find(&op);
-    if (site != nullptr &&
-        ((site->value && varies(*site->value)) || llvm::any_of(site->tests, varies))) {
-      return true;
-    }
-    return llvm::any_of(op.getOperands(),
-                        [&](mlir::Value v) { return varying_.contains(v.getDefiningOp()); });
-  }
-
-  double of_access(mlir::Operation& op, const Site& site) const {
-    const double one_by_one = 2.0 * static_cast<double>(lanes_);
-    const IndexExpr offset = iteration_.in_loops(*site.value);
-    auto fetch = llvm::dyn_cast<ir::FetchOp>(op);
-    if (depends_on_data(offset) ||
-        (fetch && varying_.contains(fetch.getAddress().getDefiningOp()))) {
-      return one_by_one;
-    }
-    Offsets offsets;
-    for (const std::int64_t lane : llvm::seq(lanes_)) {
-      Offsets point = middle_;
-      std::int64_t rest = lane;
-      for (const Loop& loop : llvm::reverse(plan_.inner)) {
-        point[loop.variable] = loop.begin.constant_term() + (rest % loop.extent);
-        rest /= loop.extent;
-      }
-      point[plan_.loop.variable] += rest;
-      offsets.push_back(offset.evaluate(point));
-    }
-    const auto runs =
-        static_cast<double>(cover(offsets, target_.register_bytes / site.bytes).size());
-    if (is_contiguous(offsets)) return runs;
-    if (op.getNumResults() > 0) return std::min(runs + std::max(runs, registers_), one_by_one);
-    return target_.masks_are_free ? std::min(4 * runs, one_by_one) : one_by_one;
-  }
-
-  const Target& target_;
-  const StageIndices& indices_;
-  const Iteration& iteration_;
-  const LanePlan& plan_;
-  Offsets middle_;
-  std::int64_t lanes_ = 1;
-  double registers_ = 1;
-  llvm::DenseSet<mlir::Operation*> varying_;
-  /// Those that `bind` declares, where their data varies between lanes.
-  llvm::SmallVector<unsigned> data_symbols_;
-};
+bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
 
 class Planner {
  public:
-  Planner(const Target& target, const StageIndices& indices, mlir::Block& body, Iteration iteration)
-      : target_(target), indices_(indices), body_(body), iteration_(std::move(iteration)) {
+  /// Loops that are read with a period of at least `least_period` are split by it.
+  Planner(const Target& target, const StageIndices& indices, mlir::Block& body, Iteration iteration,
+          llvm::ArrayRef<Loop> loops, std::int64_t least_period = max_inner_lanes + 1)
+      : target_(target),
+        indices_(indices),
+        body_(body),
+        iteration_(std::move(iteration)),
+        least_period_(least_period) {
     for (const Site* site : indices.sites_in(body)) {
       if (site->value) expressions_.push_back(*site->value);
       llvm::append_range(expressions_, site->tests);
     }
+    body.walk([&](mlir::Operation* op) { size_ += ir::instruction_count(op); });
+    for (const Loop& loop : loops) add(loop);
+    for (std::size_t inner = loops_.size(); inner-- > 1;) try_to_merge(inner);
   }
 
-  LoopPlan plan(llvm::ArrayRef<Loop> loops) {
-    for (const Loop& loop : loops) {
-      if (loop.end - loop.begin == 1) {
-        iteration_.replace(loop.variable, loop.begin);
-      } else {
-        add_split(loop);
-      }
-    }
-    for (std::size_t inner = loops_.size(); inner-- > 1;) try_to_merge(inner);
-
+  LoopPlan plan(Lanes lanes) const {
     LoopPlan best{.iteration = iteration_, .outer = loops_};
-    if (iteration_.width() > 1) return best;
-    best.cost = scalar_cost(body_);
+    if (lanes == Lanes::never) return best;
+    best.cost = lanes == Lanes::always ? HUGE_VAL : scalar_cost(body_);
+    const bool allows_planes = llvm::isa<ir::StageOp>(body_.getParentOp());
     for (std::size_t i = loops_.size(); i-- > 0;) {
-      consider(best, i, /*with_inner=*/false);
+      consider(best, {.loop = loops_[i]});
       // Nothing beats whole registers along the innermost axis, where every access is dense.
       if (best.lanes && i + 1 == loops_.size() && is_ideal(*best.lanes)) break;
-      if (i + 1 < loops_.size()) consider(best, i, /*with_inner=*/true);
+      if (i + 1 == loops_.size()) continue;
+      const llvm::SmallVector<Loop, 2> inner(loops_.begin() + i + 1, loops_.end());
+      consider(best, {.loop = loops_[i], .inner = inner});
+      if (!allows_planes) continue;
+      consider(best, {.loop = loops_[i], .inner = inner, .planar = true});
+      consider(best, {.loop = loops_.back(), .inner = {loops_[i]}, .planar = true});
     }
     if (best.lanes) unroll(*best.lanes);
     return best;
   }
 
+  bool has_short_period() const {
+    return llvm::any_of(loops_, [&](const Loop& loop) {
+      return llvm::any_of(periods_of(loop.variable), [&](auto n) { return n < least_period_; });
+    });
+  }
+
+  /// Where a load runs across the innermost loop and along an outer one, takes several steps of the
+  /// outer one at once, so that the load is a transpose in registers. Empty if there is none.
+  llvm::SmallVector<LoopPlan, 1> plan_strips() const {
+    for (const Site* site : indices_.sites_in(body_)) {
+      if (site->bytes == 0 || loops_.size() < 2) continue;
+      const IndexExpr offset = iteration_.in_loops(*site->value);
+      if (ir::finest_stride(offset, loops_.back().variable) <= max_inner_lanes) continue;
+      const auto* along = llvm::find_if(loops_, [&](const Loop& loop) {
+        return offset.coefficient(IndexExpr::variable(loop.variable)) == 1;
+      });
+      if (along == loops_.end()) continue;
+      const auto rows = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
+          std::min({unpack_bytes / site->bytes, register_lanes(), along->extent,
+                    static_cast<std::int64_t>(max_planar_size / size_)})));
+      if (rows > 1) return plan_strips(along - loops_.begin(), rows);
+    }
+    return {};
+  }
+
+  /// Short rows cost more at their ends than between them. So where a window's top and bottom
+  /// borders are all that keeps rows from merging, or that a count of taps changes with, the rows
+  /// at those borders get a nest of their own. Empty if that gains nothing.
+  llvm::SmallVector<LoopPlan, 1> plan_interior_apart() const {
+    if (loops_.size() < 2 || loops_.back().extent > short_row_registers * register_lanes())
+      return {};
+    const std::size_t position = loops_.size() - 2;
+    const Loop rows = loops_[position];
+    const ir::Interval all = iteration_.domain().range(IndexExpr::variable(rows.variable));
+    if (!rows.is_constant() || all.size() != rows.extent) return {};
+    const auto sites = indices_.sites_in(body_);
+    const auto segments = static_segments(iteration_, rows.variable, sites);
+    const ir::Interval inside =
+        *llvm::max_element(segments, [](auto a, auto b) { return a.size() < b.size(); });
+    const std::int64_t others = all.size() - inside.size();
+    if (others == 0 || inside.size() < 2 * others) return {};
+
+    Planner interior = *this;
+    interior.iteration_.domain().set_range(rows.variable, inside);
+    interior.loops_[position] = {rows.variable, inside.lo, inside.hi + 1, inside.size()};
+    interior.try_to_merge(position + 1);
+    const bool fixes_a_count = llvm::any_of(sites, [&](const Site* site) {
+      return site->bytes == 0 && site->value &&
+             iteration_.in_loops(*site->value).depends_on(rows.variable) &&
+             !interior.iteration_.in_loops(*site->value).depends_on(rows.variable);
+    });
+    if (interior.loops_.size() == loops_.size() && !fixes_a_count) return {};
+
+    Planner borders = *this;
+    borders.loops_[position] = borders.new_loop(0, others, others, {0, others - 1});
+    const IndexExpr row = IndexExpr::variable(borders.loops_[position].variable) + all.lo;
+    borders.iteration_.replace(rows.variable,
+                               row + ir::clamp(row - inside.lo + 1, 0, 1) * inside.size());
+    return {interior.plan(Lanes::always), borders.plan(Lanes::always)};
+  }
+
  private:
+  llvm::SmallVector<LoopPlan, 1> plan_strips(std::size_t position, std::int64_t rows) const {
+    const Loop whole = loops_[position];
+    const ir::Domain& domain = iteration_.domain();
+    const IndexExpr count = domain.simplify(floor_div(max(whole.end - whole.begin, 0), rows));
+
+    Planner strips = *this;
+    const Loop strip =
+        strips.new_loop(0, count, whole.extent / rows, {0, (whole.extent / rows) - 1});
+    const Loop row = strips.new_loop(0, rows, rows, {0, rows - 1});
+    strips.iteration_.replace(whole.variable, whole.begin +
+                                                  IndexExpr::variable(strip.variable) * rows +
+                                                  IndexExpr::variable(row.variable));
+    strips.loops_[position] = strip;
+    strips.loops_.insert(strips.loops_.end() - 1, row);
+    llvm::SmallVector<LoopPlan, 1> plans = {strips.plan(Lanes::always)};
+
+    Planner rest = *this;
+    Loop& left = rest.loops_[position];
+    left.begin = domain.simplify(whole.begin + count * rows);
+    left.extent = left.is_constant() ? (left.end - left.begin).constant_term() : rows - 1;
+    if (left.begin != left.end) plans.push_back(rest.plan(Lanes::always));
+    return plans;
+  }
+
   llvm::SmallVector<std::int64_t> periods_of(unsigned variable) const {
     llvm::SmallVector<std::int64_t> all;
     for (const IndexExpr& e : expressions_) {
@@ -169,12 +171,13 @@ class Planner {
     return {domain.add_variable(range), domain.simplify(begin), domain.simplify(end), extent};
   }
 
-  /// Adds `loop`, as two if it is read through a reshape of two long axes.
-  void add_split(const Loop& loop) {
+  /// Adds `loop`, as two if it is read through a reshape of two axes.
+  void add(const Loop& loop, std::int64_t longest_period = ir::Interval::limit) {
+    if (loop.end - loop.begin == 1) return iteration_.replace(loop.variable, loop.begin);
     const ir::Interval range = iteration_.domain().range(IndexExpr::variable(loop.variable));
     for (const std::int64_t period : periods_of(loop.variable)) {
-      if (period <= max_inner_lanes || period > loop.extent || !is_multiple(loop.begin, period) ||
-          !is_multiple(loop.end, period)) {
+      if (period < least_period_ || period > std::min(loop.extent, longest_period) ||
+          !is_multiple(loop.begin, period) || !is_multiple(loop.end, period)) {
         continue;
       }
       const Loop outer = new_loop(floor_div(loop.begin, period), floor_div(loop.end, period),
@@ -182,8 +185,8 @@ class Planner {
       const Loop inner = new_loop(0, period, period, {0, period - 1});
       iteration_.replace(loop.variable, IndexExpr::variable(outer.variable) * period +
                                             IndexExpr::variable(inner.variable));
-      add_split(outer);
-      add_split(inner);
+      add(outer);
+      add(inner, period - 1);
       return;
     }
     loops_.push_back(loop);
@@ -201,12 +204,19 @@ class Planner {
       const IndexExpr column = IndexExpr::variable(inner.variable);
       return !e.substitute(inner.variable, column - row * inner.extent).depends_on(outer.variable);
     };
-    if (!llvm::all_of(expressions_, runs_on)) return;
+    const auto is_harmless = [&](const IndexExpr& test) {
+      return iteration_.domain().range(iteration_.in_loops(test)).lo >= 0 || runs_on(test);
+    };
+    for (const Site* site : indices_.sites_in(body_)) {
+      if ((site->value && !runs_on(*site->value)) || !llvm::all_of(site->tests, is_harmless))
+        return;
+    }
 
     const ir::Interval rows = iteration_.domain().range(row);
-    const Loop merged =
+    Loop merged =
         new_loop(outer.begin * inner.extent, outer.end * inner.extent, outer.extent * inner.extent,
                  {rows.lo * inner.extent, ((rows.hi + 1) * inner.extent) - 1});
+    merged.varies = outer.varies || inner.varies;
     const IndexExpr both = IndexExpr::variable(merged.variable);
     iteration_.replace(outer.variable, floor_div(both, inner.extent));
     iteration_.replace(inner.variable, mod(both, inner.extent));
@@ -235,9 +245,9 @@ class Planner {
     for (mlir::Operation& op : block) {
       cost += ir::instruction_count(&op);
       if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
-        const LoopPlan plan =
-            plan_loops(target_, indices_, *fold.getBody(), iteration_, loops_of(fold));
-        cost += (plan.cost * static_cast<double>(ir::element_count(fold.getShape()))) +
+        const LoopPlan plan = plan_fold(target_, indices_, fold, {}, iteration_);
+        const double each = plan.lanes ? plan.cost : scalar_cost(*fold.getBody());
+        cost += (each * static_cast<double>(ir::element_count(fold.getShape()))) +
                 (plan.lanes ? horizontal_reduction_cost : 0);
       } else {
         for (mlir::Region& arm : op.getRegions()) cost += scalar_cost(arm.front());
@@ -246,17 +256,18 @@ class Planner {
     return cost;
   }
 
-  void consider(LoopPlan& best, std::size_t position, bool with_inner) const {
-    LanePlan lanes{.loop = loops_[position], .register_lanes = register_lanes()};
-    auto outer = loops_;
-    if (with_inner) {
-      lanes.inner.assign(loops_.begin() + position + 1, loops_.end());
-      outer.truncate(position + 1);
-      if (!llvm::all_of(lanes.inner, std::mem_fn(&Loop::is_constant))) return;
-      if (lanes.inner_lanes() > max_inner_lanes) return;
+  void consider(LoopPlan& best, LanePlan lanes) const {
+    const auto is_short = [](const Loop& loop) {
+      return loop.is_constant() && loop.extent <= max_planes;
+    };
+    if (!llvm::all_of(lanes.inner, is_short)) return;
+    const std::int64_t inner = lanes.inner_lanes();
+    if (lanes.planar ? inner > max_planes || static_cast<double>(inner) * size_ > max_planar_size
+                     : inner > max_inner_lanes) {
+      return;
     }
-    outer.erase(outer.begin() + position);
-    lanes.group = lanes.register_lanes / std::gcd(lanes.register_lanes, lanes.inner_lanes());
+    lanes.register_lanes = register_lanes();
+    lanes.group = lanes.steps_to_fill();
     // A short period must repeat exactly from one vector to the next.
     for (const std::int64_t period : periods_of(lanes.loop.variable)) {
       const std::int64_t group = std::lcm(lanes.group, std::min<std::int64_t>(period, 1024));
@@ -267,11 +278,15 @@ class Planner {
 
     const double vectors =
         static_cast<double>(llvm::divideCeilSigned(lanes.loop.extent, lanes.group));
-    const double cost = VectorCost(target_, indices_, iteration_, lanes).of(body_) * vectors /
+    const double cost = cost_of_vector(target_, indices_, iteration_, lanes, body_) * vectors /
                         static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
     // A tie goes to the inner loop, which comes first and keeps the order of memory.
     if (cost < best.cost * 0.95 || (!best.lanes && cost < best.cost)) {
-      best.outer = std::move(outer);
+      best.outer = loops_;
+      llvm::erase_if(best.outer, [&](const Loop& loop) {
+        const auto is_it = [&](const Loop& other) { return other.variable == loop.variable; };
+        return is_it(lanes.loop) || llvm::any_of(lanes.inner, is_it);
+      });
       best.lanes = std::move(lanes);
       best.cost = cost;
     }
@@ -287,21 +302,15 @@ class Planner {
 
   /// Puts several registers in flight, to hide the latency of accumulators and polynomials.
   void unroll(LanePlan& lanes) const {
-    double size = 0;
     bool accumulates = llvm::isa<ir::FoldOp>(body_.getParentOp());
-    body_.walk([&](mlir::Operation* op) {
-      size += ir::instruction_count(op);
-      accumulates |= llvm::isa<ir::FoldOp>(op);
-    });
-    const std::int64_t registers = accumulates && size <= 16 ? 4 : size <= 100 ? 2 : 1;
+    body_.walk([&](ir::FoldOp fold) { accumulates |= is_long(fold); });
+    const std::int64_t registers = accumulates && size_ <= 16 ? 4 : size_ <= 200 ? 2 : 1;
     const auto allows = [&](std::int64_t group) {
       return group * lanes.inner_lanes() <= registers * lanes.register_lanes &&
-             lanes.group < lanes.loop.extent &&
-             llvm::all_of(
-                 periods_of(lanes.loop.variable),
-                 [&](std::int64_t period) {
-                   return period % lanes.group != 0 || period % group == 0 || group % period == 0;
-                 });
+             (lanes.loop.varies || lanes.group < lanes.loop.extent) &&
+             llvm::all_of(periods_of(lanes.loop.variable), [&](std::int64_t period) {
+               return period % lanes.group != 0 || period % group == 0 || group % period == 0;
+             });
     };
     while (allows(2 * lanes.group)) lanes.group *= 2;
   }
@@ -310,9 +319,57 @@ class Planner {
   const StageIndices& indices_;
   mlir::Block& body_;
   Iteration iteration_;
+  std::int64_t least_period_;
   llvm::SmallVector<IndexExpr> expressions_;
+  /// Instructions in the body.
+  double size_ = 0;
   llvm::SmallVector<Loop, 4> loops_;
 };
+
+/// Whether some access in `fold` is dense along it, and passes `test`.
+bool has_dense_access(ir::FoldOp fold, const StageIndices& indices,
+                      llvm::function_ref<bool(const IndexExpr& offset, unsigned variable)> test) {
+  const auto variables =
+      llvm::seq<unsigned>(fold.getFirst(), fold.getFirst() + fold.getShape().size());
+  return llvm::any_of(indices.sites_in(*fold.getBody()), [&](const Site* site) {
+    return site->bytes > 0 && llvm::any_of(variables, [&](unsigned variable) {
+             return ir::finest_stride(*site->value, variable) == 1 && test(*site->value, variable);
+           });
+  });
+}
+
+/// The order of a long fold depends on whether the stage leaves it the lanes. So that is decided on
+/// the whole stage, whatever its tiles are and whichever extents are arguments.
+Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variation) {
+  llvm::SmallVector<ir::FoldOp> folds;
+  stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
+  if (folds.empty()) return Lanes::if_cheaper;
+
+  const StageIndices indices(stage, ir::memory_offset);
+  if (llvm::none_of(folds, is_long)) {
+    // Lanes across rows would need shuffles for each length of row.
+    const auto varies = [&](const IndexExpr&, unsigned axis) {
+      return variation.varies(stage, axis);
+    };
+    const auto has_open_rows = [&](auto fold) { return has_dense_access(fold, indices, varies); };
+    return llvm::any_of(folds, has_open_rows) ? Lanes::never : Lanes::if_cheaper;
+  }
+
+  llvm::SmallVector<Loop> loops;
+  for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
+    const std::int64_t extent = stage.getShape()[axis];
+    loops.push_back({static_cast<unsigned>(axis), 0, extent, extent});
+  }
+  const LoopPlan plan =
+      Planner(target, indices, *stage.getBody(), Iteration(ir::domain_of(stage)), loops)
+          .plan(Lanes::if_cheaper);
+  const auto is_scattered = [&](const IndexExpr& offset, unsigned) {
+    return ir::finest_stride(plan.iteration.in_loops(offset), plan.lanes->loop.variable) >
+           longest_unrolled;
+  };
+  const auto reads_rows = [&](auto fold) { return has_dense_access(fold, indices, is_scattered); };
+  return !plan.lanes || llvm::any_of(folds, reads_rows) ? Lanes::never : Lanes::always;
+}
 
 }  // namespace
 
@@ -322,17 +379,41 @@ std::int64_t LanePlan::inner_lanes() const {
   return lanes;
 }
 
-LoopPlan plan_loops(const Target& target, const StageIndices& indices, mlir::Block& body,
-                    Iteration iteration, llvm::ArrayRef<Loop> loops) {
-  return Planner(target, indices, body, std::move(iteration)).plan(loops);
+std::int64_t LanePlan::steps_to_fill() const {
+  return planar ? register_lanes : register_lanes / std::gcd(register_lanes, inner_lanes());
 }
 
-llvm::SmallVector<Loop> loops_of(ir::FoldOp fold) {
+llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
+                                          ir::StageOp stage, const Variation& variation,
+                                          const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
+  const Lanes lanes = lanes_for(target, stage, variation);
+  const Planner planner(target, indices, *stage.getBody(), iteration, loops);
+  llvm::SmallVector<LoopPlan, 1> best = {planner.plan(lanes)};
+  if (lanes != Lanes::if_cheaper) return best;
+
+  const auto consider = [&](llvm::SmallVector<LoopPlan, 1> other) {
+    if (!other.empty() && other.front().cost < 0.9 * best.front().cost) best = std::move(other);
+  };
+  if (planner.has_short_period()) {
+    consider({Planner(target, indices, *stage.getBody(), iteration, loops, 2).plan(lanes)});
+  }
+  consider(planner.plan_strips());
+  if (best.size() == 1 && best.front().lanes && best.front().lanes->inner.empty()) {
+    if (auto apart = planner.plan_interior_apart(); !apart.empty()) return apart;
+  }
+  return best;
+}
+
+LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
+                   const Variation& variation, const Iteration& iteration) {
+  const auto stage = fold->getParentOfType<ir::StageOp>();
   llvm::SmallVector<Loop> loops;
   for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
-    loops.push_back({static_cast<unsigned>(fold.getFirst() + axis), 0, extent, extent});
+    const unsigned variable = fold.getFirst() + axis;
+    loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
   }
-  return loops;
+  return Planner(target, indices, *fold.getBody(), iteration, loops)
+      .plan(is_long(fold) && !iteration.is_vectorized() ? Lanes::if_cheaper : Lanes::never);
 }
 
 llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable) {

@@ -3,19 +3,27 @@
 
 #include "codegen/cpu/vector_builder.h"
 #include "codegen/iteration.h"
+#include "codegen/shape_history.h"
 #include "codegen/stage_indices.h"
 
 namespace braze::codegen::cpu {
+
+/// A fold this short takes its terms in order, in straight-line code.
+inline constexpr std::int64_t longest_unrolled = 8;
 
 /// A vector is `group` steps of `loop`, each with all of the short loops `inner`. So three
 /// interleaved channels fill whole registers.
 struct LanePlan {
   Loop loop;
   llvm::SmallVector<Loop, 2> inner;
+  /// Whether each position of `inner` has registers of its own, in place of neighbouring lanes.
+  bool planar = false;
   std::int64_t group = 1;
   std::int64_t register_lanes = 1;
 
   std::int64_t inner_lanes() const;
+  /// The fewest steps that fill whole registers.
+  std::int64_t steps_to_fill() const;
 };
 
 struct LoopPlan {
@@ -29,10 +37,13 @@ struct LoopPlan {
   double cost = 0;
 };
 
-LoopPlan plan_loops(const Target& target, const StageIndices& indices, mlir::Block& body,
-                    Iteration iteration, llvm::ArrayRef<Loop> loops);
+/// One nest, or two if some rows are left over from strips or lie on a border.
+llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
+                                          ir::StageOp stage, const Variation& variation,
+                                          const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 
-llvm::SmallVector<Loop> loops_of(ir::FoldOp fold);
+LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
+                   const Variation& variation, const Iteration& iteration);
 
 /// The divisors of the quotients and remainders in `e` that `variable` appears in.
 llvm::SmallVector<std::int64_t> periods(const ir::IndexExpr& e, unsigned variable);

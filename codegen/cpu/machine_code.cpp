@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Scalar/LoopPassManager.h>
 #include <llvm/Transforms/Scalar/LoopRotation.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/Mem2Reg.h>
 
 namespace braze::codegen::cpu {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 /// The loops are vectorised and hoisted already. More passes than these gain no speed.
 llvm::FunctionPassManager optimizations() {
   llvm::FunctionPassManager passes;
+  passes.addPass(llvm::PromotePass());
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
   passes.addPass(llvm::SimplifyCFGPass());

@@ -7,6 +7,8 @@
 
 #include <bit>
 
+#include "codegen/cpu/transpose.h"
+
 namespace braze::codegen::cpu {
 namespace {
 
@@ -14,8 +16,48 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
+/// All that allocators promise. LLVM cuts wider stores down to it.
+constexpr std::int64_t streaming_alignment = 16;
+
 std::int64_t round_up_to_power(std::int64_t n) { return std::bit_ceil<std::uint64_t>(n); }
 std::int64_t round_down_to_power(std::int64_t n) { return std::bit_floor<std::uint64_t>(n); }
+
+/// The first offset of each of the fewest runs of `size` elements that cover `offsets`.
+Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size) {
+  Offsets sorted(offsets);
+  llvm::sort(sorted);
+  Offsets starts;
+  for (const std::int64_t offset : sorted) {
+    if (starts.empty() || offset >= starts.back() + size) starts.push_back(offset);
+  }
+  return starts;
+}
+
+bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets) {
+  return llvm::equal(offsets, llvm::seq(offsets.front(), offsets.front() + std::ssize(offsets)));
+}
+
+/// An offset, and the lane that is stored there.
+using Lane = std::pair<std::int64_t, std::int64_t>;
+using Lanes = llvm::SmallVector<Lane, 64>;
+
+Lanes by_address(llvm::ArrayRef<std::int64_t> offsets) {
+  Lanes lanes;
+  for (const auto [lane, offset] : llvm::enumerate(offsets)) lanes.emplace_back(offset, lane);
+  llvm::sort(lanes);
+  return lanes;
+}
+
+/// The first of `lanes` that one store can write.
+llvm::ArrayRef<Lane> first_run(llvm::ArrayRef<Lane> lanes, std::int64_t register_lanes,
+                               bool masks_are_free) {
+  const std::int64_t start = lanes.front().first;
+  std::int64_t dense = 1;
+  while (dense < std::ssize(lanes) && lanes[dense].first == start + dense) ++dense;
+  if (dense >= register_lanes || !masks_are_free)
+    return lanes.take_front(round_down_to_power(dense));
+  return lanes.take_while([&](Lane lane) { return lane.first < start + register_lanes; });
+}
 
 /// One load or store of a stage, at one place in its loops.
 class Access {
@@ -31,7 +73,13 @@ class Access {
         width_(iteration.width()),
         offset_(iteration.in_lanes(offset)) {
     if (!is_vector(memory.address)) pattern_ = iteration.pattern(offset_);
-    if (pattern_) base_ = advance(memory.address, iteration.emit(builder, pattern_->base));
+    if (!pattern_) return;
+    if (builder.takes_sizes()) {
+      const std::int64_t shift = iteration.in_loops(offset).constant_term();
+      pattern_->base = pattern_->base + shift;
+      for (std::int64_t& lane : pattern_->offsets) lane -= shift;
+    }
+    base_ = advance(memory.address, iteration.emit(builder, pattern_->base));
   }
 
   mlir::Type element() const { return element_; }
@@ -42,6 +90,7 @@ class Access {
       const Offsets& offsets = pattern_->offsets;
       if (llvm::all_equal(offsets)) return load_run(element_, offsets.front());
       if (!iteration_.run_time_mask() || !is_contiguous(offsets)) {
+        if (const Value block = load_columns()) return block;
         if (!is_scattered()) return load_pattern();
       }
     }
@@ -127,6 +176,16 @@ class Access {
     return value;
   }
 
+  /// Null unless the lanes are a transposed block.
+  Value load_columns() {
+    const Offsets& offsets = pattern_->offsets;
+    const std::int64_t rows = transposed_rows(offsets, bytes_);
+    if (rows == 0) return {};
+    return load_transposed(
+        builder_, rows, width_ / rows, register_lanes_,
+        [&](std::int64_t column) { return load_run(vector_of(rows), offsets[column]); });
+  }
+
   /// Each register of the result is put together by itself.
   Value load_pattern() {
     const llvm::ArrayRef<std::int64_t> offsets = pattern_->offsets;
@@ -193,26 +252,39 @@ class Access {
   }
 
   void store_pattern(Value value) {
-    // Lanes by address, which are then written a run at a time.
-    llvm::SmallVector<std::pair<std::int64_t, std::int64_t>, 64> lanes;
-    for (const auto [lane, offset] : llvm::enumerate(pattern_->offsets)) {
-      lanes.emplace_back(offset, lane);
+    const Lanes lanes = by_address(pattern_->offsets);
+    llvm::SmallVector<llvm::ArrayRef<Lane>> runs;
+    bool streams = memory_.streamed;
+    for (llvm::ArrayRef rest(lanes); !rest.empty(); rest = rest.drop_front(runs.back().size())) {
+      const auto run =
+          runs.emplace_back(first_run(rest, register_lanes_, builder_.target().masks_are_free));
+      streams &= std::has_single_bit(run.size()) &&
+                 run.back().first - run.front().first + 1 == std::ssize(run) &&
+                 std::ssize(run) * bytes_ >= cache_line_bytes &&
+                 (run.front().first - lanes.front().first) * bytes_ % streaming_alignment == 0;
     }
-    llvm::sort(lanes);
-    for (llvm::ArrayRef rest(lanes); !rest.empty();) {
-      const std::int64_t start = rest.front().first;
-      std::int64_t dense = 1;
-      while (dense < std::ssize(rest) && rest[dense].first == start + dense) ++dense;
-      auto run = rest.take_front(round_down_to_power(dense));
-      if (dense < register_lanes_ && builder_.target().masks_are_free) {
-        run = rest.take_while([&](auto lane) { return lane.first < start + register_lanes_; });
-      }
-      store_run(value, run);
-      rest = rest.drop_front(run.size());
+    const auto store_all = [&](bool streaming) {
+      for (const auto run : runs) store_run(value, run, streaming);
+      return Value();
+    };
+    if (!streams) {
+      store_all(false);
+      return;
     }
+    builder_.branch(
+        is_aligned(at(lanes.front().first)), [&] { return store_all(true); },
+        [&] { return store_all(false); });
+    builder_.tag("streamed");
   }
 
-  void store_run(Value value, llvm::ArrayRef<std::pair<std::int64_t, std::int64_t>> run) {
+  Value is_aligned(Value address) {
+    const Value number = LLVM::PtrToIntOp::create(builder_, builder_.getI64Type(), address);
+    const Value low =
+        arith::AndIOp::create(builder_, number, builder_.integer(streaming_alignment - 1));
+    return arith::CmpIOp::create(builder_, arith::CmpIPredicate::eq, low, builder_.integer(0));
+  }
+
+  void store_run(Value value, llvm::ArrayRef<Lane> run, bool streaming) {
     const std::int64_t start = run.front().first;
     const std::int64_t size = round_up_to_power(run.back().first - start + 1);
     Offsets pick(size, -1);
@@ -225,7 +297,8 @@ class Access {
                            ? Value(mlir::vector::ExtractOp::create(builder_, value, pick.front()))
                            : builder_.shuffle(value, value, pick);
     if (size == std::ssize(run)) {
-      LLVM::StoreOp::create(builder_, data, at(start), bytes_);
+      LLVM::StoreOp::create(builder_, data, at(start), streaming ? streaming_alignment : bytes_)
+          .setNontemporal(streaming);
     } else {
       LLVM::MaskedStoreOp::create(builder_, data, at(start), builder_.integers(mask, 1), bytes_);
       builder_.tag("masked");
@@ -247,18 +320,40 @@ class Access {
 
 }  // namespace
 
-Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size) {
-  Offsets sorted(offsets);
-  llvm::sort(sorted);
-  Offsets starts;
-  for (const std::int64_t offset : sorted) {
-    if (starts.empty() || offset >= starts.back() + size) starts.push_back(offset);
+double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
+                    std::int64_t bytes) {
+  const std::int64_t lanes = target.register_bytes / bytes;
+  const std::int64_t count = std::ssize(offsets);
+  if (const std::int64_t rows = transposed_rows(offsets, bytes); rows > 0) {
+    const std::int64_t vectors = count / std::min(count / rows, lanes);
+    return static_cast<double>((count / rows) + (vectors * llvm::Log2_64(rows)));
   }
-  return starts;
+  std::int64_t cost = 0;
+  for (std::int64_t first = 0; first < count; first += lanes) {
+    const auto part = offsets.drop_front(first).take_front(lanes);
+    cost += is_contiguous(part)
+                ? 1
+                : std::max<std::int64_t>((3 * std::ssize(cover(part, lanes))) - 2, 2);
+  }
+  return static_cast<double>(std::min(cost, 2 * count));
 }
 
-bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets) {
-  return llvm::equal(offsets, llvm::seq(offsets.front(), offsets.front() + std::ssize(offsets)));
+double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
+                     std::int64_t bytes) {
+  const std::int64_t lanes = target.register_bytes / bytes;
+  const Lanes sorted = by_address(offsets);
+  std::int64_t cost = 0;
+  for (llvm::ArrayRef rest(sorted); !rest.empty();) {
+    const auto run = first_run(rest, lanes, target.masks_are_free).take_front(lanes);
+    llvm::SmallDenseSet<std::int64_t> sources;
+    for (const auto& [offset, lane] : run) sources.insert(lane / lanes);
+    const bool is_in_order =
+        std::ssize(run) == lanes && is_contiguous(llvm::to_vector(llvm::make_second_range(run)));
+    cost += is_in_order ? 1 : 2 * std::ssize(sources);
+    rest = rest.drop_front(run.size());
+  }
+  return static_cast<double>(
+      is_contiguous(offsets) ? llvm::divideCeilSigned(std::ssize(offsets), lanes) : cost);
 }
 
 Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
@@ -273,16 +368,30 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
         [&] { return builder.spread(builder.zero(access.element()), iteration.width()); });
   }
   if (!memory.element.isInteger(1)) return value;
+  const std::int64_t lane_bytes = builder.target().register_bytes / iteration.register_lanes();
+  if (is_vector(value) && lane_bytes > 1 && !builder.target().masks_are_free) {
+    // Widening as it loads is one instruction, and a blend needs only the sign.
+    const auto wide =
+        mlir::VectorType::get(width_of(value), builder.getIntegerType(8 * lane_bytes));
+    const Value zero = builder.zero(wide);
+    value = arith::SubIOp::create(builder, zero, arith::ExtUIOp::create(builder, wide, value));
+    return arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, value, zero);
+  }
   return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, value,
                                builder.zero(value.getType()));
 }
 
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
-                const ir::IndexExpr& offset, Value condition, Value value) {
+                const ir::IndexExpr& offset, Value condition, Value value, Value fresh) {
   if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
   Access access(builder, iteration, memory, offset);
   if (memory.element.isInteger(1)) {
     value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));
+  }
+  if (fresh && condition) {
+    condition = builder.both(condition, fresh);
+  } else if (fresh) {
+    value = builder.select(fresh, value, access.load(nullptr));
   }
   if (!condition || is_vector(condition)) {
     access.store(condition, value);

@@ -12,12 +12,15 @@ namespace braze::codegen::cpu {
 mlir::Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                       const ir::IndexExpr& offset, mlir::Value condition);
 
-/// Writes no byte but those of the elements.
+/// Writes no byte but those of the elements. Unless `fresh` is null, its other lanes keep what this
+/// thread has stored there already.
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
-                const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value);
+                const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value,
+                mlir::Value fresh);
 
-/// The first offset of each of the fewest runs of `size` elements that cover `offsets`.
-Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size);
-bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets);
+/// Roughly the instructions for lanes at `offsets`, with elements of `bytes` each.
+double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes);
+double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
+                     std::int64_t bytes);
 
 }  // namespace braze::codegen::cpu

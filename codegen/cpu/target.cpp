@@ -5,13 +5,23 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
+#include <unistd.h>
+
+#include <mutex>
 
 namespace braze::codegen::cpu {
 namespace {
 
 const llvm::Target& back_end(const llvm::Triple& triple) {
-  [[maybe_unused]] static const bool failed =
-      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    for (const auto initialize :
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target, LLVMInitializeX86TargetMC,
+          LLVMInitializeX86AsmPrinter, LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
+          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter}) {
+      initialize();
+    }
+  });
   std::string error;
   return *llvm::TargetRegistry::lookupTarget(triple, error);
 }
@@ -38,8 +48,13 @@ Target described(Target target) {
     target.register_bytes = 32;
     target.masked_element_bytes = 4;
   }
-  target.arithmetic = {
-      .fma = has("+fma"), .f16_conversion = has("+f16c"), .rounding = has("+sse4.1")};
+  target.arithmetic = {.fma = has("+fma"),
+                       .f16_conversion = has("+f16c"),
+                       .rounding = has("+sse4.1"),
+                       .hides_zero_bound = true};
+  // Some systems report the sum of caches that no one core can use.
+  target.streams_beyond =
+      std::clamp<std::int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20, 64 << 20) * 5 / 4;
   return target;
 }
 
@@ -71,7 +86,13 @@ llvm::Expected<Target> find_target(llvm::StringRef cpu) {
 
   Target target{.triple = host.target.triple, .cpu = cpu.str()};
   if (!subtarget_of(host.target)->isCPUStringValid(cpu)) {
-    return llvm::createStringError("LLVM knows no CPU named '" + cpu + "' for " + target.triple);
+    llvm::Triple other(target.triple);
+    other.setArch(other.isAArch64() ? llvm::Triple::x86_64 : llvm::Triple::aarch64);
+    target.triple = other.str();
+    target.missing_on_host = "the " + other.getArchName().str() + " instruction set";
+    if (!subtarget_of({.triple = target.triple})->isCPUStringValid(cpu)) {
+      return llvm::createStringError("LLVM knows no x86-64 or AArch64 CPU named '" + cpu + "'");
+    }
   }
   const auto subtarget = subtarget_of(target);
   if (llvm::Triple(target.triple).isX86() && !subtarget->checkFeatures("+64bit")) {
@@ -84,7 +105,7 @@ llvm::Expected<Target> find_target(llvm::StringRef cpu) {
       missing.push_back(feature.Key);
     }
   }
-  target.missing_on_host = llvm::join(missing, ", ");
+  if (target.missing_on_host.empty()) target.missing_on_host = llvm::join(missing, ", ");
   return described(std::move(target));
 }
 

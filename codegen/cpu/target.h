@@ -11,6 +11,8 @@
 
 namespace braze::codegen::cpu {
 
+inline constexpr std::int64_t cache_line_bytes = 64;
+
 struct Target {
   std::string triple;
   std::string cpu;
@@ -23,6 +25,8 @@ struct Target {
   std::int64_t masked_element_bytes = 0;
   /// Whether a constant mask is cheaper than several narrower accesses.
   bool masks_are_free = false;
+  /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
+  std::int64_t streams_beyond = 0;
   Arithmetic arithmetic;
 
   bool can_mask(std::int64_t element_bytes) const {
@@ -30,7 +34,7 @@ struct Target {
   }
 };
 
-/// The host, if `cpu` is empty; else the CPU that LLVM knows by that name.
+/// The host, if `cpu` is empty; else the CPU that LLVM knows by that name, of x86-64 or AArch64.
 llvm::Expected<Target> find_target(llvm::StringRef cpu);
 
 std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target);

@@ -2,12 +2,15 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include <bit>
+
 namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
 using ir::Interval;
 using mlir::Value;
+using Kind = BodyTraits::Kind;
 namespace arith = mlir::arith;
 
 /// Bounds on the copies of a body.
@@ -16,23 +19,22 @@ constexpr std::size_t max_dynamic_interiors = 4;
 
 class VectorLoop {
  public:
-  VectorLoop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan, Sites sites,
-             bool can_mask, Value carried, LoopBody body)
+  VectorLoop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
+             const BodyTraits& traits, Value carried, LoopBody body)
       : builder_(builder),
         iteration_(iteration),
         plan_(plan),
-        sites_(sites),
-        can_mask_(can_mask),
+        traits_(traits),
         carried_(carried),
         body_(body) {}
 
   Value emit() {
     Interior interior{plan_.loop, iteration_};
-    const bool moves = narrow_to_moving_borders(interior.loop, interior.iteration, sites_);
-    const auto segments = static_segments(interior.iteration, plan_.loop.variable, sites_);
+    const bool moves = narrow_to_moving_borders(interior.loop, interior.iteration, traits_.sites);
+    const auto segments = static_segments(interior.iteration, plan_.loop.variable, traits_.sites);
     if (plan_.loop.is_constant() && !moves) {
-      if (const auto pieces = cut_into_pieces(segments); pieces.size() <= max_static_pieces) {
-        for (const Interval piece : pieces) emit_piece(piece);
+      if (auto pieces = cut_into_pieces(segments); pieces.size() <= max_static_pieces) {
+        emit_static(std::move(pieces));
         return carried_;
       }
     }
@@ -48,8 +50,22 @@ class VectorLoop {
   };
 
   Iteration vectorized(Iteration iteration, const IndexExpr& first, std::int64_t count) const {
-    iteration.vectorize(plan_.loop.variable, first, count, plan_.inner, plan_.register_lanes);
+    iteration.vectorize(plan_.loop.variable, first, count, plan_.inner, plan_.register_lanes,
+                        plan_.planar);
     return iteration;
+  }
+
+  /// True in the lanes of `vector` from position `first` on. Null if the others do no harm.
+  Value fresh_from(const Iteration& vector, const IndexExpr& first) const {
+    if (traits_.kind == Kind::repeatable) return {};
+    return vector.emit_condition(builder_, IndexExpr::variable(plan_.loop.variable) - first);
+  }
+
+  /// Which of `width` lanes have a number that is `test` to the `i64` `bound`.
+  Value lanes_where(arith::CmpIPredicate test, Value bound, std::int64_t width) const {
+    const Value numbers = builder_.integers(llvm::to_vector(llvm::seq(width)), 32);
+    const Value narrow = arith::TruncIOp::create(builder_, builder_.getI32Type(), bound);
+    return arith::CmpIOp::create(builder_, test, numbers, builder_.spread(narrow, width));
   }
 
   /// Emits `count` iterations of `steps` steps each, from `first` on.
@@ -57,14 +73,35 @@ class VectorLoop {
                 std::int64_t steps, llvm::StringRef schedule) {
     const std::int64_t most = std::min(outside.domain().range(count).hi, plan_.loop.extent / steps);
     if (most <= 0) return;
+    const bool takes_turns = steps < plan_.group && traits_.kind == Kind::fold && plan_.loop.varies;
+    const auto known = count.as_constant();
     carried_ = builder_.guarded_loop(
-        builder_.integer(0), outside.emit(builder_, count), carried_,
-        [&](Value index, Value carried) {
+        builder_.integer(0), known ? builder_.integer(*known) : outside.emit(builder_, count),
+        carried_, [&](Value index, Value carried) {
           Iteration inside = outside;
-          const IndexExpr step = inside.add_symbol({0, most - 1}, index);
-          return body_(vectorized(inside, first + step * steps, steps), carried);
+          const IndexExpr step = inside.add_counter({0, most - 1}, index);
+          return body_(
+              vectorized(inside, first + step * steps, steps), carried,
+              takes_turns ? lanes_where(arith::CmpIPredicate::eq, index, plan_.group) : Value());
         });
     builder_.tag(schedule);
+  }
+
+  /// Emits `then` if `e` is positive, and otherwise `otherwise`.
+  void emit_if(const Iteration& iteration, const IndexExpr& e, llvm::function_ref<void()> then,
+               llvm::function_ref<void()> otherwise) {
+    const Interval range = iteration.domain().range(e);
+    if (range.lo > 0 || range.hi <= 0) return range.lo > 0 ? then() : otherwise();
+    const auto arm = [this, before = carried_](llvm::function_ref<void()> emit_arm) {
+      return [=, this] {
+        carried_ = before;
+        emit_arm();
+        return carried_;
+      };
+    };
+    const Value positive = arith::CmpIOp::create(builder_, arith::CmpIPredicate::sgt,
+                                                 iteration.emit(builder_, e), builder_.integer(0));
+    carried_ = builder_.branch(positive, arm(then), arm(otherwise));
   }
 
   // With constant bounds, the loop is cut into runs of whole vectors inside one segment, and single
@@ -84,16 +121,47 @@ class VectorLoop {
     return pieces;
   }
 
-  void emit_piece(Interval piece) {
-    Iteration iteration = iteration_;
-    iteration.domain().set_range(plan_.loop.variable, piece);
-    if (piece.size() > plan_.group) {
-      emit_run(iteration, piece.lo, piece.size() / plan_.group, plan_.group,
-               plan_.inner.empty() ? "interior" : "interleaved");
-    } else {
-      carried_ = body_(vectorized(iteration, piece.lo, piece.size()), carried_);
-      builder_.tag("single");
+  /// Extends a last piece that is short of whole registers back over what is done.
+  void overlap_tail(llvm::SmallVectorImpl<Interval>& pieces) const {
+    const std::int64_t length = pieces.back().hi - pieces.front().lo + 1;
+    Interval& tail = pieces.back();
+    if (tail.size() >= plan_.group || traits_.kind == Kind::in_place) return;
+    if (traits_.kind == Kind::fold) {
+      if (length >= plan_.group) tail.lo = tail.hi + 1 - plan_.group;
+      return;
     }
+    const std::int64_t unit =
+        std::min<std::int64_t>(plan_.steps_to_fill(), std::bit_floor<std::uint64_t>(length));
+    const std::int64_t odd = tail.size() % unit;
+    if (odd == 0 || std::has_single_bit<std::uint64_t>(odd)) return;
+    const Interval last{tail.hi + 1 - unit, tail.hi};
+    tail.hi -= odd;
+    if (tail.empty()) pieces.pop_back();
+    pieces.push_back(last);
+  }
+
+  void emit_static(llvm::SmallVector<Interval> pieces) {
+    if (pieces.empty()) return;
+    overlap_tail(pieces);
+    std::int64_t done = pieces.front().lo;
+    for (const Interval piece : pieces) {
+      Iteration iteration = iteration_;
+      iteration.domain().set_range(plan_.loop.variable, piece);
+      if (piece.size() > plan_.group) {
+        emit_run(iteration, piece.lo, piece.size() / plan_.group, plan_.group,
+                 run_name("interior"));
+      } else {
+        const Iteration vector = vectorized(iteration, piece.lo, piece.size());
+        carried_ = body_(vector, carried_, fresh_from(vector, done));
+        builder_.tag(piece.lo < done ? "overlapped" : "single");
+      }
+      done = piece.hi + 1;
+    }
+  }
+
+  llvm::StringRef run_name(llvm::StringRef plain) const {
+    if (plan_.inner.empty()) return plain;
+    return plan_.planar ? "planar" : "interleaved";
   }
 
   // Otherwise the longest segments get vector loops, and what is left goes a step at a time. Loops
@@ -116,45 +184,89 @@ class VectorLoop {
       interior.iteration.domain().set_range(loop.variable, segment);
       done = emit_interior(interior, done);
     }
-    emit_steps(done, plan_.loop.end);
+    emit_steps(iteration_, done, plan_.loop.end);
   }
 
   /// Emits all from `done` to near the end of `interior`, and returns where it stopped.
   IndexExpr emit_interior(const Interior& interior, const IndexExpr& done) {
     const ir::Domain& domain = iteration_.domain();
     const Loop& whole = plan_.loop;
+    // Periodic patterns need every vector to start in the same phase.
+    const bool periodic = is_periodic(interior.iteration);
     IndexExpr first = domain.simplify(interior.loop.begin);
     if (first != done) {
-      // Periodic patterns need every vector to start in the same phase.
-      const std::int64_t unit = is_periodic(interior.iteration) ? plan_.group : 1;
+      const std::int64_t unit = periodic ? plan_.group : 1;
       first = whole.begin + ceil_div(max(first, done) - whole.begin, unit) * unit;
-      emit_steps(done, min(first, whole.end));
+      emit_steps(iteration_, done, min(first, whole.end));
     }
-    IndexExpr length = domain.simplify(interior.loop.end - first);
-    length = domain.simplify(max(length, 0));
-    const IndexExpr count = domain.simplify(floor_div(length, plan_.group));
-    emit_run(interior.iteration, first, count, plan_.group, "dynamic");
+    const IndexExpr length = domain.simplify(max(domain.simplify(interior.loop.end - first), 0));
+    const IndexExpr vectors = domain.simplify(floor_div(length, plan_.group));
+    const bool masks = can_mask(interior.iteration);
 
-    const IndexExpr tail = domain.simplify(mod(length, plan_.group));
-    const IndexExpr stop = first + count * plan_.group;
-    if (tail != 0 && !emit_masked_tail(interior.iteration, stop, tail)) return stop;
+    Iteration inside = interior.iteration;
+    const IndexExpr start = periodic ? first : computed_once(inside, first);
+    const IndexExpr count = computed_once(inside, vectors);
+    emit_run(inside, start, count, plan_.group, run_name("dynamic"));
+    if (periodic && !masks) return first + vectors * plan_.group;
+
+    const IndexExpr tail = computed_once(inside, domain.simplify(mod(length, plan_.group)));
+    const IndexExpr stop = start + count * plan_.group;
+    if (masks && !whole.varies) {
+      emit_masked(inside, stop, tail);
+    } else {
+      emit_if(
+          inside, count, [&] { emit_overlapped(inside, stop, tail); },
+          [&] {
+            masks ? emit_masked(inside, start, tail) : emit_steps(inside, start, start + tail);
+          });
+    }
     return interior.loop.end == whole.end ? whole.end : first + length;
   }
 
-  void emit_steps(const IndexExpr& begin, const IndexExpr& end) {
-    emit_run(iteration_, begin, iteration_.domain().simplify(end - begin), 1, "steps");
+  IndexExpr computed_once(Iteration& iteration, const IndexExpr& e) const {
+    if (e.size() <= 1) return e;
+    return iteration.add_symbol(iteration.domain().range(e), iteration.emit(builder_, e));
+  }
+
+  void emit_steps(const Iteration& iteration, const IndexExpr& begin, const IndexExpr& end) {
+    emit_run(iteration, begin, iteration.domain().simplify(end - begin), 1, "steps");
+  }
+
+  /// The vector that ends `count` steps after `stop`.
+  void emit_overlapped(Iteration iteration, const IndexExpr& stop, const IndexExpr& count) {
+    const auto emit_vector = [&] {
+      const IndexExpr first = computed_once(iteration, stop + count - plan_.group);
+      const Iteration vector = vectorized(iteration, first, plan_.group);
+      carried_ = body_(vector, carried_, fresh_from(vector, first + plan_.group - count));
+      builder_.tag("overlapped");
+    };
+    emit_if(iteration, count, emit_vector, [] {});
+  }
+
+  void emit_masked(const Iteration& iteration, const IndexExpr& first, const IndexExpr& count) {
+    const auto emit_vector = [&] {
+      Iteration tail = vectorized(iteration, first, plan_.group);
+      const Value lanes = arith::MulIOp::create(builder_, iteration.emit(builder_, count),
+                                                builder_.integer(plan_.inner_lanes()));
+      tail.set_mask(lanes_where(arith::CmpIPredicate::slt, lanes, tail.width()));
+      carried_ = body_(tail, carried_, nullptr);
+      builder_.tag("masked_tail");
+    };
+    emit_if(iteration, count, emit_vector, [] {});
   }
 
   bool is_periodic(const Iteration& iteration) const {
-    return llvm::any_of(sites_, [&](const StageIndices::Site* site) {
+    return llvm::any_of(traits_.sites, [&](const StageIndices::Site* site) {
       return site->value && !periods(iteration.in_loops(*site->value), plan_.loop.variable).empty();
     });
   }
 
-  /// Declines unless every access that moves with the loop is contiguous.
-  bool emit_masked_tail(const Iteration& interior, const IndexExpr& first, const IndexExpr& count) {
-    if (!can_mask_) return false;
-    for (const StageIndices::Site* site : sites_) {
+  /// Every access that moves with the loop must be contiguous.
+  bool can_mask(const Iteration& interior) const {
+    if (!traits_.can_mask || plan_.planar) return false;
+    llvm::SmallVector<Loop, 3> loops = {plan_.loop};
+    llvm::append_range(loops, plan_.inner);
+    for (const StageIndices::Site* site : traits_.sites) {
       if (site->bytes == 0) continue;
       IndexExpr offset = interior.in_loops(*site->value);
       if (!offset.depends_on(plan_.loop.variable) && site->tests.empty() && plan_.inner.empty()) {
@@ -162,38 +274,19 @@ class VectorLoop {
       }
       if (!builder_.target().can_mask(site->bytes)) return false;
       std::int64_t stride = 1;
-      for (const Loop& loop : llvm::reverse(llvm::to_vector(
-               llvm::concat<const Loop>(llvm::ArrayRef(plan_.loop), plan_.inner)))) {
+      for (const Loop& loop : llvm::reverse(loops)) {
         offset = offset - IndexExpr::variable(loop.variable) * stride;
         if (offset.depends_on(loop.variable)) return false;
         stride *= loop.extent;
       }
     }
-
-    const Value lanes = interior.emit(builder_, count * plan_.inner_lanes());
-    const Value any =
-        arith::CmpIOp::create(builder_, arith::CmpIPredicate::sgt, lanes, builder_.integer(0));
-    carried_ = builder_.branch(
-        any,
-        [&] {
-          Iteration tail = vectorized(interior, first, plan_.group);
-          const Value limit = arith::TruncIOp::create(builder_, builder_.getI32Type(), lanes);
-          tail.set_mask(
-              arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt,
-                                    builder_.integers(llvm::to_vector(llvm::seq(tail.width())), 32),
-                                    builder_.spread(limit, tail.width())));
-          return body_(tail, carried_);
-        },
-        [&] { return carried_; });
-    builder_.tag("masked_tail");
     return true;
   }
 
   VectorBuilder& builder_;
   const Iteration& iteration_;
   const LanePlan& plan_;
-  Sites sites_;
-  bool can_mask_;
+  const BodyTraits& traits_;
   Value carried_;
   LoopBody body_;
 };
@@ -201,8 +294,8 @@ class VectorLoop {
 }  // namespace
 
 Value emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
-                       Sites sites, bool can_mask, Value carried, LoopBody body) {
-  return VectorLoop(builder, iteration, plan, sites, can_mask, carried, body).emit();
+                       const BodyTraits& traits, Value carried, LoopBody body) {
+  return VectorLoop(builder, iteration, plan, traits, carried, body).emit();
 }
 
 }  // namespace braze::codegen::cpu

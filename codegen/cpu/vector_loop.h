@@ -8,12 +8,28 @@
 namespace braze::codegen::cpu {
 
 /// Emits one vector's worth of work, and returns the next value of what the loop carries, if any.
-using LoopBody = llvm::function_ref<mlir::Value(const Iteration&, mlir::Value carried)>;
+/// Unless `fresh` is null, only its lanes are to have any effect.
+using LoopBody =
+    llvm::function_ref<mlir::Value(const Iteration&, mlir::Value carried, mlir::Value fresh)>;
 
-/// `sites` are those of the body. Unless `can_mask`, the body cannot have lanes switched off at run
-/// time, and a tail of unknown length takes one step at a time.
+/// What the loop must know of its body.
+struct BodyTraits {
+  enum class Kind : std::uint8_t {
+    repeatable,  ///< Running a position twice does no harm.
+    in_place,    ///< It may overwrite what it reads.
+    fold,        ///< Which lane a term goes to decides the result's bits.
+  };
+
+  Kind kind = Kind::repeatable;
+  Sites sites;
+  /// Whether lanes can be switched off at run time.
+  bool can_mask = true;
+};
+
+/// A tail is a last vector that overlaps the one before, where the loop is long enough. In a loop
+/// whose bounds vary, each term of a fold goes to the lane that it would with constant bounds.
 mlir::Value emit_vector_loop(VectorBuilder& builder, const Iteration& iteration,
-                             const LanePlan& plan, Sites sites, bool can_mask, mlir::Value carried,
+                             const LanePlan& plan, const BodyTraits& traits, mlir::Value carried,
                              LoopBody body);
 
 }  // namespace braze::codegen::cpu

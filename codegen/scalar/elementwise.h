@@ -17,6 +17,8 @@ struct Arithmetic {
   bool f16_conversion = false;
   /// `floor`, `ceil`, `trunc` and round to even.
   bool rounding = false;
+  /// LLVM makes a clamp to a zero that it can see a comparison and a mask, in place of one `max`.
+  bool hides_zero_bound = false;
   /// Not the target's but the user's choice: `Math::fast`.
   bool fast = false;
 };

@@ -1,5 +1,6 @@
 #include "codegen/scalar/exact.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 
 #include <cmath>
@@ -8,6 +9,9 @@
 
 namespace braze::codegen::scalar {
 namespace {
+
+/// Marks a select that is NaN if one value is, and otherwise its last operand.
+constexpr llvm::StringLiteral one_nan_test = "braze.keeps_nan";
 
 bool is_never_nan(const Lanes& x) {
   if (!x.is_float()) return true;
@@ -20,7 +24,16 @@ Lanes propagate_nan(Lanes (*clamp)(const Lanes&, const Operand&), const Lanes& a
   if (is_never_nan(b)) return clamp(a, b);
   if (is_never_nan(a)) return clamp(b, a);
   // A NaN of all ones turns the select into an `or` with the comparison's mask.
-  return select(is_nan(b), splat(-1, a.bits()).as_float(), clamp(a, b));
+  const Lanes nan = splat(-1, a.bits()).as_float();
+  // One comparison tests two values, so every other step of a chain shares that of the step before.
+  auto earlier = a.value().getDefiningOp<mlir::arith::SelectOp>();
+  if (earlier && earlier->hasAttr(one_nan_test)) {
+    const Lanes tested = a.with(earlier.getCondition().getDefiningOp()->getOperand(0));
+    return select(is_either_nan(tested, b), nan, clamp(a.with(earlier.getFalseValue()), b));
+  }
+  const Lanes result = select(is_nan(b), nan, clamp(a, b));
+  result.value().getDefiningOp()->setAttr(one_nan_test, a.builder().getUnitAttr());
+  return result;
 }
 
 template <typename Op>

@@ -41,9 +41,11 @@ Lanes minus_one(const Lanes& x) { return -(1 - x); }
 }  // namespace
 
 // 2^n can be out of range where exp(x) is not. Its square root never is, and the one multiplication
-// that squares it also overflows, underflows and rounds subnormals as it should.
+// that squares it also overflows, underflows and rounds subnormals as it should. Underflow is slow,
+// and a masked softmax is full of it, so the clamp is where the root's power of two is exactly
+// zero.
 Lanes exp(const Lanes& x) {
-  const Lanes clamped = clamp(x, underflow_point(x), overflow_point(x));
+  const Lanes clamped = clamp(x, -2 * x.max_exponent() * ln2, overflow_point(x));
   const Whole n = Whole::nearest(clamped, log2e / 2);
   const Lanes root = evaluate(coefficients::exp_of_half, reduce(clamped, n.value(), -2)) * n.exp2();
   return root * root;
@@ -114,7 +116,8 @@ Lanes erf(const Lanes& x) {
   root = root * root;
   root = root * root;
   const Lanes far = copysign(fma(-root, root, 1), x);
-  if (fast) return far;
+  // Only an `f32` rounds the short polynomial's last value to 1.
+  if (fast) return x.width() == 32 ? far : select(magnitude >= 4, copysign(1, x), far);
   return select(magnitude < 1, fma(x, evaluate(coefficients::erf_rest, x * x), x), far);
 }
 

@@ -1,6 +1,7 @@
 #include "codegen/scalar/lanes.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -46,6 +47,15 @@ Lanes compare(const Operand& a, const Operand& b, FloatTest if_float, IntegerTes
   }
   const IntegerTest test = model.is_signed() ? if_signed : if_unsigned;
   return model.with(arith::CmpIOp::create(builder, test, left, right), builder.getI1Type());
+}
+
+Lanes as_bound(const Lanes& x) {
+  const auto number = mlir::dyn_cast_if_present<mlir::FloatAttr>(x.constant());
+  if (!x.arithmetic().hides_zero_bound || !number || !number.getValue().isPosZero()) return x;
+  auto fence = mlir::LLVM::CallIntrinsicOp::create(
+      x.builder(), x.value().getType(), x.builder().getStringAttr("llvm.arithmetic.fence"),
+      x.value());
+  return x.with(fence.getResult(0));
 }
 
 mlir::Value any_lane(const Lanes& condition) {
@@ -193,8 +203,8 @@ Lanes operator<=(const Operand& a, const Operand& b) {
 Lanes operator>(const Operand& a, const Operand& b) { return b < a; }
 Lanes operator>=(const Operand& a, const Operand& b) { return b <= a; }
 
-Lanes is_nan(const Lanes& x) {
-  return compare(x, x, FloatTest::UNO, IntegerTest::ne, IntegerTest::ne);
+Lanes is_either_nan(const Lanes& a, const Lanes& b) {
+  return compare(a, b, FloatTest::UNO, IntegerTest::ne, IntegerTest::ne);
 }
 
 Lanes select(const Lanes& condition, const Operand& a, const Operand& b) {
@@ -204,13 +214,13 @@ Lanes select(const Lanes& condition, const Operand& a, const Operand& b) {
 }
 
 Lanes at_least(const Lanes& x, const Operand& low) {
-  const Lanes bound = low.like(x);
+  const Lanes bound = as_bound(low.like(x));
   if (x.is_float()) return select(x < bound, bound, x);
   return x.is_signed() ? binary<arith::MaxSIOp>(x, bound) : binary<arith::MaxUIOp>(x, bound);
 }
 
 Lanes at_most(const Lanes& x, const Operand& high) {
-  const Lanes bound = high.like(x);
+  const Lanes bound = as_bound(high.like(x));
   if (x.is_float()) return select(x > bound, bound, x);
   return x.is_signed() ? binary<arith::MinSIOp>(x, bound) : binary<arith::MinUIOp>(x, bound);
 }

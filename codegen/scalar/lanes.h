@@ -107,7 +107,8 @@ Lanes operator<(const Operand& a, const Operand& b);
 Lanes operator<=(const Operand& a, const Operand& b);
 Lanes operator>(const Operand& a, const Operand& b);
 Lanes operator>=(const Operand& a, const Operand& b);
-Lanes is_nan(const Lanes& x);
+Lanes is_either_nan(const Lanes& a, const Lanes& b);
+inline Lanes is_nan(const Lanes& x) { return is_either_nan(x, x); }
 
 /// At least one of `a` and `b` must be `Lanes`.
 Lanes select(const Lanes& condition, const Operand& a, const Operand& b);

@@ -23,8 +23,9 @@ class CpuTarget final : public Target {
 
   void add_fusion(mlir::OpPassManager& pipeline) const override { passes::add_fusion(pipeline); }
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
-    return cpu::emit_kernel(kernel, cpu_, context);
+  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
+                            mlir::MLIRContext& context) const override {
+    return cpu::emit_kernel(kernel, cpu_, variation, context);
   }
 
   std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {

@@ -40,7 +40,8 @@ class CudaTarget : public Target {
     passes::add_block_fusion(pipeline, gpu_.buffer_bytes());
   }
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& /*variation*/,
+                            mlir::MLIRContext& context) const override {
     return cuda::emit_kernel(kernel, gpu_, context);
   }
 

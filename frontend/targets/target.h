@@ -6,6 +6,7 @@
 
 #include "codegen/kernel_interface.h"
 #include "codegen/llvm_module.h"
+#include "codegen/shape_history.h"
 #include "frontend/targets/target_options.h"
 #include "runtime/fail.h"
 #include "runtime/program.h"
@@ -18,8 +19,9 @@ class Target {
 
   /// From primitives to kernels.
   virtual void add_fusion(mlir::OpPassManager& pipeline) const = 0;
-  /// `context` need not be the kernel's.
-  virtual codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const = 0;
+  /// `context` need not be the kernel's. The code may take what varies as arguments.
+  virtual codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
+                                    mlir::MLIRContext& context) const = 0;
   /// Consumes `loops`. The object format is whatever `load` takes.
   virtual std::string compile(mlir::ModuleOp loops, codegen::Format format) const = 0;
   /// All that loaded code depends on, apart from its loops.

@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(elementwise) {
   CHECK_REFUSED(x + v, "add: shapes [4, 8] and [3] do not broadcast");
   CHECK_REFUSED(x - bytes, "subtract: types f32 and u8 differ; convert one with cast");
   CHECK_REFUSED(bytes * 256, "multiply: the number 256 does not fit u8");
-  CHECK_REFUSED(bytes < -1, "less: the number -1 does not fit u8");
+  CHECK_REFUSED(less(bytes, -1), "less: the number -1 does not fit u8");
   CHECK_REFUSED(bytes / 0.5, "divide: the number 0.5 does not fit u8");
   CHECK_REFUSED(clip(bytes, 0, 300), "clip: the number 300 does not fit u8");
   CHECK_REFUSED(exp(bytes), "exp: expected a float type, not u8");

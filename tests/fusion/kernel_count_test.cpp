@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(an_elementwise_chain_is_one_kernel) {
   const Twin y = input({301});
   OUTPUT_OF_XY(cast(clip(tanh(x * y + 1) * 200, 0, 255), DType::u8));
   const Executable unfused = trial.run({.fuse = false}).executable;
-  BOOST_TEST(unfused.kernel_count() >= 6);
+  BOOST_TEST(unfused.kernel_count() == 5);  // The product and the sum are one operation.
   BOOST_TEST(unfused.scratch_bytes() >= 300 * 301 * sizeof(float));
   check_one_kernel(0);
 }
@@ -100,7 +100,8 @@ BOOST_AUTO_TEST_CASE(a_chain_of_views_costs_no_buffer) {
 BOOST_AUTO_TEST_CASE(concat_and_stack_cost_no_buffer) {
   const Twin x = input({50, 64});
   const Twin y = input({50, 64});
-  OUTPUT_OF_XY(relu(stack(std::vector{concat(std::vector{-x, y * 2}, 1), concat(std::vector{y, x}, 1)})));
+  OUTPUT_OF_XY(
+      relu(stack(std::vector{concat(std::vector{-x, y * 2}, 1), concat(std::vector{y, x}, 1)})));
   check_one_kernel(0);
 }
 

@@ -18,8 +18,9 @@ class Saboteur final : public Target {
 
   int barriers() const { return barriers_; }
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
-    codegen::KernelLoops loops = real_->emit(kernel, context);
+  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
+                            mlir::MLIRContext& context) const override {
+    codegen::KernelLoops loops = real_->emit(kernel, variation, context);
     loops.module->walk([&](mlir::Operation* op) {
       if (op->getName().getStringRef() == "nvvm.barrier0" && barriers_++ == victim_) op->erase();
     });
@@ -59,7 +60,7 @@ void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&
                         bool bulk_copies = false) {
   Graph graph;
   graph.output("y", f(graph.input("x", DType::f32, shape)));
-  const Compiler compiler(graph, {});
+  const Compiler compiler(graph, {}, Compiler::new_history());
   const Saboteur harmless(-1, bulk_copies);
   run(compiler, harmless);
   BOOST_TEST(harmless.barriers() > 0);

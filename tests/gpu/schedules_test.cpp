@@ -23,7 +23,7 @@ struct Scheduling {
     std::optional<Trial::Run> aligned;
     traffic = count_traffic([&] { aligned = trial.run(options, End::low); });
     trial.compare(*aligned, trial.run({.device = Device::cuda_emulator}, End::high),
-                  /*every_bit=*/true);
+                  Trial::Agree::in_every_bit);
     ptx = aligned->executable.dump(Stage::assembly);
     kernels = aligned->executable.kernel_count();
     bytes = 0;

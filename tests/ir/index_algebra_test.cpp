@@ -78,12 +78,21 @@ BOOST_AUTO_TEST_CASE(printing_and_parsing_keep_an_expression) {
 }
 
 BOOST_AUTO_TEST_CASE(a_reshape_there_and_back_leaves_no_division) {
-  const Coordinates here = identity_coordinates(shape.size());
-  for (const std::vector<std::int64_t>& other :
-       {std::vector<std::int64_t>{216}, {8, 27}, {3, 2, 4, 9}, {27, 2, 2, 2}, {6, 36}}) {
-    const Domain domain(shape);
-    const Coordinates there = domain.simplify(delinearize(linearize(here, shape), other));
-    BOOST_TEST((domain.simplify(delinearize(linearize(there, other), shape)) == here));
+  using Shape = std::vector<std::int64_t>;
+  const auto reshape = [](const Shape& from, const Shape& to) {
+    return Domain(to).simplify(delinearize(linearize(identity_coordinates(to.size()), to), from));
+  };
+  const std::vector<Shape> shapes = {{10080},      {96, 105},       {6, 35, 48}, {7, 9, 160},
+                                     {48, 35, 6},  {2, 3, 4, 420},  {14, 8, 90}, {5, 7, 9, 32},
+                                     {21, 20, 24}, {2, 2, 2, 1260}, {35, 288},   {10, 12, 14, 6}};
+  for (const Shape& here : shapes) {
+    for (const Shape& there : shapes) {
+      const Coordinates both =
+          Domain(here).simplify(compose(reshape(here, there), reshape(there, here)));
+      for (const auto [axis, e] : llvm::enumerate(both)) {
+        BOOST_TEST(text(e) == text(IndexExpr::variable(axis)));
+      }
+    }
   }
 }
 

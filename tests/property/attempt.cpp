@@ -50,24 +50,37 @@ void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Lis
     threaded = threaded || count > 1;
     while (count > 0) task(--count);
   };
-  trial.compare(fused, trial.run({.threads = 5, .parallel_for = backwards}, End::low), true);
+  trial.compare(fused, trial.run({.threads = 5, .parallel_for = backwards}, End::low),
+                Trial::Agree::in_every_bit);
   if (threaded) {
     listener(Note::phase, "fused, on two threads");
     listener(Note::reached, "threads");
-    trial.compare(fused, trial.run({.threads = 2}, End::high), true);
+    trial.compare(fused, trial.run({.threads = 2}, End::high), Trial::Agree::in_every_bit);
   }
+}
+
+void attempt_with_open_extents(const Trial& trial, const Trial::Run& fused, std::uint64_t seed,
+                               const Listener& listener) {
+  listener(Note::phase, "fused, with extents as arguments");
+  const std::uint64_t which = seed % 3 == 0 ? UINT64_MAX : 0x9e3779b97f4a7c15 * seed;
+  setenv("BRAZE_VARY", std::to_string(which).c_str(), /*replace=*/1);
+  const std::uint64_t before = kernel_cache_stats().compilations;
+  trial.compare(fused, trial.run({.threads = 1}, End::low), Trial::Agree::but_for_which_nan);
+  if (kernel_cache_stats().compilations > before) listener(Note::reached, "open extents");
+  unsetenv("BRAZE_VARY");
 }
 
 // Against the low guard a buffer is aligned, and against the high one it seldom is.
 void attempt_as_other_gpus(const Trial& trial, const Trial::Run& fused, const Listener& listener) {
   listener(Note::phase, "fused, aligned");
-  trial.compare(fused, trial.run({.device = Device::cuda_emulator}, End::low), true);
+  trial.compare(fused, trial.run({.device = Device::cuda_emulator}, End::low),
+                Trial::Agree::in_every_bit);
 
   listener(Note::phase, "fused, with bulk copies");
   const Trial::Run bulk =
       trial.run({.device = Device::cuda_emulator, .bulk_copies = true}, End::low);
   report_schedules(bulk.executable, listener);
-  trial.compare(fused, bulk, true);
+  trial.compare(fused, bulk, Trial::Agree::in_every_bit);
 }
 
 void record(Outcome& outcome, std::string& phase, Note note, const std::string& text) {
@@ -108,13 +121,15 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
 
   if (device == Device::cpu) {
     attempt_with_threads(trial, fused, listener);
+    attempt_with_open_extents(trial, fused, recipe[0].seed, listener);
   } else {
     attempt_as_other_gpus(trial, fused, listener);
   }
 
   listener(Note::phase, "unfused");
   const End end = recipe[0].seed % 2 == 0 ? End::low : End::high;
-  trial.compare(fused, trial.run({.device = device, .fuse = false, .threads = 1}, end), false);
+  trial.compare(fused, trial.run({.device = device, .fuse = false, .threads = 1}, end),
+                Trial::Agree::but_for_sums);
 
   // A kernel that the process already has may now be used at a size that it was not compiled for.
   if (recipe[0].seed % 4 == 0 && recipe[0].shape.rank() > 0) {

@@ -33,7 +33,14 @@ std::vector<std::string> required_features(Device device) {
       "reflect padding",     "symmetric padding", "wrap padding",
       "linear resize",       "nearest resize",    "several kernels"};
   if (device == Device::cpu) {
-    features.emplace_back("threads");
+    features.insert(features.end(), {"threads", "open extents"});
+    // Prefetching and streaming take larger tensors, and have tests of their own.
+    for (const char* schedule :
+         {"interior", "interleaved", "planar", "dynamic", "single", "overlapped", "steps",
+          "shuffle", "transposed", "gather", "scatter", "switch", "fold_in_lanes",
+          "fold_across_lanes", "blocked"}) {
+      features.push_back(fmt::format("{} schedule", schedule));
+    }
   } else {
     for (const char* schedule : {"vector_load", "vector_store", "loads_in_flight", "tail",
                                  "shared_buffer", "fold_in_thread", "fold_in_warp", "fold_in_block",

@@ -96,7 +96,11 @@ Real integer_power(DType dtype, Real base, Real exponent) {
 }
 
 Value float_power(DType dtype, const Value& base, const Value& exponent) {
-  const auto power = [](Real x, Real y) { return std::pow(x, y); };
+  // glibc's long double `pow` gives infinity for -infinity to the power of -2^63.
+  const auto power = [](Real x, Real y) -> Real {
+    return std::isinf(x) ? std::pow(static_cast<double>(x), static_cast<double>(y))
+                         : std::pow(x, y);
+  };
   const bool is_monotonic = !base.nan && !exponent.nan && !base.is_point() && base.low >= 0 &&
                             (exponent.low > 0 || base.low > 0);
   if (is_monotonic) return within_ulps(dtype, at_corners(dtype, base, exponent, power), 4);

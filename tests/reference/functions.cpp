@@ -67,7 +67,9 @@ Real lowest_point(const Formula& f) {
 // Where the formula is 0 times infinity, both its limit and NaN will do. A zero may have any sign.
 Array activation(const Array& x, const Formula& f, Real turn = NAN, Real absolute_error = 0) {
   const Real huge = highest(DType::f64) * 2;
-  const Formula limit = [&](Real number) { return f(std::clamp(number, -huge, huge)); };
+  const Formula limit = [&](Real number) {
+    return std::isnan(f(number)) ? f(std::clamp(number, -huge, huge)) : f(number);
+  };
   return map(x.dtype(), x, [&](const Value& value) {
     const Value exact = image(value, limit, turn);
     Value result = within(x.dtype(), within_ulps(x.dtype(), exact, activation_ulps), 0);

@@ -304,6 +304,7 @@ Value average(DType dtype, std::span<const Value> terms, Real count) {
     return mean.is_point() ? Value::exactly(wrap(dtype, to_bits(mean.low)))
                            : Value::anything(dtype);
   }
+  if (terms.empty() && count == 0) return Value::exactly(NAN);
   const Value quotient =
       at_corners(dtype, sum(dtype, terms), Value::exactly(count), std::divides());
   Value mean = within_ulps(dtype, quotient, 2);

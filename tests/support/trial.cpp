@@ -220,7 +220,7 @@ Trial::Run Trial::run(CompileOptions options, End guarded) const {
   return run;
 }
 
-void Trial::compare(const Run& a, const Run& b, bool every_bit) const {
+void Trial::compare(const Run& a, const Run& b, Agree agree) const {
   for (std::size_t k = 0; k < outputs_.size(); ++k) {
     const Array& expected = outputs_[k].expected;
     const DType dtype = expected.dtype();
@@ -231,7 +231,8 @@ void Trial::compare(const Run& a, const Run& b, bool every_bit) const {
       const std::uint64_t x = a.outputs[k][i];
       const std::uint64_t y = b.outputs[k][i];
       if (x == y) continue;
-      if (!every_bit && (expected.elements()[i].varies || (is_nan(x) && is_nan(y)))) continue;
+      if (agree != Agree::in_every_bit && is_nan(x) && is_nan(y)) continue;
+      if (agree == Agree::but_for_sums && expected.elements()[i].varies) continue;
       throw Mismatch(fmt::format("runs differ: element {} of {} is {}, then {}", i,
                                  outputs_[k].name, describe(dtype, x), describe(dtype, y)));
     }
@@ -241,7 +242,7 @@ void Trial::compare(const Run& a, const Run& b, bool every_bit) const {
 std::string Trial::failure(const CompileOptions& options) const {
   try {
     const Run first = run(options, End::high);
-    compare(first, run(options, End::low), /*every_bit=*/true);
+    compare(first, run(options, End::low), Agree::in_every_bit);
   } catch (const Mismatch& mismatch) {
     return mismatch.what();
   }

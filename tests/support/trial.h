@@ -90,8 +90,14 @@ class Trial {
   /// Compiles and runs, on the CPU or the emulator. Throws `Mismatch` unless the results are ones
   /// that the reference allows.
   Run run(CompileOptions options = {}, End guarded = End::high) const;
-  /// Throws `Mismatch` unless two runs agree: in every bit, or else as fused and unfused runs must.
-  void compare(const Run& a, const Run& b, bool every_bit) const;
+  /// How alike two runs must be.
+  enum class Agree : std::uint8_t {
+    in_every_bit,
+    but_for_which_nan,  ///< As other code for the same schedule must.
+    but_for_sums,       ///< As fused and unfused runs must.
+  };
+  /// Throws `Mismatch` unless they are.
+  void compare(const Run& a, const Run& b, Agree agree) const;
   /// Runs with each end guarded in turn. Returns what went wrong, if anything did.
   std::string failure(const CompileOptions& options = {}) const;
 

@@ -1,0 +1,19 @@
+// Which kernels are emitted *open*: with extents, strides and tile sizes as arguments, so that one
+// piece of machine code serves many shapes.
+//
+// Such a kernel must give the very bits that a specialised one does. Only the order of a fold could
+// differ, so that is decided from the stage alone, and emitted alike in both.
+#pragma once
+
+#include "codegen/shape_history.h"
+
+namespace braze::codegen::cpu {
+
+/// The axes of `stage` whose loops take their bounds at run time, in an open kernel: all but the
+/// innermost ones, for as long as those are whole and have never varied.
+llvm::SmallVector<std::int64_t> open_axes(ir::StageOp stage, const Variation& variation);
+
+/// Whether an open kernel would be of use, about as fast, and sure to fold in the same order.
+bool should_open(ir::KernelOp kernel, const Variation& variation);
+
+}  // namespace braze::codegen::cpu

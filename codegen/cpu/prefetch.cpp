@@ -1,0 +1,151 @@
+#include "codegen/cpu/prefetch.h"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include <cmath>
+
+#include "codegen/cpu/loop_plan.h"
+#include "ir/stages.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+using ir::IndexExpr;
+using mlir::Value;
+namespace LLVM = mlir::LLVM;
+
+/// A tensor smaller than this is likely to be in a core's own cache.
+constexpr std::int64_t least_tensor_bytes = 512 << 10;
+/// More would push the present tile out of that cache.
+constexpr std::int64_t most_bytes_per_tile = 128 << 10;
+constexpr std::size_t most_streams = 6;
+/// Memory keeps up by itself with a kernel that does this much with each byte.
+constexpr double most_instructions_per_byte = 16;
+
+/// In elements.
+struct Sweep {
+  IndexExpr end;
+  std::int64_t step = 0;
+};
+
+/// How the tiles move through `tensor`, if each takes the run of it after the last one's. This is
+/// an estimate from the first tile, since a wrong address is harmless.
+std::optional<Sweep> sweep_of(Value tensor, ir::KernelOp kernel) {
+  llvm::SmallVector<IndexExpr> offsets;
+  ir::StageOp stage;
+  kernel.walk([&](mlir::Operation* op) {
+    if (!llvm::is_contained(op->getOperands(), tensor)) return;
+    if (!stage) stage = op->getParentOfType<ir::StageOp>();
+    if (!stage || !stage->isAncestor(op)) return;
+    auto load = llvm::dyn_cast<ir::LoadOp>(op);
+    offsets.push_back(
+        ir::memory_offset(tensor, load ? load.getAt() : llvm::cast<ir::StoreOp>(op).getAt()));
+  });
+  if (offsets.empty()) return std::nullopt;
+
+  const ir::Domain domain = ir::domain_of(stage);
+  const IndexExpr offset = domain.simplify(offsets.front());
+  Offsets near(domain.variable_count());
+  Offsets far(domain.variable_count());
+  IndexExpr shift;
+  auto touched = static_cast<double>(offsets.size());
+  for (const unsigned variable : llvm::seq(domain.variable_count())) {
+    far[variable] = domain.range(IndexExpr::variable(variable)).hi;
+    const std::int64_t stride = std::llround(ir::finest_stride(offset, variable));
+    if (variable < stage.getShape().size()) {
+      const IndexExpr origin = (*stage.getOrigin())[variable];
+      far[variable] =
+          std::min(far[variable], origin.constant_term() + (*stage.getTile())[variable] - 1);
+      shift = shift + (origin - origin.constant_term()) * stride;
+    }
+    if (offset.depends_on(variable)) touched *= static_cast<double>(far[variable] + 1);
+  }
+  ir::Interval run{ir::Interval::limit, -ir::Interval::limit};
+  for (const IndexExpr& e : offsets) {
+    run = {std::min(run.lo, e.evaluate(near)), std::max(run.hi, e.evaluate(far))};
+  }
+
+  const std::int64_t step = shift.coefficient(IndexExpr::variable(kernel.getGrid().size() - 1));
+  const bool follows_on = step > 0 && step <= 2 * run.size() && run.size() <= 3 * step;
+  if (!follows_on || 2 * touched < static_cast<double>(run.size())) return std::nullopt;
+  return Sweep{shift + run.hi + 1, step};
+}
+
+/// For one position of `body`, leaving out the long folds, which are counted as they run.
+double instructions_in(mlir::Block& body) {
+  double count = 0;
+  for (mlir::Operation& op : body) {
+    count += ir::instruction_count(&op);
+    auto fold = llvm::dyn_cast<ir::FoldOp>(op);
+    const std::int64_t runs = fold ? ir::element_count(fold.getShape()) : 1;
+    for (mlir::Region& region : op.getRegions()) {
+      if (runs > longest_unrolled) continue;
+      count += instructions_in(region.front()) * static_cast<double>(runs) / op.getNumRegions();
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+Prefetcher::Prefetcher(VectorBuilder& builder, ir::KernelOp kernel,
+                       llvm::ArrayRef<std::pair<Value, Memory>> memories)
+    : builder_(builder) {
+  if (kernel.getGrid().empty()) return;
+  for (auto stage : kernel.getOps<ir::StageOp>()) {
+    const auto positions = static_cast<double>(ir::element_count(*stage.getTile()));
+    stage.getBody()->walk([&](mlir::Operation* op) {
+      instructions_per_tile_ += positions * ir::runs_per_position(op) * ir::instruction_count(op);
+    });
+  }
+
+  const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
+  for (const auto& [tensor, memory] : memories) {
+    const std::int64_t element = ir::element_bytes(tensor.getType());
+    if (memory.streamed || ir::element_count(ir::shape_of(tensor)) * element < least_tensor_bytes) {
+      continue;
+    }
+    const std::optional<Sweep> sweep = sweep_of(tensor, kernel);
+    if (!sweep || streams_.size() == most_streams) continue;
+    const std::int64_t bytes = sweep->step * element;
+    if (bytes > most_bytes_per_tile ||
+        instructions_per_tile_ > most_instructions_per_byte * static_cast<double>(bytes)) {
+      continue;
+    }
+    const bool writes = llvm::isa<ir::DestinationOp>(tensor.getDefiningOp());
+    streams_.push_back({memory.address, sweep->end * element, bytes, writes,
+                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
+  }
+}
+
+void Prefetcher::start(const Tile& tile) {
+  started_ = true;
+  for (const Stream& stream : streams_) {
+    const Value next = LLVM::GEPOp::create(builder_, stream.address.getType(), builder_.getI8Type(),
+                                           stream.address, tile.evaluate(stream.end));
+    LLVM::StoreOp::create(builder_, next, stream.cursor);
+  }
+}
+
+void Prefetcher::advance(mlir::Block& body, std::int64_t positions) {
+  if (!started_ || positions == 1 || streams_.empty()) return;
+  const double share =
+      instructions_in(body) * static_cast<double>(positions) / instructions_per_tile_;
+  for (const Stream& stream : streams_) {
+    const std::int64_t bytes = std::llround(share * static_cast<double>(stream.bytes_per_tile));
+    const mlir::Type pointer = stream.address.getType();
+    const Value cursor = LLVM::LoadOp::create(builder_, pointer, stream.cursor);
+    const auto past_cursor = [&](Value distance) -> Value {
+      return LLVM::GEPOp::create(builder_, pointer, builder_.getI8Type(), cursor, distance);
+    };
+    for (std::int64_t line = 0; line < std::max<std::int64_t>(bytes - 8, 1);
+         line += cache_line_bytes) {
+      LLVM::Prefetch::create(builder_, past_cursor(builder_.integer(line)), stream.writes ? 1 : 0,
+                             /*hint=*/2, /*cache=*/1);
+    }
+    builder_.tag("prefetch");
+    LLVM::StoreOp::create(builder_, past_cursor(builder_.size(bytes)), stream.cursor);
+  }
+}
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,42 @@
+// Fetches the next tile's memory while this one is computed.
+//
+// A kernel's stages take turns, and only some of them touch memory, so by itself it would leave the
+// memory idle and then wait for it. Instead every loop moves a cursor through what the next tile
+// needs, in proportion to its share of the work.
+#pragma once
+
+#include "codegen/body_emitter.h"
+#include "codegen/cpu/tile.h"
+#include "codegen/cpu/vector_builder.h"
+
+namespace braze::codegen::cpu {
+
+class Prefetcher {
+ public:
+  /// `memories` has the tensors of `kernel` that are not in its scratch. Emits the cursors'
+  /// variables.
+  Prefetcher(VectorBuilder& builder, ir::KernelOp kernel,
+             llvm::ArrayRef<std::pair<mlir::Value, Memory>> memories);
+
+  void start(const Tile& tile);
+  /// Goes with the code for that many positions of the body of a stage or of a long fold.
+  void advance(mlir::Block& body, std::int64_t positions);
+
+ private:
+  /// A tensor that the tiles sweep through in order.
+  struct Stream {
+    mlir::Value address;
+    /// Just past what a tile touches, in bytes, from its coordinates in the grid.
+    ir::IndexExpr end;
+    std::int64_t bytes_per_tile = 0;
+    bool writes = false;
+    mlir::Value cursor;
+  };
+
+  VectorBuilder& builder_;
+  llvm::SmallVector<Stream> streams_;
+  double instructions_per_tile_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace braze::codegen::cpu

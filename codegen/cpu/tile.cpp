@@ -1,0 +1,131 @@
+#include "codegen/cpu/tile.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
+#include <bit>
+
+#include "codegen/cpu/open_extents.h"
+#include "ir/stages.h"
+
+namespace braze::codegen::cpu {
+
+using ir::IndexExpr;
+using mlir::Value;
+namespace arith = mlir::arith;
+
+std::int64_t generous_bound(std::int64_t extent) {
+  return static_cast<std::int64_t>(
+      std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(extent, 1 << 22)));
+}
+
+Tile::Tile(LaneBuilder& builder, ir::KernelOp kernel, const Variation& variation, Value number)
+    : builder_(builder), grid_(kernel.getGrid()), variation_(variation) {
+  std::size_t rank = grid_.size();
+  if (builder.takes_sizes()) {
+    for (auto stage : kernel.getOps<ir::StageOp>()) rank = std::max(rank, stage.getShape().size());
+  }
+  position_.resize(rank, number);
+  for (std::size_t axis = rank; axis-- > 1;) {
+    const Value count = builder.size(axis < grid_.size() ? grid_[axis] : 1);
+    position_[axis - 1] = arith::DivUIOp::create(builder, position_[axis], count);
+    position_[axis] = arith::RemUIOp::create(builder, position_[axis], count);
+  }
+}
+
+Iteration Tile::with_position(ir::Domain domain, ir::Coordinates& symbols) const {
+  Iteration iteration(std::move(domain));
+  symbols.clear();
+  for (const auto [count, value] : llvm::zip_first(grid_, position_)) {
+    symbols.push_back(iteration.add_symbol({0, count - 1}, value));
+  }
+  return iteration;
+}
+
+Value Tile::evaluate(const IndexExpr& e) const {
+  ir::Coordinates symbols;
+  const Iteration iteration = with_position({}, symbols);
+  if (!builder_.takes_sizes()) return iteration.emit(builder_, e);
+
+  IndexExpr rest = e - e.constant_term();
+  Value total = builder_.size(e.constant_term());
+  for (const auto [axis, coordinate] : llvm::enumerate(position_)) {
+    const std::int64_t factor = e.coefficient(IndexExpr::variable(axis));
+    rest = rest - IndexExpr::variable(axis) * factor;
+    total = arith::AddIOp::create(
+        builder_, total, arith::MulIOp::create(builder_, coordinate, builder_.size(factor)));
+  }
+  return rest == 0 ? total : arith::AddIOp::create(builder_, total, iteration.emit(builder_, rest));
+}
+
+Iteration Tile::enter(ir::StageOp stage) {
+  origins_.clear();
+  if (builder_.takes_sizes()) return Iteration(ir::domain_of(stage));
+  return with_position(ir::domain_of(stage), position_symbols_);
+}
+
+ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration) {
+  if (!builder_.takes_sizes()) return ir::compose(*stage.getOrigin(), position_symbols_);
+  const auto [known, is_new] = origins_.try_emplace(stage, *stage.getOrigin());
+  if (!is_new) return known->second;
+  for (const std::int64_t axis : open_axes(stage, variation_)) {
+    IndexExpr& origin = known->second[axis];
+    const ir::Interval range = ir::Domain(grid_).range(origin);
+    const std::int64_t bound = generous_bound(std::max(-range.lo, range.hi));
+    origin = iteration.add_symbol({-bound, bound}, open_span(stage, axis).origin);
+  }
+  return known->second;
+}
+
+Tile::OpenSpan Tile::open_span(ir::StageOp stage, unsigned axis) {
+  const std::tuple key(axis, (*stage.getOrigin())[axis], (*stage.getTile())[axis],
+                       stage.getShape()[axis]);
+  for (const OpenSpan& span : spans_) {
+    if (span.axis_origin_tile_extent == key) return span;
+  }
+  const Value origin = evaluate((*stage.getOrigin())[axis]);
+  const Value extent = builder_.size(stage.getShape()[axis]);
+  const auto inside = [&](Value position) -> Value {
+    const Value above = arith::MaxSIOp::create(builder_, position, builder_.integer(0));
+    return arith::MinSIOp::create(builder_, above, extent);
+  };
+  const Value after =
+      arith::AddIOp::create(builder_, origin, builder_.size((*stage.getTile())[axis]));
+  return spans_.emplace_back(OpenSpan{key, origin, inside(origin), inside(after)});
+}
+
+llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, Iteration& iteration) {
+  const ir::Coordinates origins = origin_of(stage, iteration);
+  const auto open =
+      builder_.takes_sizes() ? open_axes(stage, variation_) : llvm::SmallVector<std::int64_t>();
+  const ir::Domain& domain = iteration.domain();
+  llvm::SmallVector<Loop> loops;
+  for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
+    const IndexExpr& origin = origins[axis];
+    if (llvm::is_contained(open, axis)) {
+      const OpenSpan span = open_span(stage, axis);
+      const std::int64_t bound = generous_bound(stage.getShape()[axis]);
+      loops.push_back({static_cast<unsigned>(axis), iteration.add_symbol({0, bound}, span.begin),
+                       iteration.add_symbol({0, bound}, span.end), bound, /*varies=*/true});
+      continue;
+    }
+    const std::int64_t extent = stage.getShape()[axis];
+    const std::int64_t size = (*stage.getTile())[axis];
+    Loop loop{static_cast<unsigned>(axis), domain.simplify(max(origin, 0)), origin + size, size};
+    if (domain.range(loop.end).hi > extent) {
+      // The outermost extent is an argument in any kernel, so a new batch size finds the same code.
+      const IndexExpr limit =
+          (*stage.getOrigin())[axis].depends_on(0)
+              ? iteration.add_symbol({1, std::int64_t{1} << 47},
+                                     builder_.argument(extent, builder_.getI64Type()))
+              : extent;
+      loop.end = domain.simplify(min(loop.end, limit));
+    }
+    if (loop.is_constant()) {
+      loop.extent = std::max<std::int64_t>((loop.end - loop.begin).constant_term(), 1);
+    }
+    loops.push_back(loop);
+  }
+  return loops;
+}
+
+}  // namespace braze::codegen::cpu

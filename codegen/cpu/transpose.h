@@ -1,0 +1,21 @@
+// Loads a block of rows from memory that holds its columns, with a butterfly of unpacks.
+#pragma once
+
+#include "codegen/iteration.h"
+
+namespace braze::codegen::cpu {
+
+/// The span within which a two-register shuffle is one cheap instruction, on every CPU.
+inline constexpr std::int64_t unpack_bytes = 16;
+
+/// How many rows the lanes at `offsets` form, if each column of them is a run in memory that fits
+/// `unpack_bytes`. Otherwise 0.
+std::int64_t transposed_rows(llvm::ArrayRef<std::int64_t> offsets, std::int64_t element_bytes);
+
+/// `load_column` is given a column's number, and returns its `rows` elements. A register holds
+/// `register_lanes`. Returns the rows end to end.
+mlir::Value load_transposed(LaneBuilder& builder, std::int64_t rows, std::int64_t columns,
+                            std::int64_t register_lanes,
+                            llvm::function_ref<mlir::Value(std::int64_t)> load_column);
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,145 @@
+// Each of the CPU's special schedules is chosen where it belongs, and gives the right results.
+#include <boost/test/data/test_case.hpp>
+#include <boost/test/unit_test.hpp>
+#include <cstdlib>
+#include <numeric>
+
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+bool uses(const Executable& executable, const std::string& schedule) {
+  return executable.dump(Stage::loops).find("schedule = \"" + schedule + '"') != std::string::npos;
+}
+
+void check_uses(const Trial& trial, const std::string& schedule) {
+  BOOST_TEST(trial.failure() == "");
+  const Executable executable = trial.run().executable;
+  BOOST_TEST(uses(executable, schedule));
+  BOOST_TEST(!uses(executable, "gather"));
+}
+
+/// Sets `BRAZE_CPU` while it lives.
+struct ChosenCpu {
+  explicit ChosenCpu(const char* name) { setenv("BRAZE_CPU", name, /*replace=*/1); }
+  ChosenCpu(const ChosenCpu&) = delete;
+  ChosenCpu& operator=(const ChosenCpu&) = delete;
+  ~ChosenCpu() { unsetenv("BRAZE_CPU"); }
+};
+
+Graph pooled_gelu() {
+  Graph graph;
+  const Expr x = graph.input("x", DType::f32, {1, 3, 20, 150});
+  graph.output("y", max_pool(gelu(x), {.kernel = {3, 3}, .strides = {2, 2}}));
+  return graph;
+}
+
+BOOST_AUTO_TEST_SUITE(schedules)
+
+BOOST_DATA_TEST_CASE(a_transpose_is_done_in_registers,
+                     (std::array{DType::u8, DType::f16, DType::f32, DType::f64}), dtype) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(dtype, {128, 64}));
+  OUTPUT_OF_X(transpose(x));
+  check_uses(trial, "transposed");
+
+  trial = Trial();
+  const Twin y = trial.input(Random().array(dtype, {131, 77}));
+  trial.output("odd", both([](auto v) { return transpose(v); }, y));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(planes_are_computed_apart_and_interleaved_as_bytes) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {3, 5, 128}));
+  OUTPUT_OF_X(cast(permute(x, {1, 2, 0}) * 100, DType::u8));
+  check_uses(trial, "planar");
+}
+
+BOOST_AUTO_TEST_CASE(a_tail_overlaps_unless_the_output_may_be_the_input) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {9, 71}));
+  OUTPUT_OF_X(flip(x, 0) + 1);
+  check_uses(trial, "overlapped");
+
+  trial = Trial();
+  const Twin y = trial.input(Random().array(DType::f32, {71}));
+  trial.output("in place", both([](auto v) { return v + 1; }, y), {.buffer = 0});
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!uses(trial.run().executable, "overlapped"));
+}
+
+BOOST_AUTO_TEST_CASE(prefetching_past_the_end_touches_nothing) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {300, 512}, Fill::coarse));
+  OUTPUT_OF_X(x - reduce_max(x, 1, {.keep_dims = true}));
+  check_uses(trial, "prefetch");
+}
+
+BOOST_AUTO_TEST_CASE(a_huge_output_is_streamed_at_any_alignment) {
+  constexpr std::int64_t count = 11'000'003;
+  std::vector<std::int32_t> values(count);
+  std::iota(values.begin(), values.end(), 0);
+  const View x(values, {count});
+  const Function negated = jit([](const Expr& v) { return -v; });
+  for (const std::int64_t shift : {4, 5}) {
+    std::vector<std::int32_t> memory(count + 8, 1);
+    negated.run({x}, {MutableView(std::span(memory).subspan(shift, count), {count})});
+    std::int64_t wrong = 0;
+    for (std::int64_t i = -shift; i < count + 8 - shift; ++i) {
+      wrong += memory[i + shift] == (i >= 0 && i < count ? -i : 1) ? 0 : 1;
+    }
+    BOOST_TEST(wrong == 0);
+  }
+#ifdef __x86_64__
+  BOOST_TEST(uses(negated.executable({x}), "streamed"));
+#endif
+}
+
+BOOST_AUTO_TEST_CASE(long_windows_share_their_parts) {
+  for (const auto [kernel, stride, dilation] :
+       {std::array{13, 1, 1}, {64, 1, 1}, {211, 1, 1}, {90, 6, 1}, {55, 2, 3}, {400, 8, 1}}) {
+    const PoolOptions options{.kernel = {kernel},
+                              .strides = {stride},
+                              .dilations = {dilation},
+                              .padding = {{kernel / 2}, {3}},
+                              .ceil_mode = true};
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {1, 2, 700}, Fill::special));
+    OUTPUT_OF_X(max_pool(x, options));
+    OUTPUT_OF_X(avg_pool(x, options));
+    BOOST_TEST_INFO("kernel " << kernel);
+    BOOST_TEST(trial.failure() == "");
+    BOOST_TEST((stride > 1 || !uses(trial.run().executable, "fold_in_lanes")));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(other_cpus_get_their_own_registers) {
+  for (const auto& [cpu, registers] : {std::pair("x86-64-v2", "%xmm"),
+                                       {"x86-64-v3", "%ymm"},
+                                       {"sapphirerapids", "%zmm"},
+                                       {"neoverse-v1", ".4s"}}) {
+    const ChosenCpu chosen(cpu);
+    const std::string code = dump(pooled_gelu(), Stage::assembly);
+    BOOST_TEST(code.find(registers) != std::string::npos, cpu);
+    BOOST_TEST(
+        (code.find("\tcall") == std::string::npos && code.find("\tbl\t") == std::string::npos));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(code_for_another_cpu_is_refused_before_it_runs) {
+#ifdef __x86_64__
+  const ChosenCpu chosen("neoverse-v1");
+#else
+  const ChosenCpu chosen("x86-64-v3");
+#endif
+  BOOST_CHECK_EXCEPTION(compile(pooled_gelu()), UsageError, [](const UsageError& error) {
+    return std::string_view(error.what()).find("cannot run here") != std::string_view::npos;
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test

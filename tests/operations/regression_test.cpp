@@ -1,0 +1,36 @@
+// Faults that the property test or a user found, each at the least size that shows it.
+#include <boost/test/unit_test.hpp>
+
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+BOOST_AUTO_TEST_SUITE(regressions)
+
+BOOST_AUTO_TEST_CASE(a_strided_tail_stays_inside_its_buffer) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u64, {3659}), Layout::strided({3659}, {3}));
+  OUTPUT_OF_X(minimum(x, 1000));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_over_wrapped_padding_compiles) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 12, 13}));
+  OUTPUT_OF_X(
+      max_pool(pad(exp(x), {0, 1, 1}, {0, 1, 1}, {.mode = PadMode::wrap}), {.kernel = {3, 3}}));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_fold_in_a_last_vector_of_one_lane_takes_no_lanes) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 1, 22'000}));
+  OUTPUT_OF_X(max_pool(x, {.kernel = {100}, .strides = {10}, .dilations = {10}, .padding = {100}}));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
