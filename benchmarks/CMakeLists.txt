@@ -5,9 +5,14 @@ target_include_directories(braze_benchmark_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(braze_benchmark_support
   PUBLIC braze::braze benchmark::benchmark_main Threads::Threads)
 
-foreach(name IN ITEMS calls collate compile kernels)
+foreach(name IN ITEMS calls collate compile kernels libraries sizes)
   add_executable(braze-bench-${name} ${name}.cpp ../tests/no_disk_cache.cpp)
   target_link_libraries(braze-bench-${name} PRIVATE braze_benchmark_support)
   # The loops that braze is measured against get the best that the C++ compiler can do.
   target_compile_options(braze-bench-${name} PRIVATE -O3 -march=native)
 endforeach()
+
+find_package(Eigen3 REQUIRED CONFIG)
+# oneDNN's own CMake package asks for OpenCL's headers.
+find_library(BRAZE_DNNL dnnl REQUIRED)
+target_link_libraries(braze-bench-libraries PRIVATE Eigen3::Eigen ${BRAZE_DNNL} -l:libgomp.so.1)

@@ -1,0 +1,98 @@
+// How time follows size, and what it costs when sizes change from call to call.
+#include <braze/braze.h>
+
+#include "benchmarks/race.h"
+
+namespace braze::bench {
+namespace {
+
+/// The time is that on two threads, and the baseline is one thread.
+void two_threads_over_one(benchmark::State& state) {
+  const std::int64_t count = state.range(0);
+  const std::vector<float> values = random_floats(count);
+  const View x(values, {count});
+  const auto body = [](const Expr& v) { return hard_swish(v * 2 + 1); };
+  const Function one = jit(body, {.threads = 1});
+  const Function two = jit(body, {.threads = 2});
+  Tensor y = one(x);
+  const std::int64_t calls = std::max<std::int64_t>(1, 1'000'000 / (count + 1000));
+  const auto repeated = [&](const Function& function) {
+    return [&] {
+      for (std::int64_t call = 0; call < calls; ++call) function.run({x}, {y});
+    };
+  };
+  race(state, repeated(two), repeated(one));
+  state.counters["one_thread_ns_each"] =
+      1e6 * state.counters["baseline_ms"] / static_cast<double>(calls * count);
+}
+
+BENCHMARK(two_threads_over_one)->RangeMultiplier(4)->Range(16, 100'000'000)->UseManualTime();
+
+struct Sequences {
+  Expr (*body)(const Expr& x, const Expr& y);
+  Shape (*x_shape)(std::int64_t length);
+  Shape (*y_shape)(std::int64_t length);
+};
+
+constexpr Sequences masked_softmax = {
+    [](const Expr& x, const Expr& y) { return softmax(x / 8, -1, {.mask = y > -0.8}); },
+    [](std::int64_t n) { return Shape{2, 6, n, n}; },
+    [](std::int64_t n) { return Shape{2, 1, 1, n}; }};
+constexpr Sequences normalised = {
+    [](const Expr& x, const Expr& y) { return layer_norm(x, -1, {.scale = y}); },
+    [](std::int64_t n) { return Shape{4, n, 768}; }, [](std::int64_t) { return Shape{768}; }};
+constexpr Sequences masked_mean = {
+    [](const Expr& x, const Expr& y) { return mean(x, 1, {.mask = y > -0.8}); },
+    [](std::int64_t n) { return Shape{16, n, 384}; },
+    [](std::int64_t n) { return Shape{16, n, 1}; }};
+
+class Caller {
+ public:
+  explicit Caller(const Sequences& sequences) : sequences_(sequences) {}
+
+  Function function() const { return jit(sequences_.body, {.threads = 1}); }
+  /// One that has seen other lengths.
+  Function seasoned_function() const {
+    Function seasoned = function();
+    for (const std::int64_t length : {300, 301, 400, 512}) seasoned.executable(arguments(length));
+    return seasoned;
+  }
+  std::vector<Argument> arguments(std::int64_t length) const {
+    return {View(values_, sequences_.x_shape(length)), View(values_, sequences_.y_shape(length))};
+  }
+
+ private:
+  const Sequences& sequences_;
+  std::vector<float> values_ = random_floats(3'200'000);
+};
+
+void any_length_over_one_length(benchmark::State& state, const Sequences& sequences) {
+  const Caller caller(sequences);
+  const std::vector<Argument> arguments = caller.arguments(437);
+  const Function open = caller.seasoned_function();
+  const Function specialised = caller.function();
+  std::vector<Tensor> results = open.call(arguments);
+  race(state, [&] { open.run(arguments, results); }, [&] { specialised.run(arguments, results); });
+}
+
+BENCHMARK_CAPTURE(any_length_over_one_length, masked_softmax, masked_softmax)->UseManualTime();
+BENCHMARK_CAPTURE(any_length_over_one_length, layer_norm, normalised)->UseManualTime();
+BENCHMARK_CAPTURE(any_length_over_one_length, masked_mean, masked_mean)->UseManualTime();
+
+/// Tracing, planning and finding the kernels.
+void a_new_length(benchmark::State& state, const Sequences& sequences) {
+  const Caller caller(sequences);
+  const Function function = caller.seasoned_function();
+  const std::uint64_t before = kernel_cache_stats().compilations;
+  std::int64_t length = 302;
+  for ([[maybe_unused]] const auto iteration : state)
+    function.executable(caller.arguments(length++));
+  state.counters["compilations"] = kernel_cache_stats().compilations - before;
+}
+
+BENCHMARK_CAPTURE(a_new_length, masked_softmax, masked_softmax)->Iterations(90);
+BENCHMARK_CAPTURE(a_new_length, layer_norm, normalised)->Iterations(90);
+BENCHMARK_CAPTURE(a_new_length, masked_mean, masked_mean)->Iterations(90);
+
+}  // namespace
+}  // namespace braze::bench
