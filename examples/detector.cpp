@@ -134,6 +134,7 @@ void preprocess(const Frame& frame) {
   prepare.run({frame.view()}, {planes});
 
   std::cout << frame.view().layout() << " to " << planes.shape() << '\n';
+  check(prepare.kernel_count({frame.view()}), 1);
   for (std::int64_t i = 0; i < 3 * side * side; i += 97) {
     check(network_input[i], expected_input(frame, i / (side * side), i / side % side, i % side),
           1e-4);

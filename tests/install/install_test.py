@@ -15,7 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-PAGES = [ROOT / "docs/tutorial.md"]
+PAGES = [ROOT / "docs/tutorial.md", ROOT / "README.md"]
 EXAMPLES = ["example-detector", "example-dumps", "example-engine"]
 
 BUILD, LIBDIR = sys.argv[1:]
