@@ -20,7 +20,7 @@ Times = dict[str, float]
 
 
 def figures_of(*command: str | Path) -> Times:
-    """Those that the command prints as JSON. None if it fails, which it explains itself."""
+    """Those that the command prints as JSON. Empty if it fails, which it explains itself."""
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
 
@@ -35,8 +35,8 @@ def check_cases(braze: Path, cases: list[Path], options: list[str]) -> bool:
 def measure(braze: Path, model: Path, device: str, with_torch: bool) -> Times:
     """Microseconds for each column that could be measured."""
     times: Times = {}
-    for column, options in (("braze", []), ("bulk", ["--bulk-copies"])):
-        bench = figures_of(braze, "bench", model, "--device", device, "--verify", "--json", *options)
+    for column, extra in (("braze", []), ("bulk", ["--bulk-copies"])):
+        bench = figures_of(braze, "bench", model, "--device", device, "--verify", "--json", *extra)
         if bench:
             times[column] = bench["median_us"]
             times.setdefault("copy", bench["copy_us"])

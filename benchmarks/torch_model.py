@@ -73,7 +73,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 }
 
 
-def to_function(model: onnx.ModelProto) -> Any:
+def to_function(model: onnx.ModelProto) -> Callable[..., list[Tensor]]:
     """Straight-line Python, whose outputs are dense as braze's are. Initializers are literals."""
     code = fx.Graph()
     tracer = fx.proxy.GraphAppendingTracer(code)
@@ -86,7 +86,8 @@ def to_function(model: onnx.ModelProto) -> Any:
         results = [result[i] for i in range(len(node.output))] if node.output[1:] else [result]
         values.update(zip(node.output, results, strict=True))
     code.output([values[output.name].contiguous().node for output in model.graph.output])
-    return fx.GraphModule({}, code).forward
+    forward: Callable[..., list[Tensor]] = fx.GraphModule({}, code).forward
+    return forward
 
 
 def random_inputs(model: onnx.ModelProto) -> list[Tensor]:

@@ -3,6 +3,7 @@
 #include <braze/version.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <cmath>
 #include <csignal>
 #include <cstdio>
@@ -49,7 +50,8 @@ bool is_tolerance(const std::string& text) {
 
 std::optional<Device> parse_device(const std::string& text) {
   if (text == "cuda") return Device::cuda;
-  const Device numbered{Device::Kind::cuda, std::atoi(text.substr(text.find(':') + 1, 4).c_str())};
+  Device numbered = Device::cuda;
+  std::from_chars(text.data() + (text.find(':') + 1), text.data() + text.size(), numbered.index);
   for (const Device device : {Device::cpu, Device::cuda_emulator, numbered}) {
     if (text == to_string(device) && device.index >= 0) return device;
   }

@@ -111,8 +111,8 @@ class EmulatorTarget final : public CudaTarget {
                                "a kernel cannot be loaded");
     using Entry = runtime::cuda::EmulatedEntry;
     const auto owner = std::make_shared<std::pair<Entry, std::shared_ptr<const void>>>(
-        reinterpret_cast<Entry>(reinterpret_cast<void*>(*loaded)), loaded);
-    return {owner, &owner->first};
+        reinterpret_cast<Entry>(reinterpret_cast<void (*)()>(*loaded)), loaded);
+    return {owner, static_cast<const void*>(&owner->first)};
   }
 
  private:

@@ -21,7 +21,7 @@ void launch(const Grid& grid, Kernel kernel, std::size_t parameter_bytes = 8) {
     (*static_cast<Kernel*>(parameters[0]))(*thread);
   };
   void* parameter = &kernel;
-  emulator().launch(&entry, grid, &parameter, parameter_bytes, nullptr);
+  emulator().launch(static_cast<const void*>(&entry), grid, &parameter, parameter_bytes, nullptr);
 }
 
 std::string fault_of(const Kernel& kernel, const Grid& grid = {2, 64, 8192},

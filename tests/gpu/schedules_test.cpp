@@ -135,11 +135,20 @@ BOOST_AUTO_TEST_CASE(a_few_long_columns_take_two_stages) {
   BOOST_TEST(excess() < 1.1);
 }
 
-BOOST_AUTO_TEST_CASE(a_thread_adds_a_long_window_in_blocks) {
-  const Twin x = input({1, 1, 3000});
-  OUTPUT_OF_X(avg_pool(x, {.kernel = {2001}}));
-  const Executable executable = trial.run({.device = Device::cuda_emulator}).executable;
-  BOOST_TEST(executable.dump(Stage::loops).find("blocked") != std::string::npos);
+// Only a very large product leaves one thread so many terms. Its sums here are exact.
+BOOST_AUTO_TEST_CASE(a_thread_adds_many_terms_in_blocks) {
+  std::vector<float> factors(2 * 1000);
+  std::vector<float> terms(2 * 16383);
+  for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = static_cast<float>(i % 5);
+  for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = static_cast<float>(i % 3);
+  const Tensor x = Tensor::copy_of(View(factors, {2, 1000, 1}), Device::cuda_emulator);
+  const Tensor y = Tensor::copy_of(View(terms, {2, 1, 16383}), Device::cuda_emulator);
+  const Function dot = jit([](const Expr& a, const Expr& b) { return sum(a * b, {2}); },
+                           {.device = Device::cuda_emulator});
+  BOOST_TEST(dot.dump(Stage::loops, {x, y}).find("blocked") != std::string::npos);
+  const Tensor sums = Tensor::copy_of(dot(x, y), Device::cpu);
+  for (float& factor : factors) factor *= 16383;
+  BOOST_TEST(std::ranges::equal(sums.values<float>(), factors));
 }
 
 BOOST_AUTO_TEST_CASE(softmax_reads_its_input_once) {
