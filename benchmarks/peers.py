@@ -19,7 +19,7 @@ import numpy as np
 import onnxruntime
 import torch
 from matplotlib.figure import Figure
-from workloads import WORKLOADS, Workload
+from workloads import WORKLOADS, Array, Workload
 
 PEERS = ["ONNX Runtime", "PyTorch", "Inductor", "XLA"]
 Times = dict[str, float]
@@ -30,7 +30,7 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.function = function
 
-    def forward(self, *inputs: Any) -> Any:
+    def forward(self, *inputs: Array) -> Array:
         return self.function(*inputs)
 
 

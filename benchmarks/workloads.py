@@ -10,6 +10,8 @@ import torch
 from jax import lax
 from torch.nn import functional
 
+Array = Any  # PyTorch's or JAX's.
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -19,31 +21,35 @@ class Workload:
     dtype: str = "float32"
 
 
-def window(x: Any, first: float, combine: Any, size: int, stride: int, padding: int) -> Any:
+def window(
+    x: Array, first: float, combine: Callable[..., Any], size: int, stride: int, padding: int
+) -> Array:
     ends = [(0, 0), (0, 0), (padding, padding), (padding, padding)]
     return lax.reduce_window(x, first, combine, (1, 1, size, size), (1, 1, stride, stride), ends)
 
 
-def max_pool(x: Any, size: int, stride: int, padding: int) -> Any:
+def max_pool(x: Array, size: int, stride: int, padding: int) -> Array:
     return window(x, -jnp.inf, lax.max, size, stride, padding)
 
 
-def avg_pool(x: Any, size: int, stride: int, padding: int) -> Any:
+def avg_pool(x: Array, size: int, stride: int, padding: int) -> Array:
     return window(x, 0.0, lax.add, size, stride, padding) / (size * size)
 
 
-def layer_norm(x: Any, gain: Any, bias: Any) -> Any:
-    return (x - x.mean(-1, keepdims=True)) * lax.rsqrt(x.var(-1, keepdims=True) + 1e-5) * gain + bias
+def layer_norm(x: Array, gain: Array, bias: Array) -> Array:
+    return (x - x.mean(-1, keepdims=True)) * lax.rsqrt(
+        x.var(-1, keepdims=True) + 1e-5
+    ) * gain + bias
 
 
-def pyramid(x: Any, pool: Callable[..., Any], join: Callable[..., Any]) -> Any:
+def pyramid(x: Array, pool: Callable[..., Any], join: Callable[..., Any]) -> Array:
     levels = [x]
     for _ in range(3):
         levels.append(pool(levels[-1], 5, 1, 2))
     return join(levels, 1)
 
 
-def rotate(q: Any, cos: Any, sin: Any, join: Callable[..., Any]) -> Any:
+def rotate(q: Array, cos: Array, sin: Array, join: Callable[..., Any]) -> Array:
     half = q.shape[-1] // 2
     return q * cos + join([-q[..., half:], q[..., :half]], -1) * sin
 

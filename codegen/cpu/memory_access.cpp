@@ -326,7 +326,8 @@ double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
   const std::int64_t count = std::ssize(offsets);
   if (const std::int64_t rows = transposed_rows(offsets, bytes); rows > 0) {
     const std::int64_t vectors = count / std::min(count / rows, lanes);
-    return static_cast<double>((count / rows) + (vectors * llvm::Log2_64(rows)));
+    const std::int64_t columns = count / rows;
+    return static_cast<double>(columns + (vectors * llvm::Log2_64(rows)));
   }
   std::int64_t cost = 0;
   for (std::int64_t first = 0; first < count; first += lanes) {
