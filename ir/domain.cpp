@@ -78,7 +78,7 @@ class Simplifier {
       return is_min ? min(a, b) : max(a, b);
     }
     case Kind::abs: {
-      const IndexExpr a = simplify(e.lhs());
+      IndexExpr a = simplify(e.lhs());
       const Interval range = domain_.range(a);
       if (range.lo >= 0) return a;
       return range.hi <= 0 ? -a : abs(a);

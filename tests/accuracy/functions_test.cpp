@@ -31,11 +31,12 @@ void check_small_powers() {
   std::vector<T> powers;
   for (int base = -100; base <= 100; ++base) {
     Real power = 1;
-    for (int exponent = 0; exponent < 60 && std::abs(power) < 1 / std::numeric_limits<T>::epsilon();
-         ++exponent, power *= base) {
+    for (int exponent = 0; exponent < 60; ++exponent) {
+      if (std::abs(power) >= 1 / std::numeric_limits<T>::epsilon()) break;
       bases.push_back(static_cast<T>(base));
       exponents.push_back(static_cast<T>(exponent));
       powers.push_back(static_cast<T>(power));
+      power *= base;
     }
   }
   const Shape shape = {bases.size()};

@@ -111,7 +111,8 @@ BOOST_AUTO_TEST_CASE(gathers_cost_no_buffer) {
   const Twin start = trial.input(Array::of(DType::i64, {}, {7}));
   const Twin order{.expr = 19 - trial.graph().iota({4, 20}, 1),
                    .array = 19 - reference::iota({4, 20}, 1)};
-  const auto pick = [](auto table, auto indices, auto first, auto columns) {
+  const auto pick = [](const auto& table, const auto& indices, const auto& first,
+                       const auto& columns) {
     return relu(take_along_axis(dynamic_slice(gather(-table, indices), 1, first, 20), columns, 1));
   };
   trial.output("picked", both(pick, x, y, start, order));
@@ -178,7 +179,7 @@ BOOST_AUTO_TEST_CASE(camera_bytes_become_planes_in_one_kernel) {
 
 BOOST_AUTO_TEST_CASE(residual_add_and_layer_norm_are_one_kernel) {
   const Twin a = input({200, 768});
-  const Twin x = both([](auto p, auto q) { return p + q; }, a, input({200, 768}));
+  const Twin x = both([](const auto& p, const auto& q) { return p + q; }, a, input({200, 768}));
   const Twin y = input({768});
   OUTPUT_OF_XY(layer_norm(x, -1, {.scale = y, .bias = y}));
   check_one_kernel(rows);
@@ -218,7 +219,7 @@ BOOST_AUTO_TEST_CASE(a_ragged_masked_mean_never_builds_the_batch) {
   const auto [batch, lengths] = trial.ragged(samples, layouts, {});
   const Twin steps{.expr = trial.graph().iota({1000, 1}, 0),
                    .array = reference::iota({1000, 1}, 0)};
-  const auto pool = [](auto x, auto length, auto step) {
+  const auto pool = [](const auto& x, const auto& length, const auto& step) {
     const auto mask = less(step, reshape(length, {-1, 1, 1}));
     return mean((cast(x, DType::f32) - 3) / 4, 1, {.mask = mask});
   };

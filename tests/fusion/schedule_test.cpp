@@ -46,7 +46,7 @@ BOOST_DATA_TEST_CASE(a_transpose_is_done_in_registers,
 
   trial = Trial();
   const Twin y = trial.input(Random().array(dtype, {131, 77}));
-  trial.output("odd", both([](auto v) { return transpose(v); }, y));
+  trial.output("odd", both([](const auto& v) { return transpose(v); }, y));
   BOOST_TEST(trial.failure() == "");
 }
 
@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(a_tail_overlaps_unless_the_output_may_be_the_input) {
 
   trial = Trial();
   const Twin y = trial.input(Random().array(DType::f32, {71}));
-  trial.output("in place", both([](auto v) { return v + 1; }, y), {.buffer = 0});
+  trial.output("in place", both([](const auto& v) { return v + 1; }, y), {.buffer = 0});
   BOOST_TEST(trial.failure() == "");
   BOOST_TEST(!uses(trial.run().executable, "overlapped"));
 }

@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(casts_round_once) {
   const Twin x = vector(DType::f64, {1 + 0x1p-11L + 0x1p-40L});
   const Twin y = vector(DType::i64, {0x1p40L + 0x1p32L + 1});
   expect(OF_X(cast(x, DType::f16)), {1 + 0x1p-10L});
-  expect(both([](auto z) { return cast(z, DType::bf16); }, y), {0x1p40L + 0x1p33L});
+  expect(both([](const auto& z) { return cast(z, DType::bf16); }, y), {0x1p40L + 0x1p33L});
 }
 
 BOOST_AUTO_TEST_CASE(halves_are_carried_in_f32_until_a_cast_or_an_output) {

@@ -63,7 +63,7 @@ Named Builder::make(const Step& step) {
   const std::optional<Named> result = operation.make(*this, x);
   if (!result) {
     // Outputs round their values for every user, so the step needs a value of its own.
-    return define(both([&](auto y) { return cast(y, dtype); }, x),
+    return define(both([&](const auto& y) { return cast(y, dtype); }, x),
                   fmt::format("cast({}, {})", x.name, to_string(dtype)));
   }
   reached(operation.name);
@@ -114,7 +114,7 @@ Named Builder::input(const Array& values) {
 
 Named Builder::convert(const Named& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  return define(both([&](auto y) { return cast(y, dtype); }, x),
+  return define(both([&](const auto& y) { return cast(y, dtype); }, x),
                 fmt::format("cast({}, {})", x.name, to_string(dtype)));
 }
 
@@ -198,7 +198,7 @@ Named Builder::scattered(const Named& x) {
   };
   reached("scatter");
   // The cast settles which of the value's users see it rounded.
-  return define(both([&](auto y) { return scatter(cast(y, x.dtype()), extents, map); }, x),
+  return define(both([&](const auto& y) { return scatter(cast(y, x.dtype()), extents, map); }, x),
                 fmt::format("scatter(cast({}, {}), {}, {}(at * {} + {}))", x.name,
                             to_string(x.dtype()), to_string(Shape(extents)),
                             reversed ? "reversed" : "", to_string(scales), to_string(shifts)));
@@ -255,7 +255,7 @@ Named Builder::output(Named value) {
     }
     const Layout every_other = Layout::strided(value.shape(), strides);
     value = write(value, {.layout = every_other});
-    write(define(both([](auto y) { return flip(y, Axes::all()); }, value),
+    write(define(both([](const auto& y) { return flip(y, Axes::all()); }, value),
                  fmt::format("flip({}, all)", value.name)),
           {.layout = every_other, .buffer = taken_.back(), .shift = 1});
     return value;

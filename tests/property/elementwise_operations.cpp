@@ -46,20 +46,21 @@ template <typename F>
 Operation with_parameter(std::string_view name, F f) {
   const auto make = [f](Builder& builder, const Named& x) {
     const double alpha = builder.random().pick({0.01, 0.2, 1.0, 2.5});
-    return builder.apply(fmt::format("{}", alpha), [&](auto y) { return f(y, alpha); }, x);
+    return builder.apply(fmt::format("{}", alpha), [&](const auto& y) { return f(y, alpha); }, x);
   };
   return {name, Family::elementwise, is_float, make};
 }
 
 Named random_cast(Builder& builder, const Named& x) {
   const DType dtype = builder.random().pick(all_types);
-  return builder.apply(std::string(to_string(dtype)), [&](auto y) { return cast(y, dtype); }, x);
+  return builder.apply(
+      std::string(to_string(dtype)), [&](const auto& y) { return cast(y, dtype); }, x);
 }
 
 Named random_where(Builder& builder, const Named& x) {
   const Named condition = builder.broadcastable(DType::boolean, x.shape());
   const Named y = builder.partner(x.dtype(), x.shape());
-  const auto choose = [](auto c, auto a, auto b) { return where(c, a, b); };
+  const auto choose = [](const auto& c, const auto& a, const auto& b) { return where(c, a, b); };
   return builder.random().one_in(2) ? builder.apply("", choose, condition, x, y)
                                     : builder.apply("", choose, condition, y, x);
 }
@@ -67,18 +68,19 @@ Named random_where(Builder& builder, const Named& x) {
 Named random_clip(Builder& builder, const Named& x) {
   const Named low = builder.broadcastable(x.dtype(), x.shape());
   const Named high = builder.scalar(x.dtype());
-  return builder.apply("", [](auto y, auto a, auto b) { return clip(y, a, b); }, x, low, high);
+  return builder.apply(
+      "", [](const auto& y, const auto& a, const auto& b) { return clip(y, a, b); }, x, low, high);
 }
 
 Named random_prelu(Builder& builder, const Named& x) {
   const Named slope = builder.broadcastable(x.dtype(), x.shape());
-  return builder.apply("", [](auto y, auto a) { return prelu(y, a); }, x, slope);
+  return builder.apply("", [](const auto& y, const auto& a) { return prelu(y, a); }, x, slope);
 }
 
 Named random_gelu(Builder& builder, const Named& x) {
   const Gelu formula = builder.random().pick({Gelu::exact, Gelu::tanh});
   return builder.apply(
-      formula == Gelu::tanh ? "tanh" : "exact", [&](auto y) { return gelu(y, formula); }, x);
+      formula == Gelu::tanh ? "tanh" : "exact", [&](const auto& y) { return gelu(y, formula); }, x);
 }
 
 }  // namespace
@@ -92,11 +94,13 @@ std::vector<Operation> elementwise_operations() {
       {"clip", Family::elementwise, any_type, random_clip},
       {"prelu", Family::elementwise, is_number, random_prelu},
       {"gelu", Family::elementwise, is_float, random_gelu},
-      with_parameter("leaky_relu", [](auto x, double alpha) { return leaky_relu(x, alpha); }),
-      with_parameter("elu", [](auto x, double alpha) { return elu(x, alpha); }),
-      with_parameter("selu", [](auto x, double alpha) { return selu(x, alpha); }),
-      with_parameter("celu", [](auto x, double alpha) { return celu(x, alpha); }),
-      with_parameter("hard_sigmoid", [](auto x, double alpha) { return hard_sigmoid(x, alpha); }),
+      with_parameter("leaky_relu",
+                     [](const auto& x, double alpha) { return leaky_relu(x, alpha); }),
+      with_parameter("elu", [](const auto& x, double alpha) { return elu(x, alpha); }),
+      with_parameter("selu", [](const auto& x, double alpha) { return selu(x, alpha); }),
+      with_parameter("celu", [](const auto& x, double alpha) { return celu(x, alpha); }),
+      with_parameter("hard_sigmoid",
+                     [](const auto& x, double alpha) { return hard_sigmoid(x, alpha); }),
       unary(OVERLOADS(relu, is_number), 2),
       unary(OVERLOADS(sigmoid, is_float)),
       unary(OVERLOADS(silu, is_float)),

@@ -80,7 +80,7 @@ Named ragged(Builder& builder, const Named& none) {
                        .array = reference::iota(shape, axis + 1)};
   std::vector<int> column(shape.rank(), 1);
   column[0] = -1;
-  const auto masked = [&](auto x, auto position, auto length) {
+  const auto masked = [&](const auto& x, const auto& position, const auto& length) {
     return where(less(position, reshape(length, column)), x, 1);
   };
   return builder.define(both(masked, values, positions, lengths),

@@ -45,7 +45,7 @@ Operation pool(std::string_view name, Types types, int weight, F f) {
                       options.ceil_mode ? ", ceil_mode" : "",
                       options.channels_last ? ", channels_last" : "",
                       options.count_include_pad ? ", count_include_pad" : ""),
-          [&](auto y) { return f(y, options); }, x);
+          [&](const auto& y) { return f(y, options); }, x);
     }
     return {};
   };
@@ -68,7 +68,7 @@ Operation sized_pool(std::string_view name, Types types, F f) {
     }
     return builder.apply(
         fmt::format("{}{}", to_string(size), options.channels_last ? ", channels_last" : ""),
-        [&](auto y) { return f(y, size, options); }, x);
+        [&](const auto& y) { return f(y, size, options); }, x);
   };
   return {name, Family::window, types, make};
 }
@@ -98,7 +98,7 @@ Operation reduction(std::string_view name, Types types, F f, int weight = 1) {
   const auto make = [name, f](Builder& builder, const Named& x) -> Result {
     if (name.starts_with("arg") && x.shape().elements() == 0) return {};
     const Choice choice = choose(builder, x);
-    return builder.apply(to_string(choice), [&](auto y) { return f(y, choice); }, x);
+    return builder.apply(to_string(choice), [&](const auto& y) { return f(y, choice); }, x);
   };
   return {name, Family::reduction, types, make, weight};
 }
@@ -110,12 +110,13 @@ Operation masked(std::string_view name, Types types, F f) {
     const Choice choice = choose(builder, x);
     if (builder.random().one_in(2)) {
       return builder.apply(
-          to_string(choice), [&](auto y) { return f(y, choice, std::nullopt); }, x);
+          to_string(choice), [&](const auto& y) { return f(y, choice, std::nullopt); }, x);
     }
     builder.reached("mask");
     const Named mask = builder.broadcastable(DType::boolean, x.shape());
     return builder.apply(
-        to_string(choice), [&](auto y, auto keep) { return f(y, choice, keep); }, x, mask);
+        to_string(choice), [&](const auto& y, const auto& keep) { return f(y, choice, keep); }, x,
+        mask);
   };
   return {name, Family::reduction, types, make, 2};
 }
@@ -128,7 +129,8 @@ Operation row_norm(std::string_view name, F f) {
     const Named scale = builder.broadcastable(x.dtype(), x.shape());
     const Named bias = builder.broadcastable(x.dtype(), x.shape());
     return builder.apply(
-        braze::to_string(axes), [&](auto y, auto a, auto b) { return f(y, axes, a, b); }, x, scale,
+        braze::to_string(axes),
+        [&](const auto& y, const auto& a, const auto& b) { return f(y, axes, a, b); }, x, scale,
         bias);
   };
   return {name, Family::reduction, is_float, make, 2};
@@ -147,7 +149,8 @@ Operation channel_norm(std::string_view name, F f) {
     const Named bias = builder.tensor(x.dtype(), {channels});
     return builder.apply(
         fmt::format("groups {}{}", groups, last ? ", channels_last" : ""),
-        [&](auto y, auto a, auto b) { return f(y, groups, last, a, b); }, x, scale, bias);
+        [&](const auto& y, const auto& a, const auto& b) { return f(y, groups, last, a, b); }, x,
+        scale, bias);
   };
   return {name, Family::reduction, is_float, make};
 }
@@ -158,69 +161,81 @@ std::vector<Operation> reducing_operations() {
   using Pool = const PoolOptions&;
   using Size = const PerAxis&;
   return {
-      pool("max_pool", any_type, 7, [](auto x, Pool o) { return max_pool(x, o); }),
-      pool("avg_pool", is_number, 5, [](auto x, Pool o) { return avg_pool(x, o); }),
-      pool(
-          "lp_pool", is_float, 1,
-          [](auto x, Pool o) { return lp_pool(x, static_cast<double>(1 + (o.kernel[0] % 3)), o); }),
+      pool("max_pool", any_type, 7, [](const auto& x, Pool o) { return max_pool(x, o); }),
+      pool("avg_pool", is_number, 5, [](const auto& x, Pool o) { return avg_pool(x, o); }),
+      pool("lp_pool", is_float, 1,
+           [](const auto& x, Pool o) {
+             return lp_pool(x, static_cast<double>(1 + (o.kernel[0] % 3)), o);
+           }),
       pool("max_pool_with_indices", any_type, 2,
-           [](auto x, Pool o) {
+           [](const auto& x, Pool o) {
              const auto [values, indices] = max_pool_with_indices(x, o);
              return o.count_include_pad ? indices : indices + cast(values, DType::i64);
            }),
       sized_pool("global_max_pool", any_type,
-                 [](auto x, Size, auto o) { return global_max_pool(x, o); }),
+                 [](const auto& x, Size, const auto& o) { return global_max_pool(x, o); }),
       sized_pool("global_avg_pool", is_number,
-                 [](auto x, Size, auto o) { return global_avg_pool(x, o); }),
-      sized_pool("adaptive_max_pool", any_type,
-                 [](auto x, Size size, auto o) { return adaptive_max_pool(x, size, o); }),
-      sized_pool("adaptive_avg_pool", is_number,
-                 [](auto x, Size size, auto o) { return adaptive_avg_pool(x, size, o); }),
+                 [](const auto& x, Size, const auto& o) { return global_avg_pool(x, o); }),
+      sized_pool(
+          "adaptive_max_pool", any_type,
+          [](const auto& x, Size size, const auto& o) { return adaptive_max_pool(x, size, o); }),
+      sized_pool(
+          "adaptive_avg_pool", is_number,
+          [](const auto& x, Size size, const auto& o) { return adaptive_avg_pool(x, size, o); }),
       reduction(
-          "sum", is_number, [](auto x, Choice c) { return sum(x, c.axes, {c.keep_dims}); }, 4),
+          "sum", is_number, [](const auto& x, Choice c) { return sum(x, c.axes, {c.keep_dims}); },
+          4),
       reduction("product", is_number,
-                [](auto x, Choice c) { return product(x, c.axes, {c.keep_dims}); }),
+                [](const auto& x, Choice c) { return product(x, c.axes, {c.keep_dims}); }),
       reduction(
           "reduce_max", any_type,
-          [](auto x, Choice c) { return reduce_max(x, c.axes, {c.keep_dims}); }, 2),
+          [](const auto& x, Choice c) { return reduce_max(x, c.axes, {c.keep_dims}); }, 2),
       reduction("reduce_min", any_type,
-                [](auto x, Choice c) { return reduce_min(x, c.axes, {c.keep_dims}); }),
-      reduction("any", is_boolean, [](auto x, Choice c) { return any(x, c.axes, {c.keep_dims}); }),
-      reduction("all", is_boolean, [](auto x, Choice c) { return all(x, c.axes, {c.keep_dims}); }),
+                [](const auto& x, Choice c) { return reduce_min(x, c.axes, {c.keep_dims}); }),
+      reduction("any", is_boolean,
+                [](const auto& x, Choice c) { return any(x, c.axes, {c.keep_dims}); }),
+      reduction("all", is_boolean,
+                [](const auto& x, Choice c) { return all(x, c.axes, {c.keep_dims}); }),
       reduction("l1_norm", is_number,
-                [](auto x, Choice c) { return l1_norm(x, c.axes, {c.keep_dims}); }),
+                [](const auto& x, Choice c) { return l1_norm(x, c.axes, {c.keep_dims}); }),
       reduction("l2_norm", is_float,
-                [](auto x, Choice c) { return l2_norm(x, c.axes, {c.keep_dims}); }),
+                [](const auto& x, Choice c) { return l2_norm(x, c.axes, {c.keep_dims}); }),
       reduction("logsumexp", is_float,
-                [](auto x, Choice c) { return logsumexp(x, c.axes, {c.keep_dims}); }),
-      reduction("argmax", any_type,
-                [](auto x, Choice c) { return argmax(x, c.axes, {c.keep_dims, c.variant}); }),
-      reduction("argmin", any_type,
-                [](auto x, Choice c) { return argmin(x, c.axes, {c.keep_dims, c.variant}); }),
-      reduction("log_softmax", is_float, [](auto x, Choice c) { return log_softmax(x, c.axes); }),
+                [](const auto& x, Choice c) { return logsumexp(x, c.axes, {c.keep_dims}); }),
+      reduction(
+          "argmax", any_type,
+          [](const auto& x, Choice c) { return argmax(x, c.axes, {c.keep_dims, c.variant}); }),
+      reduction(
+          "argmin", any_type,
+          [](const auto& x, Choice c) { return argmin(x, c.axes, {c.keep_dims, c.variant}); }),
+      reduction("log_softmax", is_float,
+                [](const auto& x, Choice c) { return log_softmax(x, c.axes); }),
       reduction("lp_normalize", is_float,
-                [](auto x, Choice c) { return lp_normalize(x, c.variant ? 1 : 2, c.axes); }),
+                [](const auto& x, Choice c) { return lp_normalize(x, c.variant ? 1 : 2, c.axes); }),
       masked("mean", is_number,
-             [](auto x, Choice c, auto mask) { return mean(x, c.axes, {c.keep_dims, mask}); }),
+             [](const auto& x, Choice c, const auto& mask) {
+               return mean(x, c.axes, {c.keep_dims, mask});
+             }),
       masked("variance", is_float,
-             [](auto x, Choice c, auto mask) {
+             [](const auto& x, Choice c, const auto& mask) {
                return variance(x, c.axes, {c.keep_dims, mask, c.variant ? 1.0 : 0.0});
              }),
       masked("softmax", is_float,
-             [](auto x, Choice c, auto mask) { return softmax(x, c.axes, {mask}); }),
-      row_norm("layer_norm",
-               [](auto x, Size axes, auto a, auto b) { return layer_norm(x, axes, {a, b}); }),
-      row_norm("rms_norm", [](auto x, Size axes, auto a, auto) { return rms_norm(x, axes, {a}); }),
+             [](const auto& x, Choice c, const auto& mask) { return softmax(x, c.axes, {mask}); }),
+      row_norm("layer_norm", [](const auto& x, Size axes, const auto& a,
+                                const auto& b) { return layer_norm(x, axes, {a, b}); }),
+      row_norm("rms_norm", [](const auto& x, Size axes, const auto& a,
+                              const auto&) { return rms_norm(x, axes, {a}); }),
       channel_norm("instance_norm",
-                   [](auto x, auto, bool last, auto a, auto b) {
+                   [](const auto& x, const auto&, bool last, const auto& a, const auto& b) {
                      return instance_norm(x, {.scale = a, .bias = b, .channels_last = last});
                    }),
       channel_norm("group_norm",
-                   [](auto x, auto groups, bool last, auto a, auto b) {
+                   [](const auto& x, const auto& groups, bool last, const auto& a, const auto& b) {
                      return group_norm(x, groups, {.scale = a, .bias = b, .channels_last = last});
                    }),
       channel_norm("batch_norm",
-                   [](auto x, auto, bool last, auto a, auto b) {
+                   [](const auto& x, const auto&, bool last, const auto& a, const auto& b) {
                      return batch_norm(x, b, abs(a),
                                        {.scale = a, .bias = b, .channels_last = last});
                    }),

@@ -37,36 +37,39 @@ Result random_reshape(Builder& builder, const Named& x) {
     }
   }
   if (x.shape().elements() > 0 && random.one_in(4)) extents.back() = -1;
-  return builder.apply(to_string(PerAxis(extents)), [&](auto y) { return reshape(y, extents); }, x);
+  return builder.apply(
+      to_string(PerAxis(extents)), [&](const auto& y) { return reshape(y, extents); }, x);
 }
 
 Result random_flatten(Builder& builder, const Named& x) {
-  if (x.rank() == 0) return builder.apply("", [](auto y) { return flatten(y); }, x);
+  if (x.rank() == 0) return builder.apply("", [](const auto& y) { return flatten(y); }, x);
   const int first = builder.random().below(x.rank());
   const std::int64_t last = builder.random().between(first, x.rank() - 1);
   return builder.apply(
-      fmt::format("{}, {}", first, last), [&](auto y) { return flatten(y, first, last); }, x);
+      fmt::format("{}, {}", first, last), [&](const auto& y) { return flatten(y, first, last); },
+      x);
 }
 
 Result random_squeeze(Builder& builder, const Named& x) {
-  return builder.apply("", [](auto y) { return squeeze(y); }, x);
+  return builder.apply("", [](const auto& y) { return squeeze(y); }, x);
 }
 
 Result random_unsqueeze(Builder& builder, const Named& x) {
   if (x.rank() >= most_axes) return {};
   const std::int64_t axis = builder.random().between(-x.rank() - 1, x.rank());
-  return builder.apply(fmt::to_string(axis), [&](auto y) { return unsqueeze(y, axis); }, x);
+  return builder.apply(fmt::to_string(axis), [&](const auto& y) { return unsqueeze(y, axis); }, x);
 }
 
 Result random_permute(Builder& builder, const Named& x) {
   const PerAxis order = builder.random().permutation(x.rank());
-  return builder.apply(to_string(order), [&](auto y) { return permute(y, order); }, x);
+  return builder.apply(to_string(order), [&](const auto& y) { return permute(y, order); }, x);
 }
 
 Result random_transpose(Builder& builder, const Named& x) {
   if (x.rank() < 2) return {};
   const int a = random_axis(builder.random(), x);
-  return builder.apply(fmt::format("{}, -1", a), [&](auto y) { return transpose(y, a, -1); }, x);
+  return builder.apply(
+      fmt::format("{}, -1", a), [&](const auto& y) { return transpose(y, a, -1); }, x);
 }
 
 Result random_slice(Builder& builder, const Named& x) {
@@ -83,12 +86,12 @@ Result random_slice(Builder& builder, const Named& x) {
   }
   return builder.apply(
       fmt::format("{}, {}, {}, {}", axis, start, stop, step),
-      [&](auto y) { return slice(y, axis, start, stop, step); }, x);
+      [&](const auto& y) { return slice(y, axis, start, stop, step); }, x);
 }
 
 Result random_flip(Builder& builder, const Named& x) {
   const PerAxis axes = random_axes(builder.random(), x);
-  return builder.apply(to_string(axes), [&](auto y) { return flip(y, axes); }, x);
+  return builder.apply(to_string(axes), [&](const auto& y) { return flip(y, axes); }, x);
 }
 
 Result random_broadcast(Builder& builder, const Named& x) {
@@ -100,7 +103,7 @@ Result random_broadcast(Builder& builder, const Named& x) {
   }
   const Shape shape(extents);
   if (!Builder::affordable(shape.elements())) return {};
-  return builder.apply(to_string(shape), [&](auto y) { return broadcast(y, shape); }, x);
+  return builder.apply(to_string(shape), [&](const auto& y) { return broadcast(y, shape); }, x);
 }
 
 Result random_tile(Builder& builder, const Named& x) {
@@ -108,7 +111,7 @@ Result random_tile(Builder& builder, const Named& x) {
   for (int axis = 0; axis < x.rank(); ++axis)
     repeats.push_back(builder.random().pick({1, 1, 2, 3}));
   if (!Builder::affordable(x.shape().elements() * Shape(repeats).elements())) return {};
-  return builder.apply(to_string(repeats), [&](auto y) { return tile(y, repeats); }, x);
+  return builder.apply(to_string(repeats), [&](const auto& y) { return tile(y, repeats); }, x);
 }
 
 // Cuts in two, and joins the parts the other way round or keeps one.
@@ -119,7 +122,7 @@ Result random_split(Builder& builder, const Named& x) {
   const bool rejoin = random.one_in(2);
   const std::int64_t head = random.between(0, x.array.extent(axis) * 2 / 3);
   const std::vector<std::int64_t> lengths = {head, x.array.extent(axis) - head};
-  const auto cut = [&](auto y) {
+  const auto cut = [&](const auto& y) {
     auto parts = split(y, axis, lengths);
     std::ranges::reverse(parts);
     return rejoin ? concat(parts, axis) : parts[0];
@@ -185,7 +188,7 @@ Result random_sliding_window(Builder& builder, const Named& x) {
   }
   return builder.apply(
       fmt::format("{}, {}, {}, {}", axis, size, step, dilation),
-      [&](auto y) { return sliding_window(y, axis, size, step, dilation); }, x);
+      [&](const auto& y) { return sliding_window(y, axis, size, step, dilation); }, x);
 }
 
 // Both pad the operand first, to a multiple of the block.
@@ -217,7 +220,7 @@ Result triangle(Builder& builder, const Named& x, bool upper) {
   const int diagonal = builder.random().pick({0, 0, 1, -1, 5, -20});
   return builder.apply(
       fmt::to_string(diagonal),
-      [&](auto y) { return upper ? triu(y, diagonal) : tril(y, diagonal); }, x);
+      [&](const auto& y) { return upper ? triu(y, diagonal) : tril(y, diagonal); }, x);
 }
 
 Result random_tril(Builder& builder, const Named& x) { return triangle(builder, x, false); }
@@ -286,7 +289,8 @@ Result random_reindex(Builder& builder, const Named& x) {
   map(reference::Coordinates(extents.size()));
   return builder.apply(
       fmt::format("{}, {{{}}}", to_string(extents), text),
-      [&](auto y, auto outside) { return reindex(y, extents, map, outside); }, x, fill);
+      [&](const auto& y, const auto& outside) { return reindex(y, extents, map, outside); }, x,
+      fill);
 }
 
 // Reads through indices of `shape`, with `read(x, indices, options)`.
@@ -319,8 +323,10 @@ Result indexed(Builder& builder, const Named& x, int axis, const Shape& shape,
           : builder.input(Array::of(dtype, shape, numbers));
   return builder.apply(
       fmt::format("axis {}{}, policy {}", axis, parameters, ordinal(policy)),
-      [&](auto y, auto at, auto outside) { return read(y, at, policy, outside); }, x, indices,
-      fill);
+      [&](const auto& y, const auto& at, const auto& outside) {
+        return read(y, at, policy, outside);
+      },
+      x, indices, fill);
 }
 
 Result random_gather(Builder& builder, const Named& x) {
@@ -331,9 +337,10 @@ Result random_gather(Builder& builder, const Named& x) {
           with_extent(x.shape(), x.array.axis(axis), shape.elements()).elements())) {
     return {};
   }
-  return indexed(builder, x, axis, shape, "", 0, [&](auto y, auto at, auto policy, auto fill) {
-    return gather(y, at, axis, {.out_of_range = policy, .fill = fill});
-  });
+  return indexed(builder, x, axis, shape, "", 0,
+                 [&](const auto& y, const auto& at, const auto& policy, const auto& fill) {
+                   return gather(y, at, axis, {.out_of_range = policy, .fill = fill});
+                 });
 }
 
 Result random_take_along_axis(Builder& builder, const Named& x) {
@@ -344,9 +351,10 @@ Result random_take_along_axis(Builder& builder, const Named& x) {
   if (random.one_in(2)) shape = with_extent(shape, axis, random.pick({1, 1, 2, 5}));
   if (!Builder::affordable(shape.elements())) return {};
   if (random.one_in(3)) shape = with_extent(shape, random.below(x.rank()), 1);
-  return indexed(builder, x, axis, shape, "", 0, [&](auto y, auto at, auto policy, auto fill) {
-    return take_along_axis(y, at, axis, {.out_of_range = policy, .fill = fill});
-  });
+  return indexed(builder, x, axis, shape, "", 0,
+                 [&](const auto& y, const auto& at, const auto& policy, const auto& fill) {
+                   return take_along_axis(y, at, axis, {.out_of_range = policy, .fill = fill});
+                 });
 }
 
 Result random_dynamic_slice(Builder& builder, const Named& x) {
@@ -354,11 +362,12 @@ Result random_dynamic_slice(Builder& builder, const Named& x) {
   const int axis = random_axis(builder.random(), x);
   const std::int64_t n = x.array.extent(axis);
   const std::int64_t length = builder.random().between((n + 1) / 2, n);
-  return indexed(
-      builder, x, axis, {}, fmt::format(", length {}", length),
-      std::max<std::int64_t>(length - 1, 0), [&](auto y, auto at, auto policy, auto fill) {
-        return dynamic_slice(y, axis, at, length, {.out_of_range = policy, .fill = fill});
-      });
+  return indexed(builder, x, axis, {}, fmt::format(", length {}", length),
+                 std::max<std::int64_t>(length - 1, 0),
+                 [&](const auto& y, const auto& at, const auto& policy, const auto& fill) {
+                   return dynamic_slice(y, axis, at, length,
+                                        {.out_of_range = policy, .fill = fill});
+                 });
 }
 
 Result random_pad(Builder& builder, const Named& x) {
@@ -385,7 +394,7 @@ Result random_pad(Builder& builder, const Named& x) {
   builder.reached(fmt::format("{} padding", modes[mode]));
   return builder.apply(
       fmt::format("{}, {}, {}", to_string(begin), to_string(end), modes[mode]),
-      [&](auto y, auto fill) {
+      [&](const auto& y, const auto& fill) {
         if (mode == 0) return pad(y, begin, end, {.value = fill});
         return pad(y, begin, end, {.mode = static_cast<PadMode>(mode)});
       },
@@ -417,7 +426,7 @@ Result random_resize(Builder& builder, const Named& x) {
       fmt::format("{}, {}, coordinates {}, rounding {}, scales [{}]", to_string(extents),
                   linear ? "linear" : "nearest", ordinal(options.coordinates),
                   ordinal(options.rounding), fmt::join(options.scales, ", ")),
-      [&](auto y) { return resize(y, extents, options); }, x);
+      [&](const auto& y) { return resize(y, extents, options); }, x);
 }
 
 }  // namespace

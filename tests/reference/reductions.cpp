@@ -22,7 +22,7 @@ Array reduce(DType dtype, const Array& x, const Axes& axes, bool keep_dims,
   }
   const Shape window(inner);
   std::vector<Value> terms;
-  const Array result(dtype, outer, [&](const Position& origin) {
+  Array result(dtype, outer, [&](const Position& origin) {
     terms.clear();
     bool varies = false;
     bool certain = true;
