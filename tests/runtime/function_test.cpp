@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(a_builder_reads_static_tensors) {
 }
 
 BOOST_AUTO_TEST_CASE(a_lambda_returns_several_results) {
-  const Function both = jit([](auto x) { return std::pair{x + 1, -x}; });
+  const Function both = jit([](const auto& x) { return std::pair{x + 1, -x}; });
   std::vector<Tensor> results = both.call({flat.slice(0, 1, 3)});
   CHECK_ELEMENTS(results[0], 2, 3);
   both.run(std::vector<View>{flat.slice(0, 4, 6)}, results);

@@ -178,7 +178,8 @@ BOOST_AUTO_TEST_CASE(a_child_of_fork_calls_and_compiles_while_its_parent_compile
   const Function shift = jit(add, {.threads = 2});
   const Tensor ones = shift(Tensor(DType::i32, {1 << 20}), 1);
   for (int amount = 10; amount < 16; ++amount) {
-    const auto compiling = shift.prepare_in_background({{DType::f32, {2, 3}}, amount});
+    [[maybe_unused]] const auto compiling =
+        shift.prepare_in_background({{DType::f32, {2, 3}}, amount});
     std::this_thread::sleep_for(std::chrono::milliseconds(amount - 10));
     BOOST_TEST(holds_in_child([&] {
       const Tensor twos = shift(ones, 1);
