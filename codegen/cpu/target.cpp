@@ -41,12 +41,9 @@ Target described(Target target) {
   const auto subtarget = subtarget_of(target);
   const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
   if (has("+avx512bw,+avx512dq,+avx512vl")) {
-    target.register_bytes = 64;
-    target.masked_element_bytes = 1;
-    target.masks_are_free = true;
+    target.set_register_bytes(64);
   } else if (has("+avx2")) {
-    target.register_bytes = 32;
-    target.masked_element_bytes = 4;
+    target.set_register_bytes(32);
   }
   target.arithmetic = {.fma = has("+fma"),
                        .f16_conversion = has("+f16c"),

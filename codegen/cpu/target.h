@@ -29,6 +29,13 @@ struct Target {
   std::int64_t streams_beyond = 0;
   Arithmetic arithmetic;
 
+  /// Plans as for x86 registers of 16, 32 or 64 bytes. LLVM splits vectors that the CPU lacks.
+  void set_register_bytes(std::int64_t bytes) {
+    register_bytes = bytes;
+    masks_are_free = bytes == 64;
+    masked_element_bytes = bytes == 64 ? 1 : bytes == 32 ? 4 : 0;
+  }
+
   bool can_mask(std::int64_t element_bytes) const {
     return masked_element_bytes != 0 && element_bytes >= masked_element_bytes;
   }

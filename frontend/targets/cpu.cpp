@@ -14,7 +14,14 @@ namespace {
 namespace cpu = codegen::cpu;
 
 cpu::Target chosen_cpu() {
-  return or_throw<UsageError>(cpu::find_target(std::getenv("BRAZE_CPU")), "BRAZE_CPU");
+  auto target = or_throw<UsageError>(cpu::find_target(std::getenv("BRAZE_CPU")), "BRAZE_CPU");
+  if (const llvm::StringRef lanes = std::getenv("BRAZE_LANES"); !lanes.empty()) {
+    if (lanes != "4" && lanes != "8" && lanes != "16") {
+      fail("BRAZE_LANES is {}; expected 4, 8 or 16", quote(lanes));
+    }
+    target.set_register_bytes(4 * std::stoll(lanes.str()));
+  }
+  return target;
 }
 
 class CpuTarget final : public Target {
