@@ -14,6 +14,13 @@ struct Number {
   unsigned variable = 0;
 };
 
+/// Knowing that a float bound is not NaN changes which of two zeros a maximum gives.
+bool may_vary(ir::ConstantOp constant) {
+  const bool bounds =
+      llvm::any_of(constant->getUsers(), llvm::IsaPred<ir::MaximumOp, ir::MinimumOp>);
+  return !constant.getType().isInteger(1) && !(bounds && constant.getType().isFloat());
+}
+
 }  // namespace
 
 std::int64_t bits_of(mlir::TypedAttr number) {
@@ -33,7 +40,7 @@ Variation ShapeHistory::observe(ir::KernelOp kernel, std::size_t position) {
         numbers.push_back({domain.range(ir::IndexExpr::variable(variable)).size(), op, variable});
       }
     } else if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
-      if (!constant.getType().isInteger(1)) numbers.push_back({bits_of(constant.getValue()), op});
+      if (may_vary(constant)) numbers.push_back({bits_of(constant.getValue()), op});
     }
     structure = llvm::hash_combine(structure, op->getName().getStringRef(), numbers.size());
   });

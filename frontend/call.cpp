@@ -221,6 +221,12 @@ Expr Call::finish(Value result, bool weak) {
   if (state_->operation_count + appended_count() > operation_limit) {
     fail("the graph is past the limit of {} operations; split it", operation_limit);
   }
+  // A half float is rounded for all its users once it is an output, so an operation that changes
+  // nothing must still give a value of its own.
+  if (ir::is_half(element_of(result)) && last_ != nullptr &&
+      !last_->isBeforeInBlock(result.getDefiningOp())) {
+    result = reindex(result, shape_of(result), ir::identity_coordinates(rank_of(result)));
+  }
   Expr expr;
   expr.state_ = state_;
   expr.value_ = result.getAsOpaquePointer();

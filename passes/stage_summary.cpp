@@ -7,18 +7,24 @@ namespace {
 
 using Access = StageSummary::Access;
 
+auto strides_of(const ir::IndexExpr& offset, const ir::Domain& domain) {
+  const ir::IndexExpr simple = domain.simplify(offset);
+  decltype(Access::strides) strides;
+  for (unsigned variable = 0; variable < domain.variable_count(); ++variable) {
+    const double stride = ir::finest_stride(simple, variable);
+    if (stride > 0) strides.emplace_back(stride, variable);
+  }
+  llvm::sort(strides);
+  return strides;
+}
+
 void record(StageSummary& stage, mlir::Value tensor, llvm::ArrayRef<ir::IndexExpr> at,
             double runs) {
   auto* access = llvm::find_if(stage.accesses, [&](auto& a) { return a.tensor == tensor; });
   if (access == stage.accesses.end()) {
     access = &stage.accesses.emplace_back(Access{.tensor = tensor});
     access->coordinates.resize(at.size());
-    const ir::IndexExpr offset = stage.domain.simplify(ir::memory_offset(tensor, at));
-    for (unsigned variable = 0; variable < stage.domain.variable_count(); ++variable) {
-      const double stride = ir::finest_stride(offset, variable);
-      if (stride > 0) access->strides.emplace_back(stride, variable);
-    }
-    llvm::sort(access->strides);
+    access->strides = strides_of(ir::memory_offset(tensor, at), stage.domain);
   }
   for (auto [known, coordinate] : llvm::zip_equal(access->coordinates, at)) {
     if (!llvm::is_contained(known, coordinate)) known.push_back(coordinate);
@@ -57,6 +63,12 @@ StageSummary::StageSummary(ir::StageOp stage)
       record(*this, load.getSource(), load.getAt(), runs);
     } else if (auto store = llvm::dyn_cast<ir::StoreOp>(inner)) {
       record(*this, store.getDestination(), store.getAt(), runs);
+    } else if (auto fetch = llvm::dyn_cast<ir::FetchOp>(inner);
+               fetch && fetch.getOffset().front() != 0) {
+      const auto bytes = ir::element_count(shape) * ir::element_bytes(fetch.getType());
+      fetches.push_back({.tensor = fetch,
+                         .strides = strides_of(fetch.getOffset().front(), domain),
+                         .bytes = runs * static_cast<double>(bytes)});
     }
   });
 

@@ -28,6 +28,8 @@ struct StageSummary {
   ir::Domain domain;
   /// The stage's own tensor, if it has one, is the last.
   llvm::SmallVector<Access, 4> accesses;
+  /// Of memory whose address is data. `tensor` is the element read, and there are no coordinates.
+  llvm::SmallVector<Access, 0> fetches;
   /// Instructions run for each position.
   double work = 0;
   /// Instructions in the body.

@@ -112,7 +112,8 @@ Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
     const bool shared = llvm::all_of(box, [](const Span& s) { return s.origin.as_constant(); });
     compute += cycles_in_tile(*stage, box) *
                (shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles);
-    for (const StageSummary::Access& access : stage->accesses) {
+    for (const auto& access :
+         llvm::concat<const StageSummary::Access>(stage->accesses, stage->fetches)) {
       if (is_buffer(access.tensor)) {
         if (access.tensor.getDefiningOp() != stage->op) continue;
         auto bytes = static_cast<double>(ir::element_bytes(access.tensor.getType()));

@@ -302,9 +302,15 @@ class Planner {
 
   /// Puts several registers in flight, to hide the latency of accumulators and polynomials.
   void unroll(LanePlan& lanes) const {
-    bool accumulates = llvm::isa<ir::FoldOp>(body_.getParentOp());
-    body_.walk([&](ir::FoldOp fold) { accumulates |= is_long(fold); });
-    const std::int64_t registers = accumulates && size_ <= 16 ? 4 : size_ <= 200 ? 2 : 1;
+    bool goes_down_columns = false;
+    body_.walk([&](ir::FoldOp fold) { goes_down_columns |= is_long(fold); });
+    std::int64_t registers = size_ <= 200 ? 2 : 1;
+    if (llvm::isa<ir::FoldOp>(body_.getParentOp())) {
+      if (size_ <= 16) registers = 4;
+    } else if (goes_down_columns && size_ <= 40) {
+      // Each row is a run of memory of its own, so the longer the better.
+      registers = lanes.loop.extent >= 16 * lanes.register_lanes ? 8 : 4;
+    }
     const auto allows = [&](std::int64_t group) {
       return group * lanes.inner_lanes() <= registers * lanes.register_lanes &&
              (lanes.loop.varies || lanes.group < lanes.loop.extent) &&

@@ -224,6 +224,7 @@ BOOST_AUTO_TEST_CASE(a_ragged_masked_mean_never_builds_the_batch) {
     return mean((cast(x, DType::f32) - 3) / 4, 1, {.mask = mask});
   };
   trial.output("means", both(pool, batch, lengths, steps));
+  BOOST_TEST(trial.run().executable.metrics().kernels.at(0).work.bytes >= 5 * 1000 * 80 * 2);
   check_one_kernel(rows);
 }
 

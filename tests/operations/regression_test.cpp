@@ -30,6 +30,16 @@ BOOST_AUTO_TEST_CASE(a_fold_in_a_last_vector_of_one_lane_takes_no_lanes) {
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_AUTO_TEST_CASE(outputting_a_copy_of_a_half_float_does_not_round_the_original) {
+  Trial trial;
+  Twin x = trial.input(Random().array(DType::bf16, {50}));
+  x = OF_X(x / 3);
+  OUTPUT_OF_X(resize(x, {50}));
+  OUTPUT_OF_X(broadcast(x, {50}));
+  OUTPUT_OF_X(x * 3);
+  BOOST_TEST(trial.failure() == "");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
