@@ -169,7 +169,10 @@ class VectorLoop {
 
   void emit_dynamic(const Interior& inside_moving_borders, llvm::ArrayRef<Interval> segments) {
     llvm::SmallVector<Interval> chosen(segments);
-    if (chosen.size() > 1) llvm::erase_if(chosen, [&](auto s) { return s.size() < plan_.group; });
+    // Each one adds two copies of the body, so among many it must be a good part of the loop.
+    const std::int64_t share = (segments.back().hi - segments.front().lo) / 32;
+    const std::int64_t least = std::max(plan_.group, segments.size() > 32 ? share : 0);
+    if (chosen.size() > 1) llvm::erase_if(chosen, [&](auto s) { return s.size() < least; });
     while (chosen.size() > max_dynamic_interiors) {
       chosen.erase(llvm::min_element(chosen, [](auto a, auto b) { return a.size() < b.size(); }));
     }
