@@ -20,6 +20,7 @@ constexpr std::int64_t max_planes = 16;
 /// Each plane is a copy of the body. This bounds the instructions in all of them.
 constexpr double max_planar_size = 512;
 constexpr std::int64_t short_row_registers = 8;
+constexpr double max_size_to_copy = 48;
 constexpr double horizontal_reduction_cost = 12;
 
 /// Whether a nest's loops fill the lanes.
@@ -102,6 +103,7 @@ class Planner {
   llvm::SmallVector<LoopPlan, 1> plan_interior_apart() const {
     if (loops_.size() < 2 || loops_.back().extent > short_row_registers * register_lanes())
       return {};
+    if (size_ > max_size_to_copy) return {};
     const std::size_t position = loops_.size() - 2;
     const Loop rows = loops_[position];
     const ir::Interval all = iteration_.domain().range(IndexExpr::variable(rows.variable));
