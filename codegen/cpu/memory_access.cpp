@@ -181,6 +181,12 @@ class Access {
     const Offsets& offsets = pattern_->offsets;
     const std::int64_t rows = transposed_rows(offsets, bytes_);
     if (rows == 0) return {};
+    // The hardware follows no more than a few of the columns, and not from page to page.
+    const bool are_far = !memory_.padded && std::abs(offsets[1] - offsets[0]) * bytes_ >= 1024;
+    for (const std::int64_t column : llvm::seq(are_far ? width_ / rows : 0)) {
+      LLVM::Prefetch::create(builder_, at(offsets[column] + (cache_line_bytes / bytes_)), /*rw=*/0,
+                             /*hint=*/2, /*cache=*/1);
+    }
     return load_transposed(
         builder_, rows, width_ / rows, register_lanes_,
         [&](std::int64_t column) { return load_run(vector_of(rows), offsets[column]); });

@@ -91,7 +91,11 @@ double instructions_in(mlir::Block& body) {
 Prefetcher::Prefetcher(VectorBuilder& builder, ir::KernelOp kernel,
                        llvm::ArrayRef<std::pair<Value, Memory>> memories)
     : builder_(builder) {
-  if (kernel.getGrid().empty()) return;
+  // One stage that streams keeps the memory busy by itself.
+  const bool streams =
+      llvm::any_of(memories, [](const auto& each) { return each.second.streamed; });
+  if (kernel.getGrid().empty() || (streams && llvm::hasSingleElement(kernel.getOps<ir::StageOp>())))
+    return;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
     const auto positions = static_cast<double>(ir::element_count(*stage.getTile()));
     stage.getBody()->walk([&](mlir::Operation* op) {
