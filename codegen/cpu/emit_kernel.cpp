@@ -42,10 +42,17 @@ void hoist_invariants(mlir::Operation* nest) {
 /// The tensors that `kernel` may write past the caches, since it moves more than they hold.
 llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& target) {
   // A core gathers only a few lines at a time.
-  constexpr std::size_t most_streams = 4;
+  constexpr std::size_t most_streams = 3;
   llvm::SmallVector<Value> tensors;
   if (target.streams_beyond > 0 && std::cmp_greater(kernel.getBytes(), target.streams_beyond)) {
-    kernel.walk([&](ir::StoreOp store) { tensors.push_back(store.getDestination()); });
+    kernel.walk([&](ir::StoreOp store) {
+      // Only a lone stage is likely to merge short rows into long ones.
+      auto stage = store->getParentOfType<ir::StageOp>();
+      if (llvm::hasSingleElement(kernel.getOps<ir::StageOp>()) ||
+          llvm::any_of(*stage.getTile(), [](std::int64_t size) { return size >= 1024; })) {
+        tensors.push_back(store.getDestination());
+      }
+    });
   }
   if (tensors.size() > most_streams) tensors.clear();
   return tensors;

@@ -16,8 +16,8 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
-/// All that allocators promise. LLVM cuts wider stores down to it.
-constexpr std::int64_t streaming_alignment = 16;
+/// A streamed store must be aligned. LLVM cuts a wider one down to this, which is slower.
+constexpr std::int64_t allocator_alignment = 16;
 
 std::int64_t round_up_to_power(std::int64_t n) { return std::bit_ceil<std::uint64_t>(n); }
 std::int64_t round_down_to_power(std::int64_t n) { return std::bit_floor<std::uint64_t>(n); }
@@ -267,30 +267,36 @@ class Access {
       streams &= std::has_single_bit(run.size()) &&
                  run.back().first - run.front().first + 1 == std::ssize(run) &&
                  std::ssize(run) * bytes_ >= cache_line_bytes &&
-                 (run.front().first - lanes.front().first) * bytes_ % streaming_alignment == 0;
+                 (run.front().first - lanes.front().first) * bytes_ % cache_line_bytes == 0;
     }
-    const auto store_all = [&](bool streaming) {
-      for (const auto run : runs) store_run(value, run, streaming);
+    const auto store_all = [&](std::int64_t streamed_alignment) {
+      for (const auto run : runs) store_run(value, run, streamed_alignment);
       return Value();
     };
     if (!streams) {
-      store_all(false);
+      store_all(0);
       return;
     }
-    builder_.branch(
-        is_aligned(at(lanes.front().first)), [&] { return store_all(true); },
-        [&] { return store_all(false); });
+    const auto stream_if_aligned = [&](std::int64_t alignment,
+                                       llvm::function_ref<Value()> otherwise) {
+      return builder_.branch(
+          is_aligned(at(lanes.front().first), alignment), [&] { return store_all(alignment); },
+          otherwise);
+    };
+    stream_if_aligned(builder_.target().register_bytes, [&] {
+      return stream_if_aligned(allocator_alignment, [&] { return store_all(0); });
+    });
     builder_.tag("streamed");
   }
 
-  Value is_aligned(Value address) {
+  Value is_aligned(Value address, std::int64_t alignment) {
     const Value number = LLVM::PtrToIntOp::create(builder_, builder_.getI64Type(), address);
-    const Value low =
-        arith::AndIOp::create(builder_, number, builder_.integer(streaming_alignment - 1));
+    const Value low = arith::AndIOp::create(builder_, number, builder_.integer(alignment - 1));
     return arith::CmpIOp::create(builder_, arith::CmpIPredicate::eq, low, builder_.integer(0));
   }
 
-  void store_run(Value value, llvm::ArrayRef<Lane> run, bool streaming) {
+  /// Streams the run, unless `streamed_alignment` is 0.
+  void store_run(Value value, llvm::ArrayRef<Lane> run, std::int64_t streamed_alignment) {
     const std::int64_t start = run.front().first;
     const std::int64_t size = round_up_to_power(run.back().first - start + 1);
     Offsets pick(size, -1);
@@ -303,8 +309,8 @@ class Access {
                            ? Value(mlir::vector::ExtractOp::create(builder_, value, pick.front()))
                            : builder_.shuffle(value, value, pick);
     if (size == std::ssize(run)) {
-      LLVM::StoreOp::create(builder_, data, at(start), streaming ? streaming_alignment : bytes_)
-          .setNontemporal(streaming);
+      LLVM::StoreOp::create(builder_, data, at(start), std::max(streamed_alignment, bytes_))
+          .setNontemporal(streamed_alignment > 0);
     } else {
       LLVM::MaskedStoreOp::create(builder_, data, at(start), builder_.integers(mask, 1), bytes_);
       builder_.tag("masked");

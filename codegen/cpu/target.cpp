@@ -5,8 +5,8 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
-#include <unistd.h>
 
+#include <fstream>
 #include <mutex>
 
 namespace braze::codegen::cpu {
@@ -32,6 +32,13 @@ std::unique_ptr<llvm::MCSubtargetInfo> subtarget_of(const Target& target) {
       back_end(triple).createMCSubtargetInfo(triple, target.cpu, target.features));
 }
 
+/// The cache that one core can reach. On AMD, `sysconf` gives the sum over all the chip's dies.
+std::int64_t last_cache_bytes() {
+  std::int64_t kibibytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
+  return std::clamp<std::int64_t>(kibibytes << 10, 16 << 20, 64 << 20);
+}
+
 /// Fills in what follows from the target's features.
 Target described(Target target) {
   if (llvm::Triple(target.triple).isAArch64()) {
@@ -49,9 +56,7 @@ Target described(Target target) {
                        .f16_conversion = has("+f16c"),
                        .rounding = has("+sse4.1"),
                        .hides_zero_bound = true};
-  // Some systems report the sum of caches that no one core can use.
-  target.streams_beyond =
-      std::clamp<std::int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20, 64 << 20) * 5 / 4;
+  target.streams_beyond = last_cache_bytes() * 5 / 4;
   return target;
 }
 
