@@ -223,8 +223,9 @@ Expr Call::finish(Value result, bool weak) {
   }
   // A half float is rounded for all its users once it is an output, so an operation that changes
   // nothing must still give a value of its own.
+  const auto is_its_source = [&](mlir::Operation& op) { return &op == result.getDefiningOp(); };
   if (ir::is_half(element_of(result)) && last_ != nullptr &&
-      !last_->isBeforeInBlock(result.getDefiningOp())) {
+      std::none_of(std::next(last_->getIterator()), getBlock()->end(), is_its_source)) {
     result = reindex(result, shape_of(result), ir::identity_coordinates(rank_of(result)));
   }
   Expr expr;
