@@ -39,10 +39,12 @@ std::vector<float> plain_stem(std::span<const float> pixels, const std::vector<f
 BOOST_AUTO_TEST_SUITE(first_programs)
 
 BOOST_AUTO_TEST_CASE(the_stem_through_jit) {
+  // NOLINTBEGIN(performance-unnecessary-value-param): users may take an Expr by value.
   Function stem = jit([](Expr x, Expr scale, Expr shift) {
     return max_pool(relu(x * scale + shift),
                     {.kernel = {3, 3}, .strides = {2, 2}, .padding = AutoPad::same_upper});
   });
+  // NOLINTEND(performance-unnecessary-value-param)
 
   std::vector<float> pixels(8 * 64 * 112 * 112), a(64), b(64);
   View x(pixels, {8, 64, 112, 112}), scale(a, {64, 1, 1}), shift(b, {64, 1, 1});
