@@ -40,6 +40,16 @@ BOOST_AUTO_TEST_CASE(outputting_a_copy_of_a_half_float_does_not_round_the_origin
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_AUTO_TEST_CASE(ceil_mode_applies_to_valid_padding) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 1, 5}));
+  const PoolOptions options{
+      .kernel = {2}, .strides = {2}, .padding = AutoPad::valid, .ceil_mode = true};
+  const Twin y = OUTPUT_OF_X(max_pool(x, options));
+  BOOST_TEST((y.expr.shape() == Shape{1, 1, 3}));
+  BOOST_TEST(trial.failure() == "");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

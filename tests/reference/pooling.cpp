@@ -43,7 +43,7 @@ std::vector<Window> sliding(std::int64_t n, const PoolOptions& options, int k) {
   }
   const std::int64_t room = n + begin + end - extent;
   std::int64_t count = (Coordinate(room) / stride).value + 1;
-  if (options.ceil_mode && automatic == AutoPad::notset) {
+  if (options.ceil_mode && (automatic == AutoPad::notset || automatic == AutoPad::valid)) {
     count = ceil_divide(room, stride) + 1;
     if ((count - 1) * stride >= n + begin) --count;
   }
