@@ -1,8 +1,6 @@
 #include "frontend/buffer_plan.h"
 
-#include <algorithm>
-#include <map>
-
+#include "codegen/arena.h"
 #include "frontend/graph_state.h"
 #include "ir/stages.h"
 
@@ -22,35 +20,22 @@ Tensor tensor_of(ir::ConstantOp constant) {
   return tensor;
 }
 
-/// Gives each kernel's result the first gap that fits it.
+/// Returns the size of the block that holds the kernels' results.
 std::size_t plan_temporaries(ir::GraphOp graph, BufferPlan& plan) {
-  struct Live {
-    std::size_t end;
-    mlir::Value tensor;
-  };
-  std::map<std::size_t, Live> live;
-  std::size_t total = 0;
+  codegen::Arena arena;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
     for (const mlir::Value result : kernel.getResults()) {
-      const std::size_t bytes = llvm::alignTo(
-          ir::element_count(ir::shape_of(result)) * ir::element_bytes(result.getType()),
-          runtime::buffer_alignment);
-      std::size_t offset = 0;
-      for (const auto& [start, other] : live) {
-        if (offset + bytes <= start) break;
-        offset = other.end;
-      }
-      live[offset] = {offset + bytes, result};
-      plan[result] = {Kind::temporary, offset};
-      total = std::max(total, offset + bytes);
+      const std::size_t bytes =
+          ir::element_count(ir::shape_of(result)) * ir::element_bytes(result.getType());
+      plan[result] = {Kind::temporary, arena.place(result, bytes)};
     }
-    std::erase_if(live, [&](const auto& entry) {
-      return llvm::none_of(entry.second.tensor.getUsers(), [&](mlir::Operation* user) {
+    arena.release_if([&](mlir::Value tensor) {
+      return llvm::none_of(tensor.getUsers(), [&](mlir::Operation* user) {
         return kernel->isBeforeInBlock(user->getParentOfType<ir::KernelOp>());
       });
     });
   }
-  return total;
+  return arena.size();
 }
 
 /// Whether each element of `input` is read for the last time just before `store` writes the

@@ -7,13 +7,11 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
-#include <map>
-
+#include "codegen/arena.h"
 #include "codegen/cpu/emit_stage.h"
 #include "codegen/cpu/open_extents.h"
 #include "codegen/scalar/large_angles.h"
 #include "ir/stages.h"
-#include "runtime/kernel_abi.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -94,7 +92,7 @@ class KernelEmitter {
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
       (is_same_for_all_tiles(stage, in_each_tile) ? once : in_each_tile).push_back(stage);
     }
-    locate_buffers(/*scratch=*/entry->getArgument(2), in_each_tile);
+    locate_buffers(/*scratch=*/entry->getArgument(2), once, in_each_tile);
     for (const ir::StageOp stage : once) {
       Tile first(builder_, kernel_, variation_, builder_.integer(0));
       emit_tile_of(stage, first, prefetcher);
@@ -155,44 +153,31 @@ class KernelEmitter {
     return all;
   }
 
-  /// Each buffer takes the first gap that fits it, so that the cache holds few that are dead.
-  void locate_buffers(Value scratch, llvm::ArrayRef<ir::StageOp> in_each_tile) {
-    struct Live {
-      std::size_t end;
-      ir::StageOp stage;
-    };
-    std::map<std::size_t, Live> live;
+  /// A buffer takes the place of those that are dead, so that the cache holds few of them.
+  void locate_buffers(Value scratch, llvm::ArrayRef<ir::StageOp> once,
+                      llvm::ArrayRef<ir::StageOp> in_each_tile) {
+    Arena arena;
     const auto place = [&](ir::StageOp stage) {
       const Value tensor = stage.getResult();
       if (!tensor || !is_buffer(tensor)) return;
       const std::size_t bytes =
-          llvm::alignTo(ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType()),
-                        runtime::buffer_alignment);
-      std::size_t start = 0;
-      for (const auto& [next, other] : live) {
-        if (start + bytes <= next) break;
-        start = other.end;
-      }
-      live[start] = {start + bytes, stage};
-      interface_.scratch_bytes = std::max<std::size_t>(
-          interface_.scratch_bytes, start + bytes + builder_.target().register_bytes);
-      const Value offset = builder_.size(static_cast<std::int64_t>(start));
+          ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType());
+      const Value offset = builder_.size(static_cast<std::int64_t>(arena.place(tensor, bytes)));
       locate(tensor, LLVM::GEPOp::create(builder_, pointer_, builder_.getI8Type(), scratch, offset))
           .padded = true;
     };
-    for (auto stage : kernel_.getOps<ir::StageOp>()) {
-      if (!llvm::is_contained(in_each_tile, stage)) place(stage);
-    }
+    llvm::for_each(once, place);
     for (ir::StageOp stage : in_each_tile) {
       place(stage);
-      std::erase_if(live, [&](const auto& entry) {
-        const ir::StageOp producer = entry.second.stage;
-        return llvm::is_contained(in_each_tile, producer) &&
-               llvm::none_of(producer->getUsers(), [&](mlir::Operation* user) {
+      arena.release_if([&](Value tensor) {
+        return llvm::is_contained(in_each_tile, tensor.getDefiningOp<ir::StageOp>()) &&
+               llvm::none_of(tensor.getUsers(), [&](mlir::Operation* user) {
                  return stage->isBeforeInBlock(user->getParentOfType<ir::StageOp>());
                });
       });
     }
+    if (arena.size() > 0)
+      interface_.scratch_bytes = arena.size() + builder_.target().register_bytes;
   }
 
   /// Such a buffer is filled once, before the loop over tiles.

@@ -89,7 +89,7 @@ class StageEmitter final : BodyEmitter {
       if (loop.varies && (!outer.empty() || nest.plan.lanes->inner.empty())) {
         loop.extent = generous_bound(extent);
         loop.end = iteration.add_symbol({0, loop.extent}, builder_.size(extent));
-      } else if (!outer.empty() && is_short(nest.fold)) {
+      } else if (!outer.empty() && !is_long(nest.fold)) {
         return emit_unrolled(nest, outer, iteration, carried, body);
       }
       for (const IndexExpr& margin : nest.fold.getSupport()) {
@@ -141,10 +141,6 @@ class StageEmitter final : BodyEmitter {
     return e - tile - row + iteration.add_symbol({}, start);
   }
 
-  static bool is_short(ir::FoldOp fold) {
-    return ir::element_count(fold.getShape()) <= longest_unrolled;
-  }
-
   Value emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
                       Value carried, LoopBody body) {
     for (const std::int64_t step : llvm::seq(outer.front().extent)) {
@@ -191,7 +187,7 @@ class StageEmitter final : BodyEmitter {
       width = llvm::PowerOf2Ceil(steps * lanes->inner_lanes());
     }
     const auto add_term = [&](const Iteration& inside, Value so_far, Value fresh) {
-      if (!is_short(fold)) prefetcher_.advance(body, inside.active());
+      if (is_long(fold)) prefetcher_.advance(body, inside.active());
       const Value term = emit_block(body, inside);
       return combine(fold, so_far,
                      plan.lanes ? pad_with_identity(fold, inside, term, fresh, width) : term);

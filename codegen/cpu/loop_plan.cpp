@@ -31,8 +31,6 @@ bool is_multiple(const IndexExpr& e, std::int64_t factor) {
          llvm::all_of(e.terms(), [&](auto& term) { return term.coefficient % factor == 0; });
 }
 
-bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
-
 class Planner {
  public:
   /// Loops that are read with a period of at least `least_period` are split by it.
@@ -380,6 +378,8 @@ Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variat
 }
 
 }  // namespace
+
+bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
 
 std::int64_t LanePlan::inner_lanes() const {
   std::int64_t lanes = 1;

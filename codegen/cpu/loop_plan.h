@@ -10,6 +10,7 @@ namespace braze::codegen::cpu {
 
 /// A fold this short takes its terms in order, in straight-line code.
 inline constexpr std::int64_t longest_unrolled = 8;
+bool is_long(ir::FoldOp fold);
 
 /// A vector is `group` steps of `loop`, each with all of the short loops `inner`. So three
 /// interleaved channels fill whole registers.

@@ -77,9 +77,9 @@ double instructions_in(mlir::Block& body) {
   for (mlir::Operation& op : body) {
     count += ir::instruction_count(&op);
     auto fold = llvm::dyn_cast<ir::FoldOp>(op);
+    if (fold && is_long(fold)) continue;
     const std::int64_t runs = fold ? ir::element_count(fold.getShape()) : 1;
     for (mlir::Region& region : op.getRegions()) {
-      if (runs > longest_unrolled) continue;
       count += instructions_in(region.front()) * static_cast<double>(runs) / op.getNumRegions();
     }
   }
