@@ -141,6 +141,14 @@ BOOST_AUTO_TEST_CASE(rows_with_nothing_in_them) {
   expect(OF_X(lp_normalize(exp(x))), {0, 0});
 }
 
+BOOST_AUTO_TEST_CASE(one_output_of_a_pytorch_resize_is_the_first_input_at_any_scale) {
+  const Twin x = vector(DType::f32, {1, 2, 4});
+  ResizeOptions options{.mode = Interpolation::linear, .scales = {0.5}};
+  expect(OF_X(resize(x, {1}, options)), {1.5});
+  options.coordinates = ResizeCoordinates::pytorch_half_pixel;
+  expect(OF_X(resize(x, {1}, options)), {1});
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(trials)

@@ -88,9 +88,6 @@ Real resize_source(Real i, Real n, Real m, ResizeCoordinates coordinates) {
   switch (coordinates) {
   case ResizeCoordinates::asymmetric: return i * n / m;
   case ResizeCoordinates::align_corners: return m == 1 ? 0 : i * (n - 1) / (m - 1);
-  case ResizeCoordinates::pytorch_half_pixel:
-    if (m == 1) return 0;
-    [[fallthrough]];
   default: return ((i + 0.5L) * n / m) - 0.5L;
   }
 }
@@ -392,6 +389,9 @@ Array resize(const Array& x, const Shape& shape, const ResizeOptions& options) {
         options.scales.empty() ? static_cast<Real>(shape[axis]) : n * options.scales[axis];
     if (m == n && shape[axis] == x.extent(axis)) continue;
     const auto source = [&](const Position& at) {
+      // ONNX tests the length of the result here, whatever the scale.
+      if (shape[axis] == 1 && options.coordinates == ResizeCoordinates::pytorch_half_pixel)
+        return 0.0L;
       const Real position = resize_source(static_cast<Real>(at[axis]), n, m, options.coordinates);
       return std::clamp(position, 0.0L, n - 1);
     };

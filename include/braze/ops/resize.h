@@ -20,9 +20,9 @@ enum class Interpolation : std::uint8_t {
 enum class ResizeCoordinates : std::uint8_t {
   /// `(i + 0.5) * n / m - 0.5`, as in OpenCV and PyTorch.
   half_pixel,
-  /// The same, but 0 if `m` is 1, as ONNX defines it.
+  /// The same, but 0 if there is one output, as ONNX defines it.
   pytorch_half_pixel,
-  /// `i * (n - 1) / (m - 1)`, or 0 if `m` is 1.
+  /// `i * (n - 1) / (m - 1)`, or 0 if there is one output.
   align_corners,
   /// `i * n / m`.
   asymmetric,
