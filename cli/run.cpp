@@ -1,9 +1,9 @@
 // `braze run`.
 
 #include <braze/npy.h>
-#include <unistd.h>
 
 #include <filesystem>
+#include <random>
 #include <system_error>
 
 #include "arguments.h"
@@ -49,7 +49,9 @@ fs::path output_path(const fs::path& folder, std::size_t position) {
 
 // No file takes its name until all are written, so a failure also spares those of an earlier run.
 void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
-  const auto draft = [&](std::size_t i) { return folder / fmt::format(".{}.{}.npy", getpid(), i); };
+  const auto draft = [&, run = std::random_device()()](std::size_t i) {
+    return folder / fmt::format(".{:08x}.{}.npy", run, i);
+  };
   Provisional made;
   make_folders(folder, made);
   for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -1,12 +1,11 @@
 #include <braze/npy.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <random>
 
 #include "runtime/fail.h"
 
@@ -281,12 +280,16 @@ void save_npy(const std::string& path, const View& view) {
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);
   if (error) fail<RuntimeError>("cannot write {}: {}", quote(path), error.message());
-  if (fs::exists(target, error) && !fs::is_regular_file(target, error))
+  const fs::file_status old = fs::status(target, error);
+  if (fs::exists(old) && !fs::is_regular_file(old))
     fail("cannot write {}: it is not a regular file", quote(path));
-  static std::atomic<unsigned> saves = 0;
-  const fs::path temporary = target.parent_path() / fmt::format(".braze-{}-{}", getpid(), saves++);
+  // Containers that share a volume may share a process id too.
+  std::random_device random;
+  const fs::path temporary =
+      target.parent_path() / fmt::format(".braze-{:08x}{:08x}", random(), random());
 
   std::ofstream file(temporary, std::ios::binary);
+  if (file && fs::exists(old)) fs::permissions(temporary, old.permissions(), error);
   file << format_header(dense.dtype(), dense.shape());
   file.write(static_cast<const char*>(dense.data()),
              static_cast<std::streamsize>(dense.shape().elements() * size_of(dense.dtype())));

@@ -93,6 +93,14 @@ BOOST_FIXTURE_TEST_CASE(every_type_and_rank_round_trips, ScratchFolder) {
   BOOST_TEST(std::distance(fs::directory_iterator(path()), {}) == 1);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_private_file_stays_private, ScratchFolder) {
+  const std::string file = write("a.npy", "");
+  constexpr fs::perms own = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(file, own);
+  save_npy(file, View());
+  BOOST_TEST((fs::status(file).permissions() == own));
+}
+
 BOOST_FIXTURE_TEST_CASE(file_errors_name_the_path, ScratchFolder) {
   CHECK_REFUSED(load_npy(path() + "/missing.npy"), "missing.npy\": No such file");
   CHECK_REFUSED(load_npy(path()), "Is a directory");
