@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/fork.h"
+
 namespace braze::runtime {
 
 /// Holds its block as a node of the map, so that giving it back allocates nothing and cannot fail.
@@ -22,9 +24,10 @@ BufferPool::Blocks::node_type BufferPool::make_node(std::size_t bytes) {
 }
 
 void BufferPool::keep(Blocks::node_type node) {
-  const std::scoped_lock lock(mutex_);
+  Blocks::node_type evicted;  // Freed once the lock is released.
+  const Lock lock(mutex_);
   idle_.insert(std::move(node));
-  if (idle_.size() > capacity_) idle_.erase(idle_.begin());
+  if (idle_.size() > capacity_) evicted = idle_.extract(idle_.begin());
 }
 
 void BufferPool::warm(std::size_t bytes) {
@@ -38,7 +41,7 @@ void BufferPool::warm(std::size_t bytes) {
 std::shared_ptr<std::byte> BufferPool::acquire(std::size_t bytes) {
   Blocks::node_type node;
   {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (const auto fit = idle_.lower_bound(bytes); fit != idle_.end()) node = idle_.extract(fit);
   }
   if (node.empty()) node = make_node(bytes);
