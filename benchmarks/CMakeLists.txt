@@ -12,6 +12,13 @@ foreach(name IN ITEMS calls collate compile kernels libraries sizes)
   target_compile_options(braze-bench-${name} PRIVATE -O3 -march=native)
 endforeach()
 
+add_executable(braze-first-result first_result.cpp)
+target_include_directories(braze-first-result PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(braze-first-result PRIVATE braze::braze)
+add_dependencies(braze-bench-calls braze-first-result)
+target_compile_definitions(braze-bench-calls PRIVATE
+  FIRST_RESULT_PROGRAM="$<TARGET_FILE:braze-first-result>")
+
 find_package(Eigen3 REQUIRED CONFIG)
 # oneDNN's own CMake package asks for OpenCL's headers.
 find_library(BRAZE_DNNL dnnl REQUIRED)

@@ -3,29 +3,27 @@
 #include <braze/braze.h>
 
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
 #include "benchmarks/race.h"
-#include "benchmarks/stem.h"
 
 namespace braze::bench {
 namespace {
 
-/// The time from tracing the stem to its result, in a child of a process that has compiled nothing.
+/// In a process of its own. Negative if that failed.
 double seconds_to_first_result(const std::string& cache_folder) {
-  const Tensor x(DType::f32, {1, 64, 56, 56});
-  const Tensor per_channel(DType::f32, {64, 1, 1});
-  return seconds_in_child([] {},
-                          [&] {
-                            set_kernel_cache_options({.folder = cache_folder});
-                            jit([](const Expr& x, const Expr& scale, const Expr& shift) {
-                              return stem(Stem::plain, x, scale, shift);
-                            })(x, per_channel, per_channel);
-                          });
+  setenv("BRAZE_CACHE_DIR", cache_folder.c_str(), /*replace=*/1);
+  setenv("PROGRAM", FIRST_RESULT_PROGRAM, /*replace=*/1);
+  const std::unique_ptr<FILE, int (*)(FILE*)> output(popen("\"$PROGRAM\"", "r"), pclose);
+  setenv("BRAZE_CACHE_DIR", "", /*replace=*/1);
+  std::array<char, 32> line{};
+  return output && std::fgets(line.data(), line.size(), output.get()) != nullptr
+             ? std::stod(line.data())
+             : -1;
 }
 
-// First in the file, so that LLVM is still cold.
 void first_result_from_disk(benchmark::State& state) {
   std::string folder = std::filesystem::temp_directory_path() / "braze-bench-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return state.SkipWithError("cannot make a folder");
