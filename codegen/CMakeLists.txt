@@ -2,15 +2,20 @@
 add_library(braze_codegen STATIC
   body_emitter.cpp
   iteration.cpp
+  kernel_frame.cpp
   lane_builder.cpp
   llvm_module.cpp
+  open_extents.cpp
   shape_history.cpp
   stage_indices.cpp
-  structure.cpp)
+  structure.cpp
+  tile.cpp)
 braze_use_mlir(braze_codegen)
 target_link_libraries(braze_codegen PUBLIC
   braze_codegen_scalar
   braze_ir
+  braze_passes
+  braze_runtime
   MLIRArithToLLVM
   MLIRBuiltinToLLVMIRTranslation
   MLIRControlFlowToLLVM

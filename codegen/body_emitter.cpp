@@ -43,22 +43,46 @@ Value BodyEmitter::emit_block(mlir::Block& block, Iteration iteration) {
   return yielded.empty() ? Value() : values_.at(yielded.front());
 }
 
+void BodyEmitter::emit_position(ir::StageOp stage, const Iteration& iteration) {
+  mlir::Block& body = *stage.getBody();
+  if (const Value element = emit_block(body, iteration)) {
+    store(iteration, frame_.memory_of(stage.getResult()), indices_.value_of(body.getTerminator()),
+          nullptr, element);
+  }
+}
+
+BodyEmitter::Totals BodyEmitter::in_registers(ir::FoldOp fold, std::int64_t width) {
+  return {[=, this] { return identity(fold, width); },
+          [=, this](Value a, Value b) { return combine(fold, a, b); }};
+}
+
+Value BodyEmitter::emit_blocked_sum(const Totals& totals, Value begin, Value end, Value block,
+                                    Value total, LaneBuilder::Step step) {
+  const auto add_block = [&](Value from, Value so_far) {
+    const Value next = arith::AddIOp::create(builder_, from, block);
+    const Value to = arith::MinSIOp::create(builder_, next, end);
+    return totals.join(so_far, builder_.loop(from, to, totals.start(), step));
+  };
+  total = builder_.loop(begin, end, total, add_block, block);
+  builder_.tag("blocked");
+  return total;
+}
+
 Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
   return llvm::TypeSwitch<mlir::Operation*, Value>(op)
       .Case([&](ir::ConstantOp constant) {
-        if (!context_.variation.constants.contains(op))
+        if (!frame_.variation().constants.contains(op))
           return builder_.constant(constant.getValue());
         return builder_.argument(bits_of(constant.getValue()),
                                  register_type(constant.getType(), builder_.getContext()));
       })
       .Case([&](ir::LoadOp read) {
-        return load(iteration, context_.memory_of(read.getSource()), indices_.value_of(op),
-                    nullptr);
+        return load(iteration, frame_.memory_of(read.getSource()), indices_.value_of(op), nullptr);
       })
       .Case([&](ir::StoreOp write) {
         const Value condition = iteration.emit_condition(builder_, write.getCondition());
-        store(iteration, context_.memory_of(write.getDestination()), indices_.value_of(op),
-              condition, values_.at(write.getValue()));
+        store(iteration, frame_.memory_of(write.getDestination()), indices_.value_of(op), condition,
+              values_.at(write.getValue()));
         return Value();
       })
       .Case([&](ir::HoldsOp holds) {
@@ -84,9 +108,7 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
 }
 
 Value BodyEmitter::emit_iota(mlir::Operation* op, const Iteration& iteration) {
-  const Value index = iteration.emit(builder_, iteration.in_lanes(indices_.value_of(op)));
-  if (mlir::getElementTypeOrSelf(index).isInteger(64)) return index;
-  return builder_.createOrFold<arith::ExtSIOp>(shaped_like(index, builder_.getI64Type()), index);
+  return builder_.resize(iteration.emit(builder_, iteration.in_lanes(indices_.value_of(op))), 64);
 }
 
 Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
@@ -113,13 +135,7 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   if (const auto fault = bind.getFault()) {
     Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ne, index, clamped);
     outside = builder_.both(outside, iteration.mask(builder_));
-    builder_.branch(
-        builder_.any_lane(outside),
-        [&] {
-          context_.report_fault(*fault);
-          return Value();
-        },
-        [] { return Value(); });
+    builder_.when(builder_.any_lane(outside), [&] { frame_.report_fault(*fault); });
   }
   return {};
 }

@@ -2,41 +2,19 @@
 #pragma once
 
 #include "codegen/iteration.h"
-#include "codegen/scalar/elementwise.h"
-#include "codegen/shape_history.h"
+#include "codegen/kernel_frame.h"
 #include "codegen/stage_indices.h"
 
 namespace braze::codegen {
 
-struct Memory {
-  /// A pointer, or a vector of them.
-  mlir::Value address;
-  /// As held in registers. Booleans are bytes in memory.
-  mlir::Type element;
-  /// Whether a load may run up to a register past the last element. Scratch has room for that.
-  bool padded = false;
-  /// A number of bytes that `address` is known to be a multiple of.
-  std::int64_t alignment = 1;
-  /// Whether it is known that nothing writes here while the kernel runs.
-  bool read_only = false;
-  /// Whether stores should go past the caches.
-  bool streamed = false;
-};
-
-/// What a stage needs of the kernel around it.
-struct StageContext {
-  llvm::function_ref<Memory(mlir::Value tensor)> memory_of;
-  /// Emits the code that makes the call fail with `message`.
-  llvm::function_ref<void(llvm::StringRef message)> report_fault;
-  /// Empty unless the builder takes sizes as arguments.
-  Variation variation = {};
-};
+/// A sum that is not spread further starts afresh this often, which bounds its rounding error.
+inline constexpr std::int64_t sum_block = 64;
 
 class BodyEmitter {
  protected:
-  BodyEmitter(LaneBuilder& builder, const Arithmetic& arithmetic, const StageContext& context,
+  BodyEmitter(LaneBuilder& builder, const Arithmetic& arithmetic, KernelFrame& frame,
               const StageIndices& indices)
-      : context_(context), indices_(indices), builder_(builder), arithmetic_(arithmetic) {}
+      : frame_(frame), indices_(indices), builder_(builder), arithmetic_(arithmetic) {}
   ~BodyEmitter() = default;
 
   /// `offset` is an expression of the stage's variables. A null `condition` holds in every lane.
@@ -48,6 +26,18 @@ class BodyEmitter {
 
   /// Returns what the block yields, if anything.
   mlir::Value emit_block(mlir::Block& block, Iteration iteration);
+  /// The body of `stage` at one position, and the store of what it yields.
+  void emit_position(ir::StageOp stage, const Iteration& iteration);
+
+  /// How a fold makes a total of no terms, and how it joins two totals.
+  struct Totals {
+    std::function<mlir::Value()> start;
+    std::function<mlir::Value(mlir::Value, mlir::Value)> join;
+  };
+  Totals in_registers(ir::FoldOp fold, std::int64_t width);
+  /// A loop that gives each `block` of its steps a total of its own, and joins that to `total`.
+  mlir::Value emit_blocked_sum(const Totals& totals, mlir::Value begin, mlir::Value end,
+                               mlir::Value block, mlir::Value total, LaneBuilder::Step step);
 
   /// Whether the result depends on the order of the terms.
   static bool is_inexact(ir::FoldOp fold);
@@ -55,7 +45,7 @@ class BodyEmitter {
   /// `b` may be a scalar where `a` is a vector.
   mlir::Value combine(ir::FoldOp fold, mlir::Value a, mlir::Value b);
 
-  const StageContext& context_;
+  KernelFrame& frame_;
   const StageIndices& indices_;
 
  private:

@@ -1,7 +1,6 @@
 #include "codegen/iteration.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/IR/TypeUtilities.h>
 
 namespace braze::codegen {
 namespace {
@@ -10,14 +9,6 @@ using ir::IndexExpr;
 using mlir::Value;
 using Kind = IndexExpr::Kind;
 namespace arith = mlir::arith;
-
-Value resized(LaneBuilder& builder, Value value, unsigned bits) {
-  if (mlir::getElementTypeOrSelf(value).isInteger(bits)) return value;
-  mlir::Type type = builder.getIntegerType(bits);
-  if (is_vector(value)) type = mlir::VectorType::get(width_of(value), type);
-  return bits == 64 ? builder.createOrFold<arith::ExtSIOp>(type, value)
-                    : builder.createOrFold<arith::TruncIOp>(type, value);
-}
 
 template <typename Op>
 Value apply(LaneBuilder& builder, Value a, Value b) {
@@ -126,6 +117,12 @@ std::optional<LanePattern> Iteration::pattern(const IndexExpr& e) const {
   return LanePattern{base, in_each_lane(e - base, active_)};
 }
 
+void Iteration::move_constant_to_base(LanePattern& pattern, const IndexExpr& offset) const {
+  const std::int64_t shift = in_loops(offset).constant_term();
+  pattern.base = pattern.base + shift;
+  for (std::int64_t& lane : pattern.offsets) lane -= shift;
+}
+
 Value Iteration::emit(LaneBuilder& builder, const IndexExpr& e) const {
   // Sums may wrap on the way, so only the result and the atoms' operands have to fit.
   constexpr ir::Interval narrow{-(1 << 29), 1 << 29};
@@ -172,7 +169,7 @@ Value Iteration::emit_sum(LaneBuilder& builder, const IndexExpr& e, unsigned bit
     accumulate(scalar,
                value == 0 ? builder.integer(0, scalar_bits) : builder.size(value, scalar_bits));
   }
-  if (scalar) accumulate(vector, resized(builder, scalar, bits));
+  if (scalar) accumulate(vector, builder.resize(scalar, bits));
   return vector;
 }
 
@@ -196,7 +193,7 @@ Value Iteration::emit_atom(LaneBuilder& builder, const IndexExpr& atom, unsigned
     const Value quotient = apply<arith::DivUIOp>(builder, shifted, divisor);
     return multiples == 0 ? quotient : apply<arith::SubIOp>(builder, quotient, operand(multiples));
   }
-  default: return resized(builder, values_[atom.id()], bits);
+  default: return builder.resize(values_[atom.id()], bits);
   }
 }
 

@@ -71,6 +71,8 @@ class Iteration {
   /// Whether `e` can be computed here, as a scalar.
   bool is_uniform(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
+  /// Moves the constant of `offset`, which follows from shapes, out of the lanes of its `pattern`.
+  void move_constant_to_base(LanePattern& pattern, const ir::IndexExpr& offset) const;
 
   /// A scalar if `e` is uniform; else a vector, of `i32` where that is wide enough.
   mlir::Value emit(LaneBuilder& builder, const ir::IndexExpr& e) const;

@@ -17,15 +17,10 @@ struct KernelInterface {
   llvm::SmallVector<mlir::Value> buffers;
   std::vector<std::int64_t> parameters;
   std::size_t scratch_bytes = 0;
+  /// The kernel stores `n` in its status word to fail with `faults[n - 1]`.
   std::vector<std::string> faults;
   /// Only for a GPU.
   runtime::cuda::BlockInterface block;
-
-  /// What the kernel stores in its status word to fail with `message`.
-  std::int64_t fault_number(llvm::StringRef message) {
-    if (!llvm::is_contained(faults, message)) faults.push_back(message.str());
-    return llvm::find(faults, message) - faults.begin() + 1;
-  }
 };
 
 struct KernelLoops {

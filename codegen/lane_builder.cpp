@@ -4,6 +4,7 @@
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/Matchers.h>
+#include <mlir/IR/TypeUtilities.h>
 
 #include "codegen/scalar/elementwise.h"
 
@@ -13,14 +14,33 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace scf = mlir::scf;
 
+constexpr llvm::StringLiteral schedule_attribute = "braze.schedule";
+
+llvm::StringRef schedule_of(mlir::Operation* op) {
+  const auto schedule = op->getAttrOfType<mlir::StringAttr>(schedule_attribute);
+  return schedule ? schedule.strref() : "";
+}
+
 std::int64_t width_of(Value value) {
   const auto type = llvm::dyn_cast<mlir::VectorType>(value.getType());
   return type ? type.getNumElements() : 1;
 }
 
+void LaneBuilder::start_function(mlir::Block* entry, MakeArgument make_argument, bool takes_sizes) {
+  setInsertionPointToEnd(entry);
+  entry_ = entry;
+  make_argument_ = std::move(make_argument);
+  takes_sizes_ = takes_sizes;
+}
+
 Value LaneBuilder::integer(std::int64_t value, unsigned bits) {
-  return arith::ConstantOp::create(
+  Value& known = integers_[{value, bits}];
+  if (known) return known;
+  const InsertionGuard guard(*this);
+  setInsertionPointToStart(entry_);
+  known = arith::ConstantOp::create(
       *this, getIntegerAttr(getIntegerType(bits), llvm::APInt(64, value).trunc(bits)));
+  return known;
 }
 
 Value LaneBuilder::size(std::int64_t value, unsigned bits) {
@@ -51,6 +71,14 @@ Value LaneBuilder::first_lanes(std::int64_t count, std::int64_t width) {
   llvm::SmallVector<std::int64_t, 64> lanes(width, 0);
   std::fill_n(lanes.begin(), count, 1);
   return integers(lanes, 1);
+}
+
+Value LaneBuilder::resize(Value value, unsigned bits) {
+  if (mlir::getElementTypeOrSelf(value).isInteger(bits)) return value;
+  mlir::Type type = getIntegerType(bits);
+  if (is_vector(value)) type = mlir::VectorType::get(width_of(value), type);
+  return bits == 64 ? createOrFold<arith::ExtSIOp>(type, value)
+                    : createOrFold<arith::TruncIOp>(type, value);
 }
 
 Value LaneBuilder::spread(Value value, std::int64_t width) {
@@ -158,7 +186,7 @@ Value LaneBuilder::guarded_loop(Value begin, Value end, Value carried, Step body
 
 void LaneBuilder::tag(llvm::StringRef schedule) {
   if (getInsertionPoint() == getInsertionBlock()->begin()) return;
-  std::prev(getInsertionPoint())->setAttr("braze.schedule", getStringAttr(schedule));
+  std::prev(getInsertionPoint())->setAttr(schedule_attribute, getStringAttr(schedule));
 }
 
 }  // namespace braze::codegen

@@ -10,17 +10,17 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   explicit LaneBuilder(mlir::MLIRContext* context)
       : ImplicitLocOpBuilder(mlir::UnknownLoc::get(context), context) {}
 
+  using MakeArgument = std::function<mlir::Value(std::int64_t bits, mlir::Type)>;
+  /// Comes before all else.
+  void start_function(mlir::Block* entry, MakeArgument make_argument, bool takes_sizes);
+
+  /// Each is defined once, at the start of the function.
   mlir::Value integer(std::int64_t value, unsigned bits = 64);
   /// An integer that follows from shapes: a constant, unless sizes are taken as arguments.
   mlir::Value size(std::int64_t value, unsigned bits = 64);
   bool takes_sizes() const { return takes_sizes_; }
   /// Gives the kernel a further argument with these bits, and reads it as this type.
   mlir::Value argument(std::int64_t bits, mlir::Type type) { return make_argument_(bits, type); }
-  using MakeArgument = std::function<mlir::Value(std::int64_t bits, mlir::Type)>;
-  void take_arguments(MakeArgument make, bool for_sizes) {
-    make_argument_ = std::move(make);
-    takes_sizes_ = for_sizes;
-  }
 
   mlir::Value integers(llvm::ArrayRef<std::int64_t> values, unsigned bits);
   /// `value` may belong to another context.
@@ -29,6 +29,8 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   /// True in the first `count` of `width` lanes.
   mlir::Value first_lanes(std::int64_t count, std::int64_t width);
 
+  /// Signed integers, as 32 or 64 bits.
+  mlir::Value resize(mlir::Value value, unsigned bits);
   /// A scalar in each of `width` lanes. A vector, or anything for a width of 1, stays as it is.
   mlir::Value spread(mlir::Value value, std::int64_t width);
   /// Spreads all of `values` if any is a vector.
@@ -62,9 +64,14 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   void tag(llvm::StringRef schedule);
 
  private:
+  mlir::Block* entry_ = nullptr;
+  llvm::DenseMap<std::pair<std::int64_t, unsigned>, mlir::Value> integers_;
   MakeArgument make_argument_;
   bool takes_sizes_ = false;
 };
+
+/// What `tag` has said of `op`, if anything.
+llvm::StringRef schedule_of(mlir::Operation* op);
 
 /// 1 for a scalar.
 std::int64_t width_of(mlir::Value value);

@@ -30,7 +30,25 @@ std::int64_t bits_of(mlir::TypedAttr number) {
       .getSExtValue();
 }
 
-Variation ShapeHistory::observe(ir::KernelOp kernel, std::size_t position) {
+bool ShapeHistory::Record::add(llvm::ArrayRef<std::int64_t> numbers) {
+  const bool is_new = first.size() != numbers.size();
+  if (is_new) *this = {llvm::to_vector<0>(numbers), llvm::BitVector(numbers.size())};
+  for (const auto [i, number] : llvm::enumerate(numbers)) {
+    if (number != first[i]) varies.set(i);
+  }
+  return is_new;
+}
+
+llvm::SmallVector<std::int64_t> ShapeHistory::observe(ir::GraphOp graph) {
+  llvm::SmallVector<std::int64_t> extents;
+  for (auto input : graph.getOps<ir::InputOp>()) llvm::append_range(extents, ir::shape_of(input));
+  const std::lock_guard lock(mutex_);
+  inputs_.add(extents);
+  return llvm::map_to_vector(inputs_.varies.set_bits(), [&](unsigned i) { return extents[i]; });
+}
+
+Variation ShapeHistory::observe(ir::KernelOp kernel, std::size_t position,
+                                llvm::ArrayRef<std::int64_t> likely) {
   llvm::SmallVector<Number> numbers;
   llvm::hash_code structure = position;
   kernel.walk([&](mlir::Operation* op) {
@@ -48,14 +66,12 @@ Variation ShapeHistory::observe(ir::KernelOp kernel, std::size_t position) {
   const std::lock_guard lock(mutex_);
   if (records_.size() == most_records) records_.clear();
   Record& record = records_[structure];
-  if (record.first.size() != numbers.size()) {
-    record = {llvm::map_to_vector<0>(numbers, std::mem_fn(&Number::value)),
-              llvm::BitVector(numbers.size())};
-  }
+  const bool is_new = record.add(llvm::map_to_vector(numbers, std::mem_fn(&Number::value)));
   Variation variation;
   for (const auto [i, number] : llvm::enumerate(numbers)) {
-    if (number.value != record.first[i] || ((presumed_ >> (i % 64)) & 1) != 0) record.varies.set(i);
-    if (!record.varies[i]) continue;
+    const bool is_likely = is_new && llvm::isa<ir::StageOp>(number.op) && number.value > 1 &&
+                           llvm::is_contained(likely, number.value);
+    if (!record.varies[i] && !is_likely && ((presumed_ >> (i % 64)) & 1) == 0) continue;
     if (llvm::isa<ir::StageOp>(number.op)) {
       variation.extents.insert({number.op, number.variable});
     } else {

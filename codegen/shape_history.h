@@ -32,18 +32,25 @@ class ShapeHistory {
   /// Bit `i % 64` of `presumed` makes a kernel's `i`th number count as varying from the start.
   explicit ShapeHistory(std::uint64_t presumed) : presumed_(presumed) {}
 
+  /// Returns those of a graph's input extents that have had other values, and remembers them all.
+  llvm::SmallVector<std::int64_t> observe(ir::GraphOp graph);
   /// Compares `kernel` with the earlier ones that had its operations and its `position` in their
-  /// graphs, and remembers it.
-  Variation observe(ir::KernelOp kernel, std::size_t position);
+  /// graphs, and remembers it. If there are none, the extents among `likely` count as varying.
+  Variation observe(ir::KernelOp kernel, std::size_t position,
+                    llvm::ArrayRef<std::int64_t> likely = {});
 
  private:
   struct Record {
     llvm::SmallVector<std::int64_t, 0> first;
     llvm::BitVector varies;
+
+    /// Returns whether these are the first `numbers` of their kind.
+    bool add(llvm::ArrayRef<std::int64_t> numbers);
   };
 
   std::uint64_t presumed_;
   std::mutex mutex_;
+  Record inputs_;
   /// By a hash of the operations.
   std::map<std::size_t, Record> records_;
 };

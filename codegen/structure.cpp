@@ -8,11 +8,13 @@ namespace {
 
 class Writer {
  public:
-  Writer(std::string& bytes, Spellings& spellings) : out_(bytes), spellings_(spellings) {}
+  Writer(std::string& bytes, Spellings& spellings) : out_(bytes), spellings_(spellings) {
+    numbers_.reserve(2048);
+  }
 
   void write(mlir::Operation& op) {
     write_text_once(op.getName());
-    write_text_once(op.getPropertiesAsAttribute());
+    write_text_once(properties_of(op));
     write_text_once(op.getRawDictionaryAttrs());
     write_count(op.getNumOperands());
     for (const mlir::Value operand : op.getOperands()) write_number(operand.getAsOpaquePointer());
@@ -32,7 +34,24 @@ class Writer {
   }
 
  private:
-  void write_count(std::uint64_t count) { llvm::encodeULEB128(count, out_); }
+  /// Making the attribute is slow, and most operations have the properties of an earlier one.
+  mlir::Attribute properties_of(mlir::Operation& op) {
+    if (op.getPropertiesStorageSize() == 0) return {};
+    auto& [like, attribute] = properties_[{op.getName(), op.hashProperties()}];
+    if (like == nullptr || !op.getName().compareOpProperties(like->getPropertiesStorage(),
+                                                             op.getPropertiesStorage())) {
+      like = &op;
+      attribute = op.getPropertiesAsAttribute();
+    }
+    return attribute;
+  }
+
+  void write_count(std::uint64_t count) {
+    std::array<std::uint8_t, 10> digits;
+    for (const unsigned i : llvm::seq(llvm::encodeULEB128(count, digits.data()))) {
+      out_ += static_cast<char>(digits[i]);
+    }
+  }
 
   /// Things are numbered as they first appear. Returns whether this is the first time.
   bool write_number(const void* thing) {
@@ -47,7 +66,7 @@ class Writer {
     if (!write_number(identity)) return;
     std::string& text = spellings_[identity];
     if (text.empty() && identity != nullptr) llvm::raw_string_ostream(text) << thing;
-    out_ << text << '\0';
+    (out_ += text) += '\0';
   }
 
   void define(mlir::ValueRange values) {
@@ -58,9 +77,12 @@ class Writer {
     }
   }
 
-  llvm::raw_string_ostream out_;
+  std::string& out_;
   Spellings& spellings_;
   llvm::DenseMap<const void*, std::uint64_t> numbers_;
+  llvm::DenseMap<std::pair<mlir::OperationName, llvm::hash_code>,
+                 std::pair<mlir::Operation*, mlir::Attribute>>
+      properties_;
 };
 
 }  // namespace

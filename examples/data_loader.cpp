@@ -50,7 +50,7 @@ void pool_in_place(const std::vector<std::vector<Tensor>>& batches) {
     check(pool.kernel_count({batch.values(), batch.lengths()}), 1);
   }
   // Lengths and addresses are run-time data.
-  check(pool.cache_stats().compilations, 1);
+  check(pool.cache_stats().misses, 1);
 }
 
 }  // namespace

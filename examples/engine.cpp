@@ -109,6 +109,6 @@ int main() {
   // Each batch size was built once, whichever threads met it first.
   const Metrics metrics = head.metrics();
   check(metrics.work.calls, 4 * 200);
-  check(metrics.cache.compilations, max_batch);
+  check(metrics.cache.misses, max_batch);
   std::cout << '\n' << metrics;
 }

@@ -69,7 +69,7 @@ void rotate_heads() {
     check(at(turned, {0, 3, 1}),
           at(queries, {3, 1}) * std::cos(angle) - at(queries, {3, 17}) * std::sin(angle), 1e-3);
   }
-  check(rotary.cache_stats().compilations, 1);
+  check(rotary.cache_stats().misses, 1);
   check(rotary.kernel_count({queries, 0}), 1);
 }
 

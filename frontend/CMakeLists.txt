@@ -2,6 +2,7 @@ add_library(braze_frontend STATIC
   bind_layouts.cpp
   buffer_plan.cpp
   call.cpp
+  choose_back_end.cpp
   compiler.cpp
   describe_signature.cpp
   executable.cpp
@@ -21,10 +22,7 @@ add_library(braze_frontend STATIC
   ops/reindex.cpp
   ops/resize.cpp
   ops/statistics.cpp
-  ops/views.cpp
-  targets/cpu.cpp
-  targets/cuda.cpp
-  targets/target.cpp)
+  ops/views.cpp)
 braze_use_mlir(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes MLIRAsmParser)
 # These serve calls, and use no MLIR.
@@ -39,8 +37,9 @@ target_compile_definitions(braze PRIVATE BRAZE_VERSION="${PROJECT_VERSION}")
 target_include_directories(braze PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(braze PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,braze_frontend,braze_runtime>")
+target_link_libraries(braze PRIVATE braze_frontend)
 # The pool's threads never end, so their code must stay loaded.
 target_link_options(braze PRIVATE LINKER:-z,nodelete)
+# These two define the API, which nothing inside the library may refer to.
 set_target_properties(braze PROPERTIES
   LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_runtime")

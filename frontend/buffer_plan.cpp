@@ -43,17 +43,12 @@ std::size_t plan_temporaries(ir::GraphOp graph, BufferPlan& plan) {
 bool can_overwrite(ir::StoreOp store, ir::InputOp input) {
   auto stage = store->getParentOfType<ir::StageOp>();
   auto kernel = store->getParentOfType<ir::KernelOp>();
-  if (ir::shape_of(input) != stage.getShape() ||
-      ir::shape_of(store.getDestination()) != stage.getShape()) {
-    return false;
-  }
-  const ir::Coordinates here =
-      ir::Domain(stage.getShape()).simplify(ir::identity_coordinates(stage.getShape().size()));
-  return llvm::equal(store.getAt(), here) &&
+  return ir::is_own_position(stage, store.getDestination(), store.getAt()) &&
+         ir::shape_of(input) == stage.getShape() &&
          llvm::all_of(input->getUsers(), [&](mlir::Operation* user) {
            auto load = llvm::cast<ir::LoadOp>(user);
            return load->getParentOfType<ir::KernelOp>()->isBeforeInBlock(kernel) ||
-                  (stage->isAncestor(load) && llvm::equal(load.getAt(), here));
+                  (stage->isAncestor(load) && ir::is_own_position(stage, input, load.getAt()));
          });
 }
 

@@ -1,18 +1,20 @@
 #include "frontend/compiler.h"
 
+#include <mlir/IR/TypeUtilities.h>
 #include <mlir/Pass/PassManager.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
+#include "codegen/back_end.h"
 #include "frontend/bind_layouts.h"
 #include "frontend/buffer_plan.h"
 #include "frontend/graph_state.h"
 #include "frontend/kernel_facts.h"
 #include "frontend/spare_context.h"
-#include "frontend/targets/target.h"
 #include "ir/dot.h"
 #include "ir/stages.h"
 #include "passes/passes.h"
@@ -43,26 +45,35 @@ void run_passes(ir::GraphOp graph, llvm::function_ref<void(mlir::OpPassManager&)
   const mlir::ScopedDiagnosticHandler handler(
       graph.getContext(), [&](const mlir::Diagnostic& error) { errors += error.str() + '\n'; });
   auto pipeline = mlir::PassManager::on<ir::GraphOp>(graph.getContext());
-  pipeline.enableVerifier(should_verify());
+  pipeline.enableVerifier(codegen::should_verify());
   add_passes(pipeline);
   if (failed(pipeline.run(graph))) fail<InternalError>("a pass failed: {}", errors);
 }
 
 /// Gives `launch` its code, and ends its name with the start of the code's key.
-void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const Target& target,
+void attach_code(runtime::Launch& launch, mlir::ModuleOp loops, const BackEnd& back_end,
                  const SpareContext& context) {
   using runtime::KernelCache;
   const KernelCache::Key key =
-      KernelCache::key_of(target.identity() + codegen::structure_of(loops, context.spellings()));
+      KernelCache::key_of(back_end.identity() + codegen::structure_of(loops, context.spellings()));
   launch.name += '_' + runtime::to_hex(key).substr(0, 6);
   launch.code = KernelCache::of_process().find_or_compile(
-      key, [&] { return target.compile(loops, codegen::Format::object); },
-      [&](std::string_view code) { return target.load(code, launch.name); });
+      key, [&] { return back_end.compile(loops, codegen::Format::object); },
+      [&](std::string_view code) { return back_end.load(code, launch.name); });
 }
 
 std::vector<runtime::Port> with_layouts(std::vector<runtime::Port> ports, Layouts layouts) {
   for (auto [port, layout] : llvm::zip_equal(ports, layouts)) port.layout = layout;
   return ports;
+}
+
+std::vector<DType> exact_uses(mlir::Value input) {
+  std::set<DType> types;
+  for (mlir::Operation* user : input.getUsers()) {
+    if (llvm::isa<ir::CastOp>(user) && user->hasAttr(exact_attribute))
+      types.insert(to_dtype(mlir::getElementTypeOrSelf(user->getResult(0))));
+  }
+  return {types.begin(), types.end()};
 }
 
 runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
@@ -86,7 +97,7 @@ struct Compiler::Snapshot {
     runtime::require_headroom(working_bytes);
     graph = state->graph->clone();
     for (auto input : graph->getOps<ir::InputOp>()) {
-      inputs.push_back(port_for(input.getName(), input));
+      inputs.emplace_back(port_for(input.getName(), input)).used_as = exact_uses(input);
     }
     for (auto output : graph->getOps<ir::OutputOp>()) {
       outputs.push_back(port_for(output.getName(), output.getValue()));
@@ -100,28 +111,30 @@ struct Compiler::Snapshot {
   }
 
   /// A copy of the graph, as primitives or, from that stage on, as kernels.
-  OwnedGraph advanced_to(Stage stage, const Target& target, Layouts input_layouts,
+  OwnedGraph advanced_to(Stage stage, const BackEnd& back_end, Layouts input_layouts,
                          Layouts output_layouts) const {
     OwnedGraph copy = graph.get().clone();
     bind_layouts(*copy, input_layouts, output_layouts);
     run_passes(*copy, [&](mlir::OpPassManager& pipeline) {
       passes::add_lowering(pipeline, fuse, math == Math::fast);
-      if (stage != Stage::lowered) target.add_fusion(pipeline);
+      if (stage != Stage::lowered) back_end.add_fusion(pipeline);
     });
     return copy;
   }
 
   /// Fills in all of `program` but its machine code, and returns the loops of each launch.
   std::vector<OwnedLoops> plan(runtime::Program& program, Layouts input_layouts,
-                               Layouts output_layouts, const Target& target,
+                               Layouts output_layouts, const BackEnd& back_end,
                                mlir::MLIRContext& context) const {
     const runtime::Lock lock(state->mutex);
-    OwnedGraph fused = advanced_to(Stage::fused, target, input_layouts, output_layouts);
+    OwnedGraph fused = advanced_to(Stage::fused, back_end, input_layouts, output_layouts);
     const BufferPlan buffers = plan_buffers(*fused, program);
+    const auto varying = history->observe(graph.get());
     std::vector<OwnedLoops> all_loops;
     for (auto kernel : fused->getOps<ir::KernelOp>()) {
-      const codegen::Variation variation = history->observe(kernel, program.launches.size());
-      auto [loops, interface] = target.emit(kernel, variation, context);
+      const codegen::Variation variation =
+          history->observe(kernel, program.launches.size(), varying);
+      auto [loops, interface] = back_end.emit(kernel, variation, context);
       runtime::Launch& launch = program.launches.emplace_back(
           runtime::Launch{.parameters = std::move(interface.parameters),
                           .tiles = ir::element_count(kernel.getGrid()),
@@ -163,11 +176,11 @@ Compiler::Compiler(const Graph& graph, const CompileOptions& options, History hi
 const std::vector<runtime::Port>& Compiler::inputs() const { return snapshot_->inputs; }
 const std::vector<runtime::Port>& Compiler::outputs() const { return snapshot_->outputs; }
 
-runtime::Program Compiler::compile(const Target& target, Layouts inputs, Layouts outputs) const {
-  if (const llvm::StringRef folder = std::getenv("BRAZE_DUMP"); !folder.empty()) {
-    write_dumps(folder.str(), target, inputs, outputs);
+runtime::Program Compiler::compile(const BackEnd& back_end, Layouts inputs, Layouts outputs) const {
+  if (const llvm::StringRef folder = secure_getenv("BRAZE_DUMP"); !folder.empty()) {
+    write_dumps(folder.str(), back_end, inputs, outputs);
   }
-  target.require_device();
+  back_end.require_device();
 
   const auto delay = runtime::delay_fork();
   runtime::Program program{.inputs = with_layouts(snapshot_->inputs, inputs),
@@ -175,22 +188,23 @@ runtime::Program Compiler::compile(const Target& target, Layouts inputs, Layouts
   runtime::require_headroom(snapshot_->working_bytes);
   const SpareContext context;
   // The loops have a context of their own, so LLVM works on them without the graph's lock.
-  const std::vector<OwnedLoops> loops = snapshot_->plan(program, inputs, outputs, target, *context);
+  const std::vector<OwnedLoops> loops =
+      snapshot_->plan(program, inputs, outputs, back_end, *context);
   for (auto [launch, module] : llvm::zip_equal(program.launches, loops)) {
-    attach_code(launch, module.get(), target, context);
+    attach_code(launch, module.get(), back_end, context);
   }
-  target.install(program);
+  back_end.install(program);
   return program;
 }
 
-std::string Compiler::dump(const Target& target, Stage stage, Layouts inputs,
+std::string Compiler::dump(const BackEnd& back_end, Stage stage, Layouts inputs,
                            Layouts outputs) const {
   runtime::require_headroom(snapshot_->working_bytes);
   const runtime::Lock lock(snapshot_->state->mutex);
   mlir::OpPrintingFlags flags;
   if (stage == Stage::graph) return print(snapshot_->graph.get(), flags.enableDebugInfo());
 
-  OwnedGraph graph = snapshot_->advanced_to(stage, target, inputs, outputs);
+  OwnedGraph graph = snapshot_->advanced_to(stage, back_end, inputs, outputs);
   if (stage == Stage::dot) return ir::to_dot(*graph);
   if (stage == Stage::lowered || stage == Stage::fused) {
     return print(*graph, flags.enableDebugInfo().elideLargeElementsAttrs());
@@ -199,14 +213,14 @@ std::string Compiler::dump(const Target& target, Stage stage, Layouts inputs,
   const SpareContext context;
   std::string text;
   for (const auto kernel : graph->getOps<ir::KernelOp>()) {
-    const auto loops = target.emit(kernel, new_history()->observe(kernel, 0), *context).module;
+    const auto loops = back_end.emit(kernel, new_history()->observe(kernel, 0), *context).module;
     const auto format = stage == Stage::llvm ? codegen::Format::llvm_ir : codegen::Format::assembly;
-    text += stage == Stage::loops ? print(*loops) : target.compile(*loops, format);
+    text += stage == Stage::loops ? print(*loops) : back_end.compile(*loops, format);
   }
   return text;
 }
 
-void Compiler::write_dumps(const std::filesystem::path& folder, const Target& target,
+void Compiler::write_dumps(const std::filesystem::path& folder, const BackEnd& back_end,
                            Layouts inputs, Layouts outputs) const {
   static std::atomic<int> compilations;
   const int number = compilations++;
@@ -221,7 +235,7 @@ void Compiler::write_dumps(const std::filesystem::path& folder, const Target& ta
                                       {Stage::assembly, "s"}}) {
     const auto path =
         folder / fmt::format("{}-{:04}-{}.{}", getpid(), number, to_string(stage), ending);
-    const std::string text = dump(target, stage, inputs, outputs);
+    const std::string text = dump(back_end, stage, inputs, outputs);
     if (!(std::ofstream(path) << text << std::flush)) {
       fail<RuntimeError>("BRAZE_DUMP: cannot write {}: {}", quote(path.string()),
                          std::generic_category().message(errno));

@@ -8,7 +8,7 @@
 #include <memory>
 #include <span>
 
-#include "frontend/targets/target_options.h"
+#include "codegen/back_end_options.h"
 #include "runtime/program.h"
 
 namespace braze::codegen {
@@ -16,6 +16,8 @@ class ShapeHistory;
 }
 
 namespace braze::frontend {
+
+using codegen::BackEnd;
 
 /// A graph as it was when this was made, ready to compile for any target and layouts. Thread-safe,
 /// and cheap to copy.
@@ -32,15 +34,15 @@ class Compiler {
   const std::vector<runtime::Port>& outputs() const;
 
   /// Also writes every stage to the folder that `BRAZE_DUMP` names, if it is set.
-  runtime::Program compile(const Target& target, std::span<const Layout> inputs,
+  runtime::Program compile(const BackEnd& back_end, std::span<const Layout> inputs,
                            std::span<const Layout> outputs) const;
-  std::string dump(const Target& target, Stage stage, std::span<const Layout> inputs,
+  std::string dump(const BackEnd& back_end, Stage stage, std::span<const Layout> inputs,
                    std::span<const Layout> outputs) const;
 
  private:
   struct Snapshot;
 
-  void write_dumps(const std::filesystem::path& folder, const Target& target,
+  void write_dumps(const std::filesystem::path& folder, const BackEnd& back_end,
                    std::span<const Layout> inputs, std::span<const Layout> outputs) const;
 
   std::shared_ptr<const Snapshot> snapshot_;

@@ -8,6 +8,7 @@
 #include "frontend/specializer.h"
 #include "runtime/copy.h"
 #include "runtime/fail.h"
+#include "runtime/ragged.h"
 #include "runtime/stopwatch.h"
 
 namespace braze {
@@ -187,6 +188,9 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
                i < parameters().size() && parameters()[i].is_static) {
       fail("prepare: static argument {} has only a type and a shape; give its value",
            quote(parameters()[i].name));
+    } else if (argument.layout_.is_ragged()) {
+      stand_ins.emplace_back(detail::RaggedView::of(&unread, argument.dtype_, argument.layout_,
+                                                    state_->options.device));
     } else {
       stand_ins.emplace_back(
           View(&unread, argument.dtype_, argument.layout_, state_->options.device));

@@ -94,13 +94,7 @@ std::vector<Graph::Port> Graph::inputs() const {
   const std::lock_guard lock(state_->mutex);
   std::vector<Port> ports;
   for (ir::InputOp input : state_->graph->getOps<ir::InputOp>()) {
-    std::vector<DType>& used_as = ports.emplace_back(port(input.getName(), input)).used_as;
-    for (mlir::Operation* user : input->getUsers()) {
-      if (!llvm::isa<ir::CastOp>(user) || !user->hasAttr(exact_attribute)) continue;
-      const DType dtype = to_dtype(element_of(user->getResult(0)));
-      if (!llvm::is_contained(used_as, dtype)) used_as.push_back(dtype);
-    }
-    llvm::sort(used_as);
+    ports.push_back(port(input.getName(), input));
   }
   return ports;
 }

@@ -36,6 +36,8 @@ bool is_counted(mlir::Operation* op) {
 }
 
 GraphState::GraphState() {
+  // The constructor leaves the tables of types and attributes with locks and thread-local caches.
+  context.disableMultithreading();
   context.loadDialect<ir::BrazeDialect>();
   mlir::OpBuilder builder(&context);
   graph = ir::GraphOp::create(builder, builder.getUnknownLoc(), ir::GraphOp::current_version);

@@ -12,6 +12,9 @@ struct SpareContext::Slot {
   /// Without a lock, which `fork` could leave held.
   static inline std::array<std::atomic<Slot*>, 2> idle;
 
+  /// As for a graph's context.
+  Slot() { context.disableMultithreading(); }
+
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   codegen::Spellings spellings;
   int uses = 0;

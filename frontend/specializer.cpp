@@ -1,5 +1,6 @@
 #include "frontend/specializer.h"
 
+#include "frontend/choose_back_end.h"
 #include "frontend/describe_signature.h"
 #include "runtime/aliasing.h"
 #include "runtime/cuda/runner.h"
@@ -93,14 +94,14 @@ struct BoundLayouts {
   std::vector<Layout> outputs;
 };
 
-TargetOptions target_options(const CompileOptions& options) {
+codegen::BackEndOptions target_options(const CompileOptions& options) {
   return {options.device, options.math, options.chip, options.bulk_copies};
 }
 
 }  // namespace
 
 void validate(const CompileOptions& options, const char* operation) {
-  validate_target(target_options(options), operation);
+  validate_back_end(target_options(options), operation);
   runtime::Threading{.threads = options.threads}.validate(operation);
   if (options.max_signatures < 1)
     fail("{}: max_signatures is {}; expected at least 1", operation, options.max_signatures);
@@ -128,9 +129,7 @@ Specializer::Specializer(const Graph& graph, const CompileOptions& options,
       programs_(std::move(programs)),
       number_(programs_->graphs_built++),
       arguments_(std::move(provenance.arguments)),
-      build_seconds_(provenance.build_seconds) {
-  for (Graph::Port& input : graph.inputs()) used_as_.push_back(std::move(input.used_as));
-}
+      build_seconds_(provenance.build_seconds) {}
 
 Scalar Specializer::convert_number(std::size_t input, Scalar number) const {
   const Port& port = inputs_[input];
@@ -144,7 +143,7 @@ Scalar Specializer::convert_number(std::size_t input, Scalar number) const {
            number, dtype);
   };
   require_fit(port.dtype);
-  for (const DType dtype : used_as_[input]) require_fit(dtype);
+  for (const DType dtype : port.used_as) require_fit(dtype);
   return number.to(port.dtype);
 }
 
@@ -160,10 +159,10 @@ void Specializer::bind_inputs(Workspace& call, Memory memory) const {
     } else {
       bind(call, "argument", *view, inputs_[i],
            memory == Memory::used ? target_.device : view->device());
-      if (used_as_[i].empty()) continue;
+      if (inputs_[i].used_as.empty()) continue;
       if (view->device() != Device::cpu) {
         fail("run: argument {} is on {}, where it cannot be checked to fit {}; pass it as a number",
-             quote(inputs_[i].name), view->device(), used_as_[i].front());
+             quote(inputs_[i].name), view->device(), inputs_[i].used_as.front());
       }
       convert_number(i, view->at({}));
     }
@@ -194,13 +193,13 @@ runtime::Signature Specializer::signature_of(Workspace& call) const {
 std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) const {
   const runtime::Stopwatch stopwatch;
   const BoundLayouts layouts(call, outputs_);
-  const runtime::cuda::Assumptions assumptions = assumptions_of(call);
-  Program program =
-      compiler_.compile(*make_target(target_, assumptions), layouts.inputs, layouts.outputs);
+  codegen::BackEndOptions target = target_;
+  const auto [aligned, disjoint] = target.assumptions = assumptions_of(call);
+  Program program = compiler_.compile(*choose_back_end(target), layouts.inputs, layouts.outputs);
   runtime::Description description = arguments_;
   describe_ports(description, program);
-  description.traits.push_back({"the alignment", assumptions.aligned ? "16 bytes" : "an element"});
-  description.traits.push_back({"the call", assumptions.disjoint ? "out of place" : "in place"});
+  description.traits.push_back({"the alignment", aligned ? "16 bytes" : "an element"});
+  description.traits.push_back({"the call", disjoint ? "out of place" : "in place"});
   const auto account = std::make_shared<runtime::Account>(program, threading_, target_.math,
                                                           std::move(description.summary));
   programs_->ledger.record_miss(account, std::move(description.traits),
@@ -239,7 +238,7 @@ void Specializer::execute(const Compiled& compiled, Workspace& call) const {
 
 std::string Specializer::dump(Stage stage, const Workspace& call) const {
   const BoundLayouts layouts(call, outputs_);
-  return compiler_.dump(*make_target(target_), stage, layouts.inputs, layouts.outputs);
+  return compiler_.dump(*choose_back_end(target_), stage, layouts.inputs, layouts.outputs);
 }
 
 void Specializer::run(Workspace& call, Results results, const Compiled* held) const {

@@ -83,9 +83,7 @@ class Specializer {
   Compiler compiler_;
   std::vector<runtime::Port> inputs_;
   std::vector<runtime::Port> outputs_;
-  /// For each input, the integer types that its value must fit.
-  std::vector<std::vector<DType>> used_as_;
-  TargetOptions target_;
+  codegen::BackEndOptions target_;
   runtime::Threading threading_;
   std::shared_ptr<Programs> programs_;
   std::int64_t number_;

@@ -11,6 +11,7 @@ braze_tablegen(ops.td ops.cpp.inc -gen-op-defs)
 
 add_library(braze_ir STATIC
   ${generated}
+  activations.cpp
   combiners.cpp
   dialect.cpp
   domain.cpp

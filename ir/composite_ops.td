@@ -16,6 +16,27 @@ def Braze_CarryOp : Braze_Op<"carry", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Braze_ActivationOp : Braze_Op<"activation", [Pure, AllTypesMatch<["x", "result"]>]> {
+  let summary = "One of the functions that ir/activations.cpp lists, of each element";
+  let description = [{
+    ```mlir
+    %y = braze.activation "elu" %x with {alpha = 1.0} : tensor<8xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$function, Braze_Tensor:$x,
+                       DefaultValuedAttr<DictionaryAttr, "{}">:$parameters);
+  let results = (outs Braze_Tensor:$result);
+  let assemblyFormat = "$function $x (`with` $parameters^)? attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Braze_PreluOp : Braze_Op<"prelu", [Pure, Braze_Pointwise<"numbers">]> {
+  let summary = "x if not negative, else slope * x; the operands broadcast";
+  let arguments = (ins Braze_Tensor:$x, Braze_Tensor:$slope);
+  let results = (outs Braze_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 def Braze_ClipOp : Braze_Op<"clip", [Pure, Braze_Pointwise<"any">]> {
   let summary = "minimum(maximum(x, low), high); the operands broadcast";
   let arguments = (ins Braze_Tensor:$x, Braze_Tensor:$low, Braze_Tensor:$high);

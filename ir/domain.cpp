@@ -20,7 +20,7 @@ std::int64_t saturate(Wide value) {
 }
 
 /// `sum + x * factor`. A saturated bound stands for infinity, so it stays one.
-Interval add_multiple(Interval sum, Interval x, std::int64_t factor) {
+Interval add_scaled(Interval sum, Interval x, std::int64_t factor) {
   if (factor < 0) std::swap(x.lo, x.hi);
   const auto bound = [&](std::int64_t a, std::int64_t b, std::int64_t infinity) {
     return is_saturated(a) || is_saturated(b) ? infinity : saturate(a + (Wide{b} * factor));
@@ -121,7 +121,7 @@ class Simplifier {
     for (const auto& [atom, coefficient] : rest.terms()) {
       if (atom.kind() != Kind::floor_div || coefficient != 1) continue;
       const IndexExpr dividend = atom.lhs() + (rest - atom) * atom.divisor();
-      const Interval range = add_multiple({0, 0}, domain_.range(rest), atom.divisor());
+      const Interval range = add_scaled({0, 0}, domain_.range(rest), atom.divisor());
       const std::int64_t product = saturate(Wide{atom.divisor()} * divisor);
       if (!is_saturated(product) && !is_saturated(range.lo) && !is_saturated(range.hi)) {
         return whole + quotient(dividend, product);
@@ -153,11 +153,12 @@ class Simplifier {
     const auto terms = sum.terms();
     if (terms.size() < 2) return sum;
     for (const auto& [atom, coefficient] : terms) {
+      if (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div) continue;
       IndexExpr other = sum;
       if (atom.kind() == Kind::mod) {
         const IndexExpr multiple = quotient(atom.lhs(), atom.divisor()) * atom.divisor();
         other = sum + (atom.lhs() - multiple - atom) * coefficient;
-      } else if (atom.kind() == Kind::floor_div && coefficient % atom.divisor() == 0) {
+      } else if (coefficient % atom.divisor() == 0) {
         const IndexExpr multiple = atom.lhs() - remainder(atom.lhs(), atom.divisor());
         other = sum - atom * coefficient + multiple * (coefficient / atom.divisor());
       }
@@ -235,7 +236,7 @@ Interval Domain::range(const IndexExpr& e) const {
   case Kind::sum:
     result = range(e.constant_term());
     for (const auto& [atom, coefficient] : e.terms()) {
-      result = add_multiple(result, range(atom), coefficient);
+      result = add_scaled(result, range(atom), coefficient);
     }
     break;
   }

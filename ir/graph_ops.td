@@ -16,7 +16,7 @@ def Braze_GraphOp : Braze_Op<"graph",
     ```mlir
     braze.graph version 1 {
       %x = braze.input "x" : tensor<8xf32>
-      %y = braze.relu %x : tensor<8xf32>
+      %y = braze.activation "relu" %x : tensor<8xf32>
       braze.output "y" %y : tensor<8xf32>
     }
     ```

@@ -1,6 +1,7 @@
 #include "ir/index_expr.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/MathExtras.h>
 
@@ -47,47 +48,78 @@ bool precedes(const IndexExpr& a, const IndexExpr& b) {
 
 }  // namespace
 
+/// Gathers the terms of a sum, so that only the whole is allocated.
+class IndexExpr::Sum {
+ public:
+  void add(const IndexExpr& e, std::int64_t factor) {
+    constant_ = wrapping_add(constant_, wrapping_mul(e.constant_, factor));
+    for (const Term& term : e.terms()) add_term(term.atom, wrapping_mul(term.coefficient, factor));
+  }
+
+  IndexExpr finish() && {
+    if (terms_.empty()) return constant_;
+    if (terms_.size() == 1 && terms_[0].coefficient == 1) {
+      return {std::move(terms_[0].atom.node_), constant_};
+    }
+    auto node = std::make_shared<Node>();
+    for (const auto& [atom, coefficient] : terms_) {
+      node->hash = mix(mix(node->hash, atom.hash()), coefficient);
+      node->size += atom.size();
+      node->variables |= atom.node_->variables;
+    }
+    node->terms = std::move(terms_);
+    return {std::move(node), constant_};
+  }
+
+ private:
+  void add_term(const IndexExpr& atom, std::int64_t coefficient) {
+    auto* place = llvm::find_if(terms_, [&](const Term& other) {
+      return other.atom == atom || precedes(atom, other.atom);
+    });
+    if (place != terms_.end() && place->atom == atom) {
+      place->coefficient = wrapping_add(place->coefficient, coefficient);
+      if (place->coefficient == 0) terms_.erase(place);
+    } else if (coefficient != 0) {
+      terms_.insert(place, {atom, coefficient});
+    }
+  }
+
+  llvm::SmallVector<Term, 4> terms_;
+  std::int64_t constant_ = 0;
+};
+
+IndexExpr::Terms::Terms(const IndexExpr& e) : whole_{{e.node_, 0}, 1} {
+  if (!e.node_) return;
+  const bool is_sum = e.node_->kind == Kind::sum;
+  if (is_sum) listed_ = e.node_->terms.data();
+  size_ = is_sum ? e.node_->terms.size() : 1;
+}
+
 IndexExpr IndexExpr::variable(unsigned id) {
-  IndexExpr result;
-  result.node_ = std::make_shared<const Node>(Node{.kind = Kind::variable,
-                                                   .id = id,
-                                                   .hash = mix(0, id),
-                                                   .size = 1,
-                                                   .variables = std::uint64_t{1} << (id % 64)});
-  return result;
+  const auto node_of = [](unsigned n) {
+    return Node{.kind = Kind::variable,
+                .id = n,
+                .hash = mix(0, n),
+                .size = 1,
+                .variables = std::uint64_t{1} << (n % 64)};
+  };
+  // The first few live for ever and have no owner, so that a copy counts no references.
+  static const auto* const lasting = new auto(llvm::map_to_vector<0>(llvm::seq(64U), node_of));
+  if (id >= lasting->size()) return {std::make_shared<const Node>(node_of(id)), 0};
+  return {{std::shared_ptr<const Node>(), &(*lasting)[id]}, 0};
 }
 
 IndexExpr IndexExpr::make_atom(Kind kind, IndexExpr lhs, IndexExpr rhs) {
-  Node node{.kind = kind,
-            .hash = mix(mix(static_cast<std::uint64_t>(kind), lhs.hash()), rhs.hash()),
-            .size = 1 + lhs.size() + rhs.size()};
+  auto node = std::make_shared<Node>();
+  node->kind = kind;
+  node->hash = mix(mix(static_cast<std::uint64_t>(kind), lhs.hash()), rhs.hash());
+  node->size = 1 + lhs.size() + rhs.size();
   for (const IndexExpr* operand : {&lhs, &rhs}) {
-    if (operand->node_) node.variables |= operand->node_->variables;
+    if (operand->node_) node->variables |= operand->node_->variables;
   }
-  node.lhs = std::move(lhs);
-  node.rhs = std::move(rhs);
-  IndexExpr result;
-  result.node_ = std::make_shared<const Node>(std::move(node));
-  return result;
-}
-
-IndexExpr IndexExpr::make_sum(llvm::SmallVector<Term, 4> terms, std::int64_t constant) {
-  IndexExpr result(constant);
-  llvm::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
-  if (terms.empty()) return result;
-  if (terms.size() == 1 && terms[0].coefficient == 1) {
-    result.node_ = terms[0].atom.node_;
-    return result;
-  }
-  Node node;
-  for (const auto& [atom, coefficient] : terms) {
-    node.hash = mix(mix(node.hash, atom.hash()), coefficient);
-    node.size += atom.size();
-    node.variables |= atom.node_->variables;
-  }
-  node.terms = std::move(terms);
-  result.node_ = std::make_shared<const Node>(std::move(node));
-  return result;
+  node->lhs = std::move(lhs);
+  node->rhs = std::move(rhs);
+  return {std::move(node), 0};
 }
 
 IndexExpr::Kind IndexExpr::kind() const {
@@ -99,14 +131,6 @@ const IndexExpr& IndexExpr::lhs() const { return node_->lhs; }
 const IndexExpr& IndexExpr::rhs() const { return node_->rhs; }
 std::int64_t IndexExpr::size() const { return node_ ? node_->size : 0; }
 std::uint64_t IndexExpr::hash() const { return mix(node_ ? node_->hash : 0, constant_); }
-
-llvm::SmallVector<IndexExpr::Term, 4> IndexExpr::terms() const {
-  if (!node_) return {};
-  if (node_->kind == Kind::sum) return node_->terms;
-  IndexExpr atom;
-  atom.node_ = node_;
-  return {{atom, 1}};
-}
 
 std::int64_t IndexExpr::coefficient(const IndexExpr& atom) const {
   for (const Term& term : terms()) {
@@ -140,12 +164,13 @@ IndexExpr IndexExpr::map_operands(llvm::function_ref<IndexExpr(const IndexExpr&)
   case Kind::abs: return abs(replace(lhs()));
   case Kind::sum: break;
   }
-  IndexExpr result = *this;
-  for (const auto& [atom, coefficient] : terms()) {
-    const IndexExpr replacement = replace(atom);
-    if (replacement != atom) result = result + (replacement - atom) * coefficient;
-  }
-  return result;
+  const Terms all = terms();
+  const auto atoms = llvm::map_to_vector<6>(all, [&](const Term& t) { return replace(t.atom); });
+  if (std::ranges::equal(atoms, all, {}, {}, &Term::atom)) return *this;
+  Sum sum;
+  sum.add(constant_, 1);
+  for (const auto& [atom, term] : llvm::zip_equal(atoms, all)) sum.add(atom, term.coefficient);
+  return std::move(sum).finish();
 }
 
 IndexExpr IndexExpr::substitute(llvm::ArrayRef<IndexExpr> values) const {
@@ -161,22 +186,23 @@ IndexExpr IndexExpr::substitute(unsigned variable, const IndexExpr& value) const
 
 std::int64_t IndexExpr::evaluate(llvm::ArrayRef<std::int64_t> values) const {
   if (!node_) return constant_;
+  if (node_->kind == Kind::variable) return constant_ + values[node_->id];
+  if (node_->kind == Kind::sum) {
+    std::int64_t total = constant_;
+    for (const auto& [atom, coefficient] : node_->terms) {
+      total = wrapping_add(total, wrapping_mul(atom.evaluate(values), coefficient));
+    }
+    return total;
+  }
   const std::int64_t a = node_->lhs.evaluate(values);
   const std::int64_t b = node_->rhs.evaluate(values);
   switch (node_->kind) {
-  case Kind::variable: return constant_ + values[node_->id];
   case Kind::floor_div: return constant_ + llvm::divideFloorSigned(a, b);
   case Kind::mod: return constant_ + llvm::mod(a, b);
   case Kind::min: return constant_ + std::min(a, b);
   case Kind::max: return constant_ + std::max(a, b);
-  case Kind::abs: return constant_ + std::abs(a);
-  case Kind::sum: break;
+  default: return constant_ + std::abs(a);
   }
-  std::int64_t total = constant_;
-  for (const auto& [atom, coefficient] : node_->terms) {
-    total = wrapping_add(total, wrapping_mul(atom.evaluate(values), coefficient));
-  }
-  return total;
 }
 
 bool operator==(const IndexExpr& a, const IndexExpr& b) {
@@ -191,32 +217,15 @@ bool operator==(const IndexExpr& a, const IndexExpr& b) {
          });
 }
 
-IndexExpr operator+(const IndexExpr& a, const IndexExpr& b) {
-  const std::int64_t constant = wrapping_add(a.constant_, b.constant_);
-  if (!a.node_ || !b.node_) {
-    IndexExpr result = a.node_ ? a : b;
-    result.constant_ = constant;
-    return result;
-  }
-  auto terms = a.terms();
-  for (IndexExpr::Term& term : b.terms()) {
-    auto* place = llvm::find_if(terms, [&](const auto& other) {
-      return other.atom == term.atom || precedes(term.atom, other.atom);
-    });
-    if (place != terms.end() && place->atom == term.atom) {
-      place->coefficient = wrapping_add(place->coefficient, term.coefficient);
-    } else {
-      terms.insert(place, std::move(term));
-    }
-  }
-  return IndexExpr::make_sum(std::move(terms), constant);
-}
-
-IndexExpr operator*(const IndexExpr& a, std::int64_t factor) {
-  if (factor == 1) return a;
-  auto terms = a.terms();
-  for (IndexExpr::Term& term : terms) term.coefficient = wrapping_mul(term.coefficient, factor);
-  return IndexExpr::make_sum(std::move(terms), wrapping_mul(a.constant_, factor));
+IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, std::int64_t factor) {
+  const std::int64_t constant = wrapping_add(a.constant_, wrapping_mul(b.constant_, factor));
+  if (!b.node_) return {a.node_, constant};
+  if (!a.node_ && factor == 1) return {b.node_, constant};
+  if (a.node_ == b.node_ && factor == -1) return constant;
+  IndexExpr::Sum sum;
+  sum.add(a, 1);
+  sum.add(b, factor);
+  return std::move(sum).finish();
 }
 
 IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor) {
@@ -268,7 +277,7 @@ Coordinates compose(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<IndexExpr> at)
 IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape) {
   IndexExpr offset;
   for (const auto& [coordinate, extent] : llvm::zip_equal(at, shape)) {
-    offset = offset * extent + coordinate;
+    offset = add_multiple(coordinate, offset, extent);
   }
   return offset;
 }

@@ -22,6 +22,7 @@ class IndexExpr {
  public:
   enum class Kind : std::uint8_t { variable, floor_div, mod, min, max, abs, sum };
   struct Term;
+  class Terms;
 
   IndexExpr(std::int64_t constant = 0) : constant_(constant) {}
   static IndexExpr variable(unsigned id);
@@ -34,7 +35,7 @@ class IndexExpr {
 
   /// Any expression seen as a sum: `constant_term()` plus `terms()`.
   std::int64_t constant_term() const { return constant_; }
-  llvm::SmallVector<Term, 4> terms() const;
+  Terms terms() const;
   /// The factor on `atom` in this sum, or 0.
   std::int64_t coefficient(const IndexExpr& atom) const;
 
@@ -63,8 +64,7 @@ class IndexExpr {
   std::int64_t evaluate(llvm::ArrayRef<std::int64_t> values) const;
 
   friend bool operator==(const IndexExpr& a, const IndexExpr& b);
-  friend IndexExpr operator+(const IndexExpr& a, const IndexExpr& b);
-  friend IndexExpr operator*(const IndexExpr& a, std::int64_t factor);
+  friend IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, std::int64_t factor);
   friend IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor);
   friend IndexExpr mod(const IndexExpr& a, std::int64_t divisor);
   friend IndexExpr min(const IndexExpr& a, const IndexExpr& b);
@@ -73,8 +73,11 @@ class IndexExpr {
 
  private:
   struct Node;
+  class Sum;
+
+  IndexExpr(std::shared_ptr<const Node> node, std::int64_t constant)
+      : node_(std::move(node)), constant_(constant) {}
   static IndexExpr make_atom(Kind kind, IndexExpr lhs, IndexExpr rhs);
-  static IndexExpr make_sum(llvm::SmallVector<Term, 4> terms, std::int64_t constant);
 
   // The value is `*node_ + constant_`, so that shifting an expression allocates nothing.
   std::shared_ptr<const Node> node_;
@@ -86,8 +89,38 @@ struct IndexExpr::Term {
   std::int64_t coefficient;
 };
 
+/// A range of an expression's terms. It keeps them alive, and copies none.
+class IndexExpr::Terms {
+ public:
+  const Term* begin() const { return listed_ != nullptr ? listed_ : &whole_; }
+  const Term* end() const { return begin() + size_; }
+  std::size_t size() const { return size_; }
+  const Term& operator[](std::size_t index) const { return begin()[index]; }
+  operator llvm::ArrayRef<Term>() const& { return {begin(), size_}; }
+
+ private:
+  friend class IndexExpr;
+  explicit Terms(const IndexExpr& e);
+
+  /// The one term of an atom, and the owner of a sum's.
+  Term whole_;
+  const Term* listed_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+inline IndexExpr::Terms IndexExpr::terms() const { return Terms(*this); }
+
+/// `a + b * factor`, in one step.
+IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, std::int64_t factor);
+
+inline IndexExpr operator+(const IndexExpr& a, const IndexExpr& b) { return add_multiple(a, b, 1); }
+inline IndexExpr operator-(const IndexExpr& a, const IndexExpr& b) {
+  return add_multiple(a, b, -1);
+}
+inline IndexExpr operator*(const IndexExpr& a, std::int64_t factor) {
+  return add_multiple(0, a, factor);
+}
 inline IndexExpr operator-(const IndexExpr& a) { return a * -1; }
-inline IndexExpr operator-(const IndexExpr& a, const IndexExpr& b) { return a + -b; }
 
 /// Division rounds down and the remainder is never negative. `divisor` must be positive.
 IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor);

@@ -104,7 +104,7 @@ class Deduction {
 
   /// `high + low` gives both, if `low` varies by less than a step of `high`.
   void split_digits(const IndexExpr& e) {
-    auto terms = e.terms();
+    auto terms = llvm::to_vector<4>(e.terms());
     llvm::sort(terms, [](const auto& a, const auto& b) {
       return std::abs(a.coefficient) > std::abs(b.coefficient);
     });

@@ -1,6 +1,5 @@
 include "ir/graph_ops.td"
 include "ir/elementwise_ops.td"
 include "ir/primitive_ops.td"
-include "ir/activation_ops.td"
 include "ir/composite_ops.td"
 include "ir/kernel_ops.td"

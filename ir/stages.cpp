@@ -54,7 +54,7 @@ double instruction_count(mlir::Operation* op) {
 IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
                        llvm::ArrayRef<std::int64_t> order) {
   IndexExpr offset;
-  for (const std::int64_t axis : order) offset = offset * shape[axis] + at[axis];
+  for (const std::int64_t axis : order) offset = add_multiple(at[axis], offset, shape[axis]);
   return offset;
 }
 
@@ -74,6 +74,33 @@ StageOp producer_of(mlir::Value tensor) {
     tensor = kernel.getBody()->getTerminator()->getOperand(position);
   }
   return tensor.getDefiningOp<StageOp>();
+}
+
+bool is_buffer(mlir::Value tensor) {
+  return tensor.getDefiningOp<StageOp>() &&
+         llvm::none_of(tensor.getUsers(), llvm::IsaPred<YieldOp>);
+}
+
+bool feeds(StageOp producer, StageOp user) {
+  return llvm::any_of(producer->getUsers(), [&](auto* op) { return user->isAncestor(op); });
+}
+
+bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at) {
+  const llvm::ArrayRef<std::int64_t> shape = stage.getShape();
+  return shape_of(tensor) == shape &&
+         llvm::equal(at, Domain(shape).simplify(identity_coordinates(shape.size())));
+}
+
+llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable) {
+  llvm::SmallVector<std::int64_t> result;
+  if (!e.depends_on(variable)) return result;
+  e.for_each_atom([&](const IndexExpr& atom) {
+    if ((atom.kind() == IndexExpr::Kind::floor_div || atom.kind() == IndexExpr::Kind::mod) &&
+        atom.depends_on(variable)) {
+      result.push_back(atom.divisor());
+    }
+  });
+  return result;
 }
 
 double finest_stride(const IndexExpr& offset, unsigned variable) {

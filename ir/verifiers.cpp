@@ -1,6 +1,7 @@
 // The verifiers of every operation that a graph can hold. Graphs are parsed from users' files, so
 // whatever the passes assume of an operation is checked here.
 
+#include "ir/activations.h"
 #include "ir/injectivity.h"
 #include "ir/pool_geometry.h"
 #include "ir/stages.h"
@@ -111,6 +112,10 @@ LogicalResult GraphOp::verify() {
   if (std::cmp_equal(getVersion(), current_version)) return mlir::success();
   return emitOpError() << "has format version " << getVersionAttr().getInt()
                        << "; this braze reads version " << current_version;
+}
+
+LogicalResult ActivationOp::verify() {
+  return verify_all(*this, [&] { return check_activation(*this); });
 }
 
 LogicalResult InputOp::verify() { return verify_layout(*this, getLayout()); }

@@ -24,7 +24,7 @@ class ArgumentChecker {
 
     const std::vector<OnnxModel::Dimension>& declared = *input.shape;
     const Shape shape = argument.shape();
-    bool matches = declared.size() == shape.size();
+    bool matches = std::ssize(declared) == shape.rank();
     for (int axis = 0; matches && axis < shape.rank(); ++axis)
       matches = declared[axis].length.value_or(shape[axis]) == shape[axis];
     if (!matches) refuse("has shape {}, but the model takes {}", to_string(shape), print(declared));

@@ -150,7 +150,7 @@ std::vector<Expr> normalize_batch(const Call& c, bool training) {
 }
 
 Expr normalize_lp(const Call& c) {
-  return lp_normalize(c[0], static_cast<double>(c.integer("p", 2)), c.integer("axis", -1));
+  return lp_normalize(c[0], c.integer("axis", -1), {.p = static_cast<double>(c.integer("p", 2))});
 }
 
 Expr normalize_mean_and_variance(const Call& c) {

@@ -40,8 +40,8 @@ Expr pad_axes(const Call& c) {
   const Integers axes = c.has(3) ? resolve_axes(c.integers(3), shape) : sequence(0, shape.rank());
   if (pads.size() != 2 * axes.size())
     refuse("pads is {}; expected two amounts for each of {} axes", pads, axes.size());
-  Integers begin(shape.size());
-  Integers end(shape.size());
+  Integers begin(shape.rank());
+  Integers end(shape.rank());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     begin[axes[i]] = pads[i];
     end[axes[i]] = pads[axes.size() + i];
@@ -143,7 +143,7 @@ Shape scaled_shape(const Shape& shape, const std::vector<double>& scales) {
 std::vector<double> scales_by_axis(const Tensor& given, const Integers& axes, const Shape& shape) {
   if (given.shape() != Shape{axes.size()})
     refuse("scales has shape {}, for {} axes", to_string(given.shape()), axes.size());
-  std::vector<double> scales(shape.size(), 1);
+  std::vector<double> scales(shape.rank(), 1);
   for (std::int64_t i = 0; i < std::ssize(axes); ++i)
     scales[axes[i]] = element(given, i).as<double>();
   return scales;

@@ -113,7 +113,7 @@ Expr unsqueeze_axes(const Call& c) { return unsqueeze(c[0], c.integers("axes", 1
 Expr expand(const Call& c) {
   const Shape own = c[0].shape();
   Integers shape = c.integers(1);
-  if (shape.size() < own.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
+  if (std::ssize(shape) < own.rank()) shape.insert(shape.begin(), own.rank() - shape.size(), 1);
   for (int back = 1; back <= own.rank(); ++back) {
     std::int64_t& length = shape[shape.size() - back];
     if (length == 1) length = own[-back];

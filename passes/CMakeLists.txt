@@ -1,5 +1,4 @@
 add_library(braze_passes STATIC
-  block_tiling.cpp
   contract_multiply_add.cpp
   copy_stage.cpp
   drop_empty_tensors.cpp

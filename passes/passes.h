@@ -30,11 +30,8 @@ std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy);
 
 /// From the graph as built to primitives. Unless `fuse`, each of its operations will be a kernel.
 void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math);
-/// From primitives to kernels.
+/// From primitives to kernels, by the cost model of a CPU.
 void add_fusion(mlir::OpPassManager& pipeline);
-
-/// The same for a GPU, where the buffers of a block may take `shared_bytes`.
-void add_block_fusion(mlir::OpPassManager& pipeline, std::int64_t shared_bytes);
 
 /// Makes every pass, and the two pipelines, available by name.
 void register_passes();

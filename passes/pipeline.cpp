@@ -1,6 +1,5 @@
 #include <mlir/Pass/PassRegistry.h>
 
-#include "passes/block_tiling.h"
 #include "passes/passes.h"
 
 namespace braze::passes {
@@ -22,12 +21,6 @@ void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math) {
 void add_fusion(mlir::OpPassManager& pipeline) {
   pipeline.addPass(create_form_stages());
   pipeline.addPass(create_form_kernels());
-}
-
-void add_block_fusion(mlir::OpPassManager& pipeline, std::int64_t shared_bytes) {
-  pipeline.addPass(create_split_column_reductions());
-  pipeline.addPass(create_form_stages_for(block_staging));
-  pipeline.addPass(create_form_kernels_for(block_tiling(shared_bytes)));
 }
 
 void register_passes() {

@@ -2,8 +2,8 @@
 // stay free, as they are in an eager framework.
 //
 //   %a = braze.exp %x          %a = braze.exp %x
-//   %b = braze.relu %a    =>   %0 = braze.reindex %a [d0] {braze.barrier}
-//                              %b = braze.relu %0
+//   %b = braze.tanh %a    =>   %0 = braze.reindex %a [d0] {braze.barrier}
+//                              %b = braze.tanh %0
 
 #include "ir/stages.h"
 #include "passes/graph_pass.h"

@@ -145,23 +145,22 @@ Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
 Tiling choose_tile(const Group& group) {
   const StageSummary& root = *group.stages.front();
   Tiling best = evaluate_tile(group, root.shape);
-  // One axis at a time, from the outermost. A second sweep undoes what the first overdid.
-  for (int sweep = 0; sweep < 2; ++sweep) {
-    int changed = 0;
-    for (const std::int64_t axis : root.order) {
-      if (!can_cut(group, axis)) continue;
-      auto tile = best.tile;
-      const std::int64_t before = tile[axis];
-      for (const std::int64_t size : candidate_sizes(group, root.shape[axis])) {
-        if (size == before) continue;
-        tile[axis] = size;
-        if (Tiling other = evaluate_tile(group, tile); other.cost < best.cost) {
-          best = std::move(other);
-        }
-      }
-      changed += static_cast<int>(best.tile[axis] != before);
+  // One axis at a time, from the outermost. A second sweep undoes what the first overdid, and ends
+  // when no axis has changed since this one was chosen.
+  int changes = 0;
+  const std::size_t rank = root.order.size();
+  for (std::size_t step = 0, end = rank; step < std::min(end, 2 * rank); ++step) {
+    const std::int64_t axis = root.order[step % rank];
+    if (!can_cut(group, axis)) continue;
+    auto tile = best.tile;
+    const std::int64_t before = tile[axis];
+    for (const std::int64_t size : candidate_sizes(group, root.shape[axis])) {
+      if (size == before) continue;
+      tile[axis] = size;
+      if (Tiling other = evaluate_tile(group, tile); other.cost < best.cost)
+        best = std::move(other);
     }
-    if (changed < 2) break;
+    if (best.tile[axis] != before && changes++ > 0) end = step + rank;
   }
   return best;
 }

@@ -10,6 +10,7 @@ add_library(braze_runtime STATIC
   cuda/gpu.cpp
   cuda/libcuda.cpp
   cuda/runner.cpp
+  device.cpp
   digest.cpp
   disk_cache.cpp
   dlpack.cpp

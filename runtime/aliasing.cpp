@@ -102,8 +102,10 @@ class Resolver {
   }
 
   void protect_samples(std::size_t input) {
-    const View batch = view_at(inputs_[input], program_.inputs[input]);
     const std::uintptr_t table = inputs_[input];
+    const Port& port = program_.inputs[input];
+    const View batch = braze::detail::RaggedView::of(reinterpret_cast<const std::int64_t*>(table),
+                                                     port.dtype, port.layout);
     const std::int64_t samples = batch.shape()[0];
     const int row_size = ragged::row_size(batch.rank() - 1);
     const std::size_t bytes = samples * row_size * sizeof(std::int64_t);

@@ -10,6 +10,7 @@
 #include "runtime/kernel_abi.h"
 #include "runtime/layout_builder.h"
 #include "runtime/parallel.h"
+#include "runtime/ragged.h"
 
 namespace braze {
 namespace {
@@ -108,7 +109,7 @@ class Plan {
       table_->words.front() = word(table_->rows_on_gpu.data());
     }
     const Layout layout = LayoutBuilder::ragged(shape_, padded_axes, strides);
-    return {MutableView(rows.data(), dtype(), layout, device()), table_};
+    return {detail::RaggedView::of(rows.data(), dtype(), layout, device()), table_};
   }
 
   Tensor lengths() const {
@@ -141,7 +142,7 @@ class Plan {
     }
     const std::array<std::optional<std::int64_t>, max_rank> strides;
     const Layout layout = LayoutBuilder::ragged(extents, (2U << axes_.size()) - 2, strides);
-    return {MutableView(rows->data(), DType::boolean, layout), rows};
+    return {detail::RaggedView::of(rows->data(), DType::boolean, layout), rows};
   }
 
   /// Of the values and the mask of a batch of the hinted size.

@@ -1,4 +1,3 @@
-#include <braze/device.h>
 #include <braze/dtype.h>
 
 #include <array>
@@ -12,16 +11,6 @@ std::string_view to_string(DType dtype) {
   return names.at(static_cast<std::size_t>(dtype));
 }
 
-std::string to_string(Device device) {
-  if (device == Device::cpu) return "cpu";
-  if (device == Device::cuda_emulator) return "cuda-emulator";
-  static constexpr std::array kinds = {"cpu:", "cuda:", "cuda-emulator:"};
-  return kinds.at(static_cast<std::size_t>(device.kind)) + std::to_string(device.index);
-}
-
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }
-std::ostream& operator<<(std::ostream& stream, Device device) {
-  return stream << to_string(device);
-}
 
 }  // namespace braze

@@ -1,5 +1,4 @@
-// How the runtime calls machine code. The code generator includes this file, and no other of the
-// runtime's.
+// How the runtime calls machine code on a CPU.
 #pragma once
 
 #include <cstddef>

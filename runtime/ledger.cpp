@@ -93,24 +93,24 @@ void Ledger::close_unused_accounts() {
     closed_ = closing.work;
     return true;
   });
+  last_open_ = accounts_.size();
 }
 
 void Ledger::record_miss(std::shared_ptr<const Account> account, std::vector<Trait> traits,
                          double seconds) {
   const Lock lock(mutex_);
-  close_unused_accounts();
+  if (accounts_.size() >= 2 * last_open_) close_unused_accounts();
   accounts_.push_back(std::move(account));
   Miss miss{.difference = difference_from_nearest(traits), .compile_seconds = seconds};
   misses_.push_back({std::move(miss), std::move(traits)});
   if (misses_.size() > misses_kept) misses_.pop_front();
-  ++compilations_;
+  ++miss_count_;
   compile_seconds_ += seconds;
 }
 
 CacheStats Ledger::cache_stats() const {
   const Lock lock(mutex_);
-  return {
-      .hits = hits_.total(), .compilations = compilations_, .compile_seconds = compile_seconds_};
+  return {.hits = hits_.total(), .misses = miss_count_, .compile_seconds = compile_seconds_};
 }
 
 Metrics Ledger::metrics() const {

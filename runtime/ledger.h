@@ -76,10 +76,12 @@ class Ledger {
   SpreadCounter hits_;
   std::atomic<bool> is_timing_ = false;
   alignas(128) mutable std::mutex mutex_;
-  std::int64_t compilations_ = 0;
+  std::int64_t miss_count_ = 0;
   double compile_seconds_ = 0;
   Work closed_;
   std::list<std::shared_ptr<const Account>> accounts_;
+  /// How many were left when they were last searched for unused ones.
+  std::size_t last_open_ = 0;
   std::deque<RecordedMiss> misses_;
 };
 

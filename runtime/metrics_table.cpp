@@ -52,8 +52,8 @@ std::string to_string(const Metrics& metrics) {
 
   const CacheStats& cache = metrics.cache;
   text += fmt::format("\n\nhits {}, misses {}, evictions {}, compiling {:.1f} ms\n", cache.hits,
-                      cache.compilations, cache.evictions, cache.compile_seconds * 1e3);
-  std::int64_t number = cache.compilations - std::ssize(metrics.misses);
+                      cache.misses, cache.evictions, cache.compile_seconds * 1e3);
+  std::int64_t number = cache.misses - std::ssize(metrics.misses);
   for (const Miss& miss : metrics.misses) {
     text += fmt::format("miss {}, {:.1f} ms: {}\n", ++number, miss.compile_seconds * 1e3,
                         miss.difference);

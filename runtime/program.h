@@ -20,6 +20,9 @@ struct Port {
   Layout layout;
   /// Whether the kernels may leave some elements of this result unwritten.
   bool partly_written = false;
+  /// Of a `scalar_input`: the integer and boolean types that it has taken from tensors beside it.
+  /// Its value must fit each of them.
+  std::vector<DType> used_as;
 };
 
 /// Where one of a kernel's buffers is found.

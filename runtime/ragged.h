@@ -5,6 +5,19 @@
 #include "runtime/byte_span.h"
 #include "runtime/kernel_abi.h"
 
+/// The one way to view a table of samples, which no caller's pointer can be trusted to be.
+struct braze::detail::RaggedView {
+  static MutableView of(const std::int64_t* table, DType dtype, const Layout& layout,
+                        Device device = Device::cpu) {
+    View view;
+    view.data_ = table;
+    view.dtype_ = dtype;
+    view.device_ = device;
+    view.layout_ = layout;
+    return MutableView(view);
+  }
+};
+
 namespace braze::runtime {
 
 /// One row of the table behind a ragged view. Axes are the sample's.

@@ -70,6 +70,7 @@ View::View() {
 
 View::View(const void* data, DType dtype, const Layout& layout, Device device)
     : data_(data), dtype_(dtype), device_(device), layout_(layout) {
+  refuse_ragged(layout, "View");
   if (shape().elements() == 0) return;
   if (data == nullptr) fail("View: the pointer is null, but shape {} is not empty", shape());
   if ((reinterpret_cast<std::uintptr_t>(data) & (size_of(dtype) - 1)) != 0)

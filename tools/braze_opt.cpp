@@ -3,6 +3,7 @@
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
 #include "codegen/cpu/emit_kernel.h"
+#include "codegen/kernel_frame.h"
 #include "passes/passes.h"
 
 namespace braze {
@@ -18,7 +19,7 @@ class EmitLoops : public mlir::PassWrapper<EmitLoops, mlir::OperationPass<mlir::
   llvm::StringRef getArgument() const override { return "braze-emit-loops"; }
   llvm::StringRef getDescription() const override { return "Replace kernels by their CPU loops"; }
   void getDependentDialects(mlir::DialectRegistry& registry) const override {
-    codegen::cpu::register_loop_dialects(registry);
+    codegen::register_loop_dialects(registry);
   }
 
   void runOnOperation() override {

@@ -1,17 +1,18 @@
 add_library(braze_codegen_cpu STATIC
+  back_end.cpp
   borders.cpp
   emit_kernel.cpp
   emit_stage.cpp
+  fold_plan.cpp
   lane_cost.cpp
   loader.cpp
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
-  open_extents.cpp
   prefetch.cpp
+  scratch.cpp
   symbols.cpp
   target.cpp
-  tile.cpp
   transpose.cpp
   vector_loop.cpp)
 braze_use_mlir(braze_codegen_cpu)

@@ -8,10 +8,10 @@
 
 namespace braze::codegen::cpu {
 
-/// The name of the function, which is a `runtime::KernelEntry`.
+/// The function's parameters are those of a `runtime::KernelEntry`, but with its block of arguments
+/// spelled out.
 inline constexpr llvm::StringLiteral entry_name = "braze_kernel";
-
-void register_loop_dialects(mlir::DialectRegistry& registry);
+inline constexpr llvm::StringLiteral tile_loop_tag = "tiles";
 
 /// Writes `kernel` as `scf` loops over vectors, in `context`, which need not be the kernel's.
 ///

@@ -1,9 +1,11 @@
 #include "codegen/cpu/emit_stage.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
+#include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/vector_loop.h"
 #include "ir/stages.h"
 
@@ -14,32 +16,28 @@ using ir::IndexExpr;
 using mlir::Value;
 using Kind = BodyTraits::Kind;
 
-/// A sum that is not spread over lanes starts afresh this often, which bounds its rounding error.
-constexpr std::int64_t sum_block = 64;
-
 /// A line that is only partly streamed, as at the end of a row, costs as much as many whole ones.
 constexpr std::int64_t least_streamed_row_bytes = 4096;
 
+constexpr std::int64_t prefetch_distance = 4096;  // In bytes.
+
 /// Whether the caller may give one of the stage's inputs as one of its outputs, without a copy.
 bool may_work_in_place(ir::StageOp stage) {
-  const ir::Coordinates here =
-      ir::Domain(stage.getShape()).simplify(ir::identity_coordinates(stage.getShape().size()));
   bool reads_here = false;
   stage.walk([&](ir::LoadOp load) {
     reads_here |= load.getSource().getDefiningOp<ir::InputOp>() &&
-                  ir::shape_of(load.getSource()) == stage.getShape() &&
-                  llvm::equal(load.getAt(), here);
+                  ir::is_own_position(stage, load.getSource(), load.getAt());
   });
   return reads_here && !stage.getResult();
 }
 
 class StageEmitter final : BodyEmitter {
  public:
-  StageEmitter(VectorBuilder& builder, const StageContext& context, Prefetcher& prefetcher,
-               StageIndices& indices)
-      : BodyEmitter(builder, builder.target().arithmetic, context, indices),
-        builder_(builder),
-        prefetcher_(prefetcher),
+  StageEmitter(const StageContext& context, StageIndices& indices)
+      : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, indices),
+        builder_(context.builder),
+        scratch_(context.scratch),
+        prefetcher_(context.prefetcher),
         offsets_(indices) {}
 
   void emit_stage(ir::StageOp stage, const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
@@ -47,16 +45,17 @@ class StageEmitter final : BodyEmitter {
     const auto emit_body = [&](const Iteration& inside, Value, Value fresh) {
       fresh_ = fresh;
       prefetcher_.advance(body, inside.active());
-      if (const Value element = emit_block(body, inside)) {
-        store(inside, context_.memory_of(stage.getResult()),
-              indices_.value_of(body.getTerminator()), nullptr, element);
-      }
+      emit_position(stage, inside);
       return Value();
     };
     const Kind kind = may_work_in_place(stage) ? Kind::in_place : Kind::repeatable;
     for (const LoopPlan& plan :
-         plan_stage(builder_.target(), indices_, stage, context_.variation, iteration, loops)) {
+         plan_stage(builder_.target(), indices_, stage, frame_.variation(), iteration, loops)) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
+      by_rows_.clear();
+      for (auto fold : stage.getOps<ir::FoldOp>()) {
+        if (goes_by_rows(fold, indices_, plan)) by_rows_[fold] = {};
+      }
       emit_nest({.plan = plan, .block = body, .kind = kind}, plan.outer, plan.iteration, nullptr,
                 emit_body);
     }
@@ -69,6 +68,13 @@ class StageEmitter final : BodyEmitter {
     Kind kind;
     /// Null for the loops of the stage itself.
     ir::FoldOp fold;
+    const Totals* totals = nullptr;
+  };
+
+  /// In scratch, with an element for each position of the stage's vector loop.
+  struct Row {
+    Memory memory;
+    IndexExpr column;
   };
 
   // Loops.
@@ -81,14 +87,17 @@ class StageEmitter final : BodyEmitter {
       offsets_.rewrite_offsets(nest.block,
                                [&](const IndexExpr& e) { return from_row(e, nest, iteration); });
     }
+    if (outer.empty() && !nest.fold) {
+      for (auto& [fold, row] : by_rows_) row = fold_by_rows(fold, nest.plan, iteration);
+    }
     if (outer.empty() && !nest.plan.lanes) return body(iteration, carried, nullptr);
     Loop loop = outer.empty() ? nest.plan.lanes->loop : outer.front();
     const std::int64_t extent = loop.extent;
     if (nest.fold) {
       // A fold is planned with its true bounds, which decide its order.
       if (loop.varies && (!outer.empty() || nest.plan.lanes->inner.empty())) {
-        loop.extent = generous_bound(extent);
-        loop.end = iteration.add_symbol({0, loop.extent}, builder_.size(extent));
+        loop.extent = generous_range(extent).hi;
+        loop.end = iteration.add_symbol(generous_range(extent), builder_.size(extent));
       } else if (!outer.empty() && !is_long(nest.fold)) {
         return emit_unrolled(nest, outer, iteration, carried, body);
       }
@@ -118,7 +127,7 @@ class StageEmitter final : BodyEmitter {
       // One block, added to zero, is the same as none.
       if (is_long || (loop.varies && outer.size() == nest.plan.outer.size())) {
         const std::int64_t block = is_long ? llvm::divideCeilSigned(sum_block, inside) : extent;
-        return emit_blocked_sum(nest.fold, begin, end, builder_.size(block), carried, step);
+        return emit_blocked_sum(*nest.totals, begin, end, builder_.size(block), carried, step);
       }
     }
     return builder_.guarded_loop(begin, end, carried, step);
@@ -136,8 +145,10 @@ class StageEmitter final : BodyEmitter {
       IndexExpr& part = llvm::any_of(nest.plan.outer, moves) ? row : tile;
       part = part + term.atom * term.coefficient;
     }
+    if (tile == 0 && row == 0) return e;
     const Value first = iteration.emit(builder_, tile);
-    const Value start = mlir::arith::AddIOp::create(builder_, first, iteration.emit(builder_, row));
+    const Value start =
+        builder_.createOrFold<mlir::arith::AddIOp>(iteration.emit(builder_, row), first);
     return e - tile - row + iteration.add_symbol({}, start);
   }
 
@@ -161,25 +172,16 @@ class StageEmitter final : BodyEmitter {
                 .wasInterrupted();
   }
 
-  Value emit_blocked_sum(ir::FoldOp fold, Value begin, Value end, Value block, Value total,
-                         VectorBuilder::Step step) {
-    const auto add_block = [&](Value from, Value so_far) {
-      const Value next = mlir::arith::AddIOp::create(builder_, from, block);
-      const Value to = mlir::arith::MinSIOp::create(builder_, next, end);
-      return combine(fold, so_far, builder_.loop(from, to, identity(fold, width_of(so_far)), step));
-    };
-    total = builder_.loop(begin, end, total, add_block, block);
-    builder_.tag("blocked");
-    return total;
-  }
-
   // Folds. In scalar code a fold spreads itself over lanes, and joins them at the end. In vector
   // code each lane has a fold of its own.
 
   Value emit_fold(ir::FoldOp fold, const Iteration& iteration) override {
+    if (const auto* row = by_rows_.find(fold); row != by_rows_.end()) {
+      return load(iteration, row->second.memory, row->second.column, nullptr);
+    }
     mlir::Block& body = *fold.getBody();
-    const LoopPlan plan =
-        plan_fold(builder_.target(), indices_, fold, context_.variation, iteration);
+    const LoopPlan plan = plan_fold(builder_.target(), indices_, fold, frame_.variation(),
+                                    iteration, /*may_take_lanes=*/!iteration.is_vectorized());
     std::int64_t width = iteration.width();
     if (const auto& lanes = plan.lanes) {
       const std::int64_t steps =
@@ -192,8 +194,9 @@ class StageEmitter final : BodyEmitter {
       return combine(fold, so_far,
                      plan.lanes ? pad_with_identity(fold, inside, term, fresh, width) : term);
     };
-    Value total = emit_nest({plan, body, Kind::fold, fold}, plan.outer, plan.iteration,
-                            identity(fold, width), add_term);
+    const Totals totals = in_registers(fold, width);
+    Value total = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration,
+                            totals.start(), add_term);
     if (!plan.lanes || width == 1) {
       builder_.tag("fold_in_lanes");
       return total;
@@ -205,6 +208,75 @@ class StageEmitter final : BodyEmitter {
     const Value second = mlir::vector::ExtractOp::create(builder_, total, 1);
     builder_.tag("fold_across_lanes");
     return combine(fold, first, second);
+  }
+
+  /// Runs the loops of `fold` outside the vector loop of the `stage` plan. What they carry is the
+  /// address of a row of totals.
+  Row fold_by_rows(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside) {
+    mlir::Block& body = *fold.getBody();
+    const LanePlan& lanes = *stage.lanes;
+    const IndexExpr column = IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin;
+    const auto row_at = [&](Value address) {
+      return Memory{address, register_type(fold.getType(), builder_.getContext()), /*padded=*/true};
+    };
+    using Element = llvm::function_ref<Value(const Iteration&)>;
+    const auto update = [&](Value row, const Iteration& iteration, Kind kind, Sites sites,
+                            Element element) {
+      emit_vector_loop(builder_, iteration, lanes, {kind, sites, /*can_mask=*/false}, nullptr,
+                       [&](const Iteration& inside, Value, Value fresh) {
+                         emit_store(builder_, inside, row_at(row), column, nullptr, element(inside),
+                                    fresh);
+                         return Value();
+                       });
+      return row;
+    };
+    const auto add_to = [&](Value row, const Iteration& iteration, Sites sites, Element term) {
+      return update(row, iteration, Kind::in_place, sites, [&](const Iteration& inside) {
+        const Value so_far = load(inside, row_at(row), column, nullptr);
+        return combine(fold, builder_.spread(so_far, inside.width()), term(inside));
+      });
+    };
+
+    const std::int64_t length = row_length(fold->getParentOfType<ir::StageOp>(), stage);
+    const std::int64_t bytes = length * ir::element_bytes(fold.getType());
+    const Totals totals{.start =
+                            [&] {
+                              return update(scratch_.take(bytes), outside, Kind::repeatable, {},
+                                            [&](const Iteration&) { return identity(fold, 1); });
+                            },
+                        .join =
+                            [&](Value a, Value b) {
+                              return add_to(a, outside, {}, [&](const Iteration& inside) {
+                                return load(inside, row_at(b), column, nullptr);
+                              });
+                            }};
+    const auto add_row = [&](const Iteration& iteration, Value row, Value) {
+      return add_to(row, iteration, indices_.sites_in(body), [&](const Iteration& inside) {
+        prefetcher_.advance(body, inside.active());
+        prefetch_later_rows(fold, inside, length);
+        return emit_block(body, inside);
+      });
+    };
+    const LoopPlan plan = plan_fold(builder_.target(), indices_, fold, frame_.variation(), outside,
+                                    /*may_take_lanes=*/false);
+    const Value row = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration,
+                                totals.start(), add_row);
+    builder_.tag("fold_by_rows");
+    return {row_at(row), column};
+  }
+
+  /// The hardware does not follow rows of `length` that have gaps between them.
+  void prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration, std::int64_t length) {
+    const IndexExpr row = IndexExpr::variable(fold.getFirst() + fold.getShape().size() - 1);
+    for (auto read : fold.getOps<ir::LoadOp>()) {
+      const IndexExpr& offset = indices_.value_of(read);
+      const std::int64_t stride = offset.coefficient(row);
+      if (ir::is_buffer(read.getSource()) || std::abs(stride) < 2 * length) continue;
+      const std::int64_t rows =
+          llvm::divideCeilSigned(prefetch_distance, length * ir::element_bytes(read.getType()));
+      emit_prefetch(builder_, iteration, frame_.memory_of(read.getSource()),
+                    offset + (rows * stride));
+    }
   }
 
   /// A lone `element` goes to the lane that is `fresh`, or else to the first.
@@ -237,8 +309,10 @@ class StageEmitter final : BodyEmitter {
   }
 
   VectorBuilder& builder_;
+  Scratch& scratch_;
   Prefetcher& prefetcher_;
   StageIndices& offsets_;
+  llvm::SmallMapVector<ir::FoldOp, Row, 2> by_rows_;
   /// These two are of the stage's own vector loop.
   std::int64_t row_length_ = 1;
   Value fresh_;
@@ -246,10 +320,9 @@ class StageEmitter final : BodyEmitter {
 
 }  // namespace
 
-void emit_stage(VectorBuilder& builder, const StageContext& context, Prefetcher& prefetcher,
-                ir::StageOp stage, StageIndices& indices, const Iteration& iteration,
-                llvm::ArrayRef<Loop> loops) {
-  StageEmitter(builder, context, prefetcher, indices).emit_stage(stage, iteration, loops);
+void emit_stage(const StageContext& context, ir::StageOp stage, StageIndices& indices,
+                const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
+  StageEmitter(context, indices).emit_stage(stage, iteration, loops);
 }
 
 }  // namespace braze::codegen::cpu

@@ -2,13 +2,21 @@
 
 #include "codegen/cpu/memory_access.h"
 #include "codegen/cpu/prefetch.h"
+#include "codegen/cpu/scratch.h"
 #include "codegen/stage_indices.h"
 
 namespace braze::codegen::cpu {
 
+/// What a stage needs of the kernel around it.
+struct StageContext {
+  VectorBuilder& builder;
+  KernelFrame& frame;
+  Scratch& scratch;
+  Prefetcher& prefetcher;
+};
+
 /// Emits the loops of one tile of `stage`.
-void emit_stage(VectorBuilder& builder, const StageContext& context, Prefetcher& prefetcher,
-                ir::StageOp stage, StageIndices& indices, const Iteration& iteration,
-                llvm::ArrayRef<Loop> loops);
+void emit_stage(const StageContext& context, ir::StageOp stage, StageIndices& indices,
+                const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cpu

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "codegen/cpu/borders.h"
+#include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/lane_cost.h"
 #include "codegen/cpu/transpose.h"
 #include "ir/stages.h"
@@ -12,7 +13,6 @@ namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
-using Kind = IndexExpr::Kind;
 using Site = StageIndices::Site;
 
 constexpr std::int64_t max_inner_lanes = 8;
@@ -22,9 +22,6 @@ constexpr double max_planar_size = 512;
 constexpr std::int64_t short_row_registers = 8;
 constexpr double max_size_to_copy = 48;
 constexpr double horizontal_reduction_cost = 12;
-
-/// Whether a nest's loops fill the lanes.
-enum class Lanes : std::uint8_t { never, if_cheaper, always };
 
 bool is_multiple(const IndexExpr& e, std::int64_t factor) {
   return e.constant_term() % factor == 0 &&
@@ -160,7 +157,7 @@ class Planner {
   llvm::SmallVector<std::int64_t> periods_of(unsigned variable) const {
     llvm::SmallVector<std::int64_t> all;
     for (const IndexExpr& e : expressions_) {
-      llvm::append_range(all, periods(iteration_.in_loops(e), variable));
+      llvm::append_range(all, ir::periods(iteration_.in_loops(e), variable));
     }
     return all;
   }
@@ -245,7 +242,8 @@ class Planner {
     for (mlir::Operation& op : block) {
       cost += ir::instruction_count(&op);
       if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
-        const LoopPlan plan = plan_fold(target_, indices_, fold, {}, iteration_);
+        const LoopPlan plan =
+            plan_fold(target_, indices_, fold, {}, iteration_, /*may_take_lanes=*/true);
         const double each = plan.lanes ? plan.cost : scalar_cost(*fold.getBody());
         cost += (each * static_cast<double>(ir::element_count(fold.getShape()))) +
                 (plan.lanes ? horizontal_reduction_cost : 0);
@@ -332,54 +330,7 @@ class Planner {
   llvm::SmallVector<Loop, 4> loops_;
 };
 
-/// Whether some access in `fold` is dense along it, and passes `test`.
-bool has_dense_access(ir::FoldOp fold, const StageIndices& indices,
-                      llvm::function_ref<bool(const IndexExpr& offset, unsigned variable)> test) {
-  const auto variables =
-      llvm::seq<unsigned>(fold.getFirst(), fold.getFirst() + fold.getShape().size());
-  return llvm::any_of(indices.sites_in(*fold.getBody()), [&](const Site* site) {
-    return site->bytes > 0 && llvm::any_of(variables, [&](unsigned variable) {
-             return ir::finest_stride(*site->value, variable) == 1 && test(*site->value, variable);
-           });
-  });
-}
-
-/// The order of a long fold depends on whether the stage leaves it the lanes. So that is decided on
-/// the whole stage, whatever its tiles are and whichever extents are arguments.
-Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variation) {
-  llvm::SmallVector<ir::FoldOp> folds;
-  stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
-  if (folds.empty()) return Lanes::if_cheaper;
-
-  const StageIndices indices(stage, ir::memory_offset);
-  if (llvm::none_of(folds, is_long)) {
-    // Lanes across rows would need shuffles for each length of row.
-    const auto varies = [&](const IndexExpr&, unsigned axis) {
-      return variation.varies(stage, axis);
-    };
-    const auto has_open_rows = [&](auto fold) { return has_dense_access(fold, indices, varies); };
-    return llvm::any_of(folds, has_open_rows) ? Lanes::never : Lanes::if_cheaper;
-  }
-
-  llvm::SmallVector<Loop> loops;
-  for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
-    const std::int64_t extent = stage.getShape()[axis];
-    loops.push_back({static_cast<unsigned>(axis), 0, extent, extent});
-  }
-  const LoopPlan plan =
-      Planner(target, indices, *stage.getBody(), Iteration(ir::domain_of(stage)), loops)
-          .plan(Lanes::if_cheaper);
-  const auto is_scattered = [&](const IndexExpr& offset, unsigned) {
-    return ir::finest_stride(plan.iteration.in_loops(offset), plan.lanes->loop.variable) >
-           longest_unrolled;
-  };
-  const auto reads_rows = [&](auto fold) { return has_dense_access(fold, indices, is_scattered); };
-  return !plan.lanes || llvm::any_of(folds, reads_rows) ? Lanes::never : Lanes::always;
-}
-
 }  // namespace
-
-bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
 
 std::int64_t LanePlan::inner_lanes() const {
   std::int64_t lanes = 1;
@@ -389,6 +340,11 @@ std::int64_t LanePlan::inner_lanes() const {
 
 std::int64_t LanePlan::steps_to_fill() const {
   return planar ? register_lanes : register_lanes / std::gcd(register_lanes, inner_lanes());
+}
+
+LoopPlan plan_nest(const Target& target, const StageIndices& indices, mlir::Block& body,
+                   const Iteration& iteration, llvm::ArrayRef<Loop> loops, Lanes lanes) {
+  return Planner(target, indices, body, iteration, loops).plan(lanes);
 }
 
 llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
@@ -410,29 +366,6 @@ llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndic
     if (auto apart = planner.plan_interior_apart(); !apart.empty()) return apart;
   }
   return best;
-}
-
-LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
-                   const Variation& variation, const Iteration& iteration) {
-  const auto stage = fold->getParentOfType<ir::StageOp>();
-  llvm::SmallVector<Loop> loops;
-  for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
-    const unsigned variable = fold.getFirst() + axis;
-    loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
-  }
-  return Planner(target, indices, *fold.getBody(), iteration, loops)
-      .plan(is_long(fold) && !iteration.is_vectorized() ? Lanes::if_cheaper : Lanes::never);
-}
-
-llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable) {
-  llvm::SmallVector<std::int64_t> result;
-  if (!e.depends_on(variable)) return result;
-  e.for_each_atom([&](const IndexExpr& atom) {
-    if ((atom.kind() == Kind::floor_div || atom.kind() == Kind::mod) && atom.depends_on(variable)) {
-      result.push_back(atom.divisor());
-    }
-  });
-  return result;
 }
 
 }  // namespace braze::codegen::cpu

@@ -1,4 +1,4 @@
-// Chooses the loops for a stage or a fold: which axes merge or split, and which fill the lanes.
+// Chooses the loops of a nest: which axes merge or split, and which fill the lanes.
 #pragma once
 
 #include "codegen/cpu/vector_builder.h"
@@ -7,10 +7,6 @@
 #include "codegen/stage_indices.h"
 
 namespace braze::codegen::cpu {
-
-/// A fold this short takes its terms in order, in straight-line code.
-inline constexpr std::int64_t longest_unrolled = 8;
-bool is_long(ir::FoldOp fold);
 
 /// A vector is `group` steps of `loop`, each with all of the short loops `inner`. So three
 /// interleaved channels fill whole registers.
@@ -38,15 +34,15 @@ struct LoopPlan {
   double cost = 0;
 };
 
+/// Whether a nest's loops fill the lanes.
+enum class Lanes : std::uint8_t { never, if_cheaper, always };
+
+LoopPlan plan_nest(const Target& target, const StageIndices& indices, mlir::Block& body,
+                   const Iteration& iteration, llvm::ArrayRef<Loop> loops, Lanes lanes);
+
 /// One nest, or two if some rows are left over from strips or lie on a border.
 llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
                                           ir::StageOp stage, const Variation& variation,
                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops);
-
-LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
-                   const Variation& variation, const Iteration& iteration);
-
-/// The divisors of the quotients and remainders in `e` that `variable` appears in.
-llvm::SmallVector<std::int64_t> periods(const ir::IndexExpr& e, unsigned variable);
 
 }  // namespace braze::codegen::cpu

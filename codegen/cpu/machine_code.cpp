@@ -5,9 +5,65 @@
 #include <llvm/Transforms/Scalar/LoopRotation.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/Mem2Reg.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+
+#include "codegen/cpu/emit_kernel.h"
+#include "codegen/lane_builder.h"
 
 namespace braze::codegen::cpu {
 namespace {
+
+using mlir::Value;
+namespace LLVM = mlir::LLVM;
+
+/// Makes `function` a `runtime::KernelEntry`. An address is read at the start, and a number where
+/// it is used, so that it takes no register in between.
+void pack_arguments(LLVM::LLVMFuncOp function) {
+  constexpr unsigned direct = 4;
+  mlir::Block& entry = function.front();
+  mlir::ImplicitLocOpBuilder builder(function.getLoc(), function.getContext());
+  const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
+  const auto packed = llvm::to_vector(entry.getArguments().drop_front(direct));
+  const Value block = entry.addArgument(pointer, builder.getLoc());
+  for (const auto [position, argument] : llvm::enumerate(packed)) {
+    const auto read = [&, word = static_cast<std::int32_t>(position), type = argument.getType()] {
+      const Value address =
+          LLVM::GEPOp::create(builder, pointer, builder.getI64Type(), block, LLVM::GEPArg(word));
+      return LLVM::LoadOp::create(builder, type, address).getResult();
+    };
+    if (argument.getType() == pointer) {
+      builder.setInsertionPointToStart(&entry);
+      Value(argument).replaceAllUsesWith(read());
+    }
+    for (mlir::OpOperand& use : llvm::make_early_inc_range(argument.getUses())) {
+      builder.setInsertionPoint(use.getOwner());
+      use.set(read());
+    }
+  }
+  entry.eraseArguments(direct, packed.size());
+  function.setFunctionType(LLVM::LLVMFunctionType::get(function.getFunctionType().getReturnType(),
+                                                       llvm::to_vector(entry.getArgumentTypes())));
+}
+
+/// Moves what does not change out of a stage's loops. That includes loads, which LLVM could not
+/// move: every load is safe to run early, and a stage reads what it has written only at addresses
+/// that its loops carry.
+void hoist_invariants(LLVM::LLVMFuncOp function) {
+  function.walk([](mlir::scf::ForOp loop) {
+    if (schedule_of(loop) == tile_loop_tag) return;
+    for (mlir::Operation& op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
+      const bool movable = llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op)
+                               ? !op.getOperand(0).getDefiningOp<LLVM::AllocaOp>()
+                               : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
+      if (movable && op.getNumRegions() == 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
+            return loop.isDefinedOutsideOfLoop(operand);
+          })) {
+        op.moveBefore(loop);
+      }
+    }
+  });
+}
 
 /// The loops are vectorised and hoisted already. More passes than these gain no speed.
 llvm::FunctionPassManager optimizations() {
@@ -23,6 +79,11 @@ llvm::FunctionPassManager optimizations() {
 
 llvm::Expected<std::string> compile_loops(mlir::ModuleOp loops, const Target& target, Format format,
                                           bool verify) {
+  // These come after the loops have served as a key, which most are only needed for.
+  const auto function = loops.lookupSymbol<LLVM::LLVMFuncOp>(entry_name);
+  pack_arguments(function);
+  hoist_invariants(function);
+
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::TargetMachine> machine = create_target_machine(target);
   auto module = translate_loops(loops, context, *machine, optimizations(), verify);

@@ -74,11 +74,7 @@ class Access {
         offset_(iteration.in_lanes(offset)) {
     if (!is_vector(memory.address)) pattern_ = iteration.pattern(offset_);
     if (!pattern_) return;
-    if (builder.takes_sizes()) {
-      const std::int64_t shift = iteration.in_loops(offset).constant_term();
-      pattern_->base = pattern_->base + shift;
-      for (std::int64_t& lane : pattern_->offsets) lane -= shift;
-    }
+    if (builder.takes_sizes()) iteration.move_constant_to_base(*pattern_, offset);
     base_ = advance(memory.address, iteration.emit(builder, pattern_->base));
   }
 
@@ -132,6 +128,13 @@ class Access {
     }
   }
 
+  void prefetch() {
+    if (!pattern_ || !is_contiguous(pattern_->offsets)) return;
+    for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_)) {
+      LLVM::Prefetch::create(builder_, at(offset), /*rw=*/0, /*hint=*/2, /*cache=*/1);
+    }
+  }
+
  private:
   mlir::VectorType vector_of(std::int64_t lanes) const {
     return mlir::VectorType::get(lanes, element_);
@@ -150,6 +153,7 @@ class Access {
 
   /// The uniform terms stay out of the vector, which then often fits 32-bit lanes.
   Value lane_addresses() {
+    if (pattern_ && width_ == 1) return at(pattern_->offsets.front());
     ir::IndexExpr uniform = offset_.constant_term();
     for (const auto& [atom, coefficient] : offset_.terms()) {
       if (iteration_.is_uniform(atom)) uniform = uniform + atom * coefficient;
@@ -394,6 +398,11 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
                                builder.zero(value.getType()));
 }
 
+void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                   const ir::IndexExpr& offset) {
+  Access(builder, iteration, memory, offset).prefetch();
+}
+
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition, Value value, Value fresh) {
   if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
@@ -410,13 +419,7 @@ void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory
     access.store(condition, value);
     return;
   }
-  builder.branch(
-      condition,
-      [&] {
-        access.store(nullptr, value);
-        return Value();
-      },
-      [] { return Value(); });
+  builder.when(condition, [&] { access.store(nullptr, value); });
 }
 
 }  // namespace braze::codegen::cpu

@@ -12,6 +12,10 @@ namespace braze::codegen::cpu {
 mlir::Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                       const ir::IndexExpr& offset, mlir::Value condition);
 
+/// Asks for the lines of a contiguous access, which need not be inside its tensor.
+void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                   const ir::IndexExpr& offset);
+
 /// Writes no byte but those of the elements. Unless `fresh` is null, its other lanes keep what this
 /// thread has stored there already.
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,

@@ -1,10 +1,11 @@
 #include "codegen/cpu/prefetch.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/IR/Matchers.h>
 
 #include <cmath>
 
-#include "codegen/cpu/loop_plan.h"
+#include "codegen/cpu/fold_plan.h"
 #include "ir/stages.h"
 
 namespace braze::codegen::cpu {
@@ -88,12 +89,12 @@ double instructions_in(mlir::Block& body) {
 
 }  // namespace
 
-Prefetcher::Prefetcher(VectorBuilder& builder, ir::KernelOp kernel,
-                       llvm::ArrayRef<std::pair<Value, Memory>> memories)
+Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp kernel,
+                       llvm::ArrayRef<Value> tensors)
     : builder_(builder) {
   // One stage that streams keeps the memory busy by itself.
   const bool streams =
-      llvm::any_of(memories, [](const auto& each) { return each.second.streamed; });
+      llvm::any_of(tensors, [&](Value tensor) { return frame.memory_of(tensor).streamed; });
   if (kernel.getGrid().empty() || (streams && llvm::hasSingleElement(kernel.getOps<ir::StageOp>())))
     return;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
@@ -104,7 +105,8 @@ Prefetcher::Prefetcher(VectorBuilder& builder, ir::KernelOp kernel,
   }
 
   const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
-  for (const auto& [tensor, memory] : memories) {
+  for (const Value tensor : tensors) {
+    const Memory& memory = frame.memory_of(tensor);
     const std::int64_t element = ir::element_bytes(tensor.getType());
     if (memory.streamed || ir::element_count(ir::shape_of(tensor)) * element < least_tensor_bytes) {
       continue;
@@ -140,6 +142,7 @@ void Prefetcher::advance(mlir::Block& body, std::int64_t positions) {
     const mlir::Type pointer = stream.address.getType();
     const Value cursor = LLVM::LoadOp::create(builder_, pointer, stream.cursor);
     const auto past_cursor = [&](Value distance) -> Value {
+      if (mlir::matchPattern(distance, mlir::m_Zero())) return cursor;
       return LLVM::GEPOp::create(builder_, pointer, builder_.getI8Type(), cursor, distance);
     };
     for (std::int64_t line = 0; line < std::max<std::int64_t>(bytes - 8, 1);

@@ -5,18 +5,17 @@
 // needs, in proportion to its share of the work.
 #pragma once
 
-#include "codegen/body_emitter.h"
-#include "codegen/cpu/tile.h"
 #include "codegen/cpu/vector_builder.h"
+#include "codegen/kernel_frame.h"
+#include "codegen/tile.h"
 
 namespace braze::codegen::cpu {
 
 class Prefetcher {
  public:
-  /// `memories` has the tensors of `kernel` that are not in its scratch. Emits the cursors'
-  /// variables.
-  Prefetcher(VectorBuilder& builder, ir::KernelOp kernel,
-             llvm::ArrayRef<std::pair<mlir::Value, Memory>> memories);
+  /// `tensors` are those of `kernel` that are not in its scratch. Emits the cursors' variables.
+  Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp kernel,
+             llvm::ArrayRef<mlir::Value> tensors);
 
   void start(const Tile& tile);
   /// Goes with the code for that many positions of the body of a stage or of a long fold.

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "ir/stages.h"
+
 namespace braze::codegen::cpu {
 namespace {
 
@@ -75,15 +77,18 @@ class VectorLoop {
     if (most <= 0) return;
     const bool takes_turns = steps < plan_.group && traits_.kind == Kind::fold && plan_.loop.varies;
     const auto known = count.as_constant();
-    carried_ = builder_.guarded_loop(
-        builder_.integer(0), known ? builder_.integer(*known) : outside.emit(builder_, count),
-        carried_, [&](Value index, Value carried) {
-          Iteration inside = outside;
-          const IndexExpr step = inside.add_counter({0, most - 1}, index);
-          return body_(
-              vectorized(inside, first + step * steps, steps), carried,
-              takes_turns ? lanes_where(arith::CmpIPredicate::eq, index, plan_.group) : Value());
-        });
+    const Value zero = builder_.integer(0);
+    const Value end = known ? builder_.integer(*known) : outside.emit(builder_, count);
+    const auto step = [&](Value index, Value carried) {
+      Iteration inside = outside;
+      const IndexExpr number = inside.add_counter({0, most - 1}, index);
+      return body_(
+          vectorized(inside, first + number * steps, steps), carried,
+          takes_turns ? lanes_where(arith::CmpIPredicate::eq, index, plan_.group) : Value());
+    };
+    carried_ = outside.domain().range(count).lo > 0
+                   ? builder_.loop(zero, end, carried_, step)
+                   : builder_.guarded_loop(zero, end, carried_, step);
     builder_.tag(schedule);
   }
 
@@ -260,7 +265,8 @@ class VectorLoop {
 
   bool is_periodic(const Iteration& iteration) const {
     return llvm::any_of(traits_.sites, [&](const StageIndices::Site* site) {
-      return site->value && !periods(iteration.in_loops(*site->value), plan_.loop.variable).empty();
+      return site->value &&
+             !ir::periods(iteration.in_loops(*site->value), plan_.loop.variable).empty();
     });
   }
 

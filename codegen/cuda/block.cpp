@@ -42,7 +42,7 @@ Block::Block(LaneBuilder& builder, LLVM::LLVMFuncOp function, std::int64_t threa
 Value Block::shared_address(std::int64_t offset) {
   const Value start = LLVM::AddressOfOp::create(builder_, shared_memory_);
   return LLVM::GEPOp::create(builder_, start.getType(), builder_.getI8Type(), start,
-                             builder_.integer(offset, 32));
+                             builder_.size(offset, 32));
 }
 
 void Block::barrier() {
@@ -51,7 +51,7 @@ void Block::barrier() {
 }
 
 /// The instruction moves 32 bits.
-Value Block::shuffle(Value value, std::int64_t distance) {
+Value Block::shuffle(Value value, Value distance) {
   const mlir::Type type = value.getType();
   const mlir::Type word = builder_.getI32Type();
   if (is_vector(value)) {
@@ -60,9 +60,9 @@ Value Block::shuffle(Value value, std::int64_t distance) {
     });
   }
   if (type == word) {
-    return NVVM::ShflOp::create(
-        builder_, word, builder_.integer(-1, 32), value, builder_.integer(distance, 32),
-        builder_.integer(abi::warp_size - 1, 32), NVVM::ShflKind::bfly, mlir::UnitAttr());
+    return NVVM::ShflOp::create(builder_, word, builder_.integer(-1, 32), value, distance,
+                                builder_.integer(abi::warp_size - 1, 32), NVVM::ShflKind::bfly,
+                                mlir::UnitAttr());
   }
   const unsigned bits = type.getIntOrFloatBitWidth();
   if (bits < 32) {
@@ -74,15 +74,12 @@ Value Block::shuffle(Value value, std::int64_t distance) {
       builder_, type, shuffle(LLVM::BitcastOp::create(builder_, words, value), distance));
 }
 
-Value Block::exchange(Value value, Team warps, bool repeats, Combine combine) {
+void Block::publish(Value value, bool repeats) {
   const std::int64_t lanes = width_of(value);
-  const Memory slots{.address = shared_address(buffer_bytes_),
-                     .element = mlir::getElementTypeOrSelf(value)};
+  const Memory slots{shared_address(buffer_bytes_), mlir::getElementTypeOrSelf(value)};
   exchange_bytes_ = std::max(exchange_bytes_, threads_ * lanes * bytes_in_memory(slots.element));
   Iteration here(ir::Domain(), /*narrow_scalars=*/true);
   const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
-  const ir::IndexExpr first =
-      thread - mod(floor_div(thread, warps.stride), warps.size) * warps.stride;
 
   if (repeats || exchange_is_busy_) NVVM::Barrier0Op::create(builder_);
   for (const std::int64_t lane : llvm::seq(lanes)) {
@@ -91,23 +88,58 @@ Value Block::exchange(Value value, Team warps, bool repeats, Combine combine) {
   }
   NVVM::Barrier0Op::create(builder_);
   exchange_is_busy_ = true;
+}
 
-  Value total;
-  for (const std::int64_t warp : llvm::seq(warps.size)) {
-    const Value part = from_lanes(builder_, lanes, [&](std::int64_t lane) {
-      return emit_load(builder_, here, slots, first + (warp * warps.stride) + (lane * threads_),
-                       nullptr);
-    });
-    total = total ? combine(total, part) : part;
-  }
-  return total;
+Value Block::collect(Value like, const Iteration& iteration, const ir::IndexExpr& thread) {
+  const Memory slots{shared_address(buffer_bytes_), mlir::getElementTypeOrSelf(like)};
+  return from_lanes(builder_, width_of(like), [&](std::int64_t lane) {
+    return emit_load(builder_, iteration, slots, thread + (lane * threads_), nullptr);
+  });
+}
+
+Value Block::exchange(Value value, Team warps, bool repeats, Combine combine) {
+  publish(value, repeats);
+  Iteration here(ir::Domain(), /*narrow_scalars=*/true);
+  const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
+  const ir::IndexExpr first =
+      thread - mod(floor_div(thread, warps.stride), warps.size) * warps.stride;
+  return in_pairs(warps.size, combine, [&](std::int64_t warp) {
+    return collect(value, here, first + (warp * warps.stride));
+  });
 }
 
 Value Block::combine_team(Value value, Team team, bool repeats, Combine combine) {
   for (; team.size > 1 && team.stride < abi::warp_size; team = {team.size / 2, team.stride * 2}) {
-    value = combine(value, shuffle(value, team.stride));
+    value = combine(value, shuffle(value, builder_.integer(team.stride, 32)));
   }
   return team.size > 1 ? exchange(value, team, repeats, combine) : value;
+}
+
+Value Block::combine_any_team(Value value, Team team, Combine combine) {
+  const int levels = llvm::Log2_64(team.size);
+  const int in_a_warp = llvm::Log2_64(std::max<std::int64_t>(abi::warp_size / team.stride, 1));
+  const Value shuffles = builder_.size(std::min(in_a_warp, levels), 32);
+  const Value stride = builder_.size(team.stride, 32);
+  const auto distance = [&](Value level) { return arith::ShLIOp::create(builder_, stride, level); };
+  value = builder_.loop(builder_.integer(0, 32), shuffles, value, [&](Value level, Value mine) {
+    return combine(mine, shuffle(mine, distance(level)));
+  });
+  return builder_.loop(shuffles, builder_.size(levels, 32), value, [&](Value level, Value mine) {
+    publish(mine, /*repeats=*/true);
+    Iteration here(ir::Domain(), /*narrow_scalars=*/true);
+    const Value partner = arith::XOrIOp::create(builder_, thread_id_, distance(level));
+    return combine(mine, collect(mine, here, here.add_symbol({0, threads_ - 1}, partner)));
+  });
+}
+
+Value in_pairs(std::int64_t count, Block::Combine combine,
+               llvm::function_ref<Value(std::int64_t)> term) {
+  auto terms = llvm::map_to_vector(llvm::seq(count), term);
+  for (std::int64_t distance = 1; distance < count; distance *= 2) {
+    for (std::int64_t i = 0; i < count; i += 2 * distance)
+      terms[i] = combine(terms[i], terms[i + distance]);
+  }
+  return terms.front();
 }
 
 }  // namespace braze::codegen::cuda

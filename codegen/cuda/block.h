@@ -3,7 +3,7 @@
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
-#include "codegen/lane_builder.h"
+#include "codegen/iteration.h"
 
 namespace braze::codegen::cuda {
 
@@ -44,9 +44,14 @@ class Block {
   /// a warp, then through shared memory. Every thread must get here. `repeats` says whether it may
   /// get here again.
   mlir::Value combine_team(mlir::Value value, Team team, bool repeats, Combine combine);
+  /// The same, with the team as arguments.
+  mlir::Value combine_any_team(mlir::Value value, Team team, Combine combine);
 
  private:
-  mlir::Value shuffle(mlir::Value value, std::int64_t distance);
+  mlir::Value shuffle(mlir::Value value, mlir::Value distance);
+  /// Puts each thread's `value` in shared memory, for `collect` to read that of `thread`.
+  void publish(mlir::Value value, bool repeats);
+  mlir::Value collect(mlir::Value like, const Iteration& iteration, const ir::IndexExpr& thread);
   mlir::Value exchange(mlir::Value value, Team warps, bool repeats, Combine combine);
 
   LaneBuilder& builder_;
@@ -59,5 +64,9 @@ class Block {
   mlir::Value thread_id_;
   mlir::Value block_id_;
 };
+
+/// Joins neighbours, and then neighbouring pairs, and so on. `count` is a power of two.
+mlir::Value in_pairs(std::int64_t count, Block::Combine combine,
+                     llvm::function_ref<mlir::Value(std::int64_t)> term);
 
 }  // namespace braze::codegen::cuda

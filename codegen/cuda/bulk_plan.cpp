@@ -25,10 +25,9 @@ std::int64_t step_of(const IndexExpr& e) {
 /// Whether `at` is the stage's own position in `tensor`, whose layout is the stage's order.
 bool is_dense_access(ir::StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at) {
   const auto shape = stage.getShape();
-  if (shape.empty() || ir::shape_of(tensor) != shape) return false;
   const ir::Domain domain(shape);
   const ir::Coordinates here = ir::identity_coordinates(shape.size());
-  return domain.simplify(at) == domain.simplify(here) &&
+  return !shape.empty() && ir::is_own_position(stage, tensor, at) &&
          domain.simplify(ir::memory_offset(tensor, here)) ==
              domain.simplify(ir::dense_offset(here, shape, *stage.getOrder()));
 }

@@ -1,17 +1,13 @@
 #include "codegen/cuda/emit_kernel.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/Math/IR/Math.h>
-#include <mlir/Dialect/SCF/IR/SCF.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "codegen/cuda/bulk_copy.h"
 #include "codegen/cuda/emit_stage.h"
 #include "codegen/cuda/memory_access.h"
-#include "codegen/cuda/schedule.h"
 #include "codegen/cuda/shared_layout.h"
-#include "codegen/scalar/large_angles.h"
+#include "codegen/open_extents.h"
+#include "codegen/tile.h"
 #include "ir/stages.h"
 
 namespace braze::codegen::cuda {
@@ -22,124 +18,97 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
+/// Each launch copies them all.
+constexpr std::size_t max_open_parameters = 1024;
+
 class KernelEmitter {
  public:
-  KernelEmitter(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context)
+  KernelEmitter(ir::KernelOp kernel, const Target& target, Variation variation,
+                mlir::MLIRContext& context)
       : kernel_(kernel),
         target_(target),
         builder_(&context),
+        frame_(builder_, kernel, abi::entry_name, std::move(variation)),
         pointer_(LLVM::LLVMPointerType::get(&context, global_space)),
         plain_(lay_out_buffers(kernel, target.buffer_bytes(), /*bulk=*/false)),
-        shared_(lay_out_buffers(kernel, target.buffer_bytes(),
-                                target.bulk_copies && target.assumptions.aligned)) {}
+        shared_(lay_out_buffers(
+            kernel, target.buffer_bytes(),
+            target.bulk_copies && target.assumptions.aligned && !builder_.takes_sizes())),
+        specialised_threads_(choose_thread_count(kernel, plain_.bytes)),
+        block_(builder_, frame_.function(),
+               std::max(specialised_threads_, builder_.takes_sizes() ? least_open_threads : 0),
+               shared_.bytes) {}
 
-  KernelLoops emit() && {
-    result_.module = mlir::ModuleOp::create(builder_.getLoc());
-    builder_.setInsertionPointToEnd(result_.module->getBody());
-    const auto type_taking = [&](mlir::TypeRange parameters) {
-      return LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(builder_.getContext()),
-                                         llvm::to_vector(parameters));
-    };
-    auto function = LLVM::LLVMFuncOp::create(builder_, abi::entry_name, type_taking({}));
-    function.setNoUnwind(true);
-    entry_ = function.addEntryBlock(builder_);
-    builder_.setInsertionPointToEnd(entry_);
-    Block block(builder_, function, choose_thread_count(kernel_, plain_.bytes), shared_.bytes);
-    for (const auto& [tensor, buffer] : shared_.buffers) {
-      if (buffer.bulk)
-        maps_[tensor] = add_parameter(LLVM::LLVMPointerType::get(builder_.getContext()));
-    }
-    locate_tensors(block);
-    status_ = add_parameter(pointer_);
-
-    Iteration blocks(ir::Domain(), /*narrow_scalars=*/true);
-    const IndexExpr tile =
-        blocks.add_symbol({0, ir::element_count(kernel_.getGrid()) - 1}, block.block_id());
-    const auto position =
-        llvm::map_to_vector(ir::delinearize(tile, kernel_.getGrid()),
-                            [&](const IndexExpr& e) { return blocks.emit(builder_, e); });
+  KernelLoops emit() {
+    add_parameters();
+    Tile tile(builder_, kernel_, frame_.variation(), block_.block_id());
 
     // No buffer is written twice, so a barrier is needed only between a write and its first read.
     llvm::SmallVector<ir::StageOp> unpublished;
     llvm::SmallVector<Value> in_flight;
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
-      if (llvm::any_of(unpublished, [&](ir::StageOp other) { return feeds(other, stage); })) {
+      if (llvm::any_of(unpublished, [&](ir::StageOp other) { return ir::feeds(other, stage); })) {
         for (const Value tensor : std::exchange(in_flight, {})) {
-          await_bulk_load(builder_, block, bulk_copy_of(tensor, position));
+          await_bulk_load(builder_, block_, bulk_copy_of(tensor, tile));
         }
-        block.barrier();
+        block_.barrier();
         builder_.tag("shared_buffer");
         unpublished.clear();
       }
       if (stage.getResult() && maps_.contains(stage.getResult())) {
         in_flight.push_back(stage.getResult());
-        start_bulk_load(builder_, block, bulk_copy_of(stage.getResult(), position));
+        start_bulk_load(builder_, block_, bulk_copy_of(stage.getResult(), tile));
       } else {
-        emit_tile_of(stage, block, position);
+        builder_.takes_sizes() ? emit_open_tile_of(stage, tile) : emit_tile_of(stage, tile);
       }
       unpublished.push_back(stage);
     }
-    emit_bulk_stores(block, position);
-    LLVM::ReturnOp::create(builder_, mlir::ValueRange());
-    scalar::define_angle_reductions(*result_.module, target_.arithmetic);
+    emit_bulk_stores(tile);
 
-    function.setFunctionType(type_taking(entry_->getArgumentTypes()));
-    for (const unsigned map : llvm::seq(maps_.size())) declare_tensor_map(function, map);
-    result_.interface.block.threads = static_cast<int>(block.threads());
-    result_.interface.scratch_bytes = block.shared_bytes();
-    return std::move(result_);
+    frame_.interface().block.threads = static_cast<int>(block_.threads());
+    frame_.interface().scratch_bytes = block_.shared_bytes();
+    KernelLoops loops = frame_.finish(target_.arithmetic);
+    for (const unsigned map : llvm::seq(maps_.size())) declare_tensor_map(frame_.function(), map);
+    return loops;
   }
 
  private:
-  static bool feeds(ir::StageOp producer, ir::StageOp user) {
-    return llvm::any_of(producer->getUsers(), [&](auto* op) { return user->isAncestor(op); });
-  }
-
-  Value add_parameter(mlir::Type type) { return entry_->addArgument(type, builder_.getLoc()); }
-
-  void locate_tensors(Block& block) {
-    const auto add = [&](Value tensor, Value address) -> Memory& {
-      return memories_[tensor] = {.address = address,
-                                  .element = register_type(mlir::getElementTypeOrSelf(tensor),
-                                                           builder_.getContext()),
-                                  .alignment = abi::vector_bytes};
-    };
-    auto& numbers = result_.interface.block.numbers;
-    auto& buffers = result_.interface.buffers;
-    for (const auto [inside, outside] :
-         llvm::zip_equal(kernel_.getBody()->getTerminator()->getOperands(), kernel_.getResults())) {
-      add(inside, add_parameter(pointer_));
-      buffers.push_back(outside);
-    }
+  /// In the order of runtime/cuda/kernel_abi.h.
+  void add_parameters() {
     for (const auto& [tensor, buffer] : shared_.buffers) {
-      add(tensor, block.shared_address(buffer.start));
+      if (buffer.bulk)
+        maps_[tensor] = frame_.add_parameter(LLVM::LLVMPointerType::get(builder_.getContext()));
+    }
+    const auto tensors = frame_.add_tensors(pointer_);
+    abi::BlockInterface& interface = frame_.interface().block;
+    for (const auto [position, tensor] : llvm::enumerate(tensors)) {
+      const bool is_input = llvm::isa<ir::InputOp>(tensor.getDefiningOp());
+      const bool is_output = llvm::isa<ir::DestinationOp>(tensor.getDefiningOp());
+      const bool is_written = is_output || llvm::isa<ir::StageOp>(tensor.getDefiningOp());
+      Memory& memory = frame_.memory_of(tensor);
+      memory.alignment =
+          (is_input || is_output) && !target_.assumptions.aligned ? 1 : abi::vector_bytes;
+      memory.read_only = is_input ? target_.assumptions.disjoint : !is_written;
+      if (is_input && ir::shape_of(tensor).empty()) {
+        interface.numbers.push_back(position);
+        read_number(memory);
+      }
+    }
+    frame_.add_status(pointer_);
+
+    for (const auto& [tensor, buffer] : shared_.buffers) {
+      frame_.locate(tensor, block_.shared_address(buffer.start)).alignment = abi::vector_bytes;
       if (!buffer.bulk) continue;
       // The kernel reaches this memory only through its map, which the runtime makes of the
       // address.
-      result_.interface.block.tilings.push_back(buffer.bulk->tiling);
-      result_.interface.block.tilings.back().buffer = buffers.size();
-      buffers.push_back(buffer.bulk->tensor);
-      add_parameter(pointer_);
+      interface.tilings.emplace_back(buffer.bulk->tiling).buffer =
+          llvm::find(tensors, buffer.bulk->tensor) - tensors.begin();
     }
-
-    kernel_.walk([&](mlir::Operation* op) {
-      for (const Value tensor : op->getOperands()) {
-        if (!llvm::isa<mlir::TensorType>(tensor.getType()) || memories_.contains(tensor)) continue;
-        const bool is_input = tensor.getDefiningOp<ir::InputOp>();
-        const bool is_output = tensor.getDefiningOp<ir::DestinationOp>();
-        Memory& memory = add(tensor, add_parameter(pointer_));
-        if ((is_input || is_output) && !target_.assumptions.aligned) memory.alignment = 1;
-        memory.read_only = is_input ? target_.assumptions.disjoint : !is_output;
-        if (is_input && ir::shape_of(tensor).empty()) numbers.push_back(buffers.size());
-        buffers.push_back(tensor);
-      }
-    });
-    for (const std::size_t position : numbers) read_number(memories_[buffers[position]]);
   }
 
   /// A C++ number travels in the launch, and a tensor of rank 0 stays on the device.
   void read_number(Memory& memory) {
-    const Value bits = add_parameter(builder_.getI64Type());
+    const Value bits = frame_.add_parameter(builder_.getI64Type());
     const Value is_null = LLVM::ICmpOp::create(builder_, LLVM::ICmpPredicate::eq, memory.address,
                                                LLVM::ZeroOp::create(builder_, pointer_));
     const auto from_bits = [&] {
@@ -153,12 +122,14 @@ class KernelEmitter {
     });
   }
 
+  using OriginOf = llvm::function_ref<ir::Coordinates(Value tensor, const SharedBuffer&)>;
+
   static StageIndices indices_in(const SharedLayout& layout, ir::StageOp stage,
-                                 llvm::ArrayRef<IndexExpr> grid) {
+                                 OriginOf origin_of) {
     const auto offset_of = [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
       const auto* buffer = layout.buffers.find(tensor);
       if (buffer == layout.buffers.end()) return ir::memory_offset(tensor, at);
-      const auto origin = ir::compose(buffer->second.origin, grid);
+      const auto origin = origin_of(tensor, buffer->second);
       IndexExpr offset;
       for (const auto [axis, stride] : llvm::enumerate(buffer->second.strides)) {
         offset = offset + (at[axis] - origin[axis]) * stride;
@@ -176,82 +147,113 @@ class KernelEmitter {
     return indices;
   }
 
-  void emit_tile_of(ir::StageOp stage, Block& block, llvm::ArrayRef<Value> position) {
-    Iteration iteration(ir::domain_of(stage), /*narrow_scalars=*/true);
+  static StageIndices indices_at(llvm::ArrayRef<IndexExpr> grid, const SharedLayout& layout,
+                                 ir::StageOp stage) {
+    return indices_in(layout, stage, [&](Value, const SharedBuffer& buffer) {
+      return ir::compose(buffer.origin, grid);
+    });
+  }
+
+  /// A stage's box, as a specialised kernel knows it.
+  struct Place {
     ir::Coordinates grid;
-    for (const auto [count, value] : llvm::zip_equal(kernel_.getGrid(), position)) {
-      grid.push_back(iteration.add_symbol({0, count - 1}, value));
-    }
-    Runs runs = runs_of(stage, grid, iteration.domain());
-    for (Run& run : runs) {
-      if (!grid.empty() && run.origin.depends_on(grid.front().id())) {
-        run.limit = parameter(run.extent, iteration);
+    Iteration iteration;
+    Runs runs;
+
+    /// `argument` gives the value of the outermost extent.
+    Place(ir::StageOp stage, const Tile& tile, llvm::function_ref<Value(std::int64_t)> argument)
+        : iteration(tile.with_position(ir::domain_of(stage), grid)),
+          runs(runs_of(stage, grid, iteration.domain())) {
+      for (Run& run : runs) {
+        if (!grid.empty() && run.origin.depends_on(grid.front().id())) {
+          run.limit = iteration.add_symbol({1, run.extent}, argument(run.extent));
+        }
       }
     }
+  };
 
-    const Schedule schedule =
-        choose_schedule(stage, indices_in(plain_, stage, grid), iteration, runs, block.threads());
-    const auto memory_of = [&](Value tensor) { return memories_.at(tensor); };
-    const auto report_fault = [&](llvm::StringRef message) {
-      const Value number = builder_.integer(result_.interface.fault_number(message), 32);
-      LLVM::StoreOp::create(builder_, number, status_, /*alignment=*/4);
-    };
-    emit_stage(builder_, target_.arithmetic, block, {memory_of, report_fault}, stage,
-               indices_in(shared_, stage, grid), schedule, iteration, runs);
+  Schedule specialised_schedule(ir::StageOp stage, const Place& place) const {
+    return choose_schedule(stage, indices_at(place.grid, plain_, stage), place.iteration,
+                           place.runs, specialised_threads_);
   }
 
-  BulkCopy bulk_copy_of(Value tensor, llvm::ArrayRef<Value> position) {
-    Iteration iteration(ir::Domain(), /*narrow_scalars=*/true);
-    for (const auto [count, value] : llvm::zip_equal(kernel_.getGrid(), position)) {
-      iteration.add_symbol({0, count - 1}, value);
-    }
+  StageContext context() { return {builder_, target_.arithmetic, frame_, block_}; }
+
+  void emit_tile_of(ir::StageOp stage, const Tile& tile) {
+    const Place place(stage, tile, [&](std::int64_t extent) {
+      return builder_.argument(extent, builder_.getI64Type());
+    });
+    emit_stage(context(), stage, indices_at(place.grid, shared_, stage),
+               specialised_schedule(stage, place), place.iteration, place.runs);
+  }
+
+  void emit_open_tile_of(ir::StageOp stage, Tile& tile) {
+    // No code comes of this place, so any value will do.
+    const Place specialised(stage, tile, [&](std::int64_t) { return block_.block_id(); });
+    const Schedule schedule = open_schedule(stage, specialised_schedule(stage, specialised),
+                                            frame_.variation(), block_.threads());
+    Iteration iteration = tile.enter(stage);
+    const StageIndices indices = indices_in(shared_, stage, [&](Value tensor, const SharedBuffer&) {
+      return tile.origin_of(tensor.getDefiningOp<ir::StageOp>(), iteration,
+                            /*grain=*/abi::vector_bytes);
+    });
+    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
+    emit_open_stage(context(), stage, indices, schedule, iteration, loops);
+  }
+
+  BulkCopy bulk_copy_of(Value tensor, const Tile& tile) {
     const SharedBuffer& buffer = shared_.buffers[tensor];
-    BulkCopy copy{.buffer = buffer, .map = maps_.at(tensor)};
-    for (const IndexExpr& at : buffer.bulk->origin)
-      copy.origin.push_back(iteration.emit(builder_, at));
-    return copy;
+    return {.buffer = buffer,
+            .map = maps_.at(tensor),
+            .origin = llvm::map_to_vector(buffer.bulk->origin,
+                                          [&](const IndexExpr& at) { return tile.evaluate(at); })};
   }
 
-  void emit_bulk_stores(Block& block, llvm::ArrayRef<Value> position) {
+  void emit_bulk_stores(const Tile& tile) {
     llvm::SmallVector<BulkCopy> copies;
     for (const Value tensor : shared_.buffers.keys()) {
-      if (tensor.getDefiningOp<ir::DestinationOp>())
-        copies.push_back(bulk_copy_of(tensor, position));
+      if (tensor.getDefiningOp<ir::DestinationOp>()) copies.push_back(bulk_copy_of(tensor, tile));
     }
-    if (!copies.empty()) finish_with_bulk_stores(builder_, block, copies);
-  }
-
-  /// Every size that the code takes at run time comes through here.
-  IndexExpr parameter(std::int64_t value, Iteration& iteration) {
-    result_.interface.parameters.push_back(value);
-    return iteration.add_symbol({1, value}, add_parameter(builder_.getI64Type()));
+    if (!copies.empty()) finish_with_bulk_stores(builder_, block_, copies);
   }
 
   ir::KernelOp kernel_;
   const Target& target_;
   LaneBuilder builder_;
+  KernelFrame frame_;
   mlir::Type pointer_;
   /// Schedules decide the order of sums, so they follow a layout that addresses cannot change.
   SharedLayout plain_;
   SharedLayout shared_;
-  mlir::Block* entry_ = nullptr;
-  Value status_;
-  llvm::DenseMap<Value, Memory> memories_;
+  std::int64_t specialised_threads_;
+  Block block_;
   /// Of the shared buffers that bulk copies move.
   llvm::DenseMap<Value, Value> maps_;
-  KernelLoops result_;
 };
+
+bool has_narrow_indices(ir::StageOp stage, const StageIndices& /*indices*/) {
+  const auto fits = [](std::int64_t size) { return size <= max_open_extent; };
+  bool narrow = llvm::all_of(stage.getShape(), fits) && fits(ir::element_count(*stage.getTile())) &&
+                llvm::all_of(*stage.getOrigin(), [&](const IndexExpr& origin) {
+                  const ir::Domain grid(stage->getParentOfType<ir::KernelOp>().getGrid());
+                  return grid.range(origin).within({-max_open_extent, max_open_extent});
+                });
+  stage.walk([&](ir::FoldOp fold) { narrow &= fits(ir::element_count(fold.getShape())); });
+  return narrow;
+}
 
 }  // namespace
 
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context) {
-  mlir::DialectRegistry dialects;
-  dialects.insert<arith::ArithDialect, LLVM::LLVMDialect, mlir::math::MathDialect,
-                  mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
-  register_nvvm(dialects);
-  context.appendDialectRegistry(dialects);
-  context.loadAllAvailableDialects();
-  return KernelEmitter(kernel, target, context).emit();
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
+                        mlir::MLIRContext& context) {
+  mlir::DialectRegistry nvvm;
+  register_nvvm(nvvm);
+  load_loop_dialects(context, std::move(nvvm));
+  if (should_open(kernel, variation, has_narrow_indices)) {
+    KernelLoops open = KernelEmitter(kernel, target, variation, context).emit();
+    if (open.interface.parameters.size() <= max_open_parameters) return open;
+  }
+  return KernelEmitter(kernel, target, {}, context).emit();
 }
 
 }  // namespace braze::codegen::cuda

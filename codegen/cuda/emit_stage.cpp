@@ -1,6 +1,9 @@
 #include "codegen/cuda/emit_stage.h"
 
-#include <numeric>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/Matchers.h>
+
+#include <bit>
 
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/target.h"
@@ -11,17 +14,13 @@ namespace {
 using ir::IndexExpr;
 using mlir::Value;
 
-/// One thread's sum starts afresh this often, which bounds its rounding error.
-constexpr std::int64_t sum_block = 64;
-
 class StageEmitter final : BodyEmitter {
  public:
-  StageEmitter(LaneBuilder& builder, const Arithmetic& arithmetic, Block& block,
-               const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+  StageEmitter(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
                const Schedule& schedule)
-      : BodyEmitter(builder, arithmetic, context, indices),
-        builder_(builder),
-        block_(block),
+      : BodyEmitter(context.builder, context.arithmetic, context.frame, indices),
+        builder_(context.builder),
+        block_(context.block),
         stage_(stage),
         schedule_(schedule) {}
 
@@ -30,8 +29,18 @@ class StageEmitter final : BodyEmitter {
     const IndexExpr thread = iteration.add_symbol({0, block_.threads() - 1}, block_.thread_id());
     const ir::Domain& domain = iteration.domain();
     member_ = domain.simplify(mod(floor_div(thread, team.stride), team.size));
-    worker_ =
+    const IndexExpr worker =
         domain.simplify(team.stride == 1 ? floor_div(thread, team.size) : mod(thread, team.stride));
+    const auto emit_runs = [&](std::int64_t lanes) {
+      Sweep sweep{.runs = runs,
+                  .lanes = lanes,
+                  .workers = block_.threads() / team.size,
+                  .worker = worker,
+                  .items = item_count(runs, lanes)};
+      sweep.choose_depth(max_depth(*stage_.getBody(), lanes));
+      repeats_ = sweep.rounds() != 1;
+      emit_positions(sweep, iteration);
+    };
 
     // A box that is wholly outside its tensor has no position to stand in for the missing ones.
     ir::Coordinates overlaps;
@@ -42,17 +51,47 @@ class StageEmitter final : BodyEmitter {
     builder_.when(iteration.emit_condition(builder_, overlaps), [&] {
       Run& last = runs.back();
       const std::int64_t tail = last.grain() % schedule_.lanes;
-      if (tail == 0) return emit_positions(iteration, runs, schedule_.lanes);
+      if (tail == 0) return emit_runs(schedule_.lanes);
       const IndexExpr start = floor_div(last.limit, schedule_.lanes) * schedule_.lanes;
       builder_.when(iteration.emit_condition(builder_, start - 1 - last.origin),
-                    [&] { emit_positions(iteration, runs, schedule_.lanes); });
+                    [&] { emit_runs(schedule_.lanes); });
       const Value is_here =
           iteration.emit_condition(builder_, last.origin + (last.size - 1) - start);
       last.origin = start;
       last.is_tail = !last.limit.as_constant();
       last.size = last.is_tail ? schedule_.lanes - 1 : tail;
-      builder_.when(is_here, [&] { emit_positions(iteration, runs, 1); });
+      builder_.when(is_here, [&] { emit_runs(1); });
       builder_.tag("tail");
+    });
+  }
+
+  /// Takes the box a row at a time, so that little of the arithmetic on arguments is for each item.
+  void emit_open(Iteration iteration, llvm::ArrayRef<Loop> loops) {
+    const Worker worker = find_open_team(iteration);
+    ir::Coordinates overlaps;
+    for (const Loop& loop : loops) {
+      if (loop.varies) overlaps.push_back(loop.end - 1 - loop.begin);
+    }
+    builder_.when(iteration.emit_condition(builder_, overlaps), [&] {
+      auto rows = open_runs_of(builder_, stage_, iteration, loops);
+      const OpenRun row = rows.pop_back_val();
+      const std::int64_t lanes = schedule_.lanes;
+      const std::int64_t depth = open_depth(*stage_.getBody(), lanes);
+      if (rows.empty())
+        return emit_positions(OpenSweep(builder_, row, worker, lanes, depth), iteration);
+
+      std::int64_t row_count = 1;
+      for (const OpenRun& outer : rows) row_count *= outer.run.size;
+      const auto [in_row, of_rows] = worker.split(
+          builder_, workers_in_a_row(worker.count, row_count, row.run.size / lanes, depth));
+      const OpenSweep down(builder_, rows, of_rows, /*lanes=*/1, /*depth=*/1);
+      const OpenSweep along(builder_, row, in_row, lanes, depth);
+      emit_rounds(down, iteration, nullptr, [&](Value round, Value) {
+        const Iteration in_a_row = down.enter(builder_, iteration, round, 0);
+        builder_.when(schedule_.team_varies ? Value() : in_a_row.run_time_mask(),
+                      [&] { emit_positions(along, in_a_row); });
+        return Value();
+      });
     });
   }
 
@@ -65,18 +104,31 @@ class StageEmitter final : BodyEmitter {
     Value value;
   };
 
-  Value emit_rounds(const Sweep& sweep, const Iteration& outside, Value carried,
+  /// Sets `member_`, and returns the team's place among the teams.
+  Worker find_open_team(Iteration& iteration) {
+    const Worker thread{block_.thread_id(), block_.threads()};
+    if (!schedule_.team_varies) return thread;
+    const auto [low, rest] = thread.split(builder_, schedule_.team.stride);
+    const auto [member, high] = rest.split(builder_, schedule_.team.size);
+    member_ = iteration.add_symbol({0, thread.count - 1}, member.number);
+    // Either the stride is 1 or the team spans the block, so one of these is 0.
+    return {mlir::arith::OrIOp::create(builder_, low.number, high.number), low.count * high.count};
+  }
+
+  // These take a `Sweep` or an `OpenSweep`.
+
+  Value emit_rounds(const auto& sweep, const Iteration& outside, Value carried,
                     LaneBuilder::Step round) {
-    const IndexExpr rounds = outside.domain().simplify(sweep.rounds());
-    const Value end = outside.emit(builder_, rounds);
+    const Value end = sweep.count_rounds(builder_, outside);
     const Value zero = builder_.zero(end.getType());
-    return rounds == 1 ? round(zero, carried) : builder_.loop(zero, end, carried, round);
+    return mlir::matchPattern(end, mlir::m_One()) ? round(zero, carried)
+                                                  : builder_.loop(zero, end, carried, round);
   }
 
   /// Emits the items of one round, with their loads first.
-  void emit_items(const Sweep& sweep, const Iteration& outside, Value round,
+  void emit_items(const auto& sweep, const Iteration& outside, Value round,
                   llvm::function_ref<void(const Iteration&)> body) {
-    mlir::Operation* start = builder_.integer(0).getDefiningOp();
+    mlir::Operation* start = builder_.zero(builder_.getI1Type()).getDefiningOp();
     for (const std::int64_t step : llvm::seq(sweep.depth)) {
       body(sweep.enter(builder_, outside, round, step));
     }
@@ -84,19 +136,11 @@ class StageEmitter final : BodyEmitter {
     if (sweep.depth > 1) builder_.tag("loads_in_flight");
   }
 
-  // Positions.
-
-  void emit_positions(const Iteration& outside, const Runs& runs, std::int64_t lanes) {
-    Sweep sweep{.runs = runs,
-                .lanes = lanes,
-                .workers = block_.threads() / schedule_.team.size,
-                .worker = worker_,
-                .items = item_count(runs, lanes)};
-    sweep.choose_depth(max_depth(*stage_.getBody(), lanes));
-    repeats_ = sweep.rounds() != 1;
+  void emit_positions(const auto& sweep, const Iteration& outside) {
     emit_rounds(sweep, outside, nullptr, [&](Value round, Value) {
-      if (sweep.depth > 1 || schedule_.team.size > 1) {
-        emit_items(sweep, outside, round, [&](const Iteration& inside) { emit_position(inside); });
+      if (sweep.depth > 1 || schedule_.team.size > 1 || schedule_.team_varies) {
+        emit_items(sweep, outside, round,
+                   [&](const Iteration& inside) { emit_position(stage_, inside); });
         flush_stores();
         return Value();
       }
@@ -104,21 +148,13 @@ class StageEmitter final : BodyEmitter {
       Iteration inside = sweep.enter(builder_, outside, round, 0);
       builder_.when(inside.run_time_mask(), [&] {
         inside.set_mask(nullptr);
-        mlir::Operation* start = builder_.integer(0).getDefiningOp();
-        emit_position(inside);
+        mlir::Operation* start = builder_.zero(builder_.getI1Type()).getDefiningOp();
+        emit_position(stage_, inside);
         issue_loads_early(start);
         flush_stores();
       });
       return Value();
     });
-  }
-
-  void emit_position(const Iteration& iteration) {
-    mlir::Block& body = *stage_.getBody();
-    if (const Value element = emit_block(body, iteration)) {
-      store(iteration, context_.memory_of(stage_.getResult()),
-            indices_.value_of(body.getTerminator()), nullptr, element);
-    }
   }
 
   // Memory.
@@ -147,25 +183,24 @@ class StageEmitter final : BodyEmitter {
   Value emit_fold(ir::FoldOp fold, const Iteration& outside) override {
     const bool is_shared = fold->getParentOp() == stage_;
     const Team team = is_shared ? schedule_.team : Team();
-    Sweep sweep{.runs = {schedule_.fold_runs.at(fold)},
-                .workers = team.size,
-                .worker = is_shared ? member_ : 0};
-    if (is_shared) sweep.lanes = std::gcd(sweep.runs.front().size, schedule_.fold_lanes);
-    sweep.items = item_count(sweep.runs, sweep.lanes);
-    sweep.choose_depth(max_depth(*fold.getBody(), sweep.lanes * outside.width()));
-    Iteration iteration = outside;
-    if (sweep.lanes == 1) skip_padding(fold, sweep, iteration);
+    const bool team_varies = is_shared && schedule_.team_varies;
+    const std::int64_t lanes = is_shared ? schedule_.lanes_of(fold) : 1;
+    const IndexExpr member = is_shared ? member_ : 0;
+    Value total =
+        team_varies || varies(fold, frame_.variation())
+            ? accumulate_open(fold, outside, {outside.emit(builder_, member), team.size}, lanes)
+            : accumulate_fixed(fold, outside,
+                               {.lanes = lanes, .workers = team.size, .worker = member});
 
-    Value total = accumulate(fold, sweep, iteration);
     const auto join = [&](Value a, Value b) { return combine(fold, a, b); };
-    if (sweep.lanes > 1) {
-      auto terms = llvm::map_to_vector(llvm::seq(sweep.lanes), [&](std::int64_t lane) {
-        return lane_of(builder_, total, lane);
-      });
-      for (std::int64_t half = sweep.lanes / 2; half > 0; half /= 2) {
-        for (const std::int64_t i : llvm::seq(half)) terms[i] = join(terms[i], terms[i + half]);
-      }
-      total = terms.front();
+    if (lanes > 1) {
+      total =
+          in_pairs(lanes, join, [&](std::int64_t lane) { return lane_of(builder_, total, lane); });
+    }
+    if (team_varies) {
+      total = block_.combine_any_team(total, team, join);
+      builder_.tag("fold_in_any_team");
+      return total;
     }
     total = block_.combine_team(total, team, repeats_, join);
     if (team.size == 1) {
@@ -176,6 +211,24 @@ class StageEmitter final : BodyEmitter {
       builder_.tag(team.size > abi::warp_size ? "fold_in_block" : "fold_in_warp");
     }
     return total;
+  }
+
+  Value accumulate_fixed(ir::FoldOp fold, Iteration iteration, Sweep sweep) {
+    sweep.runs = {schedule_.fold_runs.at(fold)};
+    sweep.items = item_count(sweep.runs, sweep.lanes);
+    sweep.choose_depth(max_depth(*fold.getBody(), sweep.lanes * iteration.width()));
+    if (sweep.lanes == 1) skip_padding(fold, sweep, iteration);
+    if (is_blocked(fold, sweep, iteration))
+      sweep.depth = std::bit_floor<std::uint64_t>(sweep.depth);
+    return accumulate(fold, sweep, iteration);
+  }
+
+  Value accumulate_open(ir::FoldOp fold, const Iteration& outside, Worker member,
+                        std::int64_t lanes) {
+    const Run& run = schedule_.fold_runs.at(fold);
+    const OpenRun terms{run, builder_.integer(0, 32), builder_.size(run.size, 32)};
+    const std::int64_t depth = open_depth(*fold.getBody(), lanes * outside.width());
+    return accumulate(fold, OpenSweep(builder_, terms, member, lanes, depth), outside);
   }
 
   static void skip_padding(ir::FoldOp fold, Sweep& sweep, Iteration& iteration) {
@@ -189,11 +242,15 @@ class StageEmitter final : BodyEmitter {
     sweep.items = iteration.domain().simplify(ir::clamp(loop.end - loop.begin, 0, run.size));
   }
 
+  static bool is_blocked(ir::FoldOp fold, const auto& sweep, const Iteration& outside) {
+    return is_inexact(fold) && sweep.most_steps(outside) > 2 * sum_block;
+  }
+
   /// This thread's share of the fold.
-  Value accumulate(ir::FoldOp fold, const Sweep& sweep, const Iteration& outside) {
-    const Value nothing = identity(fold, sweep.lanes * outside.width());
-    const std::int64_t most = outside.domain().range(sweep.rounds()).hi;
-    if (most <= 0) return nothing;
+  Value accumulate(ir::FoldOp fold, const auto& sweep, const Iteration& outside) {
+    const Totals totals = in_registers(fold, sweep.lanes * outside.width());
+    const Value nothing = totals.start();
+    if (sweep.most_steps(outside) <= 0) return nothing;
     const auto round = [&](Value index, Value total) {
       emit_items(sweep, outside, index, [&](const Iteration& inside) {
         const Value term = emit_block(*fold.getBody(), inside);
@@ -201,34 +258,17 @@ class StageEmitter final : BodyEmitter {
       });
       return total;
     };
-    if (!is_inexact(fold) || most * sweep.depth <= 2 * sum_block) {
-      return emit_rounds(sweep, outside, nothing, round);
-    }
-
-    const std::int64_t block = sum_block / sweep.depth;
-    const Value blocks = outside.emit(builder_, ceil_div(sweep.rounds(), block));
-    const Value total = builder_.loop(
-        builder_.zero(blocks.getType()), blocks, nothing, [&](Value index, Value so_far) {
-          Iteration inside = outside;
-          const IndexExpr first = inside.add_symbol({0, (most - 1) / block}, index) * block;
-          const Value end = inside.emit(builder_, min(sweep.rounds() - first, block));
-          const Value part =
-              builder_.loop(builder_.zero(end.getType()), end, nothing, [&](Value step, Value sum) {
-                const IndexExpr number = first + inside.add_symbol({0, block - 1}, step);
-                return round(inside.emit(builder_, number), sum);
-              });
-          return combine(fold, so_far, part);
-        });
-    builder_.tag("blocked");
-    return total;
+    if (!is_blocked(fold, sweep, outside)) return emit_rounds(sweep, outside, nothing, round);
+    const Value end = builder_.resize(sweep.count_rounds(builder_, outside), 32);
+    return emit_blocked_sum(totals, builder_.integer(0, 32), end,
+                            builder_.integer(sum_block / sweep.depth, 32), nothing, round);
   }
 
   LaneBuilder& builder_;
   Block& block_;
   ir::StageOp stage_;
   const Schedule& schedule_;
-  /// Which team this thread is in, and which of its threads it is.
-  IndexExpr worker_;
+  /// Which of its team's threads this is.
   IndexExpr member_;
   /// Whether a team takes several positions in turn.
   bool repeats_ = false;
@@ -237,10 +277,15 @@ class StageEmitter final : BodyEmitter {
 
 }  // namespace
 
-void emit_stage(LaneBuilder& builder, const Arithmetic& arithmetic, Block& block,
-                const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+void emit_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
                 const Schedule& schedule, const Iteration& iteration, const Runs& runs) {
-  StageEmitter(builder, arithmetic, block, context, stage, indices, schedule).emit(iteration, runs);
+  StageEmitter(context, stage, indices, schedule).emit(iteration, runs);
+}
+
+void emit_open_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+                     const Schedule& schedule, const Iteration& iteration,
+                     llvm::ArrayRef<Loop> loops) {
+  StageEmitter(context, stage, indices, schedule).emit_open(iteration, loops);
 }
 
 }  // namespace braze::codegen::cuda

@@ -1,13 +1,24 @@
 #pragma once
 
 #include "codegen/body_emitter.h"
-#include "codegen/cuda/schedule.h"
+#include "codegen/cuda/open_schedule.h"
 
 namespace braze::codegen::cuda {
 
+/// What a stage needs of the kernel around it.
+struct StageContext {
+  LaneBuilder& builder;
+  const Arithmetic& arithmetic;
+  KernelFrame& frame;
+  Block& block;
+};
+
 /// Emits one thread's share of one tile of `stage`, which covers `runs`.
-void emit_stage(LaneBuilder& builder, const Arithmetic& arithmetic, Block& block,
-                const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+void emit_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
                 const Schedule& schedule, const Iteration& iteration, const Runs& runs);
+/// The same in an open kernel, where the tile covers `loops`.
+void emit_open_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+                     const Schedule& schedule, const Iteration& iteration,
+                     llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cuda

@@ -30,7 +30,8 @@ class Access {
         bytes_(bytes_in_memory(element_)),
         width_(iteration.width()) {
     const ir::IndexExpr in_lanes = iteration.in_lanes(offset);
-    const std::optional<LanePattern> pattern = iteration.pattern(in_lanes);
+    std::optional<LanePattern> pattern = iteration.pattern(in_lanes);
+    if (pattern && builder.takes_sizes()) iteration.move_constant_to_base(*pattern, offset);
     varying_ = iteration.emit(builder, pattern ? pattern->base : in_lanes);
     constants_ = pattern ? pattern->offsets : Offsets(width_, 0);
     const bool is_plain =
@@ -132,6 +133,7 @@ std::int64_t lanes_per_access(const LanePattern& pattern, std::int64_t bytes,
                               std::int64_t alignment) {
   std::int64_t lanes =
       std::gcd(std::ssize(pattern.offsets), std::max<std::int64_t>(alignment / bytes, 1));
+  lanes = std::gcd(lanes, pattern.base.constant_term());
   for (const auto& term : pattern.base.terms()) lanes = std::gcd(lanes, term.coefficient);
   const auto fits = [&](std::int64_t lane) {
     const std::int64_t first = pattern.offsets[lane - (lane % lanes)];

@@ -33,12 +33,10 @@ double size_of(mlir::Block& body) {
   return size;
 }
 
-/// Null for an operation that is no access, and for a `fetch`.
-mlir::Value tensor_of(mlir::Operation* op) {
-  if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) return load.getSource();
-  if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) return store.getDestination();
-  auto stage = llvm::dyn_cast<ir::StageOp>(op->getParentOp());
-  return stage && llvm::isa<ir::YieldOp>(op) ? stage.getResult() : mlir::Value();
+/// Of an access.
+bool is_in_shared_memory(mlir::Operation* op) {
+  if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) return ir::is_buffer(load.getSource());
+  return llvm::isa<ir::YieldOp>(op) && ir::is_buffer(op->getParentOp()->getResult(0));
 }
 
 Run run_of(ir::FoldOp fold, const StageIndices& indices) {
@@ -53,11 +51,10 @@ Run run_of(ir::FoldOp fold, const StageIndices& indices) {
     return std::numeric_limits<double>::infinity();
   };
   const std::int64_t size = ir::element_count(fold.getShape());
-  Run run{
-      .variables = llvm::to_vector<4>(llvm::seq<unsigned>(first, first + fold.getShape().size())),
-      .size = size,
-      .extent = size,
-      .limit = size};
+  Run run{.variables = llvm::to_vector<4>(ir::variables_of(fold)),
+          .size = size,
+          .extent = size,
+          .limit = size};
   llvm::sort(run.variables, [&](unsigned a, unsigned b) {
     return std::pair(-stride(a), a) < std::pair(-stride(b), b);
   });
@@ -122,7 +119,8 @@ class Scheduler {
       op.walk([&](mlir::Operation* inner) {
         const double times = ir::runs_per_position(inner) * share;
         if (inner != fold) part.instructions += ir::instruction_count(inner) * times;
-        if (tensor_of(inner) && part.accesses.size() < max_sampled_accesses) {
+        const StageIndices::Site* site = indices.find(inner);
+        if (site != nullptr && site->bytes > 0 && part.accesses.size() < max_sampled_accesses) {
           part.accesses.emplace_back(inner, times);
         }
       });
@@ -136,7 +134,6 @@ class Scheduler {
   }
 
   Schedule choose() {
-    const double size = size_of(*stage_.getBody());
     std::int64_t longest = 1;
     std::int64_t widest = 1;
     for (Part& part : llvm::drop_begin(parts_)) {
@@ -144,7 +141,7 @@ class Scheduler {
       widest = std::max(widest, ir::element_bytes(part.fold.getType()));
     }
     for (std::int64_t lanes = 1; lanes <= abi::vector_bytes; lanes *= 2) {
-      if (lanes > 1 && size * static_cast<double>(lanes) > max_unrolled_size) break;
+      if (lanes > 1 && !can_unroll(*stage_.getBody(), lanes)) break;
       // Along the positions, a team's threads are far apart: a column for each. Along the folds
       // they are side by side: a row.
       if (can_take(lanes)) {
@@ -209,9 +206,7 @@ class Scheduler {
     Iteration at_item = iteration_;
     stage_.walk([&](ir::FoldOp fold) {
       if (fold->getParentOp() == stage_) return;
-      for (const auto axis : llvm::seq(fold.getShape().size())) {
-        at_item.bind(fold.getFirst() + axis, placeholder);
-      }
+      for (const unsigned variable : ir::variables_of(fold)) at_item.bind(variable, placeholder);
     });
     stage_.walk([&](ir::BindOp bind) { at_item.bind(bind.getVariable(), placeholder); });
     enter_item(at_item, runs_, schedule.lanes,
@@ -222,8 +217,10 @@ class Scheduler {
       for (Access& access : part.accesses) {
         const StageIndices::Site& site = *indices_.find(access.op);
         const auto pattern = inside.pattern(inside.in_lanes(*site.value));
+        // An address that is data may have any alignment.
+        const bool is_aligned = pattern && !llvm::isa<ir::FetchOp>(access.op);
         const std::int64_t step =
-            pattern ? lanes_per_access(*pattern, site.bytes, abi::vector_bytes) : 1;
+            is_aligned ? lanes_per_access(*pattern, site.bytes, abi::vector_bytes) : 1;
         access.instructions =
             pattern && llvm::all_equal(pattern->offsets) ? 1 : inside.width() / step;
         access.bytes = step * site.bytes;
@@ -251,7 +248,7 @@ class Scheduler {
       const auto addresses = llvm::map_to_vector<32>(
           points, [&](const Point& point) { return site.value->evaluate(point) * site.bytes; });
       cost += access.times * static_cast<double>(access.instructions) *
-              warp_cost(addresses, access.bytes, is_buffer(tensor_of(access.op)));
+              warp_cost(addresses, access.bytes, is_in_shared_memory(access.op));
     }
     return cost;
   }
@@ -291,11 +288,6 @@ class Scheduler {
 
 }  // namespace
 
-bool is_buffer(mlir::Value tensor) {
-  return tensor.getDefiningOp<ir::StageOp>() &&
-         llvm::none_of(tensor.getUsers(), llvm::IsaPred<ir::YieldOp>);
-}
-
 std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes) {
   // Few blocks of this size fit a processor, so each needs more warps to keep it busy.
   if (shared_bytes > (48 << 10)) return 512;
@@ -315,13 +307,17 @@ Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const I
   return Scheduler(stage, indices, iteration, runs, threads).choose();
 }
 
+bool can_unroll(mlir::Block& body, std::int64_t lanes) {
+  return size_of(body) * static_cast<double>(lanes) <= max_unrolled_size;
+}
+
 std::int64_t max_depth(mlir::Block& body, std::int64_t lanes) {
   std::int64_t bytes = 0;
   bool has_loop = false;
   body.walk([&](mlir::Operation* op) {
     has_loop |= llvm::isa<ir::FoldOp>(op);
     auto load = llvm::dyn_cast<ir::LoadOp>(op);
-    if (load && !is_buffer(load.getSource()) && op->getBlock() == &body) {
+    if (load && !ir::is_buffer(load.getSource()) && op->getBlock() == &body) {
       // Narrower elements still take a register each.
       bytes += std::max<std::int64_t>(ir::element_bytes(load.getType()), 4) * lanes;
     }

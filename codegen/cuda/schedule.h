@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <numeric>
 
 #include "codegen/cuda/block.h"
 #include "codegen/cuda/sweep.h"
@@ -9,7 +10,9 @@
 
 namespace braze::codegen::cuda {
 
-/// It never depends on addresses, since it decides the order of sums.
+/// It never depends on addresses, since it decides the order of sums. That order follows from one
+/// number: a fold's terms go in turn to `team.size` times its lanes partial results, and neighbours
+/// among those are then joined in pairs, and pairs of pairs.
 struct Schedule {
   /// The threads that share a position, and split the folds at the top of its body.
   Team team;
@@ -19,6 +22,12 @@ struct Schedule {
   std::int64_t fold_lanes = 1;
   /// Each fold's variables, in the order of the memory that it reads.
   std::map<mlir::Operation*, Run> fold_runs;
+  /// Whether the team's size and stride are arguments.
+  bool team_varies = false;
+
+  std::int64_t lanes_of(ir::FoldOp fold) const {
+    return std::gcd(fold_runs.at(fold).size, fold_lanes);
+  }
 };
 
 /// For the whole kernel, whose buffers take `shared_bytes`.
@@ -27,10 +36,9 @@ std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes)
 Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
                          llvm::ArrayRef<Run> runs, std::int64_t threads);
 
+/// Whether `lanes` copies of `body` are few enough instructions.
+bool can_unroll(mlir::Block& body, std::int64_t lanes);
 /// How many items of `body` a thread should have in flight.
 std::int64_t max_depth(mlir::Block& body, std::int64_t lanes);
-
-/// Whether `tensor` is in shared memory, as seen from inside a kernel.
-bool is_buffer(mlir::Value tensor);
 
 }  // namespace braze::codegen::cuda

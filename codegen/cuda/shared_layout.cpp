@@ -1,6 +1,5 @@
 #include "codegen/cuda/shared_layout.h"
 
-#include "codegen/cuda/schedule.h"
 #include "codegen/cuda/target.h"
 #include "ir/stages.h"
 
@@ -35,7 +34,7 @@ class Planner {
 
   SharedLayout lay_out(ir::KernelOp kernel) && {
     for (auto stage : kernel.getOps<ir::StageOp>()) {
-      if (stage.getResult() && is_buffer(stage.getResult())) add_buffer(stage);
+      if (stage.getResult() && ir::is_buffer(stage.getResult())) add_buffer(stage);
       for (auto store : stage.getOps<ir::StoreOp>()) {
         if (auto plan = bulk_ ? plan_bulk_store(store) : std::nullopt) {
           add(store.getDestination(), stage, std::move(plan));
@@ -43,7 +42,7 @@ class Planner {
       }
     }
     for (auto& [tensor, buffer] : layout_.buffers) {
-      if (buffer.bulk && is_buffer(tensor)) buffer.barrier = take(sizeof(std::uint64_t));
+      if (buffer.bulk && ir::is_buffer(tensor)) buffer.barrier = take(sizeof(std::uint64_t));
     }
     return std::move(layout_);
   }

@@ -52,15 +52,28 @@ void enter_item(Iteration& iteration, llvm::ArrayRef<Run> runs, std::int64_t lan
     if (unit_of(run, runs, lanes) == 1) {
       iteration.bind(whole, coordinate);
     } else {
-      const IndexExpr item = iteration.add_symbol({0, (run.extent / lanes) - 1}, coordinate);
+      const IndexExpr item = iteration.add_counter({0, (run.extent / lanes) - 1}, coordinate);
       iteration.vectorize(whole, item * lanes, lanes, {}, lanes);
     }
   }
 }
 
+std::int64_t even_depth(std::int64_t steps, std::int64_t most) {
+  return llvm::divideCeilSigned(steps, llvm::divideCeilSigned(steps, most));
+}
+
 void Sweep::choose_depth(std::int64_t most) {
-  const std::int64_t steps = llvm::divideCeilSigned(item_count(runs, lanes), workers);
-  depth = llvm::divideCeilSigned(steps, llvm::divideCeilSigned(steps, most));
+  depth = even_depth(llvm::divideCeilSigned(item_count(runs, lanes), workers), most);
+}
+
+std::int64_t Sweep::most_steps(const Iteration& outside) const {
+  return outside.domain().range(ceil_div(items, workers)).hi;
+}
+
+mlir::Value Sweep::count_rounds(LaneBuilder& builder, const Iteration& outside) const {
+  const IndexExpr count = outside.domain().simplify(rounds());
+  const std::optional<std::int64_t> known = count.as_constant();
+  return known ? builder.integer(*known, 32) : outside.emit(builder, count);
 }
 
 Iteration Sweep::enter(LaneBuilder& builder, Iteration outside, mlir::Value round,

@@ -1,3 +1,5 @@
+#include "ir/activations.h"
+
 #include <braze/ops/activations.h>
 
 #include "frontend/call.h"
@@ -6,22 +8,19 @@ namespace braze {
 
 using namespace frontend;
 
-namespace {
-
-template <class Op, class... Parameters>
-Expr activation(const char* name, const Operand& x, Parameters... parameters) {
+Expr detail::activation(const char* name, const Operand& x,
+                        std::initializer_list<double> parameters) {
   Call call(name, x);
-  const auto [values, weak] = call.unify({&x}, Op::accepted);
-  return call.finish(
-      Op::create(call, values[0].getType(), values[0], call.getF64FloatAttr(parameters)...), weak);
-}
-
-}  // namespace
-
-Expr relu(const Operand& x) { return activation<ir::ReluOp>("relu", x); }
-
-Expr leaky_relu(const Operand& x, double slope) {
-  return activation<ir::LeakyReluOp>("leaky_relu", x, slope);
+  const ir::Activation& function = *call.check(ir::find_activation(name));
+  const auto [values, weak] = call.unify({&x}, function.accepted);
+  mlir::NamedAttrList named;
+  for (const auto [parameter, value] : llvm::zip(function.parameters, parameters)) {
+    named.append(parameter, call.getF64FloatAttr(value));
+  }
+  auto op = ir::ActivationOp::create(call, values[0].getType(), name, values[0],
+                                     named.getDictionary(call.getContext()));
+  call.check(ir::check_activation(op));
+  return call.finish(op, weak);
 }
 
 Expr prelu(const Operand& x, const Operand& slope) {
@@ -29,33 +28,5 @@ Expr prelu(const Operand& x, const Operand& slope) {
   const auto [values, weak] = call.unify({&x, &slope}, ir::PreluOp::accepted);
   return call.finish(call.apply<ir::PreluOp>(values[0], values[1]), weak);
 }
-
-Expr elu(const Operand& x, double alpha) { return activation<ir::EluOp>("elu", x, alpha); }
-
-Expr selu(const Operand& x, double alpha, double gamma) {
-  return activation<ir::SeluOp>("selu", x, alpha, gamma);
-}
-
-Expr celu(const Operand& x, double alpha) {
-  if (alpha == 0) fail("celu: alpha is 0; it is a divisor, so use any other value");
-  return activation<ir::CeluOp>("celu", x, alpha);
-}
-
-Expr sigmoid(const Operand& x) { return activation<ir::SigmoidOp>("sigmoid", x); }
-
-Expr hard_sigmoid(const Operand& x, double alpha, double beta) {
-  return activation<ir::HardSigmoidOp>("hard_sigmoid", x, alpha, beta);
-}
-
-Expr gelu(const Operand& x, Gelu formula) {
-  return formula == Gelu::tanh ? activation<ir::GeluTanhOp>("gelu", x)
-                               : activation<ir::GeluOp>("gelu", x);
-}
-
-Expr silu(const Operand& x) { return activation<ir::SiluOp>("silu", x); }
-Expr hard_swish(const Operand& x) { return activation<ir::HardSwishOp>("hard_swish", x); }
-Expr mish(const Operand& x) { return activation<ir::MishOp>("mish", x); }
-Expr softplus(const Operand& x) { return activation<ir::SoftplusOp>("softplus", x); }
-Expr softsign(const Operand& x) { return activation<ir::SoftsignOp>("softsign", x); }
 
 }  // namespace braze

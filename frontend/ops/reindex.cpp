@@ -145,7 +145,7 @@ Expr scatter(const Operand& x, const Shape& shape, const IndexMap& map) {
   const ir::Coordinates coordinates = IndexNode::trace("scatter", map, from);
   Call call("scatter", x);
   const Value value = call.tensor(x);
-  call.check(ir::check_map(coordinates, as_array(from), shape.size()));
+  call.check(ir::check_map(coordinates, as_array(from), shape.rank()));
   if (!ir::is_one_to_one(coordinates, as_array(from))) {
     call.fail(
         "the map [{}] cannot be shown to be one-to-one over shape {}; two elements must never be "

@@ -167,9 +167,9 @@ Expr resize(const Operand& x, const Shape& shape, const ResizeOptions& options) 
   if (from.rank() != shape.rank()) {
     call.fail("cannot resize shape {} to {}; expected the same rank", from, shape);
   }
-  check_scales(call, options.scales, shape.size());
+  check_scales(call, options.scales, shape.rank());
   if (shape.elements() == 0) {
-    return call.finish(call.reindex(source, as_array(shape), ir::Coordinates(shape.size())));
+    return call.finish(call.reindex(source, as_array(shape), ir::Coordinates(shape.rank())));
   }
   if (from.elements() == 0) call.fail("cannot resize shape {}, which is empty, to {}", from, shape);
 

@@ -282,11 +282,11 @@ Expr log_softmax(const Operand& x, const Axes& axes) {
   return r.finish(r.apply<ir::SubOp>(shifted, r.apply<ir::LogOp>(total)));
 }
 
-Expr lp_normalize(const Operand& x, double p, const Axes& axes) {
+Expr lp_normalize(const Operand& x, const Axes& axes, const LpNormalizeOptions& options) {
   Reduction r("lp_normalize", x, Elements::floats, axes);
-  r.check(ir::check_power(p));
+  r.check(ir::check_power(options.p));
   const Value wide = r.widen(r.x);
-  const Value norm = r.lp_norm(wide, p);
+  const Value norm = r.lp_norm(wide, options.p);
   const Value divisor = r.masked(r.apply<ir::NotEqualOp>(norm, r.number(0, norm)), norm, infinity);
   return r.finish(r.carry(r.apply<ir::DivOp>(wide, divisor), element_of(r.x)));
 }

@@ -1,4 +1,4 @@
-// All of braze.
+// All of braze but <braze/onnx.h>, which has a library of its own.
 #pragma once
 
 #include <braze/collate.h>

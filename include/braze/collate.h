@@ -75,11 +75,15 @@ class BRAZE_API Collator {
   Collator() : Collator(CollateOptions{}) {}
   /// Throws for an option that is out of range, or that the mode cannot use.
   explicit Collator(CollateOptions options);
+  /// Moving copies, so that every `Collator` can be used.
+  Collator(const Collator&) = default;
+  Collator& operator=(const Collator&) = default;
 
   /// Copies the samples, which must be on the CPU. The batch may outlive the collator.
   Batch operator()(Arguments samples) const;
   /// Copies no sample, unless it is tiled or a C++ number. Batches with one padded shape, whose
-  /// samples have the same strides, have one signature whatever their lengths and addresses.
+  /// samples have the same strides, have one signature whatever their lengths and addresses. It
+  /// makes no mask, which a graph gets from the lengths, and takes nothing from the pool.
   RaggedBatch borrow(Arguments samples) const;
 
  private:

@@ -24,11 +24,16 @@ struct TensorInfo {
 /// rank 0. Any layouts will do: each new combination is compiled on first use.
 class BRAZE_API Executable {
  public:
+  /// Moving copies, so that every `Executable` can be used.
+  Executable(const Executable&) = default;
+  Executable& operator=(const Executable&) = default;
+
   /// Writes into `results`, which may overlap the arguments but not each other. A warm call
   /// allocates nothing, unless it has to copy an argument that a result overlaps. On a GPU it only
   /// queues its kernels in `stream`, unless a gather may throw.
   void run(Arguments arguments, Results results, Stream stream = nullptr) const;
-  /// Allocates the results, on the executable's device.
+  /// Allocates the results, on the executable's device. What a `scatter` or a layout's gaps leave
+  /// unwritten is zero.
   std::vector<Tensor> call(Arguments arguments, Stream stream = nullptr) const;
   /// As `call`. Throws unless there is exactly one result.
   template <std::convertible_to<Argument>... Args>

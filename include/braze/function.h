@@ -55,9 +55,13 @@ class BRAZE_API Function {
   /// The most elements that a static argument may have.
   static constexpr std::int64_t max_static_elements = 4096;
 
-  /// Compiles nothing yet. `options.input_layouts` must be empty: calls bring their own.
+  /// Compiles nothing yet. `options.input_layouts` must be empty: calls bring their own. Dumps
+  /// attribute the inputs to `where` or, if that is empty, to their own names.
   Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options = {},
            std::source_location where = std::source_location::current());
+  /// Moving copies, so that every `Function` can be used.
+  Function(const Function&) = default;
+  Function& operator=(const Function&) = default;
 
   /// As in `Executable`.
   void run(Arguments arguments, Results results, Stream stream = nullptr) const;

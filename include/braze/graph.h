@@ -84,14 +84,11 @@ class BRAZE_API Graph {
     std::string name;
     DType dtype = DType::f32;
     Shape shape = {};
-    /// Of a `scalar_input`: the integer and boolean types that it has taken from tensors beside it.
-    /// Its value must fit each of them.
-    std::vector<DType> used_as = {};
   };
 
   /// A new, empty graph.
   Graph();
-  // Moving copies, so that every `Graph` refers to one.
+  /// Moving copies, so that every `Graph` can be used.
   Graph(const Graph&) = default;
   Graph& operator=(const Graph&) = default;
 
@@ -125,8 +122,8 @@ class BRAZE_API Graph {
   Expr iota(const Shape& shape, std::int64_t axis, DType dtype = DType::i64,
             std::source_location where = std::source_location::current());
 
-  /// Dumps and run-time faults attribute the operations added from now on to `label`, in place of a
-  /// file and line. An empty label ends that.
+  /// Dumps and run-time faults attribute the operations added from now on, by any thread, to
+  /// `label`, in place of a file and line. An empty label ends that.
   void set_label(std::string_view label);
 
   /// In the order that they were added.

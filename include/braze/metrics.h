@@ -13,8 +13,8 @@ namespace braze {
 struct CacheStats {
   /// Calls that found their signature compiled.
   std::int64_t hits = 0;
-  /// The misses: signatures compiled, even those whose kernels the process already had.
-  std::int64_t compilations = 0;
+  /// Signatures that had to be planned. `kernel_cache_stats` says how many kernels LLVM compiled.
+  std::int64_t misses = 0;
   /// Signatures dropped to keep within `CompileOptions::max_signatures`.
   std::int64_t evictions = 0;
   /// Spent building graphs and compiling them, summed over threads.

@@ -42,6 +42,9 @@ class BRAZE_API OnnxModel {
   static OnnxModel load(const std::string& path);
   /// The same for the contents of a file, which can have no external data.
   static OnnxModel parse(std::span<const std::byte> contents);
+  /// Moving copies, so that every `OnnxModel` can be used.
+  OnnxModel(const OnnxModel&) = default;
+  OnnxModel& operator=(const OnnxModel&) = default;
 
   /// In order. An input that has an initializer is a constant, and is not among these.
   const std::vector<Input>& inputs() const;

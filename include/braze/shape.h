@@ -30,7 +30,7 @@ struct Integer {
 template <class Range>
 concept IntegerRange = requires(const Range& range) {
   { +*range.begin() } -> std::integral;
-  range.size();
+  range.end() - range.begin();
 };
 
 }  // namespace detail
@@ -73,7 +73,7 @@ class BRAZE_API PerAxis {
  private:
   template <class Range>
   void assign(const Range& values) {
-    check_size(values.size());
+    check_size(values.end() - values.begin());
     for (const detail::Integer number : values) values_[size_++] = number.value;
   }
   static void check_size(std::size_t size);
@@ -97,8 +97,6 @@ class BRAZE_API Shape {
 
   /// The number of axes.
   int rank() const { return extents_.size(); }
-  /// The rank, as containers name it.
-  std::size_t size() const { return rank(); }
   /// The product of the extents.
   std::int64_t elements() const { return elements_; }
   /// A negative axis counts from the end. Throws if there is no such axis.

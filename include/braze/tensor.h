@@ -3,6 +3,7 @@
 #include <braze/view.h>
 
 #include <memory>
+#include <utility>
 
 namespace braze {
 
@@ -22,6 +23,17 @@ class BRAZE_API Tensor {
   /// Adopts memory that stays valid for as long as `owner` lives.
   Tensor(const MutableView& view, std::shared_ptr<void> owner)
       : view_(view), owner_(std::move(owner)) {}
+  Tensor(const Tensor&) = default;
+  Tensor& operator=(const Tensor&) = default;
+  /// Moving leaves an empty `f32` vector behind.
+  Tensor(Tensor&& other) noexcept
+      : view_(std::exchange(other.view_, {})), owner_(std::move(other.owner_)) {}
+  Tensor& operator=(Tensor&& other) noexcept {
+    view_ = std::exchange(other.view_, {});
+    owner_ = std::exchange(other.owner_, {});
+    return *this;
+  }
+
   /// With unspecified elements.
   static Tensor uninitialized(DType dtype, const Layout& layout, Device device = Device::cpu);
   /// A dense copy of a view in any layout, on the same device.

@@ -10,6 +10,8 @@ namespace braze {
 
 namespace detail {
 
+struct RaggedView;
+
 template <class Range>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>;
 
@@ -17,8 +19,11 @@ using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Range&>(
 template <class Range>
 concept Buffer = Element<ElementOf<Range>> && requires(Range& range) { std::size(range); };
 
+/// Not a temporary vector, in which the writes would be lost.
 template <class Range>
-concept MutableBuffer = Buffer<Range> && !std::is_const_v<ElementOf<Range>>;
+concept MutableBuffer = Buffer<Range> && !std::is_const_v<ElementOf<Range>> &&
+                        (std::is_lvalue_reference_v<Range> ||
+                         std::ranges::enable_borrowed_range<std::remove_cv_t<Range>>);
 
 }  // namespace detail
 
@@ -28,7 +33,8 @@ class BRAZE_API View {
  public:
   /// An empty `f32` vector.
   View();
-  /// `data` is the element at coordinates zero, aligned to its own size.
+  /// `data` is the element at coordinates zero, aligned to its own size. Throws for a ragged
+  /// layout.
   View(const void* data, DType dtype, const Layout& layout, Device device = Device::cpu);
   /// The layout's span starts at the start of `buffer`. Throws if `buffer` is too small.
   template <detail::Buffer Range>
@@ -70,6 +76,8 @@ class BRAZE_API View {
   View broadcast(const Shape& shape) const;
 
  private:
+  friend struct detail::RaggedView;
+
   View(const void* buffer, std::size_t size, DType dtype, const Layout& layout);
   std::size_t dense_size(DType wanted) const;
 
@@ -107,6 +115,8 @@ class MutableView : public View {
   MutableView reshape(const Shape& shape) const { return MutableView(View::reshape(shape)); }
 
  private:
+  friend struct detail::RaggedView;
+
   explicit MutableView(const View& view) : View(view) {}
 };
 

@@ -2,7 +2,8 @@
 //
 // A kernel's parameters are its tensor maps, and then 64-bit words: the address of each buffer; the
 // bits of each input of rank 0, which count where its address is null; the address of a status
-// word; and the kernel's own parameters. Blocks and threads are numbered along x only.
+// word; and the kernel's own parameters, of which it may take only the low bytes. Blocks and
+// threads are numbered along x only.
 #pragma once
 
 #include <array>

@@ -209,7 +209,7 @@ BOOST_AUTO_TEST_CASE(normalizations) {
   CHECK_REFUSED(instance_norm(image, {.bias = v}), "the bias has shape [3]; expected [6]");
   CHECK_REFUSED(group_norm(image, 4), "group_norm: 4 groups do not divide the 6 channels");
   CHECK_REFUSED(batch_norm(image, v, v), "batch_norm: the mean has shape [3]; expected [6]");
-  CHECK_REFUSED(lp_normalize(x, -1), "lp_normalize: p is -1");
+  CHECK_REFUSED(lp_normalize(x, 0, {.p = -1}), "lp_normalize: p is -1");
 }
 
 BOOST_AUTO_TEST_CASE(resizing) {

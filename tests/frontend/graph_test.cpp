@@ -74,11 +74,18 @@ BOOST_AUTO_TEST_CASE(a_scalar_input_takes_the_type_beside_it) {
   BOOST_TEST(where(bytes > 1, 1.0, 0).dtype() == DType::f32);
   CHECK_REFUSED(bytes * (rate + 1), "a computed f64 scalar may not fit u8");
   CHECK_REFUSED(halves * cast(rate, DType::f64), "types f16 and f64 differ");
-
-  CHECK_REFUSED(clip(bytes, count, 300), "does not fit u8");
-  BOOST_TEST(graph.inputs()[3].used_as.empty());
   BOOST_TEST((bytes + count).dtype() == DType::u8);
-  BOOST_TEST(graph.inputs()[3].used_as == std::vector{DType::u8});
+}
+
+BOOST_AUTO_TEST_CASE(a_scalar_must_fit_only_the_types_that_it_took) {
+  Graph graph;
+  const Expr count = graph.scalar_input("count", DType::i32);
+  const Expr bytes = graph.constant(1, DType::u8);
+  graph.output("twice", count * 2);
+  CHECK_REFUSED(clip(bytes, count, 300), "does not fit u8");
+  BOOST_TEST(compile(graph)(300).at({}).as<int>() == 600);
+  graph.output("sum", bytes + count);
+  CHECK_REFUSED(compile(graph).call({300}), "is 300, but is used as u8");
 }
 
 BOOST_AUTO_TEST_CASE(numbers_beside_half_floats_keep_f32_precision) {

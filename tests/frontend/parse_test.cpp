@@ -36,12 +36,12 @@ BOOST_AUTO_TEST_CASE(a_dump_reads_back_as_the_same_graph) {
   const Executable parsed = compile(graph);
   BOOST_TEST(parsed.dump(Stage::graph) == built.dump(Stage::graph));
   BOOST_TEST(graph.inputs()[0].name == "x \"quoted\"\n");
-  BOOST_TEST(graph.inputs()[1].used_as == std::vector{DType::u8});
 
   std::vector<Float16> values(144);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = Float16((i * 37 % 101) - 50.0);
   const std::vector<Tensor> expected = built.call({View(values, {1, 4, 6, 6}), 1});
   const std::vector<Tensor> actual = parsed.call({View(values, {1, 4, 6, 6}), 1});
+  CHECK_REFUSED(parsed.call({View(values, {1, 4, 6, 6}), 300}), "is used as u8");
   for (const int i : {0, 1}) {
     BOOST_TEST(testing::elements_of<double>(actual[i]) ==
                testing::elements_of<double>(expected[i]));
@@ -62,9 +62,10 @@ BOOST_AUTO_TEST_CASE(malformed_text_is_refused_with_its_position) {
   CHECK_REFUSED(Graph::parse("module {}"), "expected one braze.graph");
   CHECK_REFUSED(Graph::parse("braze.graph version 2 {}"), "has format version 2");
   CHECK_REFUSED(Graph::parse("#a = " + std::string(1'000'000, '[')), "nested too deeply");
-  CHECK_REFUSED(parse_body("%y = braze.relu %x : tensor<f32>"),
-                "parse: \"saved.mlir\": line 2, column 17: use of undeclared SSA value");
-  CHECK_REFUSED(parse_body("%y = braze.relu %y : tensor<f32>"), "does not dominate");
+  CHECK_REFUSED(parse_body(R"(%y = braze.activation "relu" %x : tensor<f32>)"),
+                "parse: \"saved.mlir\": line 2, column 30: use of undeclared SSA value");
+  CHECK_REFUSED(parse_body(R"(%y = braze.activation "relu" %y : tensor<f32>)"),
+                "does not dominate");
   CHECK_REFUSED(parse_body("%y = braze.softmax"), "braze.softmax");
   CHECK_REFUSED(parse_body(R"(%x = "braze.input"() : () -> tensor<f32>)"), "requires attribute");
   CHECK_REFUSED(parse_body("%y = braze.iota [d0, d0] : tensor<2xi64>"), "gives 2 coordinates");

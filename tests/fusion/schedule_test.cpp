@@ -50,6 +50,15 @@ BOOST_DATA_TEST_CASE(a_transpose_is_done_in_registers,
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_AUTO_TEST_CASE(tall_columns_are_folded_a_row_at_a_time) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 701, 203}));
+  OUTPUT_OF_X(variance(x, 1));
+  OUTPUT_OF_X(reduce_max(x, {0, 1}));
+  OUTPUT_OF_X(any(greater(x, 3), 1));
+  check_uses(trial, "fold_by_rows");
+}
+
 BOOST_AUTO_TEST_CASE(planes_are_computed_apart_and_interleaved_as_bytes) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {3, 5, 128}));

@@ -1,8 +1,9 @@
 // Removes each barrier of each kind of schedule in turn. The emulator must notice every time.
 #include <braze/braze.h>
 
+#include "codegen/back_end.h"
+#include "frontend/choose_back_end.h"
 #include "frontend/compiler.h"
-#include "frontend/targets/target.h"
 #include "runtime/runner.h"
 #include "tests/runtime/checks.h"
 
@@ -10,11 +11,11 @@ namespace braze::frontend {
 namespace {
 
 /// The emulator, less one barrier.
-class Saboteur final : public Target {
+class Saboteur final : public BackEnd {
  public:
   Saboteur(int victim, bool bulk_copies)
       : victim_(victim),
-        real_(make_target({.device = Device::cuda_emulator, .bulk_copies = bulk_copies})) {}
+        real_(choose_back_end({.device = Device::cuda_emulator, .bulk_copies = bulk_copies})) {}
 
   int barriers() const { return barriers_; }
 
@@ -41,11 +42,11 @@ class Saboteur final : public Target {
 
  private:
   int victim_;
-  std::shared_ptr<const Target> real_;
+  std::shared_ptr<const BackEnd> real_;
   mutable int barriers_ = 0;
 };
 
-void run(const Compiler& compiler, const Target& target) {
+void run(const Compiler& compiler, const BackEnd& back_end) {
   const Layout& from = compiler.inputs().front().layout;
   const Layout& to = compiler.outputs().front().layout;
   const std::vector<Tensor> tensors = {Tensor(DType::f32, from), Tensor(DType::f32, to)};
@@ -53,7 +54,7 @@ void run(const Compiler& compiler, const Target& target) {
   call->inputs.push_back({.view = &tensors.front().view()});
   for (const Tensor& tensor : tensors)
     call->addresses.push_back(reinterpret_cast<std::uintptr_t>(tensor.data()));
-  runtime::run_program(compiler.compile(target, {&from, 1}, {&to, 1}), {}, *call);
+  runtime::run_program(compiler.compile(back_end, {&from, 1}, {&to, 1}), {}, *call);
 }
 
 void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&)>& f,
@@ -84,6 +85,12 @@ BOOST_AUTO_TEST_CASE(in_a_softmax) {
 
 BOOST_AUTO_TEST_CASE(in_a_sum_down_columns) {
   check_each_barrier({2000, 256}, [](const Expr& x) { return sum(x, {0}); });
+}
+
+BOOST_AUTO_TEST_CASE(in_an_open_sum_down_columns) {
+  setenv("BRAZE_VARY", "255", /*replace=*/1);
+  check_each_barrier({3, 512, 64}, [](const Expr& x) { return sum(x, {1}); });
+  unsetenv("BRAZE_VARY");
 }
 
 BOOST_AUTO_TEST_CASE(in_a_sum_of_two_stages) {

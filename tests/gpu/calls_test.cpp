@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_number_and_a_tensor_of_rank_0_share_a_kernel) {
   const Tensor x = upload({1, 2});
   CHECK_ELEMENTS(download(scale(x, 3)), 3, 6);
   CHECK_ELEMENTS(download(scale(x, x.view().select(0, 1))), 2, 4);
-  BOOST_TEST(scale.cache_stats().compilations == 1);
+  BOOST_TEST(scale.cache_stats().misses == 1);
 }
 
 BOOST_AUTO_TEST_CASE(misaligned_and_in_place_calls_get_kernels_of_their_own) {
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(misaligned_and_in_place_calls_get_kernels_of_their_own) {
   Tensor y(DType::f32, {2000}, gpu);
   scale.prepare({{DType::f32, {2000}}, 2}, {y.layout()});
   scale.run({x.view().slice(0, 0, 2000), 2}, {y});
-  BOOST_TEST(scale.cache_stats().compilations == 1);
+  BOOST_TEST(scale.cache_stats().misses == 1);
 
   scale.run({x.view().slice(0, 1, 2001), 2}, {y});
   BOOST_TEST(contains(scale.metrics().misses.back().difference, "the alignment is an element"));
@@ -96,6 +96,17 @@ BOOST_AUTO_TEST_CASE(a_ragged_batch_is_read_where_it_lies_even_under_its_result)
   CHECK_ELEMENTS(download(batch.lengths()), 2, 1);
   scaling().run({batch.values(), 2}, {memory.view().reshape({2, 2})});
   CHECK_ELEMENTS(download(memory), 6, 8, 2, 18);
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_down_ragged_columns_reads_whole_sectors) {
+  const Function total = jit([](const Expr& x) { return sum(x, 1); }, {.device = gpu});
+  const Tensor sample(DType::f32, {256, 256}, gpu);
+  const RaggedBatch batch = Collator().borrow({sample, sample.view().slice(0, 0, 128)});
+  const Traffic traffic = count_traffic([&] { total(batch.values()); });
+  constexpr int sectors_of_samples = (256 + 128) * 256 * 4 / 32;
+  // For each four of those, a warp reads four words of the table. Threads down a column take eight
+  // times as many.
+  BOOST_TEST(traffic.sectors < 3 * sectors_of_samples);
 }
 
 BOOST_AUTO_TEST_CASE(threads_share_a_function) {

@@ -7,8 +7,8 @@ braze.graph version 1 {
   %x = braze.input "a \"b\"\n" layout [d0 + d1 * 4] : tensor<4x6xf32>
   // CHECK-NEXT: braze.constant dense<-1.000000e+00> : tensor<f32>
   %c = braze.constant dense<-1.0> : tensor<f32>
-  // CHECK-NEXT: braze.selu %0 {alpha = 1.500000e+00 : f64, gamma = 2.000000e+00 : f64} : tensor<4x6xf32>
-  %a = braze.selu %x {alpha = 1.5, gamma = 2.0} : tensor<4x6xf32>
+  // CHECK-NEXT: braze.activation "selu" %0 with {alpha = 1.500000e+00 : f64, gamma = 2.000000e+00 : f64} : tensor<4x6xf32>
+  %a = braze.activation "selu" %x with {alpha = 1.5, gamma = 2.0} : tensor<4x6xf32>
   // CHECK-NEXT: braze.pad constant %2 begin [0, -1] end [1, 2] with %1 : tensor<f32> : tensor<4x6xf32> -> tensor<5x7xf32>
   %p = braze.pad constant %a begin [0, -1] end [1, 2] with %c : tensor<f32> : tensor<4x6xf32> -> tensor<5x7xf32>
   // CHECK-NEXT: braze.max_pool %3 kernel [2, 2] strides [2, 2] padding SAME_LOWER : tensor<5x7xf32> -> tensor<3x4xf32>

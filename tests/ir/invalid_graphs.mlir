@@ -53,7 +53,39 @@ braze.graph version 1 {
 braze.graph version 1 {
   %n = braze.input "n" : tensor<4xi32>
   // expected-error @+1 {{expected a float type, not i32}}
-  %y = braze.gelu %n : tensor<4xi32>
+  %y = braze.activation "gelu" %n : tensor<4xi32>
+}
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<4xf32>
+  // expected-error @+1 {{names no function that braze knows}}
+  %y = braze.activation "swish" %x : tensor<4xf32>
+}
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<4xf32>
+  // expected-error @+1 {{needs an f64 for gamma}}
+  %y = braze.activation "selu" %x with {alpha = 1.0, gamma = 2} : tensor<4xf32>
+}
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<4xf32>
+  // expected-error @+1 {{has 1 parameters; expected 0}}
+  %y = braze.activation "relu" %x with {slope = 1.0} : tensor<4xf32>
+}
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<4xf32>
+  // expected-error @+1 {{alpha is 0}}
+  %y = braze.activation "celu" %x with {alpha = 0.0} : tensor<4xf32>
 }
 
 // -----
@@ -222,7 +254,7 @@ braze.graph version 1 {
   %x = braze.input "x" : tensor<4xf32>
   // expected-error @+1 {{can only be an output}}
   %y = braze.scatter %x to [d0] : tensor<4xf32> -> tensor<4xf32>
-  %z = braze.relu %y : tensor<4xf32>
+  %z = braze.activation "relu" %y : tensor<4xf32>
 }
 
 // -----

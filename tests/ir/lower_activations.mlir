@@ -9,7 +9,7 @@
 // CHECK-NEXT:  braze.output "y" %[[Y]]
 braze.graph version 1 {
   %x = braze.input "integers" : tensor<8xi8>
-  %y = braze.relu %x : tensor<8xi8>
+  %y = braze.activation "relu" %x : tensor<8xi8>
   braze.output "y" %y : tensor<8xi8>
 }
 
@@ -35,7 +35,7 @@ braze.graph version 1 {
 // CHECK:       braze.where %{{.*}}, %[[X]], %[[CURVE]]
 braze.graph version 1 {
   %x = braze.input "elu" : tensor<8xf64>
-  %y = braze.elu %x {alpha = 1.0} : tensor<8xf64>
+  %y = braze.activation "elu" %x with {alpha = 1.0} : tensor<8xf64>
   braze.output "y" %y : tensor<8xf64>
 }
 
@@ -51,7 +51,7 @@ braze.graph version 1 {
 // CHECK:       braze.output
 braze.graph version 1 {
   %x = braze.input "silu" : tensor<8xf32>
-  %y = braze.silu %x : tensor<8xf32>
+  %y = braze.activation "silu" %x : tensor<8xf32>
   braze.output "y" %y : tensor<8xf32>
 }
 
@@ -59,13 +59,13 @@ braze.graph version 1 {
 
 // In f32, GELU is one fraction; if fast, one polynomial.
 // CHECK-LABEL: braze.input "gelu"
-// CHECK-NOT:   braze.{{gelu|erf|exp|logistic|div}}
+// CHECK-NOT:   braze.{{activation|erf|exp|logistic|div}}
 // STRICT:      braze.div
-// CHECK-NOT:   braze.{{gelu|erf|exp|logistic|div}}
+// CHECK-NOT:   braze.{{activation|erf|exp|logistic|div}}
 // CHECK:       braze.output
 braze.graph version 1 {
   %x = braze.input "gelu" : tensor<8xf32>
-  %y = braze.gelu %x : tensor<8xf32>
+  %y = braze.activation "gelu" %x : tensor<8xf32>
   braze.output "y" %y : tensor<8xf32>
 }
 

@@ -3,13 +3,13 @@
 // CHECK-LABEL: braze.input "chain"
 // CHECK-NEXT: %[[X:.*]] = braze.cast %{{.*}} : (tensor<4xf16>) -> tensor<4xf32>
 // CHECK-NEXT: %[[A:.*]] = braze.mul %[[X]], %[[X]] {{.*}} -> tensor<4xf32>
-// CHECK-NEXT: %[[B:.*]] = braze.relu %[[A]] : tensor<4xf32>
+// CHECK-NEXT: %[[B:.*]] = braze.activation "relu" %[[A]] : tensor<4xf32>
 // CHECK-NEXT: %[[Y:.*]] = braze.cast %[[B]] : (tensor<4xf32>) -> tensor<4xf16>
 // CHECK-NEXT: braze.output "y" %[[Y]]
 braze.graph version 1 {
   %x = braze.input "chain" : tensor<4xf16>
   %a = braze.mul %x, %x : (tensor<4xf16>, tensor<4xf16>) -> tensor<4xf16>
-  %b = braze.relu %a : tensor<4xf16>
+  %b = braze.activation "relu" %a : tensor<4xf16>
   braze.output "y" %b : tensor<4xf16>
 }
 

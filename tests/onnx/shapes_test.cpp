@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(input_that_decides_a_shape_is_specialised_on) {
   expect_near({f(f32({1, 2}), i64({1, 0}), 9.0F)}, {f32({9, 1, 2})});
   expect_near({f(f32({1, 2}), i64({0, 1}), 9.0F)}, {f32({1, 2, 9})});
   expect_near({f(f32({3, 4}), i64({1, 0}), 8.0F)}, {f32({8, 3, 4})});
-  BOOST_TEST(f.cache_stats().compilations == 2);
+  BOOST_TEST(f.cache_stats().misses == 2);
 }
 
 BOOST_AUTO_TEST_CASE(only_values_that_reach_a_shape_are_static) {

@@ -29,7 +29,7 @@ void output_reductions(Trial& trial, const Twin& x, const Axes& axes) {
   OUTPUT_OF_X(variance(x, axes));
   OUTPUT_OF_X(softmax(x, axes));
   OUTPUT_OF_X(log_softmax(x, axes));
-  OUTPUT_OF_X(lp_normalize(x, 2, axes));
+  OUTPUT_OF_X(lp_normalize(x, axes));
   OUTPUT_OF_X(layer_norm(x, axes));
   OUTPUT_OF_X(rms_norm(x, axes));
 }

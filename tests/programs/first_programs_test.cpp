@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(the_stem_through_jit) {
   BOOST_TEST(text.str().find("braze.kernel") != std::string::npos);
   BOOST_TEST(stem.kernel_count({x, scale, shift}) == 1);
   BOOST_TEST(stem.scratch_bytes({x, scale, shift}) < 1 << 20);
-  BOOST_TEST(stem.cache_stats().compilations == 1);
+  BOOST_TEST(stem.cache_stats().misses == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_pool_through_the_explicit_api) {
@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(new_sample_lengths_compile_nothing) {
     const Tensor sums = total(batch.values());
     BOOST_TEST(std::ranges::equal(sums.values<int>(), std::array{length, 100 - length}));
   }
-  BOOST_TEST(total.cache_stats().compilations == 1);
+  BOOST_TEST(total.cache_stats().misses == 1);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

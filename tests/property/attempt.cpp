@@ -59,13 +59,14 @@ void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Lis
   }
 }
 
-void attempt_with_open_extents(const Trial& trial, const Trial::Run& fused, std::uint64_t seed,
-                               const Listener& listener) {
+void attempt_with_open_extents(const Trial& trial, const Trial::Run& fused, Device device,
+                               std::uint64_t seed, const Listener& listener) {
   listener(Note::phase, "fused, with extents as arguments");
   const std::uint64_t which = seed % 3 == 0 ? UINT64_MAX : 0x9e3779b97f4a7c15 * seed;
   setenv("BRAZE_VARY", std::to_string(which).c_str(), /*replace=*/1);
   const std::uint64_t before = kernel_cache_stats().compilations;
-  trial.compare(fused, trial.run({.threads = 1}, End::low), Trial::Agree::but_for_which_nan);
+  trial.compare(fused, trial.run({.device = device, .threads = 1}, End::low),
+                Trial::Agree::but_for_which_nan);
   if (kernel_cache_stats().compilations > before) listener(Note::reached, "open extents");
   unsetenv("BRAZE_VARY");
 }
@@ -121,10 +122,10 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
 
   if (device == Device::cpu) {
     attempt_with_threads(trial, fused, listener);
-    attempt_with_open_extents(trial, fused, recipe[0].seed, listener);
   } else {
     attempt_as_other_gpus(trial, fused, listener);
   }
+  attempt_with_open_extents(trial, fused, device, recipe[0].seed, listener);
 
   listener(Note::phase, "unfused");
   const End end = recipe[0].seed % 2 == 0 ? End::low : End::high;

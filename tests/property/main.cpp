@@ -31,10 +31,11 @@ std::vector<std::string> required_features(Device device) {
       "overlapping output",  "scatter",           "mask",
       "interleaved outputs", "constant padding",  "edge padding",
       "reflect padding",     "symmetric padding", "wrap padding",
-      "linear resize",       "nearest resize",    "several kernels"};
+      "linear resize",       "nearest resize",    "several kernels",
+      "open extents"};
   if (device == Device::cpu) {
-    features.insert(features.end(), {"threads", "open extents"});
-    // Prefetching and streaming take larger tensors, and have tests of their own.
+    features.emplace_back("threads");
+    // Prefetching, streaming and folds by rows take larger tensors, and have tests of their own.
     for (const char* schedule :
          {"interior", "interleaved", "planar", "dynamic", "single", "overlapped", "steps",
           "shuffle", "transposed", "gather", "scatter", "switch", "fold_in_lanes",

@@ -211,7 +211,9 @@ std::vector<Operation> reducing_operations() {
       reduction("log_softmax", is_float,
                 [](const auto& x, Choice c) { return log_softmax(x, c.axes); }),
       reduction("lp_normalize", is_float,
-                [](const auto& x, Choice c) { return lp_normalize(x, c.variant ? 1 : 2, c.axes); }),
+                [](const auto& x, Choice c) {
+                  return lp_normalize(x, c.axes, {.p = c.variant ? 1.0 : 2.0});
+                }),
       masked("mean", is_number,
              [](const auto& x, Choice c, const auto& mask) {
                return mean(x, c.axes, {c.keep_dims, mask});

@@ -214,7 +214,7 @@ Array argmin(const Array& x, const Axes& axes = Axes::all(), ArgOptions options 
 
 Array softmax(const Array& x, const Axes& axes = -1, const SoftmaxOptions& options = {});
 Array log_softmax(const Array& x, const Axes& axes = -1);
-Array lp_normalize(const Array& x, double p = 2, const Axes& axes = -1);
+Array lp_normalize(const Array& x, const Axes& axes = -1, const LpNormalizeOptions& options = {});
 Array layer_norm(const Array& x, const Axes& axes = -1, const NormOptions& options = {});
 Array rms_norm(const Array& x, const Axes& axes = -1, const NormOptions& options = {});
 Array instance_norm(const Array& x, const NormOptions& options = {});

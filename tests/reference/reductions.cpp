@@ -202,7 +202,8 @@ Array log_softmax(const Array& x, const Axes& axes) {
   return shifted - log(sum(exp(shifted), axes, keep));
 }
 
-Array lp_normalize(const Array& x, double p, const Axes& axes) {
+Array lp_normalize(const Array& x, const Axes& axes, const LpNormalizeOptions& options) {
+  const double p = options.p;
   const Array norm = pow(abs(sum(pow(abs(x), p), axes, keep)), 1 / p);
   return roughly(where(equal(norm, 0), 0, x / norm), 2);
 }

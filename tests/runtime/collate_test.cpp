@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "tests/runtime/checks.h"
+#include "tests/runtime/concurrency.h"
 
 namespace braze::testing {
 namespace {
@@ -213,6 +214,25 @@ BOOST_AUTO_TEST_CASE(one_collator_serves_several_threads) {
                                 std::jthread(work, 30)};
   }
   BOOST_TEST(wrong == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_child_of_fork_uses_a_collator_that_its_parent_was_using) {
+  const Collator collator({.pool_size = 1});
+  const std::jthread loader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) collator(sequences);
+  });
+  for (int i = 0; i < 100; ++i) {
+    BOOST_REQUIRE(holds_in_child([&] {
+      alarm(10);
+      return collator(sequences).values.shape() == Shape{3, 3};
+    }));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_other_memory_can_be_viewed_as_a_ragged_batch) {
+  const RaggedBatch batch = Collator().borrow(sequences);
+  CHECK_REFUSED(View(memory.data(), DType::i32, batch.values().layout()),
+                "is not one block of memory");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

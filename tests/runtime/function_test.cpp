@@ -7,10 +7,10 @@
 namespace braze::testing {
 namespace {
 
-/// As "hits/compilations".
+/// As "hits/misses".
 std::string stats(const auto& callable) {
   const CacheStats counts = callable.cache_stats();
-  return std::to_string(counts.hits) + '/' + std::to_string(counts.compilations);
+  return std::to_string(counts.hits) + '/' + std::to_string(counts.misses);
 }
 
 struct Calls {
@@ -39,6 +39,21 @@ BOOST_AUTO_TEST_CASE(an_executable_outlives_its_graph) {
   BOOST_TEST(contains(executable.dump(Stage::graph), "braze.mul"));
   BOOST_TEST(stats(executable) == "1/1");
 }
+
+// NOLINTBEGIN(bugprone-use-after-move, performance-move-const-arg)
+BOOST_AUTO_TEST_CASE(what_was_moved_from_is_safe_to_use) {
+  const Function other = std::move(scale);
+  CHECK_ELEMENTS(scale(x, 2), 0, 2, 4, 6, 8, 10);
+  BOOST_TEST(other.cache_stats().misses == 1);
+  BOOST_TEST(Tensor(std::move(y)).shape().elements() == 6);
+  BOOST_TEST(y.values<float>().empty());
+}
+// NOLINTEND(bugprone-use-after-move, performance-move-const-arg)
+
+// These mistakes would be silent, so they do not compile.
+static_assert(!std::is_constructible_v<MutableView, std::vector<float>, Shape>);
+static_assert(std::is_constructible_v<MutableView, std::span<float>, Shape>);
+static_assert(!std::is_convertible_v<double, Index> && std::is_convertible_v<std::size_t, Index>);
 
 BOOST_AUTO_TEST_CASE(each_new_layout_is_compiled_once) {
   const Executable executable = compile(scaling_graph());

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "runtime/aliasing.h"
+#include "runtime/ragged.h"
 #include "tests/runtime/allocations.h"
 #include "tests/runtime/checks.h"
 
@@ -87,8 +88,10 @@ struct Resolved {
 
   /// What a kernel would read.
   View input() const {
-    return {reinterpret_cast<const void*>(addresses[0]), program.inputs[0].dtype,
-            program.inputs[0].layout};
+    const runtime::Port& port = program.inputs[0];
+    const auto* data = reinterpret_cast<const void*>(addresses[0]);
+    if (!port.layout.is_ragged()) return {data, port.dtype, port.layout};
+    return detail::RaggedView::of(static_cast<const std::int64_t*>(data), port.dtype, port.layout);
   }
 
   Program program;

@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(calls_hit_while_a_signature_compiles_in_the_background) {
   BOOST_TEST(negate(x).at({1, 2}).as<int>() == -5);
   may_finish.count_down();
   BOOST_TEST(negate(x.reshape({6})).at({4}).as<int>() == -4);
-  BOOST_TEST(ready.get().cache_stats().compilations == 2);
+  BOOST_TEST(ready.get().cache_stats().misses == 2);
 
   const Function invalid = jit([](const Expr& x) { return sum(x, 3); });
   CHECK_REFUSED(invalid.prepare_in_background({{DType::f32, {6}}}).get(), "axis 3");
@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(sixteen_threads_that_miss_together_compile_once) {
   });
   BOOST_TEST(wrong == 0);
   BOOST_TEST(scale.cache_stats().hits == 1599);
-  BOOST_TEST(scale.cache_stats().compilations == 1);
+  BOOST_TEST(scale.cache_stats().misses == 1);
 }
 
 BOOST_AUTO_TEST_CASE(eviction_frees_machine_code_but_not_an_executables) {
@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(eviction_frees_machine_code_but_not_an_executables) {
   BOOST_TEST(held(x).at({0, 1}).as<int>() == 101);
 
   const Metrics metrics = shift.metrics();
-  BOOST_TEST(metrics.cache.compilations == 6);
+  BOOST_TEST(metrics.cache.misses == 6);
   BOOST_TEST(metrics.cache.evictions == 4);
   BOOST_TEST(metrics.work.calls == 9);
   BOOST_TEST(metrics.kernels.size() == 3U);

@@ -5,33 +5,49 @@
 #include <braze/graph.h>
 
 #include <cstdint>
+#include <initializer_list>
 
 namespace braze {
 
+namespace detail {
+BRAZE_API Expr activation(const char* name, const Operand& x,
+                          std::initializer_list<double> parameters = {});
+}
+
 /// `maximum(x, 0)`. Takes integers too.
-BRAZE_API Expr relu(const Operand& x);
+inline Expr relu(const Operand& x) { return detail::activation("relu", x); }
 
 /// `x` if it is not negative, else `slope * x`.
-BRAZE_API Expr leaky_relu(const Operand& x, double slope = 0.01);
+inline Expr leaky_relu(const Operand& x, double slope = 0.01) {
+  return detail::activation("leaky_relu", x, {slope});
+}
 
 /// `leaky_relu` with a `slope` that broadcasts against `x`. Takes integers too.
 BRAZE_API Expr prelu(const Operand& x, const Operand& slope);
 
 /// `x` if it is positive, else `alpha * expm1(x)`.
-BRAZE_API Expr elu(const Operand& x, double alpha = 1);
+inline Expr elu(const Operand& x, double alpha = 1) {
+  return detail::activation("elu", x, {alpha});
+}
 
 /// `gamma * elu(x, alpha)`.
-BRAZE_API Expr selu(const Operand& x, double alpha = 1.6732632423543772,
-                    double gamma = 1.0507009873554805);
+inline Expr selu(const Operand& x, double alpha = 1.6732632423543772,
+                 double gamma = 1.0507009873554805) {
+  return detail::activation("selu", x, {alpha, gamma});
+}
 
 /// `x` if it is positive, else `alpha * expm1(x / alpha)`. `alpha` must not be 0.
-BRAZE_API Expr celu(const Operand& x, double alpha = 1);
+inline Expr celu(const Operand& x, double alpha = 1) {
+  return detail::activation("celu", x, {alpha});
+}
 
 /// `1 / (1 + exp(-x))`.
-BRAZE_API Expr sigmoid(const Operand& x);
+inline Expr sigmoid(const Operand& x) { return detail::activation("sigmoid", x); }
 
 /// `clip(alpha * x + beta, 0, 1)`. The defaults are ONNX's; PyTorch's `alpha` is 1/6.
-BRAZE_API Expr hard_sigmoid(const Operand& x, double alpha = 0.2, double beta = 0.5);
+inline Expr hard_sigmoid(const Operand& x, double alpha = 0.2, double beta = 0.5) {
+  return detail::activation("hard_sigmoid", x, {alpha, beta});
+}
 
 /// Which formula `gelu` follows.
 enum class Gelu : std::uint8_t {
@@ -42,21 +58,23 @@ enum class Gelu : std::uint8_t {
 };
 
 /// Within 8 ULP of its formula, or within one epsilon absolutely.
-BRAZE_API Expr gelu(const Operand& x, Gelu formula = Gelu::exact);
+inline Expr gelu(const Operand& x, Gelu formula = Gelu::exact) {
+  return detail::activation(formula == Gelu::tanh ? "gelu_tanh" : "gelu", x);
+}
 
 /// `x * sigmoid(x)`.
-BRAZE_API Expr silu(const Operand& x);
+inline Expr silu(const Operand& x) { return detail::activation("silu", x); }
 
 /// `x * clip(x + 3, 0, 6) / 6`.
-BRAZE_API Expr hard_swish(const Operand& x);
+inline Expr hard_swish(const Operand& x) { return detail::activation("hard_swish", x); }
 
 /// `x * tanh(softplus(x))`.
-BRAZE_API Expr mish(const Operand& x);
+inline Expr mish(const Operand& x) { return detail::activation("mish", x); }
 
 /// `log(1 + exp(x))`.
-BRAZE_API Expr softplus(const Operand& x);
+inline Expr softplus(const Operand& x) { return detail::activation("softplus", x); }
 
 /// `x / (1 + abs(x))`.
-BRAZE_API Expr softsign(const Operand& x);
+inline Expr softsign(const Operand& x) { return detail::activation("softsign", x); }
 
 }  // namespace braze

@@ -23,8 +23,15 @@ BRAZE_API Expr softmax(const Operand& x, const Axes& axes = -1, const SoftmaxOpt
 /// The logarithm of `softmax`, without its underflow.
 BRAZE_API Expr log_softmax(const Operand& x, const Axes& axes = -1);
 
-/// `x` divided by its Lp norm over `axes`, for a finite, positive `p`. A norm of 0 gives zeros.
-BRAZE_API Expr lp_normalize(const Operand& x, double p = 2, const Axes& axes = -1);
+/// The options of `lp_normalize`.
+struct LpNormalizeOptions {
+  /// Finite and positive.
+  double p = 2;
+};
+
+/// `x` divided by its Lp norm over `axes`. A norm of 0 gives zeros.
+BRAZE_API Expr lp_normalize(const Operand& x, const Axes& axes = -1,
+                            const LpNormalizeOptions& options = {});
 
 /// The result of a normalisation is `(x - mean) / sqrt(variance + epsilon) * scale + bias`.
 struct NormOptions {

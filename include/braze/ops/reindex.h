@@ -3,6 +3,7 @@
 
 #include <braze/graph.h>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -23,6 +24,8 @@ class BRAZE_API Index {
  public:
   /// Integers convert implicitly.
   Index(std::int64_t constant = 0);
+  /// Write `y / 2` for `y * 0.5`.
+  Index(std::floating_point auto) = delete;
 
  private:
   friend struct frontend::IndexNode;

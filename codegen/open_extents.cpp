@@ -1,9 +1,8 @@
-#include "codegen/cpu/open_extents.h"
+#include "codegen/open_extents.h"
 
-#include "codegen/cpu/loop_plan.h"
 #include "ir/stages.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 namespace {
 
 using ir::IndexExpr;
@@ -31,7 +30,7 @@ bool is_argument_anyway(ir::StageOp stage, unsigned variable) {
 /// Without borders or periods, lanes take a fold's terms in turn whatever is known of its bounds.
 bool is_plain(ir::FoldOp fold, const StageIndices& indices) {
   const auto is_outside = [&](unsigned variable) {
-    return variable < fold.getFirst() || variable >= fold.getFirst() + fold.getShape().size();
+    return !llvm::is_contained(ir::variables_of(fold), variable);
   };
   bool plain = fold.getSupport().empty();
   for (const Site* site : indices.sites_in(*fold.getBody())) {
@@ -45,26 +44,19 @@ bool is_plain(ir::FoldOp fold, const StageIndices& indices) {
   return plain;
 }
 
-bool suits(ir::StageOp stage, const Variation& variation, bool runs_long) {
-  const StageIndices indices(stage, ir::memory_offset);
-  bool has_folds = false;
+bool suits_any_target(ir::StageOp stage, const Variation& variation, const StageIndices& indices) {
   bool suitable = true;
-  stage.walk([&](ir::FoldOp fold) {
-    has_folds = true;
-    suitable &= is_plain(fold, indices);
-  });
+  stage.walk([&](ir::FoldOp fold) { suitable &= is_plain(fold, indices); });
 
+  const bool runs_long =
+      stage->getParentOfType<ir::KernelOp>().getCycles() > cycles_worth_compiling;
   const ir::Domain domain = ir::domain_of(stage);
   const auto open = open_axes(stage, variation);
-  const auto innermost = first_moving(stage, llvm::reverse(stage.getOrderAttr().asArrayRef()));
   for (const Site* site : indices.sites_in(*stage.getBody())) {
     if (site->bytes == 0) continue;
     const IndexExpr offset = domain.simplify(*site->value);
-    for (const std::int64_t axis : open) {
-      // Periods and transposes need shuffles that follow from the extents.
-      const bool is_far = axis == innermost && ir::finest_stride(offset, axis) > longest_unrolled;
-      suitable &= periods(offset, axis).empty() && (has_folds || !is_far);
-    }
+    // A period follows from the extents, so the code would serve no other shape.
+    for (const std::int64_t axis : open) suitable &= ir::periods(offset, axis).empty();
     for (const unsigned variable : llvm::seq(runs_long ? domain.variable_count() : 0)) {
       suitable &= !variation.varies(stage, variable) || ir::finest_stride(offset, variable) != 1 ||
                   domain.range(IndexExpr::variable(variable)).size() >= short_row;
@@ -85,13 +77,19 @@ llvm::SmallVector<std::int64_t> open_axes(ir::StageOp stage, const Variation& va
   return axes;
 }
 
-bool should_open(ir::KernelOp kernel, const Variation& variation) {
+std::optional<unsigned> innermost_axis(ir::StageOp stage) {
+  return first_moving(stage, llvm::reverse(stage.getOrderAttr().asArrayRef()));
+}
+
+bool should_open(ir::KernelOp kernel, const Variation& variation,
+                 llvm::function_ref<bool(ir::StageOp, const StageIndices&)> suits) {
   const bool is_needed = llvm::any_of(variation.extents, [](const auto& extent) {
     return !is_argument_anyway(llvm::cast<ir::StageOp>(extent.first), extent.second);
   });
   return is_needed && llvm::all_of(kernel.getOps<ir::StageOp>(), [&](ir::StageOp stage) {
-           return suits(stage, variation, kernel.getCycles() > cycles_worth_compiling);
+           const StageIndices indices(stage, ir::memory_offset);
+           return suits_any_target(stage, variation, indices) && suits(stage, indices);
          });
 }
 
-}  // namespace braze::codegen::cpu
+}  // namespace braze::codegen

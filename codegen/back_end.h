@@ -1,29 +1,29 @@
-// What the compiler needs of a kind of machine. Each has a file here, which joins its cost model,
-// its code generator and its part of the runtime.
+// What the compiler needs of a kind of machine. Each has a folder here, whose `back_end.cpp` joins
+// its cost model, its code generator and its loader.
 #pragma once
 
 #include <mlir/Pass/PassManager.h>
 
+#include "codegen/back_end_options.h"
 #include "codegen/kernel_interface.h"
 #include "codegen/llvm_module.h"
 #include "codegen/shape_history.h"
-#include "frontend/targets/target_options.h"
 #include "runtime/fail.h"
 #include "runtime/program.h"
 
-namespace braze::frontend {
+namespace braze::codegen {
 
-class Target {
+class BackEnd {
  public:
-  virtual ~Target() = default;
+  virtual ~BackEnd() = default;
 
   /// From primitives to kernels.
   virtual void add_fusion(mlir::OpPassManager& pipeline) const = 0;
   /// `context` need not be the kernel's. The code may take what varies as arguments.
-  virtual codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
-                                    mlir::MLIRContext& context) const = 0;
+  virtual KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
+                           mlir::MLIRContext& context) const = 0;
   /// Consumes `loops`. The object format is whatever `load` takes.
-  virtual std::string compile(mlir::ModuleOp loops, codegen::Format format) const = 0;
+  virtual std::string compile(mlir::ModuleOp loops, Format format) const = 0;
   /// All that loaded code depends on, apart from its loops.
   virtual std::string identity() const = 0;
 
@@ -36,12 +36,15 @@ class Target {
   virtual void install(runtime::Program& program) const = 0;
 };
 
-std::shared_ptr<const Target> make_cpu_target(const TargetOptions& options);
-std::shared_ptr<const Target> make_cuda_target(const TargetOptions& options,
-                                               runtime::cuda::Assumptions assumptions);
+namespace cpu {
+std::shared_ptr<const BackEnd> make_back_end(const BackEndOptions& options);
+}
+namespace cuda {
+std::shared_ptr<const BackEnd> make_back_end(const BackEndOptions& options);
+}
 
 /// Tests check the IR after every step. It doubles the time that planning takes.
-bool should_verify();
+inline bool should_verify() { return !llvm::StringRef(std::getenv("BRAZE_VERIFY")).empty(); }
 
 template <class Kind, class T>
 T or_throw(llvm::Expected<T> result, std::string_view what) {
@@ -49,4 +52,4 @@ T or_throw(llvm::Expected<T> result, std::string_view what) {
   return std::move(*result);
 }
 
-}  // namespace braze::frontend
+}  // namespace braze::codegen

@@ -1,39 +1,54 @@
-#include "codegen/cpu/tile.h"
+#include "codegen/tile.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 #include <bit>
 
-#include "codegen/cpu/open_extents.h"
+#include "codegen/open_extents.h"
 #include "ir/stages.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 
 using ir::IndexExpr;
 using mlir::Value;
 namespace arith = mlir::arith;
 
-std::int64_t generous_bound(std::int64_t extent) {
-  return static_cast<std::int64_t>(
-      std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(extent, 1 << 22)));
+namespace {
+
+/// Tiles seldom start or stop cutting the innermost axis, so an open kernel may rely on which it
+/// is.
+bool is_whole_row(ir::StageOp stage, unsigned axis) {
+  return axis == innermost_axis(stage) && (*stage.getTile())[axis] == stage.getShape()[axis];
+}
+
+}  // namespace
+
+ir::Interval generous_range(std::int64_t extent) {
+  // A row this long needs no code for one that is shorter than a vector.
+  constexpr std::int64_t long_row = 64;
+  return {extent < long_row ? 1 : long_row, static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(
+                                                std::max<std::int64_t>(extent, 1 << 22)))};
 }
 
 Tile::Tile(LaneBuilder& builder, ir::KernelOp kernel, const Variation& variation, Value number)
-    : builder_(builder), grid_(kernel.getGrid()), variation_(variation) {
+    : builder_(builder),
+      grid_(kernel.getGrid()),
+      variation_(variation),
+      bits_(number.getType().getIntOrFloatBitWidth()) {
   std::size_t rank = grid_.size();
   if (builder.takes_sizes()) {
     for (auto stage : kernel.getOps<ir::StageOp>()) rank = std::max(rank, stage.getShape().size());
   }
   position_.resize(rank, number);
   for (std::size_t axis = rank; axis-- > 1;) {
-    const Value count = builder.size(axis < grid_.size() ? grid_[axis] : 1);
+    const Value count = builder.size(axis < grid_.size() ? grid_[axis] : 1, bits_);
     position_[axis - 1] = arith::DivUIOp::create(builder, position_[axis], count);
     position_[axis] = arith::RemUIOp::create(builder, position_[axis], count);
   }
 }
 
 Iteration Tile::with_position(ir::Domain domain, ir::Coordinates& symbols) const {
-  Iteration iteration(std::move(domain));
+  Iteration iteration(std::move(domain), /*narrow_scalars=*/bits_ == 32);
   symbols.clear();
   for (const auto [count, value] : llvm::zip_first(grid_, position_)) {
     symbols.push_back(iteration.add_symbol({0, count - 1}, value));
@@ -47,31 +62,42 @@ Value Tile::evaluate(const IndexExpr& e) const {
   if (!builder_.takes_sizes()) return iteration.emit(builder_, e);
 
   IndexExpr rest = e - e.constant_term();
-  Value total = builder_.size(e.constant_term());
+  Value total = builder_.size(e.constant_term(), bits_);
   for (const auto [axis, coordinate] : llvm::enumerate(position_)) {
     const std::int64_t factor = e.coefficient(IndexExpr::variable(axis));
     rest = rest - IndexExpr::variable(axis) * factor;
     total = arith::AddIOp::create(
-        builder_, total, arith::MulIOp::create(builder_, coordinate, builder_.size(factor)));
+        builder_, total, arith::MulIOp::create(builder_, coordinate, builder_.size(factor, bits_)));
   }
-  return rest == 0 ? total : arith::AddIOp::create(builder_, total, iteration.emit(builder_, rest));
+  if (rest == 0) return total;
+  return arith::AddIOp::create(builder_, total,
+                               builder_.resize(iteration.emit(builder_, rest), bits_));
 }
 
 Iteration Tile::enter(ir::StageOp stage) {
   origins_.clear();
-  if (builder_.takes_sizes()) return Iteration(ir::domain_of(stage));
+  if (builder_.takes_sizes())
+    return Iteration(ir::domain_of(stage), /*narrow_scalars=*/bits_ == 32);
   return with_position(ir::domain_of(stage), position_symbols_);
 }
 
-ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration) {
+ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration, std::int64_t grain) {
   if (!builder_.takes_sizes()) return ir::compose(*stage.getOrigin(), position_symbols_);
   const auto [known, is_new] = origins_.try_emplace(stage, *stage.getOrigin());
   if (!is_new) return known->second;
   for (const std::int64_t axis : open_axes(stage, variation_)) {
+    if (is_whole_row(stage, axis)) continue;
     IndexExpr& origin = known->second[axis];
-    const ir::Interval range = ir::Domain(grid_).range(origin);
-    const std::int64_t bound = generous_bound(std::max(-range.lo, range.hi));
-    origin = iteration.add_symbol({-bound, bound}, open_span(stage, axis).origin);
+    const ir::Domain grid(grid_);
+    // Never a point, which would be folded into the code.
+    const ir::Interval range{grid.range(origin).lo - 1, grid.range(origin).hi + 1};
+    const Value value = open_span(stage, axis).origin;
+    if (grain > 1 && axis == innermost_axis(stage) && grid.simplify(mod(origin, grain)) == 0) {
+      const Value grains = arith::DivSIOp::create(builder_, value, builder_.integer(grain, bits_));
+      origin = iteration.add_counter(range, grains) * grain;
+    } else {
+      origin = iteration.add_symbol(range, value);
+    }
   }
   return known->second;
 }
@@ -83,18 +109,19 @@ Tile::OpenSpan Tile::open_span(ir::StageOp stage, unsigned axis) {
     if (span.axis_origin_tile_extent == key) return span;
   }
   const Value origin = evaluate((*stage.getOrigin())[axis]);
-  const Value extent = builder_.size(stage.getShape()[axis]);
+  const Value extent = builder_.size(stage.getShape()[axis], bits_);
   const auto inside = [&](Value position) -> Value {
-    const Value above = arith::MaxSIOp::create(builder_, position, builder_.integer(0));
+    const Value above = arith::MaxSIOp::create(builder_, position, builder_.integer(0, bits_));
     return arith::MinSIOp::create(builder_, above, extent);
   };
   const Value after =
-      arith::AddIOp::create(builder_, origin, builder_.size((*stage.getTile())[axis]));
+      arith::AddIOp::create(builder_, origin, builder_.size((*stage.getTile())[axis], bits_));
   return spans_.emplace_back(OpenSpan{key, origin, inside(origin), inside(after)});
 }
 
 llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, Iteration& iteration) {
-  const ir::Coordinates origins = origin_of(stage, iteration);
+  const ir::Coordinates origins =
+      builder_.takes_sizes() ? ir::Coordinates(*stage.getOrigin()) : origin_of(stage, iteration);
   const auto open =
       builder_.takes_sizes() ? open_axes(stage, variation_) : llvm::SmallVector<std::int64_t>();
   const ir::Domain& domain = iteration.domain();
@@ -102,10 +129,16 @@ llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, Iteration& iteration) 
   for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
     const IndexExpr& origin = origins[axis];
     if (llvm::is_contained(open, axis)) {
-      const OpenSpan span = open_span(stage, axis);
-      const std::int64_t bound = generous_bound(stage.getShape()[axis]);
-      loops.push_back({static_cast<unsigned>(axis), iteration.add_symbol({0, bound}, span.begin),
-                       iteration.add_symbol({0, bound}, span.end), bound, /*varies=*/true});
+      const ir::Interval range = generous_range(stage.getShape()[axis]);
+      Loop& loop =
+          loops.emplace_back(Loop{static_cast<unsigned>(axis), 0, 0, range.hi, /*varies=*/true});
+      if (is_whole_row(stage, axis)) {
+        loop.end = iteration.add_symbol(range, builder_.size(stage.getShape()[axis], bits_));
+      } else {
+        const OpenSpan span = open_span(stage, axis);
+        loop.begin = iteration.add_symbol({0, range.hi}, span.begin);
+        loop.end = iteration.add_symbol({0, range.hi}, span.end);
+      }
       continue;
     }
     const std::int64_t extent = stage.getShape()[axis];
@@ -128,4 +161,4 @@ llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, Iteration& iteration) 
   return loops;
 }
 
-}  // namespace braze::codegen::cpu
+}  // namespace braze::codegen

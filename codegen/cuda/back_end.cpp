@@ -1,16 +1,17 @@
 // A GPU and the emulator share every step up to LLVM's back end.
+#include "codegen/back_end.h"
+
 #include "codegen/cpu/loader.h"
 #include "codegen/cpu/target.h"
+#include "codegen/cuda/block_tiling.h"
 #include "codegen/cuda/emit_kernel.h"
 #include "codegen/cuda/machine_code.h"
-#include "frontend/targets/target.h"
 #include "passes/passes.h"
 #include "runtime/cuda/driver.h"
 
-namespace braze::frontend {
+namespace braze::codegen::cuda {
 namespace {
 
-namespace cuda = codegen::cuda;
 using runtime::cuda::Driver;
 
 constexpr int first_chip_with_bulk_copies = 90;
@@ -21,34 +22,37 @@ const Driver& driver_for_chip(Device device) try {
   fail<RuntimeError>("{}; to dump PTX without a GPU, name a chip", error.what());
 }
 
-cuda::Chip chip_for(const TargetOptions& options) {
-  if (!options.chip.empty()) return or_throw<UsageError>(cuda::find_chip(options.chip), "chip");
+Chip chip_for(const BackEndOptions& options) {
+  if (!options.chip.empty()) return or_throw<UsageError>(find_chip(options.chip), "chip");
   const Driver& driver = driver_for_chip(options.device);
-  return or_throw<RuntimeError>(cuda::chip_for_device(driver.chip(), driver.shared_bytes()),
+  return or_throw<RuntimeError>(chip_for_device(driver.chip(), driver.shared_bytes()),
                                 fmt::format("{} is too old", options.device));
 }
 
-class CudaTarget : public Target {
+class GpuBackEnd : public BackEnd {
  public:
-  CudaTarget(const TargetOptions& options, runtime::cuda::Assumptions assumptions)
-      : device_(options.device), gpu_{.chip = chip_for(options), .assumptions = assumptions} {
+  explicit GpuBackEnd(const BackEndOptions& options)
+      : device_(options.device),
+        gpu_{.chip = chip_for(options), .assumptions = options.assumptions} {
     gpu_.arithmetic.fast = options.math == Math::fast;
     gpu_.bulk_copies = options.bulk_copies && gpu_.chip.number >= first_chip_with_bulk_copies;
   }
 
   void add_fusion(mlir::OpPassManager& pipeline) const override {
-    passes::add_block_fusion(pipeline, gpu_.buffer_bytes());
+    pipeline.addPass(passes::create_split_column_reductions());
+    pipeline.addPass(passes::create_form_stages_for(block_staging));
+    pipeline.addPass(passes::create_form_kernels_for(block_tiling(gpu_.buffer_bytes())));
   }
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& /*variation*/,
-                            mlir::MLIRContext& context) const override {
-    return cuda::emit_kernel(kernel, gpu_, context);
+  KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
+                   mlir::MLIRContext& context) const override {
+    return emit_kernel(kernel, gpu_, variation, context);
   }
 
   /// The driver takes PTX.
-  std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {
-    if (format == codegen::Format::object) format = codegen::Format::assembly;
-    return or_throw<InternalError>(cuda::compile_loops(loops, gpu_.chip, format, should_verify()),
+  std::string compile(mlir::ModuleOp loops, Format format) const override {
+    if (format == Format::object) format = Format::assembly;
+    return or_throw<InternalError>(compile_loops(loops, gpu_.chip, format, should_verify()),
                                    "a kernel does not compile");
   }
 
@@ -67,8 +71,8 @@ class CudaTarget : public Target {
   std::shared_ptr<const void> load(std::string_view object,
                                    const std::string& name) const override {
     llvm::SmallVector<llvm::StringRef> parts;
-    llvm::StringRef(object).split(parts, runtime::cuda::entry_name);
-    return runtime::cuda::load_ptx(device_.index, llvm::join(parts, name), name);
+    llvm::StringRef(object).split(parts, abi::entry_name);
+    return abi::load_ptx(device_.index, llvm::join(parts, name), name);
   }
 
   void install(runtime::Program& program) const override {
@@ -78,54 +82,51 @@ class CudaTarget : public Target {
 
  protected:
   Device device_;
-  cuda::Target gpu_;
+  Target gpu_;
 };
 
-class EmulatorTarget final : public CudaTarget {
+class EmulatorBackEnd final : public GpuBackEnd {
  public:
-  using CudaTarget::CudaTarget;
+  using GpuBackEnd::GpuBackEnd;
 
-  std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {
-    if (format != codegen::Format::object) return CudaTarget::compile(loops, format);
-    const auto machine = codegen::cpu::create_target_machine(host_);
+  std::string compile(mlir::ModuleOp loops, Format format) const override {
+    if (format != Format::object) return GpuBackEnd::compile(loops, format);
+    const auto machine = cpu::create_target_machine(host_);
     return or_throw<InternalError>(
-        cuda::compile_for_emulator(loops, gpu_.chip, *machine, should_verify()),
+        compile_for_emulator(loops, gpu_.chip, *machine, should_verify()),
         "a kernel does not compile");
   }
 
   std::string identity() const override {
-    return CudaTarget::identity() + host_.cpu + host_.features;
+    return GpuBackEnd::identity() + host_.cpu + host_.features;
   }
 
   /// Any chip will do, but the GPU's own instructions must not become calls into a library.
   void require_device() const override {
-    const codegen::Arithmetic& has = host_.arithmetic;
+    const Arithmetic& has = host_.arithmetic;
     if (!has.fma || !has.f16_conversion || !has.rounding)
       fail<RuntimeError>("the emulator needs a CPU with fused multiply-add and f16 conversions");
   }
 
   std::shared_ptr<const void> load(std::string_view object,
                                    const std::string& name) const override {
-    const auto loaded =
-        or_throw<RuntimeError>(codegen::cpu::load_object(object, runtime::cuda::entry_name, name),
-                               "a kernel cannot be loaded");
-    using Entry = runtime::cuda::EmulatedEntry;
+    const auto loaded = or_throw<RuntimeError>(cpu::load_object(object, abi::entry_name, name),
+                                               "a kernel cannot be loaded");
+    using Entry = abi::EmulatedEntry;
     const auto owner = std::make_shared<std::pair<Entry, std::shared_ptr<const void>>>(
         reinterpret_cast<Entry>(reinterpret_cast<void (*)()>(*loaded)), loaded);
     return {owner, static_cast<const void*>(&owner->first)};
   }
 
  private:
-  codegen::cpu::Target host_ = or_throw<InternalError>(codegen::cpu::find_target(""), "the host");
+  cpu::Target host_ = or_throw<InternalError>(cpu::find_target(""), "the host");
 };
 
 }  // namespace
 
-std::shared_ptr<const Target> make_cuda_target(const TargetOptions& options,
-                                               runtime::cuda::Assumptions assumptions) {
-  if (options.device == Device::cuda_emulator)
-    return std::make_shared<EmulatorTarget>(options, assumptions);
-  return std::make_shared<CudaTarget>(options, assumptions);
+std::shared_ptr<const BackEnd> make_back_end(const BackEndOptions& options) {
+  if (options.device == Device::cuda_emulator) return std::make_shared<EmulatorBackEnd>(options);
+  return std::make_shared<GpuBackEnd>(options);
 }
 
-}  // namespace braze::frontend
+}  // namespace braze::codegen::cuda

@@ -1,3 +1,5 @@
+#include "codegen/back_end.h"
+
 #include <braze/version.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/TargetParser/Host.h>
@@ -5,16 +7,13 @@
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/loader.h"
 #include "codegen/cpu/machine_code.h"
-#include "frontend/targets/target.h"
 #include "passes/passes.h"
 
-namespace braze::frontend {
+namespace braze::codegen::cpu {
 namespace {
 
-namespace cpu = codegen::cpu;
-
-cpu::Target chosen_cpu() {
-  auto target = or_throw<UsageError>(cpu::find_target(std::getenv("BRAZE_CPU")), "BRAZE_CPU");
+Target chosen_cpu() {
+  auto target = or_throw<UsageError>(find_target(std::getenv("BRAZE_CPU")), "BRAZE_CPU");
   if (const llvm::StringRef lanes = std::getenv("BRAZE_LANES"); !lanes.empty()) {
     if (lanes != "4" && lanes != "8" && lanes != "16") {
       fail("BRAZE_LANES is {}; expected 4, 8 or 16", quote(lanes));
@@ -24,19 +23,19 @@ cpu::Target chosen_cpu() {
   return target;
 }
 
-class CpuTarget final : public Target {
+class CpuBackEnd final : public BackEnd {
  public:
-  explicit CpuTarget(Math math) { cpu_.arithmetic.fast = math == Math::fast; }
+  explicit CpuBackEnd(Math math) { cpu_.arithmetic.fast = math == Math::fast; }
 
   void add_fusion(mlir::OpPassManager& pipeline) const override { passes::add_fusion(pipeline); }
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
-                            mlir::MLIRContext& context) const override {
-    return cpu::emit_kernel(kernel, cpu_, variation, context);
+  KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
+                   mlir::MLIRContext& context) const override {
+    return emit_kernel(kernel, cpu_, variation, context);
   }
 
-  std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {
-    return or_throw<InternalError>(cpu::compile_loops(loops, cpu_, format, should_verify()),
+  std::string compile(mlir::ModuleOp loops, Format format) const override {
+    return or_throw<InternalError>(compile_loops(loops, cpu_, format, should_verify()),
                                    "a kernel does not compile");
   }
 
@@ -50,7 +49,7 @@ class CpuTarget final : public Target {
 
   std::shared_ptr<const void> load(std::string_view object,
                                    const std::string& name) const override {
-    return or_throw<RuntimeError>(cpu::load_object(object, cpu::entry_name, name),
+    return or_throw<RuntimeError>(load_object(object, entry_name, name),
                                   "a kernel cannot be loaded");
   }
 
@@ -60,19 +59,19 @@ class CpuTarget final : public Target {
   }
 
  private:
-  cpu::Target cpu_ = chosen_cpu();
+  Target cpu_ = chosen_cpu();
 };
 
 }  // namespace
 
-std::shared_ptr<const Target> make_cpu_target(const TargetOptions& options) {
-  return std::make_shared<CpuTarget>(options.math);
+std::shared_ptr<const BackEnd> make_back_end(const BackEndOptions& options) {
+  return std::make_shared<CpuBackEnd>(options.math);
 }
 
-}  // namespace braze::frontend
+}  // namespace braze::codegen::cpu
 
 std::string braze::describe_cpu() {
-  const codegen::cpu::Target target = frontend::chosen_cpu();
+  const codegen::cpu::Target target = codegen::cpu::chosen_cpu();
   const auto machine = codegen::cpu::create_target_machine(target);
   // The features that a CPU can be asked about are instruction sets; the others are for tuning.
   const llvm::StringMap<bool> instruction_sets = llvm::sys::getHostCPUFeatures();

@@ -4,24 +4,27 @@
 #include "codegen/iteration.h"
 #include "codegen/shape_history.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 
 class Tile {
  public:
-  /// In an open kernel, the code that this emits is the same whichever axes the grid cuts.
+  /// In an open kernel, the code that this emits is the same whichever axes the grid cuts. Its
+  /// arithmetic is as wide as `number`.
   Tile(LaneBuilder& builder, ir::KernelOp kernel, const Variation& variation, mlir::Value number);
 
   /// The value of `e`, an expression of the tile's coordinates in the grid.
   mlir::Value evaluate(const ir::IndexExpr& e) const;
+  /// An iteration over `domain` that also has the tile's coordinates, as these `symbols`.
+  Iteration with_position(ir::Domain domain, ir::Coordinates& symbols) const;
 
   /// Starts a stage. The two functions after this one add symbols to what it returns.
   Iteration enter(ir::StageOp stage);
   /// The part of the stage's box that is inside its tensor, outermost first.
   llvm::SmallVector<Loop> loops_of(ir::StageOp stage, Iteration& iteration);
-  ir::Coordinates origin_of(ir::StageOp stage, Iteration& iteration);
+  /// Where the box starts at a multiple of `grain` along its innermost axis, the result shows it.
+  ir::Coordinates origin_of(ir::StageOp stage, Iteration& iteration, std::int64_t grain = 1);
 
  private:
-  Iteration with_position(ir::Domain domain, ir::Coordinates& symbols) const;
   /// A stage's extent along one axis, as values. Most stages of a kernel have the same ones.
   struct OpenSpan {
     std::tuple<unsigned, ir::IndexExpr, std::int64_t, std::int64_t> axis_origin_tile_extent;
@@ -35,6 +38,7 @@ class Tile {
   LaneBuilder& builder_;
   llvm::ArrayRef<std::int64_t> grid_;
   const Variation& variation_;
+  unsigned bits_;
   llvm::SmallVector<mlir::Value> position_;
   llvm::SmallVector<OpenSpan, 8> spans_;
 
@@ -43,7 +47,7 @@ class Tile {
   llvm::DenseMap<mlir::Operation*, ir::Coordinates> origins_;
 };
 
-/// A bound on `extent` that changes seldom, so that the code that relies on it seldom does.
-std::int64_t generous_bound(std::int64_t extent);
+/// Bounds on `extent` that change seldom, so that the code that relies on them seldom does.
+ir::Interval generous_range(std::int64_t extent);
 
-}  // namespace braze::codegen::cpu
+}  // namespace braze::codegen

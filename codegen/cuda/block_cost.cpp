@@ -3,7 +3,7 @@
 // pass in its own order does (a transpose, a window, a row that is read twice), the tile copies it
 // into a buffer first.
 
-#include "passes/block_tiling.h"
+#include "codegen/cuda/block_cost.h"
 
 #include <llvm/ADT/MapVector.h>
 
@@ -11,12 +11,16 @@
 
 #include "ir/stages.h"
 #include "passes/copy_stage.h"
+#include "runtime/cuda/kernel_abi.h"
 
-namespace braze::passes {
+namespace braze::codegen::cuda {
 namespace {
 
-constexpr std::int64_t warp_size = 32;
-constexpr std::int64_t sector_bytes = 32;
+using passes::Box;
+using passes::StageSummary;
+
+constexpr std::int64_t warp_size = runtime::cuda::warp_size;
+constexpr std::int64_t sector_bytes = runtime::cuda::sector_bytes;
 
 // A nominal GPU. Only the ratios matter.
 constexpr double processors = 100;
@@ -26,7 +30,6 @@ constexpr double instructions_per_cycle = 128;
 constexpr double bytes_per_cycle = 10;
 constexpr double lone_bytes_per_cycle = 64;
 constexpr double least_cycles_per_block = 256;
-constexpr double cycles_per_launch = 4000;
 constexpr double barrier_latency = 100;
 constexpr double memory_latency = 600;
 constexpr double bytes_in_flight = 16384;  // For each block.
@@ -40,7 +43,6 @@ constexpr double cached_share = 0.25;
 /// A copy must divide the traffic by this much.
 constexpr double least_saving = 1.3;
 constexpr std::size_t max_copies = 8;
-constexpr std::int64_t max_tile_elements = 1 << 17;
 
 using Point = llvm::SmallVector<std::int64_t, 12>;
 
@@ -68,16 +70,23 @@ double bytes_per_access(const ir::IndexExpr& offset, std::int64_t bytes, const A
   std::int64_t touched = 0;
   for (const std::int64_t sample : llvm::seq(samples)) {
     const std::int64_t warp = total / warp_size * ((2 * sample) + 1) / (2 * samples);
+    const auto move = [&](const Axis& axis, std::int64_t step) {
+      point[axis.variable] = std::clamp<std::int64_t>(axis.first + step, 0, axis.extent - 1);
+    };
+    llvm::SmallVector<std::int64_t, 6> steps;
+    for (std::int64_t rest = warp * warp_size; const Axis& axis : axes) {
+      move(axis, steps.emplace_back(rest % axis.size));
+      rest /= axis.size;
+    }
     llvm::SmallVector<std::int64_t, warp_size> sectors;
-    for (const std::int64_t thread : llvm::seq(threads)) {
-      std::int64_t rest = (warp * warp_size) + thread;
-      for (const Axis& axis : axes) {
-        point[axis.variable] =
-            std::clamp<std::int64_t>(axis.first + (rest % axis.size), 0, axis.extent - 1);
-        rest /= axis.size;
-      }
+    for ([[maybe_unused]] const std::int64_t thread : llvm::seq(threads)) {
       const auto sector = llvm::divideFloorSigned(offset.evaluate(point) * bytes, sector_bytes);
-      if (!llvm::is_contained(sectors, sector)) sectors.push_back(sector);
+      if (!llvm::is_contained(llvm::reverse(sectors), sector)) sectors.push_back(sector);
+      for (auto [axis, step] : llvm::zip_equal(axes, steps)) {
+        if (++step == axis.size) step = 0;
+        move(axis, step);
+        if (step != 0) break;
+      }
     }
     touched += std::ssize(sectors);
   }
@@ -188,172 +197,23 @@ bool is_batch_axis(const StageSummary& stage, unsigned axis) {
   });
 }
 
-/// A batch's size must not decide its tile, or each would need new code. So sizes fall in classes,
-/// from 1 to 15, 16 to 255 and so on, and one stands for all of its class.
-struct Batch {
-  static std::optional<Batch> of(const Group& group) {
-    const StageSummary& root = *group.stages.front();
-    const std::optional<unsigned> axis = outer_axis(root);
-    if (!axis || !can_cut(group, *axis)) return std::nullopt;
-    const std::int64_t size = root.shape[*axis];
-    for (const StageSummary* stage : group.stages) {
-      const std::optional<unsigned> own = outer_axis(*stage);
-      if (own && stage->shape[*own] == size && !is_batch_axis(*stage, *own)) return std::nullopt;
-    }
-    const std::int64_t least = std::int64_t{1} << (llvm::Log2_64(size) / 4 * 4);
-    return Batch{*axis, 2 * least, std::max<std::int64_t>(least / 2, 1)};
-  }
-
-  unsigned axis;
-  std::int64_t nominal_size;
-  /// Every size of the class has at least two such tiles.
-  std::int64_t max_tile;
-};
-
-class BlockSearch {
+class Model {
  public:
-  BlockSearch(const Group& group, double shared_bytes)
+  Model(const Group& group, double shared_bytes)
       : group_(group),
         root_(*group.stages.front()),
         shared_bytes_(shared_bytes),
         batch_(Batch::of(group)) {
-    for (const StageSummary* stage : group.stages) streams_.push_back(streams_of(*stage));
-    for (const unsigned axis : llvm::seq(root_.shape.size())) sizes_.push_back(sizes_for(axis));
-  }
-
-  /// No one search finds both the rows that suit most kernels, and the squares that suit a
-  /// transpose.
-  Tiling choose() const {
-    const Tile least =
-        llvm::map_to_vector(sizes_, [](const Sizes& sizes) { return sizes.front(); });
-    Tiling best = evaluate(least);
-    try_contiguous(best, least);
-    try_even(best, least);
-    try_growing(best, least);
-    while (try_trading(best)) {
-    }
-    return best;
-  }
-
- private:
-  using Tile = llvm::SmallVector<std::int64_t>;
-  /// Ascending.
-  using Sizes = llvm::SmallVector<std::int64_t>;
-
-  Sizes sizes_for(unsigned axis) const {
-    const std::int64_t extent = root_.shape[axis];
-    if (!can_cut(group_, axis)) return {extent};
-    Sizes sizes = candidate_sizes(group_, extent);
-    if (batch_ && batch_->axis == axis) {
-      llvm::erase_if(sizes, [&](std::int64_t size) { return size > batch_->max_tile; });
-    } else if (axis != root_.order.back()) {
-      // Even shares. Along the innermost axis they would start in the middle of a sector.
-      for (std::int64_t parts = 2; parts <= 16; parts *= 2)
-        sizes.push_back(llvm::divideCeilSigned(extent, parts));
-    }
-    llvm::sort(sizes);
-    sizes.erase(llvm::unique(sizes), sizes.end());
-    return sizes;
-  }
-
-  /// The sizes of `axis` from `low` to `high`.
-  llvm::ArrayRef<std::int64_t> between(unsigned axis, std::int64_t low, std::int64_t high) const {
-    return {llvm::lower_bound(sizes_[axis], low),
-            llvm::upper_bound(sizes_[axis], std::max(high, low - 1))};
-  }
-
-  /// Replaces `best`, if `other` fits and is clearly cheaper.
-  bool improve(Tiling& best, Tiling other) const {
-    if (other.scratch_bytes > shared_bytes_ || other.cost > best.cost * 0.999) return false;
-    best = std::move(other);
-    return true;
-  }
-
-  /// Tiles that are one run of the root's memory.
-  void try_contiguous(Tiling& best, Tile tile) const {
-    for (const std::int64_t axis : llvm::reverse(root_.order)) {
-      for (const std::int64_t size : llvm::drop_begin(sizes_[axis])) {
-        tile[axis] = size;
-        if (ir::element_count(tile) > max_tile_elements) return;
-        improve(best, evaluate(tile));
+    for (const StageSummary* stage : group.stages) {
+      for (const mlir::Value tensor : streams_.emplace_back(streams_of(*stage)).keys()) {
+        if (is_buffer(tensor)) continue;
+        const ir::Coordinates all = ir::identity_coordinates(ir::shape_of(tensor).size());
+        layouts_[tensor] = {passes::memory_order(tensor), ir::memory_offset(tensor, all)};
       }
     }
   }
 
-  /// Tiles that are equally long along each axis, as far as the shape allows.
-  void try_even(Tiling& best, Tile tile) const {
-    for (std::int64_t side = 2; side <= 256; side *= 2) {
-      const Tile before = tile;
-      for (const unsigned axis : llvm::seq(tile.size())) {
-        if (const auto sizes = between(axis, 1, side); !sizes.empty()) tile[axis] = sizes.back();
-      }
-      if (tile == before || ir::element_count(tile) > max_tile_elements) return;
-      improve(best, evaluate(tile));
-    }
-  }
-
-  /// Doubles whichever axis gains most, for as long as that helps.
-  void try_growing(Tiling& best, Tile tile) const {
-    double least = std::numeric_limits<double>::infinity();
-    for (int futile = 0; futile < 3 && ir::element_count(tile) < max_tile_elements; ++futile) {
-      Tiling next{.cost = std::numeric_limits<double>::infinity()};
-      for (const std::int64_t axis : llvm::reverse(root_.order)) {
-        const auto larger = between(axis, tile[axis] + 1, 3 * tile[axis]);
-        if (larger.empty()) continue;
-        Tile grown = tile;
-        grown[axis] = llvm::is_contained(larger, 2 * tile[axis]) ? 2 * tile[axis] : larger.back();
-        improve(next, evaluate(grown));
-      }
-      if (next.tile.empty()) return;
-      tile = next.tile;
-      if (next.cost < least) futile = -1;
-      least = std::min(least, next.cost);
-      improve(best, std::move(next));
-    }
-  }
-
-  /// Halves an axis, or lengthens one, or both.
-  bool try_trading(Tiling& best) const {
-    const Tile tile = best.tile;
-    bool improved = false;
-    for (const unsigned giver : llvm::seq(tile.size() + 1)) {
-      Tile shrunk = tile;
-      if (giver < tile.size()) {
-        const auto smaller = between(giver, tile[giver] / 2, tile[giver] - 1);
-        if (smaller.empty()) continue;
-        shrunk[giver] = smaller.front();
-        improved |= improve(best, evaluate(shrunk));
-      }
-      for (const unsigned taker : llvm::seq(tile.size())) {
-        if (taker == giver) continue;
-        Tile traded = shrunk;
-        for (const std::int64_t size : between(taker, tile[taker] + 1, 3 * tile[taker])) {
-          traded[taker] = size;
-          improved |= improve(best, evaluate(traded));
-        }
-      }
-    }
-    return improved;
-  }
-
-  /// In a tile that is neither at a border nor better aligned than the others.
-  Axes axes_of(const Box& box, llvm::ArrayRef<std::int64_t> shape,
-               llvm::ArrayRef<std::int64_t> order, llvm::ArrayRef<std::int64_t> grid) const {
-    auto typical = llvm::map_to_vector(
-        grid, [](std::int64_t count) { return count > 2 ? ((count - 2) / 2) | 1 : 0; });
-    if (batch_) typical[batch_->axis] = 0;
-    return llvm::map_to_vector<6>(llvm::reverse(order), [&](std::int64_t axis) {
-      return Axis{static_cast<unsigned>(axis), box[axis].origin.evaluate(typical), box[axis].size,
-                  shape[axis]};
-    });
-  }
-
-  bool is_buffer(mlir::Value tensor) const {
-    return llvm::any_of(llvm::ArrayRef(group_.stages).drop_front(group_.roots),
-                        [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
-  }
-
-  Tiling evaluate(llvm::ArrayRef<std::int64_t> tile) const {
+  Tiling operator()(llvm::ArrayRef<std::int64_t> tile) const {
     Tiling tiling{.tile = llvm::to_vector(tile), .regions = infer_regions(group_, tile)};
     tiling.tiles = static_cast<double>(ir::element_count(tiling.regions.grid));
     Work work;
@@ -386,6 +246,24 @@ class BlockSearch {
         (work.instructions / instructions_per_cycle) + (work.bytes / lone_bytes_per_cycle);
     tiling.cost = (busy * turns) + (alone / 2) + (work.latency * std::max(turns / resident, 1.0));
     return tiling;
+  }
+
+ private:
+  /// In a tile that is neither at a border nor better aligned than the others.
+  Axes axes_of(const Box& box, llvm::ArrayRef<std::int64_t> shape,
+               llvm::ArrayRef<std::int64_t> order, llvm::ArrayRef<std::int64_t> grid) const {
+    auto typical = llvm::map_to_vector(
+        grid, [](std::int64_t count) { return count > 2 ? ((count - 2) / 2) | 1 : 0; });
+    if (batch_) typical[batch_->axis] = 0;
+    return llvm::map_to_vector<6>(llvm::reverse(order), [&](std::int64_t axis) {
+      return Axis{static_cast<unsigned>(axis), box[axis].origin.evaluate(typical), box[axis].size,
+                  shape[axis]};
+    });
+  }
+
+  bool is_buffer(mlir::Value tensor) const {
+    return llvm::any_of(llvm::ArrayRef(group_.stages).drop_front(group_.roots),
+                        [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
   }
 
   void add_stage(std::size_t index, Tiling& tiling, Work& work,
@@ -437,14 +315,14 @@ class BlockSearch {
     const std::int64_t bytes = ir::element_bytes(tensor.getType());
     const auto& grid = tiling.regions.grid;
     Box box = needed_box(tensor, group_, tiling.regions.boxes, ir::Domain(grid));
-    const Axes axes = axes_of(box, shape, memory_order(tensor), grid);
+    const auto& [order, offset] = layouts_.at(tensor);
+    const Axes axes = axes_of(box, shape, order, grid);
     const double elements = count_of(axes);
     const double size = elements * static_cast<double>(bytes);
     if (elements < warp_size || size * least_saving > use.bytes ||
         tiling.scratch_bytes + size > shared_bytes_) {
       return false;
     }
-    const ir::IndexExpr offset = ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
     const double moved = elements * bytes_per_access(offset, bytes, axes, Point(shape.size())) *
                          run_penalty(axes, bytes);
     if (moved * least_saving > use.bytes) return false;
@@ -466,19 +344,27 @@ class BlockSearch {
   const StageSummary& root_;
   double shared_bytes_;
   std::optional<Batch> batch_;
-  /// For each axis of the root.
-  llvm::SmallVector<Sizes, 6> sizes_;
   /// For each stage of the group.
   llvm::SmallVector<Streams, 0> streams_;
+  /// Of each tensor in memory: the order of its axes, and the offset of an element.
+  llvm::DenseMap<mlir::Value, std::pair<llvm::SmallVector<std::int64_t>, ir::IndexExpr>> layouts_;
 };
 
 }  // namespace
 
-TilingPolicy block_tiling(std::int64_t shared_bytes) {
-  const auto limit = static_cast<double>(shared_bytes);
-  return {.choose_tile = [=](const Group& group) { return BlockSearch(group, limit).choose(); },
-          .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },
-          .max_scratch_bytes = limit};
+std::optional<Batch> Batch::of(const Group& group) {
+  const StageSummary& root = *group.stages.front();
+  const std::optional<unsigned> axis = outer_axis(root);
+  if (!axis || !can_cut(group, *axis)) return std::nullopt;
+  const std::int64_t size = root.shape[*axis];
+  for (const StageSummary* stage : group.stages) {
+    const std::optional<unsigned> own = outer_axis(*stage);
+    if (own && stage->shape[*own] == size && !is_batch_axis(*stage, *own)) return std::nullopt;
+  }
+  const std::int64_t least = std::int64_t{1} << (llvm::Log2_64(size) / 4 * 4);
+  return Batch{*axis, 2 * least, std::max<std::int64_t>(least / 2, 1)};
 }
 
-}  // namespace braze::passes
+BlockCost block_cost(const Group& group, double shared_bytes) { return Model(group, shared_bytes); }
+
+}  // namespace braze::codegen::cuda

@@ -6,14 +6,20 @@
 #pragma once
 
 #include "codegen/shape_history.h"
+#include "codegen/stage_indices.h"
 
-namespace braze::codegen::cpu {
+namespace braze::codegen {
 
 /// The axes of `stage` whose loops take their bounds at run time, in an open kernel: all but the
 /// innermost ones, for as long as those are whole and have never varied.
 llvm::SmallVector<std::int64_t> open_axes(ir::StageOp stage, const Variation& variation);
 
-/// Whether an open kernel would be of use, about as fast, and sure to fold in the same order.
-bool should_open(ir::KernelOp kernel, const Variation& variation);
+/// The last in the loop order that has more than one position.
+std::optional<unsigned> innermost_axis(ir::StageOp stage);
 
-}  // namespace braze::codegen::cpu
+/// Whether an open kernel would be of use, and sure to fold in the same order, and whether the
+/// target finds that it `suits` every stage. `indices` are those of whole tensors.
+bool should_open(ir::KernelOp kernel, const Variation& variation,
+                 llvm::function_ref<bool(ir::StageOp, const StageIndices& indices)> suits);
+
+}  // namespace braze::codegen

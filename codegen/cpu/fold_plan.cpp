@@ -1,0 +1,128 @@
+#include "codegen/cpu/fold_plan.h"
+
+#include "ir/stages.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+using ir::IndexExpr;
+using Site = StageIndices::Site;
+
+// Strips are faster if they have few enough rows for the hardware to follow each, if a prefetch or
+// the first strip brings in the whole tile, or if a core's cache holds all.
+constexpr std::int64_t least_rows = 32;
+constexpr std::int64_t least_bytes_in_a_tile = 128 << 10;
+constexpr std::int64_t least_bytes_in_all = 1 << 20;
+
+/// Whether some access in `fold` is dense along it, and passes `test`.
+bool has_dense_access(ir::FoldOp fold, const StageIndices& indices,
+                      llvm::function_ref<bool(const IndexExpr& offset, unsigned variable)> test) {
+  return llvm::any_of(indices.sites_in(*fold.getBody()), [&](const Site* site) {
+    return site->bytes > 0 && llvm::any_of(ir::variables_of(fold), [&](unsigned variable) {
+             return ir::finest_stride(*site->value, variable) == 1 && test(*site->value, variable);
+           });
+  });
+}
+
+/// Whether neighbouring positions share terms, as those of a window do.
+bool slides(ir::FoldOp fold, const IndexExpr& offset) {
+  auto stage = fold->getParentOfType<ir::StageOp>();
+  const double step = ir::finest_stride(offset, fold.getFirst());
+  return llvm::any_of(llvm::seq<unsigned>(stage.getShape().size()), [&](unsigned axis) {
+    const double stride = ir::finest_stride(offset, axis);
+    return stride >= step && stride < step * static_cast<double>(fold.getShape().front());
+  });
+}
+
+}  // namespace
+
+bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
+
+Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variation) {
+  llvm::SmallVector<ir::FoldOp> folds;
+  stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
+  if (folds.empty()) return Lanes::if_cheaper;
+
+  const StageIndices indices(stage, ir::memory_offset);
+  if (llvm::none_of(folds, is_long)) {
+    // Lanes across rows would need shuffles for each length of row.
+    const auto varies = [&](const IndexExpr&, unsigned axis) {
+      return variation.varies(stage, axis);
+    };
+    const auto has_open_rows = [&](auto fold) { return has_dense_access(fold, indices, varies); };
+    return llvm::any_of(folds, has_open_rows) ? Lanes::never : Lanes::if_cheaper;
+  }
+
+  // Rows that are far apart along every axis need no plan to be told so.
+  const auto is_far = [&](const IndexExpr& offset, unsigned) {
+    return llvm::all_of(llvm::seq<unsigned>(stage.getShape().size()), [&](unsigned axis) {
+      return stage.getShape()[axis] == 1 || (ir::finest_stride(offset, axis) > longest_unrolled &&
+                                             ir::periods(offset, axis).empty());
+    });
+  };
+  if (llvm::any_of(folds, [&](auto fold) { return has_dense_access(fold, indices, is_far); }))
+    return Lanes::never;
+
+  llvm::SmallVector<Loop> loops;
+  for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
+    const std::int64_t extent = stage.getShape()[axis];
+    loops.push_back({static_cast<unsigned>(axis), 0, extent, extent});
+  }
+  const LoopPlan plan = plan_nest(target, indices, *stage.getBody(),
+                                  Iteration(ir::domain_of(stage)), loops, Lanes::if_cheaper);
+  const auto is_scattered = [&](const IndexExpr& offset, unsigned) {
+    return ir::finest_stride(plan.iteration.in_loops(offset), plan.lanes->loop.variable) >
+           longest_unrolled;
+  };
+  const auto reads_rows = [&](auto fold) { return has_dense_access(fold, indices, is_scattered); };
+  return !plan.lanes || llvm::any_of(folds, reads_rows) ? Lanes::never : Lanes::always;
+}
+
+LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
+                   const Variation& variation, const Iteration& iteration, bool may_take_lanes) {
+  const auto stage = fold->getParentOfType<ir::StageOp>();
+  llvm::SmallVector<Loop> loops;
+  for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
+    const unsigned variable = fold.getFirst() + axis;
+    loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
+  }
+  return plan_nest(target, indices, *fold.getBody(), iteration, loops,
+                   is_long(fold) && may_take_lanes ? Lanes::if_cheaper : Lanes::never);
+}
+
+std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan) {
+  const Loop& loop = plan.lanes->loop;
+  std::int64_t length = 1;
+  for (const auto [axis, size] : llvm::enumerate(*stage.getTile())) {
+    if (plan.iteration.in_loops(IndexExpr::variable(axis)).depends_on(loop.variable))
+      length *= size;
+  }
+  return std::min(length, loop.extent);
+}
+
+bool goes_by_rows(ir::FoldOp fold, const StageIndices& indices, const LoopPlan& plan) {
+  auto stage = fold->getParentOfType<ir::StageOp>();
+  const std::int64_t terms = ir::element_count(fold.getShape());
+  // The fold runs ahead of the rest of the body, and so of any index that is declared there.
+  if (terms < least_rows || !plan.lanes || !plan.lanes->inner.empty() ||
+      !stage.getOps<ir::BindOp>().empty()) {
+    return false;
+  }
+  const std::int64_t length = row_length(stage, plan);
+  std::int64_t bytes = 0;
+  for (mlir::Operation& op : *fold.getBody()) {
+    const Site* site = indices.find(&op);
+    auto load = llvm::dyn_cast<ir::LoadOp>(op);
+    if (site == nullptr || site->bytes == 0 || (load && ir::is_buffer(load.getSource()))) continue;
+    const IndexExpr offset = plan.iteration.in_loops(*site->value);
+    if (ir::finest_stride(offset, plan.lanes->loop.variable) == 1 &&
+        llvm::any_of(ir::variables_of(fold), [&](unsigned v) { return offset.depends_on(v); }) &&
+        !slides(fold, *site->value)) {
+      bytes += site->bytes;
+    }
+  }
+  return length > plan.lanes->group && bytes * terms * length > least_bytes_in_a_tile &&
+         bytes * terms * ir::element_count(stage.getShape()) > least_bytes_in_all;
+}
+
+}  // namespace braze::codegen::cpu

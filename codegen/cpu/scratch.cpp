@@ -1,0 +1,48 @@
+#include "codegen/cpu/scratch.h"
+
+#include "codegen/arena.h"
+#include "ir/stages.h"
+
+namespace braze::codegen::cpu {
+
+using mlir::Value;
+
+Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
+                 llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile)
+    : builder_(builder), frame_(frame), start_(start) {
+  Arena arena;
+  const auto place = [&](ir::StageOp stage) {
+    const Value tensor = stage.getResult();
+    if (!tensor || !ir::is_buffer(tensor)) return;
+    const std::size_t bytes =
+        ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType());
+    frame.locate(tensor, address(arena.place(tensor, bytes), bytes)).padded = true;
+  };
+  llvm::for_each(once, place);
+  for (ir::StageOp stage : in_each_tile) {
+    place(stage);
+    arena.release_if([&](Value tensor) {
+      return llvm::is_contained(in_each_tile, tensor.getDefiningOp<ir::StageOp>()) &&
+             llvm::none_of(tensor.getUsers(), [&](mlir::Operation* user) {
+               return stage->isBeforeInBlock(user->getParentOfType<ir::StageOp>());
+             });
+    });
+  }
+  buffer_bytes_ = arena.size();
+}
+
+Value Scratch::take(std::size_t bytes) {
+  return address(std::exchange(next_, next_ + llvm::alignTo(bytes, runtime::buffer_alignment)),
+                 bytes);
+}
+
+/// A load may run up to a register past the end.
+Value Scratch::address(std::size_t offset, std::size_t bytes) {
+  std::size_t& size = frame_.interface().scratch_bytes;
+  size = std::max<std::size_t>(size, llvm::alignTo(offset + bytes, runtime::buffer_alignment) +
+                                         builder_.target().register_bytes);
+  return mlir::LLVM::GEPOp::create(builder_, start_.getType(), builder_.getI8Type(), start_,
+                                   builder_.size(static_cast<std::int64_t>(offset)));
+}
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,166 @@
+#include "codegen/cuda/block_tiling.h"
+
+#include <map>
+
+#include "codegen/cuda/block_cost.h"
+#include "ir/stages.h"
+
+namespace braze::codegen::cuda {
+namespace {
+
+constexpr double cycles_per_launch = 4000;
+constexpr std::int64_t max_tile_elements = 1 << 17;
+
+class BlockSearch {
+ public:
+  BlockSearch(const Group& group, double shared_bytes)
+      : group_(group),
+        root_(*group.stages.front()),
+        shared_bytes_(shared_bytes),
+        batch_(Batch::of(group)),
+        model_(block_cost(group, shared_bytes)) {
+    for (const unsigned axis : llvm::seq(root_.shape.size())) sizes_.push_back(sizes_for(axis));
+  }
+
+  /// No one search finds both the rows that suit most kernels, and the squares that suit a
+  /// transpose.
+  Tiling choose() const {
+    const Tile least =
+        llvm::map_to_vector(sizes_, [](const Sizes& sizes) { return sizes.front(); });
+    Tiling best = price(least);
+    try_contiguous(best, least);
+    try_even(best, least);
+    try_growing(best, least);
+    while (try_trading(best)) {
+    }
+    return best;
+  }
+
+ private:
+  using Tile = llvm::SmallVector<std::int64_t>;
+  /// Ascending.
+  using Sizes = llvm::SmallVector<std::int64_t>;
+
+  Sizes sizes_for(unsigned axis) const {
+    const std::int64_t extent = root_.shape[axis];
+    if (!can_cut(group_, axis)) return {extent};
+    Sizes sizes = candidate_sizes(group_, extent);
+    if (batch_ && batch_->axis == axis) {
+      llvm::erase_if(sizes, [&](std::int64_t size) { return size > batch_->max_tile; });
+    } else if (axis != root_.order.back()) {
+      // Even shares. Along the innermost axis they would start in the middle of a sector.
+      for (std::int64_t parts = 2; parts <= 16; parts *= 2)
+        sizes.push_back(llvm::divideCeilSigned(extent, parts));
+    }
+    llvm::sort(sizes);
+    sizes.erase(llvm::unique(sizes), sizes.end());
+    return sizes;
+  }
+
+  /// The sizes of `axis` from `low` to `high`.
+  llvm::ArrayRef<std::int64_t> between(unsigned axis, std::int64_t low, std::int64_t high) const {
+    return {llvm::lower_bound(sizes_[axis], low),
+            llvm::upper_bound(sizes_[axis], std::max(high, low - 1))};
+  }
+
+  /// The searches cross each other's paths.
+  const Tiling& price(const Tile& tile) const {
+    const auto [known, is_new] = priced_.try_emplace(tile);
+    if (is_new) known->second = model_(tile);
+    return known->second;
+  }
+
+  /// Replaces `best`, if `other` fits and is clearly cheaper.
+  bool improve(Tiling& best, const Tiling& other) const {
+    if (other.scratch_bytes > shared_bytes_ || other.cost > best.cost * 0.999) return false;
+    best = other;
+    return true;
+  }
+
+  /// Tiles that are one run of the root's memory.
+  void try_contiguous(Tiling& best, Tile tile) const {
+    for (const std::int64_t axis : llvm::reverse(root_.order)) {
+      for (const std::int64_t size : llvm::drop_begin(sizes_[axis])) {
+        tile[axis] = size;
+        if (ir::element_count(tile) > max_tile_elements) return;
+        improve(best, price(tile));
+      }
+    }
+  }
+
+  /// Tiles that are equally long along each axis, as far as the shape allows.
+  void try_even(Tiling& best, Tile tile) const {
+    for (std::int64_t side = 2; side <= 256; side *= 2) {
+      const Tile before = tile;
+      for (const unsigned axis : llvm::seq(tile.size())) {
+        if (const auto sizes = between(axis, 1, side); !sizes.empty()) tile[axis] = sizes.back();
+      }
+      if (tile == before || ir::element_count(tile) > max_tile_elements) return;
+      improve(best, price(tile));
+    }
+  }
+
+  /// Doubles whichever axis gains most, for as long as that helps.
+  void try_growing(Tiling& best, Tile tile) const {
+    double least = std::numeric_limits<double>::infinity();
+    for (int futile = 0; futile < 3 && ir::element_count(tile) < max_tile_elements; ++futile) {
+      Tiling next{.cost = std::numeric_limits<double>::infinity()};
+      for (const std::int64_t axis : llvm::reverse(root_.order)) {
+        const auto larger = between(axis, tile[axis] + 1, 3 * tile[axis]);
+        if (larger.empty()) continue;
+        Tile grown = tile;
+        grown[axis] = llvm::is_contained(larger, 2 * tile[axis]) ? 2 * tile[axis] : larger.back();
+        improve(next, price(grown));
+      }
+      if (next.tile.empty()) return;
+      tile = next.tile;
+      if (next.cost < least) futile = -1;
+      least = std::min(least, next.cost);
+      improve(best, next);
+    }
+  }
+
+  /// Halves an axis, or lengthens one, or both.
+  bool try_trading(Tiling& best) const {
+    const Tile tile = best.tile;
+    bool improved = false;
+    for (const unsigned giver : llvm::seq(tile.size() + 1)) {
+      Tile shrunk = tile;
+      if (giver < tile.size()) {
+        const auto smaller = between(giver, tile[giver] / 2, tile[giver] - 1);
+        if (smaller.empty()) continue;
+        shrunk[giver] = smaller.front();
+        improved |= improve(best, price(shrunk));
+      }
+      for (const unsigned taker : llvm::seq(tile.size())) {
+        if (taker == giver) continue;
+        Tile traded = shrunk;
+        for (const std::int64_t size : between(taker, tile[taker] + 1, 3 * tile[taker])) {
+          traded[taker] = size;
+          improved |= improve(best, price(traded));
+        }
+      }
+    }
+    return improved;
+  }
+
+  const Group& group_;
+  const passes::StageSummary& root_;
+  double shared_bytes_;
+  std::optional<Batch> batch_;
+  BlockCost model_;
+  mutable std::map<Tile, Tiling> priced_;
+  /// For each axis of the root.
+  llvm::SmallVector<Sizes, 6> sizes_;
+};
+
+}  // namespace
+
+passes::TilingPolicy block_tiling(std::int64_t shared_bytes) {
+  const auto limit = static_cast<double>(shared_bytes);
+  return {.choose_tile = [=](const Group& group) { return BlockSearch(group, limit).choose(); },
+          .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },
+          .max_scratch_bytes = limit};
+}
+
+}  // namespace braze::codegen::cuda

@@ -1,0 +1,67 @@
+// A `Sweep` for an open kernel: the box and the number of workers are arguments.
+#pragma once
+
+#include "codegen/cuda/sweep.h"
+
+namespace braze::codegen::cuda {
+
+/// Values here are `i32`. That holds every extent of an open kernel.
+inline constexpr std::int64_t max_open_extent = 1 << 28;
+
+/// The positions of `run` from `begin` up to `end`: at least one, and at most its size.
+struct OpenRun {
+  Run run;
+  mlir::Value begin;
+  mlir::Value end;
+};
+
+/// One for each loop that varies, and one for all inside those. Never none.
+llvm::SmallVector<OpenRun, 4> open_runs_of(LaneBuilder& builder, ir::StageOp stage,
+                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops);
+
+/// One of `count` threads or teams, which is a power of two.
+struct Worker {
+  mlir::Value number;
+  std::int64_t count = 1;
+
+  /// The place of this worker in a group of `size`, and that group's place among all of them.
+  std::pair<Worker, Worker> split(LaneBuilder& builder, std::int64_t size) const;
+};
+
+class OpenSweep {
+ public:
+  /// The bounds of the last run are multiples of `lanes`.
+  OpenSweep(LaneBuilder& builder, llvm::ArrayRef<OpenRun> runs, Worker worker, std::int64_t lanes,
+            std::int64_t depth);
+
+  /// As in `Sweep`.
+  std::int64_t most_steps(const Iteration& /*outside*/) const { return steps_; }
+  mlir::Value count_rounds(LaneBuilder& /*builder*/, const Iteration& /*outside*/) const {
+    return rounds_;
+  }
+  Iteration enter(LaneBuilder& builder, Iteration outside, mlir::Value round,
+                  std::int64_t step) const;
+
+  std::int64_t lanes;
+  std::int64_t depth;
+
+ private:
+  /// In items.
+  struct Axis {
+    mlir::Value first;
+    mlir::Value last;
+    /// Of all but the outermost: `n / size` is `n * multiplier >> shift`.
+    mlir::Value size;
+    mlir::Value multiplier;
+    mlir::Value shift;
+  };
+
+  Runs runs_;
+  llvm::SmallVector<Axis, 4> axes_;
+  mlir::Value worker_;
+  mlir::Value workers_;
+  std::int64_t steps_;
+  mlir::Value rounds_;
+};
+
+}  // namespace braze::codegen::cuda

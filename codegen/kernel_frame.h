@@ -1,0 +1,67 @@
+// The function that a kernel becomes, on any target: its parameters, and where its tensors are.
+#pragma once
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include "codegen/kernel_interface.h"
+#include "codegen/lane_builder.h"
+#include "codegen/scalar/elementwise.h"
+#include "codegen/shape_history.h"
+
+namespace braze::codegen {
+
+struct Memory {
+  /// A pointer, or a vector of them.
+  mlir::Value address;
+  /// As held in registers. Booleans are bytes in memory.
+  mlir::Type element;
+  /// Whether a load may run up to a register past the last element. Scratch has room for that.
+  bool padded = false;
+  /// A number of bytes that `address` is known to be a multiple of.
+  std::int64_t alignment = 1;
+  /// Whether it is known that nothing writes here while the kernel runs.
+  bool read_only = false;
+  /// Whether stores should go past the caches.
+  bool streamed = false;
+};
+
+void register_loop_dialects(mlir::DialectRegistry& registry);
+/// Loads those, and any `others`.
+void load_loop_dialects(mlir::MLIRContext& context,
+                        mlir::DialectRegistry others = mlir::DialectRegistry());
+
+class KernelFrame {
+ public:
+  /// Starts a module, and leaves `builder` in its function. The builder's arguments become the last
+  /// parameters. Unless `variation` is empty the kernel is open, and every size is one.
+  KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name, Variation variation);
+  KernelFrame(const KernelFrame&) = delete;
+  KernelFrame& operator=(const KernelFrame&) = delete;
+
+  mlir::LLVM::LLVMFuncOp function() const { return function_; }
+  KernelInterface& interface() { return result_.interface; }
+  const Variation& variation() const { return variation_; }
+
+  mlir::Value add_parameter(mlir::Type type);
+  /// Adds the address of each tensor that is no buffer, and returns them as the stages name them.
+  llvm::SmallVector<mlir::Value> add_tensors(mlir::Type pointer);
+  void add_status(mlir::Type pointer) { status_ = add_parameter(pointer); }
+
+  Memory& locate(mlir::Value tensor, mlir::Value address);
+  Memory& memory_of(mlir::Value tensor) { return memories_.find(tensor)->second; }
+  /// Emits the code that makes the call fail with `message`.
+  void report_fault(llvm::StringRef message);
+
+  KernelLoops finish(const Arithmetic& arithmetic);
+
+ private:
+  LaneBuilder& builder_;
+  ir::KernelOp kernel_;
+  Variation variation_;
+  KernelLoops result_;
+  mlir::LLVM::LLVMFuncOp function_;
+  mlir::Value status_;
+  llvm::DenseMap<mlir::Value, Memory> memories_;
+};
+
+}  // namespace braze::codegen
