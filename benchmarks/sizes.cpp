@@ -48,21 +48,27 @@ constexpr Sequences masked_mean = {
 
 class Caller {
  public:
-  explicit Caller(const Sequences& sequences) : sequences_(sequences) {}
+  explicit Caller(const Sequences& sequences, Device device = Device::cpu)
+      : sequences_(sequences), device_(device) {}
 
-  Function function() const { return jit(sequences_.body, {.threads = 1}); }
+  Function function() const { return jit(sequences_.body, {.device = device_, .threads = 1}); }
   /// One that has seen other lengths.
   Function seasoned_function() const {
     Function seasoned = function();
-    for (const std::int64_t length : {300, 301, 400, 512}) seasoned.executable(arguments(length));
+    for (const std::int64_t length : {300, 301, 400, 401, 402, 512})
+      seasoned.executable(arguments(length));
     return seasoned;
   }
   std::vector<Argument> arguments(std::int64_t length) const {
-    return {View(values_, sequences_.x_shape(length)), View(values_, sequences_.y_shape(length))};
+    const auto view = [&](const Shape& shape) {
+      return View(values_.data(), DType::f32, Layout::dense(shape), device_);
+    };
+    return {view(sequences_.x_shape(length)), view(sequences_.y_shape(length))};
   }
 
  private:
   const Sequences& sequences_;
+  Device device_;
   std::vector<float> values_ = random_floats(3'200'000);
 };
 
@@ -81,7 +87,7 @@ BENCHMARK_CAPTURE(any_length_over_one_length, masked_mean, masked_mean)->UseManu
 
 /// Tracing, planning and finding the kernels.
 void a_new_length(benchmark::State& state, const Sequences& sequences) {
-  const Caller caller(sequences);
+  const Caller caller(sequences, state.range(0) == 0 ? Device::cpu : Device::cuda_emulator);
   const Function function = caller.seasoned_function();
   const std::uint64_t before = kernel_cache_stats().compilations;
   std::int64_t length = 302;
@@ -90,9 +96,13 @@ void a_new_length(benchmark::State& state, const Sequences& sequences) {
   state.counters["compilations"] = kernel_cache_stats().compilations - before;
 }
 
-BENCHMARK_CAPTURE(a_new_length, masked_softmax, masked_softmax)->Iterations(90);
-BENCHMARK_CAPTURE(a_new_length, layer_norm, normalised)->Iterations(90);
-BENCHMARK_CAPTURE(a_new_length, masked_mean, masked_mean)->Iterations(90);
+void on_each_target(benchmark::internal::Benchmark* benchmark) {
+  benchmark->ArgName("gpu")->Arg(0)->Arg(1)->Iterations(90)->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK_CAPTURE(a_new_length, masked_softmax, masked_softmax)->Apply(on_each_target);
+BENCHMARK_CAPTURE(a_new_length, layer_norm, normalised)->Apply(on_each_target);
+BENCHMARK_CAPTURE(a_new_length, masked_mean, masked_mean)->Apply(on_each_target);
 
 }  // namespace
 }  // namespace braze::bench

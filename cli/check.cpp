@@ -69,8 +69,8 @@ std::vector<std::string> faults_of(const fs::path& folder, double rtol,
 }  // namespace
 
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options) {
-  synchronize(
-      options.device);  // Without the device, one error says more than a failure for each case.
+  // Without the device, one error says more than a failure for each case.
+  synchronize(options.device);
   using Clock = std::chrono::steady_clock;
   const std::string total = std::to_string(cases.size());
   std::size_t failed = 0;

@@ -1,8 +1,8 @@
 // Which kernels are emitted *open*: with extents, strides and tile sizes as arguments, so that one
 // piece of machine code serves many shapes.
 //
-// Such a kernel must give the very bits that a specialised one does. Only the order of a fold could
-// differ, so that is decided from the stage alone, and emitted alike in both.
+// Such a kernel must give the very bits that a specialised one does, but for which NaN a NaN is.
+// Only the order of a fold could differ, so each target keeps that.
 #pragma once
 
 #include "codegen/shape_history.h"

@@ -90,13 +90,15 @@ ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration, std::in
     IndexExpr& origin = known->second[axis];
     const ir::Domain grid(grid_);
     // Never a point, which would be folded into the code.
-    const ir::Interval range{grid.range(origin).lo - 1, grid.range(origin).hi + 1};
+    const auto around = [&](const IndexExpr& e) {
+      return ir::Interval{grid.range(e).lo - 1, grid.range(e).hi + 1};
+    };
     const Value value = open_span(stage, axis).origin;
     if (grain > 1 && axis == innermost_axis(stage) && grid.simplify(mod(origin, grain)) == 0) {
       const Value grains = arith::DivSIOp::create(builder_, value, builder_.integer(grain, bits_));
-      origin = iteration.add_counter(range, grains) * grain;
+      origin = iteration.add_counter(around(floor_div(origin, grain)), grains) * grain;
     } else {
-      origin = iteration.add_symbol(range, value);
+      origin = iteration.add_symbol(around(origin), value);
     }
   }
   return known->second;

@@ -5,6 +5,7 @@ add_library(braze_frontend STATIC
   choose_back_end.cpp
   compiler.cpp
   describe_signature.cpp
+  dump_files.cpp
   executable.cpp
   function.cpp
   graph.cpp
@@ -18,10 +19,12 @@ add_library(braze_frontend STATIC
   ops/activations.cpp
   ops/elementwise.cpp
   ops/gather.cpp
+  ops/normalization.cpp
+  ops/padding.cpp
   ops/pooling.cpp
+  ops/reductions.cpp
   ops/reindex.cpp
   ops/resize.cpp
-  ops/statistics.cpp
   ops/views.cpp)
 braze_use_mlir(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes MLIRAsmParser)

@@ -1,15 +1,12 @@
 #include "frontend/call.h"
 
 #include "runtime/copy.h"
-#include "runtime/memory.h"
 
 namespace braze::frontend {
 namespace {
 
-constexpr const char* null_message =
-    "an Expr is default-constructed or moved from; assign it first";
-
-constexpr std::size_t large_constant_bytes = 1 << 16;
+/// A generous guess, with its type and its location.
+constexpr std::size_t bytes_per_operation = 1024;
 
 /// `bytes` holds every element, or one that stands for all.
 mlir::DenseElementsAttr dense_elements(mlir::RankedTensorType type, llvm::ArrayRef<char> bytes) {
@@ -28,8 +25,9 @@ Call::Call(const char* name, std::shared_ptr<GraphState> state, std::source_loca
       name_(name),
       state_(std::move(state)),
       lock_(state_->mutex) {
+  state_->reserve(bytes_per_operation);
   mlir::Block* body = state_->graph->getBody();
-  if (!body->empty()) last_ = &body->back();
+  if (!body->empty()) counted_ = last_ = &body->back();
   setInsertionPointToEnd(body);
   setLoc(state_->label ? state_->label
                        : mlir::FileLineColLoc::get(getContext(), where.file_name(), where.line(),
@@ -48,19 +46,19 @@ std::shared_ptr<GraphState> Call::graph_of(const char* name,
                                            std::initializer_list<const Operand*> operands) {
   for (const Operand* operand : operands) {
     if (operand->is_number_) continue;
-    if (!operand->expr_.state_) braze::fail("{}: {}", name, null_message);
+    if (!operand->expr_.state_) braze::fail("{}: {}", name, null_expr_message);
     return operand->expr_.state_;
   }
   braze::fail("{}: expected an Expr, not only numbers; make one with Graph::constant", name);
 }
 
-std::int64_t Call::appended_count() const {
-  std::int64_t count = 0;
+std::int64_t Call::appended_count() {
   for (mlir::Operation& op : llvm::reverse(*getBlock())) {
-    if (&op == last_) break;
-    if (is_counted(&op)) ++count;
+    if (&op == counted_) break;
+    if (is_counted(&op)) ++count_;
   }
-  return count;
+  if (!getBlock()->empty()) counted_ = &getBlock()->back();
+  return count_;
 }
 
 void Call::check(llvm::Error error) const {
@@ -79,7 +77,7 @@ Value Call::value_of(const Operand& x) const {
   if (x.is_number_) {
     fail("expected an Expr, not the number {}; make one with Graph::constant", x.number_);
   }
-  if (!x.expr_.state_) fail("{}", null_message);
+  if (!x.expr_.state_) fail("{}", null_expr_message);
   if (x.expr_.state_ != state_) {
     fail("the {} {} Expr belongs to another graph; pass it to this one as an input",
          x.expr_.dtype(), x.expr_.shape());
@@ -148,7 +146,7 @@ Value Call::constant(const View& values) {
   if (values.device() != Device::cpu) fail("the values are on {}, not the CPU", values.device());
   std::vector<char> bytes(values.shape().elements() * size_of(values.dtype()));
   runtime::copy_to_dense(values, reinterpret_cast<std::byte*>(bytes.data()));
-  if (bytes.size() > large_constant_bytes) runtime::require_headroom(2 * bytes.size());
+  state_->reserve(2 * bytes.size());
   const auto tensor = mlir::RankedTensorType::get(as_array(values.shape()), type(values.dtype()));
   return ir::ConstantOp::create(*this, dense_elements(tensor, bytes));
 }
@@ -218,14 +216,16 @@ Expr Call::finish(Value result, bool weak) {
     fail("the result {} is past the limit of {} axes", ir::describe(shape_of(result)), max_rank);
   }
   check(ir::check_size(shape_of(result)));
-  if (state_->operation_count + appended_count() > operation_limit) {
+  const std::int64_t before = count_;
+  state_->reserve((appended_count() - before) * bytes_per_operation);
+  if (state_->operation_count + count_ > operation_limit) {
     fail("the graph is past the limit of {} operations; split it", operation_limit);
   }
   // A half float is rounded for all its users once it is an output, so an operation that changes
   // nothing must still give a value of its own.
   const auto is_its_source = [&](mlir::Operation& op) { return &op == result.getDefiningOp(); };
   if (ir::is_half(element_of(result)) && last_ != nullptr &&
-      std::none_of(std::next(last_->getIterator()), getBlock()->end(), is_its_source)) {
+      std::none_of(getBlock()->rbegin(), last_->getReverseIterator(), is_its_source)) {
     result = reindex(result, shape_of(result), ir::identity_coordinates(rank_of(result)));
   }
   Expr expr;

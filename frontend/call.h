@@ -6,6 +6,7 @@
 #include "frontend/graph_state.h"
 #include "ir/tensor_builder.h"
 #include "runtime/fail.h"
+#include "runtime/fork.h"
 
 namespace braze::frontend {
 
@@ -13,6 +14,7 @@ using ir::element_of;
 using ir::Elements;
 using ir::Extents;
 using ir::IndexExpr;
+using ir::is_empty;
 using ir::shape_of;
 using mlir::Value;
 
@@ -23,7 +25,6 @@ inline llvm::ArrayRef<std::int64_t> as_array(const PerAxis& values) {
   return {values.begin(), values.end()};
 }
 inline std::int64_t rank_of(Value tensor) { return std::ssize(shape_of(tensor)); }
-inline bool is_empty(llvm::ArrayRef<std::int64_t> shape) { return llvm::is_contained(shape, 0); }
 
 /// Locks a graph, checks operands in the name of an operation, and appends to the graph. If it ends
 /// by an exception, what it appended is erased.
@@ -95,13 +96,16 @@ class Call : public ir::TensorBuilder {
   Value value_of(const Operand& x) const;
   DType weak_type(std::initializer_list<const Operand*> operands, Elements accepted,
                   DType plain_float) const;
-  std::int64_t appended_count() const;
+  std::int64_t appended_count();
 
   const char* name_;
   std::shared_ptr<GraphState> state_;
-  std::lock_guard<std::mutex> lock_;
+  runtime::Lock lock_;
   /// The graph's last operation before this call, if it had any.
   mlir::Operation* last_ = nullptr;
+  /// How many operations it has appended, up to which one.
+  std::int64_t count_ = 0;
+  mlir::Operation* counted_ = nullptr;
   int exceptions_ = std::uncaught_exceptions();
 };
 

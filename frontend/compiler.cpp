@@ -2,16 +2,13 @@
 
 #include <mlir/IR/TypeUtilities.h>
 #include <mlir/Pass/PassManager.h>
-#include <unistd.h>
 
-#include <atomic>
-#include <filesystem>
-#include <fstream>
 #include <set>
 
 #include "codegen/back_end.h"
 #include "frontend/bind_layouts.h"
 #include "frontend/buffer_plan.h"
+#include "frontend/dump_files.h"
 #include "frontend/graph_state.h"
 #include "frontend/kernel_facts.h"
 #include "frontend/spare_context.h"
@@ -177,9 +174,7 @@ const std::vector<runtime::Port>& Compiler::inputs() const { return snapshot_->i
 const std::vector<runtime::Port>& Compiler::outputs() const { return snapshot_->outputs; }
 
 runtime::Program Compiler::compile(const BackEnd& back_end, Layouts inputs, Layouts outputs) const {
-  if (const llvm::StringRef folder = secure_getenv("BRAZE_DUMP"); !folder.empty()) {
-    write_dumps(folder.str(), back_end, inputs, outputs);
-  }
+  write_dump_files([&](Stage stage) { return dump(back_end, stage, inputs, outputs); });
   back_end.require_device();
 
   const auto delay = runtime::delay_fork();
@@ -218,29 +213,6 @@ std::string Compiler::dump(const BackEnd& back_end, Stage stage, Layouts inputs,
     text += stage == Stage::loops ? print(*loops) : back_end.compile(*loops, format);
   }
   return text;
-}
-
-void Compiler::write_dumps(const std::filesystem::path& folder, const BackEnd& back_end,
-                           Layouts inputs, Layouts outputs) const {
-  static std::atomic<int> compilations;
-  const int number = compilations++;
-  std::error_code ignored;  // The first write reports it.
-  std::filesystem::create_directories(folder, ignored);
-  for (const auto& [stage, ending] : {std::pair(Stage::graph, "mlir"),
-                                      {Stage::lowered, "mlir"},
-                                      {Stage::fused, "mlir"},
-                                      {Stage::dot, "dot"},
-                                      {Stage::loops, "mlir"},
-                                      {Stage::llvm, "ll"},
-                                      {Stage::assembly, "s"}}) {
-    const auto path =
-        folder / fmt::format("{}-{:04}-{}.{}", getpid(), number, to_string(stage), ending);
-    const std::string text = dump(back_end, stage, inputs, outputs);
-    if (!(std::ofstream(path) << text << std::flush)) {
-      fail<RuntimeError>("BRAZE_DUMP: cannot write {}: {}", quote(path.string()),
-                         std::generic_category().message(errno));
-    }
-  }
 }
 
 }  // namespace braze::frontend

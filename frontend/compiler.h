@@ -4,7 +4,6 @@
 #include <braze/graph.h>
 #include <braze/options.h>
 
-#include <filesystem>
 #include <memory>
 #include <span>
 
@@ -41,9 +40,6 @@ class Compiler {
 
  private:
   struct Snapshot;
-
-  void write_dumps(const std::filesystem::path& folder, const BackEnd& back_end,
-                   std::span<const Layout> inputs, std::span<const Layout> outputs) const;
 
   std::shared_ptr<const Snapshot> snapshot_;
 };

@@ -11,7 +11,7 @@ using namespace frontend;
 namespace {
 
 Value value_of(const std::shared_ptr<GraphState>& state, void* value) {
-  if (!state) fail("an Expr is default-constructed or moved from; assign it first");
+  if (!state) fail("{}", null_expr_message);
   return Value::getFromOpaquePointer(value);
 }
 
@@ -84,14 +84,14 @@ Expr Graph::iota(const Shape& shape, std::int64_t axis, DType dtype, std::source
 }
 
 void Graph::set_label(std::string_view label) {
-  const std::lock_guard lock(state_->mutex);
+  const runtime::Lock lock(state_->mutex);
   state_->label = {};
   if (label.empty()) return;
   state_->label = mlir::NameLoc::get(mlir::StringAttr::get(&state_->context, label));
 }
 
 std::vector<Graph::Port> Graph::inputs() const {
-  const std::lock_guard lock(state_->mutex);
+  const runtime::Lock lock(state_->mutex);
   std::vector<Port> ports;
   for (ir::InputOp input : state_->graph->getOps<ir::InputOp>()) {
     ports.push_back(port(input.getName(), input));
@@ -100,7 +100,7 @@ std::vector<Graph::Port> Graph::inputs() const {
 }
 
 std::vector<Graph::Port> Graph::outputs() const {
-  const std::lock_guard lock(state_->mutex);
+  const runtime::Lock lock(state_->mutex);
   std::vector<Port> ports;
   for (ir::OutputOp output : state_->graph->getOps<ir::OutputOp>()) {
     ports.push_back(port(output.getName(), output.getValue()));

@@ -1,5 +1,7 @@
 #include "frontend/graph_state.h"
 
+#include "runtime/memory.h"
+
 namespace braze::frontend {
 
 mlir::Type to_type(DType dtype, mlir::MLIRContext* context) {
@@ -42,6 +44,14 @@ GraphState::GraphState() {
   mlir::OpBuilder builder(&context);
   graph = ir::GraphOp::create(builder, builder.getUnknownLoc(), ir::GraphOp::current_version);
   graph->getRegion().emplaceBlock();
+}
+
+void GraphState::reserve(std::size_t bytes) {
+  constexpr std::size_t between_checks = 1 << 20;
+  unchecked_bytes_ += bytes;
+  if (unchecked_bytes_ < between_checks) return;
+  runtime::require_headroom(bytes);
+  unchecked_bytes_ = 0;
 }
 
 }  // namespace braze::frontend

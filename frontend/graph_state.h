@@ -16,6 +16,9 @@ mlir::Type to_type(DType dtype, mlir::MLIRContext* context);
 /// `element` is one of the dialect's element types.
 DType to_dtype(mlir::Type element);
 
+inline constexpr const char* null_expr_message =
+    "an Expr is default-constructed or moved from; assign it first";
+
 /// Marks a cast that a `scalar_input` got from the integers beside it, and must not lose by.
 inline constexpr llvm::StringLiteral exact_attribute = "braze.exact";
 
@@ -30,6 +33,9 @@ class GraphState {
   GraphState();
   static const std::shared_ptr<GraphState>& of(const Graph& graph) { return graph.state_; }
 
+  /// Throws `std::bad_alloc` if the graph may be unable to grow by `bytes`. MLIR would abort.
+  void reserve(std::size_t bytes);
+
   std::mutex mutex;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<ir::GraphOp> graph;
@@ -39,6 +45,10 @@ class GraphState {
   std::int64_t operation_count = 0;
   /// Where new operations say that they come from, if not from their callers' lines.
   mlir::LocationAttr label;
+
+ private:
+  /// Reserved since the last look at what is free.
+  std::size_t unchecked_bytes_ = 0;
 };
 
 }  // namespace braze::frontend

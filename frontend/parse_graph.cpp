@@ -13,8 +13,9 @@ using namespace frontend;
 
 namespace {
 
-/// MLIR's parser recurses for each bracket, without a limit of its own.
-bool nests_too_deeply(std::string_view text) {
+/// MLIR recurses, without a limit of its own, for each bracket, each sign in an affine map, and
+/// each alias in a chain. Returns what in `text` could exhaust the stack, or null.
+const char* find_recursion(std::string_view text) {
   constexpr int limit = 256;
   int depth = 0;
   for (std::size_t i = 0; i < text.size() && depth <= limit; ++i) {
@@ -25,13 +26,16 @@ bool nests_too_deeply(std::string_view text) {
       ++i;
     } else if (text[i] == '"') {
       for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+    } else if (rest.starts_with("affine_") ||
+               (depth == 0 && llvm::StringRef("#!").contains(text[i]))) {
+      return "a dump of the graph stage has no aliases and no affine maps";
     } else if (llvm::StringRef("([{<").contains(text[i])) {
       ++depth;
     } else if (llvm::StringRef(")]}>").contains(text[i]) && depth > 0) {
       --depth;
     }
   }
-  return depth > limit;
+  return depth > limit ? "brackets are nested too deeply" : nullptr;
 }
 
 /// Refuses what the dialect allows only in later stages, and what is past a limit.
@@ -115,9 +119,11 @@ std::string describe(const mlir::Diagnostic& diagnostic, llvm::StringRef source)
 }  // namespace
 
 Graph Graph::parse(std::string_view text, std::string_view source) {
-  if (nests_too_deeply(text)) fail("parse: {}: brackets are nested too deeply", quote(source));
+  if (const char* cause = find_recursion(text)) fail("parse: {}: {}", quote(source), cause);
   Graph graph;
   GraphState& state = *graph.state_;
+  // Text such as `0,` becomes many bytes, on its way to being an element.
+  state.reserve(32 * text.size());
   std::string first_error;
   const mlir::ScopedDiagnosticHandler handler(&state.context, [&](mlir::Diagnostic& diagnostic) {
     if (first_error.empty()) first_error = describe(diagnostic, source);

@@ -3,6 +3,9 @@
 
 #include "ir/activations.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Format.h>
+
 #include <cmath>
 #include <numbers>
 
@@ -163,7 +166,9 @@ llvm::Expected<const Activation*> find_activation(llvm::StringRef name) {
   for (const Activation& function : all_activations()) {
     if (function.name == name) return &function;
   }
-  return refuse("names no function that braze knows");
+  return refuse(
+      "names no function that braze knows; expected one of {0}",
+      llvm::join(llvm::map_range(all_activations(), std::mem_fn(&Activation::name)), ", "));
 }
 
 llvm::Error check_activation(ActivationOp op) {
@@ -177,8 +182,14 @@ llvm::Error check_activation(ActivationOp op) {
   for (const auto [position, name] : llvm::enumerate(function.parameters)) {
     const auto value = op.getParameters().getAs<mlir::FloatAttr>(name);
     if (!value || !value.getType().isF64()) return refuse("needs an f64 for {0}", name);
-    if (function.divides && position == 0 && value.getValue().isZero()) {
-      return refuse("{0} is 0; it is a divisor, so use any other value", name);
+    const double number = value.getValueAsDouble();
+    const bool is_normal = element_of(op.getX()).isF64()
+                               ? std::isnormal(number)
+                               : std::isnormal(static_cast<float>(number));
+    if (function.divides && position == 0 && !is_normal) {
+      return refuse(
+          "{0} is {1}; it is a divisor, so expected a finite number that is not 0 or subnormal",
+          name, llvm::format("%g", number));
     }
   }
   return check_element(element_of(op.getX()), function.accepted);
@@ -190,6 +201,10 @@ mlir::Value expand(TensorBuilder& builder, ActivationOp op, bool fast) {
     return op.getParameters().getAs<mlir::FloatAttr>(name).getValueAsDouble();
   });
   return function.formula({{&builder, op.getX()}, parameters, fast}).value;
+}
+
+mlir::Value expand(TensorBuilder& builder, ClipOp op) {
+  return builder.apply<MinimumOp>(builder.apply<MaximumOp>(op.getX(), op.getLow()), op.getHigh());
 }
 
 mlir::Value expand(TensorBuilder& builder, PreluOp op) {

@@ -28,6 +28,7 @@ llvm::Error check_activation(ActivationOp op);
 
 /// These append the primitives that compute the operation.
 mlir::Value expand(TensorBuilder& builder, ActivationOp op, bool fast);
+mlir::Value expand(TensorBuilder& builder, ClipOp op);
 mlir::Value expand(TensorBuilder& builder, PreluOp op);
 
 }  // namespace braze::ir

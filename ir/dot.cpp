@@ -6,6 +6,7 @@
 #include <llvm/Support/JSON.h>
 
 #include "ir/stages.h"
+#include "ir/type_rules.h"
 
 namespace braze::ir {
 namespace {
@@ -26,13 +27,8 @@ std::string label(llvm::ArrayRef<std::string> lines) {
   return text + ">";
 }
 
-std::string text_of(llvm::ArrayRef<std::int64_t> shape) {
-  return llvm::formatv("[{0:$[, ]}]", llvm::make_range(shape.begin(), shape.end()));
-}
-
 std::string type_of(mlir::Value tensor) {
-  return llvm::formatv("{0} {1}", llvm::cast<mlir::TensorType>(tensor.getType()).getElementType(),
-                       text_of(shape_of(tensor)));
+  return describe(element_of(tensor)) + ' ' + describe(shape_of(tensor));
 }
 
 class Picture {
@@ -55,7 +51,7 @@ class Picture {
 
  private:
   std::string node(mlir::Operation* op) {
-    return "n" + std::to_string(numbers_.try_emplace(op, numbers_.size()).first->second);
+    return llvm::formatv("n{0}", numbers_.try_emplace(op, numbers_.size()).first->second);
   }
 
   void draw_kernel(KernelOp kernel) {
@@ -83,7 +79,7 @@ class Picture {
     for (const auto& [name, count] : counts) {
       lines.push_back(count == 1 ? name.str() : llvm::formatv("{0} x {1}", count, name).str());
     }
-    lines.push_back("tile " + text_of(*stage.getTile()) + " of " + text_of(stage.getShape()));
+    lines.push_back("tile " + describe(*stage.getTile()) + " of " + describe(stage.getShape()));
     if (const auto reason = stage.getReason()) lines.push_back(reason->str());
     out_ << "    " << node(stage) << " [shape=box, style=rounded, " << label(lines) << "];\n";
   }

@@ -97,6 +97,7 @@ class IndexExpr::Terms {
   std::size_t size() const { return size_; }
   const Term& operator[](std::size_t index) const { return begin()[index]; }
   operator llvm::ArrayRef<Term>() const& { return {begin(), size_}; }
+  operator llvm::ArrayRef<Term>() const&& = delete;
 
  private:
   friend class IndexExpr;

@@ -1,21 +1,8 @@
 #include "ir/stages.h"
 
 #include <llvm/ADT/TypeSwitch.h>
-#include <mlir/IR/TypeUtilities.h>
 
 namespace braze::ir {
-
-llvm::ArrayRef<std::int64_t> shape_of(mlir::Value tensor) {
-  return llvm::cast<mlir::RankedTensorType>(tensor.getType()).getShape();
-}
-
-std::int64_t element_count(llvm::ArrayRef<std::int64_t> shape) {
-  return mlir::ShapedType::getNumElements(shape);
-}
-
-std::int64_t element_bytes(mlir::Type type) {
-  return llvm::divideCeil(mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth(), 8);
-}
 
 Domain domain_of(StageOp stage) {
   Domain domain(stage.getShape());

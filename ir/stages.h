@@ -5,13 +5,9 @@
 
 #include "ir/domain.h"
 #include "ir/ops.h"
+#include "ir/tensors.h"
 
 namespace braze::ir {
-
-llvm::ArrayRef<std::int64_t> shape_of(mlir::Value tensor);
-std::int64_t element_count(llvm::ArrayRef<std::int64_t> shape);
-/// Of a scalar, or of a tensor's elements.
-std::int64_t element_bytes(mlir::Type type);
 
 /// The range of each of the stage's variables.
 Domain domain_of(StageOp stage);

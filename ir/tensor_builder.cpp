@@ -7,8 +7,6 @@ namespace braze::ir {
 using mlir::RankedTensorType;
 using mlir::Value;
 
-bool is_half(mlir::Type element) { return element.isF16() || element.isBF16(); }
-
 Coordinates broadcast_map(llvm::ArrayRef<std::int64_t> shape, std::size_t rank) {
   Coordinates map = identity_coordinates(shape.size(), rank - shape.size());
   for (auto [coordinate, extent] : llvm::zip_equal(map, shape)) {

@@ -3,12 +3,10 @@
 
 #include <mlir/IR/Builders.h>
 
-#include "ir/stages.h"
+#include "ir/domain.h"
 #include "ir/type_rules.h"
 
 namespace braze::ir {
-
-bool is_half(mlir::Type element);
 
 /// The map under which a tensor of `shape` is read when it is broadcast to `rank` axes.
 Coordinates broadcast_map(llvm::ArrayRef<std::int64_t> shape, std::size_t rank);

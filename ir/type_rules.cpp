@@ -4,15 +4,13 @@
 
 #include <cmath>
 
-#include "ir/stages.h"
+#include "ir/domain.h"
 
 namespace braze::ir {
 
 using llvm::ArrayRef;
 using llvm::Error;
 using llvm::Expected;
-
-mlir::Type element_of(mlir::Value value) { return mlir::getElementTypeOrSelf(value); }
 
 std::string describe(ArrayRef<std::int64_t> values) {
   return llvm::formatv("[{0}]", llvm::make_range(values.begin(), values.end()));
@@ -22,7 +20,7 @@ std::string describe(mlir::Type element) {
   if (element.isInteger(1)) return "bool";
   if (element.isBF16()) return "bf16";
   const char* letter = element.isUnsignedInteger() ? "u" : "i";
-  return (element.isFloat() ? "f" : letter) + std::to_string(element.getIntOrFloatBitWidth());
+  return llvm::formatv("{0}{1}", element.isFloat() ? "f" : letter, element.getIntOrFloatBitWidth());
 }
 
 bool contains(Elements family, mlir::Type element) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "ir/ops.h"
+#include "ir/tensors.h"
 
 namespace braze::ir {
 
@@ -24,8 +25,6 @@ template <class... Args>
 llvm::Error refuse(const char* format, const Args&... args) {
   return llvm::createStringError(llvm::formatv(format, args...).str());
 }
-
-mlir::Type element_of(mlir::Value value);
 
 /// As users spell them: "[2, 3]", and "u8" or "bool".
 std::string describe(llvm::ArrayRef<std::int64_t> values);

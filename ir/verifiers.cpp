@@ -27,7 +27,6 @@ LogicalResult verify_all(mlir::Operation* op, Checks... checks) {
 }
 
 bool is_tensor(Value value) { return llvm::isa<mlir::RankedTensorType>(value.getType()); }
-bool is_empty(Value tensor) { return llvm::is_contained(shape_of(tensor), 0); }
 
 Error require(bool holds, const char* message) {
   return holds ? Error::success() : llvm::createStringError(message);

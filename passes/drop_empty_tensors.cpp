@@ -19,14 +19,13 @@ namespace {
 using ir::shape_of;
 using mlir::Value;
 
-bool is_empty(Value tensor) { return llvm::is_contained(shape_of(tensor), 0); }
-
 /// What `op` gives without its empty operands, or null if it needs no replacing.
 Value replacement(mlir::Operation& op) {
   if (op.getNumResults() == 0 || llvm::isa<ir::InputOp, ir::ConstantOp>(op)) return {};
   const Value result = op.getResult(0);
   const mlir::Type element = ir::element_of(result);
   ir::TensorBuilder builder(op.getLoc(), &op);
+  const auto is_empty = [](Value tensor) { return ir::is_empty(tensor); };
   if (is_empty(result)) return builder.splat(builder.getZeroAttr(element), shape_of(result));
   if (llvm::none_of(op.getOperands(), is_empty)) return {};
   return llvm::TypeSwitch<mlir::Operation*, Value>(&op)
@@ -52,9 +51,7 @@ void drop_empty_tensors(ir::GraphOp graph) {
       op.erase();
     }
   }
-  for (mlir::Operation& op : llvm::make_early_inc_range(llvm::reverse(*graph.getBody()))) {
-    if (mlir::isOpTriviallyDead(&op)) op.erase();
-  }
+  erase_unused(graph);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "passes/elements.h"
 
 #include <llvm/ADT/TypeSwitch.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "ir/combiners.h"
 #include "ir/stages.h"
@@ -15,7 +14,7 @@ using mlir::OpBuilder;
 using mlir::Value;
 using mlir::ValueRange;
 
-mlir::Type scalar_type(mlir::Operation* op) { return mlir::getElementTypeOrSelf(op->getResult(0)); }
+mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResult(0)); }
 
 Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.back(); }
 
@@ -99,7 +98,7 @@ Value undo_widening(mlir::Operation* op, Value scalar) {
   auto widening = scalar.getDefiningOp<ir::CastOp>();
   const mlir::Type type = scalar_type(op);
   const bool round_trip = llvm::isa<ir::CastOp>(op) && widening && scalar.getType().isF32() &&
-                          widening.getX().getType() == type && (type.isF16() || type.isBF16());
+                          widening.getX().getType() == type && ir::is_half(type);
   return round_trip ? widening.getX() : Value();
 }
 
@@ -151,7 +150,7 @@ llvm::SmallVector<Element*, 2> Elements::take_demands(Value tensor) {
 void Elements::load(Value tensor, Element* element) {
   element->scope->nest->size += 1;
   element->build = [=](OpBuilder& builder, ValueRange) -> Value {
-    return ir::LoadOp::create(builder, tensor.getLoc(), mlir::getElementTypeOrSelf(tensor), tensor,
+    return ir::LoadOp::create(builder, tensor.getLoc(), ir::element_of(tensor), tensor,
                               element->at);
   };
 }

@@ -22,6 +22,12 @@ namespace {
 
 constexpr std::size_t max_stores_in_a_stage = 64;
 
+bool is_primitive(mlir::Operation* op) {
+  return llvm::isa<ir::Elementwise, ir::InputOp, ir::OutputOp, ir::ConstantOp, ir::ReindexOp,
+                   ir::ReduceOp, ir::ConcatOp, ir::GatherOp, ir::IotaOp, ir::ScatterOp,
+                   ir::FetchOp>(op);
+}
+
 /// Whether to store each part of an output's concatenation by itself. The parts then share one
 /// loop, and whatever work they have in common, at the price of a stream of stores each.
 bool should_store_parts(ir::ConcatOp concat) {
@@ -162,8 +168,9 @@ class StageFormer {
 }  // namespace
 
 std::unique_ptr<mlir::Pass> create_form_stages_for(const StagingPolicy& policy) {
-  return make_graph_pass("braze-form-stages", "Fuse primitives into loop nests",
-                         [=](ir::GraphOp graph) { StageFormer(graph, policy).run(); });
+  return make_graph_pass(
+      "braze-form-stages", "Fuse primitives into loop nests",
+      [=](ir::GraphOp graph) { StageFormer(graph, policy).run(); }, is_primitive);
 }
 
 std::unique_ptr<mlir::Pass> create_form_stages() { return create_form_stages_for({}); }

@@ -1,8 +1,11 @@
-// Rewrites each activation by its formula in ir/activations.cpp. Half types must have been widened.
+// Rewrites each activation and `clip` by its formula in ir/activations.cpp. Half types must have
+// been widened.
 //
 //   %y = braze.activation "elu" %x with {alpha = 1.0}   =>   %0 = braze.greater %x, %zero
 //                                                            %1 = braze.expm1 %x
 //                                                            %y = braze.where %0, %x, %1
+
+#include <llvm/ADT/TypeSwitch.h>
 
 #include "ir/activations.h"
 #include "passes/graph_pass.h"
@@ -14,11 +17,15 @@ namespace {
 template <bool fast>
 void lower_activations(ir::GraphOp graph) {
   for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
-    if (!llvm::isa<ir::ActivationOp, ir::PreluOp>(op)) continue;
     ir::TensorBuilder builder(op.getLoc(), &op);
-    const auto named = llvm::dyn_cast<ir::ActivationOp>(op);
-    op.getResult(0).replaceAllUsesWith(named ? ir::expand(builder, named, fast)
-                                             : ir::expand(builder, llvm::cast<ir::PreluOp>(op)));
+    const mlir::Value result =
+        llvm::TypeSwitch<mlir::Operation*, mlir::Value>(&op)
+            .Case([&](ir::ActivationOp named) { return ir::expand(builder, named, fast); })
+            .template Case<ir::ClipOp, ir::PreluOp>(
+                [&](auto each) { return ir::expand(builder, each); })
+            .Default(mlir::Value());
+    if (!result) continue;
+    op.getResult(0).replaceAllUsesWith(result);
     op.erase();
   }
 }

@@ -1,4 +1,4 @@
-// Lowers `pad`, the pools and `clip` to primitives. A pool becomes, for each of its axes in turn, a
+// Lowers `pad` and the pools to primitives. A pool becomes, for each of its axes in turn, a
 // pad, a window and a reduction, which fusion then composes or buffers.
 //
 //                                         %p = braze.reindex %x [d0 - 1]
@@ -204,30 +204,25 @@ Value lower(TensorBuilder& builder, ir::LpPoolOp pool) {
   return builder.root(combine(builder, Combiner::sum, powers, axes_of(pool)), p);
 }
 
-Value lower(TensorBuilder& builder, ir::ClipOp clip) {
-  return builder.apply<ir::MinimumOp>(builder.apply<ir::MaximumOp>(clip.getX(), clip.getLow()),
-                                      clip.getHigh());
-}
-
 void lower_padding_and_pools(ir::GraphOp graph) {
   for (mlir::Operation& each : llvm::make_early_inc_range(*graph.getBody())) {
     llvm::TypeSwitch<mlir::Operation*>(&each)
-        .Case<ir::PadOp, ir::MaxPoolOp, ir::MaxPoolIndicesOp, ir::AvgPoolOp, ir::LpPoolOp,
-              ir::ClipOp>([](auto op) {
-          TensorBuilder builder(op.getLoc(), op);
-          const bool is_empty = llvm::is_contained(shape_of(op), 0);
-          op.getResult().replaceAllUsesWith(
-              is_empty ? builder.splat(builder.getZeroAttr(ir::element_of(op)), shape_of(op))
-                       : lower(builder, op));
-          op.erase();
-        });
+        .Case<ir::PadOp, ir::MaxPoolOp, ir::MaxPoolIndicesOp, ir::AvgPoolOp, ir::LpPoolOp>(
+            [](auto op) {
+              TensorBuilder builder(op.getLoc(), op);
+              op.getResult().replaceAllUsesWith(
+                  ir::is_empty(op.getResult())
+                      ? builder.splat(builder.getZeroAttr(ir::element_of(op)), shape_of(op))
+                      : lower(builder, op));
+              op.erase();
+            });
   }
 }
 
 }  // namespace
 
 std::unique_ptr<mlir::Pass> create_lower_padding_and_pools() {
-  return make_graph_pass("braze-lower-padding-and-pools", "Lower pad, the pools and clip",
+  return make_graph_pass("braze-lower-padding-and-pools", "Lower pad and the pools",
                          lower_padding_and_pools);
 }
 

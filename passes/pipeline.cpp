@@ -8,7 +8,8 @@ void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math) {
   pipeline.addPass(create_widen_half_floats());
   pipeline.addPass(create_remove_redundancy());
   pipeline.addPass(create_contract_multiply_add());
-  // Everything that decides a value's bits comes before this point, so fusion cannot change them.
+  // The passes above look at a value's users. Those below treat it alike whatever uses it, so
+  // fusion cannot change its bits.
   if (!fuse) pipeline.addPass(create_separate_operations());
   pipeline.addPass(fast_math ? create_lower_activations_fast() : create_lower_activations());
   pipeline.addPass(create_lower_padding_and_pools());

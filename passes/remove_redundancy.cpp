@@ -11,9 +11,7 @@ namespace braze::passes {
 namespace {
 
 void remove_redundancy(ir::GraphOp graph) {
-  for (mlir::Operation& op : llvm::make_early_inc_range(llvm::reverse(*graph.getBody()))) {
-    if (mlir::isOpTriviallyDead(&op)) op.erase();
-  }
+  erase_unused(graph);
   mlir::IRRewriter rewriter(graph.getContext());
   mlir::DominanceInfo dominance(graph);
   mlir::eliminateCommonSubExpressions(rewriter, dominance, graph);

@@ -6,8 +6,7 @@
 //                                   =>   %1 = reduce sum %0 over [1]
 //                                        reduce sum %1 over [0]
 
-#include "ir/combiners.h"
-#include "ir/stages.h"
+#include "ir/tensor_builder.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
 
@@ -35,7 +34,7 @@ class Splitter {
       while (first > 0 && length * shape[axes[first - 1]] <= limits_.longest_reduction) {
         length *= shape[axes[--first]];
       }
-      if (first == 0) return reduce_once(source, axes);
+      if (first == 0) return builder_.reduce(combiner_, source, axes);
 
       Axes block(axes.begin() + first, axes.end());
       axes.truncate(first);
@@ -44,21 +43,11 @@ class Splitter {
         for (std::int64_t& axis : block) ++axis;
         block.insert(block.begin(), axes.back() + 1);
       }
-      source = reduce_once(source, block);
+      source = builder_.reduce(combiner_, source, block);
     }
   }
 
  private:
-  static mlir::RankedTensorType like(mlir::Value value, llvm::ArrayRef<std::int64_t> shape) {
-    return llvm::cast<mlir::RankedTensorType>(value.getType()).clone(shape);
-  }
-
-  mlir::Value reduce_once(mlir::Value source, llvm::ArrayRef<std::int64_t> axes) {
-    Axes shape(ir::shape_of(source));
-    for (const std::int64_t axis : llvm::reverse(axes)) shape.erase(shape.begin() + axis);
-    return ir::ReduceOp::create(builder_, like(source, shape), combiner_, source, axes);
-  }
-
   /// Makes `axis` two, the second of extent `block`, and fills the last block with the identity.
   mlir::Value split_axis(mlir::Value source, std::int64_t axis, std::int64_t block) {
     Axes shape(ir::shape_of(source));
@@ -67,15 +56,10 @@ class Splitter {
     ir::Coordinates map = ir::identity_coordinates(shape.size());
     map[axis] = map[axis] * block + map[axis + 1];
     map.erase(map.begin() + axis + 1);
-
-    const mlir::RankedTensorType scalar = like(source, {});
-    const mlir::Attribute identity = ir::identity_of(combiner_, scalar.getElementType());
-    const mlir::Value fill =
-        ir::ConstantOp::create(builder_, mlir::DenseElementsAttr::get(scalar, identity));
-    return ir::ReindexOp::create(builder_, like(source, shape), source, map, fill);
+    return builder_.reindex(source, shape, map, builder_.identity(combiner_, source));
   }
 
-  mlir::ImplicitLocOpBuilder builder_;
+  ir::TensorBuilder builder_;
   ir::Combiner combiner_;
   Limits limits_;
 };

@@ -11,8 +11,6 @@ namespace {
 using abi::TensorTiling;
 using ir::IndexExpr;
 
-/// Below this, coordinates are 32-bit values in the code too.
-constexpr std::int64_t max_extent = 1 << 28;
 constexpr std::int64_t max_bytes = std::int64_t{1} << 40;
 
 /// The greatest number that divides every value of `e`, less its constant; 0 if it has only that.
@@ -45,7 +43,7 @@ bool add_axis(BulkPlan& plan, const IndexExpr& origin, std::int64_t size, std::i
            add_axis(plan, floor_div(origin, part), size / part, extent / part);
   }
   TensorTiling& tiling = plan.tiling;
-  if (tiling.rank == TensorTiling::max_rank || extent > max_extent) return false;
+  if (tiling.rank == TensorTiling::max_rank || extent > max_narrow_extent) return false;
   const std::uint32_t axis = tiling.rank++;
   tiling.box[axis] = size;
   tiling.extents[axis] = extent;

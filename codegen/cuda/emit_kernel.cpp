@@ -232,11 +232,11 @@ class KernelEmitter {
 };
 
 bool has_narrow_indices(ir::StageOp stage, const StageIndices& /*indices*/) {
-  const auto fits = [](std::int64_t size) { return size <= max_open_extent; };
+  const auto fits = [](std::int64_t size) { return size <= max_narrow_extent; };
   bool narrow = llvm::all_of(stage.getShape(), fits) && fits(ir::element_count(*stage.getTile())) &&
                 llvm::all_of(*stage.getOrigin(), [&](const IndexExpr& origin) {
                   const ir::Domain grid(stage->getParentOfType<ir::KernelOp>().getGrid());
-                  return grid.range(origin).within({-max_open_extent, max_open_extent});
+                  return grid.range(origin).within({-max_narrow_extent, max_narrow_extent});
                 });
   stage.walk([&](ir::FoldOp fold) { narrow &= fits(ir::element_count(fold.getShape())); });
   return narrow;

@@ -1,12 +1,10 @@
-// A `Sweep` for an open kernel: the box and the number of workers are arguments.
+// A `Sweep` for an open kernel: the box and the number of workers are arguments. Its values
+// are `i32`, so no extent may pass `max_narrow_extent`.
 #pragma once
 
 #include "codegen/cuda/sweep.h"
 
 namespace braze::codegen::cuda {
-
-/// Values here are `i32`. That holds every extent of an open kernel.
-inline constexpr std::int64_t max_open_extent = 1 << 28;
 
 /// The positions of `run` from `begin` up to `end`: at least one, and at most its size.
 struct OpenRun {

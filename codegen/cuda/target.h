@@ -13,6 +13,9 @@ namespace braze::codegen::cuda {
 
 namespace abi = runtime::cuda;
 
+/// Up to this, coordinates and the arithmetic on them fit 32 bits.
+inline constexpr std::int64_t max_narrow_extent = 1 << 28;
+
 struct Chip {
   /// 90 for sm_90.
   int number = 0;

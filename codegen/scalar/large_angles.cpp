@@ -116,8 +116,10 @@ void define_angle_reductions(mlir::ModuleOp module, const Arithmetic& arithmetic
     const auto [count, rest] =
         reduce(Lanes({&builder, arithmetic}, x, mlir::getElementTypeOrSelf(x)));
     mlir::Value both = LLVM::PoisonOp::create(builder, call.getResult().getType());
-    both = LLVM::InsertValueOp::create(builder, both, count.value(), std::int64_t{0});
-    both = LLVM::InsertValueOp::create(builder, both, rest.value(), std::int64_t{1});
+    both = LLVM::InsertValueOp::create(builder, both, count.value(),
+                                       builder.getDenseI64ArrayAttr({0}));
+    both =
+        LLVM::InsertValueOp::create(builder, both, rest.value(), builder.getDenseI64ArrayAttr({1}));
     LLVM::ReturnOp::create(builder, both);
   }
 }

@@ -26,9 +26,10 @@ class AxisReader {
                                     call_.apply<ir::AddOp>(given, call_.integer(length)), given);
   }
 
-  /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill.
+  /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill, or makes
+  /// the call fail with `fault`.
   Value read(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> map, Value index,
-             std::int64_t extent, Value positions) {
+             std::int64_t extent, Value positions, const std::string& fault) {
     call_.check(ir::check_size(shape));
     const bool fills = options_.out_of_range == OutOfRange::fill;
     const Value fill =
@@ -38,9 +39,11 @@ class AxisReader {
       call_.fail("axis {} of shape {} is empty, so no index is in range; use OutOfRange::fill",
                  axis, ir::describe(shape_of(source)));
     }
-    const Value gathered =
-        ir::GatherOp::create(call_, mlir::RankedTensorType::get(shape, element_of(source)), source,
-                             map, index, extent, fault());
+    const Value gathered = ir::GatherOp::create(
+        call_, mlir::RankedTensorType::get(shape, element_of(source)), source, map, index, extent,
+        options_.out_of_range == OutOfRange::error
+            ? call_.getStringAttr(call_.origin() + ": " + fault)
+            : nullptr);
     if (!fills) return gathered;
     const Value inside =
         call_.apply<ir::AndOp>(call_.apply<ir::GreaterEqualOp>(positions, call_.integer(0)),
@@ -48,18 +51,18 @@ class AxisReader {
     return call_.apply<ir::WhereOp>(inside, gathered, fill);
   }
 
+  /// Where each element has a position of its own.
+  Value read(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> map, Value positions) {
+    return read(shape, map, positions, length, positions,
+                fmt::format("an index is out of range for axis {} of shape {}; expected {} to {}",
+                            axis, ir::describe(shape_of(source)), -length, length - 1));
+  }
+
   const Value source;
   const std::int64_t axis;
   const std::int64_t length;
 
  private:
-  mlir::StringAttr fault() const {
-    if (options_.out_of_range != OutOfRange::error) return {};
-    return call_.getStringAttr(
-        fmt::format("{}: an index is out of range for axis {} of shape {}; expected {} to {}",
-                    call_.origin(), axis, ir::describe(shape_of(source)), -length, length - 1));
-  }
-
   Call& call_;
   const GatherOptions& options_;
 };
@@ -88,8 +91,7 @@ Expr gather(const Operand& x, const Operand& indices, std::int64_t axis,
   ir::Coordinates map = ir::identity_coordinates(before.size());
   map.push_back(IndexExpr::variable(shape.size()));
   map.append(ir::identity_coordinates(after.size(), shape.size() - after.size()));
-  const Value aligned = align(call, positions, std::ssize(after));
-  return call.finish(reader.read(shape, map, aligned, reader.length, aligned));
+  return call.finish(reader.read(shape, map, align(call, positions, std::ssize(after))));
 }
 
 Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis,
@@ -109,7 +111,7 @@ Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis
   }
   ir::Coordinates map = ir::broadcast_map(from, from.size());
   map[reader.axis] = IndexExpr::variable(from.size());
-  return call.finish(reader.read(*shape, map, positions, reader.length, positions));
+  return call.finish(reader.read(*shape, map, positions));
 }
 
 Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, std::int64_t length,
@@ -134,7 +136,13 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   IndexExpr& coordinate = map[reader.axis];
   coordinate = coordinate + IndexExpr::variable(shape.size());
-  if (faults) return call.finish(reader.read(shape, map, first, reader.length - length + 1, {}));
+  if (faults) {
+    const std::int64_t last = reader.length - length;
+    const std::string fault = fmt::format(
+        "a slice of {} leaves axis {} of shape {}; expected a start of 0 to {}, or {} to {}",
+        length, reader.axis, ir::describe(shape_of(reader.source)), last, -reader.length, -length);
+    return call.finish(reader.read(shape, map, first, last + 1, {}, fault));
+  }
 
   // A slice that starts further out than its own length, or past the end, is all outside.
   first = call.apply<ir::ClipOp>(first, call.integer(-length), call.integer(reader.length));
@@ -142,7 +150,8 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
   const Value steps =
       align(call, call.iota(length, IndexExpr::variable(0)), std::ssize(shape) - 1 - reader.axis);
   return call.finish(reader.read(shape, map, call.apply<ir::AddOp>(first, call.integer(length)),
-                                 reader.length + length + 1, call.apply<ir::AddOp>(first, steps)));
+                                 reader.length + length + 1, call.apply<ir::AddOp>(first, steps),
+                                 ""));
 }
 
 }  // namespace braze

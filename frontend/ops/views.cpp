@@ -1,4 +1,3 @@
-#include <braze/ops/padding.h>
 #include <braze/ops/views.h>
 
 #include "frontend/call.h"
@@ -75,20 +74,6 @@ Expr triangle(const char* name, const Operand& x, std::int64_t diagonal) {
 }
 
 }  // namespace
-
-Expr pad(const Operand& x, const PerAxis& begin, const PerAxis& end, const PadOptions& options) {
-  static_assert(static_cast<int>(PadMode::wrap) == static_cast<int>(ir::PadMode::wrap));
-  Call call("pad", x);
-  const Value value = call.tensor(x);
-  const auto mode = static_cast<ir::PadMode>(options.mode);
-  const Extents shape =
-      call.check(ir::padded_shape(shape_of(value), mode, as_array(begin), as_array(end)));
-  const Value fill = mode == ir::PadMode::constant
-                         ? call.single(options.value, element_of(value), "the value")
-                         : nullptr;
-  return call.finish(ir::PadOp::create(call, mlir::RankedTensorType::get(shape, element_of(value)),
-                                       mode, value, as_array(begin), as_array(end), fill));
-}
 
 Expr reshape(const Operand& x, const PerAxis& shape) {
   Call call("reshape", x);

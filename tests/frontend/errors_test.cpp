@@ -74,6 +74,8 @@ BOOST_AUTO_TEST_CASE(elementwise) {
   CHECK_REFUSED(gelu(bytes), "gelu: expected a float type, not u8");
   CHECK_REFUSED(prelu(x, v), "prelu: shapes [4, 8] and [3] do not broadcast");
   CHECK_REFUSED(celu(x, 0), "celu: alpha is 0");
+  CHECK_REFUSED(celu(x, 1e-60), "celu: alpha is 1e-60");
+  CHECK_REFUSED(celu(x, NAN), "celu: alpha is nan");
 }
 
 BOOST_AUTO_TEST_CASE(padding) {

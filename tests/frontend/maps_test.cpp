@@ -146,4 +146,28 @@ BOOST_AUTO_TEST_CASE(a_pool_is_refused_just_when_a_window_is_empty) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_map_reads_and_writes_at_the_highest_rank) {
+  const Shape shape(std::vector(max_rank, 2));
+  const auto reversed = [](const Indices& at) { return Indices(at.rbegin(), at.rend()); };
+  Graph graph;
+  const Expr numbers = reshape(graph.iota({shape.elements()}, 0), shape);
+  graph.output("read", reindex(numbers, shape, reversed));
+  graph.output("written", scatter(numbers, shape, reversed));
+  std::vector<std::int64_t> expected(shape.elements());
+  for (std::int64_t i = 0; i < shape.elements(); ++i) {
+    for (int bit = 0; bit < max_rank; ++bit) expected[i] = (2 * expected[i]) + ((i >> bit) & 1);
+  }
+  for (const Tensor& result : compile(graph).call({}))
+    BOOST_TEST(std::ranges::equal(result.values<std::int64_t>(), expected));
+}
+
+BOOST_AUTO_TEST_CASE(a_slice_that_leaves_its_axis_says_which_starts_would_do) {
+  const Function slice =
+      jit([](const Expr& x, const Expr& start) { return dynamic_slice(x, 0, start, 3); });
+  const Tensor x(DType::f32, {8});
+  BOOST_TEST(testing::contains(testing::message_of<RuntimeError>([&] { slice(x, 6); }),
+                               "expected a start of 0 to 5, or -8 to -3"));
+  for (const int start : {0, 5, -8, -3}) BOOST_CHECK_NO_THROW(slice(x, start));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

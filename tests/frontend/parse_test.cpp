@@ -61,7 +61,10 @@ BOOST_AUTO_TEST_CASE(malformed_text_is_refused_with_its_position) {
   CHECK_REFUSED(Graph::parse(""), "expected one braze.graph");
   CHECK_REFUSED(Graph::parse("module {}"), "expected one braze.graph");
   CHECK_REFUSED(Graph::parse("braze.graph version 2 {}"), "has format version 2");
-  CHECK_REFUSED(Graph::parse("#a = " + std::string(1'000'000, '[')), "nested too deeply");
+  CHECK_REFUSED(parse_body("%y = braze.iota " + std::string(1'000'000, '[')), "nested too deeply");
+  CHECK_REFUSED(Graph::parse("#b = loc(\"a\"(#a))"), "has no aliases");
+  CHECK_REFUSED(parse_body("%y = braze.constant affine_map<() -> (" + std::string(200'000, '-')),
+                "no affine maps");
   CHECK_REFUSED(parse_body(R"(%y = braze.activation "relu" %x : tensor<f32>)"),
                 "parse: \"saved.mlir\": line 2, column 30: use of undeclared SSA value");
   CHECK_REFUSED(parse_body(R"(%y = braze.activation "relu" %y : tensor<f32>)"),

@@ -1,6 +1,8 @@
 // What braze promises to fuse is one kernel, with no intermediate of a tensor's size.
 #include <boost/test/unit_test.hpp>
 #include <regex>
+#include <set>
+#include <sstream>
 
 #include "tests/support/outputs.h"
 
@@ -19,6 +21,27 @@ struct Fusing {
     BOOST_TEST(executable.kernel_count() == 1);
     BOOST_TEST(executable.scratch_bytes() <= most_scratch);
     trial = Trial();
+  }
+
+  // An input comes from memory once if each stage that loads it takes only a few rows, and the same
+  // ones: all but the first then find them in the cache.
+  void check_reads_once(int input, std::int64_t bytes) const {
+    const std::string fused = trial.run().executable.dump(Stage::fused);
+    const std::string load = "braze.load %" + std::to_string(input) + ' ';
+    std::set<std::string> places;
+    for (auto at = fused.find(load); at != std::string::npos; at = fused.find(load, at + 1)) {
+      const auto origin = fused.rfind(" at [", at);
+      const std::string place = fused.substr(origin, fused.find(']', origin) - origin);
+      places.insert(std::regex_replace(place, std::regex("(, 0)+$"), ""));
+    }
+    BOOST_TEST(places.size() == 1U, fused);
+
+    std::istringstream grid(fused.substr(fused.find("grid [") + 6));
+    for (std::int64_t tiles = 0; grid >> tiles; grid.ignore()) {
+      bytes /= tiles;
+      if (grid.peek() == ']') break;
+    }
+    BOOST_TEST(bytes <= 64 << 10);
   }
 
   Random random;
@@ -182,6 +205,7 @@ BOOST_AUTO_TEST_CASE(residual_add_and_layer_norm_are_one_kernel) {
   const Twin x = both([](const auto& p, const auto& q) { return p + q; }, a, input({200, 768}));
   const Twin y = input({768});
   OUTPUT_OF_XY(layer_norm(x, -1, {.scale = y, .bias = y}));
+  for (const int input : {0, 1}) check_reads_once(input, 200 * 768 * 4);
   check_one_kernel(rows);
 }
 
@@ -190,6 +214,7 @@ BOOST_AUTO_TEST_CASE(mask_and_softmax_are_one_kernel) {
     const Twin x = input({2, 4, 128, 130});
     const Twin y = input({2, 1, 1, 130}, DType::boolean);
     OUTPUT_OF_XY(as_option ? softmax(x / 8, -1, {.mask = y}) : softmax(where(y, x / 8, -1e9)));
+    check_reads_once(0, 2 * 4 * 128 * 130 * 4);
     check_one_kernel(rows);
   }
 }
@@ -198,6 +223,7 @@ BOOST_AUTO_TEST_CASE(activation_global_pool_and_gate_are_one_kernel) {
   Twin x = input({2, 48, 28, 28});
   x = OF_X(silu(x));
   OUTPUT_OF_X(x * sigmoid(global_avg_pool(x)));
+  check_reads_once(0, 2 * 48 * 28 * 28 * 4);
   check_one_kernel(rows);
 }
 

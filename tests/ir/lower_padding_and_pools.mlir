@@ -113,18 +113,3 @@ braze.graph version 1 {
   braze.output "y" %y : tensor<3xf32>
   braze.output "i" %i : tensor<3xi64>
 }
-
-// -----
-
-// CHECK: %[[X:.*]] = braze.input "high_wins"
-// CHECK-NEXT: %[[LOW:.*]] = braze.input "low"
-// CHECK-NEXT: %[[HIGH:.*]] = braze.input "high"
-// CHECK-NEXT: %[[RAISED:.*]] = braze.maximum %[[X]], %[[LOW]]
-// CHECK-NEXT: braze.minimum %[[RAISED]], %[[HIGH]]
-braze.graph version 1 {
-  %x = braze.input "high_wins" : tensor<4xf32>
-  %low = braze.input "low" : tensor<f32>
-  %high = braze.input "high" : tensor<f32>
-  %y = braze.clip %x, %low, %high : (tensor<4xf32>, tensor<f32>, tensor<f32>) -> tensor<4xf32>
-  braze.output "y" %y : tensor<4xf32>
-}

@@ -16,3 +16,7 @@ target_compile_options(test-property PRIVATE -O0)
 
 add_test(NAME property COMMAND test-property)
 add_test(NAME property-emulator COMMAND test-property --emulator)
+# All that is left of the first graph with a flip is a source and the flip.
+add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
+set_tests_properties(property-shrinks PROPERTIES
+  PASS_REGULAR_EXPRESSION "planted\n.*--replay [a-z_]+,[^/]*/flip,[^/]*\n\n")

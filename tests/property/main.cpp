@@ -21,6 +21,7 @@ struct Settings {
   bool partial = false;
   bool verbose = false;
   std::string replay;
+  std::string planted;
   Device device;
 };
 
@@ -58,6 +59,13 @@ std::vector<std::string> required_features(Device device) {
   return features;
 }
 
+Outcome try_recipe(const Recipe& recipe, const Settings& settings) {
+  if (settings.planted.empty())
+    return attempt_in_child(recipe, settings.device, std::chrono::seconds(settings.patience));
+  if (std::ranges::count(recipe, settings.planted, &Step::operation) == 0) return {};
+  return {.failure = "planted", .kind = "planted"};
+}
+
 // Takes any simpler recipe that fails in the same way, until there is none.
 void shrink(Recipe& recipe, Outcome& outcome, const Settings& settings) {
   const auto deadline = Clock::now() + std::chrono::seconds(settings.shrink_seconds);
@@ -65,8 +73,7 @@ void shrink(Recipe& recipe, Outcome& outcome, const Settings& settings) {
   // Carries on from the last success, since the candidates before it have just been refused.
   for (std::size_t next = 0, refused = 0; refused < candidates.size() && Clock::now() < deadline;) {
     next %= candidates.size();
-    Outcome tried = attempt_in_child(candidates[next], settings.device,
-                                     std::chrono::seconds(settings.patience));
+    Outcome tried = try_recipe(candidates[next], settings);
     if (tried.kind == outcome.kind) {
       recipe = candidates[next];
       outcome = std::move(tried);
@@ -117,8 +124,7 @@ int search(const Settings& settings) {
     const std::uint64_t number = settings.first + tried++;
     const double began = elapsed();
     Recipe recipe = random_recipe(settings.seed, number);
-    Outcome outcome =
-        attempt_in_child(recipe, settings.device, std::chrono::seconds(settings.patience));
+    Outcome outcome = try_recipe(recipe, settings);
     certainty += outcome.certainty;
     for (const std::string& feature : outcome.reached) ++reached[feature];
     if (settings.verbose) {
@@ -160,6 +166,8 @@ int run(int argc, char** argv) {
   app.add_flag("--partial", settings.partial, "Pass even if some feature is never reached");
   app.add_flag("--verbose", settings.verbose, "Print each graph, and how often each feature came");
   app.add_option("--replay", settings.replay, "Try one recipe, in this process");
+  app.add_option("--plant", settings.planted,
+                 "To test shrinking: run nothing, and fail at this step");
   app.add_flag_callback(
       "--emulator", [&] { settings.device = Device::cuda_emulator; }, "Run a GPU's kernels");
   CLI11_PARSE(app, argc, argv);

@@ -46,6 +46,23 @@ struct Server {
   Function scale = jit([](const Expr& x, const Expr& factor) { return x * factor; });
 };
 
+/// Whether `work` throws `std::bad_alloc` when the process may grow by only `bytes`.
+bool runs_out_of(rlim_t bytes, const std::function<void()>& work) {
+  rlimit plenty = {};
+  getrlimit(RLIMIT_AS, &plenty);
+  const rlim_t in_use = std::stoull(read_file("/proc/self/statm")) * getpagesize();
+  const rlimit scarce = {in_use + bytes, plenty.rlim_max};
+  setrlimit(RLIMIT_AS, &scarce);
+  bool has_thrown = false;
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    has_thrown = true;
+  }
+  setrlimit(RLIMIT_AS, &plenty);
+  return has_thrown;
+}
+
 BOOST_FIXTURE_TEST_SUITE(serving, Server)
 
 BOOST_AUTO_TEST_CASE(a_signature_is_compiled_ahead_from_shapes_alone) {
@@ -196,27 +213,47 @@ BOOST_AUTO_TEST_CASE(running_out_of_memory_throws_and_the_function_works_afterwa
   unfused.executable({many});
   scale.executable({many, 1});
   BOOST_TEST(holds_in_child([&] {
-    rlimit plenty = {};
-    getrlimit(RLIMIT_AS, &plenty);
-    const rlim_t in_use = std::stoull(read_file("/proc/self/statm")) * getpagesize();
-    const rlimit scarce = {in_use + (4 << 20), plenty.rlim_max};
     // No room for the result, for the tensor between two kernels, or for LLVM.
     const std::array<std::function<bool()>, 3> calls = {
         [&] { return scale(many, 1).at({12345}).as<int>() == 0; },
         [&] { return unfused(many).at({}).as<int>() == 1 << 24; },
         [&] { return unfused(x).at({}).as<int>() == 21; }};
-    int thrown = 0;
-    setrlimit(RLIMIT_AS, &scarce);
-    for (const auto& call : calls) {
-      try {
-        call();
-      } catch (const std::bad_alloc&) {
-        ++thrown;
-      }
-    }
-    setrlimit(RLIMIT_AS, &plenty);
-    return thrown == 3 && calls[0]() && calls[1]() && calls[2]();
+    const auto runs_out = [](const auto& call) { return runs_out_of(4 << 20, call); };
+    return std::ranges::all_of(calls, runs_out) && calls[0]() && calls[1]() && calls[2]();
   }));
+}
+
+BOOST_AUTO_TEST_CASE(running_out_of_memory_while_building_or_parsing_throws) {
+  Graph graph;
+  const std::string text = std::string(8 << 20, ' ') + dump(graph, Stage::graph);
+  Tensor weights(DType::i32, {16'000});
+  BOOST_TEST(holds_in_child([&] {
+    const auto fill_with_constants = [&] {
+      for (int i = 0; i < 100'000; ++i) {
+        weights.values<int>()[0] = i;
+        graph.constant(weights);
+      }
+    };
+    const auto fill_with_operations = [&] {
+      for (Expr y = graph.constant(1, DType::f32);;) y = exp(y);
+    };
+    return runs_out_of(48 << 20, fill_with_constants) &&
+           runs_out_of(1 << 20, fill_with_operations) &&
+           runs_out_of(48 << 20, [&] { Graph::parse(text); });
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(a_child_of_fork_uses_a_graph_that_its_parent_was_building) {
+  Graph graph;
+  const std::jthread builder([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) graph.set_label("busy");
+  });
+  for (int i = 0; i < 50; ++i) {
+    BOOST_REQUIRE(holds_in_child([&] {
+      alarm(10);
+      return graph.inputs().empty();
+    }));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(metrics_count_each_kernels_work_and_time_it_when_asked) {

@@ -36,7 +36,8 @@ inline Expr selu(const Operand& x, double alpha = 1.6732632423543772,
   return detail::activation("selu", x, {alpha, gamma});
 }
 
-/// `x` if it is positive, else `alpha * expm1(x / alpha)`. `alpha` must not be 0.
+/// `x` if it is positive, else `alpha * expm1(x / alpha)`. `alpha` must be finite, and neither 0
+/// nor subnormal.
 inline Expr celu(const Operand& x, double alpha = 1) {
   return detail::activation("celu", x, {alpha});
 }

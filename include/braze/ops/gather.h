@@ -11,7 +11,8 @@ namespace braze {
 
 /// What an index outside its axis does. It is never dereferenced.
 enum class OutOfRange : std::uint8_t {
-  /// The call throws, naming the operation, and its outputs are unspecified.
+  /// The call throws, naming the operation, and its outputs are unspecified. An index that no
+  /// output depends on may go unread, and so unchecked.
   error,
   /// It reads the nearer end.
   clamp,

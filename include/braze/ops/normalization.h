@@ -29,7 +29,8 @@ struct LpNormalizeOptions {
   double p = 2;
 };
 
-/// `x` divided by its Lp norm over `axes`. A norm of 0 gives zeros.
+/// `x` divided by its Lp norm over `axes`. A norm of 0 gives zeros. As in `l2_norm`, the powers
+/// are not scaled, and may overflow or vanish.
 BRAZE_API Expr lp_normalize(const Operand& x, const Axes& axes = -1,
                             const LpNormalizeOptions& options = {});
 

@@ -42,7 +42,8 @@ BRAZE_API Expr all(const Operand& x, const Axes& axes = Axes::all(),
 BRAZE_API Expr l1_norm(const Operand& x, const Axes& axes = Axes::all(),
                        const ReduceOptions& options = {});
 
-/// `sqrt(sum(x * x))`, of floats.
+/// `sqrt(sum(x * x))`, of floats. The squares are not scaled, so in `f32` those of elements beyond
+/// about 1e19 overflow, and those below 1e-19 lose digits.
 BRAZE_API Expr l2_norm(const Operand& x, const Axes& axes = Axes::all(),
                        const ReduceOptions& options = {});
 

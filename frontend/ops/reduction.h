@@ -1,0 +1,86 @@
+// What the reductions and the normalisations share. They widen floats on the way in and carry them
+// on the way out, so that counts and epsilons are never held in a half type.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "frontend/call.h"
+
+namespace braze::frontend {
+
+/// A call that works along some axes of one tensor. Its statistics keep those axes, with length 1.
+class Reduction : public Call {
+ public:
+  Reduction(const char* name, const Operand& operand, Elements accepted, const Axes& over)
+      : Call(name, operand), x(tensor(operand, accepted)), axes(Call::axes(over, x)) {}
+
+  Value combine(ir::Combiner combiner, Value values) {
+    return reduce_in_place(combiner, values, axes);
+  }
+  Value sum(Value values) { return combine(ir::Combiner::sum, values); }
+  Value lp_norm(Value values, double p) { return root(sum(power_of_magnitude(values, p)), p); }
+
+  std::int64_t count() const {
+    std::int64_t count = 1;
+    for (const std::int64_t axis : axes) count *= shape_of(x)[axis];
+    return count;
+  }
+
+  /// Null if there is no mask.
+  Value mask(const std::optional<Expr>& given) {
+    if (!given) return {};
+    const Value value = tensor(*given, Elements::booleans);
+    check(ir::check_broadcast(shape_of(value), shape_of(x)));
+    return value;
+  }
+
+  Value masked(Value mask, Value values, double otherwise) {
+    return mask ? apply<ir::WhereOp>(mask, values, number(otherwise, values)) : values;
+  }
+
+  /// How many elements `mask` keeps, in the type of `like`.
+  Value count(Value mask, Value like) {
+    if (!mask) return number(static_cast<double>(count()), like);
+    Extents shape(rank_of(x) - rank_of(mask), 1);
+    llvm::append_range(shape, shape_of(mask));
+    Extents own_axes;
+    std::int64_t repeats = 1;
+    for (const std::int64_t axis : axes) {
+      if (shape[axis] == 1) {
+        repeats *= shape_of(x)[axis];
+      } else {
+        own_axes.push_back(axis);
+      }
+    }
+    const Value ones = cast(reshape(mask, shape), element_of(like));
+    const Value kept = reduce_in_place(ir::Combiner::sum, ones, own_axes);
+    return repeats == 1 ? kept : apply<ir::MulOp>(kept, number(static_cast<double>(repeats), like));
+  }
+
+  Value mean(Value values, Value mask) {
+    if (!mask) return Call::mean(values, axes);
+    const Value divisor = apply<ir::MaximumOp>(count(mask, values), number(1, values));
+    return apply<ir::DivOp>(sum(masked(mask, values, 0)), divisor);
+  }
+
+  Expr finish_statistic(Value statistic, bool keep_dims) {
+    if (keep_dims) return finish(statistic);
+    return finish(reshape(statistic, check(ir::reduced_shape(shape_of(x), axes))));
+  }
+
+  const Value x;
+  const Extents axes;
+};
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// A number in the type of `x`, for a parameter that must be finite and not negative.
+inline Value parameter(Call& call, const char* name, double value, Value x) {
+  if (!(value >= 0 && std::isfinite(value))) {
+    call.fail("{} is {}; expected a finite number that is not negative", name, value);
+  }
+  return call.number(value, x);
+}
+
+}  // namespace braze::frontend
