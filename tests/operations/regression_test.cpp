@@ -50,6 +50,21 @@ BOOST_AUTO_TEST_CASE(ceil_mode_applies_to_valid_padding) {
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_AUTO_TEST_CASE(the_far_end_of_a_long_resize_keeps_every_bit_of_its_weights) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f64, {50'000}));
+  OUTPUT_OF_X(resize(x, {47'111}, {.mode = Interpolation::linear}));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_norm_with_a_scale_of_zero_does_not_overflow) {
+  Trial trial;
+  const Twin x = trial.input(Array::of(DType::f32, {1, 1}, {0x1p127L}));
+  const Twin y = trial.input(Array::of(DType::f32, {1}, {0}));
+  OUTPUT_OF_XY(batch_norm(x, y, y, {.scale = y}));
+  BOOST_TEST(trial.failure() == "");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

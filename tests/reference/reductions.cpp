@@ -235,8 +235,19 @@ Array group_norm(const Array& x, std::int64_t groups, const NormOptions& options
 
 Array batch_norm(const Array& x, const Array& mean, const Array& variance,
                  const NormOptions& options) {
-  return standardize(x - along_channels(mean, x, options.channels_last),
-                     along_channels(variance, x, options.channels_last), per_channel(options, x));
+  const Array centred = x - along_channels(mean, x, options.channels_last);
+  const Array spread = along_channels(variance, x, options.channels_last);
+  const NormOptions placed = per_channel(options, x);
+  const Array as_written = standardize(centred, spread, placed);
+  if (!placed.scale) return as_written;
+  // The scale may join each channel's factor first, which overflows for other values.
+  Array folded = roughly(centred * roughly(*placed.scale / sqrt(spread + options.epsilon), 8), 1);
+  if (placed.bias) folded = folded + *placed.bias;
+  return {x.dtype(), x.shape(), [&](const Position& at) {
+            Value either = as_written.at(at);
+            if (!either.is_finite() || !folded.at(at).is_finite()) either.include(folded.at(at));
+            return either;
+          }};
 }
 
 }  // namespace braze::reference

@@ -84,11 +84,12 @@ Position mapped(const CoordinateMap& map, const Position& at) {
   return result;
 }
 
-Real resize_source(Real i, Real n, Real m, ResizeCoordinates coordinates) {
+// As a numerator and a denominator, since a far position has too few bits left for its fraction.
+std::pair<Real, Real> resize_source(Real i, Real n, Real m, ResizeCoordinates coordinates) {
   switch (coordinates) {
-  case ResizeCoordinates::asymmetric: return i * n / m;
-  case ResizeCoordinates::align_corners: return m == 1 ? 0 : i * (n - 1) / (m - 1);
-  default: return ((i + 0.5L) * n / m) - 0.5L;
+  case ResizeCoordinates::asymmetric: return {i * n, m};
+  case ResizeCoordinates::align_corners: return {i * (n - 1), m == 1 ? 1 : m - 1};
+  default: return {((i + 0.5L) * n) - (0.5L * m), m};
   }
 }
 
@@ -388,12 +389,17 @@ Array resize(const Array& x, const Shape& shape, const ResizeOptions& options) {
     const Real m =
         options.scales.empty() ? static_cast<Real>(shape[axis]) : n * options.scales[axis];
     if (m == n && shape[axis] == x.extent(axis)) continue;
-    const auto source = [&](const Position& at) {
+    const auto fraction = [&](const Position& at) -> std::pair<Real, Real> {
       // ONNX tests the length of the result here, whatever the scale.
       if (shape[axis] == 1 && options.coordinates == ResizeCoordinates::pytorch_half_pixel)
-        return 0.0L;
-      const Real position = resize_source(static_cast<Real>(at[axis]), n, m, options.coordinates);
-      return std::clamp(position, 0.0L, n - 1);
+        return {0, 1};
+      const auto [above, below] =
+          resize_source(static_cast<Real>(at[axis]), n, m, options.coordinates);
+      if (above <= 0 || below <= 0) return {0, 1};
+      return {std::min(above, (n - 1) * below), below};
+    };
+    const auto source = [&](const Position& at) {
+      return fraction(at).first / fraction(at).second;
     };
     const Shape resized = with_extent(result.shape(), axis, shape[axis]);
     const auto neighbour = [&](const Array& from, Real step) {
@@ -409,7 +415,8 @@ Array resize(const Array& x, const Shape& shape, const ResizeOptions& options) {
     }
     const Array right = neighbour(result, 1);
     result = Array(x.dtype(), resized, [&](const Position& at) {
-      return blend(x.dtype(), left.at(at), right.at(at), std::fmod(source(at), 1.0L));
+      const auto [above, below] = fraction(at);
+      return blend(x.dtype(), left.at(at), right.at(at), std::fmod(above, below) / below);
     });
     size = maximum(neighbour(size, 0), neighbour(size, 1));
     ++blends;
