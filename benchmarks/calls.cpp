@@ -16,6 +16,7 @@ namespace {
 double seconds_to_first_result(const std::string& cache_folder) {
   setenv("BRAZE_CACHE_DIR", cache_folder.c_str(), /*replace=*/1);
   setenv("PROGRAM", FIRST_RESULT_PROGRAM, /*replace=*/1);
+  // NOLINTNEXTLINE(bugprone-command-processor): the shell is given no text but this.
   const std::unique_ptr<FILE, int (*)(FILE*)> output(popen("\"$PROGRAM\"", "r"), pclose);
   setenv("BRAZE_CACHE_DIR", "", /*replace=*/1);
   std::array<char, 32> line{};

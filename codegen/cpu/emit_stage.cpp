@@ -136,7 +136,7 @@ class StageEmitter final : BodyEmitter {
   /// Computes where the row starts, once for all copies of the body. LLVM does that itself only for
   /// strides that it knows.
   IndexExpr from_row(const IndexExpr& offset, Nest nest, Iteration& iteration) {
-    const IndexExpr e = iteration.in_loops(offset);
+    IndexExpr e = iteration.in_loops(offset);
     IndexExpr tile = e.constant_term();
     IndexExpr row;
     for (const auto& term : e.terms()) {

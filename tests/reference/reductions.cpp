@@ -238,7 +238,7 @@ Array batch_norm(const Array& x, const Array& mean, const Array& variance,
   const Array centred = x - along_channels(mean, x, options.channels_last);
   const Array spread = along_channels(variance, x, options.channels_last);
   const NormOptions placed = per_channel(options, x);
-  const Array as_written = standardize(centred, spread, placed);
+  Array as_written = standardize(centred, spread, placed);
   if (!placed.scale) return as_written;
   // The scale may join each channel's factor first, which overflows for other values.
   Array folded = roughly(centred * roughly(*placed.scale / sqrt(spread + options.epsilon), 8), 1);
