@@ -7,6 +7,7 @@ Each workload is first compared with the CPU's results. The exit status is 1 if 
 import argparse
 import importlib.util
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -25,10 +26,15 @@ def figures_of(*command: str | Path) -> Times:
     return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
 
 
-def check_cases(braze: Path, cases: list[Path], options: list[str]) -> bool:
+def check_cases(braze: Path, cases: list[Path], options: list[str], all_open: bool) -> bool:
+    """With `all_open`, kernels take every extent as an argument wherever they can."""
     command: list[str | Path] = [braze, "check", *options, *cases]
-    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    print(f"Test cases, {' '.join(options)}:", *result.stdout.splitlines()[-1:], flush=True)
+    environment = os.environ | {"BRAZE_VARY": str(2**64 - 1 if all_open else 0)}
+    result = subprocess.run(
+        command, env=environment, stdout=subprocess.PIPE, text=True, check=False
+    )
+    title = " ".join(options) + (", open" if all_open else "")
+    print(f"Test cases, {title}:", *result.stdout.splitlines()[-1:], flush=True)
     return result.returncode == 0
 
 
@@ -70,8 +76,9 @@ def main() -> int:
         return 1
 
     passed = True
-    for extra in ([], ["--bulk-copies"]) if arguments.cases else ():
-        passed &= check_cases(braze, arguments.cases, ["--device", device, *extra])
+    ways: list[tuple[list[str], bool]] = [([], False), (["--bulk-copies"], False), ([], True)]
+    for extra, all_open in ways if arguments.cases else ():
+        passed &= check_cases(braze, arguments.cases, ["--device", device, *extra], all_open)
 
     with_torch = all(importlib.util.find_spec(module) for module in ("torch", "onnx"))
     if not with_torch:
