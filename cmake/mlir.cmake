@@ -3,22 +3,24 @@
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 
 # Debian's static MLIR libraries name the shared LLVM, which is four times the size of what braze
-# needs and takes 40 ms to load. Drop it, and link LLVM's components by name.
+# needs and takes 40 ms to load. Name LLVM's components in its place, since GNU ld needs them last.
+llvm_map_components_to_libnames(llvm_libraries
+  Support Core Passes OrcJIT FrontendOpenMP AsmParser BitReader BitWriter nativecodegen)
+add_library(braze_llvm INTERFACE)
+target_link_libraries(braze_llvm INTERFACE ${llvm_libraries})
 foreach(library IN LISTS MLIR_EXPORTED_TARGETS)
   get_target_property(needs ${library} INTERFACE_LINK_LIBRARIES)
   if(needs)
-    list(REMOVE_ITEM needs LLVM "$<LINK_ONLY:LLVM>")
+    list(TRANSFORM needs REPLACE "^(LLVM|\\$<LINK_ONLY:LLVM>)$" "$<LINK_ONLY:braze_llvm>")
     set_target_properties(${library} PROPERTIES INTERFACE_LINK_LIBRARIES "${needs}")
   endif()
 endforeach()
-llvm_map_components_to_libnames(llvm_libraries
-  Support Core Passes OrcJIT FrontendOpenMP AsmParser BitReader BitWriter nativecodegen)
 
 add_library(braze_mlir OBJECT ${CMAKE_CURRENT_LIST_DIR}/precompiled.cpp)
 target_include_directories(braze_mlir SYSTEM PUBLIC ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_options(braze_mlir PUBLIC
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-target_link_libraries(braze_mlir PUBLIC MLIRIR MLIRPass ${llvm_libraries})
+target_link_libraries(braze_mlir PUBLIC MLIRIR MLIRPass braze_llvm)
 target_link_options(braze_mlir INTERFACE LINKER:--as-needed LINKER:--gc-sections)
 target_precompile_headers(braze_mlir PRIVATE
   <mlir/Dialect/Arith/IR/Arith.h>

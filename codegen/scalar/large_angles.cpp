@@ -83,9 +83,8 @@ std::pair<Lanes, Lanes> reduce_large_angle(const Lanes& x) {
   mlir::ImplicitLocOpBuilder& builder = x.builder();
   const mlir::Type type = x.value().getType();
   const auto vector = llvm::dyn_cast<mlir::VectorType>(type);
-  const std::string name =
-      llvm::formatv("{0}{1}f{2}", name_prefix,
-                    vector ? "v" + std::to_string(vector.getNumElements()) : "", x.width());
+  const std::string lanes = vector ? llvm::formatv("v{0}", vector.getNumElements()).str() : "";
+  const std::string name = llvm::formatv("{0}{1}f{2}", name_prefix, lanes, x.width());
   const mlir::Type pair = LLVM::LLVMStructType::getLiteral(builder.getContext(), {type, type});
   const mlir::Value both = LLVM::CallOp::create(builder, pair, name, x.value()).getResult();
   const auto part = [&](std::int64_t i) {
