@@ -90,7 +90,8 @@ BENCHMARK(warm_hit_among_100_signatures);
 
 // The same calls, shared between two threads and on one. A `speedup` of 2 is perfect.
 void two_threads_calling_one_function(benchmark::State& state) {
-  constexpr int rounds = 2000;
+  // Long enough for the system to move the new thread to a core of its own.
+  constexpr int rounds = 30'000;
   const Function& function = warm_function();
   const auto calls = [&](std::int64_t begin, std::int64_t end) {
     Caller caller;
@@ -99,7 +100,10 @@ void two_threads_calling_one_function(benchmark::State& state) {
   race(state, [&] { in_parallel(2, rounds, calls); }, [&] { calls(0, rounds); });
 }
 
-BENCHMARK(two_threads_calling_one_function)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(two_threads_calling_one_function)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond)
+    ->Iterations(7);
 
 }  // namespace
 }  // namespace braze::bench

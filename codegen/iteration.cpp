@@ -83,6 +83,13 @@ IndexExpr Iteration::in_lanes(const IndexExpr& e) const {
   return domain_.simplify(whole.substitute(vectorized_, scalar_plus_lane_));
 }
 
+IndexExpr Iteration::counted_part(const IndexExpr& e) const {
+  IndexExpr part;
+  for (const IndexExpr& counter : counters_)
+    part = add_multiple(part, counter, e.coefficient(counter));
+  return part;
+}
+
 bool Iteration::is_uniform(const IndexExpr& e) const {
   return all_variables(e, [&](unsigned symbol) {
     return symbol < values_.size() && values_[symbol] && !is_vector(values_[symbol]);

@@ -68,6 +68,8 @@ class Iteration {
   /// The same, but with the vectorised variable taken apart into a scalar and a lane.
   ir::IndexExpr in_lanes(const ir::IndexExpr& e) const;
 
+  /// The terms of `e` that are multiples of counters.
+  ir::IndexExpr counted_part(const ir::IndexExpr& e) const;
   /// Whether `e` can be computed here, as a scalar.
   bool is_uniform(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;

@@ -75,7 +75,10 @@ class Access {
     if (!is_vector(memory.address)) pattern_ = iteration.pattern(offset_);
     if (!pattern_) return;
     if (builder.takes_sizes()) iteration.move_constant_to_base(*pattern_, offset);
-    base_ = advance(memory.address, iteration.emit(builder, pattern_->base));
+    // LLVM steps a pointer through a row only if it sees the start of the row as one.
+    const ir::IndexExpr steps = builder.takes_sizes() ? iteration.counted_part(pattern_->base) : 0;
+    base_ = advance(advance(memory.address, iteration.emit(builder, pattern_->base - steps)),
+                    iteration.emit(builder, steps));
   }
 
   mlir::Type element() const { return element_; }

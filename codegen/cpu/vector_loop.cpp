@@ -86,9 +86,9 @@ class VectorLoop {
           vectorized(inside, first + number * steps, steps), carried,
           takes_turns ? lanes_where(arith::CmpIPredicate::eq, index, plan_.group) : Value());
     };
-    carried_ = outside.domain().range(count).lo > 0
-                   ? builder_.loop(zero, end, carried_, step)
-                   : builder_.guarded_loop(zero, end, carried_, step);
+    // Even where the loop is sure to run, the guard keeps its invariants out of other loops'
+    // registers.
+    carried_ = builder_.guarded_loop(zero, end, carried_, step);
     builder_.tag(schedule);
   }
 
