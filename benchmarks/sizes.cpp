@@ -55,7 +55,7 @@ class Caller {
   /// One that has seen other lengths.
   Function seasoned_function() const {
     Function seasoned = function();
-    for (const std::int64_t length : {300, 301, 400, 401, 402, 512})
+    for (const std::int64_t length : {300, 301, 400, 401, 402, 403, 512})
       seasoned.executable(arguments(length));
     return seasoned;
   }
