@@ -237,8 +237,8 @@ BOOST_AUTO_TEST_CASE(running_out_of_memory_while_building_or_parsing_throws) {
     const auto fill_with_operations = [&] {
       for (Expr y = graph.constant(1, DType::f32);;) y = exp(y);
     };
-    return runs_out_of(48 << 20, fill_with_constants) &&
-           runs_out_of(1 << 20, fill_with_operations) &&
+    return runs_out_of(8 << 20, fill_with_constants) &&
+           runs_out_of(8 << 20, fill_with_operations) &&
            runs_out_of(48 << 20, [&] { Graph::parse(text); });
   }));
 }
