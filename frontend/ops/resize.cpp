@@ -30,9 +30,10 @@ class Positions {
       offset_ = centres ? n - m : 0;
       denominator_ = 2 * (aligns ? m - 1 : m);
     } else if (!aligns) {
-      inexact_ = Inexact{.scale = scale, .shift = centres ? 0.5 : 0};
+      inexact_ = Inexact{.outputs = scale, .shift = centres ? 0.5 : 0};
     } else if (n > 1 && length > 1) {
-      inexact_ = Inexact{.scale = (length - 1) / static_cast<double>(n - 1)};
+      inexact_ = Inexact{.outputs = (static_cast<long double>(n) * scale) - 1,
+                         .inputs = static_cast<long double>(n - 1)};
     }
   }
 
@@ -54,7 +55,14 @@ class Positions {
 
   /// How far output `i` is past the input below it, if it lies between two.
   double fraction(std::int64_t i) const {
-    if (inexact_) return std::fmod(inexact_position(i), 1);
+    if (inexact_) {
+      // A far position has too few bits left for its fraction, so the whole part comes off first.
+      const auto [outputs, inputs, shift] = *inexact_;
+      const std::int64_t below = source(i, NearestRounding::floor);
+      const long double rest = std::fma(-(static_cast<long double>(below) + shift), outputs,
+                                        (static_cast<long double>(i) + shift) * inputs);
+      return std::clamp(static_cast<double>(rest / outputs), 0.0, 1.0);
+    }
     return static_cast<double>(numerator(i) % denominator_) / static_cast<double>(denominator_);
   }
 
@@ -72,9 +80,10 @@ class Positions {
   std::int64_t outputs() const { return m_; }
 
  private:
-  /// `(i + shift) / scale - shift`.
+  /// `(i + shift) * inputs / outputs - shift`.
   struct Inexact {
-    double scale = 1;
+    long double outputs = 1;
+    long double inputs = 1;
     double shift = 0;
   };
 
@@ -91,7 +100,8 @@ class Positions {
   }
 
   double inexact_position(std::int64_t i) const {
-    const auto [scale, shift] = *inexact_;
+    const auto [outputs, inputs, shift] = *inexact_;
+    const double scale = static_cast<double>(outputs) / static_cast<double>(inputs);
     return std::clamp(((static_cast<double>(i) + shift) / scale) - shift, 0.0,
                       static_cast<double>(n_ - 1));
   }

@@ -54,6 +54,12 @@ BOOST_AUTO_TEST_CASE(the_far_end_of_a_long_resize_keeps_every_bit_of_its_weights
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f64, {50'000}));
   OUTPUT_OF_X(resize(x, {47'111}, {.mode = Interpolation::linear}));
+  for (const auto coordinates : {ResizeCoordinates::half_pixel, ResizeCoordinates::align_corners,
+                                 ResizeCoordinates::asymmetric}) {
+    OUTPUT_OF_X(
+        resize(slice(x, 0, 0, 4001), {6001},
+               {.mode = Interpolation::linear, .coordinates = coordinates, .scales = {1.5}}));
+  }
   BOOST_TEST(trial.failure() == "");
 }
 
