@@ -4,7 +4,6 @@
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "codegen/scalar/large_angles.h"
 #include "ir/stages.h"
@@ -76,7 +75,7 @@ llvm::SmallVector<Value> KernelFrame::add_tensors(mlir::Type pointer) {
 }
 
 Memory& KernelFrame::locate(Value tensor, Value address) {
-  const mlir::Type element = mlir::getElementTypeOrSelf(tensor);
+  const mlir::Type element = ir::element_of(tensor);
   return memories_[tensor] = {address, register_type(element, builder_.getContext())};
 }
 

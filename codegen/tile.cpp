@@ -85,14 +85,15 @@ ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration, std::in
   if (!builder_.takes_sizes()) return ir::compose(*stage.getOrigin(), position_symbols_);
   const auto [known, is_new] = origins_.try_emplace(stage, *stage.getOrigin());
   if (!is_new) return known->second;
+  const ir::Domain grid(grid_);
+  // Never a point, which would be folded into the code.
+  const auto around = [&](const IndexExpr& e) {
+    const ir::Interval range = grid.range(e);
+    return ir::Interval{range.lo - 1, range.hi + 1};
+  };
   for (const std::int64_t axis : open_axes(stage, variation_)) {
     if (is_whole_row(stage, axis)) continue;
     IndexExpr& origin = known->second[axis];
-    const ir::Domain grid(grid_);
-    // Never a point, which would be folded into the code.
-    const auto around = [&](const IndexExpr& e) {
-      return ir::Interval{grid.range(e).lo - 1, grid.range(e).hi + 1};
-    };
     const Value value = open_span(stage, axis).origin;
     if (grain > 1 && axis == innermost_axis(stage) && grid.simplify(mod(origin, grain)) == 0) {
       const Value grains = arith::DivSIOp::create(builder_, value, builder_.integer(grain, bits_));

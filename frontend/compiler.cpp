@@ -1,6 +1,5 @@
 #include "frontend/compiler.h"
 
-#include <mlir/IR/TypeUtilities.h>
 #include <mlir/Pass/PassManager.h>
 
 #include <set>
@@ -68,14 +67,14 @@ std::vector<DType> exact_uses(mlir::Value input) {
   std::set<DType> types;
   for (mlir::Operation* user : input.getUsers()) {
     if (llvm::isa<ir::CastOp>(user) && user->hasAttr(exact_attribute))
-      types.insert(to_dtype(mlir::getElementTypeOrSelf(user->getResult(0))));
+      types.insert(to_dtype(ir::element_of(user->getResult(0))));
   }
   return {types.begin(), types.end()};
 }
 
 runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
   return {.name = name.str(),
-          .dtype = to_dtype(llvm::cast<mlir::TensorType>(tensor.getType()).getElementType()),
+          .dtype = to_dtype(ir::element_of(tensor)),
           .layout = Layout::dense(Shape(ir::shape_of(tensor))),
           .partly_written = static_cast<bool>(tensor.getDefiningOp<ir::ScatterOp>())};
 }

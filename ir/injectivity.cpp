@@ -160,7 +160,7 @@ class Deduction {
 }  // namespace
 
 bool is_one_to_one(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<std::int64_t> shape) {
-  return llvm::is_contained(shape, 0) || Deduction(map, shape).finds_every_variable();
+  return is_empty(shape) || Deduction(map, shape).finds_every_variable();
 }
 
 }  // namespace braze::ir

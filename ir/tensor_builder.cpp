@@ -58,7 +58,7 @@ Value TensorBuilder::reindex(Value x, Shape shape, llvm::ArrayRef<IndexExpr> map
 }
 
 Value TensorBuilder::reshape(Value x, Shape shape) {
-  if (llvm::is_contained(shape, 0)) return reindex(x, shape, Coordinates(shape_of(x).size()));
+  if (is_empty(shape)) return reindex(x, shape, Coordinates(shape_of(x).size()));
   const IndexExpr offset = linearize(identity_coordinates(shape.size()), shape);
   return reindex(x, shape, Domain(shape).simplify(delinearize(offset, shape_of(x))));
 }
@@ -110,7 +110,7 @@ Value TensorBuilder::mean(Value x, Shape axes) {
 
 Value TensorBuilder::average(Value sum, llvm::ArrayRef<IndexExpr> counts) {
   const Shape shape = shape_of(sum);
-  if (llvm::is_contained(shape, 0)) return sum;
+  if (is_empty(shape)) return sum;
   double fixed = 1;
   Value count;
   for (const IndexExpr& e : Domain(shape).simplify(counts)) {

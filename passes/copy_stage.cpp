@@ -1,7 +1,5 @@
 #include "passes/copy_stage.h"
 
-#include <mlir/IR/TypeUtilities.h>
-
 #include "ir/stages.h"
 
 namespace braze::passes {
@@ -32,7 +30,7 @@ ir::StageOp copy_into(ir::KernelOp kernel, mlir::Value tensor) {
       stage.getResult(), [&](mlir::OpOperand& use) { return kernel->isAncestor(use.getOwner()); });
   builder.createBlock(&stage.getRegion());
   const mlir::Value element =
-      ir::LoadOp::create(builder, mlir::getElementTypeOrSelf(tensor), tensor,
+      ir::LoadOp::create(builder, ir::element_of(tensor), tensor,
                          ir::Domain(shape).simplify(ir::identity_coordinates(shape.size())));
   ir::YieldOp::create(builder, element);
   return stage;

@@ -66,7 +66,7 @@ class VectorLoop {
   /// Which of `width` lanes have a number that is `test` to the `i64` `bound`.
   Value lanes_where(arith::CmpIPredicate test, Value bound, std::int64_t width) const {
     const Value numbers = builder_.integers(llvm::to_vector(llvm::seq(width)), 32);
-    const Value narrow = arith::TruncIOp::create(builder_, builder_.getI32Type(), bound);
+    const Value narrow = builder_.resize(bound, 32);
     return arith::CmpIOp::create(builder_, test, numbers, builder_.spread(narrow, width));
   }
 

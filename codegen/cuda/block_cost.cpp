@@ -199,11 +199,8 @@ bool is_batch_axis(const StageSummary& stage, unsigned axis) {
 
 class Model {
  public:
-  Model(const Group& group, double shared_bytes)
-      : group_(group),
-        root_(*group.stages.front()),
-        shared_bytes_(shared_bytes),
-        batch_(Batch::of(group)) {
+  Model(const Group& group, std::optional<Batch> batch, double shared_bytes)
+      : group_(group), root_(*group.stages.front()), shared_bytes_(shared_bytes), batch_(batch) {
     for (const StageSummary* stage : group.stages) {
       for (const mlir::Value tensor : streams_.emplace_back(streams_of(*stage)).keys()) {
         if (is_buffer(tensor)) continue;
@@ -365,6 +362,8 @@ std::optional<Batch> Batch::of(const Group& group) {
   return Batch{*axis, 2 * least, std::max<std::int64_t>(least / 2, 1)};
 }
 
-BlockCost block_cost(const Group& group, double shared_bytes) { return Model(group, shared_bytes); }
+BlockCost block_cost(const Group& group, std::optional<Batch> batch, double shared_bytes) {
+  return Model(group, batch, shared_bytes);
+}
 
 }  // namespace braze::codegen::cuda

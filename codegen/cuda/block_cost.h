@@ -21,7 +21,7 @@ struct Batch {
 
 /// Prices a tile, given its size along each axis of the first root, and decides what it copies.
 using BlockCost = std::function<Tiling(llvm::ArrayRef<std::int64_t> tile)>;
-/// A block's buffers may take `shared_bytes`.
-BlockCost block_cost(const Group& group, double shared_bytes);
+/// `batch` is that of `group`. A block's buffers may take `shared_bytes`.
+BlockCost block_cost(const Group& group, std::optional<Batch> batch, double shared_bytes);
 
 }  // namespace braze::codegen::cuda

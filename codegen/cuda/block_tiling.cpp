@@ -18,7 +18,7 @@ class BlockSearch {
         root_(*group.stages.front()),
         shared_bytes_(shared_bytes),
         batch_(Batch::of(group)),
-        model_(block_cost(group, shared_bytes)) {
+        model_(block_cost(group, batch_, shared_bytes)) {
     for (const unsigned axis : llvm::seq(root_.shape.size())) sizes_.push_back(sizes_for(axis));
   }
 

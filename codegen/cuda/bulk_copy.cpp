@@ -40,10 +40,7 @@ Value emit_step(LaneBuilder& builder, BulkStep step, llvm::ArrayRef<Value> opera
 void emit_copy(LaneBuilder& builder, BulkStep step, const BulkCopy& copy,
                llvm::SmallVector<Value> operands, llvm::ArrayRef<unsigned> unused) {
   operands.push_back(copy.map);
-  for (const Value at : copy.origin) {
-    const bool is_wide = at.getType().isInteger(64);
-    operands.push_back(is_wide ? arith::TruncIOp::create(builder, builder.getI32Type(), at) : at);
-  }
+  for (const Value at : copy.origin) operands.push_back(builder.resize(at, 32));
   for (const unsigned bits : unused) operands.push_back(builder.integer(0, bits));
   LLVM::CallIntrinsicOp::create(builder,
                                 builder.getStringAttr(intrinsics[static_cast<int>(step)] +

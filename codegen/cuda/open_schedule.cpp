@@ -21,8 +21,9 @@ double work_of(ir::StageOp stage) {
 
 /// Nor is a stage that is a small part of its kernel.
 bool is_minor(ir::StageOp stage) {
+  const double work = work_of(stage);
   return llvm::any_of(stage->getBlock()->getOps<ir::StageOp>(),
-                      [&](ir::StageOp other) { return work_of(other) >= 4 * work_of(stage); });
+                      [&](ir::StageOp other) { return work_of(other) >= 4 * work; });
 }
 
 /// Keeps the number of partial results, but gives each a thread of its own if there are enough, or

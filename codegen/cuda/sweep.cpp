@@ -58,12 +58,9 @@ void enter_item(Iteration& iteration, llvm::ArrayRef<Run> runs, std::int64_t lan
   }
 }
 
-std::int64_t even_depth(std::int64_t steps, std::int64_t most) {
-  return llvm::divideCeilSigned(steps, llvm::divideCeilSigned(steps, most));
-}
-
 void Sweep::choose_depth(std::int64_t most) {
-  depth = even_depth(llvm::divideCeilSigned(item_count(runs, lanes), workers), most);
+  const std::int64_t steps = llvm::divideCeilSigned(item_count(runs, lanes), workers);
+  depth = llvm::divideCeilSigned(steps, llvm::divideCeilSigned(steps, most));
 }
 
 std::int64_t Sweep::most_steps(const Iteration& outside) const {

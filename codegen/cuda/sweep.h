@@ -38,9 +38,6 @@ std::int64_t item_count(llvm::ArrayRef<Run> runs, std::int64_t lanes);
 void enter_item(Iteration& iteration, llvm::ArrayRef<Run> runs, std::int64_t lanes,
                 llvm::ArrayRef<mlir::Value> coordinates);
 
-/// The depth, up to `most`, that spreads `steps` over the fewest rounds, and as evenly as it can.
-std::int64_t even_depth(std::int64_t steps, std::int64_t most);
-
 /// In each round, each of `workers` takes `depth` items, which are `workers` apart.
 struct Sweep {
   Runs runs;
@@ -52,6 +49,7 @@ struct Sweep {
   /// At most `item_count`.
   ir::IndexExpr items;
 
+  /// Spreads the items over the fewest rounds, and as evenly as it can.
   void choose_depth(std::int64_t most);
   ir::IndexExpr rounds() const { return ceil_div(items, workers * depth); }
   /// The most items that a worker takes.

@@ -399,7 +399,8 @@ Array resize(const Array& x, const Shape& shape, const ResizeOptions& options) {
       return {std::min(above, (n - 1) * below), below};
     };
     const auto source = [&](const Position& at) {
-      return fraction(at).first / fraction(at).second;
+      const auto [above, below] = fraction(at);
+      return above / below;
     };
     const Shape resized = with_extent(result.shape(), axis, shape[axis]);
     const auto neighbour = [&](const Array& from, Real step) {
