@@ -1,8 +1,8 @@
 #include <braze/dlpack.h>
-#include <dlpack/dlpack.h>
 
 #include <random>
 
+#include "runtime/dlpack_versioned.h"
 #include "tests/runtime/checks.h"
 
 namespace braze::testing {
@@ -206,6 +206,40 @@ BOOST_AUTO_TEST_CASE(a_dlpack_producer_is_released_once_and_only_on_success) {
   BOOST_TEST(releases == 0);
   tensor = {};
   BOOST_TEST(releases == 1);
+}
+
+// The offsets that DLPack 1 fixes, on a 64-bit machine.
+static_assert(offsetof(DLManagedTensorVersioned, deleter) == 16 &&
+              offsetof(DLManagedTensorVersioned, flags) == 24 &&
+              offsetof(DLManagedTensorVersioned, dl_tensor) == 32);
+
+BOOST_AUTO_TEST_CASE(a_read_only_dlpack_tensor_can_be_read_and_never_written) {
+  std::vector<float> values = counting<float>(3);
+  const auto owner = std::make_shared<int>();
+  const Tensor original(MutableView(values, {3}), owner);
+  BOOST_TEST(from_dlpack_versioned(to_dlpack_versioned(original)).data() == original.data());
+
+  DLManagedTensorVersioned* const managed = to_dlpack_versioned(original, /*read_only=*/true);
+  BOOST_TEST(managed->version.major == 1);
+  BOOST_TEST(managed->flags == 1);
+  CHECK_REFUSED(from_dlpack_versioned(managed), "read-only; use from_dlpack_read_only");
+  managed->version = {2, 1};
+  CHECK_REFUSED(from_dlpack_read_only(managed), "of DLPack 2.1; expected major version 1");
+  managed->version = {1, 7};
+  std::shared_ptr<const View> view = from_dlpack_read_only(managed);
+  CHECK_ELEMENTS(*view, 0, 1, 2);
+  BOOST_TEST(owner.use_count() == 3);
+  view.reset();
+  BOOST_TEST(owner.use_count() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(pinned_memory_is_on_the_cpu_and_managed_memory_on_the_gpu) {
+  for (const auto& [kind, device] :
+       {std::pair(kDLCUDAHost, Device::cpu), std::pair(kDLCUDAManaged, Device::cuda)}) {
+    DLManagedTensor* const managed = to_dlpack(Tensor(DType::f32, {3}));
+    managed->dl_tensor.device.device_type = kind;
+    BOOST_TEST(from_dlpack(managed).device() == device);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
