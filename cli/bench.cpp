@@ -26,6 +26,9 @@ constexpr std::size_t fewest_samples = 5;
 constexpr auto shortest_sample = 20us;
 // A GPU is idle until the first launch of a batch reaches it.
 constexpr auto shortest_gpu_sample = 2000us;
+// The same as in benchmarks/gpu_peer.py.
+constexpr std::size_t calls_in_a_graph = 20;
+constexpr int replays = 21;
 
 struct Timing {
   double median_us = 0;
@@ -33,11 +36,31 @@ struct Timing {
   std::size_t calls = 0;
 };
 
+/// Each sample is the microseconds of one call, as the mean of a batch.
+Timing summarise(std::vector<double> samples, std::size_t batch) {
+  std::ranges::sort(samples);
+  return {.median_us = samples[samples.size() / 2],
+          .min_us = samples.front(),
+          .calls = samples.size() * batch};
+}
+
+Timing measure_replays(Device device, const std::function<void(Stream)>& call) {
+  call(nullptr);
+  synchronize(device);
+  const auto run_batch = [&](Stream stream) {
+    for (std::size_t i = 0; i < calls_in_a_graph; ++i) call(stream);
+  };
+  std::vector<double> samples = time_replays_on_gpu(device, run_batch, replays);
+  for (double& sample : samples) sample *= 1e6 / calls_in_a_graph;
+  return summarise(std::move(samples), calls_in_a_graph);
+}
+
 template <class Call>
-Timing measure(Device device, const Call& call) {
+Timing measure(Device device, bool replay, const Call& call) {
+  if (replay) return measure_replays(device, call);
   const auto time_batch = [&](std::size_t calls) {
     const auto run_batch = [&] {
-      for (std::size_t i = 0; i < calls; ++i) call();
+      for (std::size_t i = 0; i < calls; ++i) call(nullptr);
     };
     if (device != Device::cpu) return Microseconds(1e6 * time_on_gpu(device, run_batch));
     const Clock::time_point start = Clock::now();
@@ -54,10 +77,7 @@ Timing measure(Device device, const Call& call) {
   const Clock::time_point end = Clock::now() + measuring_time;
   while (samples.size() < fewest_samples || Clock::now() < end)
     samples.push_back(time_batch(batch).count() / static_cast<double>(batch));
-  std::ranges::sort(samples);
-  return {.median_us = samples[samples.size() / 2],
-          .min_us = samples.front(),
-          .calls = samples.size() * batch};
+  return summarise(std::move(samples), batch);
 }
 
 /// Figures, as one JSON object or as the lines of a table.
@@ -91,11 +111,12 @@ std::int64_t bytes_in(const std::vector<Tensor>& tensors) {
 }
 
 // A copy reads and writes, so one of half the size moves as much as the model must.
-void time_copy(Report& report, Device device, std::int64_t bytes) {
+void time_copy(Report& report, Device device, bool replay, std::int64_t bytes) {
   const Tensor from(DType::u8, {bytes / 2}, device);
   Tensor to(DType::u8, {bytes / 2}, device);
   report.add("bytes", "bytes", bytes);
-  report.add("copy_us", "copy", measure(device, [&] { copy(from, to); }).median_us, "us");
+  const Timing timing = measure(device, replay, [&](Stream stream) { copy(from, to, stream); });
+  report.add("copy_us", "copy", timing.median_us, "us");
 }
 
 // An input that is smaller than both the largest input and the largest output is taken to be
@@ -127,9 +148,11 @@ void compare_with_cpu(const Model& model, const std::vector<Tensor>& arguments,
 
 }  // namespace
 
-void bench(const Job& job, bool as_json, bool verify) {
+void bench(const Job& job, const BenchOptions& options) {
   set_kernel_cache_options({.folder = ""});
   const Device device = job.options.device;
+  if (options.replay && device.kind != Device::Kind::cuda)
+    refuse("--replay needs a GPU, but the device is {}", to_string(device));
   const Model model(job.model);
   const std::vector<Tensor> arguments = make_arguments(model.inputs(), job, Missing::random);
   const Clock::time_point start = Clock::now();
@@ -146,21 +169,23 @@ void bench(const Job& job, bool as_json, bool verify) {
   if (device == Device::cuda_emulator) {
     count_sectors(report, bound, outputs);
   } else {
-    const Timing timing = measure(device, [&] { executable.run(bound.arguments, outputs); });
+    const Timing timing = measure(device, options.replay, [&](Stream stream) {
+      executable.run(bound.arguments, outputs, stream);
+    });
     report.add("median_us", "median", timing.median_us, "us");
     report.add("min_us", "fastest", timing.min_us, "us");
     report.add("calls", "calls", timing.calls);
   }
   if (device.kind == Device::Kind::cuda)
-    time_copy(report, device, bytes_in(bound.arguments) + bytes_in(outputs));
+    time_copy(report, device, options.replay, bytes_in(bound.arguments) + bytes_in(outputs));
   report.add("kernels", "kernels", executable.kernel_count());
   report.add("scratch_bytes", "scratch", executable.scratch_bytes(), "bytes");
   if (device == Device::cpu)
     report.add("threads", "threads",
                job.options.threads != 0 ? job.options.threads : default_thread_count());
-  if (verify) compare_with_cpu(model, arguments, outputs, job.options.math);
-  write(report.text(as_json));
-  if (as_json || device == Device::cuda_emulator) return;
+  if (options.verify) compare_with_cpu(model, arguments, outputs, job.options.math);
+  write(report.text(options.as_json));
+  if (options.as_json || device == Device::cuda_emulator) return;
 
   // Timing each kernel would show in the figures above, so it has calls of its own.
   executable.set_timing(true);

@@ -18,9 +18,16 @@ struct Job {
   CompileOptions options;
 };
 
+struct BenchOptions {
+  bool as_json = false;
+  /// Whether to throw unless the outputs are those of the CPU.
+  bool verify = false;
+  /// Whether a GPU's calls are timed as replays of a CUDA graph.
+  bool replay = false;
+};
+
 void run(const Job& job, const std::string& output_dir);
-/// With `verify`, throws unless the outputs are those of the CPU.
-void bench(const Job& job, bool as_json, bool verify);
+void bench(const Job& job, const BenchOptions& options);
 void dump(const Job& job, Stage stage);
 /// Whether every case passed. `rtol` is that of `f32` and `f64`.
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options);

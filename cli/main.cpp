@@ -22,8 +22,7 @@ constexpr int bad_usage = 2;
 struct Settings {
   Job job;
   std::string output_dir;
-  bool as_json = false;
-  bool verify = false;
+  BenchOptions bench;
   std::string stage;
   std::vector<std::string> cases;
   double rtol = default_rtol;
@@ -124,8 +123,10 @@ void define_commands(CLI::App& app, Settings& settings) {
                                 "braze bench model.onnx --shape x=8x3x224x224 --json");
   add_model(bench, settings.job);
   add_shapes(bench, settings.job);
-  bench.add_flag("--json", settings.as_json, "Print one JSON object");
-  bench.add_flag("--verify", settings.verify, "Fail unless the outputs are those of the CPU");
+  bench.add_flag("--json", settings.bench.as_json, "Print one JSON object");
+  bench.add_flag("--verify", settings.bench.verify, "Fail unless the outputs are those of the CPU");
+  bench.add_flag("--replay", settings.bench.replay,
+                 "Time a GPU's calls as replays of a CUDA graph");
 
   CLI::App& dump = add_command(app, "dump", "Print a stage of a model's compilation",
                                "braze dump model.onnx --stage fused");
@@ -157,7 +158,7 @@ int dispatch(const std::string& command, const Settings& settings) {
   if (command == "check")
     return check(settings.cases, settings.rtol, settings.job.options) ? 0 : bad_input;
   if (command == "run") run(settings.job, settings.output_dir);
-  if (command == "bench") bench(settings.job, settings.as_json, settings.verify);
+  if (command == "bench") bench(settings.job, settings.bench);
   if (command == "dump") dump(settings.job, parse_stage(settings.stage));
   if (command == "info") info();
   if (command == "cache") cache(settings.clear);

@@ -6,10 +6,13 @@ add_library(braze_runtime STATIC
   collate.cpp
   copy.cpp
   cpu_count.cpp
+  cuda/context.cpp
   cuda/driver.cpp
   cuda/gpu.cpp
   cuda/libcuda.cpp
+  cuda/queued_work.cpp
   cuda/runner.cpp
+  cuda/timing.cpp
   device.cpp
   digest.cpp
   disk_cache.cpp

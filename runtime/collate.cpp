@@ -6,6 +6,7 @@
 
 #include "runtime/buffer_pool.h"
 #include "runtime/copy.h"
+#include "runtime/cuda/driver.h"
 #include "runtime/fail.h"
 #include "runtime/kernel_abi.h"
 #include "runtime/layout_builder.h"
@@ -90,7 +91,7 @@ class Plan {
     const std::span<std::int64_t> rows = std::span(table_->words).subspan(1);
     const void* pad = table_->pad_value.data();
     if (device() != Device::cpu) {
-      table_->pad_value_on_gpu = Tensor::copy_of(View(pad, dtype(), Layout()), device());
+      table_->pad_value_on_gpu = runtime::cuda::upload(View(pad, dtype(), Layout()), device());
       pad = table_->pad_value_on_gpu.data();
     }
     for (std::int64_t i = 0; i < count(); ++i) {
@@ -105,7 +106,7 @@ class Plan {
       }
     }
     if (device() != Device::cpu) {
-      table_->rows_on_gpu = Tensor::copy_of(View(rows, Shape{rows.size()}), device());
+      table_->rows_on_gpu = runtime::cuda::upload(View(rows, Shape{rows.size()}), device());
       table_->words.front() = word(table_->rows_on_gpu.data());
     }
     const Layout layout = LayoutBuilder::ragged(shape_, padded_axes, strides);
@@ -118,7 +119,7 @@ class Plan {
     auto* next = static_cast<std::int64_t*>(lengths.data());
     for (std::int64_t i = 0; i < count(); ++i)
       for (const std::int64_t axis : axes_) *next++ = length(i, axis);
-    return device() == Device::cpu ? lengths : Tensor::copy_of(lengths, device());
+    return device() == Device::cpu ? lengths : runtime::cuda::upload(lengths, device());
   }
 
   /// A ragged batch whose samples all repeat one `true`, padded with `false`.

@@ -18,7 +18,11 @@ void transfer(const View& from, const MutableView& to, Stream stream) {
   driver.copy(static_cast<std::byte*>(to.data()) + first,
               static_cast<const std::byte*>(from.data()) + first,
               from.layout().span() * size_of(from.dtype()), stream);
-  if (from.device() != to.device()) driver.synchronize(stream);
+  if (from.device() == to.device()) {
+    driver.note_work(stream);
+  } else {
+    driver.synchronize(stream);
+  }
 }
 
 }  // namespace
@@ -40,8 +44,9 @@ Tensor Tensor::zeros(DType dtype, const Layout& layout, Device device) {
   if (device == Device::cpu) {
     std::memset(tensor.owner_.get(), 0, bytes);
   } else {
-    Driver::of(device).zero(tensor.owner_.get(), bytes, nullptr);
-    Driver::of(device).synchronize(nullptr);
+    Driver& driver = Driver::of(device);
+    driver.zero(tensor.owner_.get(), bytes, driver.own_stream());
+    driver.synchronize(driver.own_stream());
   }
   return tensor;
 }

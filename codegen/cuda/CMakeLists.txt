@@ -12,6 +12,7 @@ add_library(braze_codegen_cuda STATIC
   memory_access.cpp
   open_schedule.cpp
   open_sweep.cpp
+  parameter_table.cpp
   schedule.cpp
   shared_layout.cpp
   sweep.cpp

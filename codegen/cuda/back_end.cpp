@@ -77,7 +77,7 @@ class GpuBackEnd : public BackEnd {
 
   void install(runtime::Program& program) const override {
     program.device = device_;
-    for (Tensor& constant : program.constants) constant = Tensor::copy_of(constant, device_);
+    for (Tensor& constant : program.constants) constant = abi::upload(constant, device_);
   }
 
  protected:
@@ -112,10 +112,13 @@ class EmulatorBackEnd final : public GpuBackEnd {
                                    const std::string& name) const override {
     const auto loaded = or_throw<RuntimeError>(cpu::load_object(object, abi::entry_name, name),
                                                "a kernel cannot be loaded");
-    using Entry = abi::EmulatedEntry;
-    const auto owner = std::make_shared<std::pair<Entry, std::shared_ptr<const void>>>(
-        reinterpret_cast<Entry>(reinterpret_cast<void (*)()>(*loaded)), loaded);
-    return {owner, static_cast<const void*>(&owner->first)};
+    const abi::EmulatedKernel kernel{
+        .entry = reinterpret_cast<abi::EmulatedEntry>(reinterpret_cast<void (*)()>(*loaded)),
+        .shared_bytes = gpu_.chip.shared_bytes};
+    const auto owner =
+        std::make_shared<std::pair<abi::EmulatedKernel, std::shared_ptr<const void>>>(kernel,
+                                                                                      loaded);
+    return {owner, &owner->first};
   }
 
  private:

@@ -16,14 +16,14 @@ namespace LLVM = mlir::LLVM;
 /// Shared memory as the blocks of a cluster see it. Each block here is a cluster of its own.
 constexpr unsigned cluster_space = 7;
 
-/// In the order of `BulkStep`. A copy's name goes on with its rank.
+/// In the order of `BulkStep`. A copy's name goes on with its form and its rank.
 constexpr std::array<llvm::StringLiteral, 8> intrinsics = {
     "llvm.nvvm.mbarrier.init.shared",
     "llvm.nvvm.mbarrier.arrive.expect.tx.scope.cta.space.cta",
-    "llvm.nvvm.cp.async.bulk.tensor.g2s.tile.",
+    "llvm.nvvm.cp.async.bulk.tensor.g2s.",
     "llvm.nvvm.mbarrier.try.wait.parity.scope.cta.space.cta",
     "llvm.nvvm.fence.proxy.async.shared_cta",
-    "llvm.nvvm.cp.async.bulk.tensor.s2g.tile.",
+    "llvm.nvvm.cp.async.bulk.tensor.s2g.",
     "llvm.nvvm.cp.async.bulk.commit.group",
     "llvm.nvvm.cp.async.bulk.wait.group.read"};
 
@@ -37,14 +37,14 @@ Value emit_step(LaneBuilder& builder, BulkStep step, llvm::ArrayRef<Value> opera
 
 /// `unused` has the bits of each operand that follows the coordinates. They ask for features that
 /// are left off.
-void emit_copy(LaneBuilder& builder, BulkStep step, const BulkCopy& copy,
+void emit_copy(LaneBuilder& builder, BulkStep step, llvm::StringRef form, const BulkCopy& copy,
                llvm::SmallVector<Value> operands, llvm::ArrayRef<unsigned> unused) {
   operands.push_back(copy.map);
   for (const Value at : copy.origin) operands.push_back(builder.resize(at, 32));
   for (const unsigned bits : unused) operands.push_back(builder.integer(0, bits));
   LLVM::CallIntrinsicOp::create(builder,
-                                builder.getStringAttr(intrinsics[static_cast<int>(step)] +
-                                                      llvm::Twine(copy.origin.size()) + "d"),
+                                builder.getStringAttr(intrinsics[static_cast<int>(step)] + form +
+                                                      "." + llvm::Twine(copy.origin.size()) + "d"),
                                 operands);
 }
 
@@ -65,7 +65,7 @@ void declare_tensor_map(LLVM::LLVMFuncOp function, unsigned position) {
   function.setArgAttr(position, "nvvm.grid_constant", builder.getUnitAttr());
 }
 
-void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy) {
+void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy, const Chip& chip) {
   const BulkPlan& plan = *copy.buffer.bulk;
   const std::int64_t bytes = ir::element_count(plan.box.sizes) * plan.tiling.element_bytes;
   in_first_thread(builder, block, [&] {
@@ -74,10 +74,12 @@ void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy) {
     emit_step(builder, BulkStep::fence, {});
     emit_step(builder, BulkStep::expect_bytes, {barrier, builder.integer(bytes, 32)},
               builder.getI64Type());
-    const Value target = LLVM::AddrSpaceCastOp::create(
-        builder, LLVM::LLVMPointerType::get(builder.getContext(), cluster_space),
-        block.shared_address(copy.buffer.start));
-    emit_copy(builder, BulkStep::load, copy, {target, barrier}, {16, 64, 1, 1, 32});
+    const Value target = block.shared_address(copy.buffer.start);
+    if (chip.has_bulk_loads_to_blocks())
+      return emit_copy(builder, BulkStep::load, "cta.tile", copy, {target, barrier}, {64, 1});
+    const Value in_cluster = LLVM::AddrSpaceCastOp::create(
+        builder, LLVM::LLVMPointerType::get(builder.getContext(), cluster_space), target);
+    emit_copy(builder, BulkStep::load, "tile", copy, {in_cluster, barrier}, {16, 64, 1, 1, 32});
   });
   builder.tag("bulk_load");
 }
@@ -103,7 +105,8 @@ void finish_with_bulk_stores(LaneBuilder& builder, Block& block, llvm::ArrayRef<
   block.barrier();
   in_first_thread(builder, block, [&] {
     for (const BulkCopy& copy : copies) {
-      emit_copy(builder, BulkStep::store, copy, {block.shared_address(copy.buffer.start)}, {64, 1});
+      emit_copy(builder, BulkStep::store, "tile", copy, {block.shared_address(copy.buffer.start)},
+                {64, 1});
     }
     // Shared memory must last until it has been read.
     emit_step(builder, BulkStep::commit_stores, {});

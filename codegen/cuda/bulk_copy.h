@@ -19,7 +19,7 @@ struct BulkCopy {
 /// Makes a pointer among the parameters stand for a tensor map that is passed by value.
 void declare_tensor_map(mlir::LLVM::LLVMFuncOp function, unsigned position);
 
-void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy);
+void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy, const Chip& chip);
 /// The other threads may read the buffer after the next barrier.
 void await_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy);
 /// Every thread must get here, once it has written its part of the buffers.

@@ -5,6 +5,7 @@
 #include "codegen/cuda/bulk_copy.h"
 #include "codegen/cuda/emit_stage.h"
 #include "codegen/cuda/memory_access.h"
+#include "codegen/cuda/parameter_table.h"
 #include "codegen/cuda/shared_layout.h"
 #include "codegen/open_extents.h"
 #include "codegen/tile.h"
@@ -18,8 +19,8 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
-/// Each launch copies them all.
-constexpr std::size_t max_open_parameters = 1024;
+/// Each launch copies them all, and more than about 500 would need a table in memory.
+constexpr std::size_t max_open_parameters = 448;
 
 class KernelEmitter {
  public:
@@ -57,7 +58,7 @@ class KernelEmitter {
       }
       if (stage.getResult() && maps_.contains(stage.getResult())) {
         in_flight.push_back(stage.getResult());
-        start_bulk_load(builder_, block_, bulk_copy_of(stage.getResult(), tile));
+        start_bulk_load(builder_, block_, bulk_copy_of(stage.getResult(), tile), target_.chip);
       } else {
         builder_.takes_sizes() ? emit_open_tile_of(stage, tile) : emit_tile_of(stage, tile);
       }
@@ -68,6 +69,7 @@ class KernelEmitter {
     frame_.interface().block.threads = static_cast<int>(block_.threads());
     frame_.interface().scratch_bytes = block_.shared_bytes();
     KernelLoops loops = frame_.finish(target_.arithmetic);
+    loops.interface.block.table_bytes = fit_parameters(frame_.function(), maps_.size());
     for (const unsigned map : llvm::seq(maps_.size())) declare_tensor_map(frame_.function(), map);
     return loops;
   }

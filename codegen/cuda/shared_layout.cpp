@@ -36,7 +36,7 @@ class Planner {
     for (auto stage : kernel.getOps<ir::StageOp>()) {
       if (stage.getResult() && ir::is_buffer(stage.getResult())) add_buffer(stage);
       for (auto store : stage.getOps<ir::StoreOp>()) {
-        if (auto plan = bulk_ ? plan_bulk_store(store) : std::nullopt) {
+        if (auto plan = may_copy_in_bulk() ? plan_bulk_store(store) : std::nullopt) {
           add(store.getDestination(), stage, std::move(plan));
         }
       }
@@ -48,12 +48,19 @@ class Planner {
   }
 
  private:
+  bool may_copy_in_bulk() const {
+    const std::size_t maps = llvm::count_if(
+        layout_.buffers, [](const auto& entry) { return entry.second.bulk.has_value(); });
+    return bulk_ && maps < abi::max_tensor_maps;
+  }
+
   void add_buffer(ir::StageOp stage) {
     const auto outer_axes =
         stage.getOrderAttr().asArrayRef().drop_back(stage.getShape().empty() ? 0 : 1);
     const bool is_transposed =
         llvm::any_of(outer_axes, [&](std::int64_t axis) { return is_read_along(stage, axis); });
-    add(stage.getResult(), stage, bulk_ && !is_transposed ? plan_bulk_load(stage) : std::nullopt);
+    add(stage.getResult(), stage,
+        may_copy_in_bulk() && !is_transposed ? plan_bulk_load(stage) : std::nullopt);
   }
 
   void add(mlir::Value tensor, ir::StageOp stage, std::optional<BulkPlan> bulk) {

@@ -1,11 +1,12 @@
 #include "codegen/cuda/target.h"
 
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 
 namespace braze::codegen::cuda {
 
-/// The first with over 4 KiB of parameters. The oldest driver that the runtime accepts knows it.
+/// The newest that the oldest driver which the runtime accepts knows.
 constexpr int least_ptx_version = 81;
 
 llvm::ArrayRef<Chip> known_chips() {
@@ -42,6 +43,10 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Chip& chip) {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    // From sm_100 on, LLVM would pack pairs of `f32`. The assemblers of CUDA 12.9 and 13.0 fuse a
+    // packed product with a packed sum, even where both ask to be rounded. LLVM has no other switch
+    // for this, but its options are braze's own, since it is linked in and hidden.
+    llvm::cl::getRegisteredOptions().lookup("nvptx-no-f32x2")->addOccurrence(0, "", "true");
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();

@@ -25,6 +25,9 @@ struct Chip {
   std::int64_t shared_bytes = 0;
 
   std::string name() const { return "sm_" + std::to_string(number); }
+  /// Whether a bulk load can name its block's own shared memory. Before PTX 8.6 it must name that
+  /// of a cluster of blocks, which some later chips do only through a call into the driver.
+  bool has_bulk_loads_to_blocks() const { return ptx_version >= 86; }
 };
 
 /// From the oldest to the newest.

@@ -19,6 +19,13 @@ BRAZE_API void synchronize(Device device, Stream stream = nullptr);
 BRAZE_API double time_on_gpu(Device device, const std::function<void()>& enqueue,
                              Stream stream = nullptr);
 
+/// Captures what `enqueue` gives the stream that it is passed as a CUDA graph, and returns the
+/// seconds of each of `replays` replays. The host's time to launch kernels is no part of those.
+/// Throws for any device but a real GPU, and for work that cannot be captured.
+BRAZE_API std::vector<double> time_replays_on_gpu(Device device,
+                                                  const std::function<void(Stream)>& enqueue,
+                                                  int replays);
+
 /// What kernels ask of a GPU's memory, summed over the loads and stores of each warp.
 struct Traffic {
   /// Of global memory, 32 bytes each.

@@ -8,8 +8,8 @@
 namespace braze {
 
 /// Owned memory, which converts to either view. Copies of a tensor share its elements;
-/// `Tensor::copy_of` makes new ones. What braze allocates is aligned to 64 bytes. Freeing a
-/// tensor on a GPU waits for that GPU.
+/// `Tensor::copy_of` makes new ones. What braze allocates is aligned to 64 bytes. On a GPU, a
+/// tensor may be destroyed while calls and copies that use it are still queued.
 class BRAZE_API Tensor {
  public:
   /// An empty `f32` vector.

@@ -14,6 +14,10 @@ Driver& Driver::of(Device device) {
   fail("there is no device {}; expected cpu, cuda or cuda-emulator", device);
 }
 
+Tensor runtime::cuda::upload(const View& view, Device device) {
+  return Tensor::copy_of(view, device, Driver::of(device).own_stream());
+}
+
 void synchronize(Device device, Stream stream) {
   if (device != Device::cpu) Driver::of(device).synchronize(stream);
 }

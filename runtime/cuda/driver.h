@@ -1,11 +1,12 @@
 // All that braze asks of a GPU. A real one and the emulator both stand behind it.
 #pragma once
 
-#include <braze/device.h>
+#include <braze/tensor.h>
 
 #include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "runtime/cuda/kernel_abi.h"
 
@@ -29,18 +30,26 @@ class Driver {
   /// The most that a block can ask for.
   virtual std::int64_t shared_bytes() const = 0;
 
-  /// Freeing it waits for the device.
+  /// The memory is ready for any stream. It outlives the work that was noted before it is dropped.
   virtual std::shared_ptr<std::byte> allocate(std::size_t bytes) = 0;
   /// Memory from a pool, for the work that `stream` gets between these two.
   virtual std::byte* borrow(std::size_t bytes, Stream stream) = 0;
   virtual void give_back(std::byte* memory, Stream stream) noexcept = 0;
 
+  /// Says that what `stream` has been given so far may use any allocation or kernel.
+  virtual void note_work(Stream stream) noexcept = 0;
+  /// For work that braze does and waits for outside any call. Unlike the default stream, it does
+  /// not disturb a graph that another stream is capturing.
+  virtual Stream own_stream() = 0;
+
   /// Either side may be on the host.
   virtual void copy(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
   virtual void zero(void* memory, std::size_t bytes, Stream stream) = 0;
+  /// Unlike `copy`, this reads `words` at once, so a graph that captures it keeps their values.
+  virtual void write(void* to, std::span<const std::int64_t> words, Stream stream) = 0;
 
   virtual TensorMap encode(const TensorTiling& tiling, void* address) = 0;
-  /// `kernel` is what `load_ptx` gave or, for the emulator, points to an `EmulatedEntry`.
+  /// `kernel` is what `load_ptx` gave or, for the emulator, points to an `EmulatedKernel`.
   /// `parameters` has the address of each, and they take `parameter_bytes` in all.
   virtual void launch(const void* kernel, const Grid& grid, void** parameters,
                       std::size_t parameter_bytes, Stream stream) = 0;
@@ -50,6 +59,19 @@ class Driver {
 
  protected:
   ~Driver() = default;
+};
+
+/// Notes the work in a stream at the end of a scope, whether or not all of it could be queued.
+class WorkScope {
+ public:
+  WorkScope(Driver& driver, Stream stream) : driver_(driver), stream_(stream) {}
+  WorkScope(const WorkScope&) = delete;
+  WorkScope& operator=(const WorkScope&) = delete;
+  ~WorkScope() { driver_.note_work(stream_); }
+
+ private:
+  Driver& driver_;
+  Stream stream_;
 };
 
 /// Memory that is borrowed until the end of a scope. Null for no bytes.
@@ -75,6 +97,9 @@ class Loan {
 
 Driver& emulator();
 Driver& gpu(int index);
+
+/// A dense copy of `view` on `device`, made in `Driver::own_stream` and complete on return.
+Tensor upload(const View& view, Device device);
 
 /// Has the driver compile the kernel `entry` for a GPU. It stays loaded while any copy lives.
 std::shared_ptr<const void> load_ptx(int index, const std::string& ptx, const std::string& entry);

@@ -2,8 +2,9 @@
 //
 // A kernel's parameters are its tensor maps, and then 64-bit words: the address of each buffer; the
 // bits of each input of rank 0, which count where its address is null; the address of a status
-// word; and the kernel's own parameters, of which it may take only the low bytes. Blocks and
-// threads are numbered along x only.
+// word; and the kernel's own parameters, of which it may take only the low bytes. If they would
+// take more than `max_parameter_bytes`, the words lie in global memory instead, and their address
+// follows the maps. Blocks and threads are numbered along x only.
 #pragma once
 
 #include <array>
@@ -25,7 +26,10 @@ inline constexpr int bank_count = 32;
 
 inline constexpr std::int64_t max_blocks = (std::int64_t{1} << 31) - 1;
 inline constexpr int max_block_threads = 1024;
-inline constexpr std::size_t max_parameter_bytes = 32764;
+/// What every chip and driver takes.
+inline constexpr std::size_t max_parameter_bytes = 4096;
+/// They cannot move to global memory with the words, so they get only half of the parameters.
+inline constexpr std::size_t max_tensor_maps = 16;
 /// The most shared memory that any chip gives a block.
 inline constexpr std::int64_t max_shared_bytes = 227 << 10;
 
@@ -65,6 +69,8 @@ struct BlockInterface {
   /// The positions among the buffers of the inputs of rank 0.
   std::vector<std::size_t> numbers;
   std::vector<TensorTiling> tilings;
+  /// The size of the words if they lie in global memory, and otherwise 0.
+  std::size_t table_bytes = 0;
 };
 
 /// A load or a store instruction, as the emulator is told of it.
@@ -105,5 +111,11 @@ struct EmulatedThread {
 
 /// `parameters` has the address of each, as for `cuLaunchKernel`.
 using EmulatedEntry = void (*)(EmulatedThread* thread, void* const* parameters);
+
+struct EmulatedKernel {
+  EmulatedEntry entry = nullptr;
+  /// The most shared memory that a block gets on the chip that the kernel was compiled for.
+  std::int64_t shared_bytes = max_shared_bytes;
+};
 
 }  // namespace braze::runtime::cuda

@@ -17,6 +17,17 @@ std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
+/// The toolkit has a `libcuda` to link against, whose functions all fail, even those that name
+/// errors.
+void require_real_driver(int result, const Libcuda& api) {
+  if (result != cu::error_stub_library) return;
+  Dl_info found{.dli_fname = "libcuda.so.1"};
+  dladdr(reinterpret_cast<void*>(api.driver_version), &found);
+  fail<RuntimeError>(
+      "there is no CUDA driver: {} is the toolkit's stub; take its folder off the library path",
+      quote(found.dli_fname));
+}
+
 Libcuda load() {
   void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail<RuntimeError>("there is no CUDA driver: {}", dlerror());
@@ -25,7 +36,9 @@ Libcuda load() {
   Libcuda api;
   int version = 0;
   resolve(api.driver_version, library, "cuDriverGetVersion");
-  if (api.driver_version(&version) == cu::success && version < oldest_driver) {
+  const int answer = api.driver_version(&version);
+  require_real_driver(answer, api);
+  if (answer == cu::success && version < oldest_driver) {
     fail<RuntimeError>("the CUDA driver is too old: it has CUDA {}; expected {} or later",
                        version_text(version), version_text(oldest_driver));
   }
@@ -35,6 +48,7 @@ Libcuda load() {
 #undef BRAZE_RESOLVE
 
   const int result = api.init(0);
+  require_real_driver(result, api);
   if (result == cu::error_no_device) fail<RuntimeError>("the CUDA driver finds no device");
   api.check(result, "start");
   return api;

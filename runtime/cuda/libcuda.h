@@ -9,6 +9,8 @@
 struct CUctx_st;
 struct CUevent_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
 struct CUmemPoolHandle_st;
 struct CUmod_st;
 struct CUstream_st;
@@ -20,23 +22,30 @@ struct TensorMap;
 
 using DevicePointer = unsigned long long;
 
-/// CUDA 12.1, the first to take PTX 8.1 and over 4 KiB of parameters.
+/// CUDA 12.1, the first to take PTX 8.1.
 inline constexpr int oldest_driver = 12010;
 
 /// Each is the number of the driver's enumerator of much the same name.
 namespace cu {
 inline constexpr int success = 0;
 inline constexpr int error_out_of_memory = 2;
+inline constexpr int error_stub_library = 34;
 inline constexpr int error_no_device = 100;
+inline constexpr int error_not_ready = 600;
 inline constexpr int compute_capability_major = 75;
 inline constexpr int compute_capability_minor = 76;
 inline constexpr int max_shared_memory_per_block_optin = 97;
+inline constexpr int memory_pools_supported = 115;
 inline constexpr int max_dynamic_shared_size_bytes = 8;
 inline constexpr int jit_error_log_buffer = 5;
 inline constexpr int jit_error_log_buffer_size_bytes = 6;
 inline constexpr int mempool_release_threshold = 4;
 inline constexpr int allocation_type_pinned = 1;
 inline constexpr int location_type_device = 1;
+inline constexpr int capture_mode_relaxed = 2;
+inline constexpr int capture_status_none = 0;
+inline constexpr unsigned event_disable_timing = 2;
+inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr int tensor_map_uint8 = 0;
 inline constexpr int tensor_map_uint16 = 1;
 inline constexpr int tensor_map_uint32 = 2;
@@ -67,7 +76,7 @@ struct PoolProperties {
   X(retain_primary_context, cuDevicePrimaryCtxRetain, "", CUctx_st**, int) \
   X(push_context, cuCtxPushCurrent, "_v2", CUctx_st*) \
   X(pop_context, cuCtxPopCurrent, "_v2", CUctx_st**) \
-  X(synchronize_context, cuCtxSynchronize, "", void) \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, "", int*) \
   X(allocate, cuMemAlloc, "_v2", DevicePointer*, std::size_t) \
   X(free, cuMemFree, "_v2", DevicePointer) \
   X(create_pool, cuMemPoolCreate, "", CUmemPoolHandle_st**, const PoolProperties*) \
@@ -86,10 +95,22 @@ struct PoolProperties {
     int, int, int) \
   X(launch, cuLaunchKernel, "", CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, unsigned, CUstream_st*, void**, void**) \
+  X(create_stream, cuStreamCreate, "", CUstream_st**, unsigned) \
+  X(destroy_stream, cuStreamDestroy, "_v2", CUstream_st*) \
+  X(stream_id, cuStreamGetId, "", CUstream_st*, unsigned long long*) \
+  X(is_capturing, cuStreamIsCapturing, "", CUstream_st*, int*) \
+  X(begin_capture, cuStreamBeginCapture, "_v2", CUstream_st*, int) \
+  X(end_capture, cuStreamEndCapture, "", CUstream_st*, CUgraph_st**) \
+  X(destroy_graph, cuGraphDestroy, "", CUgraph_st*) \
+  X(instantiate_graph, cuGraphInstantiateWithFlags, "", CUgraphExec_st**, CUgraph_st*, \
+    unsigned long long) \
+  X(destroy_graph_executable, cuGraphExecDestroy, "", CUgraphExec_st*) \
+  X(launch_graph, cuGraphLaunch, "", CUgraphExec_st*, CUstream_st*) \
   X(synchronize_stream, cuStreamSynchronize, "", CUstream_st*) \
   X(create_event, cuEventCreate, "", CUevent_st**, unsigned) \
   X(destroy_event, cuEventDestroy, "_v2", CUevent_st*) \
   X(record_event, cuEventRecord, "", CUevent_st*, CUstream_st*) \
+  X(query_event, cuEventQuery, "", CUevent_st*) \
   X(synchronize_event, cuEventSynchronize, "", CUevent_st*) \
   X(elapsed_time, cuEventElapsedTime, "", float*, CUevent_st*, CUevent_st*)
 // clang-format on

@@ -50,6 +50,11 @@ void enqueue(Driver& driver, const Program& program, const Launch& launch, Works
 
   call.parameter_addresses.clear();
   for (TensorMap& map : call.tensor_maps) call.parameter_addresses.push_back(&map);
+  const Loan table(driver, launch.block.table_bytes, call.stream);
+  if (table.data() != nullptr) {
+    driver.write(table.data(), words, call.stream);
+    words.assign(1, reinterpret_cast<std::intptr_t>(table.data()));
+  }
   for (std::int64_t& word : words) call.parameter_addresses.push_back(&word);
   driver.launch(launch.code.get(), {launch.tiles, launch.block.threads, launch.scratch_bytes},
                 call.parameter_addresses.data(),
@@ -78,6 +83,7 @@ void run_program(const Program& program, Workspace& call,
                  std::span<std::atomic<std::int64_t>> nanoseconds) {
   Driver& driver = Driver::of(program.device);
   leave_the_host(program, call);
+  const WorkScope work(driver, call.stream);
 
   // Each kernel has a status word of its own, so that one wait serves them all.
   const std::vector<Launch>& launches = program.launches;

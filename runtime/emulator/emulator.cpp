@@ -25,11 +25,17 @@ class Emulator final : public Driver {
   }
   void give_back(std::byte* memory, Stream /*stream*/) noexcept override { FreeBlock()(memory); }
 
+  void note_work(Stream /*stream*/) noexcept override {}
+  Stream own_stream() override { return nullptr; }
+
   void copy(void* to, const void* from, std::size_t bytes, Stream /*stream*/) override {
     if (bytes > 0) std::memcpy(to, from, bytes);
   }
   void zero(void* memory, std::size_t bytes, Stream /*stream*/) override {
     if (bytes > 0) std::memset(memory, 0, bytes);
+  }
+  void write(void* to, std::span<const std::int64_t> words, Stream stream) override {
+    copy(to, words.data(), words.size_bytes(), stream);
   }
 
   TensorMap encode(const TensorTiling& tiling, void* address) override {
@@ -38,11 +44,12 @@ class Emulator final : public Driver {
 
   void launch(const void* kernel, const Grid& grid, void** parameters, std::size_t parameter_bytes,
               Stream /*stream*/) override {
+    const auto [entry, shared_limit] = *static_cast<const EmulatedKernel*>(kernel);
     check_limit("blocks", grid.blocks, 1, max_blocks);
     check_limit("threads in a block", grid.threads, 1, max_block_threads);
-    check_limit("bytes of shared memory", grid.shared_bytes, 0, shared_bytes());
+    check_limit("bytes of shared memory", grid.shared_bytes, 0, shared_limit);
     check_limit("bytes of parameters", parameter_bytes, 0, max_parameter_bytes);
-    run_grid(*static_cast<const EmulatedEntry*>(kernel), grid, parameters);
+    run_grid(entry, grid, parameters);
   }
 
   void synchronize(Stream /*stream*/) override {}

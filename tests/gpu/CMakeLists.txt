@@ -16,6 +16,12 @@ set_target_properties(braze_mock_cuda PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
 braze_add_test(driver SOURCES driver_test.cpp LIBRARIES braze::braze braze_mock_cuda)
 
+# It needs a GPU, so it is built here and run by the bundle. It calls the driver beside the shared
+# library, as a user's program does.
+add_executable(test-hardware hardware_test.cpp
+  ../../runtime/cuda/context.cpp ../../runtime/cuda/libcuda.cpp ../../runtime/fail.cpp)
+target_link_libraries(test-hardware PRIVATE braze_test_main braze::braze fmt::fmt ${CMAKE_DL_LIBS})
+
 find_path(BRAZE_CUDA_INCLUDE cuda.h PATHS /usr/local/cuda/include DOC "Only the tests use cuda.h")
 add_executable(test-cuda-header cuda_header_test.cpp)
 target_include_directories(test-cuda-header PRIVATE ${PROJECT_SOURCE_DIR})

@@ -44,6 +44,13 @@ BRAZE_LIBCUDA_FUNCTIONS(CHECK)
 
 static_assert(cu::success == CUDA_SUCCESS);
 static_assert(cu::error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(cu::error_stub_library == CUDA_ERROR_STUB_LIBRARY);
+static_assert(cu::error_not_ready == CUDA_ERROR_NOT_READY);
+static_assert(cu::memory_pools_supported == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+static_assert(cu::capture_mode_relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
+static_assert(cu::capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
+static_assert(cu::event_disable_timing == CU_EVENT_DISABLE_TIMING);
+static_assert(cu::stream_non_blocking == CU_STREAM_NON_BLOCKING);
 static_assert(cu::error_no_device == CUDA_ERROR_NO_DEVICE);
 static_assert(cu::compute_capability_major == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(cu::compute_capability_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

@@ -5,6 +5,7 @@
 
 #include "tests/gpu/mock_cuda.h"
 #include "tests/runtime/checks.h"
+#include "tests/support/large_graphs.h"
 
 #define CHECK_FAILS(statement, part) \
   BOOST_TEST(contains(message_of<RuntimeError>([&] { statement; }), part))
@@ -31,11 +32,22 @@ Function scaling(CompileOptions options = {.device = Device::cuda}) {
   return jit([](const Expr& x, const Expr& factor) { return x * factor; }, std::move(options));
 }
 
+/// Lets every launch finish, and braze find that out.
+void finish_all() {
+  cuda.unfinished.clear();
+  for (const Device device : {Device::cuda, second}) synchronize(device);
+}
+
 /// Every test must leave the thread's context as it was, and free what it allocated.
 struct Tidy {
   void teardown() const {
     cuda.failures.clear();
+    cuda.capturing.clear();
+    finish_all();
+    BOOST_TEST(std::exchange(cuda.offences, {}) == std::vector<std::string>(),
+               boost::test_tools::per_element());
     BOOST_TEST(cuda.contexts.empty());
+    BOOST_TEST(cuda.capture_mode == 0);
     BOOST_TEST(cuda.memory.empty());
     BOOST_TEST(cuda.events == 0);
   }
@@ -54,6 +66,10 @@ BOOST_AUTO_TEST_CASE(a_driver_that_cannot_start_is_an_error_and_the_cpu_still_wo
   cuda.chips.clear();
   CHECK_FAILS(scaling().prepare({{DType::f32, {3}}, 2}), "the CUDA driver finds no device");
   BOOST_TEST(describe_gpus() == "none: the CUDA driver finds no device");
+  cuda = healthy;
+  cuda.failures["cuDriverGetVersion"] = 34;
+  BOOST_TEST(
+      contains(describe_gpus(), "libcuda.so.1\" is the toolkit's stub; take its folder off"));
   cuda = healthy;
   cuda.failures["cuInit"] = 999;
   CHECK_FAILS(synchronize(Device::cuda), "CUDA cannot start: the mock refuses (CUDA_ERROR_MOCK)");
@@ -83,12 +99,13 @@ BOOST_AUTO_TEST_CASE(each_device_gets_its_own_chip_and_context) {
   CHECK_REFUSED(prepare({.chip = "sm_90"}), "for a GPU, but the device is cpu");
 }
 
-BOOST_AUTO_TEST_CASE(a_warm_call_is_one_launch_in_the_callers_stream) {
+BOOST_AUTO_TEST_CASE(a_warm_call_is_one_launch_and_one_event_in_the_callers_stream) {
   const Function scale = scaling();
   const Tensor x(DType::f32, {64, 1000}, Device::cuda);
   Tensor y(DType::f32, {64, 1000}, Device::cuda);
-  scale.run({x, 1.0F}, {y});
-  BOOST_TEST(calls_in([&] { scale.run({x, 2.5F}, {y}, stream); }) == "cuLaunchKernel");
+  scale.run({x, 1.0F}, {y}, stream);
+  BOOST_TEST(calls_in([&] { scale.run({x, 2.5F}, {y}, stream); }) ==
+             "cuLaunchKernel cuEventRecord");
   const MockCuda::Launch& launch = cuda.launches.front();
   BOOST_TEST(launch.stream == stream);
   for (const std::uint64_t word :
@@ -99,9 +116,9 @@ BOOST_AUTO_TEST_CASE(a_warm_call_is_one_launch_in_the_callers_stream) {
 BOOST_AUTO_TEST_CASE(temporaries_and_copies_are_borrowed_in_stream_order) {
   const Function total = jit([](const Expr& x) { return sum(x); }, {.device = Device::cuda});
   Tensor x(DType::f32, {100000}, Device::cuda);
-  Tensor y = total(x);
+  Tensor y = total.call({x}, stream).front();
   BOOST_TEST(calls_in([&] { total.run({x}, {y}, stream); }) ==
-             "cuMemAllocFromPoolAsync cuLaunchKernel cuLaunchKernel cuMemFreeAsync");
+             "cuMemAllocFromPoolAsync cuLaunchKernel cuLaunchKernel cuMemFreeAsync cuEventRecord");
 
   const Function scale = scaling();
   const auto shift = [&] {
@@ -109,7 +126,76 @@ BOOST_AUTO_TEST_CASE(temporaries_and_copies_are_borrowed_in_stream_order) {
   };
   shift();
   BOOST_TEST(calls_in(shift) ==
-             "cuMemAllocFromPoolAsync cuMemcpyAsync cuLaunchKernel cuMemFreeAsync");
+             "cuMemAllocFromPoolAsync cuMemcpyAsync cuLaunchKernel cuEventRecord cuMemFreeAsync");
+}
+
+BOOST_AUTO_TEST_CASE(a_device_without_pools_allocates_its_temporaries) {
+  const Function total = jit([](const Expr& x) { return sum(x); }, {.device = second});
+  const Tensor x(DType::f32, {100000}, second);
+  Tensor y = total.call({x}, stream).front();
+  BOOST_TEST(
+      calls_in([&] { total.run({x}, {y}, stream); }) ==
+      "cuMemAlloc_v2 cuLaunchKernel cuLaunchKernel cuStreamSynchronize cuMemFree_v2 cuEventRecord");
+  cuda.capturing = {stream};
+  CHECK_FAILS(total.run({x}, {y}, stream), "cuda:1 has no memory pools, so a call that needs");
+  cuda.capturing.clear();
+}
+
+BOOST_AUTO_TEST_CASE(a_tensor_is_freed_after_the_work_in_every_stream_and_without_waiting) {
+  const Function scale = scaling();
+  Stream const other = reinterpret_cast<Stream>(0x6000);  // NOLINT(misc-misplaced-const)
+  Tensor x(DType::f32, {8}, Device::cuda);
+  Tensor y(DType::f32, {8}, Device::cuda);
+  const std::uint64_t address = address_of(x);
+  scale.run({x, 2}, {y}, stream);
+  scale.run({x, 2}, {y}, other);
+  BOOST_TEST(!contains(calls_in([&] { x = Tensor(); }), "Synchronize"));
+  synchronize(Device::cuda, other);
+  BOOST_TEST(cuda.memory.contains(address));
+
+  // Work that comes after the tensor has gone does not keep it.
+  const auto earlier = cuda.unfinished.begin();
+  scale.run({y, 2}, {y}, stream);
+  cuda.unfinished.erase(earlier);
+  synchronize(Device::cuda, other);
+  BOOST_TEST(!cuda.memory.contains(address));
+}
+
+BOOST_AUTO_TEST_CASE(memory_that_waits_to_be_freed_is_not_missed) {
+  scaling()(Tensor(DType::f32, {8}, Device::cuda), 2);
+  BOOST_TEST(cuda.memory.size() == 2);
+  cuda.failures["cuMemAlloc_v2"] = 2;
+  BOOST_TEST(contains(
+      calls_in([] { CHECK_FAILS(Tensor(DType::f32, {8}, Device::cuda), "out of memory"); }),
+      "cuMemFree_v2 cuEventDestroy_v2 cuMemAlloc_v2"));
+  BOOST_TEST(cuda.memory.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_failed_call_keeps_what_its_first_kernels_use) {
+  const Function pick =
+      jit([](const Expr& a, const Expr& i) { return gather(a, i, 0); }, {.device = Device::cuda});
+  cuda.failures["cuMemcpyAsync"] = 700;
+  CHECK_FAILS(pick(Tensor(DType::f32, {9}, Device::cuda), Tensor(DType::i64, {7}, Device::cuda)),
+              "CUDA cannot copy");
+  BOOST_TEST(cuda.memory.size() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(nothing_invalidates_a_capture) {
+  const Tensor table = Tensor::copy_of(View(counting<float>(3), {3}));
+  const KernelCacheOptions usual = kernel_cache_options();
+  set_kernel_cache_options({.memory_entries = 0, .folder = ""});
+  cuda.capturing = {stream};
+  {
+    const Function add =
+        jit([&](const Expr& x) { return x - x.graph().constant(table); }, {.device = Device::cuda});
+    const std::vector<Tensor> samples = {Tensor(DType::f32, {2, 3}, Device::cuda),
+                                         Tensor(DType::f32, {5, 3}, Device::cuda)};
+    add.call({Collator().borrow(samples).values()}, stream);
+  }
+  set_kernel_cache_options(usual);
+  BOOST_TEST(cuda.memory.empty());
+  BOOST_TEST(cuda.modules == 0);
+  BOOST_TEST(cuda.offences.empty());
 }
 
 BOOST_AUTO_TEST_CASE(only_a_gather_that_may_throw_waits) {
@@ -158,9 +244,10 @@ BOOST_AUTO_TEST_CASE(copies_that_touch_the_host_are_complete_on_return) {
   Tensor beside = Tensor::uninitialized(DType::i32, Layout::dense({2, 3}), Device::cuda);
   BOOST_TEST(calls_in([&] { copy(View(values, {2, 3}), there, stream); }) ==
              "cuMemcpyAsync cuStreamSynchronize");
-  BOOST_TEST(calls_in([&] { copy(there, beside, stream); }) == "cuMemcpyAsync");
+  BOOST_TEST(calls_in([&] { copy(there, beside, stream); }) ==
+             "cuMemcpyAsync cuEventCreate cuEventRecord");
   CHECK_ELEMENTS(Tensor::copy_of(beside.view().flip(1), Device::cpu), 2, 1, 0, 5, 4, 3);
-  BOOST_TEST(calls_in([&] { beside = Tensor(); }) == "cuCtxSynchronize cuMemFree_v2");
+  BOOST_TEST(calls_in([&] { beside = Tensor(); }) == "cuMemFree_v2");
   BOOST_TEST(Tensor::copy_of(Tensor(DType::f32, {0}, Device::cuda), Device::cpu).shape() ==
              Shape{0});
 }
@@ -199,15 +286,41 @@ BOOST_AUTO_TEST_CASE(kernels_are_timed_with_events) {
   CHECK_REFUSED(time_on_gpu(Device::cuda_emulator, call), "cuda-emulator is no GPU");
 }
 
-BOOST_AUTO_TEST_CASE(an_evicted_kernel_is_unloaded_once_the_device_is_idle) {
+BOOST_AUTO_TEST_CASE(replays_are_timed_without_the_host) {
+  const Function scale = scaling();
+  Tensor x(DType::f32, {8}, Device::cuda);
+  const auto thrice = [&](Stream captured) {
+    for (int i = 0; i < 3; ++i) scale.run({x, 2}, {x}, captured);
+  };
+  cuda.launches.clear();
+  BOOST_TEST(time_replays_on_gpu(Device::cuda, thrice, 2) == (std::vector{3e-3, 3e-3}));
+  BOOST_TEST(cuda.launches.size() == 3);
+  CHECK_REFUSED(time_replays_on_gpu(Device::cuda, [&](Stream) { scale(x); }, 1), "argument");
+  BOOST_TEST(cuda.capturing.empty());
+  CHECK_REFUSED(time_replays_on_gpu(Device::cpu, thrice, 1), "cpu is no GPU");
+}
+
+BOOST_AUTO_TEST_CASE(an_evicted_kernel_is_unloaded_once_its_launches_are_finished) {
   scaling()(Tensor(DType::f64, {8}, Device::cuda), 2);
   const KernelCacheOptions usual = kernel_cache_options();
   KernelCacheOptions none = usual;
   none.memory_entries = 0;
-  BOOST_TEST(contains(calls_in([&] { set_kernel_cache_options(none); }),
-                      "cuCtxSynchronize cuModuleUnload"));
+  set_kernel_cache_options(none);
+  BOOST_TEST(cuda.modules > 0);
+  finish_all();
   BOOST_TEST(cuda.modules == 0);
   set_kernel_cache_options(usual);
+}
+
+// This comes last, since the kernel that writes tables stays loaded.
+BOOST_AUTO_TEST_CASE(a_table_of_parameters_is_written_by_launches_that_a_graph_can_capture) {
+  const Executable join = compile(test::concat_of_constants(600), {.device = Device::cuda});
+  const Tensor x(DType::f32, {1}, Device::cuda);
+  BOOST_TEST(!contains(calls_in([&] { join(x); }), "cuMemcpy"));
+  BOOST_REQUIRE(cuda.launches.size() == 4);
+  const std::uint64_t table = cuda.launches.back().parameters.at(0);
+  for (std::size_t i = 0; i < 3; ++i)
+    BOOST_TEST(cuda.launches[i].parameters.front() == table + (2048 * i));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

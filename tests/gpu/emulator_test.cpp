@@ -16,12 +16,14 @@ using Kernel = std::function<void(EmulatedThread&)>;
 constexpr const char* no_fault = "(nothing was thrown)";
 alignas(128) std::array<std::byte, 8192> global;
 
-void launch(const Grid& grid, Kernel kernel, std::size_t parameter_bytes = 8) {
+void launch(const Grid& grid, Kernel kernel, std::size_t parameter_bytes = 8,
+            std::int64_t shared_limit = max_shared_bytes) {
   const EmulatedEntry entry = [](EmulatedThread* thread, void* const* parameters) {
     (*static_cast<Kernel*>(parameters[0]))(*thread);
   };
   void* parameter = &kernel;
-  emulator().launch(static_cast<const void*>(&entry), grid, &parameter, parameter_bytes, nullptr);
+  const EmulatedKernel loaded{entry, shared_limit};
+  emulator().launch(&loaded, grid, &parameter, parameter_bytes, nullptr);
 }
 
 std::string fault_of(const Kernel& kernel, const Grid& grid = {2, 64, 8192},
@@ -95,12 +97,15 @@ BOOST_AUTO_TEST_CASE(a_race_is_reported_even_if_its_order_was_lucky) {
 
 BOOST_AUTO_TEST_CASE(a_launch_past_the_limits_is_reported) {
   const Kernel nothing = [](EmulatedThread&) {};
-  BOOST_TEST(fault_of(nothing, {1, 1024, 227 << 10}, 32764) == no_fault);
+  BOOST_TEST(fault_of(nothing, {1, 1024, 227 << 10}, 4096) == no_fault);
   BOOST_TEST(contains(fault_of(nothing, {1L << 31, 32, 0}), "2147483648 blocks"));
   BOOST_TEST(contains(fault_of(nothing, {0, 32, 0}), "0 blocks"));
   BOOST_TEST(contains(fault_of(nothing, {1, 1025, 0}), "1025 threads in a block"));
   BOOST_TEST(contains(fault_of(nothing, {1, 32, 228 << 10}), "bytes of shared memory"));
-  BOOST_TEST(contains(fault_of(nothing, {1, 32, 0}, 32768), "bytes of parameters"));
+  BOOST_TEST(contains(fault_of(nothing, {1, 32, 0}, 4104), "bytes of parameters"));
+  BOOST_TEST(contains(
+      testing::message_of<RuntimeError>([&] { launch({1, 32, 65 << 10}, nothing, 8, 64 << 10); }),
+      "66560 bytes of shared memory; CUDA allows 0 to 65536"));
 }
 
 BOOST_AUTO_TEST_CASE(sectors_are_counted_for_each_access_of_each_warp) {

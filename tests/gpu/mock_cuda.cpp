@@ -1,5 +1,6 @@
 #include "tests/gpu/mock_cuda.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -13,6 +14,7 @@ struct CUmod_st {
   CUfunc_st function;
 };
 struct CUevent_st {
+  CUstream_st* stream = nullptr;
   std::size_t launches = 0;
 };
 
@@ -26,6 +28,7 @@ namespace cu = braze::runtime::cuda::cu;
 constexpr int invalid_value = 1;
 constexpr int invalid_context = 201;
 constexpr int not_found = 500;
+constexpr int not_supported = 801;
 
 braze::testing::MockCuda& state = braze::testing::mock_cuda();
 
@@ -42,6 +45,31 @@ int call(const char* symbol, const auto& body, bool needs_context = true) {
     return cu::success;
   } else {
     return body();
+  }
+}
+
+/// For the calls that a capture on any thread forbids, unless this thread's mode is relaxed.
+int unsafe_call(const char* symbol, const auto& body) {
+  if (!state.capturing.empty() && state.capture_mode != cu::capture_mode_relaxed)
+    state.offences.push_back(std::string(symbol) + " during a capture");
+  return call(symbol, body);
+}
+
+int call_in(CUstream_st* stream, const char* symbol, const auto& body) {
+  if (!state.capturing.empty() && stream == nullptr)
+    state.offences.push_back(std::string(symbol) + " in the default stream during a capture");
+  return call(symbol, body);
+}
+
+auto is_before(const CUevent_st& event) {
+  return [event](const auto& launch) {
+    return launch.second.stream == event.stream && launch.first < event.launches;
+  };
+}
+
+void require_unused(const char* what, const auto& uses) {
+  for (const auto& [number, launch] : state.unfinished) {
+    if (uses(launch)) state.offences.push_back(std::string(what) + " is freed while in use");
   }
 }
 
@@ -100,9 +128,11 @@ int cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
   return call(__func__, [&] { *bytes = 1 << 30; }, false);
 }
 int cuDeviceGetAttribute(int* value, int which, int device) {
-  const std::map<int, int> values = {{cu::compute_capability_major, state.chips.at(device) / 10},
-                                     {cu::compute_capability_minor, state.chips.at(device) % 10},
-                                     {cu::max_shared_memory_per_block_optin, shared_limit(device)}};
+  const std::map<int, int> values = {
+      {cu::compute_capability_major, state.chips.at(device) / 10},
+      {cu::compute_capability_minor, state.chips.at(device) % 10},
+      {cu::max_shared_memory_per_block_optin, shared_limit(device)},
+      {cu::memory_pools_supported, device == state.without_pools ? 0 : 1}};
   return call(__func__, [&] { *value = values.at(which); }, false);
 }
 
@@ -117,20 +147,64 @@ int cuCtxPopCurrent_v2(CUctx_st** /*context*/) {
   state.contexts.pop_back();
   return cu::success;
 }
-int cuCtxSynchronize() {
+int cuThreadExchangeStreamCaptureMode(int* mode) {
+  std::swap(*mode, state.capture_mode);
+  return cu::success;
+}
+
+int cuStreamCreate(CUstream_st** stream, unsigned flags) {
+  static std::uintptr_t last = 0x10000;
+  *stream = reinterpret_cast<CUstream_st*>(++last);
+  return flags == cu::stream_non_blocking ? cu::success : invalid_value;
+}
+int cuStreamDestroy_v2(CUstream_st* /*stream*/) {
   return call(__func__, [] {});
 }
-int cuStreamSynchronize(CUstream_st* /*stream*/) {
+int cuStreamGetId(CUstream_st* stream, unsigned long long* id) {
+  *id = reinterpret_cast<std::uintptr_t>(stream);
+  return cu::success;
+}
+int cuStreamSynchronize(CUstream_st* stream) {
+  return unsafe_call(
+      __func__, [&] { std::erase_if(state.unfinished, is_before({stream, state.launches_ever})); });
+}
+
+int cuStreamIsCapturing(CUstream_st* stream, int* status) {
+  *status = state.capturing.contains(stream) ? 1 : cu::capture_status_none;
+  return cu::success;
+}
+int cuStreamBeginCapture_v2(CUstream_st* stream, int /*mode*/) {
+  return call(__func__, [&] { state.capturing.insert(stream); });
+}
+/// A graph is the number of its launches.
+int cuStreamEndCapture(CUstream_st* stream, CUgraph_st** graph) {
+  *graph = reinterpret_cast<CUgraph_st*>(state.launches.size());
+  return call(__func__, [&] { state.capturing.erase(stream); });
+}
+int cuGraphInstantiateWithFlags(CUgraphExec_st** executable, CUgraph_st* graph,
+                                unsigned long long /*flags*/) {
+  return call(__func__, [&] { *executable = reinterpret_cast<CUgraphExec_st*>(graph); });
+}
+int cuGraphLaunch(CUgraphExec_st* executable, CUstream_st* /*stream*/) {
+  return call(__func__, [&] { state.launches_ever += reinterpret_cast<std::size_t>(executable); });
+}
+int cuGraphDestroy(CUgraph_st* /*graph*/) {
+  return call(__func__, [] {});
+}
+int cuGraphExecDestroy(CUgraphExec_st* /*executable*/) {
   return call(__func__, [] {});
 }
 
 int cuMemAlloc_v2(DevicePointer* address, std::size_t bytes) {
-  return call(__func__, [&] { return allocate(address, bytes); });
+  return unsafe_call(__func__, [&] { return allocate(address, bytes); });
 }
 int cuMemFree_v2(DevicePointer address) {
-  return call(__func__, [&] { return release(address); });
+  require_unused("memory",
+                 [&](auto& launch) { return std::ranges::count(launch.parameters, address); });
+  return unsafe_call(__func__, [&] { return release(address); });
 }
 int cuMemPoolCreate(CUmemPoolHandle_st** pool, const PoolProperties* properties) {
+  if (properties->location == state.without_pools) return not_supported;
   return call(__func__,
               [&] { *pool = reinterpret_cast<CUmemPoolHandle_st*>(properties->location + 1L); });
 }
@@ -147,13 +221,11 @@ int cuMemAllocFromPoolAsync(DevicePointer* address, std::size_t bytes, CUmemPool
 int cuMemFreeAsync(DevicePointer address, CUstream_st* /*stream*/) {
   return call(__func__, [&] { return release(address); });
 }
-int cuMemcpyAsync(DevicePointer to, DevicePointer from, std::size_t bytes,
-                  CUstream_st* /*stream*/) {
-  return call(__func__, [&] { std::memcpy(on_host(to), on_host(from), bytes); });
+int cuMemcpyAsync(DevicePointer to, DevicePointer from, std::size_t bytes, CUstream_st* stream) {
+  return call_in(stream, __func__, [&] { std::memcpy(on_host(to), on_host(from), bytes); });
 }
-int cuMemsetD8Async(DevicePointer to, unsigned char value, std::size_t bytes,
-                    CUstream_st* /*stream*/) {
-  return call(__func__, [&] { std::memset(on_host(to), value, bytes); });
+int cuMemsetD8Async(DevicePointer to, unsigned char value, std::size_t bytes, CUstream_st* stream) {
+  return call_in(stream, __func__, [&] { std::memset(on_host(to), value, bytes); });
 }
 
 int cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned count, int* options,
@@ -167,7 +239,8 @@ int cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned count, int
   });
 }
 int cuModuleUnload(CUmod_st* module) {
-  return call(__func__, [&] {
+  require_unused("code", [&](auto& launch) { return launch.ptx == module->function.ptx; });
+  return unsafe_call(__func__, [&] {
     delete module;
     --state.modules;
   });
@@ -206,13 +279,17 @@ int cuLaunchKernel(CUfunc_st* function, unsigned blocks, unsigned blocks_y, unsi
     const std::string& ptx = function->ptx;
     if (blocks == 0 || blocks_y * blocks_z * threads_y * threads_z != 1 || extra != nullptr ||
         shared_bytes > function->shared_limit ||
-        ptx.find(".maxntid " + std::to_string(threads) + '\n') == std::string::npos) {
+        (ptx.find(".maxntid ") != std::string::npos &&
+         ptx.find(".maxntid " + std::to_string(threads) + '\n') == std::string::npos)) {
       return invalid_value;
     }
     auto& launch = state.launches.emplace_back(ptx, blocks, threads, shared_bytes, stream);
     for (auto at = ptx.find("\t.param "); at != std::string::npos;
          at = ptx.find("\t.param ", at + 1))
       launch.parameters.push_back(*static_cast<std::uint64_t*>(*parameters++));
+    if (launch.parameters.size() * sizeof(std::uint64_t) > 4096) return invalid_value;
+    if (!state.capturing.contains(stream)) state.unfinished[state.launches_ever] = launch;
+    ++state.launches_ever;
     return cu::success;
   });
 }
@@ -229,11 +306,18 @@ int cuEventDestroy_v2(CUevent_st* event) {
     --state.events;
   });
 }
-int cuEventRecord(CUevent_st* event, CUstream_st* /*stream*/) {
-  return call(__func__, [&] { event->launches = state.launches.size(); });
+int cuEventRecord(CUevent_st* event, CUstream_st* stream) {
+  if (state.capturing.contains(stream)) state.offences.emplace_back("an event joins a graph");
+  return call_in(stream, __func__, [&] { *event = {stream, state.launches_ever}; });
 }
-int cuEventSynchronize(CUevent_st* /*event*/) {
-  return call(__func__, [] {});
+int cuEventQuery(CUevent_st* event) {
+  return unsafe_call(__func__, [&] {
+    return std::ranges::any_of(state.unfinished, is_before(*event)) ? cu::error_not_ready
+                                                                    : cu::success;
+  });
+}
+int cuEventSynchronize(CUevent_st* event) {
+  return unsafe_call(__func__, [&] { std::erase_if(state.unfinished, is_before(*event)); });
 }
 /// Each launch takes a millisecond.
 int cuEventElapsedTime(float* milliseconds, CUevent_st* start, CUevent_st* end) {

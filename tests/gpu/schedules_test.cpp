@@ -4,9 +4,11 @@
 
 #include <bit>
 #include <boost/test/unit_test.hpp>
+#include <ranges>
 #include <regex>
 #include <set>
 
+#include "tests/support/large_graphs.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
@@ -235,6 +237,44 @@ BOOST_AUTO_TEST_CASE(bulk_copies_need_the_option_and_the_chip) {
   BOOST_TEST(count_for("sm_90", true) > 0);
   BOOST_TEST(count_for("sm_90", false) == 0);
   BOOST_TEST(count_for("sm_80", true) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(later_chips_load_in_bulk_to_the_block_and_not_to_a_cluster) {
+  for (const std::string chip : {"sm_90", "sm_100", "sm_120", "sm_121"}) {
+    BOOST_TEST_CONTEXT(chip) {
+      trial = Trial();
+      const Twin x = input({3, 30, 30, 32});
+      OUTPUT_OF_X(avg_pool(x, {.kernel = {5, 5}}));
+      const CompileOptions options{
+          .device = Device::cuda_emulator, .chip = chip, .bulk_copies = true};
+      ptx = trial.run(options, End::low).executable.dump(Stage::assembly);
+      BOOST_TEST(count(R"(tensor\.4d\.shared::cluster)") == (chip == "sm_90" ? 1 : 0));
+      BOOST_TEST(count(R"(tensor\.4d\.shared::cta)") == (chip == "sm_90" ? 0 : 1));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_chip_gets_packed_f32_arithmetic) {
+  const auto rounded_twice = [](const Expr& x) {
+    const Expr product = x * x;
+    return (product + x) / product;
+  };
+  for (const char* chip : {"sm_100", "sm_103", "sm_110", "sm_120", "sm_121"}) {
+    ptx = ptx_of(rounded_twice, DType::f32, {1 << 20}, {.device = Device::cuda, .chip = chip});
+    BOOST_TEST(count(R"(mul\.rn\.f32\b)") > 0);
+    BOOST_TEST(count("f32x2") == 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(parameters_past_4_kib_move_to_a_table) {
+  const Tensor x(DType::f32, {1}, Device::cuda_emulator);
+  for (const int parts : {500, 520}) {
+    const Executable join = compile(concat_of_constants(parts), {.device = Device::cuda_emulator});
+    ptx = join.dump(Stage::assembly);
+    BOOST_TEST((count(R"(\t\.param )") < parts) == (parts > 512));
+    const Tensor y = Tensor::copy_of(join(x), Device::cpu);
+    BOOST_TEST(std::ranges::equal(y.values<float>(), std::views::iota(0, 2 * parts)));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(batch_sizes_1_to_200_share_a_few_kernels) {

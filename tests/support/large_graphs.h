@@ -1,7 +1,8 @@
-// Graphs that a careless compiler takes exponential time, or all of its stack, to compile. Each is
-// generic, for `Expr`s and for the reference's arrays.
+// Graphs that a careless compiler takes exponential time, or all of its stack, to compile. The
+// templates are generic, for `Expr`s and for the reference's arrays.
 #pragma once
 
+#include <braze/graph.h>
 #include <braze/ops.h>
 
 #include <vector>
@@ -30,6 +31,18 @@ template <typename T>
 T chained_pools(T x, int count) {
   for (int i = 0; i < count; ++i) x = max_pool(x, {.kernel = {3, 3}, .padding = {1, 1}});
   return x;
+}
+
+/// Each constant is a buffer of its own. The result is `x` plus 0, 1, 2 and so on.
+inline Graph concat_of_constants(int count) {
+  Graph graph;
+  std::vector<Expr> parts;
+  for (int i = 0; i < count; ++i) {
+    const std::vector pair = {static_cast<float>(2 * i), static_cast<float>((2 * i) + 1)};
+    parts.push_back(graph.constant(View(pair, {2})));
+  }
+  graph.output("y", concat(parts, 0) + graph.input("x", DType::f32, {1}));
+  return graph;
 }
 
 }  // namespace braze::test
