@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs ONNX test cases on a real GPU, then times workloads there beside a copy and PyTorch.
+"""Tests braze on a real GPU, then times workloads there beside a copy and PyTorch.
 
 Each workload is first compared with the CPU's results. The exit status is 1 if anything is wrong.
 """
@@ -11,43 +11,86 @@ import os
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PEERS = ["eager", "compile"]
 COLUMNS = ["braze", "bulk", "copy", *PEERS]
+# Tests spend their time compiling, so several processes share the GPU.
+PROCESSES = min(len(os.sched_getaffinity(0)), 16)
 
+Command = list[str | Path]
 Times = dict[str, float]
 
 
-def figures_of(*command: str | Path) -> Times:
-    """Those that the command prints as JSON. Empty if it fails, which it explains itself."""
+@dataclass
+class Check:
+    title: str
+    command: Command
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def passes(self) -> bool:
+        result = subprocess.run(
+            self.command,
+            env=os.environ | self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        lines = [line for line in result.stdout.splitlines() if line and " ok (" not in line]
+        shown = lines[-1:] if result.returncode == 0 else ["FAILED", *lines]
+        print(f"{self.title}:", "\n".join(shown), flush=True)
+        return result.returncode == 0
+
+
+def case_checks(braze: Path, device: str, cases: list[Path]) -> list[Check]:
+    command: Command = [braze, "check", "--device", device, *cases]
+    return [
+        Check("Test cases", command),
+        Check("Test cases, with bulk copies", [*command, "--bulk-copies"]),
+        Check("Test cases, with extents as arguments", command, {"BRAZE_VARY": str(2**64 - 1)}),
+    ]
+
+
+def program_checks(programs: Path, graphs: int) -> list[Check]:
+    """These use the first GPU."""
+    checks = [Check("Streams and graphs", [programs / "test-hardware"])]
+    share = max(-(-graphs // max(PROCESSES - 4, 1)), 1)
+    for first in range(0, graphs, share):
+        which = ["--first", str(first), "--count", str(min(share, graphs - first))]
+        command: Command = [programs / "test-property", "--gpu", "--partial", *which]
+        checks.append(Check(f"Random graphs from {first}", command))
+    return checks
+
+
+def figures_of(*command: str | Path) -> list[Times]:
+    """Those that the command prints as lines of JSON. None if it fails, which it explains itself."""
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
+    return [json.loads(line) for line in result.stdout.splitlines() if result.returncode == 0]
 
 
-def check_cases(braze: Path, cases: list[Path], options: list[str], all_open: bool) -> bool:
-    """With `all_open`, kernels take every extent as an argument wherever they can."""
-    command: list[str | Path] = [braze, "check", *options, *cases]
-    environment = os.environ | {"BRAZE_VARY": str(2**64 - 1 if all_open else 0)}
-    result = subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, text=True, check=False
-    )
-    title = " ".join(options) + (", open" if all_open else "")
-    print(f"Test cases, {title}:", *result.stdout.splitlines()[-1:], flush=True)
-    return result.returncode == 0
+def time_peers(device: str, models: list[Path]) -> list[Times]:
+    if not all(importlib.util.find_spec(module) for module in ("torch", "onnx")):
+        print("PyTorch is not timed: that needs the Python packages torch and onnx")
+        return []
+    command: Command = [sys.executable, HERE / "gpu_peer.py", device]
+    # These only fill PyTorch's cache of compiled kernels, since they disturb each other's times.
+    shares = [models[i::PROCESSES] for i in range(min(PROCESSES, len(models)))]
+    with ThreadPoolExecutor(PROCESSES) as pool:
+        list(pool.map(lambda share: figures_of(*command, *share), shares))
+    return figures_of(*command, *models)
 
 
-def measure(braze: Path, model: Path, device: str, with_torch: bool) -> Times:
-    """Microseconds for each column that could be measured."""
+def time_braze(braze: Path, device: str, model: Path) -> Times:
     times: Times = {}
+    command: Command = [braze, "bench", model, "--device", device, "--replay", "--verify", "--json"]
     for column, extra in (("braze", []), ("bulk", ["--bulk-copies"])):
-        bench = figures_of(braze, "bench", model, "--device", device, "--verify", "--json", *extra)
-        if bench:
+        for bench in figures_of(*command, *extra):
             times[column] = bench["median_us"]
             times.setdefault("copy", bench["copy_us"])
-    if with_torch:
-        times |= figures_of(sys.executable, HERE / "gpu_peer.py", model, device)
     return times
 
 
@@ -60,14 +103,31 @@ def summarise(rows: list[Times]) -> None:
             print(f"  {mean:.2f} times that of {other}, over {len(ratios)} workloads")
 
 
+def time_workloads(braze: Path, device: str, models: list[Path], with_peers: bool) -> bool:
+    """Prints a table of microseconds, and returns whether every workload gave the right results."""
+    rows = (time_peers(device, models) if with_peers else []) or [{} for _ in models]
+    print("\n| Workload |", *(f"{column}, us |" for column in COLUMNS), "Share of copy |")
+    print("| --- |" + " ---: |" * (len(COLUMNS) + 1))
+    for model, times in zip(models, rows):  # noqa: B905, since the bundle runs on Python 3.9.
+        times |= time_braze(braze, device, model)
+        cells = [f"{times[column]:.1f} |" if column in times else "- |" for column in COLUMNS]
+        share = f"{times['copy'] / times['braze']:.0%}" if "braze" in times else "FAILED"
+        print(f"| {model.stem} |", *cells, share, "|", flush=True)
+    summarise(rows)
+    return all("braze" in times and "bulk" in times for times in rows)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--braze", type=Path, default=HERE.parent / "build/bin/braze")
+    parser.add_argument("--programs", type=Path, default=HERE.parent / "build/bin", metavar="DIR")
+    parser.add_argument("--braze", type=Path, help="by default, the one among the programs")
     parser.add_argument("--device", default="cuda", help="cuda, or cuda:N")
     parser.add_argument("--cases", type=Path, nargs="*", default=[], metavar="CASE_DIR")
+    parser.add_argument("--graphs", type=int, default=0, help="how many random graphs to try")
     parser.add_argument("--workloads", type=Path, nargs="*", default=[], metavar="MODEL.onnx")
+    parser.add_argument("--no-peers", action="store_true", help="do not time PyTorch")
     arguments = parser.parse_args()
-    braze, device = arguments.braze, arguments.device
+    braze, device = arguments.braze or arguments.programs / "braze", arguments.device
 
     info = subprocess.run([braze, "info"], stdout=subprocess.PIPE, text=True, check=True).stdout
     gpus = next(line for line in info.splitlines() if line.startswith("gpus"))
@@ -75,26 +135,14 @@ def main() -> int:
     if "none:" in gpus:
         return 1
 
-    passed = True
-    ways: list[tuple[list[str], bool]] = [([], False), (["--bulk-copies"], False), ([], True)]
-    for extra, all_open in ways if arguments.cases else ():
-        passed &= check_cases(braze, arguments.cases, ["--device", device, *extra], all_open)
-
-    with_torch = all(importlib.util.find_spec(module) for module in ("torch", "onnx"))
-    if not with_torch:
-        print("PyTorch is not timed: that needs the Python packages torch and onnx")
-    print("\n| Workload |", *(f"{column}, us |" for column in COLUMNS), "Share of copy |")
-    print("| --- |" + " ---: |" * (len(COLUMNS) + 1))
-    rows = []
-    for model in arguments.workloads:
-        times = measure(braze, model, device, with_torch)
-        rows.append(times)
-        passed &= "braze" in times and "bulk" in times
-        cells = [f"{times[column]:.1f} |" if column in times else "- |" for column in COLUMNS]
-        share = f"{times['copy'] / times['braze']:.0%}" if "braze" in times else "FAILED"
-        print(f"| {model.stem} |", *cells, share, "|", flush=True)
-    summarise(rows)
-    return 0 if passed else 1
+    checks = case_checks(braze, device, arguments.cases) if arguments.cases else []
+    if arguments.graphs:
+        checks += program_checks(arguments.programs, arguments.graphs)
+    with ThreadPoolExecutor(PROCESSES) as pool:
+        verdicts = list(pool.map(Check.passes, checks))
+    if arguments.workloads:
+        verdicts.append(time_workloads(braze, device, arguments.workloads, not arguments.no_peers))
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

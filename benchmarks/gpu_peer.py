@@ -1,6 +1,6 @@
-"""gpu_peer.py MODEL.onnx DEVICE: prints the microseconds of PyTorch eager and torch.compile.
+"""gpu_peer.py DEVICE MODEL.onnx...: prints the microseconds of PyTorch eager and torch.compile.
 
-Calls are replayed from a CUDA graph, so that Python's time does not count against PyTorch.
+Calls are replayed from a CUDA graph, exactly as `braze bench --replay` does it.
 """
 
 import json
@@ -31,6 +31,7 @@ def median_microseconds(call: Callable[[], object]) -> float:
     samples: list[float] = []
     for _ in range(SAMPLES):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        graph.replay()  # The device is still busy with this while the timed one is queued.
         start.record()
         graph.replay()
         end.record()
@@ -39,17 +40,22 @@ def median_microseconds(call: Callable[[], object]) -> float:
     return statistics.median(samples)
 
 
-def main(path: str, device: str) -> None:
-    torch.cuda.set_device(torch.device(device).index or 0)
+def time_model(path: str, device: str) -> dict[str, float]:
+    torch.compiler.reset()
     model = onnx.load(path)
     eager = to_function(model)
     compiled = torch.compile(eager, dynamic=False, fullgraph=True)
     inputs = [tensor.to(device) for tensor in random_inputs(model)]
-    times = {
+    return {
         "eager": median_microseconds(lambda: eager(*inputs)),
         "compile": median_microseconds(lambda: compiled(*inputs)),
     }
-    print(json.dumps(times))
+
+
+def main(device: str, *paths: str) -> None:
+    torch.cuda.set_device(torch.device(device).index or 0)
+    for path in paths:
+        print(json.dumps(time_model(path, device)))
 
 
 if __name__ == "__main__":

@@ -62,24 +62,23 @@ void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Lis
 void attempt_with_open_extents(const Trial& trial, const Trial::Run& fused, Device device,
                                std::uint64_t seed, const Listener& listener) {
   listener(Note::phase, "fused, with extents as arguments");
+  const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("BRAZE_VARY"); });
   const std::uint64_t which = seed % 3 == 0 ? UINT64_MAX : 0x9e3779b97f4a7c15 * seed;
   setenv("BRAZE_VARY", std::to_string(which).c_str(), /*replace=*/1);
   const std::uint64_t before = kernel_cache_stats().compilations;
   trial.compare(fused, trial.run({.device = device, .threads = 1}, End::low),
                 Trial::Agree::but_for_which_nan);
   if (kernel_cache_stats().compilations > before) listener(Note::reached, "open extents");
-  unsetenv("BRAZE_VARY");
 }
 
 // Against the low guard a buffer is aligned, and against the high one it seldom is.
-void attempt_as_other_gpus(const Trial& trial, const Trial::Run& fused, const Listener& listener) {
+void attempt_as_other_gpus(const Trial& trial, const Trial::Run& fused, Device device,
+                           const Listener& listener) {
   listener(Note::phase, "fused, aligned");
-  trial.compare(fused, trial.run({.device = Device::cuda_emulator}, End::low),
-                Trial::Agree::in_every_bit);
+  trial.compare(fused, trial.run({.device = device}, End::low), Trial::Agree::in_every_bit);
 
   listener(Note::phase, "fused, with bulk copies");
-  const Trial::Run bulk =
-      trial.run({.device = Device::cuda_emulator, .bulk_copies = true}, End::low);
+  const Trial::Run bulk = trial.run({.device = device, .bulk_copies = true}, End::low);
   report_schedules(bulk.executable, listener);
   trial.compare(fused, bulk, Trial::Agree::in_every_bit);
 }
@@ -95,17 +94,46 @@ void record(Outcome& outcome, std::string& phase, Note note, const std::string& 
   }
 }
 
-[[noreturn]] void be_child(const Recipe& recipe, Device device, int pipe_end) {
-  const Listener listener = [&](Note note, std::string_view text) {
-    dprintf(pipe_end, "%c%.*s%c", static_cast<char>(note), static_cast<int>(text.size()),
-            text.data(), '\0');
-  };
+void attempt_and_report(const Recipe& recipe, Device device, const Listener& listener) {
   try {
     attempt(recipe, device, listener);
   } catch (const std::exception& error) {
     listener(Note::failure, error.what());
   }
+}
+
+[[noreturn]] void be_child(const Recipe& recipe, Device device, int pipe_end) {
+  const Listener listener = [&](Note note, std::string_view text) {
+    dprintf(pipe_end, "%c%.*s%c", static_cast<char>(note), static_cast<int>(text.size()),
+            text.data(), '\0');
+  };
+  attempt_and_report(recipe, device, listener);
   _exit(0);
+}
+
+void attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds patience,
+                      const Listener& listener) {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child == 0) {
+    alarm(patience.count());
+    be_child(recipe, device, ends[1]);
+  }
+  close(ends[1]);
+  std::stringstream notes;
+  std::array<char, 4096> chunk{};
+  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) > 0;) {
+    notes.write(chunk.data(), size);
+  }
+  close(ends[0]);
+  int status = 0;
+  waitpid(child, &status, 0);
+
+  for (std::string line; std::getline(notes, line, '\0');)
+    listener(static_cast<Note>(line[0]), line.substr(1));
+  if (status != 0)
+    listener(Note::failure, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exited");
 }
 
 }  // namespace
@@ -123,7 +151,7 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
   if (device == Device::cpu) {
     attempt_with_threads(trial, fused, listener);
   } else {
-    attempt_as_other_gpus(trial, fused, listener);
+    attempt_as_other_gpus(trial, fused, device, listener);
   }
   attempt_with_open_extents(trial, fused, device, recipe[0].seed, listener);
 
@@ -143,30 +171,17 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
   }
 }
 
-Outcome attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds patience) {
-  std::array<int, 2> ends{};
-  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  if (child == 0) {
-    alarm(patience.count());
-    be_child(recipe, device, ends[1]);
-  }
-  close(ends[1]);
-  std::stringstream notes;
-  std::array<char, 4096> chunk{};
-  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) > 0;) {
-    notes.write(chunk.data(), size);
-  }
-  close(ends[0]);
-  int status = 0;
-  waitpid(child, &status, 0);
-
+Outcome attempt_safely(const Recipe& recipe, Device device, std::chrono::seconds patience) {
   Outcome outcome;
   std::string phase;
-  for (std::string line; std::getline(notes, line, '\0');) {
-    record(outcome, phase, static_cast<Note>(line[0]), line.substr(1));
+  const Listener listener = [&](Note note, std::string_view text) {
+    record(outcome, phase, note, std::string(text));
+  };
+  if (device.kind == Device::Kind::cuda) {
+    attempt_and_report(recipe, device, listener);
+  } else {
+    attempt_in_child(recipe, device, patience, listener);
   }
-  if (status != 0) outcome.failure = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exited";
   if (!outcome.failure.empty()) {
     outcome.kind = phase + ": " + outcome.failure.substr(0, outcome.failure.find(':'));
     outcome.failure = phase + ": " + outcome.failure;

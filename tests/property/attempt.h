@@ -20,11 +20,12 @@ struct Outcome {
   double certainty = 0;
 };
 
-/// Runs `recipe` on the CPU or the emulator: fused, unfused, in the device's other ways, and at
+/// Runs `recipe` on a device: fused, unfused, in the device's other ways, and at
 /// another size. Throws if one is wrong.
 void attempt(const Recipe& recipe, Device device, const Listener& listener);
 
-/// The same in a child process, so that a crash or a hang is a failure like any other.
-Outcome attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds patience);
+/// The same in a child process, so that a crash or a hang is a failure like any other. A child
+/// cannot use its parent's CUDA driver, so a real GPU runs the recipe in this process.
+Outcome attempt_safely(const Recipe& recipe, Device device, std::chrono::seconds patience);
 
 }  // namespace braze::test

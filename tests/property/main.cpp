@@ -61,7 +61,7 @@ std::vector<std::string> required_features(Device device) {
 
 Outcome try_recipe(const Recipe& recipe, const Settings& settings) {
   if (settings.planted.empty())
-    return attempt_in_child(recipe, settings.device, std::chrono::seconds(settings.patience));
+    return attempt_safely(recipe, settings.device, std::chrono::seconds(settings.patience));
   if (std::ranges::count(recipe, settings.planted, &Step::operation) == 0) return {};
   return {.failure = "planted", .kind = "planted"};
 }
@@ -106,6 +106,11 @@ bool check_coverage(const std::map<std::string, int>& reached, double certainty,
   return complete && certainty >= 0.9;
 }
 
+const char* flag_for(Device device) {
+  if (device == Device::cpu) return "";
+  return device == Device::cuda ? " --gpu" : " --emulator";
+}
+
 int search(const Settings& settings) {
   // Children inherit a compiler that has started up.
   Trial warm;
@@ -137,8 +142,8 @@ int search(const Settings& settings) {
     shrink(recipe, outcome, settings);
     fmt::print(
         "\ngraph {} of seed {} fails, and shrinks to\n{}  {}\n  test-property{} --replay {}\n",
-        number, settings.seed, outcome.script, outcome.failure,
-        settings.device == Device::cpu ? "" : " --emulator", to_string(recipe));
+        number, settings.seed, outcome.script, outcome.failure, flag_for(settings.device),
+        to_string(recipe));
   }
 
   certainty /= static_cast<double>(tried);
@@ -169,7 +174,9 @@ int run(int argc, char** argv) {
   app.add_option("--plant", settings.planted,
                  "To test shrinking: run nothing, and fail at this step");
   app.add_flag_callback(
-      "--emulator", [&] { settings.device = Device::cuda_emulator; }, "Run a GPU's kernels");
+      "--emulator", [&] { settings.device = Device::cuda_emulator; },
+      "Run a GPU's kernels on the emulator");
+  app.add_flag_callback("--gpu", [&] { settings.device = Device::cuda; }, "Run them on a real GPU");
   CLI11_PARSE(app, argc, argv);
   return settings.replay.empty() ? search(settings) : replay(settings);
 }

@@ -177,9 +177,23 @@ Trial::Run Trial::run(CompileOptions options, End guarded) const {
     std::ranges::fill(buffer.pages(), input_filler);
     std::ranges::copy(image, buffer.bytes().begin());
   }
+  // A real GPU works on copies of the pages. It has no guards, but a stray write still shows.
+  std::vector<Tensor> mirrors;
+  const auto pages_of = [](const GuardedBuffer& buffer) {
+    return MutableView(buffer.pages().data(), DType::u8, Layout::dense({buffer.pages().size()}));
+  };
+  if (options.device.kind == Device::Kind::cuda) {
+    for (const GuardedBuffer& buffer : memory)
+      mirrors.push_back(Tensor::copy_of(pages_of(buffer), options.device));
+  }
   const auto view_of = [&](const Region& region) {
-    return MutableView(memory[region.buffer].bytes().data() + byte_offset(region, {}), region.dtype,
-                       region.layout, options.device);
+    const GuardedBuffer& buffer = memory[region.buffer];
+    std::byte* start = buffer.bytes().data();
+    if (!mirrors.empty())
+      start =
+          static_cast<std::byte*>(mirrors[region.buffer].data()) + (start - buffer.pages().data());
+    return MutableView(start + byte_offset(region, {}), region.dtype, region.layout,
+                       options.device);
   };
 
   std::vector<Argument> arguments;
@@ -210,6 +224,7 @@ Trial::Run Trial::run(CompileOptions options, End guarded) const {
 
   Run run{.executable = compile(graph_, options), .outputs = {}};
   run.executable.run(arguments, results);
+  for (std::size_t i = 0; i < mirrors.size(); ++i) copy(mirrors[i], pages_of(memory[i]));
   for (const auto& [name, expected, region] : outputs_) {
     run.outputs.push_back(
         collect(name, expected, region, memory[region.buffer].bytes(), images_[region.buffer]));

@@ -87,7 +87,7 @@ class Trial {
   const std::vector<Region>& buffers() const { return owners_; }
   std::vector<Array> expected() const;
 
-  /// Compiles and runs, on the CPU or the emulator. Throws `Mismatch` unless the results are ones
+  /// Compiles and runs, on any device. Throws `Mismatch` unless the results are ones
   /// that the reference allows.
   Run run(CompileOptions options = {}, End guarded = End::high) const;
   /// How alike two runs must be.
