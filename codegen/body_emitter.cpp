@@ -30,7 +30,7 @@ Value BodyEmitter::identity(ir::FoldOp fold, std::int64_t width) {
 }
 
 Value BodyEmitter::combine(ir::FoldOp fold, Value a, Value b) {
-  return emit_combine(builder_, fold.getCombiner(), fold.getType(), a,
+  return emit_combine(builder_, arithmetic_, fold.getCombiner(), fold.getType(), a,
                       builder_.spread(b, width_of(a)));
 }
 

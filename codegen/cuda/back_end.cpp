@@ -14,6 +14,7 @@ namespace {
 
 using runtime::cuda::Driver;
 
+constexpr int first_chip_with_nan_max = 80;
 constexpr int first_chip_with_bulk_copies = 90;
 
 const Driver& driver_for_chip(Device device) try {
@@ -35,6 +36,7 @@ class GpuBackEnd : public BackEnd {
       : device_(options.device),
         gpu_{.chip = chip_for(options), .assumptions = options.assumptions} {
     gpu_.arithmetic.fast = options.math == Math::fast;
+    gpu_.arithmetic.nan_max = gpu_.chip.number >= first_chip_with_nan_max;
     gpu_.bulk_copies = options.bulk_copies && gpu_.chip.number >= first_chip_with_bulk_copies;
   }
 

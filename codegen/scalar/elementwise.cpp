@@ -91,9 +91,10 @@ mlir::Value emit_elementwise(mlir::ImplicitLocOpBuilder& builder, const Arithmet
   return emit(op, lanes, element_in(context, op->getResult(0).getType())).value();
 }
 
-mlir::Value emit_combine(mlir::ImplicitLocOpBuilder& builder, ir::Combiner combiner,
-                         mlir::Type element, mlir::Value a, mlir::Value b) {
-  const Lanes left({.builder = &builder}, a, element_in(builder.getContext(), element));
+mlir::Value emit_combine(mlir::ImplicitLocOpBuilder& builder, const Arithmetic& arithmetic,
+                         ir::Combiner combiner, mlir::Type element, mlir::Value a, mlir::Value b) {
+  const Lanes left({.builder = &builder, .arithmetic = {.nan_max = arithmetic.nan_max}}, a,
+                   element_in(builder.getContext(), element));
   const Lanes right = left.with(b);
   switch (combiner) {
   case ir::Combiner::sum: return (left + right).value();

@@ -17,6 +17,8 @@ struct Arithmetic {
   bool f16_conversion = false;
   /// `floor`, `ceil`, `trunc` and round to even.
   bool rounding = false;
+  /// The maximum and the minimum of two `f32`s, which are NaN if either is.
+  bool nan_max = false;
   /// LLVM makes a clamp to a zero that it can see a comparison and a mask, in place of one `max`.
   bool hides_zero_bound = false;
   /// Not the target's but the user's choice: `Math::fast`.
@@ -32,7 +34,7 @@ mlir::Value emit_elementwise(mlir::ImplicitLocOpBuilder& builder, const Arithmet
                              ir::Elementwise op, mlir::ValueRange operands);
 
 /// One step of a reduction over elements of type `element`.
-mlir::Value emit_combine(mlir::ImplicitLocOpBuilder& builder, ir::Combiner combiner,
-                         mlir::Type element, mlir::Value a, mlir::Value b);
+mlir::Value emit_combine(mlir::ImplicitLocOpBuilder& builder, const Arithmetic& arithmetic,
+                         ir::Combiner combiner, mlir::Type element, mlir::Value a, mlir::Value b);
 
 }  // namespace braze::codegen

@@ -21,7 +21,7 @@ bool is_never_nan(const Lanes& x) {
 
 /// Makes `clamp`, which keeps only a NaN in its first operand, keep either.
 Lanes propagate_nan(Lanes (*clamp)(const Lanes&, const Operand&), const Lanes& a, const Lanes& b) {
-  if (is_never_nan(b)) return clamp(a, b);
+  if (is_never_nan(b) || has_nan_max(a)) return clamp(a, b);
   if (is_never_nan(a)) return clamp(b, a);
   // A NaN of all ones turns the select into an `or` with the comparison's mask.
   const Lanes nan = splat(-1, a.bits()).as_float();

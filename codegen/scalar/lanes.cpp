@@ -213,14 +213,18 @@ Lanes select(const Lanes& condition, const Operand& a, const Operand& b) {
                                             a.like(model).value(), b.like(model).value()));
 }
 
+bool has_nan_max(const Lanes& x) { return x.arithmetic().nan_max && x.element().isF32(); }
+
 Lanes at_least(const Lanes& x, const Operand& low) {
   const Lanes bound = as_bound(low.like(x));
+  if (has_nan_max(x)) return binary<arith::MaximumFOp>(x, bound);
   if (x.is_float()) return select(x < bound, bound, x);
   return x.is_signed() ? binary<arith::MaxSIOp>(x, bound) : binary<arith::MaxUIOp>(x, bound);
 }
 
 Lanes at_most(const Lanes& x, const Operand& high) {
   const Lanes bound = as_bound(high.like(x));
+  if (has_nan_max(x)) return binary<arith::MinimumFOp>(x, bound);
   if (x.is_float()) return select(x > bound, bound, x);
   return x.is_signed() ? binary<arith::MinSIOp>(x, bound) : binary<arith::MinUIOp>(x, bound);
 }

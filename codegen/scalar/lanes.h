@@ -112,7 +112,9 @@ inline Lanes is_nan(const Lanes& x) { return is_either_nan(x, x); }
 
 /// At least one of `a` and `b` must be `Lanes`.
 Lanes select(const Lanes& condition, const Operand& a, const Operand& b);
-/// Clamps in one instruction. If either operand is NaN, the result is `x`.
+/// Whether a clamp of `x` also keeps a NaN in its bound.
+bool has_nan_max(const Lanes& x);
+/// Clamps in one instruction. A NaN in `x` stays, and one in the bound is otherwise ignored.
 Lanes at_least(const Lanes& x, const Operand& low);
 Lanes at_most(const Lanes& x, const Operand& high);
 
