@@ -10,6 +10,7 @@ braze_add_library(braze_onnx onnx
   model.cpp
   operator.cpp
   reduction_operators.cpp
+  resize_operators.cpp
   schedule.cpp
   spatial_operators.cpp
   tensor_proto.cpp

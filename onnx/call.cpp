@@ -84,8 +84,8 @@ bool Call::flag(std::string_view name, bool fallback) const {
   return integer(name, fallback ? 1 : 0) != 0;
 }
 
-double Call::real(std::string_view name, float fallback) const {
-  return attribute_or<float>(find<float>(name), fallback, name);
+double Call::real(std::string_view name, std::optional<float> fallback) const {
+  return attribute_or(find<float>(name), fallback, name);
 }
 
 std::string_view Call::word(std::string_view name, std::optional<std::string_view> fallback) const {

@@ -68,7 +68,7 @@ class Call {
   }
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
   bool flag(std::string_view name, bool fallback = false) const;
-  double real(std::string_view name, float fallback) const;
+  double real(std::string_view name, std::optional<float> fallback = {}) const;
   std::string_view word(std::string_view name, std::optional<std::string_view> fallback = {}) const;
   Integers list(std::string_view name, std::optional<Integers> fallback = {}) const;
 

@@ -113,11 +113,31 @@ Expr gelu_by_formula(const Call& c) {
 
 Expr shift(const Call& c) { return c.word("direction") == "LEFT" ? c[0] << c[1] : c[0] >> c[1]; }
 
+// At inference nothing is dropped, so the mask is all ones.
+std::vector<Expr> dropout(const Call& c, bool training, DType mask_type) {
+  if (training) refuse("uses what braze lacks: training mode");
+  if (!c.wants_output(1)) return {c[0]};
+  return {c[0], c.graph().constant(1, mask_type, c[0].shape())};
+}
+
+std::vector<Expr> legacy_dropout(const Call& c) {
+  return dropout(c, !c.flag("is_test") && c.real("ratio", 0.5F) != 0, c[0].dtype());
+}
+
+// A ratio of 0 drops nothing in training either. Only a constant ratio is looked at, since making
+// it a static argument would compile the model again for each value.
+std::vector<Expr> dropout_by_inputs(const Call& c) {
+  const bool training = c.has(2) && only_element(c.known(2)).as<double>() != 0;
+  const bool keeps_all = c.has(1) && c.input(1).known && only_element(c.known(1)).as<double>() == 0;
+  return dropout(c, training && !keeps_all, DType::boolean);
+}
+
 }  // namespace
 
 std::vector<Operator> elementwise_operators() {
   using C = const Call&;
   const AttributeRule alpha{"alpha", Holds::real};
+  const AttributeRule ratio{"ratio", Holds::real};
   // These two concern only the 8-bit floats, which are refused.
   const AttributeRule saturate{"saturate"};
   const AttributeRule round_mode{"round_mode", Holds::word};
@@ -129,9 +149,11 @@ std::vector<Operator> elementwise_operators() {
       unary("Ceil", 1, ceil),
       unary("Cos", 7, cos),
       unary("Exp", 1, exp),
+      unary("Expm1", 29, expm1),
       unary("Floor", 1, floor),
       unary("IsNaN", 9, is_nan),
       unary("Log", 1, log),
+      unary("Log1p", 29, log1p),
       unary("Neg", 1, negate),
       unary("Not", 1, logical_not),
       unary("Round", 11, round),
@@ -197,6 +219,11 @@ std::vector<Operator> elementwise_operators() {
       {"Swish", 24, {data}, {alpha}, swish},
       {"ThresholdedRelu", 10, {data}, {alpha},
        [](C c) { return where(c[0] > c.real("alpha", 1), c[0], 0); }},
+
+      {"Dropout", 6, {data}, {ratio, {"is_test"}}, legacy_dropout, 2},
+      {"Dropout", 7, {data}, {ratio}, [](C c) { return dropout(c, false, c[0].dtype()); }, 2},
+      {"Dropout", 10, {data}, {ratio}, [](C c) { return dropout(c, false, DType::boolean); }, 2},
+      {"Dropout", 12, {data, unused, optional_fixed}, {{"seed"}}, dropout_by_inputs, 2},
   };
   // clang-format on
 }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@
 namespace braze::importer {
 
 /// The last opset whose definitions the table has been checked against.
-inline constexpr int newest_opset = 27;
+inline constexpr int newest_opset = 29;
 
 /// An input of an operator.
 struct Slot {
@@ -47,6 +48,21 @@ struct AttributeRule {
   std::vector<std::string_view> choices = {};
 };
 
+/// The words that an attribute may be, and what each means.
+template <class T>
+struct Words {
+  std::string_view name;
+  std::string_view fallback;
+  std::map<std::string_view, T> meanings;
+
+  T of(const Call& c) const { return meanings.at(c.word(name, fallback)); }
+  AttributeRule rule() const {
+    AttributeRule rule{name, Holds::word};
+    for (const auto& [word, meaning] : meanings) rule.choices.push_back(word);
+    return rule;
+  }
+};
+
 using Translation = std::function<Outputs(const Call&)>;
 
 /// An operator as it is defined from opset `since` until its next entry in the table.
@@ -71,6 +87,7 @@ const Operator* find_operator(std::string_view name, std::int64_t opset);
 std::vector<Operator> elementwise_operators();
 std::vector<Operator> view_operators();
 std::vector<Operator> spatial_operators();
+std::vector<Operator> resize_operators();
 std::vector<Operator> reduction_operators();
 
 /// The type that a `TensorProto.DataType` names, if braze has it.

@@ -1,5 +1,6 @@
 // Reductions, softmax and the normalisations.
 
+#include <algorithm>
 #include <utility>
 
 #include "errors.h"
@@ -120,8 +121,12 @@ Expr legacy_normalize_groups(const Call& c) {
   return group_norm(c[0], groups, norm_options(c, {c[0], per_channel(c[1]), per_channel(c[2])}));
 }
 
+bool wants_statistics(const Call& c) {
+  return c.wants_output(1) || c.wants_output(2) || c.wants_output(3) || c.wants_output(4);
+}
+
 std::vector<Expr> normalize_batch(const Call& c, bool training) {
-  if (!training && (c.wants_output(1) || c.wants_output(2)))
+  if (!training && wants_statistics(c))
     refuse("has running statistics as outputs, but is not in training mode");
   std::vector<Expr> operands = in_common_type(c);
   Expr& x = operands[0];
@@ -142,11 +147,14 @@ std::vector<Expr> normalize_batch(const Call& c, bool training) {
   const Expr centre = mean(x, axes);
   const Expr spread = variance(x, axes);
   const double momentum = c.real("momentum", 0.9F);
-  const auto running = [&](std::size_t i, const Expr& current) {
-    const Expr updated = (operands[i] * momentum) + (current * (1 - momentum));
-    return convert(reshape(updated, c[i].shape()), c[i].dtype());
+  const auto like_input = [&](std::size_t i, const Expr& statistic) {
+    return convert(reshape(statistic, c[i].shape()), c[i].dtype());
   };
-  return {normalize(centre, spread), running(3, centre), running(4, spread)};
+  const auto running = [&](std::size_t i, const Expr& current) {
+    return like_input(i, (operands[i] * momentum) + (current * (1 - momentum)));
+  };
+  return {normalize(centre, spread), running(3, centre), running(4, spread), like_input(3, centre),
+          like_input(4, spread)};
 }
 
 Expr normalize_lp(const Call& c) {
@@ -155,9 +163,10 @@ Expr normalize_lp(const Call& c) {
 
 Expr normalize_mean_and_variance(const Call& c) {
   const Expr& x = c[0];
-  const Axes axes = c.list("axes", Integers{0, 2, 3});
+  const Integers listed = c.list("axes", Integers{0, 2, 3});
+  const Axes axes = listed.empty() ? Axes::all() : listed;
   const Expr deviation = sqrt(variance(x, axes, {.keep_dims = true}));
-  return (x - mean(x, axes, {.keep_dims = true})) / (deviation + 1e-9F);
+  return (x - mean(x, axes, {.keep_dims = true})) / (deviation + c.real("epsilon", 1e-9F));
 }
 
 Expr normalize_local_response(const Call& c) {
@@ -165,11 +174,15 @@ Expr normalize_local_response(const Call& c) {
   const std::int64_t size = c.integer("size");
   if (size < 1) refuse("size is {}; expected 1 or more", size);
   const int channels = x.shape().resolve_axis(1, "channels");
+  if (x.shape().elements() == 0) return x;
+  // A window that reaches past the farthest channel would only add more zeros.
+  const std::int64_t farthest = x.shape()[channels] - 1;
   Integers begin(x.rank());
   Integers end(x.rank());
-  begin[channels] = (size - 1) / 2;
-  end[channels] = size / 2;
-  const Expr squares = sum(sliding_window(pad(x * x, begin, end), channels, size), -1);
+  begin[channels] = std::min((size - 1) / 2, farthest);
+  end[channels] = std::min(size / 2, farthest);
+  const std::int64_t window = begin[channels] + 1 + end[channels];
+  const Expr squares = sum(sliding_window(pad(x * x, begin, end), channels, window), -1);
   const double weight = c.real("alpha", 1e-4F) / static_cast<double>(size);
   return x / pow(c.real("bias", 1) + (weight * squares), c.real("beta", 0.75F));
 }
@@ -197,9 +210,9 @@ std::vector<Operator> reduction_operators() {
        [](C c) { return log_softmax(c[0], c.integer("axis", -1)); }},
 
       {"BatchNormalization", 6, five, {epsilon, momentum, {"spatial"}, {"is_test"}},
-       [](C c) { return normalize_batch(c, !c.flag("is_test")); }, 3},
+       [](C c) { return normalize_batch(c, !c.flag("is_test")); }, 5},
       {"BatchNormalization", 7, five, {epsilon, momentum, {"spatial"}},
-       [](C c) { return normalize_batch(c, c.wants_output(1) || c.wants_output(2)); }, 3},
+       [](C c) { return normalize_batch(c, wants_statistics(c)); }, 5},
       {"BatchNormalization", 14, five, {epsilon, momentum, {"training_mode"}},
        [](C c) { return normalize_batch(c, c.flag("training_mode")); }, 3},
       {"GroupNormalization", 18, {data, data, data}, {epsilon, {"num_groups"}},
@@ -212,6 +225,8 @@ std::vector<Operator> reduction_operators() {
       {"RMSNormalization", 23, {data, data}, {axis, epsilon, stash_type}, normalize_rms},
       {"LpNormalization", 1, {data}, {axis, {"p"}}, normalize_lp},
       {"MeanVarianceNormalization", 9, {data}, {{"axes", Holds::integers}},
+       normalize_mean_and_variance},
+      {"MeanVarianceNormalization", 29, {data}, {{"axes", Holds::integers}, epsilon},
        normalize_mean_and_variance},
       {"LRN", 1, {data},
        {{"alpha", Holds::real}, {"beta", Holds::real}, {"bias", Holds::real}, {"size"}},

@@ -173,10 +173,16 @@ Expr triangle(const Call& c) {
   return where(upper ? diagonal >= k : diagonal <= k, x, 0);
 }
 
+BlockOrder block_order(const Call& c) {
+  return c.word("mode", "DCR") == "CRD" ? BlockOrder::channels_outer : BlockOrder::channels_inner;
+}
+
 Expr blocks_to_space(const Call& c) {
-  const bool outer = c.word("mode", "DCR") == "CRD";
-  return depth_to_space(c[0], c.integer("blocksize"),
-                        outer ? BlockOrder::channels_outer : BlockOrder::channels_inner);
+  return depth_to_space(c[0], c.integer("blocksize"), block_order(c));
+}
+
+Expr space_to_blocks(const Call& c) {
+  return space_to_depth(c[0], c.integer("blocksize"), block_order(c));
 }
 
 }  // namespace
@@ -210,6 +216,7 @@ std::vector<Operator> view_operators() {
   using C = const Call&;
   const AttributeRule axis{"axis"};
   const AttributeRule axes{"axes", Holds::integers};
+  const AttributeRule block_mode{"mode", Holds::word, {"DCR", "CRD"}};
   const AttributeRule value{"value", Holds::tensor};
 
   // clang-format off
@@ -234,10 +241,9 @@ std::vector<Operator> view_operators() {
        [](C c) { return permute(c[0], permutation_of(c)); }},
       {"Expand", 8, {data, fixed}, {}, expand},
       {"Tile", 6, {data, fixed}, {}, [](C c) { return tile(c[0], c.integers(1)); }},
-      {"DepthToSpace", 1, {data}, {{"blocksize"}, {"mode", Holds::word, {"DCR", "CRD"}}},
-       blocks_to_space},
-      {"SpaceToDepth", 1, {data}, {{"blocksize"}},
-       [](C c) { return space_to_depth(c[0], c.integer("blocksize")); }},
+      {"DepthToSpace", 1, {data}, {{"blocksize"}, block_mode}, blocks_to_space},
+      {"SpaceToDepth", 1, {data}, {{"blocksize"}}, space_to_blocks},
+      {"SpaceToDepth", 28, {data}, {{"blocksize"}, block_mode}, space_to_blocks},
 
       {"Slice", 1, {data}, {{"starts", Holds::integers}, {"ends", Holds::integers}, axes},
        slice_axes},

@@ -1,0 +1,188 @@
+// Resize, and Upsample, which it replaced.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "errors.h"
+#include "operator.h"
+
+namespace braze::importer {
+namespace {
+
+Words<Interpolation> interpolations() {
+  using enum Interpolation;
+  return {"mode", "nearest", {{"nearest", nearest}, {"linear", linear}}};
+}
+
+Words<ResizeCoordinates> coordinate_modes() {
+  using enum ResizeCoordinates;
+  return {"coordinate_transformation_mode",
+          "half_pixel",
+          {{"half_pixel", half_pixel},
+           {"pytorch_half_pixel", pytorch_half_pixel},
+           {"align_corners", align_corners},
+           {"asymmetric", asymmetric}}};
+}
+
+Words<NearestRounding> roundings() {
+  return {"nearest_mode",
+          "round_prefer_floor",
+          {{"round_prefer_floor", NearestRounding::half_down},
+           {"round_prefer_ceil", NearestRounding::half_up},
+           {"floor", NearestRounding::floor},
+           {"ceil", NearestRounding::ceil}}};
+}
+
+std::int64_t whole_length(double length) {
+  if (std::isnan(length) || length < 0 || length > static_cast<double>(max_elements))
+    refuse("an axis would have length {}; expected 0 to 2^46", length);
+  return static_cast<std::int64_t>(length);
+}
+
+// ONNX multiplies in `f32`, where 10 * 0.7 is 7. Past 2^24 that would lose whole elements.
+Shape scaled_shape(const Shape& shape, const std::vector<double>& scales) {
+  PerAxis lengths;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const double exact = static_cast<double>(shape[axis]) * scales[axis];
+    lengths.push_back(whole_length(std::abs(exact) < 0x1p24 ? static_cast<float>(exact) : exact));
+  }
+  return lengths;
+}
+
+std::vector<double> scales_by_axis(const Tensor& given, const Integers& axes, const Shape& shape) {
+  if (given.shape() != Shape{axes.size()})
+    refuse("scales has shape {}, for {} axes", to_string(given.shape()), axes.size());
+  std::vector<double> scales(shape.rank(), 1);
+  for (std::int64_t i = 0; i < std::ssize(axes); ++i)
+    scales[axes[i]] = element(given, i).as<double>();
+  if (std::ranges::any_of(scales, [](double scale) { return scale <= 0; }))
+    refuse("scales is {}; each must be positive", scales);
+  return scales;
+}
+
+Expr resample(const Expr& x, const Shape& shape, ResizeOptions options) {
+  // The corners that are aligned are those of the whole result, whichever scale gave its length.
+  if (options.coordinates == ResizeCoordinates::align_corners) options.scales.clear();
+  if (options.mode == Interpolation::nearest || is_float(x.dtype()))
+    return resize(x, shape, options);
+  return through_floats(x, [&](const Expr& real) { return round(resize(real, shape, options)); });
+}
+
+// Opset 10 rounds a position up along the axes that shrink, and down along those that grow.
+Expr legacy_resize(const Call& c) {
+  const Shape shape = c[0].shape();
+  const std::vector<double> scales = scales_by_axis(c.known(1), sequence(0, shape.rank()), shape);
+  Expr y = c[0];
+  for (const bool shrinking : {true, false}) {
+    ResizeOptions options{.mode = interpolations().of(c),
+                          .coordinates = ResizeCoordinates::asymmetric,
+                          .rounding = shrinking ? NearestRounding::ceil : NearestRounding::floor};
+    for (const double scale : scales)
+      options.scales.push_back((scale < 1) == shrinking ? scale : 1);
+    y = resample(y, scaled_shape(y.shape(), options.scales), options);
+  }
+  return y;
+}
+
+Expr upsample(const Call& c, const std::vector<double>& scales) {
+  const Shape shape = c[0].shape();
+  if (std::ssize(scales) != shape.rank() ||
+      std::ranges::any_of(scales, [](double scale) { return scale < 1; })) {
+    refuse("scales is {}; expected 1 or more for each axis of shape {}", scales, to_string(shape));
+  }
+  // The other mode is named "bilinear" before opset 7, and "linear" from then on.
+  const bool is_nearest = c.word("mode", "nearest") == "nearest";
+  return resample(c[0], scaled_shape(shape, scales),
+                  {.mode = is_nearest ? Interpolation::nearest : Interpolation::linear,
+                   .coordinates = ResizeCoordinates::asymmetric,
+                   .rounding = NearestRounding::floor,
+                   .scales = scales});
+}
+
+Expr upsample_image(const Call& c) {
+  return upsample(c, {1, 1, c.real("height_scale"), c.real("width_scale")});
+}
+
+Expr upsample_by_attribute(const Call& c) {
+  const auto* scales = c.find<std::vector<float>>("scales");
+  if (scales == nullptr) refuse("the attribute scales is missing");
+  return upsample(c, {scales->begin(), scales->end()});
+}
+
+Expr upsample_by_input(const Call& c) {
+  return upsample(c, scales_by_axis(c.known(1), sequence(0, c[0].rank()), c[0].shape()));
+}
+
+Expr resize_to_sizes(const Call& c, const Integers& axes, ResizeOptions options) {
+  const Integers sizes = c.integers(3);
+  if (sizes.size() != axes.size()) refuse("sizes is {}, for {} axes", sizes, axes.size());
+  const Shape own = c[0].shape();
+  Integers shape(own.begin(), own.end());
+  const std::string_view policy = c.word("keep_aspect_ratio_policy", "stretch");
+  if (policy == "stretch") {
+    for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
+    return resample(c[0], shape, options);
+  }
+
+  std::vector<double> ratios(axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    ratios[i] = static_cast<double>(sizes[i]) / static_cast<double>(shape[axes[i]]);
+  const double scale = policy == "not_larger" ? std::ranges::min(ratios) : std::ranges::max(ratios);
+  options.scales.assign(shape.size(), 1);
+  for (const std::int64_t axis : axes) {
+    options.scales[axis] = scale;
+    shape[axis] = whole_length(std::round(scale * static_cast<double>(shape[axis])));
+  }
+  return resample(c[0], shape, options);
+}
+
+Expr resize_axes(const Call& c) {
+  const Shape shape = c[0].shape();
+  const Integers axes = resolve_axes(c.list("axes", sequence(0, shape.rank())), shape);
+  // Opset 11 has an empty tensor in place of an omitted one.
+  const auto given = [&](std::size_t i) { return c.has(i) && c.known(i).shape().elements() != 0; };
+  if (given(2) == given(3)) refuse("takes exactly one of scales and sizes");
+
+  ResizeOptions options{.mode = interpolations().of(c),
+                        .coordinates = coordinate_modes().of(c),
+                        .rounding = roundings().of(c)};
+  if (given(3)) return resize_to_sizes(c, axes, options);
+  options.scales = scales_by_axis(c.known(2), axes, shape);
+  return resample(c[0], scaled_shape(shape, options.scales), options);
+}
+
+std::vector<AttributeRule> resize_attributes() {
+  return {interpolations().rule(),
+          coordinate_modes().rule(),
+          roundings().rule(),
+          {"antialias", Holds::integer, {"0"}},
+          {"axes", Holds::integers},
+          {"keep_aspect_ratio_policy", Holds::word, {"stretch", "not_larger", "not_smaller"}},
+          // These, like the input `roi`, change the result only in modes that are refused.
+          {"cubic_coeff_a", Holds::real},
+          {"exclude_outside"},
+          {"extrapolation_value", Holds::real}};
+}
+
+}  // namespace
+
+std::vector<Operator> resize_operators() {
+  // clang-format off
+  return {
+      {"Resize", 10, {data, fixed}, {interpolations().rule()}, legacy_resize},
+      {"Resize", 11, {data, unused, optional_fixed, optional_fixed}, resize_attributes(),
+       resize_axes},
+      {"Upsample", 1, {data},
+       {{"mode", Holds::word, {"nearest", "bilinear"}}, {"height_scale", Holds::real},
+        {"width_scale", Holds::real}},
+       upsample_image},
+      {"Upsample", 7, {data}, {interpolations().rule(), {"scales", Holds::reals}},
+       upsample_by_attribute},
+      {"Upsample", 9, {data, fixed}, {interpolations().rule()}, upsample_by_input},
+  };
+  // clang-format on
+}
+
+}  // namespace braze::importer
