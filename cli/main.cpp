@@ -86,7 +86,7 @@ void add_compile_options(CLI::App& command, CompileOptions& options) {
 }
 
 void add_model(CLI::App& command, Job& job) {
-  command.add_option("MODEL", job.model, "An .onnx file, or the .mlir of `dump --stage graph`")
+  command.add_option("MODEL", job.model, "An ONNX model, or the .mlir of `dump --stage graph`")
       ->type_name("")
       ->required();
   command.add_option("--input", job.inputs, "An input's value, as an .npy or ONNX .pb file")

@@ -5,14 +5,18 @@ braze_add_library(braze_onnx onnx
   build.cpp
   call.cpp
   elementwise_operators.cpp
+  files.cpp
   fold.cpp
+  inline_functions.cpp
   load.cpp
   model.cpp
+  model_forms.cpp
   operator.cpp
   reduction_operators.cpp
   resize_operators.cpp
   schedule.cpp
   spatial_operators.cpp
+  support.cpp
   tensor_proto.cpp
   view_operators.cpp)
-target_link_libraries(braze_onnx PUBLIC braze::braze PRIVATE onnx_proto fmt::fmt)
+target_link_libraries(braze_onnx PUBLIC braze::braze PRIVATE onnx onnx_proto fmt::fmt)

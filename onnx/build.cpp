@@ -68,7 +68,10 @@ Expr place(const Value& value, Graph& graph) {
 
 class Builder {
  public:
-  Builder(const Network& network, const Graph& graph) : network_(network), graph_(graph) {}
+  Builder(const Network& network, const Graph& graph) : network_(network), graph_(graph) {
+    for (const Network::Output& output : network.outputs)
+      output_listings_[network.value_names[output.value]] = 0;
+  }
 
   void bind(const std::vector<Expr>& inputs, const std::vector<Tensor>& statics) {
     auto next_input = inputs.begin();
@@ -79,7 +82,7 @@ class Builder {
                                         : Value{.expr = *next_input++});
       concerning("input " + quote(input.name), [&] { checker.check(input, values_.back()); });
     }
-    for (const Tensor& initializer : network_.initializers)
+    for (const std::optional<Tensor>& initializer : network_.initializers)
       values_.push_back({.known = initializer});
     values_.resize(network_.value_names.size());
   }
@@ -101,10 +104,19 @@ class Builder {
       refuse("output {} is declared as {}, but computed as {}", quote(name),
              to_string(*output.dtype), to_string(expr.dtype()));
     }
-    graph_.output(name, expr);
+    graph_.output(unused_output_name(name), expr);
   }
 
  private:
+  // A model may list one value as several outputs, but the outputs of a graph differ in name.
+  std::string unused_output_name(const std::string& name) {
+    int& listings = output_listings_[name];
+    if (++listings == 1) return name;
+    const auto numbered = [&] { return fmt::format("{}#{}", name, listings); };
+    while (output_listings_.contains(numbered())) ++listings;
+    return numbered();
+  }
+
   Expr in_graph(std::size_t id) {
     Value& value = values_[id];
     if (!value.expr) value.expr = place(value, graph_);
@@ -163,6 +175,8 @@ class Builder {
   Graph graph_;
   std::optional<Graph> scratch_;
   std::vector<Value> values_;
+  /// For each of the model's output names, how many times it has been added to the graph.
+  std::map<std::string, int> output_listings_;
 };
 
 }  // namespace

@@ -44,7 +44,8 @@ struct Network {
   /// The inputs come first, then the initializers, then the results of nodes.
   std::vector<std::string> value_names;
   std::vector<OnnxModel::Input> inputs;
-  std::vector<Tensor> initializers;
+  /// Those that no output needs are absent.
+  std::vector<std::optional<Tensor>> initializers;
   std::vector<Node> nodes;
   std::vector<Output> outputs;
 };

@@ -4,56 +4,20 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <charconv>
-#include <climits>
 #include <cstring>
-#include <fstream>
 #include <system_error>
-#include <utility>
 
 #include "errors.h"
+#include "files.h"
 #include "operator.h"
 
 namespace braze::importer {
 namespace {
 
-namespace fs = std::filesystem;
 using onnx::TensorProto;
 
 static_assert(std::endian::native == std::endian::little, "ONNX data is little-endian");
-
-struct OpenFile {
-  std::ifstream stream;
-  std::uintmax_t size = 0;
-};
-
-OpenFile open_file(const fs::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
-  if (error) refuse("cannot be read: {}", error.message());
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) refuse("cannot be read: {}", std::generic_category().message(errno));
-
-  constexpr std::string_view lfs_start = "version https://git-lfs.";
-  std::string start(lfs_start.size(), '\0');
-  stream.read(start.data(), std::ssize(start));
-  if (start == lfs_start) refuse("is a Git LFS pointer; `git lfs pull` fetches the real file");
-  stream.clear();
-  stream.seekg(0);
-  return {.stream = std::move(stream), .size = size};
-}
-
-// Follows links, which could otherwise lead out of the folder.
-fs::path resolve_inside(const fs::path& folder, const std::string& location) {
-  if (location.empty() || location.find('\0') != std::string::npos) refuse("is not a file name");
-  std::error_code error;
-  fs::path path = fs::canonical(folder / location, error);
-  if (error) refuse("cannot be read: {}", error.message());
-  if (std::ranges::mismatch(folder, path).in1 != folder.end())
-    refuse("lies outside the model's folder");
-  return path;
-}
 
 std::uint64_t parse_count(const onnx::StringStringEntryProto& entry) {
   const std::string& text = entry.value();
@@ -74,7 +38,7 @@ void check_byte_count(std::uint64_t present, DType dtype, const Shape& shape) {
          byte_count(dtype, shape));
 }
 
-Tensor from_external(const TensorProto& proto, const Folder& folder, DType dtype,
+Tensor from_external(const TensorProto& proto, const Origin& origin, DType dtype,
                      const Shape& shape) {
   std::string location;
   std::uint64_t offset = 0;
@@ -87,8 +51,8 @@ Tensor from_external(const TensorProto& proto, const Folder& folder, DType dtype
   check_byte_count(length, dtype, shape);
 
   return concerning("external data " + quote(location), [&] {
-    if (!folder) refuse("needs a folder; load the model from its file");
-    auto [stream, size] = open_file(resolve_inside(*folder, location));
+    if (!origin) refuse("needs a folder; load the model from its file");
+    auto [stream, size] = open_file(find_external_data(*origin, location));
     if (offset > size || length > size - offset)
       refuse("is truncated: it has {} bytes, and {} are wanted from {} on", size, length, offset);
     Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
@@ -125,21 +89,6 @@ Tensor from_field(const google::protobuf::RepeatedField<T>& field, DType dtype,
 
 }  // namespace
 
-Folder folder_of(const fs::path& file) {
-  std::error_code error;
-  fs::path folder = fs::canonical(file.has_parent_path() ? file.parent_path() : ".", error);
-  if (error) refuse("cannot be read: {}", error.message());
-  return folder;
-}
-
-void read_message(const fs::path& path, std::string_view what,
-                  google::protobuf::MessageLite& message) {
-  auto [stream, size] = open_file(path);
-  if (size == 0) refuse("is empty");
-  if (size > INT_MAX) refuse("has {} bytes; the limit of an ONNX {} is 2 GiB", size, what);
-  if (!message.ParseFromIstream(&stream)) refuse("is truncated, or is not an ONNX {}", what);
-}
-
 std::optional<DType> find_dtype(std::int64_t code) {
   switch (code) {
   case TensorProto::FLOAT16: return DType::f16;
@@ -170,12 +119,12 @@ std::string type_name(std::int64_t code) {
   return TensorProto::DataType_Name(static_cast<TensorProto::DataType>(code));
 }
 
-Tensor to_tensor(const TensorProto& proto, const Folder& folder) {
+Tensor to_tensor(const TensorProto& proto, const Origin& origin) {
   if (proto.has_segment() || !proto.has_data_type()) refuse("is truncated, or is not a tensor");
   const DType dtype = to_dtype(proto.data_type());
   const Shape shape(proto.dims());
   if (proto.data_location() == TensorProto::EXTERNAL)
-    return from_external(proto, folder, dtype, shape);
+    return from_external(proto, origin, dtype, shape);
   if (proto.has_raw_data()) return from_raw(proto.raw_data(), dtype, shape);
   switch (dtype) {
   case DType::f32: return from_field(proto.float_data(), dtype, shape);
@@ -192,7 +141,9 @@ Tensor to_tensor(const TensorProto& proto, const Folder& folder) {
 braze::Tensor braze::load_onnx_tensor(const std::string& path) {
   return importer::concerning(importer::quote(path), [&] {
     onnx::TensorProto proto;
-    importer::read_message(path, "tensor", proto);
-    return importer::to_tensor(proto, importer::folder_of(path));
+    std::ifstream stream = importer::open_message(path).stream;
+    if (!proto.ParseFromIstream(&stream))
+      importer::refuse("is truncated, or is not an ONNX tensor");
+    return importer::to_tensor(proto, path);
   });
 }

@@ -1,4 +1,4 @@
-// Protobuf files, and the tensors in them.
+// The tensors in ONNX files.
 #pragma once
 
 #include <braze/tensor.h>
@@ -8,24 +8,16 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 
 namespace braze::importer {
 
-/// Where external data may lie. Absent if it is not allowed.
-using Folder = std::optional<std::filesystem::path>;
-
-/// The folder that holds `file`.
-Folder folder_of(const std::filesystem::path& file);
-
-/// Refuses a file that does not hold a `what`, such as "model".
-void read_message(const std::filesystem::path& path, std::string_view what,
-                  google::protobuf::MessageLite& message);
+/// The file that a tensor was read from. Without one, the tensor can have no external data.
+using Origin = std::optional<std::filesystem::path>;
 
 /// The name of a `TensorProto.DataType`, or its number if it is a recent one.
 std::string type_name(std::int64_t code);
 
 /// A dense tensor. Nothing is allocated until the data is known to fill the shape.
-Tensor to_tensor(const onnx::TensorProto& proto, const Folder& folder);
+Tensor to_tensor(const onnx::TensorProto& proto, const Origin& origin);
 
 }  // namespace braze::importer

@@ -37,10 +37,12 @@ class BRAZE_API OnnxModel {
     bool is_static = false;
   };
 
-  /// Reads a model, and any external data, which must lie in the model's folder. Throws a
-  /// `UsageError` if it is malformed, or one that lists every operator and mode that braze lacks.
+  /// Reads a model, and any external data, which must lie in the model's folder or in that of its
+  /// real path. The file is binary, unless its name has one of ONNX's endings for text or JSON.
+  /// Throws a `UsageError` if it is malformed, or one that lists every operator and mode that braze
+  /// lacks.
   static OnnxModel load(const std::string& path);
-  /// The same for the contents of a file, which can have no external data.
+  /// The same for the contents of a binary file, which can have no external data.
   static OnnxModel parse(std::span<const std::byte> contents);
   /// Moving copies, so that every `OnnxModel` can be used.
   OnnxModel(const OnnxModel&) = default;
@@ -48,7 +50,7 @@ class BRAZE_API OnnxModel {
 
   /// In order. An input that has an initializer is a constant, and is not among these.
   const std::vector<Input>& inputs() const;
-  /// In order.
+  /// In order. A name repeats if the model lists its value more than once.
   std::vector<std::string> output_names() const;
 
   /// A function from `inputs()` to the outputs, which may outlive the model. A call throws if an

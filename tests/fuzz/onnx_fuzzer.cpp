@@ -3,7 +3,8 @@
 //
 //   clang++-22 -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 //       -I. -Iinclude -DONNX_NAMESPACE=onnx -DONNX_ML=1 tests/fuzz/onnx_fuzzer.cpp onnx/*.cpp
-//       -Lbuild/lib -Wl,-rpath,build/lib -lbraze -lonnx_proto -lprotobuf -lfmt -o build/onnx-fuzzer
+//       -Lbuild/lib -Wl,-rpath,build/lib -lbraze -lonnx -lonnx_proto -lprotobuf -lfmt
+//       -o build/onnx-fuzzer
 //   build/onnx-fuzzer -max_total_time=600 -malloc_limit_mb=64 -timeout=10 FOLDER_OF_MODELS
 
 #include <cstddef>
