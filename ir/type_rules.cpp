@@ -205,7 +205,8 @@ Expected<Extents> padded_shape(ArrayRef<std::int64_t> shape, PadMode mode,
     }
     const std::int64_t cropped =
         std::max<std::int64_t>(-before, 0) + std::max<std::int64_t>(-after, 0);
-    if (cropped > length) {
+    // A constant border may be cropped too, as long as the result has a length.
+    if (mode == PadMode::constant ? length + before + after < 0 : cropped > length) {
       return refuse("cannot crop {0} elements from axis {1} of shape {2}", cropped, axis,
                     describe(shape));
     }

@@ -51,6 +51,7 @@ Value lower(TensorBuilder& builder, ir::PadOp pad) {
   ir::Coordinates extend = crop;
   for (const auto [axis, before, after] : llvm::enumerate(pad.getBegin(), pad.getEnd())) {
     kept[axis] += std::min<std::int64_t>(before, 0) + std::min<std::int64_t>(after, 0);
+    if (kept[axis] < 0) return builder.broadcast(pad.getFill(), shape_of(pad));
     crop[axis] = crop[axis] - std::min<std::int64_t>(before, 0);
     if (const std::int64_t amount = std::max(before, after); amount > 0) {
       extend[axis] = fold_position(pad.getMode(), extend[axis] - std::max<std::int64_t>(before, 0),

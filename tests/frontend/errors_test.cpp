@@ -81,6 +81,7 @@ BOOST_AUTO_TEST_CASE(elementwise) {
 BOOST_AUTO_TEST_CASE(padding) {
   CHECK_REFUSED(pad(x, {1}, {1}), "pad: amounts [1] and [1] do not match shape [4, 8]; expected 2");
   CHECK_REFUSED(pad(v, {-2}, {-2}), "pad: cannot crop 4 elements from axis 0 of shape [3]");
+  CHECK_REFUSED(pad(v, {-4}, {2}, {.mode = PadMode::edge}), "pad: cannot crop 4 elements");
   CHECK_REFUSED(pad(none, {0, 1}, {0, 0}, {.mode = PadMode::edge}),
                 "pad: axis 1 of shape [2, 0] has no elements for mode edge");
   CHECK_REFUSED(pad(v, {-3}, {1}, {.mode = PadMode::wrap}), "has no elements left for mode wrap");

@@ -74,6 +74,7 @@ BOOST_AUTO_TEST_CASE(padding_crops_first_and_may_exceed_its_axis) {
   expect("y = Pad<mode = \"reflect\">(a, b)", {x, i64({2, -2})}, {f32({1, 2, 1, 2})});
   expect("y = Pad<mode = \"edge\">(a, b)", {x, i64({1, -3})}, {f32({1, 1})});
   expect("y = Pad(a, b, c)", {x, i64({-4, 2}), scalar(7.0F)}, {f32({7, 7})});
+  expect("y = Pad(a, b, c)", {x, i64({-6, 5}), scalar(7.0F)}, {f32({7, 7, 7})});
   expect("y = Pad(a, b, c)", {f32({1}), i64({1, 1}), scalar(7.0F)}, {f32({7, 1, 7})});
   expect("y = Pad<mode = \"reflect\">(a, b)", {f32({1, 2, 3}), i64({0, 6})},
          {f32({1, 2, 3, 2, 1, 2, 3, 2, 1})});

@@ -106,6 +106,16 @@ BOOST_AUTO_TEST_CASE(constant_padding_fills_an_empty_axis) {
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_AUTO_TEST_CASE(constant_padding_may_crop_more_than_its_axis_holds) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {3, 4}));
+  const Twin y = trial.input(Array::of(DType::f32, {}, {7}));
+  OUTPUT_OF_XY(pad(x, {0, -6}, {0, 6}, {.value = y}));
+  OUTPUT_OF_XY(pad(x, {9, 1}, {-5, -1}, {.value = y}));
+  OUTPUT_OF_X(pad(x, {0, -5}, {0, 1}));
+  BOOST_TEST(trial.failure() == "");
+}
+
 BOOST_DATA_TEST_CASE(pools_in_one_two_and_three_dimensions, all_types, dtype) {
   check_pools(dtype, geometries);
 }

@@ -296,9 +296,10 @@ Array pad(const Array& x, const PerAxis& begin, const PerAxis& end, const PadOpt
   PerAxis extents;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (begin[axis] < 0 || end[axis] < 0) {
-      cropped = slice(cropped, axis, positive(-begin[axis]), x.extent(axis) - positive(-end[axis]));
+      const std::int64_t stop = positive(x.extent(axis) - positive(-end[axis]));
+      cropped = slice(cropped, axis, positive(-begin[axis]), stop);
     }
-    extents.push_back(positive(begin[axis]) + cropped.extent(axis) + positive(end[axis]));
+    extents.push_back(begin[axis] + x.extent(axis) + end[axis]);
   }
   const auto move = [&](Position& at) {
     for (int axis = 0; axis < x.rank(); ++axis) {

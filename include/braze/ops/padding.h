@@ -25,7 +25,7 @@ struct PadOptions {
 
 /// Adds `begin[i]` elements before axis `i`, and `end[i]` after it. Each list has an amount for
 /// every axis. Negative amounts crop, and crop first. An amount may exceed its axis, but only
-/// `PadMode::constant` can pad an empty one.
+/// `PadMode::constant` can pad an empty one, or crop more than it holds.
 BRAZE_API Expr pad(const Operand& x, const PerAxis& begin, const PerAxis& end,
                    const PadOptions& options = {});
 
