@@ -6,8 +6,8 @@
 //       strides [2] begin [1]       =>    %y = braze.reduce max %w over [1]
 //
 // Long windows that overlap are put together from shorter ones that they share, so their time grows
-// with the logarithm of their length. Nothing is ever subtracted. Half floats must have been
-// widened.
+// with the logarithm of their length. Nothing is ever subtracted. A window that is far longer than
+// the input costs no more than one that just covers it. Half floats must have been widened.
 
 #include <llvm/ADT/TypeSwitch.h>
 
@@ -62,8 +62,33 @@ Value lower(TensorBuilder& builder, ir::PadOp pad) {
   return builder.reindex(x, shape_of(pad), extend, pad.getFill());
 }
 
+/// The most taps of one window that can fall on the input.
+std::int64_t most_real_taps(const PoolAxis& a) {
+  return llvm::divideCeilSigned(a.length, a.dilation);
+}
+
+/// Whether windows hold so much padding that skipping it is worth a more intricate index.
+bool is_mostly_padding(const PoolAxis& a) {
+  constexpr std::int64_t longest_read_in_full = 16;
+  return a.kernel > std::max(2 * most_real_taps(a), longest_read_in_full);
+}
+
+/// Puts along a new last axis a run of each window's taps that includes all those on the input.
+Value real_taps(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
+  const std::int64_t count = most_real_taps(a);
+  ir::Extents shape(shape_of(x));
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  const IndexExpr start = (map[a.axis] * a.stride) - a.begin;
+  const IndexExpr skipped = ir::clamp(ceil_div(-start, a.dilation), 0, a.kernel - count);
+  map[a.axis] = start + ((skipped + IndexExpr::variable(shape.size())) * a.dilation);
+  shape[a.axis] = a.outputs;
+  shape.push_back(count);
+  return builder.reindex(x, shape, map, fill);
+}
+
 /// Puts the taps of each window along a new last axis. Without a `fill`, padding repeats the edge.
 Value windows(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
+  if (is_mostly_padding(a)) return real_taps(builder, x, a, fill);
   const IndexExpr i = IndexExpr::variable(a.axis);
   if (a.begin != 0 || a.reach() > a.length) {
     x = builder.reindex_axis(x, a.axis, a.reach(), i - a.begin, fill);
@@ -121,6 +146,16 @@ Value combine_blocks(TensorBuilder& builder, Combiner combiner, Value x, PoolAxi
   return combine_taps(builder, combiner, x, blocks);
 }
 
+/// Drops the taps at either end that fall on padding in every window.
+PoolAxis without_idle_taps(PoolAxis a) {
+  const std::int64_t last_start = ((a.outputs - 1) * a.stride) - a.begin;
+  const std::int64_t first =
+      std::max<std::int64_t>(llvm::divideCeilSigned(-last_start, a.dilation), 0);
+  a.kernel = std::min(a.kernel, llvm::divideCeilSigned(a.begin + a.length, a.dilation)) - first;
+  a.begin -= first * a.dilation;
+  return a;
+}
+
 /// A long window is every fourth of the windows of four taps, and the few taps left over.
 Value combine_windows(TensorBuilder& builder, Combiner combiner, Value x, PoolAxis a) {
   constexpr std::int64_t radix = 4;
@@ -156,7 +191,9 @@ Value combine(TensorBuilder& builder, Combiner combiner, Value x,
               llvm::SmallVector<PoolAxis, 3> axes) {
   // Blocks come first, since they leave less for the other axes.
   for (PoolAxis& a : axes) x = combine_blocks(builder, combiner, x, a);
-  for (const PoolAxis& a : axes) x = combine_windows(builder, combiner, x, a);
+  for (const PoolAxis& a : axes) {
+    x = combine_windows(builder, combiner, x, is_mostly_padding(a) ? without_idle_taps(a) : a);
+  }
   return x;
 }
 

@@ -68,6 +68,20 @@ BOOST_AUTO_TEST_CASE(lp_pools_take_magnitudes) {
          {row({6}), row({6})});
 }
 
+// Each of these would take hours if it visited every tap.
+BOOST_AUTO_TEST_CASE(work_follows_the_tensors_and_not_the_window) {
+  const Tensor x = row({3, 4});
+  const std::string same = "<kernel_shape = [4000000000001], auto_pad = \"SAME_UPPER\">(a)";
+  expect("y, y1 = MaxPool" + same + "y2 = AveragePool" + same + "y3 = LpPool" + same, {x},
+         {row({4, 4}), i64({1, 1, 2}, {1, 1}), row({3.5, 3.5}), row({5, 5})});
+  const std::string wide =
+      "y = AveragePool<kernel_shape = [4000000000000], pads = [3999999999999, 3999999999998], ";
+  expect(wide + "strides = [4000000000000]>(a)", {row({3, 4, 5})}, {row({3, 4.5})});
+  expect(wide + "strides = [3999999999999]>(a)", {x}, {row({3, 3.5})});
+  expect("y = LRN<size = 4000000000000, alpha = 4e12, beta = 0.5, bias = 0.0>(a)",
+         {f32({1, 2, 1}, {3, 4})}, {f32({1, 2, 1}, {0.6F, 0.8F})});
+}
+
 BOOST_AUTO_TEST_CASE(padding_crops_first_and_may_exceed_its_axis) {
   const Tensor x = f32({1, 2, 3, 4});
   expect("y = Pad<mode = \"wrap\">(a, b)", {x, i64({-2, 3})}, {f32({3, 4, 3, 4, 3})});

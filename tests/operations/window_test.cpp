@@ -122,6 +122,18 @@ BOOST_DATA_TEST_CASE(pools_in_one_two_and_three_dimensions, all_types, dtype) {
 
 BOOST_AUTO_TEST_CASE(pools_at_their_corners) { check_pools(DType::f32, corners); }
 
+BOOST_AUTO_TEST_CASE(pools_whose_windows_are_mostly_padding) {
+  check_pools(DType::f32,
+              {{{2, 5}, {.kernel = {41}, .padding = {20}}},
+               {{2, 5}, {.kernel = {41}, .padding = {{40}, {0}}, .count_include_pad = true}},
+               {{2, 7}, {.kernel = {60}, .strides = {19}, .padding = {{57}, {59}}}},
+               {{2, 7}, {.kernel = {90}, .strides = {30}, .padding = {{63}, {85}}}},
+               {{2, 8}, {.kernel = {30}, .strides = {2}, .dilations = {3}, .padding = {{80}, {9}}}},
+               {{1, 40}, {.kernel = {301}, .padding = {{170}, {140}}}},
+               {{1, 40}, {.kernel = {200}, .dilations = {2}, .padding = AutoPad::same_lower}},
+               {{3, 4, 5}, {.kernel = {33, 20}, .padding = {17, 11}, .channels_last = true}}});
+}
+
 BOOST_DATA_TEST_CASE(global_and_adaptive_pools, all_types, dtype) {
   Trial trial;
   const Twin x = trial.input(Random().array(dtype, {2, 5, 7, 19}, Fill::special));
