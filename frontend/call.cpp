@@ -20,6 +20,10 @@ mlir::DenseElementsAttr dense_elements(mlir::RankedTensorType type, llvm::ArrayR
 
 }  // namespace
 
+void fail_at(std::source_location where, const char* name, std::string_view cause) {
+  fail("{}: {} (at {}:{})", name, cause, where.file_name(), where.line());
+}
+
 Call::Call(const char* name, std::shared_ptr<GraphState> state, std::source_location where)
     : TensorBuilder(mlir::UnknownLoc::get(&state->context), &state->context),
       name_(name),
@@ -46,10 +50,11 @@ std::shared_ptr<GraphState> Call::graph_of(const char* name,
                                            std::initializer_list<const Operand*> operands) {
   for (const Operand* operand : operands) {
     if (operand->is_number_) continue;
-    if (!operand->expr_.state_) braze::fail("{}: {}", name, null_expr_message);
+    if (!operand->expr_.state_) fail_at(operand->where_, name, null_expr_message);
     return operand->expr_.state_;
   }
-  braze::fail("{}: expected an Expr, not only numbers; make one with Graph::constant", name);
+  fail_at((*operands.begin())->where_, name,
+          "expected an Expr, not only numbers; make one with Graph::constant");
 }
 
 std::int64_t Call::appended_count() {
@@ -65,13 +70,15 @@ void Call::check(llvm::Error error) const {
   if (error) fail("{}", llvm::toString(std::move(error)));
 }
 
-std::string Call::origin() const {
+std::string Call::place() const {
   if (const auto label = llvm::dyn_cast<mlir::NameLoc>(getLoc())) {
-    return fmt::format("{} at {}", name_, quote(label.getName().strref()));
+    return quote(label.getName().strref());
   }
   const auto line = llvm::cast<mlir::FileLineColLoc>(getLoc());
-  return fmt::format("{} at {}:{}", name_, line.getFilename().str(), line.getLine());
+  return fmt::format("{}:{}", line.getFilename().str(), line.getLine());
 }
+
+std::string Call::origin() const { return fmt::format("{} at {}", name_, place()); }
 
 Value Call::value_of(const Operand& x) const {
   if (x.is_number_) {

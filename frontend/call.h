@@ -3,6 +3,8 @@
 
 #include <braze/ops/axes.h>
 
+#include <array>
+
 #include "frontend/graph_state.h"
 #include "ir/tensor_builder.h"
 #include "runtime/fail.h"
@@ -26,14 +28,18 @@ inline llvm::ArrayRef<std::int64_t> as_array(const PerAxis& values) {
 }
 inline std::int64_t rank_of(Value tensor) { return std::ssize(shape_of(tensor)); }
 
+/// Throws a `UsageError` in the words of `Call::fail`, for a mistake that is found without a graph.
+[[noreturn]] void fail_at(std::source_location where, const char* name, std::string_view cause);
+
 /// Locks a graph, checks operands in the name of an operation, and appends to the graph. If it ends
 /// by an exception, what it appended is erased.
 class Call : public ir::TensorBuilder {
  public:
-  /// On the graph of the first of `operands` that is an `Expr`.
+  /// On the graph of the first of `operands` that is an `Expr`. The line is that of the last one,
+  /// because in `a += b` the first becomes an `Operand` inside braze's header.
   template <std::same_as<Operand>... Rest>
   Call(const char* name, const Operand& first, const Rest&... rest)
-      : Call(name, graph_of(name, {&first, &rest...}), first.where_) {}
+      : Call(name, graph_of(name, {&first, &rest...}), std::array{&first, &rest...}.back()->where_) {}
   Call(const char* name, std::shared_ptr<GraphState> state, std::source_location where);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -41,7 +47,7 @@ class Call : public ir::TensorBuilder {
 
   template <class... Args>
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
-    braze::fail("{}: {}", name_, fmt::format(format, std::forward<Args>(args)...));
+    braze::fail("{}: {} (at {})", name_, fmt::format(format, std::forward<Args>(args)...), place());
   }
   void check(llvm::Error error) const;
   template <class T>
@@ -93,6 +99,8 @@ class Call : public ir::TensorBuilder {
  private:
   static std::shared_ptr<GraphState> graph_of(const char* name,
                                               std::initializer_list<const Operand*> operands);
+  /// The graph's label if it has one, or else the file and line of the call.
+  std::string place() const;
   Value value_of(const Operand& x) const;
   DType weak_type(std::initializer_list<const Operand*> operands, Elements accepted,
                   DType plain_float) const;

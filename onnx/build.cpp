@@ -66,6 +66,13 @@ Expr place(const Value& value, Graph& graph) {
   return value.known ? graph.constant(*value.known) : value.expr.value_or(Expr());
 }
 
+// An error of the graph API ends with the label, which would name the node a second time.
+std::string_view without_label(std::string_view message, const Node& node) {
+  const std::string label = fmt::format(" (at {})", quote(node.name));
+  if (message.ends_with(label)) message.remove_suffix(label.size());
+  return message;
+}
+
 class Builder {
  public:
   Builder(const Network& network, const Graph& graph) : network_(network), graph_(graph) {
@@ -147,6 +154,7 @@ class Builder {
   // the results. So no shape rule is written twice.
   std::vector<Value> evaluate(const Node& node) {
     if (!scratch_) scratch_.emplace();
+    scratch_->set_label(node.name);
     const Call call = call_on_constants(node, *scratch_);
     std::vector<Value> results = node.op->translate(call).values;
     if (results.front().known) return results;
@@ -185,7 +193,13 @@ void build(const Network& network, Graph& graph, const std::vector<Expr>& inputs
            const std::vector<Tensor>& statics) {
   Builder builder(network, graph);
   builder.bind(inputs, statics);
-  for (const Node& node : network.nodes) concerning(describe(node), [&] { builder.add(node); });
+  for (const Node& node : network.nodes) {
+    try {
+      builder.add(node);
+    } catch (const UsageError& error) {
+      refuse("{}: {}", describe(node), without_label(error.what(), node));
+    }
+  }
   for (const Network::Output& output : network.outputs) builder.add(output);
   graph.set_label("");
 }

@@ -44,10 +44,11 @@ struct frontend::IndexNode {
   }
 
   /// Calls the user's function on the coordinates of `shape`. No graph is locked meanwhile.
-  static ir::Coordinates trace(const char* name, const IndexMap& map, const Shape& shape) {
+  static ir::Coordinates trace(const char* name, const Operand& x, const IndexMap& map,
+                               const Shape& shape) {
     if (map.arity_ >= 0 && map.arity_ != shape.rank()) {
-      fail("{}: the map takes {} coordinates, but shape {} has {}", name, map.arity_, shape,
-           shape.rank());
+      Call(name, x).fail("the map takes {} coordinates, but shape {} has {}", map.arity_, shape,
+                         shape.rank());
     }
     const IndexNode scope{.call = std::make_shared<const char* const>(name)};
     Indices at;
@@ -133,7 +134,7 @@ Index maximum(const Index& a, const Index& b) {
 Index abs(const Index& a) { return either(node(a), node(a), abs(node(a).expr)); }
 
 Expr reindex(const Operand& x, const Shape& shape, const IndexMap& map, const Operand& fill) {
-  const ir::Coordinates coordinates = IndexNode::trace("reindex", map, shape);
+  const ir::Coordinates coordinates = IndexNode::trace("reindex", x, map, shape);
   Call call("reindex", x);
   const Value value = call.tensor(x);
   return call.finish(call.view(value, as_array(shape), coordinates,
@@ -142,7 +143,7 @@ Expr reindex(const Operand& x, const Shape& shape, const IndexMap& map, const Op
 
 Expr scatter(const Operand& x, const Shape& shape, const IndexMap& map) {
   const Shape from = shape_of(Call("scatter", x).tensor(x));
-  const ir::Coordinates coordinates = IndexNode::trace("scatter", map, from);
+  const ir::Coordinates coordinates = IndexNode::trace("scatter", x, map, from);
   Call call("scatter", x);
   const Value value = call.tensor(x);
   call.check(ir::check_map(coordinates, as_array(from), shape.rank()));

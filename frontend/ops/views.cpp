@@ -34,7 +34,7 @@ Value insert_axes(Call& call, Value x, llvm::ArrayRef<std::int64_t> ascending) {
 }
 
 Operand first_part(const char* name, const std::vector<Expr>& parts, std::source_location where) {
-  if (parts.empty()) fail("{}: the list is empty; expected at least one tensor", name);
+  if (parts.empty()) fail_at(where, name, "the list is empty; expected at least one tensor");
   return {parts[0], where};
 }
 

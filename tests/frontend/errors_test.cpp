@@ -51,6 +51,24 @@ BOOST_AUTO_TEST_CASE(operands_belong_to_the_graph) {
   CHECK_REFUSED(graph.output("y", 1), "output: expected an Expr, not the number 1");
 }
 
+BOOST_AUTO_TEST_CASE(errors_name_the_line_of_the_call) {
+  const auto here = [](std::source_location where = std::source_location::current()) {
+    return std::string(" (at ") + where.file_name() + ":" + std::to_string(where.line()) + ")";
+  };
+  const auto first_axis = [](const Index& i) { return Indices{i}; };
+  CHECK_REFUSED(x + v, here());
+  CHECK_REFUSED(x += v, here());
+  CHECK_REFUSED(sum(x, 3), here());
+  CHECK_REFUSED(layer_norm(x, -1, {.scale = v}), here());
+  CHECK_REFUSED(concat({x, none}, 0), here());
+  CHECK_REFUSED(concat({}, 0), here());
+  CHECK_REFUSED(reindex(x, {2, 2}, first_axis), here());
+  CHECK_REFUSED(graph.iota({2}, 1), here());
+  CHECK_REFUSED(relu(Expr()), here());
+  graph.set_label("block 3");
+  CHECK_REFUSED(x + v, "or 1 (at \"block 3\")");
+}
+
 BOOST_AUTO_TEST_CASE(inputs_and_constants) {
   CHECK_REFUSED(graph.input("x", DType::f32, {}), "input: there is already an input named \"x\"");
   CHECK_REFUSED(graph.constant(256, DType::u8), "constant: the number 256 does not fit u8");

@@ -201,6 +201,9 @@ BOOST_AUTO_TEST_CASE(errors_and_dumps_name_the_node) {
   model.mutable_graph()->mutable_node(0)->set_name("block/sum\n1");
   const Function add = load(model).function();
   expect_refusal([&] { add(counting({2}), counting({3})); }, R"(Add node "block/sum\n1": )");
+  BOOST_CHECK_EXCEPTION(add(counting({2}), counting({3})), UsageError, [](const UsageError& error) {
+    return std::string_view(error.what()).ends_with("must be equal or 1");
+  });
   const std::string dump = add.dump(Stage::graph, {counting({2}), counting({2})});
   BOOST_TEST(dump.find("block/sum") != std::string::npos);
   BOOST_TEST(dump.find("loc(\"b\")") != std::string::npos, dump);
