@@ -1,5 +1,6 @@
 // Reads a saved `graph` dump. The text comes from users' files, so nothing about it is assumed.
 
+#include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/IR/AsmState.h>
@@ -12,6 +13,20 @@ namespace braze {
 using namespace frontend;
 
 namespace {
+
+/// Windows editors put a byte-order mark before UTF-8, and PowerShell redirects output as UTF-16.
+std::string to_utf8(llvm::StringRef bytes, std::string_view source) {
+  const llvm::ArrayRef<char> array(bytes.data(), bytes.size());
+  if (!llvm::hasUTF16ByteOrderMark(array)) {
+    bytes.consume_front("\xEF\xBB\xBF");
+    return bytes.str();
+  }
+  std::string text;
+  if (!llvm::convertUTF16ToUTF8String(array, text)) {
+    fail("parse: {}: starts as UTF-16 does, but is not valid UTF-16", quote(source));
+  }
+  return text;
+}
 
 /// MLIR recurses, without a limit of its own, for each bracket, each sign in an affine map, and
 /// each alias in a chain. Returns what in `text` could exhaust the stack, or null.
@@ -119,17 +134,18 @@ std::string describe(const mlir::Diagnostic& diagnostic, llvm::StringRef source)
 }  // namespace
 
 Graph Graph::parse(std::string_view text, std::string_view source) {
-  if (const char* cause = find_recursion(text)) fail("parse: {}: {}", quote(source), cause);
+  const std::string utf8 = to_utf8(text, source);
+  if (const char* cause = find_recursion(utf8)) fail("parse: {}: {}", quote(source), cause);
   Graph graph;
   GraphState& state = *graph.state_;
   // Text such as `0,` becomes many bytes, on its way to being an element.
-  state.reserve(32 * text.size());
+  state.reserve(32 * utf8.size());
   std::string first_error;
   const mlir::ScopedDiagnosticHandler handler(&state.context, [&](mlir::Diagnostic& diagnostic) {
     if (first_error.empty()) first_error = describe(diagnostic, source);
   });
   state.context.printOpOnDiagnostic(false);
-  if (failed(load(text, source, state))) fail("parse: {}: {}", quote(source), first_error);
+  if (failed(load(utf8, source, state))) fail("parse: {}: {}", quote(source), first_error);
   return graph;
 }
 

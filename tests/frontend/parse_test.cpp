@@ -48,6 +48,19 @@ BOOST_AUTO_TEST_CASE(a_dump_reads_back_as_the_same_graph) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_dump_may_start_with_a_byte_order_mark) {
+  const std::string text = compile(sample()).dump(Stage::graph);
+  std::string little_endian = "\xFF\xFE";
+  std::string big_endian = "\xFE\xFF";
+  for (const char c : text) {
+    little_endian += {c, '\0'};
+    big_endian += {'\0', c};
+  }
+  for (const std::string& saved : {"\xEF\xBB\xBF" + text, little_endian, big_endian})
+    BOOST_TEST(compile(Graph::parse(saved)).dump(Stage::graph) == text);
+  CHECK_REFUSED(Graph::parse(little_endian + "}"), "is not valid UTF-16");
+}
+
 BOOST_AUTO_TEST_CASE(layouts_in_the_text_are_ignored) {
   Graph graph = parse_body(R"(%x = braze.input "x" layout [d0 * 1000] : tensor<3xi32>
                               braze.output "y" %x layout [-d0] : tensor<3xi32>)");
