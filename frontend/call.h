@@ -39,7 +39,8 @@ class Call : public ir::TensorBuilder {
   /// because in `a += b` the first becomes an `Operand` inside braze's header.
   template <std::same_as<Operand>... Rest>
   Call(const char* name, const Operand& first, const Rest&... rest)
-      : Call(name, graph_of(name, {&first, &rest...}), std::array{&first, &rest...}.back()->where_) {}
+      : Call(name, graph_of(name, {&first, &rest...}),
+             std::array{&first, &rest...}.back()->where_) {}
   Call(const char* name, std::shared_ptr<GraphState> state, std::source_location where);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;

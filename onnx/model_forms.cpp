@@ -32,7 +32,8 @@ Fault parse_json(const std::string& text, onnx::ModelProto& model) {
 Fault parse_text_format(const std::string& text, onnx::ModelProto& model) {
   struct FirstError : protobuf::io::ErrorCollector {
     void AddError(int line, int column, const std::string& message) override {
-      if (fault.empty()) fault = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
+      if (fault.empty())
+        fault = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
     }
     Fault fault;
   } errors;

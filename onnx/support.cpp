@@ -48,6 +48,8 @@ std::optional<std::string> lack_in(const Operator& op, const AttributeProto& att
   const AttributeRule* rule = find_rule(op, name);
   if (rule == nullptr) return "attribute " + quote_if_odd(name);
   if (!attribute.ref_attr_name().empty()) return name + " as a reference outside a function";
+  if (!attribute.ints().empty() && !attribute.floats().empty())
+    return name + " partly of type INTS";
   if (attribute.type() != proto_type(rule->holds))
     return name + " of type " + AttributeProto::AttributeType_Name(attribute.type());
   if (rule->holds == Holds::element_type && !find_dtype(attribute.i()))
@@ -100,7 +102,13 @@ void check_support(const onnx::GraphProto& graph, const std::vector<FlatNode>& n
   std::vector<std::string> items;
   items.reserve(counts.size());
   for (const auto& [lack, count] : counts) items.push_back(fmt::format("{} ({})", lack, count));
-  refuse("uses what braze lacks: {}", fmt::join(items, ", "));
+  // ONNX's parser takes `alpha: float = 2`, which its own printer writes, for an integer.
+  const bool has_stray_integer = std::ranges::any_of(items, [](const std::string& item) {
+    return item.find(" of type INT ") != std::string::npos ||
+           item.find(" of type INTS ") != std::string::npos;
+  });
+  refuse("uses what braze lacks: {}{}", fmt::join(items, ", "),
+         has_stray_integer ? "; in ONNX's text syntax, a float needs a decimal point" : "");
 }
 
 }  // namespace braze::importer

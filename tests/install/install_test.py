@@ -39,6 +39,11 @@ def blocks(page: Path, language: str) -> str:
     return "".join(re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.M | re.S))
 
 
+def without_places(text: str) -> str:
+    """Drops the file and line that end an error, which depend on where the program is saved."""
+    return re.sub(r"\(at .*:\d+\)", "(at)", text)
+
+
 def program_of(page: Path) -> Path:
     """A page's code is one program, or else includes and then the statements of its main."""
     code = blocks(page, "cpp")
@@ -65,8 +70,8 @@ class Installed(unittest.TestCase):
         for page in PAGES:
             with self.subTest(page.name):
                 # A program needs no compiler, or any other tool, once it is built.
-                printed = run(CONSUMER / page.stem.lower(), PATH="")
-                self.assertEqual(printed, blocks(page, "output") or printed)
+                printed = without_places(run(CONSUMER / page.stem.lower(), PATH=""))
+                self.assertEqual(printed, without_places(blocks(page, "output")) or printed)
 
     def test_examples_pass_their_own_checks(self) -> None:
         for example in EXAMPLES:

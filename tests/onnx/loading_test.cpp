@@ -1,5 +1,8 @@
 // Model files as people have them, good and bad.
 
+#include <braze/error.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/util/json_util.h>
 #include <onnx/onnx_pb.h>
 
 #include <boost/test/unit_test.hpp>
@@ -64,6 +67,53 @@ BOOST_AUTO_TEST_CASE(initializer_listed_as_input_is_a_constant) {
 BOOST_AUTO_TEST_CASE(output_may_be_an_input_or_an_initializer) {
   const OnnxModel model = load("(float[2] x) => (float[2] x, int64[1] n) <int64[1] n = {7}> {}");
   expect_near(model.function().call({f32({1, 2})}), {f32({1, 2}), i64({7})});
+}
+
+BOOST_AUTO_TEST_CASE(one_value_may_be_several_outputs) {
+  onnx::ModelProto proto = proto_of(
+      "(float[1] x) => (float[1] y, float[1] y, float[1] z, float[1] y, float[1] x, float[1] x)"
+      "{ y = Neg(x) z = Add(x, x) }");
+  // This is the name that the second listing of `y` would take in the graph.
+  proto.mutable_graph()->mutable_node(1)->set_output(0, "y#2");
+  proto.mutable_graph()->mutable_output(2)->set_name("y#2");
+  const OnnxModel model = load(proto);
+  BOOST_TEST(model.output_names() == std::vector<std::string>({"y", "y", "y#2", "y", "x", "x"}));
+  expect_near(model.function().call({f32({3})}),
+              {f32({-3}), f32({-3}), f32({6}), f32({-3}), f32({3}), f32({3})});
+}
+
+BOOST_AUTO_TEST_CASE(unused_initializers_may_be_of_any_kind) {
+  onnx::ModelProto model = proto_of(
+      R"((float[1] x) => (float[1] y) <string[2] labels = {"cat", "dog"}>
+         { y = Neg(x) idle = Identity(labels) })");
+  model.mutable_graph()->add_sparse_initializer()->mutable_values()->set_name("sparse");
+  expect_near(load(model).function().call({f32({3})}), {f32({-3})});
+  model.mutable_graph()->mutable_node(0)->set_input(0, "labels");
+  expect_load_refusal(model, "initializer \"labels\": braze lacks the element type STRING");
+  model.mutable_graph()->mutable_node(0)->set_input(0, "sparse");
+  expect_load_refusal(model, "lacks: sparse initializers (1)");
+}
+
+BOOST_AUTO_TEST_CASE(placeholder_names_do_not_tie_lengths) {
+  onnx::ModelProto model =
+      proto_of("(float[N] a, float[N] b) => (float[M] y) { y = Concat<axis = 0>(a, b) }");
+  for (const char* name : {"None", "-1", "*", "?"}) {
+    for (onnx::ValueInfoProto& input : *model.mutable_graph()->mutable_input())
+      input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(0)->set_dim_param(
+          name);
+    expect_near(load(model).function().call({f32({1}), f32({2, 3})}), {f32({1, 2, 3})});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_highest_of_two_imports_holds) {
+  for (const auto& [first, second] : {std::pair(11, 13), std::pair(13, 11)}) {
+    onnx::ModelProto model =
+        proto_of("(float[1, 2, 4] x) => (float[1, 2, 4] y) { y = Softmax(x) }", first);
+    onnx::OperatorSetIdProto& again = *model.add_opset_import();
+    again.set_domain("ai.onnx");
+    again.set_version(second);
+    expect_near(load(model).function().call({filled({1, 2, 4}, 3.0F)}), {filled({1, 2, 4}, 0.25F)});
+  }
 }
 
 BOOST_AUTO_TEST_CASE(nodes_need_not_be_in_order) {
@@ -145,6 +195,71 @@ BOOST_AUTO_TEST_CASE(files_that_are_not_models_are_named) {
   refused(folder.write("empty", ""), "is empty");
   refused(folder.write("text", "hello, world"), "is not an ONNX");
   refused(folder.write("lfs", "version https://git-lfs.github.com/spec/v1\nsize 9\n"), "Git LFS");
+}
+
+BOOST_AUTO_TEST_CASE(a_model_may_be_text_or_json) {
+  const ScratchFolder folder;
+  std::map<std::string, std::string> forms;
+  forms["m.onnxtxt"] = std::string(R"(<ir_version: 8, opset_import: ["" : 21]> g )") + weighted;
+  BOOST_TEST(google::protobuf::TextFormat::PrintToString(proto_of(weighted), &forms["m.txtpb"]));
+  BOOST_TEST(
+      google::protobuf::util::MessageToJsonString(proto_of(weighted), &forms["m.json"]).ok());
+  for (const auto& [name, text] : forms) {
+    for (const char* mark : {"", "\xEF\xBB\xBF"}) {
+      expect_near(OnnxModel::load(folder.write(name, mark + text)).function().call({f32({1, 2})}),
+                  {f32({3, 10})});
+    }
+    expect_refusal([&] { OnnxModel::load(folder.write(name, text.substr(0, text.size() / 2))); },
+                   "cannot be read as a model in ");
+    expect_refusal([&] { OnnxModel::load(folder.write("m.onnx", text)); }, "if it is text or JSON");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(malformed_text_is_refused) {
+  const ScratchFolder folder;
+  const auto refused = [&](const char* name, const std::string& text, const std::string& cause) {
+    expect_refusal([&] { OnnxModel::load(folder.write(name, text)); }, cause);
+  };
+  const auto repeated = [](const std::string& text) {
+    std::string all;
+    for (int i = 0; i < 100'000; ++i) all += text;
+    return all;
+  };
+  refused("m.onnxtxt", "g (" + repeated("seq( # )\n"), "nested too deeply");
+  refused("m.onnxtxt", "<ir_version: 99999999999999999999>", "out of range");
+  for (const std::string value : {"value_float: float = 2", "value_floats = [1, 2.5]"}) {
+    refused("m.onnxtxt",
+            R"(<opset_import: ["" : 21]> g () => (float[] y) { y = Constant<)" + value + ">() }",
+            "a float needs a decimal point");
+  }
+  refused("m.txtpb", "graph {" + repeated("node { attribute { g {"), "too deep");
+  refused("m.txtpb", "\nfuture: 1", "line 2");
+  refused("m.json", R"({"future": 1})", "future");
+  refused("m.json", "{}", "it needs a graph and an opset");
+}
+
+BOOST_AUTO_TEST_CASE(external_data_may_lie_beside_the_models_real_path) {
+  const ScratchFolder folder;
+  const auto link = [&](const std::string& name, const std::string& target) {
+    std::filesystem::create_directories(folder.path(name).parent_path());
+    std::filesystem::create_symlink(target, folder.path(name));
+    return folder.path(name).string();
+  };
+  const auto result_of = [](const std::string& path) {
+    return OnnxModel::load(path).function().call({f32({1, 2})});
+  };
+  folder.write("blobs/1", with_external_weights({{"location", "w"}}));
+  folder.write("blobs/2", bytes_of({7, 11}));
+  folder.write("blobs2/3", bytes_of({0, 0}));
+
+  link("snapshots/good/w", "../../blobs/2");
+  expect_near(result_of(link("snapshots/good/m.onnx", "../../blobs/1")), {f32({7, 22})});
+
+  link("snapshots/bad/w", "../../blobs2/3");
+  expect_refusal([&] { result_of(link("snapshots/bad/m.onnx", "../../blobs/1")); }, "outside");
+
+  folder.write("blobs/w", bytes_of({2, 3}));
+  expect_near(result_of(link("latest/m.onnx", "../blobs/1")), {f32({2, 6})});
 }
 
 BOOST_AUTO_TEST_CASE(external_data_is_read_from_the_models_folder) {

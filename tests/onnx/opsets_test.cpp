@@ -72,6 +72,54 @@ BOOST_AUTO_TEST_CASE(resize_multiplies_lengths_in_f32) {
   expect("r = Resize(a, , b) y = Shape(r)", {counting({10}), f32({0.7F})}, {i64({7})});
 }
 
+BOOST_AUTO_TEST_CASE(resize_aligns_the_corners_of_the_whole_result) {
+  expect(R"(y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(a, , b))",
+         {counting({5}), f32({0.7F})}, {f32({0, 2, 4})});
+}
+
+BOOST_AUTO_TEST_CASE(upsample_takes_its_scales_in_three_ways) {
+  const Tensor x = f32({1, 1, 1, 2}, {0, 4});
+  const Tensor blended = f32({1, 1, 1, 4}, {0, 2, 4, 4});
+  expect("y = Upsample<mode = \"bilinear\", height_scale = 1.0, width_scale = 2.0>(a)", {x},
+         {blended}, 6);
+  expect("y = Upsample<mode = \"linear\", scales = [1.0, 1.0, 1.0, 2.0]>(a)", {x}, {blended}, 7);
+  expect("y = Upsample(a, b)", {f32({0, 4}), f32({2.5})}, {f32({0, 0, 0, 4, 4})}, 9);
+  expect_refusal([] { run("y = Upsample(a, b)", {f32({0, 4}), f32({0.5})}, 9); }, "1 or more");
+  expect_refusal([&] { run("y = Upsample<scales = [2.0]>(a)", {x}, 7); }, "for each axis");
+}
+
+BOOST_AUTO_TEST_CASE(dropout_keeps_everything_at_inference) {
+  const Tensor x = f32({1, -2});
+  const Tensor kept = list({true, true});
+  expect("y = Dropout<is_test = 1>(a)", {x}, {x}, 6);
+  expect("y, y1 = Dropout<ratio = 0.9>(a)", {x}, {x, f32({1, 1})}, 7);
+  expect("y, y1 = Dropout<ratio = 0.9>(a)", {x}, {x, kept}, 10);
+  expect("y, y1 = Dropout<seed = 3>(a, b, c)", {x, scalar(0.9F), scalar(false)}, {x, kept});
+  expect("r = Constant<value_float = 0.0>() y = Dropout(a, r, b)", {x, scalar(true)}, {x});
+  expect_refusal([&] { run("y = Dropout(a, , b)", {x, scalar(true)}); }, "lacks: training mode");
+  expect_refusal([&] { run("y = Dropout(a)", {x}, 6); }, "lacks: training mode");
+}
+
+BOOST_AUTO_TEST_CASE(opsets_28_and_29) {
+  expect("y = Log1p(a) y1 = Expm1(a)", {f32({1e-8F, -1})},
+         {f32({1e-8F, -inf}), f32({1e-8F, -0.63212056F})}, 29);
+  expect("y = SpaceToDepth<blocksize = 2, mode = \"CRD\">(a) y1 = SpaceToDepth<blocksize = 2>(a)",
+         {counting({1, 2, 2, 2})},
+         {counting({1, 8, 1, 1}), f32({1, 8, 1, 1}, {0, 4, 1, 5, 2, 6, 3, 7})}, 28);
+  expect("y = MeanVarianceNormalization<axes = [0], epsilon = 2.0>(a)", {f32({1, 5})},
+         {f32({-0.5, 0.5})}, 29);
+  expect("y = BitShift<direction = \"RIGHT\">(a, b)", {list({-8, -8, 8}), list({1, -1, 32})},
+         {list({-4, -1, 0})}, 28);
+  expect("y = Mod(a, b)", {f32({-1, 1, 1}), f32({3, -inf, inf})}, {f32({2, -inf, 1})}, 28);
+  // The reciprocal shows that a remainder of zero has the divisor's sign.
+  expect("r = Mod(a, b) y = Reciprocal(r)", {f32({0, -6}), f32({-3, 3})}, {f32({-inf, inf})}, 28);
+}
+
+BOOST_AUTO_TEST_CASE(empty_auto_pad_is_notset) {
+  expect("y = MaxPool<kernel_shape = [2], auto_pad = \"\", pads = [1, 0]>(a)",
+         {counting({1, 1, 3})}, {counting({1, 1, 3})});
+}
+
 BOOST_AUTO_TEST_CASE(linear_resize_of_integers_rounds) {
   expect("y = Resize<mode = \"linear\">(a, , b)", {list<std::uint8_t>({0, 255}), f32({2})},
          {list<std::uint8_t>({0, 64, 191, 255})});
@@ -98,6 +146,8 @@ BOOST_AUTO_TEST_CASE(batch_norm_trains_as_each_opset_says) {
   expect("y = " + form + ">(a, b, c, c, b)", operands, {operands[0]}, 9);
   expect("y, y1, y2 = " + form + ">(a, b, c, c, b)", operands, {trained, f32({1.5}), f32({2.5})},
          9);
+  expect("y, m, v, s, t = " + form + ">(a, b, c, c, b)", operands, {trained}, 9);
+  expect("x, , , y, y1 = " + form + ">(a, b, c, c, b)", operands, {f32({3}), f32({4})}, 9);
   expect("y = " + form + ", training_mode = 1>(a, b, c, c, b)", operands, {trained}, 15);
 }
 
