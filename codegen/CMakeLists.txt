@@ -1,18 +1,18 @@
 # What the targets share.
 add_library(braze_codegen STATIC
   body_emitter.cpp
+  dynamic_extents.cpp
   iteration.cpp
   kernel_frame.cpp
   lane_builder.cpp
   llvm_module.cpp
-  open_extents.cpp
   shape_history.cpp
   stage_indices.cpp
   structure.cpp
   tile.cpp)
 braze_use_mlir(braze_codegen)
 target_link_libraries(braze_codegen PUBLIC
-  braze_codegen_scalar
+  braze_codegen_math
   braze_ir
   braze_passes
   braze_runtime
@@ -25,6 +25,6 @@ target_link_libraries(braze_codegen PUBLIC
   MLIRTargetLLVMIRExport
   MLIRVectorToLLVM)
 
-add_subdirectory(scalar)
+add_subdirectory(math)
 add_subdirectory(cpu)
 add_subdirectory(cuda)

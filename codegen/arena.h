@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/kernel_abi.h"
+#include "runtime/exec/kernel_abi.h"
 
 namespace braze::codegen {
 

@@ -8,8 +8,8 @@
 #include "codegen/kernel_interface.h"
 #include "codegen/llvm_module.h"
 #include "codegen/shape_history.h"
+#include "runtime/exec/program.h"
 #include "runtime/fail.h"
-#include "runtime/program.h"
 
 namespace braze::codegen {
 

@@ -5,7 +5,7 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/IR/TypeUtilities.h>
 
-#include "ir/combiners.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/lane_builder.h"
-#include "ir/domain.h"
+#include "ir/index/domain.h"
 
 namespace braze::codegen {
 

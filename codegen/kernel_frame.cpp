@@ -5,8 +5,8 @@
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
-#include "codegen/scalar/large_angles.h"
-#include "ir/stages.h"
+#include "codegen/math/large_angles.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen {
 namespace {
@@ -92,7 +92,7 @@ KernelLoops KernelFrame::finish(const Arithmetic& arithmetic) {
   LLVM::ReturnOp::create(builder_, mlir::ValueRange());
   function_.setFunctionType(
       type_taking(function_.front().getArgumentTypes(), builder_.getContext()));
-  scalar::define_angle_reductions(*result_.module, arithmetic);
+  math::define_angle_reductions(*result_.module, arithmetic);
   return std::move(result_);
 }
 

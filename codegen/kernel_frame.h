@@ -5,7 +5,7 @@
 
 #include "codegen/kernel_interface.h"
 #include "codegen/lane_builder.h"
-#include "codegen/scalar/elementwise.h"
+#include "codegen/math/elementwise.h"
 #include "codegen/shape_history.h"
 
 namespace braze::codegen {

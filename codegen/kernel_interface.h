@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 #include "runtime/cuda/kernel_abi.h"
 
 namespace braze::codegen {

@@ -6,7 +6,7 @@
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
-#include "codegen/scalar/elementwise.h"
+#include "codegen/math/elementwise.h"
 
 namespace braze::codegen {
 

@@ -1,6 +1,6 @@
 #include "codegen/shape_history.h"
 
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen {
 namespace {

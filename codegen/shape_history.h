@@ -8,7 +8,7 @@
 #include <map>
 #include <mutex>
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::codegen {
 

@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen {
 

@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::codegen {
 

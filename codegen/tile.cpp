@@ -4,8 +4,8 @@
 
 #include <bit>
 
-#include "codegen/open_extents.h"
-#include "ir/stages.h"
+#include "codegen/dynamic_extents.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen {
 

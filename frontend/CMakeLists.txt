@@ -1,7 +1,7 @@
 add_library(braze_frontend STATIC
   bind_layouts.cpp
   buffer_plan.cpp
-  call.cpp
+  graph_builder.cpp
   choose_back_end.cpp
   compiler.cpp
   describe_signature.cpp

@@ -1,7 +1,7 @@
 #include "frontend/bind_layouts.h"
 
-#include "ir/tensor_builder.h"
-#include "runtime/kernel_abi.h"
+#include "ir/dialect/tensor_builder.h"
+#include "runtime/exec/kernel_abi.h"
 
 namespace braze::frontend {
 namespace {

@@ -5,12 +5,13 @@
 
 #include <span>
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::frontend {
 
 /// Sets the `layout` of each input and output that is not row-major. A ragged input becomes its
-/// table (see runtime/kernel_abi.h), under the same name, and the primitives that read through it.
+/// table (see runtime/exec/kernel_abi.h), under the same name, and the primitives that read through
+/// it.
 ///
 /// The layouts are in the graph's order and have its shapes. No output is ragged.
 void bind_layouts(ir::GraphOp graph, std::span<const Layout> inputs,

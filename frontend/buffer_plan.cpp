@@ -2,7 +2,7 @@
 
 #include "codegen/arena.h"
 #include "frontend/graph_state.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::frontend {
 namespace {

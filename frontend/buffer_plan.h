@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ir/ops.h"
-#include "runtime/program.h"
+#include "ir/dialect/ops.h"
+#include "runtime/exec/program.h"
 
 namespace braze::frontend {
 

@@ -11,13 +11,13 @@
 #include "frontend/graph_state.h"
 #include "frontend/kernel_facts.h"
 #include "frontend/spare_context.h"
-#include "ir/dot.h"
-#include "ir/stages.h"
+#include "ir/analysis/dot.h"
+#include "ir/analysis/stages.h"
 #include "passes/passes.h"
+#include "runtime/cache/kernel_cache.h"
 #include "runtime/fail.h"
-#include "runtime/fork.h"
-#include "runtime/kernel_cache.h"
-#include "runtime/memory.h"
+#include "runtime/tensor/memory.h"
+#include "runtime/threads/fork.h"
 
 namespace braze::frontend {
 namespace {

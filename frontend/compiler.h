@@ -8,7 +8,7 @@
 #include <span>
 
 #include "codegen/back_end_options.h"
-#include "runtime/program.h"
+#include "runtime/exec/program.h"
 
 namespace braze::codegen {
 class ShapeHistory;

@@ -1,6 +1,6 @@
 #include "frontend/describe_signature.h"
 
-#include "runtime/digest.h"
+#include "runtime/cache/digest.h"
 #include "runtime/fail.h"
 
 namespace braze::frontend {

@@ -3,7 +3,7 @@
 
 #include <braze/arguments.h>
 
-#include "runtime/ledger.h"
+#include "runtime/exec/stats.h"
 
 namespace braze::frontend {
 

@@ -1,7 +1,7 @@
 #include <braze/executable.h>
 
 #include "frontend/specializer.h"
-#include "runtime/runner.h"
+#include "runtime/exec/runner.h"
 
 namespace braze {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "frontend/describe_signature.h"
 #include "frontend/specializer.h"
-#include "runtime/copy.h"
+#include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
-#include "runtime/ragged.h"
-#include "runtime/stopwatch.h"
+#include "runtime/tensor/copy.h"
+#include "runtime/tensor/ragged.h"
 
 namespace braze {
 namespace {

@@ -1,8 +1,8 @@
 #include <braze/graph.h>
 
-#include "frontend/call.h"
-#include "runtime/fork.h"
-#include "runtime/memory.h"
+#include "frontend/graph_builder.h"
+#include "runtime/tensor/memory.h"
+#include "runtime/threads/fork.h"
 
 namespace braze {
 

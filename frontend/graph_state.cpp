@@ -1,6 +1,6 @@
 #include "frontend/graph_state.h"
 
-#include "runtime/memory.h"
+#include "runtime/tensor/memory.h"
 
 namespace braze::frontend {
 

@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::frontend {
 

@@ -2,7 +2,7 @@
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::frontend {
 

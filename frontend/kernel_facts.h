@@ -1,7 +1,7 @@
 // What metrics, profilers and debuggers say about a kernel.
 #pragma once
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::frontend {
 

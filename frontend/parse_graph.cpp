@@ -6,7 +6,7 @@
 #include <mlir/IR/AsmState.h>
 #include <mlir/IR/Verifier.h>
 
-#include "frontend/call.h"
+#include "frontend/graph_builder.h"
 
 namespace braze {
 

@@ -2,11 +2,11 @@
 
 #include "frontend/choose_back_end.h"
 #include "frontend/describe_signature.h"
-#include "runtime/aliasing.h"
 #include "runtime/cuda/runner.h"
+#include "runtime/exec/aliasing.h"
+#include "runtime/exec/runner.h"
+#include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
-#include "runtime/runner.h"
-#include "runtime/stopwatch.h"
 
 namespace braze::frontend {
 namespace {

@@ -4,10 +4,10 @@
 #include <braze/graph.h>
 
 #include "frontend/compiler.h"
-#include "runtime/ledger.h"
-#include "runtime/parallel.h"
-#include "runtime/signature_cache.h"
-#include "runtime/workspace.h"
+#include "runtime/cache/signature_cache.h"
+#include "runtime/exec/stats.h"
+#include "runtime/exec/workspace.h"
+#include "runtime/threads/parallel.h"
 
 namespace braze::frontend {
 

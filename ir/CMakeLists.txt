@@ -1,29 +1,29 @@
-braze_tablegen(ops.td dialect.h.inc -gen-dialect-decls)
-braze_tablegen(ops.td dialect.cpp.inc -gen-dialect-defs)
-braze_tablegen(ops.td enums.h.inc -gen-enum-decls)
-braze_tablegen(ops.td enums.cpp.inc -gen-enum-defs)
-braze_tablegen(ops.td attributes.h.inc -gen-attrdef-decls)
-braze_tablegen(ops.td attributes.cpp.inc -gen-attrdef-defs)
-braze_tablegen(dialect.td interfaces.h.inc -gen-op-interface-decls)
-braze_tablegen(dialect.td interfaces.cpp.inc -gen-op-interface-defs)
-braze_tablegen(ops.td ops.h.inc -gen-op-decls)
-braze_tablegen(ops.td ops.cpp.inc -gen-op-defs)
+braze_tablegen(dialect/ops.td dialect.h.inc -gen-dialect-decls)
+braze_tablegen(dialect/ops.td dialect.cpp.inc -gen-dialect-defs)
+braze_tablegen(dialect/ops.td enums.h.inc -gen-enum-decls)
+braze_tablegen(dialect/ops.td enums.cpp.inc -gen-enum-defs)
+braze_tablegen(dialect/ops.td attributes.h.inc -gen-attrdef-decls)
+braze_tablegen(dialect/ops.td attributes.cpp.inc -gen-attrdef-defs)
+braze_tablegen(dialect/dialect.td interfaces.h.inc -gen-op-interface-decls)
+braze_tablegen(dialect/dialect.td interfaces.cpp.inc -gen-op-interface-defs)
+braze_tablegen(dialect/ops.td ops.h.inc -gen-op-decls)
+braze_tablegen(dialect/ops.td ops.cpp.inc -gen-op-defs)
 
 add_library(braze_ir STATIC
   ${generated}
-  activations.cpp
-  combiners.cpp
-  dialect.cpp
-  domain.cpp
-  dot.cpp
-  index_expr.cpp
-  index_syntax.cpp
-  injectivity.cpp
-  ops.cpp
-  pool_geometry.cpp
-  stages.cpp
-  tensor_builder.cpp
-  type_rules.cpp
-  verifiers.cpp)
+  analysis/dot.cpp
+  analysis/injectivity.cpp
+  analysis/stages.cpp
+  dialect/activations.cpp
+  dialect/combiners.cpp
+  dialect/dialect.cpp
+  dialect/index_syntax.cpp
+  dialect/ops.cpp
+  dialect/pool_geometry.cpp
+  dialect/tensor_builder.cpp
+  dialect/type_rules.cpp
+  dialect/verifiers.cpp
+  index/domain.cpp
+  index/index_expr.cpp)
 braze_use_mlir(braze_ir)
 target_link_libraries(braze_ir PUBLIC MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

@@ -3,14 +3,14 @@ find_package(ONNX REQUIRED CONFIG)
 
 braze_add_library(braze_onnx onnx
   build.cpp
-  call.cpp
   elementwise_operators.cpp
+  evaluate.cpp
   files.cpp
-  fold.cpp
   inline_functions.cpp
   load.cpp
   model.cpp
   model_forms.cpp
+  node_context.cpp
   operator.cpp
   reduction_operators.cpp
   resize_operators.cpp

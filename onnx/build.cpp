@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "errors.h"
-#include "fold.h"
+#include "evaluate.h"
 #include "network.h"
 #include "operator.h"
 

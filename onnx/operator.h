@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "call.h"
+#include "node_context.h"
 
 namespace braze::importer {
 

@@ -1,22 +1,22 @@
 add_library(braze_passes STATIC
-  contract_multiply_add.cpp
-  copy_stage.cpp
-  drop_empty_tensors.cpp
-  elements.cpp
-  expand_powers.cpp
-  form_kernels.cpp
-  form_stages.cpp
+  fuse/copy_stage.cpp
+  fuse/elements.cpp
+  fuse/form_kernels.cpp
+  fuse/form_stages.cpp
+  fuse/recomputation.cpp
+  fuse/stage_summary.cpp
+  fuse/tile_regions.cpp
+  fuse/tile_search.cpp
   graph_pass.cpp
-  lower_activations.cpp
-  lower_padding_and_pools.cpp
-  pipeline.cpp
-  recomputation.cpp
-  remove_redundancy.cpp
-  separate_operations.cpp
-  split_reductions.cpp
-  stage_summary.cpp
-  tile_regions.cpp
-  tile_search.cpp
-  widen_half_floats.cpp)
+  lower/contract_multiply_add.cpp
+  lower/drop_empty_tensors.cpp
+  lower/expand_powers.cpp
+  lower/lower_activations.cpp
+  lower/lower_padding_and_pools.cpp
+  lower/remove_redundancy.cpp
+  lower/separate_operations.cpp
+  lower/split_reductions.cpp
+  lower/widen_half_floats.cpp
+  pipeline.cpp)
 braze_use_mlir(braze_passes)
 target_link_libraries(braze_passes PUBLIC braze_ir MLIRTransforms)

@@ -2,7 +2,7 @@
 
 #include <mlir/Pass/Pass.h>
 
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::passes {
 

@@ -1,11 +1,12 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 add_library(braze_runtime STATIC
-  aliasing.cpp
-  buffer_pool.cpp
-  collate.cpp
-  copy.cpp
-  cpu_count.cpp
+  cache/digest.cpp
+  cache/disk_cache.cpp
+  cache/kernel_cache.cpp
+  cache/signature_cache.cpp
+  collate/buffer_pool.cpp
+  collate/collate.cpp
   cuda/context.cpp
   cuda/driver.cpp
   cuda/gpu.cpp
@@ -13,36 +14,35 @@ add_library(braze_runtime STATIC
   cuda/queued_work.cpp
   cuda/runner.cpp
   cuda/timing.cpp
-  device.cpp
-  digest.cpp
-  disk_cache.cpp
-  dlpack.cpp
-  dtype.cpp
   emulator/bulk_copies.cpp
   emulator/emulator.cpp
   emulator/grid.cpp
   emulator/shared_memory.cpp
   emulator/traffic.cpp
+  exec/aliasing.cpp
+  exec/metrics_table.cpp
+  exec/runner.cpp
+  exec/stats.cpp
+  exec/workspace.cpp
   fail.cpp
-  fork.cpp
-  kernel_cache.cpp
-  layout.cpp
-  ledger.cpp
-  memory.cpp
-  metrics_table.cpp
-  npy.cpp
-  overlap.cpp
-  parallel.cpp
-  pin.cpp
-  print.cpp
-  runner.cpp
-  scalar.cpp
-  shape.cpp
-  signature_cache.cpp
-  tensor.cpp
-  thread_pool.cpp
-  view.cpp
-  workspace.cpp)
+  tensor/copy.cpp
+  tensor/device.cpp
+  tensor/dlpack.cpp
+  tensor/dtype.cpp
+  tensor/layout.cpp
+  tensor/memory.cpp
+  tensor/npy.cpp
+  tensor/overlap.cpp
+  tensor/print.cpp
+  tensor/scalar.cpp
+  tensor/shape.cpp
+  tensor/tensor.cpp
+  tensor/view.cpp
+  threads/cpu_count.cpp
+  threads/fork.cpp
+  threads/hazard_pointer.cpp
+  threads/parallel.cpp
+  threads/thread_pool.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_link_libraries(braze_runtime PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.

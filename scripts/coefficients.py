@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Derives the approximations behind braze's math functions, and writes ir/coefficients.h.
+"""Derives the approximations behind braze's math functions, and writes ir/dialect/coefficients.h.
 
 Needs python3-mpmath and clang-format-22, and takes under a minute.
 """

@@ -2,8 +2,8 @@
 
 #include "codegen/cpu/emit_stage.h"
 #include "codegen/cpu/fold_plan.h"
-#include "codegen/open_extents.h"
-#include "ir/stages.h"
+#include "codegen/dynamic_extents.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "codegen/cpu/fold_plan.h"
 
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include "codegen/cpu/memory_access.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 namespace {

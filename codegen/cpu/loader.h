@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "runtime/kernel_abi.h"
+#include "runtime/exec/kernel_abi.h"
 
 namespace braze::codegen::cpu {
 

@@ -7,7 +7,7 @@
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/lane_cost.h"
 #include "codegen/cpu/transpose.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "codegen/cpu/fold_plan.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "codegen/cpu/scratch.h"
 
 #include "codegen/arena.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 

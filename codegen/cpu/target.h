@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "codegen/scalar/elementwise.h"
+#include "codegen/math/elementwise.h"
 
 namespace braze::codegen::cpu {
 

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
 namespace {

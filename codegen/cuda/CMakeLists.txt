@@ -5,13 +5,13 @@ add_library(braze_codegen_cuda STATIC
   block_tiling.cpp
   bulk_copy.cpp
   bulk_plan.cpp
+  dynamic_schedule.cpp
+  dynamic_sweep.cpp
   emit_kernel.cpp
   emit_stage.cpp
   emulation.cpp
   machine_code.cpp
   memory_access.cpp
-  open_schedule.cpp
-  open_sweep.cpp
   parameter_table.cpp
   schedule.cpp
   shared_layout.cpp

@@ -9,8 +9,8 @@
 
 #include <cmath>
 
-#include "ir/stages.h"
-#include "passes/copy_stage.h"
+#include "ir/analysis/stages.h"
+#include "passes/fuse/copy_stage.h"
 #include "runtime/cuda/kernel_abi.h"
 
 namespace braze::codegen::cuda {

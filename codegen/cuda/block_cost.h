@@ -1,7 +1,7 @@
 // The cost model of a GPU, where a tile is a block of threads and its buffers are shared memory.
 #pragma once
 
-#include "passes/tile_search.h"
+#include "passes/fuse/tile_search.h"
 
 namespace braze::codegen::cuda {
 

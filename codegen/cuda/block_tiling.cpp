@@ -3,7 +3,7 @@
 #include <map>
 
 #include "codegen/cuda/block_cost.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {

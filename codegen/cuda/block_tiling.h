@@ -1,8 +1,8 @@
 // How fusion stages and tiles a graph for a GPU: a search among tiles, which block_cost.h prices.
 #pragma once
 
-#include "passes/recomputation.h"
-#include "passes/tile_search.h"
+#include "passes/fuse/recomputation.h"
+#include "passes/fuse/tile_search.h"
 
 namespace braze::codegen::cuda {
 

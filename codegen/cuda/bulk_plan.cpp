@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "codegen/cuda/target.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {

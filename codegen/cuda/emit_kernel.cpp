@@ -7,9 +7,9 @@
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/parameter_table.h"
 #include "codegen/cuda/shared_layout.h"
-#include "codegen/open_extents.h"
+#include "codegen/dynamic_extents.h"
 #include "codegen/tile.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codegen/body_emitter.h"
-#include "codegen/cuda/open_schedule.h"
+#include "codegen/cuda/dynamic_schedule.h"
 
 namespace braze::codegen::cuda {
 

@@ -4,7 +4,7 @@
 
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/target.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #include "codegen/cuda/shared_layout.h"
 
 #include "codegen/cuda/target.h"
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {

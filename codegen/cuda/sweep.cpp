@@ -1,6 +1,6 @@
 #include "codegen/cuda/sweep.h"
 
-#include "ir/stages.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {

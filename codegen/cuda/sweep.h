@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codegen/iteration.h"
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
 
 namespace braze::codegen::cuda {
 

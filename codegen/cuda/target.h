@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "codegen/scalar/elementwise.h"
+#include "codegen/math/elementwise.h"
 #include "runtime/cuda/kernel_abi.h"
 
 namespace braze::codegen::cuda {

@@ -6,8 +6,8 @@
 //   %2 = braze.where %1, %0, %zero
 #pragma once
 
-#include "ir/domain.h"
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
+#include "ir/index/domain.h"
 
 namespace braze::codegen::cuda {
 

@@ -1,8 +1,8 @@
-#include "ir/activations.h"
+#include "ir/dialect/activations.h"
 
 #include <braze/ops/activations.h>
 
-#include "frontend/call.h"
+#include "frontend/graph_builder.h"
 
 namespace braze {
 

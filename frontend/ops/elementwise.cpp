@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "frontend/call.h"
+#include "frontend/graph_builder.h"
 
 namespace braze {
 

@@ -1,6 +1,6 @@
 #include <braze/ops/padding.h>
 
-#include "frontend/call.h"
+#include "frontend/graph_builder.h"
 
 namespace braze {
 

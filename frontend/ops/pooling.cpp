@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "frontend/call.h"
-#include "ir/pool_geometry.h"
+#include "frontend/graph_builder.h"
+#include "ir/dialect/pool_geometry.h"
 
 namespace braze {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "frontend/call.h"
+#include "frontend/graph_builder.h"
 
 namespace braze::frontend {
 

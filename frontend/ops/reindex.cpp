@@ -1,7 +1,7 @@
 #include <braze/ops/reindex.h>
 
-#include "frontend/call.h"
-#include "ir/injectivity.h"
+#include "frontend/graph_builder.h"
+#include "ir/analysis/injectivity.h"
 
 namespace braze {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "frontend/call.h"
+#include "frontend/graph_builder.h"
 
 namespace braze {
 

@@ -9,7 +9,7 @@
 #include "runtime/cuda/queued_work.h"
 #include "runtime/cuda/timing.h"
 #include "runtime/fail.h"
-#include "runtime/fork.h"
+#include "runtime/threads/fork.h"
 
 namespace braze::runtime::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/fork.h"
+#include "runtime/threads/fork.h"
 
 namespace braze::runtime::cuda {
 

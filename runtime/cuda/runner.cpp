@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "runtime/cuda/driver.h"
-#include "runtime/runner.h"
+#include "runtime/exec/runner.h"
 
 namespace braze::runtime::cuda {
 namespace {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <span>
 
-#include "runtime/program.h"
-#include "runtime/workspace.h"
+#include "runtime/exec/program.h"
+#include "runtime/exec/workspace.h"
 
 namespace braze::runtime::cuda {
 

@@ -3,8 +3,8 @@
 
 #include "runtime/emulator/bulk_copies.h"
 #include "runtime/emulator/grid.h"
+#include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
-#include "runtime/stopwatch.h"
 
 namespace braze::runtime::cuda {
 namespace {

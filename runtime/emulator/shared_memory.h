@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "runtime/cuda/kernel_abi.h"
-#include "runtime/memory.h"
+#include "runtime/tensor/memory.h"
 
 namespace braze::runtime::cuda {
 

@@ -3,8 +3,8 @@
 
 #include <braze/gpu.h>
 
-#include "runtime/byte_span.h"
 #include "runtime/cuda/kernel_abi.h"
+#include "runtime/tensor/byte_span.h"
 
 namespace braze::runtime::cuda {
 

@@ -2,7 +2,7 @@
 // After `./dev build`:
 //
 //   clang++-22 -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-//       -I. -Iinclude tests/fuzz/npy_fuzzer.cpp runtime/{npy,shape,layout,copy}.cpp
+//       -I. -Iinclude tests/fuzz/npy_fuzzer.cpp runtime/tensor/{npy,shape,layout,copy}.cpp
 //       build/runtime/libbraze_runtime.a -lfmt -o build/npy-fuzzer
 //   build/npy-fuzzer -max_total_time=600 -malloc_limit_mb=16 FOLDER_OF_NPY_FILES
 #include <braze/error.h>

@@ -4,7 +4,7 @@
 #include "codegen/back_end.h"
 #include "frontend/choose_back_end.h"
 #include "frontend/compiler.h"
-#include "runtime/runner.h"
+#include "runtime/exec/runner.h"
 #include "tests/runtime/checks.h"
 
 namespace braze::frontend {

@@ -3,8 +3,8 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "ir/domain.h"
-#include "ir/ops.h"
+#include "ir/dialect/ops.h"
+#include "ir/index/domain.h"
 
 namespace braze::ir {
 namespace {

@@ -3,9 +3,9 @@
 #include <latch>
 #include <random>
 
-#include "runtime/fork.h"
-#include "runtime/kernel_cache.h"
-#include "runtime/signature_cache.h"
+#include "runtime/cache/kernel_cache.h"
+#include "runtime/cache/signature_cache.h"
+#include "runtime/threads/fork.h"
 #include "tests/runtime/checks.h"
 #include "tests/runtime/concurrency.h"
 #include "tests/runtime/scratch_folder.h"

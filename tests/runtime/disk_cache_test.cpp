@@ -1,5 +1,5 @@
 // The disk cache, against damaged files, a failing disk, and processes that race or die.
-#include "runtime/disk_cache.h"
+#include "runtime/cache/disk_cache.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,14 +1,14 @@
 // Programs whose kernels are written by hand, so that the runtime is tested apart from the
 // compiler.
-#include "runtime/runner.h"
+#include "runtime/exec/runner.h"
 
 #include <braze/collate.h>
 
 #include <cfenv>
 #include <thread>
 
-#include "runtime/aliasing.h"
-#include "runtime/ragged.h"
+#include "runtime/exec/aliasing.h"
+#include "runtime/tensor/ragged.h"
 #include "tests/runtime/allocations.h"
 #include "tests/runtime/checks.h"
 

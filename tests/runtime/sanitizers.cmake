@@ -36,8 +36,8 @@ endfunction()
 add_sanitized_test(tsan thread "TSAN_OPTIONS=halt_on_error=1 die_after_fork=0 report_thread_leaks=0")
 add_sanitized_test(asan address,undefined "ASAN_OPTIONS=allow_user_poisoning=0")
 # The check of a function's type reads the bytes before it, and a kernel may start a mapping.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/runner.cpp
+set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/exec/runner.cpp
   PROPERTIES COMPILE_OPTIONS -fno-sanitize=function SKIP_PRECOMPILE_HEADERS ON)
 # Its searches are long.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/overlap.cpp
+set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/tensor/overlap.cpp
   PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

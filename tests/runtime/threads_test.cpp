@@ -3,8 +3,8 @@
 #include <latch>
 #include <thread>
 
-#include "runtime/cpu_count.h"
-#include "runtime/parallel.h"
+#include "runtime/threads/cpu_count.h"
+#include "runtime/threads/parallel.h"
 #include "tests/runtime/checks.h"
 #include "tests/runtime/concurrency.h"
 #include "tests/runtime/scratch_folder.h"

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "runtime/dlpack_versioned.h"
+#include "runtime/tensor/dlpack_versioned.h"
 #include "tests/runtime/checks.h"
 
 namespace braze::testing {

@@ -1,0 +1,124 @@
+// Functions that grow or settle exponentially. Most write x as n ln 2 + r, with n whole and r
+// small, and put a polynomial in r together with 2^n.
+//
+// NaN passes every clamp and reaches the result through r, whatever it makes of n.
+
+#include <cmath>
+#include <numbers>
+
+#include "codegen/math/numerics.h"
+#include "codegen/math/transcendental.h"
+
+namespace braze::codegen::math {
+namespace {
+
+namespace coefficients = ir::coefficients;
+using std::numbers::ln2;
+using std::numbers::log2e;
+
+/// From here up, exp(x) is infinite.
+double overflow_point(const Lanes& x) { return (x.max_exponent() + 1.25) * ln2; }
+
+/// From here down, exp(x) is zero.
+double underflow_point(const Lanes& x) { return -(x.max_exponent() + x.fraction_bits() + 1) * ln2; }
+
+/// From here up, 1 + exp(-x) and 1 - exp(-x) are 1.
+double saturation_point(const Lanes& x) { return (x.fraction_bits() + 4) * ln2; }
+
+Lanes clamp(const Lanes& x, double low, double high) { return at_most(at_least(x, low), high); }
+
+/// `x + n * step * ln 2`, where `step` is a power of two or its negative. The first product and
+/// sum are exact.
+Lanes reduce(const Lanes& x, const Lanes& n, double step) {
+  if (x.arithmetic().fast) return fma(n, step * ln2, x);
+  const auto [head, tail] = coefficients::ln2;
+  return fma(n, step * tail, fma(n, step * head, x));
+}
+
+/// `x - 1`, but -0 for 1, so that adding it keeps the sign of any zero.
+Lanes minus_one(const Lanes& x) { return -(1 - x); }
+
+}  // namespace
+
+// 2^n can be out of range where exp(x) is not. Its square root never is, and the one multiplication
+// that squares it also overflows, underflows and rounds subnormals as it should. Underflow is slow,
+// and a masked softmax is full of it, so the clamp is where the root's power of two is exactly
+// zero.
+Lanes exp(const Lanes& x) {
+  const Lanes clamped = clamp(x, -2 * x.max_exponent() * ln2, overflow_point(x));
+  const Whole n = Whole::nearest(clamped, log2e / 2);
+  const Lanes root = evaluate(coefficients::exp_of_half, reduce(clamped, n.value(), -2)) * n.exp2();
+  return root * root;
+}
+
+Lanes exp(const Pair& x) {
+  const Lanes clamped = clamp(x.head, underflow_point(x.head), overflow_point(x.head));
+  const Lanes n = Whole::nearest(clamped, log2e).value();
+  const auto [ln2_head, ln2_tail] = coefficients::ln2;
+  const Pair r = exact_sum(fma(n, -ln2_head, clamped),
+                           fma(n, -ln2_tail, select(clamped == x.head, x.tail, 0)));
+  const Pair linear = ordered_sum(1, r.head);
+  const Lanes rest = fma(r.head * r.head, evaluate(coefficients::exp_rest, r.head),
+                         fma(r.tail, linear.head, linear.tail));
+  const Whole half = Whole::nearest(n, 0.5);
+  const Whole other_half{.sum = (n - half.value()) + half.shifter, .shifter = half.shifter};
+  return (linear.head + rest) * half.exp2() * other_half.exp2();
+}
+
+Lanes expm1(const Lanes& x) {
+  const Lanes clamped = clamp(x, -saturation_point(x), overflow_point(x));
+  const Whole n = Whole::nearest(clamped, log2e);
+  const Lanes r = reduce(clamped, n.value(), -1);
+  const Lanes reduced = r * fma(r, evaluate(coefficients::exp_rest, r), 1);
+  // The greatest n is one too many for 2^n, so it is lowered, and the result doubled.
+  const Whole lowered{.sum = at_most(n.sum, n.shifter + x.max_exponent()), .shifter = n.shifter};
+  const Lanes scale = lowered.exp2();
+  const Lanes result = fma(scale, reduced, minus_one(scale));
+  return fma(result, n.sum - lowered.sum, result);
+}
+
+// Both sides of the fraction are scaled down, so that the denominator stays finite for as long as
+// the quotient is not zero.
+Lanes logistic(const Lanes& x) {
+  const int scale = -(x.fraction_bits() + 9);
+  const Lanes clamped = clamp(x, underflow_point(x), saturation_point(x));
+  const Whole n = Whole::nearest(clamped, -log2e, scale);
+  // ln 2 happens to be so near an `f32` that the bound leaves room for their difference.
+  const Lanes r = x.width() == 32 && x.arithmetic().fma ? fma(n.value(), ln2, clamped)
+                                                        : reduce(clamped, n.value(), 1);
+  const double one = std::ldexp(1, scale);
+  return one / fma(evaluate(coefficients::exp_of_negative, r), n.exp2(), one);
+}
+
+// tanh(a + r) = (tanh a + tanh r) / (1 + tanh a tanh r), where tanh a = (2^n - 1) / (2^n + 1). The
+// error of the reduction grows with n far more slowly than tanh flattens, so one step will do.
+Lanes tanh(const Lanes& x) {
+  const double limit = saturation_point(x) / 2;
+  const Lanes clamped = clamp(x, -limit, limit);
+  const auto near_zero = [](const Lanes& r) {
+    return r * evaluate(coefficients::tanh_ratio, r * r);
+  };
+  if (x.arithmetic().fast) return clamp(near_zero(clamped), -1, 1);
+
+  const Whole n = Whole::nearest(clamped, 2 * log2e);
+  const Lanes reduced = near_zero(fma(n.value(), -ln2 / 2, clamped));
+  const Lanes power = n.exp2();
+  const Lanes below = minus_one(power);
+  const Lanes above = power + 1;
+  return fma(reduced, above, below) / fma(reduced, below, above);
+}
+
+// erfc falls too steeply for a short polynomial, but its eighth root does not.
+Lanes erf(const Lanes& x) {
+  const bool fast = x.arithmetic().fast;
+  const Lanes magnitude = at_most(abs(x), x.width() == 32 || fast ? 4 : 6);
+  Lanes root = evaluate(coefficients::erfc_root, magnitude);
+  root = root * root;
+  root = root * root;
+  const Lanes far = copysign(fma(-root, root, 1), x);
+  // Only an `f32` rounds the short polynomial's last value to 1.
+  if (fast) return x.width() == 32 ? far : select(magnitude >= 4, copysign(1, x), far);
+  return select(magnitude < 1, fma(x, evaluate(coefficients::erf_rest, x * x), x), far);
+}
+
+}  // namespace braze::codegen::math

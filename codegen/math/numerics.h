@@ -1,0 +1,45 @@
+// The parts that the transcendental functions are made of.
+#pragma once
+
+#include "codegen/math/lanes.h"
+#include "ir/dialect/coefficients.h"
+
+namespace braze::codegen::math {
+
+/// The approximation that suits the type of `x` and the accuracy asked for, by Horner's rule.
+Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes& x);
+
+/// A whole number that is a float and an integer at once, with no conversion: it is added to a
+/// constant so large that the sum's last place is 1.
+struct Whole {
+  /// The whole number nearest to `x * factor`, which must be far below `2^fraction_bits`.
+  /// `low_bits` and `exp2` see it with `offset` added.
+  static Whole nearest(const Lanes& x, double factor, int offset = 0);
+
+  [[nodiscard]] Lanes value() const { return sum - shifter; }
+  /// An integer whose low bits are those of the number plus the exponent's bias.
+  [[nodiscard]] Lanes low_bits() const { return sum.bits(); }
+  /// Two to the power of the number, which must be in the normal range.
+  [[nodiscard]] Lanes exp2() const { return (low_bits() << sum.fraction_bits()).as_float(); }
+
+  Lanes sum;
+  double shifter = 0;
+};
+
+/// An unevaluated sum, with about twice the precision of its parts.
+struct Pair {
+  Lanes head;
+  Lanes tail;
+};
+
+/// `a + b` exactly.
+Pair exact_sum(const Lanes& a, const Lanes& b);
+/// The same in half the operations, where `a` is zero or has no smaller an exponent than `b`.
+Pair ordered_sum(const Operand& a, const Lanes& b);
+/// `a * b`, to twice the precision if nothing underflows.
+Pair exact_product(const Lanes& a, const Lanes& b);
+
+/// `exp(x.head + x.tail)`, within little more than half an ULP. The tail must be small.
+Lanes exp(const Pair& x);
+
+}  // namespace braze::codegen::math

@@ -1,0 +1,24 @@
+#include "ir/dialect/combiners.h"
+
+namespace braze::ir {
+
+mlir::TypedAttr identity_of(Combiner combiner, mlir::Type element) {
+  const bool is_max = combiner == Combiner::max;
+  const bool is_extreme = is_max || combiner == Combiner::min;
+  const int unit = combiner == Combiner::product ? 1 : 0;
+  if (auto type = llvm::dyn_cast<mlir::FloatType>(element)) {
+    if (!is_extreme) return mlir::FloatAttr::get(type, unit);
+    return mlir::FloatAttr::get(type, llvm::APFloat::getInf(type.getFloatSemantics(), is_max));
+  }
+  using llvm::APInt;
+  const unsigned width = element.getIntOrFloatBitWidth();
+  if (!is_extreme) return mlir::IntegerAttr::get(element, APInt(width, unit));
+  if (element.isUnsignedInteger() || width == 1) {
+    return mlir::IntegerAttr::get(element,
+                                  is_max ? APInt::getZero(width) : APInt::getMaxValue(width));
+  }
+  return mlir::IntegerAttr::get(
+      element, is_max ? APInt::getSignedMinValue(width) : APInt::getSignedMaxValue(width));
+}
+
+}  // namespace braze::ir

@@ -1,0 +1,72 @@
+#ifndef BRAZE_IR_DIALECT_TD
+#define BRAZE_IR_DIALECT_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Braze_Dialect : Dialect {
+  let name = "braze";
+  let cppNamespace = "::braze::ir";
+  let summary = "Tensor graphs, the primitives that they lower to, and fused kernels";
+  let description = [{
+    Tensors have static shapes. `i8` to `i64` are signed, `ui8` to `ui64` unsigned, and `i1` is
+    the boolean.
+  }];
+  let useDefaultAttributePrinterParser = 1;
+}
+
+class Braze_Op<string mnemonic, list<Trait> traits = []> : Op<Braze_Dialect, mnemonic, traits>;
+
+def Braze_Scalar : AnyTypeOf<
+    [F16, BF16, F32, F64, I1, I8, I16, I32, I64, UI8, UI16, UI32, UI64], "element">;
+def Braze_Tensor : StaticShapeTensorOf<[Braze_Scalar]>;
+def Braze_TensorOrScalar : AnyTypeOf<[Braze_Tensor, Braze_Scalar]>;
+
+def Braze_IndexExprsParameter
+    : AttrOrTypeParameter<"::braze::ir::Coordinates", "index expressions"> {
+  let cppAccessorType = "::llvm::ArrayRef<::braze::ir::IndexExpr>";
+}
+
+def Braze_IndexMapAttr : AttrDef<Braze_Dialect, "IndexMap"> {
+  let mnemonic = "map";
+  let summary = "A list of index expressions, such as `[d0, max(d1 * 2 - 1, 0)]`";
+  // The storage owns its expressions: the context's arena would never run their destructors.
+  let parameters = (ins Braze_IndexExprsParameter:$exprs);
+  let skipDefaultBuilders = 1;
+  let builders = [AttrBuilder<(ins "::llvm::ArrayRef<::braze::ir::IndexExpr>":$exprs), [{
+    return $_get($_ctxt, Coordinates(exprs));
+  }]>];
+  let hasCustomAssemblyFormat = 1;
+  let returnType = "::llvm::ArrayRef<::braze::ir::IndexExpr>";
+  let convertFromStorage = "$_self.getExprs()";
+  let constBuilderCall = "::braze::ir::IndexMapAttr::get($_builder.getContext(), $0)";
+}
+
+def Braze_Combiner : I32Enum<"Combiner", "how a reduction joins two elements", [
+    I32EnumCase<"sum", 0>, I32EnumCase<"product", 1>, I32EnumCase<"max", 2>, I32EnumCase<"min", 3>
+  ]> {
+  let cppNamespace = "::braze::ir";
+}
+def Braze_CombinerAttr : EnumAttr<Braze_Dialect, Braze_Combiner, "combiner">;
+
+// See ir/dialect/pointwise.h.
+class Braze_Pointwise<string accepted, string signature = "uniform">
+    : ParamNativeOpTrait<"Pointwise", "::braze::ir::Elements::" # accepted #
+                                      ", ::braze::ir::Signature::" # signature> {
+  let cppNamespace = "::braze::ir";
+}
+
+def Braze_Elementwise : OpInterface<"Elementwise"> {
+  let cppNamespace = "::braze::ir";
+  let description = [{
+    A primitive whose result at a position depends only on its operands at that position. On
+    tensors the operands broadcast as in NumPy; inside a stage the same operation takes scalars.
+  }];
+  let methods = [
+    InterfaceMethod<"Roughly how many vector instructions it takes.", "int", "cost">
+  ];
+}
+
+#endif

@@ -1,0 +1,153 @@
+// How index expressions are printed and parsed:
+//
+//   map     ::= `[` sum (`,` sum)* `]` | `[]`
+//   sum     ::= product ((`+` | `-`) product)*
+//   product ::= `-`? factor ((`*` | `floordiv` | `mod`) integer)*
+//   factor  ::= integer | `d` digits | `(` sum `)` | `abs(` sum `)`
+//             | (`min` | `max`) `(` sum `,` sum `)`
+
+#include <mlir/IR/DialectImplementation.h>
+
+#include "ir/dialect/ops.h"
+
+namespace braze::ir {
+namespace {
+
+using Kind = IndexExpr::Kind;
+
+void print_operand(llvm::raw_ostream& out, const IndexExpr& e) {
+  const bool bare = e.kind() != Kind::sum && e.kind() != Kind::floor_div && e.kind() != Kind::mod;
+  out << (bare ? "" : "(") << e << (bare ? "" : ")");
+}
+
+void print_sum(llvm::raw_ostream& out, const IndexExpr& e) {
+  bool first = true;
+  const auto print_sign = [&](std::int64_t value) {
+    if (value < 0) out << (first ? "-" : " - ");
+    if (value >= 0 && !first) out << " + ";
+    first = false;
+    return llvm::AbsoluteValue(value);
+  };
+  for (const auto& [atom, coefficient] : e.terms()) {
+    const std::uint64_t magnitude = print_sign(coefficient);
+    print_operand(out, atom);
+    if (magnitude != 1) out << " * " << magnitude;
+  }
+  if (first || e.constant_term() != 0) out << print_sign(e.constant_term());
+}
+
+class Parser {
+ public:
+  explicit Parser(mlir::AsmParser& parser) : parser_(parser) {}
+
+  mlir::ParseResult sum(IndexExpr& result) {
+    if (++depth_ > max_depth) return error("an index expression is nested too deeply");
+    if (product(result)) return mlir::failure();
+    for (;;) {
+      const bool subtract = succeeded(parser_.parseOptionalMinus());
+      if (!subtract && failed(parser_.parseOptionalPlus())) break;
+      IndexExpr term;
+      if (product(term)) return mlir::failure();
+      result = subtract ? result - term : result + term;
+    }
+    --depth_;
+    return mlir::success();
+  }
+
+ private:
+  static constexpr int max_depth = 200;
+  static constexpr unsigned max_variable = 1U << 20;
+
+  mlir::ParseResult error(const llvm::Twine& message) {
+    return parser_.emitError(parser_.getCurrentLocation(), message);
+  }
+
+  mlir::ParseResult product(IndexExpr& result) {
+    const bool negate = succeeded(parser_.parseOptionalMinus());
+    if (factor(result)) return mlir::failure();
+    for (int count = 0;; ++count) {
+      llvm::StringRef word;
+      const bool times = succeeded(parser_.parseOptionalStar());
+      if (!times && failed(parser_.parseOptionalKeyword(&word, {"floordiv", "mod"}))) break;
+      if (count == max_depth) return error("an index expression is nested too deeply");
+      std::int64_t operand = 0;
+      if (parser_.parseInteger(operand)) return mlir::failure();
+      if (times) {
+        result = result * operand;
+      } else if (operand <= 0) {
+        return error("a divisor must be positive");
+      } else {
+        result = word == "mod" ? mod(result, operand) : floor_div(result, operand);
+      }
+    }
+    if (negate) result = -result;
+    return mlir::success();
+  }
+
+  mlir::ParseResult factor(IndexExpr& result) {
+    std::int64_t constant = 0;
+    if (const auto parsed = parser_.parseOptionalInteger(constant); parsed.has_value()) {
+      result = constant;
+      return *parsed;
+    }
+    if (succeeded(parser_.parseOptionalLParen())) {
+      return mlir::failure(sum(result) || parser_.parseRParen());
+    }
+    llvm::StringRef word;
+    if (parser_.parseKeyword(&word)) return mlir::failure();
+    if (unsigned id = 0; word.starts_with("d") && !word.drop_front().getAsInteger(10, id)) {
+      if (id >= max_variable) return error("unknown index variable " + word);
+      result = IndexExpr::variable(id);
+      return mlir::success();
+    }
+    if (word != "abs" && word != "min" && word != "max") {
+      return error("expected an index expression, not '" + word + "'");
+    }
+    IndexExpr a;
+    IndexExpr b;
+    if (parser_.parseLParen() || sum(a) || (word != "abs" && (parser_.parseComma() || sum(b)))) {
+      return mlir::failure();
+    }
+    if (word == "abs") {
+      result = abs(a);
+    } else {
+      result = word == "min" ? min(a, b) : max(a, b);
+    }
+    return parser_.parseRParen();
+  }
+
+  mlir::AsmParser& parser_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const IndexExpr& e) {
+  switch (e.kind()) {
+  case Kind::variable: return out << 'd' << e.id();
+  case Kind::floor_div: print_operand(out, e.lhs()); return out << " floordiv " << e.divisor();
+  case Kind::mod: print_operand(out, e.lhs()); return out << " mod " << e.divisor();
+  case Kind::min: return out << "min(" << e.lhs() << ", " << e.rhs() << ')';
+  case Kind::max: return out << "max(" << e.lhs() << ", " << e.rhs() << ')';
+  case Kind::abs: return out << "abs(" << e.lhs() << ')';
+  case Kind::sum: print_sum(out, e); break;
+  }
+  return out;
+}
+
+void IndexMapAttr::print(mlir::AsmPrinter& printer) const {
+  printer << '[';
+  llvm::interleaveComma(getExprs(), printer.getStream());
+  printer << ']';
+}
+
+mlir::Attribute IndexMapAttr::parse(mlir::AsmParser& parser, mlir::Type /*type*/) {
+  Coordinates exprs;
+  if (parser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::Square,
+                                     [&] { return Parser(parser).sum(exprs.emplace_back()); })) {
+    return {};
+  }
+  return get(parser.getContext(), exprs);
+}
+
+}  // namespace braze::ir

@@ -1,0 +1,5 @@
+include "ir/dialect/graph_ops.td"
+include "ir/dialect/elementwise_ops.td"
+include "ir/dialect/primitive_ops.td"
+include "ir/dialect/composite_ops.td"
+include "ir/dialect/kernel_ops.td"

@@ -1,0 +1,47 @@
+// What is known about index variables, and the simplifications that follow from it.
+#pragma once
+
+#include "ir/index/index_expr.h"
+
+namespace braze::ir {
+
+/// The integers from `lo` to `hi`, both included. Arithmetic saturates at plus or minus `limit`.
+struct Interval {
+  static constexpr std::int64_t limit = std::int64_t{1} << 61;
+
+  std::int64_t lo = -limit;
+  std::int64_t hi = limit;
+
+  bool is_point() const { return lo == hi; }
+  bool empty() const { return lo > hi; }
+  std::int64_t size() const { return hi - lo + 1; }
+  bool within(Interval other) const { return lo >= other.lo && hi <= other.hi; }
+  bool operator==(const Interval&) const = default;
+};
+
+/// A range for each variable, and any further expressions known not to be negative.
+class Domain {
+ public:
+  Domain() = default;
+  /// Variable `i` runs over axis `i` of `shape`, which must not be empty of elements.
+  explicit Domain(llvm::ArrayRef<std::int64_t> shape);
+
+  unsigned variable_count() const { return ranges_.size(); }
+  /// Returns the new variable's id.
+  unsigned add_variable(Interval range);
+  void set_range(unsigned variable, Interval range);
+  void assume_non_negative(const IndexExpr& e) { facts_.push_back(e); }
+
+  /// Bounds that hold everywhere in the domain. They are tight for a linear expression.
+  Interval range(const IndexExpr& e) const;
+
+  /// An expression equal to `e` everywhere in the domain, and no more complex.
+  IndexExpr simplify(const IndexExpr& e) const;
+  Coordinates simplify(llvm::ArrayRef<IndexExpr> map) const;
+
+ private:
+  llvm::SmallVector<Interval, 12> ranges_;
+  llvm::SmallVector<IndexExpr, 2> facts_;
+};
+
+}  // namespace braze::ir

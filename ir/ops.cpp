@@ -1,4 +1,0 @@
-#include "ir/ops.h"
-
-#define GET_OP_CLASSES
-#include "ir/ops.cpp.inc"

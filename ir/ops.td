@@ -1,5 +1,0 @@
-include "ir/graph_ops.td"
-include "ir/elementwise_ops.td"
-include "ir/primitive_ops.td"
-include "ir/composite_ops.td"
-include "ir/kernel_ops.td"

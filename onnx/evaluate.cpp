@@ -1,0 +1,142 @@
+#include "evaluate.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "errors.h"
+#include "operator.h"
+
+namespace braze::importer {
+namespace {
+
+using Folded = std::optional<Tensor>;
+using Number = std::optional<Scalar>;
+using Numbers = std::vector<Scalar>;
+
+template <class F>
+Folded generate(const Value& result, const F& number_at) {
+  Tensor tensor(result.dtype(), result.shape());
+  const std::size_t size = size_of(tensor.dtype());
+  for (std::int64_t i = 0; i < tensor.shape().elements(); ++i) {
+    const Number number = number_at(i);
+    if (!number || !number->fits(tensor.dtype())) return std::nullopt;
+    std::memcpy(static_cast<std::byte*>(tensor.data()) + (i * size),
+                number->to(tensor.dtype()).data(), size);
+  }
+  return tensor;
+}
+
+// Also right for a cast, which `generate` declines unless it keeps the value or only rounds it.
+Folded same_elements(const Call& call, const Value& result) {
+  return generate(result, [&](std::int64_t i) { return element(call.known(0), i); });
+}
+
+Folded expand(const Call& call, const Value& result) {
+  return Tensor::copy_of(call.known(0).view().broadcast(result.shape()));
+}
+
+Folded constant_of_shape(const Call& call, const Value& result) {
+  const auto* value = call.find<Tensor>("value");
+  return generate(result, [&](std::int64_t) { return value ? only_element(*value) : Scalar(0); });
+}
+
+Folded transposed(const Call& call, const Value& /*result*/) {
+  return Tensor::copy_of(call.known(0).view().permute(permutation_of(call)));
+}
+
+Folded sliced(const Call& call, const Value& /*result*/) {
+  View view = call.known(0);
+  for (const auto& [axis, start, stop, step] : slices_of(call))
+    view = view.slice(axis, start, stop, step);
+  return Tensor::copy_of(view);
+}
+
+Folded concatenated(const Call& call, const Value& result) {
+  if (result.shape().rank() != 1) return std::nullopt;
+  Numbers numbers;
+  for (std::size_t part = 0; part < call.input_count(); ++part) {
+    for (std::int64_t i = 0; i < call.known(part).shape().elements(); ++i)
+      numbers.push_back(element(call.known(part), i));
+  }
+  return generate(result, [&](std::int64_t i) { return numbers[i]; });
+}
+
+Folded gathered(const Call& call, const Value& result) {
+  const Tensor& list = call.known(0);
+  if (list.rank() != 1) return std::nullopt;
+  const std::int64_t length = list.shape()[0];
+  return generate(result, [&](std::int64_t i) {
+    const auto index = element(call.known(1), i).as<std::int64_t>();
+    if (index < -length || index >= length)
+      refuse("index {} is out of range for {} elements", index, length);
+    return element(list, index < 0 ? index + length : index);
+  });
+}
+
+template <class F>
+Folded map_elements(const Call& call, const Value& result, const F& function) {
+  // Old opsets align operands by this attribute.
+  if (call.find<std::int64_t>("axis") != nullptr) return std::nullopt;
+  std::vector<Tensor> operands(call.input_count());
+  for (std::size_t k = 0; k < operands.size(); ++k)
+    operands[k] = Tensor::copy_of(call.known(k).view().broadcast(result.shape()));
+  return generate(result, [&](std::int64_t i) {
+    Numbers numbers(operands.size());
+    for (std::size_t k = 0; k < operands.size(); ++k) numbers[k] = element(operands[k], i);
+    return function(numbers);
+  });
+}
+
+Folded chosen(const Call& call, const Value& result) {
+  return map_elements(call, result, [](const Numbers& x) { return x[0].as<bool>() ? x[1] : x[2]; });
+}
+
+// Declines the operands that could overflow, so that no rule about wrapping is written twice.
+template <auto function>
+Folded on_integers(const Call& call, const Value& result) {
+  if (call.input_count() != 2 || !is_integer(call.input(0).dtype())) return std::nullopt;
+  return map_elements(call, result, [](const Numbers& x) -> Number {
+    if (!x[0].fits(DType::i32) || !x[1].fits(DType::i32)) return std::nullopt;
+    return function(x[0].as<std::int64_t>(), x[1].as<std::int64_t>());
+  });
+}
+
+using Rule = Folded (*)(const Call&, const Value&);
+
+std::map<std::string_view, Rule> make_rules() {
+  using I = std::int64_t;
+  return {
+      {"Cast", same_elements},
+      {"Flatten", same_elements},
+      {"Identity", same_elements},
+      {"Reshape", same_elements},
+      {"Squeeze", same_elements},
+      {"Unsqueeze", same_elements},
+      {"Concat", concatenated},
+      {"ConstantOfShape", constant_of_shape},
+      {"Expand", expand},
+      {"Gather", gathered},
+      {"Slice", sliced},
+      {"Transpose", transposed},
+      {"Where", chosen},
+      {"Add", on_integers<[](I a, I b) { return a + b; }>},
+      {"Sub", on_integers<[](I a, I b) { return a - b; }>},
+      {"Mul", on_integers<[](I a, I b) { return a * b; }>},
+      {"Div", on_integers<[](I a, I b) { return b == 0 ? Number() : a / b; }>},
+      {"Mod", on_integers<[](I a, I b) { return a < 0 || b <= 0 ? Number() : a % b; }>},
+      {"Max", on_integers<[](I a, I b) { return std::max(a, b); }>},
+      {"Min", on_integers<[](I a, I b) { return std::min(a, b); }>},
+      {"Equal", on_integers<[](I a, I b) { return a == b; }>},
+  };
+}
+
+}  // namespace
+
+std::optional<Tensor> fold(std::string_view op, const Call& call, const Value& result) {
+  static const std::map<std::string_view, Rule> rules = make_rules();
+  const auto found = rules.find(op);
+  return found == rules.end() ? std::nullopt : found->second(call, result);
+}
+
+}  // namespace braze::importer

@@ -1,0 +1,16 @@
+// The arithmetic that exporters write on shapes, done on the host so that it compiles no kernel.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "node_context.h"
+
+namespace braze::importer {
+
+/// The elements of `result`, which is what the translation of `call` returned. So the operands have
+/// been checked, and all are known. Absent for an operator, or for operands, that are unusual in
+/// shape arithmetic.
+std::optional<Tensor> fold(std::string_view op, const Call& call, const Value& result);
+
+}  // namespace braze::importer

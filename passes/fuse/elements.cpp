@@ -1,0 +1,347 @@
+#include "passes/fuse/elements.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+
+#include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
+
+namespace braze::passes {
+namespace {
+
+using ir::Coordinates;
+using ir::IndexExpr;
+using mlir::OpBuilder;
+using mlir::Value;
+using mlir::ValueRange;
+
+mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResult(0)); }
+
+Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.back(); }
+
+/// Clamps `map` to `shape`, where `domain` does not prove that needless. This is decided before
+/// maps are composed, since composing blurs the ranges.
+Coordinates clamped(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<std::int64_t> shape,
+                    const ir::Domain& domain) {
+  Coordinates result;
+  for (const auto& [e, extent] : llvm::zip_equal(map, shape)) {
+    result.push_back(extent == 1 ? 0 : domain.simplify(ir::clamp(e, 0, extent - 1)));
+  }
+  return result;
+}
+
+/// The position in a reduction's source, from the kept and the reduced coordinates.
+Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
+                            llvm::ArrayRef<IndexExpr> reduced) {
+  Coordinates at(kept);
+  for (const auto& [axis, coordinate] : llvm::zip_equal(op.getAxes(), reduced)) {
+    at.insert(at.begin() + axis, coordinate);
+  }
+  return at;
+}
+
+llvm::SmallVector<std::int64_t> reduced_shape(ir::ReduceOp op) {
+  return llvm::map_to_vector(op.getAxes(),
+                             [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
+}
+
+/// A few taps of a window become straight-line code, and somewhat more if windows overlap: they are
+/// then dense loads, even at the borders. The length of a plain axis may be one that varies between
+/// calls, so it stays a fold, for the code generator to unroll or not.
+bool should_unroll(ir::ReduceOp op) {
+  const std::int64_t length = ir::element_count(reduced_shape(op));
+  auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
+  const auto slides = [&](const IndexExpr& e) {
+    return e.size() > 1 &&
+           llvm::any_of(op.getAxes(), [&](auto axis) { return e.depends_on(axis); });
+  };
+  if (!window || llvm::none_of(window.getMap(), slides)) return length <= 2;
+  const bool overlaps = window.getType().getNumElements() * 4 >=
+                        window.getSource().getType().getNumElements() * length;
+  return length <= (overlaps ? 24 : 8);
+}
+
+Value combine(OpBuilder& builder, ir::ReduceOp op, Value a, Value b) {
+  const mlir::Location location = op.getLoc();
+  const mlir::Type type = a.getType();
+  const bool boolean = type.isInteger(1);
+  switch (op.getCombiner()) {
+  case ir::Combiner::sum: return ir::AddOp::create(builder, location, type, a, b);
+  case ir::Combiner::product: return ir::MulOp::create(builder, location, type, a, b);
+  case ir::Combiner::max:
+    if (boolean) return ir::OrOp::create(builder, location, type, a, b);
+    return ir::MaximumOp::create(builder, location, type, a, b);
+  case ir::Combiner::min: break;
+  }
+  if (boolean) return ir::AndOp::create(builder, location, type, a, b);
+  return ir::MinimumOp::create(builder, location, type, a, b);
+}
+
+/// The condition outside which `scalar` is the identity of `combiner`, if it is padded with that.
+llvm::ArrayRef<IndexExpr> support_of(Value scalar, ir::Combiner combiner) {
+  auto where = scalar.getDefiningOp<ir::WhereOp>();
+  if (!where) return {};
+  auto holds = where.getCondition().getDefiningOp<ir::HoldsOp>();
+  auto fill = where.getB().getDefiningOp<ir::ConstantOp>();
+  if (!holds || !fill || fill.getValue() != ir::identity_of(combiner, scalar.getType())) return {};
+  return holds.getCondition();
+}
+
+void close(Scope* scope, Value scalar, mlir::Region& region) {
+  auto builder = OpBuilder(scalar.getContext());
+  builder.setInsertionPointToEnd(scope->block.get());
+  ir::YieldOp::create(builder, scalar.getLoc(), scalar);
+  region.push_back(scope->block.release());
+}
+
+/// The narrow float that `scalar` was widened from, if casting it back to `type` is all `op` does.
+Value undo_widening(mlir::Operation* op, Value scalar) {
+  auto widening = scalar.getDefiningOp<ir::CastOp>();
+  const mlir::Type type = scalar_type(op);
+  const bool round_trip = llvm::isa<ir::CastOp>(op) && widening && scalar.getType().isF32() &&
+                          widening.getX().getType() == type && ir::is_half(type);
+  return round_trip ? widening.getX() : Value();
+}
+
+}  // namespace
+
+Coordinates inside(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
+                   const ir::Domain& domain) {
+  Coordinates condition;
+  for (const auto& [e, extent] : llvm::zip_equal(at, shape)) {
+    for (const IndexExpr& margin : {e, IndexExpr(extent - 1) - e}) {
+      if (domain.range(margin).lo < 0) condition.push_back(margin);
+    }
+  }
+  return condition;
+}
+
+Scope* Elements::open_stage(llvm::ArrayRef<std::int64_t> shape) {
+  const auto positions = static_cast<double>(ir::element_count(shape));
+  Scope scope{.nest = &nests_.emplace_back(Nest{ir::Domain(shape), positions}), .runs = positions};
+  for (const auto [axis, extent] : llvm::enumerate(shape)) {
+    if (extent > 1) scope.innermost = axis;
+  }
+  return &scopes_.emplace_back(std::move(scope));
+}
+
+Element* Elements::demand(Value tensor, Scope* scope, llvm::ArrayRef<IndexExpr> at) {
+  Coordinates position = scope->nest->domain.simplify(at);
+  auto& known = demands_[tensor];
+  for (Element* element : llvm::reverse(known)) {
+    if (element->scope == scope && element->at == position) return element;
+  }
+  return known.emplace_back(
+      &elements_.emplace_back(Element{.scope = scope, .at = std::move(position)}));
+}
+
+Element* Elements::demand_broadcast(Value tensor, const Element* user) {
+  const auto shape = ir::shape_of(tensor);
+  Coordinates at(llvm::ArrayRef(user->at).take_back(shape.size()));
+  for (auto [coordinate, extent] : llvm::zip_equal(at, shape)) {
+    if (extent == 1) coordinate = 0;
+  }
+  return demand(tensor, user->scope, at);
+}
+
+llvm::SmallVector<Element*, 2> Elements::take_demands(Value tensor) {
+  return std::exchange(demands_[tensor], {});
+}
+
+void Elements::load(Value tensor, Element* element) {
+  element->scope->nest->size += 1;
+  element->build = [=](OpBuilder& builder, ValueRange) -> Value {
+    return ir::LoadOp::create(builder, tensor.getLoc(), ir::element_of(tensor), tensor,
+                              element->at);
+  };
+}
+
+void Elements::expand(mlir::Operation* op, Element* element) {
+  element->scope->nest->size += ir::instruction_count(op);
+  const auto here = [&](llvm::ArrayRef<IndexExpr> map) {
+    return element->scope->nest->domain.simplify(ir::compose(map, element->at));
+  };
+  llvm::TypeSwitch<mlir::Operation*>(op)
+      .Case([&](ir::InputOp input) { load(input, element); })
+      .Case([&](ir::ConstantOp constant) {
+        const auto values = llvm::cast<mlir::DenseElementsAttr>(constant.getValue());
+        if (!values.isSplat()) return load(constant, element);
+        element->build = [=](OpBuilder& builder, ValueRange) -> Value {
+          return ir::ConstantOp::create(builder, op->getLoc(),
+                                        values.getSplatValue<mlir::TypedAttr>());
+        };
+      })
+      .Case([&](ir::IotaOp iota) {
+        element->build = [=, map = here(iota.getMap())](OpBuilder& builder, ValueRange) -> Value {
+          return ir::IotaOp::create(builder, op->getLoc(), scalar_type(op), map);
+        };
+      })
+      .Case([&](ir::FetchOp fetch) {
+        element->operands = {demand_broadcast(fetch.getAddress(), element),
+                             demand_broadcast(fetch.getValid(), element)};
+        element->build = [=, offset = here(fetch.getOffset())](OpBuilder& builder,
+                                                               ValueRange operands) -> Value {
+          return ir::FetchOp::create(builder, op->getLoc(), scalar_type(op), operands[0], offset,
+                                     operands[1]);
+        };
+      })
+      .Case([&](ir::ReindexOp reindex) { expand_reindex(reindex, element); })
+      .Case([&](ir::GatherOp gather) { expand_gather(gather, element); })
+      .Case([&](ir::ConcatOp concat) { expand_concat(concat, element); })
+      .Case([&](ir::ReduceOp reduce) {
+        should_unroll(reduce) ? unroll_reduce(reduce, element) : fold_reduce(reduce, element);
+      })
+      .Default([&](mlir::Operation*) { expand_elementwise(op, element); });
+}
+
+void Elements::expand_elementwise(mlir::Operation* op, Element* element) {
+  for (const Value operand : op->getOperands()) {
+    element->operands.push_back(demand_broadcast(operand, element));
+  }
+  element->build = [=](OpBuilder& builder, ValueRange operands) -> Value {
+    if (const Value narrow = undo_widening(op, operands.front())) return narrow;
+    mlir::OperationState state(op->getLoc(), op->getName(), operands, scalar_type(op));
+    return builder.create(state)->getResult(0);
+  };
+}
+
+void Elements::expand_reindex(ir::ReindexOp op, Element* element) {
+  Scope* scope = element->scope;
+  const ir::Domain own(ir::shape_of(op));
+  const auto source_shape = ir::shape_of(op.getSource());
+  element->operands = {demand(op.getSource(), scope,
+                              ir::compose(clamped(op.getMap(), source_shape, own), element->at))};
+  element->build = forward;
+  if (!op.getFill()) return;
+
+  const ir::Domain& domain = scope->nest->domain;
+  Coordinates condition =
+      domain.simplify(ir::compose(inside(op.getMap(), source_shape, own), element->at));
+  llvm::erase_if(condition, [&](const IndexExpr& e) { return domain.range(e).lo >= 0; });
+  if (condition.empty()) return;
+
+  element->operands.push_back(demand(op.getFill(), scope, {}));
+  element->build = [op, condition](OpBuilder& builder, ValueRange operands) -> Value {
+    const Value holds = ir::HoldsOp::create(builder, op->getLoc(), builder.getI1Type(), condition);
+    return ir::WhereOp::create(builder, op->getLoc(), scalar_type(op), holds, operands[0],
+                               operands[1]);
+  };
+}
+
+void Elements::expand_gather(ir::GatherOp op, Element* element) {
+  const ir::Interval range{0, static_cast<std::int64_t>(op.getExtent()) - 1};
+  const unsigned variable = element->scope->nest->domain.add_variable(range);
+  Element* bind = &elements_.emplace_back(
+      Element{.scope = element->scope,
+              .operands = {demand_broadcast(op.getIndices(), element)},
+              .build = [=](OpBuilder& builder, ValueRange operands) mutable {
+                ir::BindOp::create(builder, op.getLoc(), variable, operands[0], op.getExtent(),
+                                   op.getFaultAttr());
+                return operands[0];
+              }});
+
+  ir::Domain own(ir::shape_of(op));
+  own.add_variable(range);
+  Coordinates at = element->at;
+  at.push_back(IndexExpr::variable(variable));
+  const Coordinates map = clamped(op.getMap(), ir::shape_of(op.getSource()), own);
+  // Operands are built in order, so the variable is declared before anything uses it.
+  element->operands = {bind, demand(op.getSource(), element->scope, ir::compose(map, at))};
+  element->build = forward;
+}
+
+void Elements::expand_concat(ir::ConcatOp op, Element* element) {
+  const Scope* scope = element->scope;
+  const IndexExpr selector = element->at[op.getAxis()];
+  const ir::Interval range = scope->nest->domain.range(selector);
+
+  llvm::SmallVector<std::tuple<Value, std::int64_t, std::int64_t>> reached;
+  std::int64_t start = 0;
+  for (const Value part : op.getParts()) {
+    const std::int64_t extent = ir::shape_of(part)[op.getAxis()];
+    if (start <= range.hi && start + extent > range.lo) reached.emplace_back(part, start, extent);
+    start += extent;
+  }
+
+  llvm::SmallVector<std::int64_t> starts;
+  for (const auto& [part, first, extent] : reached) {
+    Scope* arm = element->scope;
+    if (reached.size() > 1) {
+      const double share = static_cast<double>(extent) / static_cast<double>(range.size());
+      arm = &scopes_.emplace_back(
+          Scope{scope->nest, scope->runs * std::min(share, 1.0), scope->innermost});
+      arm->is_nested = true;
+    }
+    Coordinates at = element->at;
+    at[op.getAxis()] = ir::clamp(selector - first, 0, extent - 1);
+    element->operands.push_back(demand(part, arm, at));
+    starts.push_back(first);
+  }
+
+  element->build = [=](OpBuilder& builder, ValueRange operands) -> Value {
+    if (operands.size() == 1) return operands[0];
+    auto choice = ir::SwitchOp::create(builder, op->getLoc(), scalar_type(op),
+                                       llvm::ArrayRef(selector), starts, starts.size());
+    for (auto [arm, scalar, region] : llvm::zip(element->operands, operands, choice.getArms())) {
+      close(arm->scope, scalar, region);
+    }
+    return choice;
+  };
+}
+
+void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
+  const auto shape = reduced_shape(op);
+  for (std::int64_t tap = 0; tap < ir::element_count(shape); ++tap) {
+    const Coordinates at = source_position(op, element->at, ir::delinearize(tap, shape));
+    element->operands.push_back(demand(op.getSource(), element->scope, at));
+    element->scope->nest->size += 1;
+  }
+  element->build = [=](OpBuilder& builder, ValueRange operands) {
+    Value total = operands.front();
+    for (const Value next : operands.drop_front()) total = combine(builder, op, total, next);
+    return total;
+  };
+}
+
+void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
+  const auto shape = reduced_shape(op);
+  Nest* nest = element->scope->nest;
+  Scope* body = &scopes_.emplace_back(
+      Scope{nest, element->scope->runs * static_cast<double>(ir::element_count(shape))});
+  body->is_nested = true;
+  const unsigned first = nest->domain.variable_count();
+  for (const std::int64_t extent : shape) {
+    const unsigned variable = nest->domain.add_variable({0, extent - 1});
+    if (extent > 1) body->innermost = variable;
+  }
+  const Coordinates at =
+      source_position(op, element->at, ir::identity_coordinates(shape.size(), first));
+  element->operands = {demand(op.getSource(), body, at)};
+  element->build = [=](OpBuilder& builder, ValueRange operands) mutable -> Value {
+    auto fold = ir::FoldOp::create(builder, op.getLoc(), scalar_type(op), op.getCombiner(), first,
+                                   shape, support_of(operands[0], op.getCombiner()));
+    close(body, operands[0], fold.getRegion());
+    return fold;
+  };
+}
+
+Value Elements::build(Element* element, mlir::MLIRContext* context) {
+  // Depth first, which keeps values close to their users, and on a stack of our own, since a chain
+  // of views may be as long as the graph.
+  OpBuilder builder(context);
+  llvm::SmallVector<std::pair<Element*, llvm::SmallVector<Value, 3>>> stack = {{element, {}}};
+  while (!element->scalar) {
+    auto& [top, scalars] = stack.back();
+    if (scalars.size() == top->operands.size()) {
+      builder.setInsertionPointToEnd(top->scope->block.get());
+      top->scalar = top->build(builder, scalars);
+      stack.pop_back();
+    } else if (Element* next = top->operands[scalars.size()]; next->scalar) {
+      scalars.push_back(*next->scalar);
+    } else {
+      stack.push_back({next, {}});
+    }
+  }
+  return *element->scalar;
+}
+
+}  // namespace braze::passes

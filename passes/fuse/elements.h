@@ -1,0 +1,90 @@
+// Stages under construction, as graphs of single elements.
+//
+// Fusion works from the outputs back. A user asks for an *element* of a tensor: its value at some
+// coordinates, inside some scope. The tensor's producer then either expands that element into
+// elements of its own operands, or becomes a stage, and the element a load from it. Each distinct
+// element exists once, however many paths lead to it.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/FunctionExtras.h>
+
+#include <deque>
+
+#include "ir/dialect/ops.h"
+#include "ir/index/domain.h"
+
+namespace braze::passes {
+
+/// What the scopes of one stage share.
+struct Nest {
+  ir::Domain domain;
+  /// Of the stage itself, without its folds.
+  double positions = 1;
+  /// The instructions given to it so far.
+  double size = 0;
+};
+
+/// The body of a stage or a fold, or an arm of a switch.
+struct Scope {
+  Nest* nest = nullptr;
+  /// How many times it runs in all.
+  double runs = 1;
+  /// The variable of its innermost loop, by logical order.
+  std::optional<unsigned> innermost;
+  /// Whether it is a fold's or an arm.
+  bool is_nested = false;
+  std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
+};
+
+struct Element {
+  /// Creates the scalar from those of `operands`.
+  using Build = llvm::unique_function<mlir::Value(mlir::OpBuilder&, mlir::ValueRange)>;
+
+  Scope* scope = nullptr;
+  /// Inside the tensor, for every value of the nest's variables.
+  ir::Coordinates at;
+  llvm::SmallVector<Element*, 3> operands;
+  Build build;
+  std::optional<mlir::Value> scalar;
+};
+
+class Elements {
+ public:
+  /// The scope of a new stage over `shape`.
+  Scope* open_stage(llvm::ArrayRef<std::int64_t> shape);
+
+  Element* demand(mlir::Value tensor, Scope* scope, llvm::ArrayRef<ir::IndexExpr> at);
+  /// The elements of `tensor` demanded so far, which are then forgotten.
+  llvm::SmallVector<Element*, 2> take_demands(mlir::Value tensor);
+
+  /// Defines `element` as what the primitive `op` computes, demanding elements of its operands.
+  void expand(mlir::Operation* op, Element* element);
+  /// Defines `element` as a load.
+  static void load(mlir::Value tensor, Element* element);
+
+  /// Creates the operations that `element` needs, each at the end of its scope's block.
+  static mlir::Value build(Element* element, mlir::MLIRContext* context);
+
+ private:
+  Element* demand_broadcast(mlir::Value tensor, const Element* user);
+  void expand_elementwise(mlir::Operation* op, Element* element);
+  void expand_reindex(ir::ReindexOp op, Element* element);
+  void expand_gather(ir::GatherOp op, Element* element);
+  void expand_concat(ir::ConcatOp op, Element* element);
+  void unroll_reduce(ir::ReduceOp op, Element* element);
+  void fold_reduce(ir::ReduceOp op, Element* element);
+
+  // Deques, because these point at each other.
+  std::deque<Nest> nests_;
+  std::deque<Scope> scopes_;
+  std::deque<Element> elements_;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<Element*, 2>> demands_;
+};
+
+/// The expressions, none of them negative, that say that `at` is inside `shape`. Those that
+/// `domain` proves are left out.
+ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
+                       const ir::Domain& domain);
+
+}  // namespace braze::passes

@@ -1,0 +1,181 @@
+#include "passes/fuse/tile_regions.h"
+
+#include <numeric>
+
+#include "ir/analysis/stages.h"
+
+namespace braze::passes {
+namespace {
+
+using ir::IndexExpr;
+using Kind = IndexExpr::Kind;
+
+/// Finds a span that holds every value of an expression, while a stage runs over its box.
+class Reach {
+ public:
+  Reach(const StageSummary& stage, const Box& box, const ir::Domain& grid)
+      : domain_(stage.domain), box_(box), grid_(grid) {}
+
+  Span of(const IndexExpr& e) const {
+    if (e.kind() == Kind::variable) return e.id() < box_.size() ? box_[e.id()] : everything(e);
+    if (e.kind() == Kind::sum) return of_sum(e);
+
+    const Span a = of(e.lhs());
+    const Span b = of(e.rhs());
+    if (a.size == 1 && b.size == 1) {
+      return {grid_.simplify(
+          e.map_operands([&](const IndexExpr& x) { return x == e.lhs() ? a.origin : b.origin; }))};
+    }
+    const Span span = of_nonlinear(e, a, b);
+    return span.size < everything(e).size ? span : everything(e);
+  }
+
+ private:
+  Span everything(const IndexExpr& e) const {
+    const ir::Interval range = domain_.range(e);
+    return {range.lo, range.size()};
+  }
+
+  Span of_sum(const IndexExpr& e) const {
+    Span total{e.constant_term()};
+    for (const auto& [atom, coefficient] : e.terms()) {
+      const Span term = scaled(of(atom), coefficient);
+      total = {total.origin + term.origin, total.size + term.size - 1};
+    }
+    return total;
+  }
+
+  Span of_nonlinear(const IndexExpr& e, const Span& a, const Span& b) const {
+    if (e.kind() == Kind::floor_div || e.kind() == Kind::mod) {
+      const std::int64_t quotients = quotient_count(a, e.divisor());
+      if (e.kind() == Kind::mod && quotients > 1) return everything(e);
+      if (e.kind() == Kind::mod) return {grid_.simplify(mod(a.origin, e.divisor())), a.size};
+      return {grid_.simplify(floor_div(a.origin, e.divisor())), quotients};
+    }
+    // The rest follow one operand, but for a border. Widen its span by the most that they differ.
+    if (e.kind() == Kind::abs) {
+      const ir::Interval range = domain_.range(e.lhs());
+      return range.hi >= -range.lo ? widened(a, 0, -2 * range.lo)
+                                   : widened(scaled(a, -1), 0, 2 * range.hi);
+    }
+    const ir::Interval excess = domain_.range(e.rhs() - e.lhs());
+    if (e.kind() == Kind::max) {
+      return excess.hi <= -excess.lo ? widened(a, 0, excess.hi) : widened(b, 0, -excess.lo);
+    }
+    return excess.hi >= -excess.lo ? widened(a, -excess.lo, 0) : widened(b, excess.hi, 0);
+  }
+
+  static Span scaled(const Span& span, std::int64_t factor) {
+    const IndexExpr end = factor < 0 ? span.origin + (span.size - 1) : span.origin;
+    return {end * factor, ((span.size - 1) * std::abs(factor)) + 1};
+  }
+
+  static Span widened(const Span& span, std::int64_t below, std::int64_t above) {
+    below = std::max<std::int64_t>(below, 0);
+    return {span.origin - below, span.size + below + std::max<std::int64_t>(above, 0)};
+  }
+
+  /// The most distinct quotients that the span's values have, in any tile.
+  static std::int64_t quotient_count(const Span& span, std::int64_t divisor) {
+    std::int64_t step = divisor;
+    for (const auto& term : span.origin.terms()) step = std::gcd(step, term.coefficient);
+    const std::int64_t latest = divisor - step + llvm::mod(span.origin.constant_term(), step);
+    return ((latest + span.size - 1) / divisor) + 1;
+  }
+
+  const ir::Domain& domain_;
+  const Box& box_;
+  const ir::Domain& grid_;
+};
+
+/// What a tile's stages ask of one axis of a producer.
+class Need {
+ public:
+  void add(IndexExpr coordinate, std::int64_t extent, const Reach& reach, const ir::Domain& grid) {
+    // A box is cut to its tensor anyway, so a clamp to the tensor need not widen it.
+    if (coordinate.kind() == Kind::min && coordinate.rhs() == extent - 1) unclamp(coordinate);
+    if (coordinate.kind() == Kind::max && coordinate.rhs() == 0) unclamp(coordinate);
+    const Span next = reach.of(coordinate);
+    span_ = span_ ? hull(*span_, next, grid) : next;
+  }
+
+  Span span(std::int64_t extent, const ir::Domain& grid) const {
+    if (!span_) return {0, extent};
+    Span span = *span_;
+    if (clamped_) {
+      // A span that is wholly outside must still hold the edge that it is clamped to.
+      const ir::Interval origins = grid.range(span.origin);
+      if (origins.lo < 1 - span.size) span.origin = max(span.origin, 1 - span.size);
+      if (origins.hi > extent - 1) span.origin = min(span.origin, extent - 1);
+    }
+    return span.size < extent ? span : Span{0, extent};
+  }
+
+ private:
+  void unclamp(IndexExpr& coordinate) {
+    coordinate = IndexExpr(coordinate.lhs());
+    clamped_ = true;
+  }
+
+  static Span hull(const Span& a, const Span& b, const ir::Domain& grid) {
+    const ir::Interval shift = grid.range(b.origin - a.origin);
+    const std::int64_t first = std::min<std::int64_t>(shift.lo, 0);
+    return {a.origin + first, std::max(a.size, shift.hi + b.size) - first};
+  }
+
+  std::optional<Span> span_;
+  bool clamped_ = false;
+};
+
+}  // namespace
+
+Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes,
+               const ir::Domain& grid) {
+  const auto shape = ir::shape_of(tensor);
+  llvm::SmallVector<Need, 6> needs(shape.size());
+  for (const auto& [box, user] : llvm::zip_first(boxes, group.stages)) {
+    for (const StageSummary::Access& access : user->accesses) {
+      if (access.tensor != tensor) continue;
+      const Reach reach(*user, box, grid);
+      for (auto [need, extent, coordinates] : llvm::zip_equal(needs, shape, access.coordinates)) {
+        for (const IndexExpr& coordinate : coordinates) need.add(coordinate, extent, reach, grid);
+      }
+    }
+  }
+  Box result;
+  for (const auto& [need, extent] : llvm::zip_equal(needs, shape)) {
+    result.push_back(need.span(extent, grid));
+  }
+  return result;
+}
+
+bool can_cut(const Group& group, std::size_t axis) {
+  return llvm::all_of(llvm::ArrayRef(group.stages).take_front(group.roots), [&](auto* root) {
+    return axis < root->shape.size() && root->shape[axis] == group.stages.front()->shape[axis];
+  });
+}
+
+TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
+  TileRegions regions;
+  for (const auto [extent, size] : llvm::zip_equal(group.stages.front()->shape, tile)) {
+    regions.grid.push_back(llvm::divideCeilSigned(extent, size));
+  }
+  const ir::Domain grid(regions.grid);
+
+  for (const StageSummary* stage : group.stages) {
+    Box box;
+    if (regions.boxes.size() >= group.roots) {
+      box = needed_box(stage->op->getResult(0), group, regions.boxes, grid);
+    } else {
+      for (const auto [axis, extent] : llvm::enumerate(stage->shape)) {
+        const bool cut = axis < tile.size() && regions.grid[axis] > 1;
+        box.push_back(cut ? Span{IndexExpr::variable(axis) * tile[axis], tile[axis]}
+                          : Span{0, extent});
+      }
+    }
+    regions.boxes.push_back(std::move(box));
+  }
+  return regions;
+}
+
+}  // namespace braze::passes

@@ -1,0 +1,82 @@
+// Computes a float's power by a small constant with a few instructions, in place of `pow`'s
+// hundred. The results stay within `pow`'s bound, and are the same at zeros and infinities.
+//
+//   %y = braze.pow %x, %three   =>   %0 = braze.mul %x, %x
+//                                    %y = braze.mul %0, %x
+
+#include <limits>
+#include <optional>
+
+#include "ir/dialect/tensor_builder.h"
+#include "passes/graph_pass.h"
+#include "passes/passes.h"
+
+namespace braze::passes {
+namespace {
+
+using mlir::Value;
+
+/// The number that fills `x`, before any rounding by casts between floats, which cannot change the
+/// exponents that matter here.
+std::optional<double> uniform_value(Value x) {
+  while (true) {
+    if (auto view = x.getDefiningOp<ir::ReindexOp>(); view && !view.getFill()) {
+      x = view.getSource();
+    } else if (auto cast = x.getDefiningOp<ir::CastOp>(); cast && ir::element_of(x).isFloat()) {
+      x = cast.getX();
+    } else {
+      break;
+    }
+  }
+  auto constant = x.getDefiningOp<ir::ConstantOp>();
+  auto splat = constant ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue()) : nullptr;
+  if (!splat) return std::nullopt;
+  const mlir::Type element = splat.getElementType();
+  if (element.isFloat()) return splat.getSplatValue<llvm::APFloat>().convertToDouble();
+  const bool is_signed = element.isSignlessInteger() && !element.isInteger(1);
+  return splat.getSplatValue<llvm::APInt>().roundToDouble(is_signed);
+}
+
+/// Unlike `sqrt`, `pow` gives a positive result for -0 and for -infinity.
+Value square_root(ir::TensorBuilder& builder, Value x) {
+  const Value lowest = builder.number(-std::numeric_limits<double>::infinity(), x);
+  const Value magnitude = builder.apply<ir::AbsOp>(x);
+  return builder.apply<ir::WhereOp>(builder.apply<ir::EqualOp>(x, lowest), magnitude,
+                                    builder.apply<ir::AbsOp>(builder.apply<ir::SqrtOp>(x)));
+}
+
+/// Null if there is no short way.
+Value expand(ir::TensorBuilder& builder, Value x, double exponent) {
+  const auto square = [&](Value y) { return builder.apply<ir::MulOp>(y, y); };
+  const auto inverse = [&](Value y) { return builder.apply<ir::DivOp>(builder.number(1, y), y); };
+  if (exponent == 1) return x;
+  if (exponent == 2) return square(x);
+  if (exponent == 3) return builder.apply<ir::MulOp>(square(x), x);
+  if (exponent == 4) return square(square(x));
+  if (exponent == -1) return inverse(x);
+  if (exponent == 0.5) return square_root(builder, x);
+  if (exponent == -0.5) return inverse(square_root(builder, x));
+  return {};
+}
+
+void expand_powers(ir::GraphOp graph) {
+  for (ir::PowOp power : llvm::make_early_inc_range(graph.getOps<ir::PowOp>())) {
+    if (!ir::element_of(power).isFloat()) continue;
+    const std::optional<double> exponent = uniform_value(power.getB());
+    if (!exponent) continue;
+    ir::TensorBuilder builder(power.getLoc(), power);
+    if (const Value result = expand(builder, power.getA(), *exponent)) {
+      power.replaceAllUsesWith(builder.broadcast(result, ir::shape_of(power)));
+      power.erase();
+    }
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<mlir::Pass> create_expand_powers() {
+  return make_graph_pass("braze-expand-powers", "Multiply out powers by small constants",
+                         expand_powers);
+}
+
+}  // namespace braze::passes

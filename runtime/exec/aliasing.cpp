@@ -1,0 +1,152 @@
+#include "runtime/exec/aliasing.h"
+
+#include <algorithm>
+
+#include "runtime/cuda/driver.h"
+#include "runtime/fail.h"
+#include "runtime/tensor/overlap.h"
+#include "runtime/tensor/ragged.h"
+
+namespace braze::runtime {
+namespace {
+
+View view_at(std::uintptr_t address, const Port& port) {
+  return {reinterpret_cast<const void*>(address), port.dtype, port.layout};
+}
+
+ByteSpan span_at(std::uintptr_t address, const Port& port) {
+  return ByteSpan::of(address, port.dtype, port.layout);
+}
+
+class Resolver {
+ public:
+  Resolver(const Program& program, std::span<std::uintptr_t> addresses, Stream stream)
+      : program_(program),
+        stream_(stream),
+        inputs_(addresses.first(program.inputs.size())),
+        outputs_(addresses.subspan(program.inputs.size())) {}
+
+  std::vector<std::shared_ptr<std::byte>> resolve() && {
+    for (std::size_t a = 1; a < outputs_.size(); ++a) {
+      const ByteSpan span = output_span(a);
+      for (std::size_t b = 0; b < a; ++b)
+        if (span.intersects(output_span(b))) check_disjoint(b, a);
+    }
+    for (std::size_t input = 0; input < inputs_.size(); ++input) {
+      if (program_.inputs[input].layout.is_ragged()) {
+        protect_samples(input);
+      } else {
+        protect(input);
+      }
+    }
+    return std::move(copies_);
+  }
+
+ private:
+  ByteSpan output_span(std::size_t i) const { return span_at(outputs_[i], program_.outputs[i]); }
+  View output_view(std::size_t i) const { return view_at(outputs_[i], program_.outputs[i]); }
+
+  void check_disjoint(std::size_t a, std::size_t b) const {
+    const Overlap answer = overlap(output_view(a), output_view(b));
+    if (answer == Overlap::no) return;
+    fail("run: results {} and {} {}; give each its own elements", quote(program_.outputs[a].name),
+         quote(program_.outputs[b].name),
+         answer == Overlap::yes ? "share memory" : "are too entangled to be shown disjoint");
+  }
+
+  bool is_in_place(std::size_t input, std::size_t output) const {
+    const Port& from = program_.inputs[input];
+    const Port& to = program_.outputs[output];
+    return inputs_[input] == outputs_[output] && size_of(from.dtype) == size_of(to.dtype) &&
+           from.layout == to.layout &&
+           std::ranges::count(program_.in_place, std::pair(input, output)) != 0;
+  }
+
+  /// Copies a whole span, since the kernels were compiled for its strides, and perhaps for its
+  /// alignment. Returns where `address` is in the copy.
+  std::uintptr_t copy(std::uintptr_t address, ByteSpan span, Device device) {
+    const auto* const source = reinterpret_cast<const void*>(span.begin);
+    const std::size_t bytes = span.end - span.begin;
+    const std::size_t skew = span.begin % buffer_alignment;
+    if (device == Device::cpu) {
+      std::memcpy(copies_.emplace_back(allocate(skew + bytes)).get() + skew, source, bytes);
+    } else {
+      cuda::Driver& driver = cuda::Driver::of(device);
+      const auto loan = std::make_shared<cuda::Loan>(driver, skew + bytes, stream_);
+      driver.copy(copies_.emplace_back(loan, loan->data()).get() + skew, source, bytes, stream_);
+    }
+    return reinterpret_cast<std::uintptr_t>(copies_.back().get()) + skew + (address - span.begin);
+  }
+
+  void protect(std::size_t input) {
+    std::uintptr_t& address = inputs_[input];
+    const Port& port = program_.inputs[input];
+    const ByteSpan span = span_at(address, port);
+    for (std::size_t output = 0; output < outputs_.size(); ++output) {
+      if (span.intersects(output_span(output)) && !is_in_place(input, output) &&
+          overlap(view_at(address, port), output_view(output)) != Overlap::no) {
+        address = copy(address, span, program_.device);
+        return;
+      }
+    }
+  }
+
+  bool is_overwritten(const RaggedSample& sample) const {
+    const ByteSpan span = sample.span();
+    for (std::size_t output = 0; output < outputs_.size(); ++output) {
+      if (span.intersects(output_span(output)) &&
+          overlap(sample.view(), output_view(output)) != Overlap::no)
+        return true;
+    }
+    return false;
+  }
+
+  void protect_samples(std::size_t input) {
+    const std::uintptr_t table = inputs_[input];
+    const Port& port = program_.inputs[input];
+    const View batch = braze::detail::RaggedView::of(reinterpret_cast<const std::int64_t*>(table),
+                                                     port.dtype, port.layout);
+    const std::int64_t samples = batch.shape()[0];
+    const int row_size = ragged::row_size(batch.rank() - 1);
+    const std::size_t bytes = samples * row_size * sizeof(std::int64_t);
+    for (std::int64_t i = 0; i < samples; ++i) {
+      const RaggedSample sample(batch, i);
+      if (!is_overwritten(sample)) continue;
+      // The table is the caller's, and other threads may be reading it.
+      if (inputs_[input] == table)
+        inputs_[input] = copy(table, {table - sizeof(std::int64_t), table + bytes}, Device::cpu);
+      reinterpret_cast<std::int64_t*>(inputs_[input])[(i * row_size) + ragged::sample_address] =
+          copy(reinterpret_cast<std::uintptr_t>(sample.data()), sample.span(), program_.device);
+    }
+    if (const std::uintptr_t own = inputs_[input]; own != table && program_.device != Device::cpu) {
+      reinterpret_cast<std::int64_t*>(own)[ragged::twin_address] =
+          copy(own, {own, own + bytes}, program_.device);
+      cuda::Driver::of(program_.device).synchronize(stream_);  // Before the host's copy is freed.
+    }
+  }
+
+  const Program& program_;
+  Stream stream_;
+  std::span<std::uintptr_t> inputs_;
+  std::span<std::uintptr_t> outputs_;
+  std::vector<std::shared_ptr<std::byte>> copies_;
+};
+
+}  // namespace
+
+void check_result_layout(const std::string& name, const Layout& layout) {
+  if (layout.is_ragged())
+    fail("result {} is {}; only an argument can be ragged", quote(name), layout);
+  const Overlap answer = self_overlap(layout);
+  if (answer == Overlap::no) return;
+  fail("result {} is {}, whose elements {}; expected an address for each", quote(name), layout,
+       answer == Overlap::yes ? "share memory" : "are too entangled to be shown disjoint");
+}
+
+std::vector<std::shared_ptr<std::byte>> resolve_aliasing(const Program& program,
+                                                         std::span<std::uintptr_t> addresses,
+                                                         Stream stream) {
+  return Resolver(program, addresses, stream).resolve();
+}
+
+}  // namespace braze::runtime

@@ -1,0 +1,75 @@
+// A compiled graph, as the runtime sees it.
+#pragma once
+
+#include <braze/tensor.h>
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/cuda/kernel_abi.h"
+#include "runtime/exec/kernel_abi.h"
+
+namespace braze::runtime {
+
+/// An argument or a result.
+struct Port {
+  std::string name;
+  DType dtype = DType::f32;
+  Layout layout;
+  /// Whether the kernels may leave some elements of this result unwritten.
+  bool partly_written = false;
+  /// Of a `scalar_input`: the integer and boolean types that it has taken from tensors beside it.
+  /// Its value must fit each of them.
+  std::vector<DType> used_as;
+};
+
+/// Where one of a kernel's buffers is found.
+struct BufferRef {
+  enum class Kind : std::uint8_t { input, output, constant, temporary };
+  Kind kind = Kind::input;
+  /// A position in the program's list; for a temporary, a byte offset into the call's block.
+  std::size_t index = 0;
+};
+
+/// One kernel, and what to call it with.
+struct Launch {
+  /// Null on a GPU.
+  KernelEntry entry = nullptr;
+  /// Keeps `entry` loaded, or is what a GPU's driver launches.
+  std::shared_ptr<const void> code;
+  std::vector<BufferRef> buffers;
+  std::vector<std::int64_t> parameters;
+  std::int64_t tiles = 0;
+  /// For each thread or, on a GPU, the shared memory of each block.
+  std::size_t scratch_bytes = 0;
+  /// An estimate for all the tiles, on one core.
+  std::int64_t cycles = 0;
+  /// Fault number `n` means `faults[n - 1]`.
+  std::vector<std::string> faults;
+  /// Only on a GPU, where each tile is a block.
+  cuda::BlockInterface block;
+
+  /// These are only reported, as in `KernelMetrics`.
+  std::string name;
+  std::int64_t elements = 0;
+  std::int64_t bytes = 0;
+  int lanes = 1;
+};
+
+struct Program {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Tensor> constants;
+  /// Of the one block that holds every tensor passed between kernels.
+  std::size_t temporary_bytes = 0;
+  /// In order.
+  std::vector<Launch> launches;
+  /// The (input, output) pairs that may be the very same elements without a copy.
+  std::vector<std::pair<std::size_t, std::size_t>> in_place;
+  /// Of the constants too.
+  Device device;
+};
+
+}  // namespace braze::runtime

@@ -1,0 +1,87 @@
+#include "runtime/exec/runner.h"
+
+#include <braze/error.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/cuda/runner.h"
+#include "runtime/exec/float_mode.h"
+#include "runtime/exec/stopwatch.h"
+
+namespace braze::runtime {
+namespace {
+
+std::size_t aligned(std::size_t bytes) { return round_up(bytes, buffer_alignment); }
+
+/// One launch, ready to run on any thread.
+struct KernelCall {
+  void operator()(int thread, std::int64_t begin, std::int64_t end) {
+    const DefaultFloatMode mode;
+    std::int32_t status = 0;
+    launch.entry(begin, end, scratch + (thread * aligned(launch.scratch_bytes)), &status,
+                 arguments);
+    if (status != 0) fault.store(status, std::memory_order_relaxed);
+  }
+
+  const Launch& launch;
+  const std::int64_t* arguments;
+  std::byte* scratch;
+  std::atomic<std::int32_t> fault = 0;
+};
+
+}  // namespace
+
+std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
+                          const std::byte* temporaries) {
+  switch (buffer.kind) {
+  case BufferRef::Kind::input: return workspace.addresses[buffer.index];
+  case BufferRef::Kind::output: return workspace.addresses[program.inputs.size() + buffer.index];
+  case BufferRef::Kind::constant:
+    return reinterpret_cast<std::uintptr_t>(program.constants[buffer.index].data());
+  default: return reinterpret_cast<std::uintptr_t>(temporaries + buffer.index);
+  }
+}
+
+std::size_t scratch_bytes(const Program& program) {
+  if (program.device != Device::cpu) return program.temporary_bytes;
+  std::size_t most = 0;
+  for (const Launch& launch : program.launches) most = std::max(most, launch.scratch_bytes);
+  return program.temporary_bytes + most;
+}
+
+void run_program(const Program& program, const Threading& threading, Workspace& workspace,
+                 std::span<std::atomic<std::int64_t>> nanoseconds) {
+  if (program.device != Device::cpu) return cuda::run_program(program, workspace, nanoseconds);
+
+  // All threads' scratch comes from the caller's workspace, so that a worker never allocates.
+  std::size_t all_scratch = 0;
+  for (const Launch& launch : program.launches) {
+    const int threads = threading.threads_for(launch.tiles, launch.cycles);
+    all_scratch = std::max(all_scratch, threads * aligned(launch.scratch_bytes));
+  }
+  std::byte* const scratch = workspace.memory(all_scratch + program.temporary_bytes);
+  const std::byte* const temporaries = scratch + all_scratch;
+
+  std::vector<std::int64_t>& arguments = workspace.kernel_arguments;
+  for (const Launch& launch : program.launches) {
+    arguments.clear();
+    for (const BufferRef buffer : launch.buffers)
+      arguments.push_back(address_of(buffer, program, workspace, temporaries));
+    for (const std::int64_t parameter : launch.parameters) arguments.push_back(parameter);
+
+    KernelCall call{.launch = launch, .arguments = arguments.data(), .scratch = scratch};
+    const int threads = threading.threads_for(launch.tiles, launch.cycles);
+    std::optional<Stopwatch> stopwatch;
+    if (!nanoseconds.empty()) stopwatch.emplace();
+    if (threads > 1) {
+      for_each_tile(threading, threads, launch.tiles, std::ref(call));
+    } else if (launch.tiles > 0) {
+      call(0, 0, launch.tiles);
+    }
+    if (stopwatch) nanoseconds[&launch - program.launches.data()] += stopwatch->elapsed().count();
+    if (call.fault != 0) throw RuntimeError(launch.faults.at(call.fault - 1));
+  }
+}
+
+}  // namespace braze::runtime

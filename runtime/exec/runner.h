@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "runtime/exec/program.h"
+#include "runtime/exec/workspace.h"
+#include "runtime/threads/parallel.h"
+
+namespace braze::runtime {
+
+std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
+                          const std::byte* temporaries);
+
+/// The temporaries and, on the CPU, one thread's scratch.
+std::size_t scratch_bytes(const Program& program);
+
+/// Runs the kernels on `workspace.addresses`, which have the types and layouts of the program's
+/// ports and have been through `resolve_aliasing`. Throws a `RuntimeError` if a kernel reports a
+/// fault. Unless `nanoseconds` is empty, each kernel's time is added to its place there.
+void run_program(const Program& program, const Threading& threading, Workspace& workspace,
+                 std::span<std::atomic<std::int64_t>> nanoseconds = {});
+
+}  // namespace braze::runtime
