@@ -75,10 +75,12 @@ class Caller {
 void any_length_over_one_length(benchmark::State& state, const Sequences& sequences) {
   const Caller caller(sequences);
   const std::vector<Argument> arguments = caller.arguments(437);
-  const Function open = caller.seasoned_function();
+  const Function dynamic = caller.seasoned_function();
   const Function specialised = caller.function();
-  std::vector<Tensor> results = open.call(arguments);
-  race(state, [&] { open.run(arguments, results); }, [&] { specialised.run(arguments, results); });
+  std::vector<Tensor> results = dynamic.call(arguments);
+  race(
+      state, [&] { dynamic.run(arguments, results); },
+      [&] { specialised.run(arguments, results); });
 }
 
 BENCHMARK_CAPTURE(any_length_over_one_length, masked_softmax, masked_softmax)->UseManualTime();

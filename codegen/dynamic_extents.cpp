@@ -8,7 +8,7 @@ namespace {
 using ir::IndexExpr;
 using Site = StageIndices::Site;
 
-/// Open loops are slow over rows shorter than this.
+/// Dynamic loops are slow over rows shorter than this.
 constexpr std::int64_t short_row = 32;
 /// A kernel that runs this long soon repays a compilation that makes it faster.
 constexpr std::uint64_t cycles_worth_compiling = 2'000'000;
@@ -51,12 +51,12 @@ bool suits_any_target(ir::StageOp stage, const Variation& variation, const Stage
   const bool runs_long =
       stage->getParentOfType<ir::KernelOp>().getCycles() > cycles_worth_compiling;
   const ir::Domain domain = ir::domain_of(stage);
-  const auto open = open_axes(stage, variation);
+  const auto dynamic = dynamic_axes(stage, variation);
   for (const Site* site : indices.sites_in(*stage.getBody())) {
     if (site->bytes == 0) continue;
     const IndexExpr offset = domain.simplify(*site->value);
     // A period follows from the extents, so the code would serve no other shape.
-    for (const std::int64_t axis : open) suitable &= ir::periods(offset, axis).empty();
+    for (const std::int64_t axis : dynamic) suitable &= ir::periods(offset, axis).empty();
     for (const unsigned variable : llvm::seq(runs_long ? domain.variable_count() : 0)) {
       suitable &= !variation.varies(stage, variable) || ir::finest_stride(offset, variable) != 1 ||
                   domain.range(IndexExpr::variable(variable)).size() >= short_row;
@@ -67,7 +67,7 @@ bool suits_any_target(ir::StageOp stage, const Variation& variation, const Stage
 
 }  // namespace
 
-llvm::SmallVector<std::int64_t> open_axes(ir::StageOp stage, const Variation& variation) {
+llvm::SmallVector<std::int64_t> dynamic_axes(ir::StageOp stage, const Variation& variation) {
   llvm::SmallVector<std::int64_t> axes;
   for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
     const std::int64_t extent = stage.getShape()[axis];
@@ -81,8 +81,8 @@ std::optional<unsigned> innermost_axis(ir::StageOp stage) {
   return first_moving(stage, llvm::reverse(stage.getOrderAttr().asArrayRef()));
 }
 
-bool should_open(ir::KernelOp kernel, const Variation& variation,
-                 llvm::function_ref<bool(ir::StageOp, const StageIndices&)> suits) {
+bool should_be_dynamic(ir::KernelOp kernel, const Variation& variation,
+                       llvm::function_ref<bool(ir::StageOp, const StageIndices&)> suits) {
   const bool is_needed = llvm::any_of(variation.extents, [](const auto& extent) {
     return !is_argument_anyway(llvm::cast<ir::StageOp>(extent.first), extent.second);
   });

@@ -65,7 +65,7 @@ llvm::SmallVector<Value> KernelFrame::add_tensors(mlir::Type pointer) {
   }
   kernel_.walk([&](mlir::Operation* op) {
     for (const Value operand : op->getOperands()) {
-      if (llvm::isa<mlir::TensorType>(operand.getType()) && !ir::is_buffer(operand) &&
+      if (llvm::isa<mlir::TensorType>(operand.getType()) && !ir::is_scratch(operand) &&
           !memories_.contains(operand)) {
         add(operand, operand);
       }

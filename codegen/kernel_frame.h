@@ -33,7 +33,7 @@ void load_loop_dialects(mlir::MLIRContext& context,
 class KernelFrame {
  public:
   /// Starts a module, and leaves `builder` in its function. The builder's arguments become the last
-  /// parameters. Unless `variation` is empty the kernel is open, and every size is one.
+  /// parameters. Unless `variation` is empty, every size is passed as a kernel argument.
   KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name, Variation variation);
   KernelFrame(const KernelFrame&) = delete;
   KernelFrame& operator=(const KernelFrame&) = delete;
@@ -43,7 +43,7 @@ class KernelFrame {
   const Variation& variation() const { return variation_; }
 
   mlir::Value add_parameter(mlir::Type type);
-  /// Adds the address of each tensor that is no buffer, and returns them as the stages name them.
+  /// Adds the address of each tensor that is not scratch, and returns them as the stages name them.
   llvm::SmallVector<mlir::Value> add_tensors(mlir::Type pointer);
   void add_status(mlir::Type pointer) { status_ = add_parameter(pointer); }
 

@@ -15,7 +15,7 @@ namespace arith = mlir::arith;
 
 namespace {
 
-/// Tiles seldom start or stop cutting the innermost axis, so an open kernel may rely on which it
+/// Tiles seldom start or stop cutting the innermost axis, so a dynamic kernel may rely on which it
 /// is.
 bool is_whole_row(ir::StageOp stage, unsigned axis) {
   return axis == innermost_axis(stage) && (*stage.getTile())[axis] == stage.getShape()[axis];
@@ -91,10 +91,10 @@ ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration, std::in
     const ir::Interval range = grid.range(e);
     return ir::Interval{range.lo - 1, range.hi + 1};
   };
-  for (const std::int64_t axis : open_axes(stage, variation_)) {
+  for (const std::int64_t axis : dynamic_axes(stage, variation_)) {
     if (is_whole_row(stage, axis)) continue;
     IndexExpr& origin = known->second[axis];
-    const Value value = open_span(stage, axis).origin;
+    const Value value = dynamic_span(stage, axis).origin;
     if (grain > 1 && axis == innermost_axis(stage) && grid.simplify(mod(origin, grain)) == 0) {
       const Value grains = arith::DivSIOp::create(builder_, value, builder_.integer(grain, bits_));
       origin = iteration.add_counter(around(floor_div(origin, grain)), grains) * grain;
@@ -105,10 +105,10 @@ ir::Coordinates Tile::origin_of(ir::StageOp stage, Iteration& iteration, std::in
   return known->second;
 }
 
-Tile::OpenSpan Tile::open_span(ir::StageOp stage, unsigned axis) {
+Tile::DynamicSpan Tile::dynamic_span(ir::StageOp stage, unsigned axis) {
   const std::tuple key(axis, (*stage.getOrigin())[axis], (*stage.getTile())[axis],
                        stage.getShape()[axis]);
-  for (const OpenSpan& span : spans_) {
+  for (const DynamicSpan& span : spans_) {
     if (span.axis_origin_tile_extent == key) return span;
   }
   const Value origin = evaluate((*stage.getOrigin())[axis]);
@@ -119,26 +119,26 @@ Tile::OpenSpan Tile::open_span(ir::StageOp stage, unsigned axis) {
   };
   const Value after =
       arith::AddIOp::create(builder_, origin, builder_.size((*stage.getTile())[axis], bits_));
-  return spans_.emplace_back(OpenSpan{key, origin, inside(origin), inside(after)});
+  return spans_.emplace_back(DynamicSpan{key, origin, inside(origin), inside(after)});
 }
 
 llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, Iteration& iteration) {
   const ir::Coordinates origins =
       builder_.takes_sizes() ? ir::Coordinates(*stage.getOrigin()) : origin_of(stage, iteration);
-  const auto open =
-      builder_.takes_sizes() ? open_axes(stage, variation_) : llvm::SmallVector<std::int64_t>();
+  const auto dynamic =
+      builder_.takes_sizes() ? dynamic_axes(stage, variation_) : llvm::SmallVector<std::int64_t>();
   const ir::Domain& domain = iteration.domain();
   llvm::SmallVector<Loop> loops;
   for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
     const IndexExpr& origin = origins[axis];
-    if (llvm::is_contained(open, axis)) {
+    if (llvm::is_contained(dynamic, axis)) {
       const ir::Interval range = generous_range(stage.getShape()[axis]);
       Loop& loop =
           loops.emplace_back(Loop{static_cast<unsigned>(axis), 0, 0, range.hi, /*varies=*/true});
       if (is_whole_row(stage, axis)) {
         loop.end = iteration.add_symbol(range, builder_.size(stage.getShape()[axis], bits_));
       } else {
-        const OpenSpan span = open_span(stage, axis);
+        const DynamicSpan span = dynamic_span(stage, axis);
         loop.begin = iteration.add_symbol({0, range.hi}, span.begin);
         loop.end = iteration.add_symbol({0, range.hi}, span.end);
       }

@@ -8,7 +8,7 @@ namespace braze::codegen {
 
 class Tile {
  public:
-  /// In an open kernel, the code that this emits is the same whichever axes the grid cuts. Its
+  /// In a dynamic kernel, the code that this emits is the same whichever axes the grid cuts. Its
   /// arithmetic is as wide as `number`.
   Tile(LaneBuilder& builder, ir::KernelOp kernel, const Variation& variation, mlir::Value number);
 
@@ -26,21 +26,21 @@ class Tile {
 
  private:
   /// A stage's extent along one axis, as values. Most stages of a kernel have the same ones.
-  struct OpenSpan {
+  struct DynamicSpan {
     std::tuple<unsigned, ir::IndexExpr, std::int64_t, std::int64_t> axis_origin_tile_extent;
     mlir::Value origin;
     mlir::Value begin;
     mlir::Value end;
   };
 
-  OpenSpan open_span(ir::StageOp stage, unsigned axis);
+  DynamicSpan dynamic_span(ir::StageOp stage, unsigned axis);
 
   LaneBuilder& builder_;
   llvm::ArrayRef<std::int64_t> grid_;
   const Variation& variation_;
   unsigned bits_;
   llvm::SmallVector<mlir::Value> position_;
-  llvm::SmallVector<OpenSpan, 8> spans_;
+  llvm::SmallVector<DynamicSpan, 8> spans_;
 
   /// In the symbols of the stage that was entered last.
   ir::Coordinates position_symbols_;

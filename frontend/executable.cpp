@@ -78,9 +78,7 @@ std::size_t Executable::scratch_bytes() const {
 }
 CacheStats Executable::cache_stats() const { return state_->specializer->programs().cache_stats(); }
 Metrics Executable::metrics() const { return state_->specializer->programs().metrics(); }
-void Executable::set_timing(bool on) const {
-  state_->specializer->programs().ledger.set_timing(on);
-}
+void Executable::set_timing(bool on) const { state_->specializer->programs().stats.set_timing(on); }
 
 std::string Executable::dump(Stage stage) const {
   const Workspace::Lease call;

@@ -233,6 +233,6 @@ std::string Function::dump(Stage stage, Arguments arguments, Results results) co
 const std::vector<Function::Parameter>& Function::parameters() const { return state_->parameters; }
 CacheStats Function::cache_stats() const { return state_->programs->cache_stats(); }
 Metrics Function::metrics() const { return state_->programs->metrics(); }
-void Function::set_timing(bool on) const { state_->programs->ledger.set_timing(on); }
+void Function::set_timing(bool on) const { state_->programs->stats.set_timing(on); }
 
 }  // namespace braze

@@ -15,13 +15,14 @@ Value value_of(const std::shared_ptr<GraphState>& state, void* value) {
   return Value::getFromOpaquePointer(value);
 }
 
-Value add_input(Call& call, GraphState& state, llvm::StringRef name, DType dtype,
+Value add_input(GraphBuilder& builder, GraphState& state, llvm::StringRef name, DType dtype,
                 const Shape& shape) {
   if (!state.input_names.insert(name).second) {
-    call.fail("there is already an input named {}; choose another name", quote(name));
+    builder.fail("there is already an input named {}; choose another name", quote(name));
   }
-  return ir::InputOp::create(call, mlir::RankedTensorType::get(as_array(shape), call.type(dtype)),
-                             call.getStringAttr(name), /*layout=*/nullptr);
+  return ir::InputOp::create(builder,
+                             mlir::RankedTensorType::get(as_array(shape), builder.type(dtype)),
+                             builder.getStringAttr(name), /*layout=*/nullptr);
 }
 
 Graph::Port port(llvm::StringRef name, Value value) {
@@ -48,39 +49,39 @@ Graph::Graph() {
 
 Expr Graph::input(std::string_view name, DType dtype, const Shape& shape,
                   std::source_location where) {
-  Call call("input", state_, where);
-  return call.finish(add_input(call, *state_, name, dtype, shape));
+  GraphBuilder builder("input", state_, where);
+  return builder.finish(add_input(builder, *state_, name, dtype, shape));
 }
 
 Expr Graph::scalar_input(std::string_view name, DType dtype, std::source_location where) {
-  Call call("scalar_input", state_, where);
-  return call.finish(add_input(call, *state_, name, dtype, {}), /*weak=*/true);
+  GraphBuilder builder("scalar_input", state_, where);
+  return builder.finish(add_input(builder, *state_, name, dtype, {}), /*weak=*/true);
 }
 
 void Graph::output(std::string_view name, const Operand& value) {
-  Call("output", state_, Call::line_of(value)).output(name, value);
+  GraphBuilder("output", state_, GraphBuilder::line_of(value)).output(name, value);
 }
 
 Expr Graph::constant(const View& values, std::source_location where) {
-  Call call("constant", state_, where);
-  return call.finish(call.constant(values));
+  GraphBuilder builder("constant", state_, where);
+  return builder.finish(builder.constant(values));
 }
 
 Expr Graph::constant(Scalar value, DType dtype, const Shape& shape, std::source_location where) {
-  Call call("constant", state_, where);
-  if (!value.fits(dtype)) call.fail("the number {} does not fit {}", value, dtype);
-  return call.finish(call.constant(value, dtype, as_array(shape)));
+  GraphBuilder builder("constant", state_, where);
+  if (!value.fits(dtype)) builder.fail("the number {} does not fit {}", value, dtype);
+  return builder.finish(builder.constant(value, dtype, as_array(shape)));
 }
 
 Expr Graph::iota(const Shape& shape, std::int64_t axis, DType dtype, std::source_location where) {
-  Call call("iota", state_, where);
-  axis = call.check(ir::resolve_axis(axis, shape.rank(), as_array(shape)));
-  Value values = call.iota(as_array(shape), IndexExpr::variable(axis));
+  GraphBuilder builder("iota", state_, where);
+  axis = builder.check(ir::resolve_axis(axis, shape.rank(), as_array(shape)));
+  Value values = builder.iota(as_array(shape), IndexExpr::variable(axis));
   // Vector units convert 32-bit integers to floats far faster than 64-bit ones.
   if (is_float(dtype) && shape[static_cast<int>(axis)] <= INT32_MAX) {
-    values = call.cast(values, call.getI32Type());
+    values = builder.cast(values, builder.getI32Type());
   }
-  return call.finish(call.cast(values, call.type(dtype)));
+  return builder.finish(builder.cast(values, builder.type(dtype)));
 }
 
 void Graph::set_label(std::string_view label) {

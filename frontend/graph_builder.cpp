@@ -24,7 +24,8 @@ void fail_at(std::source_location where, const char* name, std::string_view caus
   fail("{}: {} (at {}:{})", name, cause, where.file_name(), where.line());
 }
 
-Call::Call(const char* name, std::shared_ptr<GraphState> state, std::source_location where)
+GraphBuilder::GraphBuilder(const char* name, std::shared_ptr<GraphState> state,
+                           std::source_location where)
     : TensorBuilder(mlir::UnknownLoc::get(&state->context), &state->context),
       name_(name),
       state_(std::move(state)),
@@ -38,7 +39,7 @@ Call::Call(const char* name, std::shared_ptr<GraphState> state, std::source_loca
                                                    where.column()));
 }
 
-Call::~Call() {
+GraphBuilder::~GraphBuilder() {
   if (std::uncaught_exceptions() == exceptions_) {
     state_->operation_count += appended_count();
     return;
@@ -46,8 +47,8 @@ Call::~Call() {
   while (!getBlock()->empty() && &getBlock()->back() != last_) getBlock()->back().erase();
 }
 
-std::shared_ptr<GraphState> Call::graph_of(const char* name,
-                                           std::initializer_list<const Operand*> operands) {
+std::shared_ptr<GraphState> GraphBuilder::graph_of(const char* name,
+                                                   std::initializer_list<const Operand*> operands) {
   for (const Operand* operand : operands) {
     if (operand->is_number_) continue;
     if (!operand->expr_.state_) fail_at(operand->where_, name, null_expr_message);
@@ -57,7 +58,7 @@ std::shared_ptr<GraphState> Call::graph_of(const char* name,
           "expected an Expr, not only numbers; make one with Graph::constant");
 }
 
-std::int64_t Call::appended_count() {
+std::int64_t GraphBuilder::appended_count() {
   for (mlir::Operation& op : llvm::reverse(*getBlock())) {
     if (&op == counted_) break;
     if (is_counted(&op)) ++count_;
@@ -66,11 +67,11 @@ std::int64_t Call::appended_count() {
   return count_;
 }
 
-void Call::check(llvm::Error error) const {
+void GraphBuilder::check(llvm::Error error) const {
   if (error) fail("{}", llvm::toString(std::move(error)));
 }
 
-std::string Call::place() const {
+std::string GraphBuilder::place() const {
   if (const auto label = llvm::dyn_cast<mlir::NameLoc>(getLoc())) {
     return quote(label.getName().strref());
   }
@@ -78,9 +79,9 @@ std::string Call::place() const {
   return fmt::format("{}:{}", line.getFilename().str(), line.getLine());
 }
 
-std::string Call::origin() const { return fmt::format("{} at {}", name_, place()); }
+std::string GraphBuilder::origin() const { return fmt::format("{} at {}", name_, place()); }
 
-Value Call::value_of(const Operand& x) const {
+Value GraphBuilder::value_of(const Operand& x) const {
   if (x.is_number_) {
     fail("expected an Expr, not the number {}; make one with Graph::constant", x.number_);
   }
@@ -92,7 +93,7 @@ Value Call::value_of(const Operand& x) const {
   return Value::getFromOpaquePointer(x.expr_.value_);
 }
 
-Value Call::tensor(const Operand& x, Elements accepted) const {
+Value GraphBuilder::tensor(const Operand& x, Elements accepted) const {
   const Value value = value_of(x);
   if (value.getDefiningOp<ir::ScatterOp>()) {
     fail("the result of scatter can only be an output; use reindex to read through a map");
@@ -101,7 +102,7 @@ Value Call::tensor(const Operand& x, Elements accepted) const {
   return value;
 }
 
-Value Call::convert(const Operand& x, mlir::Type element) {
+Value GraphBuilder::convert(const Operand& x, mlir::Type element) {
   const DType carrier = ir::is_half(element) ? DType::f32 : to_dtype(element);
   if (x.is_number_) return carry(constant(x.number_, carrier), element);
 
@@ -122,7 +123,7 @@ Value Call::convert(const Operand& x, mlir::Type element) {
   return carry(converted, element);
 }
 
-Value Call::single(const Operand& x, mlir::Type element, const char* role) {
+Value GraphBuilder::single(const Operand& x, mlir::Type element, const char* role) {
   const Value value = convert(x, element);
   if (ir::element_count(shape_of(value)) != 1) {
     fail("{} has shape {}; expected one element", role, ir::describe(shape_of(value)));
@@ -130,7 +131,7 @@ Value Call::single(const Operand& x, mlir::Type element, const char* role) {
   return rank_of(value) == 0 ? value : reshape(value, {});
 }
 
-Value Call::indices(const Operand& indices) {
+Value GraphBuilder::indices(const Operand& indices) {
   if (indices.is_number_) return convert(indices, getI64Type());
   Value value = tensor(indices, Elements::integers);
   if (element_of(value).isUnsignedInteger(64)) {
@@ -139,7 +140,7 @@ Value Call::indices(const Operand& indices) {
   return cast(value, getI64Type());
 }
 
-Value Call::constant(Scalar value, DType dtype, Shape shape) {
+Value GraphBuilder::constant(Scalar value, DType dtype, Shape shape) {
   if (!value.fits(dtype)) {
     fail("the number {} does not fit {}; cast the tensor to a type that holds it", value, dtype);
   }
@@ -149,7 +150,7 @@ Value Call::constant(Scalar value, DType dtype, Shape shape) {
                             {static_cast<const char*>(element.data()), size_of(dtype)}));
 }
 
-Value Call::constant(const View& values) {
+Value GraphBuilder::constant(const View& values) {
   if (values.device() != Device::cpu) fail("the values are on {}, not the CPU", values.device());
   std::vector<char> bytes(values.shape().elements() * size_of(values.dtype()));
   runtime::copy_to_dense(values, reinterpret_cast<std::byte*>(bytes.data()));
@@ -159,8 +160,8 @@ Value Call::constant(const View& values) {
 }
 
 /// The type of the weak scalars, if they agree and it will do. Otherwise a wide one.
-DType Call::weak_type(std::initializer_list<const Operand*> operands, Elements accepted,
-                      DType plain_float) const {
+DType GraphBuilder::weak_type(std::initializer_list<const Operand*> operands, Elements accepted,
+                              DType plain_float) const {
   std::optional<DType> own;
   bool has_float = accepted == Elements::floats;
   bool all_boolean = accepted != Elements::numbers && accepted != Elements::integers;
@@ -181,8 +182,8 @@ DType Call::weak_type(std::initializer_list<const Operand*> operands, Elements a
   return all_boolean || accepted == Elements::booleans ? DType::boolean : DType::i64;
 }
 
-Call::Unified Call::unify(std::initializer_list<const Operand*> operands, Elements accepted,
-                          DType plain_float) {
+GraphBuilder::Unified GraphBuilder::unify(std::initializer_list<const Operand*> operands,
+                                          Elements accepted, DType plain_float) {
   const auto* strong = std::ranges::find_if(operands, [](auto* x) { return !is_weak(*x); });
   Unified unified{.weak = strong == operands.end()};
   const mlir::Type element = unified.weak ? type(weak_type(operands, accepted, plain_float))
@@ -193,11 +194,11 @@ Call::Unified Call::unify(std::initializer_list<const Operand*> operands, Elemen
   return unified;
 }
 
-std::int64_t Call::axis(std::int64_t axis, Value x) const {
+std::int64_t GraphBuilder::axis(std::int64_t axis, Value x) const {
   return check(ir::resolve_axis(axis, rank_of(x), shape_of(x)));
 }
 
-Extents Call::axes(const Axes& axes, Value x, std::optional<std::int64_t> rank) const {
+Extents GraphBuilder::axes(const Axes& axes, Value x, std::optional<std::int64_t> rank) const {
   if (axes.is_all()) return llvm::to_vector(llvm::seq(rank_of(x)));
   Extents resolved;
   for (const std::int64_t given : axes.list()) {
@@ -212,13 +213,13 @@ Extents Call::axes(const Axes& axes, Value x, std::optional<std::int64_t> rank) 
   return resolved;
 }
 
-Value Call::view(Value x, Shape shape, llvm::ArrayRef<IndexExpr> map, Value fill) {
+Value GraphBuilder::view(Value x, Shape shape, llvm::ArrayRef<IndexExpr> map, Value fill) {
   check(ir::check_size(shape));
   check(ir::check_map(map, shape, rank_of(x)));
   return reindex(x, shape, map, fill);
 }
 
-Expr Call::finish(Value result, bool weak) {
+Expr GraphBuilder::finish(Value result, bool weak) {
   if (rank_of(result) > max_rank) {
     fail("the result {} is past the limit of {} axes", ir::describe(shape_of(result)), max_rank);
   }
@@ -242,7 +243,7 @@ Expr Call::finish(Value result, bool weak) {
   return expr;
 }
 
-void Call::output(llvm::StringRef name, const Operand& x) {
+void GraphBuilder::output(llvm::StringRef name, const Operand& x) {
   const Value value = value_of(x);
   if (!state_->output_names.insert(name).second) {
     fail("there is already an output named {}; choose another name", quote(name));

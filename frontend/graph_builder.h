@@ -28,23 +28,24 @@ inline llvm::ArrayRef<std::int64_t> as_array(const PerAxis& values) {
 }
 inline std::int64_t rank_of(Value tensor) { return std::ssize(shape_of(tensor)); }
 
-/// Throws a `UsageError` in the words of `Call::fail`, for a mistake that is found without a graph.
+/// Throws a `UsageError` in the words of `GraphBuilder::fail`, for a mistake that is found without
+/// a graph.
 [[noreturn]] void fail_at(std::source_location where, const char* name, std::string_view cause);
 
 /// Locks a graph, checks operands in the name of an operation, and appends to the graph. If it ends
 /// by an exception, what it appended is erased.
-class Call : public ir::TensorBuilder {
+class GraphBuilder : public ir::TensorBuilder {
  public:
   /// On the graph of the first of `operands` that is an `Expr`. The line is that of the last one,
   /// because in `a += b` the first becomes an `Operand` inside braze's header.
   template <std::same_as<Operand>... Rest>
-  Call(const char* name, const Operand& first, const Rest&... rest)
-      : Call(name, graph_of(name, {&first, &rest...}),
-             std::array{&first, &rest...}.back()->where_) {}
-  Call(const char* name, std::shared_ptr<GraphState> state, std::source_location where);
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-  ~Call();
+  GraphBuilder(const char* name, const Operand& first, const Rest&... rest)
+      : GraphBuilder(name, graph_of(name, {&first, &rest...}),
+                     std::array{&first, &rest...}.back()->where_) {}
+  GraphBuilder(const char* name, std::shared_ptr<GraphState> state, std::source_location where);
+  GraphBuilder(const GraphBuilder&) = delete;
+  GraphBuilder& operator=(const GraphBuilder&) = delete;
+  ~GraphBuilder();
 
   template <class... Args>
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {

@@ -19,7 +19,8 @@ DType to_dtype(mlir::Type element);
 inline constexpr const char* null_expr_message =
     "an Expr is default-constructed or moved from; assign it first";
 
-/// Marks a cast that a `scalar_input` got from the integers beside it, and must not lose by.
+/// Marks an implicit cast of a scalar argument to an integer type. The call fails if the value does
+/// not fit.
 inline constexpr llvm::StringLiteral exact_attribute = "braze.exact";
 
 inline constexpr std::int64_t operation_limit = 100'000;

@@ -108,13 +108,13 @@ void validate(const CompileOptions& options, const char* operation) {
 }
 
 CacheStats Programs::cache_stats() const {
-  CacheStats stats = ledger.cache_stats();
+  CacheStats stats = stats.cache_stats();
   stats.evictions = cache.evictions();
   return stats;
 }
 
 Metrics Programs::metrics() const {
-  Metrics metrics = ledger.metrics();
+  Metrics metrics = stats.metrics();
   metrics.cache.evictions = cache.evictions();
   return metrics;
 }
@@ -200,11 +200,12 @@ std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) cons
   describe_ports(description, program);
   description.traits.push_back({"the alignment", aligned ? "16 bytes" : "an element"});
   description.traits.push_back({"the call", disjoint ? "out of place" : "in place"});
-  const auto account = std::make_shared<runtime::Account>(program, threading_, target_.math,
-                                                          std::move(description.summary));
-  programs_->ledger.record_miss(account, std::move(description.traits),
-                                build_seconds_.exchange(0) + stopwatch.seconds());
-  return std::make_shared<const Compiled>(Compiled{call.signature, std::move(program), account});
+  const auto program_stats = std::make_shared<runtime::ProgramStats>(
+      program, threading_, target_.math, std::move(description.summary));
+  programs_->stats.record_miss(program_stats, std::move(description.traits),
+                               build_seconds_.exchange(0) + stopwatch.seconds());
+  return std::make_shared<const Compiled>(
+      Compiled{call.signature, std::move(program), program_stats});
 }
 
 std::shared_ptr<const Compiled> Specializer::compiled(Workspace& call) const {
@@ -223,14 +224,14 @@ const Compiled& Specializer::find_and_count(Workspace& call, const Compiled* hel
       return compile(call);
     }));
   }
-  if (!missed) programs_->ledger.count_hit(call.id());
+  if (!missed) programs_->stats.count_hit(call.id());
   return *found;
 }
 
 void Specializer::execute(const Compiled& compiled, Workspace& call) const {
-  compiled.account->count_call(call.id());
-  if (programs_->ledger.is_timing()) {
-    runtime::run_program(compiled.program, threading_, call, compiled.account->time_call());
+  compiled.program_stats->count_call(call.id());
+  if (programs_->stats.is_timing()) {
+    runtime::run_program(compiled.program, threading_, call, compiled.program_stats->time_call());
   } else {
     runtime::run_program(compiled.program, threading_, call);
   }

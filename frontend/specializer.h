@@ -15,7 +15,7 @@ namespace braze::frontend {
 struct Compiled {
   std::vector<std::int64_t> signature;
   runtime::Program program;
-  std::shared_ptr<runtime::Account> account;
+  std::shared_ptr<runtime::ProgramStats> program_stats;
 };
 
 /// What all the graphs of one `Function` share, or the one of an `Executable` has to itself.
@@ -27,7 +27,7 @@ struct Programs {
 
   /// By the graph's number, and then layouts.
   runtime::SignatureCache<Compiled> cache;
-  runtime::Ledger ledger;
+  runtime::FunctionStats stats;
   Compiler::History history = Compiler::new_history();
   std::atomic<std::int64_t> graphs_built = 0;
 };

@@ -131,7 +131,7 @@ class Builder {
   }
 
   template <class F>
-  Call make_call(const Node& node, const Graph& graph, const F& expr_of) {
+  NodeContext make_call(const Node& node, const Graph& graph, const F& expr_of) {
     std::vector<std::optional<Value>> inputs(node.inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const ValueId id = node.inputs[i];
@@ -142,11 +142,11 @@ class Builder {
     return {node, graph, std::move(inputs)};
   }
 
-  Call call_in_graph(const Node& node) {
+  NodeContext call_in_graph(const Node& node) {
     return make_call(node, graph_, [&](std::size_t id) { return in_graph(id); });
   }
 
-  Call call_on_constants(const Node& node, Graph& graph) {
+  NodeContext call_on_constants(const Node& node, Graph& graph) {
     return make_call(node, graph, [&](std::size_t id) { return place(values_[id], graph); });
   }
 
@@ -155,16 +155,16 @@ class Builder {
   std::vector<Value> evaluate(const Node& node) {
     if (!scratch_) scratch_.emplace();
     scratch_->set_label(node.name);
-    const Call call = call_on_constants(node, *scratch_);
-    std::vector<Value> results = node.op->translate(call).values;
+    const NodeContext context = call_on_constants(node, *scratch_);
+    std::vector<Value> results = node.op->translate(context).values;
     if (results.front().known) return results;
     for (const Value& result : results) {
       if (result.shape().elements() <= Function::max_static_elements) continue;
       refuse("its result of shape {} decides a shape; the limit for that is {} elements",
              to_string(result.shape()), Function::max_static_elements);
     }
-    if (std::optional<Tensor> folded = fold(node.op->name, call, results.front()))
-      return {{.known = std::move(folded)}};
+    if (std::optional<Tensor> value = evaluate(node.op->name, context, results.front()))
+      return {{.known = std::move(value)}};
     return compile_and_run(node);
   }
 
@@ -174,7 +174,7 @@ class Builder {
     std::vector<Value> results = node.op->translate(call_on_constants(node, graph)).values;
     for (std::size_t i = 0; i < results.size(); ++i)
       graph.output(std::to_string(i), place(results[i], graph));
-    const std::vector<Tensor> tensors = compile(graph, {.threads = 1}).call({});
+    const std::vector<Tensor> tensors = compile(graph, {.threads = 1}).context({});
     for (std::size_t i = 0; i < results.size(); ++i) results[i] = {.known = tensors[i]};
     return results;
   }

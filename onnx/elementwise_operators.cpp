@@ -13,20 +13,21 @@ using Unary = Expr (*)(const Operand&);
 using Binary = Expr (*)(const Operand&, const Operand&);
 
 Operator unary(std::string_view name, int since, Unary function) {
-  return {name, since, {data}, {}, [=](const Call& c) { return function(c[0]); }};
+  return {name, since, {data}, {}, [=](const NodeContext& c) { return function(c[0]); }};
 }
 
 Operator binary(std::string_view name, int since, Binary function) {
-  return {name, since, {data, data}, {}, [=](const Call& c) { return function(c[0], c[1]); }};
+  return {
+      name, since, {data, data}, {}, [=](const NodeContext& c) { return function(c[0], c[1]); }};
 }
 
-Expr combine(const Call& c, Binary function) {
+Expr combine(const NodeContext& c, Binary function) {
   const std::vector<Expr> operands = c.exprs();
   return std::accumulate(operands.begin() + 1, operands.end(), operands.front(), function);
 }
 
 Operator variadic(std::string_view name, Binary function) {
-  return {name, 1, {repeated_data}, {}, [=](const Call& c) { return combine(c, function); }};
+  return {name, 1, {repeated_data}, {}, [=](const NodeContext& c) { return combine(c, function); }};
 }
 
 // Makes the first axis of `b` meet `axis` of `a` when they broadcast.
@@ -36,7 +37,7 @@ Expr align(const Expr& b, const Expr& a, int axis) {
 
 // Before opset 7 only the second operand broadcasts, on request, and from any axis.
 Operator legacy_binary(std::string_view name, Binary function) {
-  const auto translate = [=](const Call& c) {
+  const auto translate = [=](const NodeContext& c) {
     const Expr& a = c[0];
     Expr b = c[1];
     if (!c.flag("broadcast")) {
@@ -52,7 +53,7 @@ Operator legacy_binary(std::string_view name, Binary function) {
 }
 
 // The result has the type of the base, whatever that of the exponent.
-Expr mixed_pow(const Call& c) {
+Expr mixed_pow(const NodeContext& c) {
   const Expr& x = c[0];
   const Expr& y = c[1];
   if (x.dtype() == y.dtype()) return pow(x, y);
@@ -70,19 +71,19 @@ Expr mixed_pow(const Call& c) {
   return where(y == trunc(y), exact, cast(root, x.dtype()));
 }
 
-Expr legacy_clip(const Call& c) {
+Expr legacy_clip(const NodeContext& c) {
   constexpr float highest = std::numeric_limits<float>::max();
   return clip(c[0], c.real("min", -highest), c.real("max", highest));
 }
 
-Expr clip_by_inputs(const Call& c) {
+Expr clip_by_inputs(const NodeContext& c) {
   Expr y = c[0];
   if (c.has(1)) y = maximum(y, reshape(c[1], {}));
   if (c.has(2)) y = minimum(y, reshape(c[2], {}));
   return y;
 }
 
-Expr detect_infinity(const Call& c) {
+Expr detect_infinity(const NodeContext& c) {
   const bool positive = c.flag("detect_positive", true);
   const bool negative = c.flag("detect_negative", true);
   if (positive && negative) return is_inf(c[0]);
@@ -90,11 +91,11 @@ Expr detect_infinity(const Call& c) {
 }
 
 // Before opset 7 a vector of slopes runs along the channels.
-Expr legacy_prelu(const Call& c) {
+Expr legacy_prelu(const NodeContext& c) {
   return prelu(c[0], c[1].rank() == 1 ? align(c[1], c[0], 1) : c[1]);
 }
 
-Expr shrink(const Call& c) {
+Expr shrink(const NodeContext& c) {
   const double bias = c.real("bias", 0);
   const double limit = c.real("lambd", 0.5F);
   return through_floats(c[0], [&](const Expr& x) {
@@ -102,31 +103,33 @@ Expr shrink(const Call& c) {
   });
 }
 
-Expr swish(const Call& c) {
+Expr swish(const NodeContext& c) {
   const double alpha = c.real("alpha", 1);
   return alpha == 1 ? silu(c[0]) : c[0] * sigmoid(alpha * c[0]);
 }
 
-Expr gelu_by_formula(const Call& c) {
+Expr gelu_by_formula(const NodeContext& c) {
   return gelu(c[0], c.word("approximate", "none") == "tanh" ? Gelu::tanh : Gelu::exact);
 }
 
-Expr shift(const Call& c) { return c.word("direction") == "LEFT" ? c[0] << c[1] : c[0] >> c[1]; }
+Expr shift(const NodeContext& c) {
+  return c.word("direction") == "LEFT" ? c[0] << c[1] : c[0] >> c[1];
+}
 
 // At inference nothing is dropped, so the mask is all ones.
-std::vector<Expr> dropout(const Call& c, bool training, DType mask_type) {
+std::vector<Expr> dropout(const NodeContext& c, bool training, DType mask_type) {
   if (training) refuse("uses what braze lacks: training mode");
   if (!c.wants_output(1)) return {c[0]};
   return {c[0], c.graph().constant(1, mask_type, c[0].shape())};
 }
 
-std::vector<Expr> legacy_dropout(const Call& c) {
+std::vector<Expr> legacy_dropout(const NodeContext& c) {
   return dropout(c, !c.flag("is_test") && c.real("ratio", 0.5F) != 0, c[0].dtype());
 }
 
 // A ratio of 0 drops nothing in training either. Only a constant ratio is looked at, since making
 // it a static argument would compile the model again for each value.
-std::vector<Expr> dropout_by_inputs(const Call& c) {
+std::vector<Expr> dropout_by_inputs(const NodeContext& c) {
   const bool training = c.has(2) && only_element(c.known(2)).as<double>() != 0;
   const bool keeps_all = c.has(1) && c.input(1).known && only_element(c.known(1)).as<double>() == 0;
   return dropout(c, training && !keeps_all, DType::boolean);
@@ -135,7 +138,7 @@ std::vector<Expr> dropout_by_inputs(const Call& c) {
 }  // namespace
 
 std::vector<Operator> elementwise_operators() {
-  using C = const Call&;
+  using C = const NodeContext&;
   const AttributeRule alpha{"alpha", Holds::real};
   const AttributeRule ratio{"ratio", Holds::real};
   // These two concern only the 8-bit floats, which are refused.

@@ -10,12 +10,12 @@
 namespace braze::importer {
 namespace {
 
-using Folded = std::optional<Tensor>;
+using Evaluated = std::optional<Tensor>;
 using Number = std::optional<Scalar>;
 using Numbers = std::vector<Scalar>;
 
 template <class F>
-Folded generate(const Value& result, const F& number_at) {
+Evaluated generate(const Value& result, const F& number_at) {
   Tensor tensor(result.dtype(), result.shape());
   const std::size_t size = size_of(tensor.dtype());
   for (std::int64_t i = 0; i < tensor.shape().elements(); ++i) {
@@ -28,46 +28,46 @@ Folded generate(const Value& result, const F& number_at) {
 }
 
 // Also right for a cast, which `generate` declines unless it keeps the value or only rounds it.
-Folded same_elements(const Call& call, const Value& result) {
-  return generate(result, [&](std::int64_t i) { return element(call.known(0), i); });
+Evaluated same_elements(const NodeContext& context, const Value& result) {
+  return generate(result, [&](std::int64_t i) { return element(context.known(0), i); });
 }
 
-Folded expand(const Call& call, const Value& result) {
-  return Tensor::copy_of(call.known(0).view().broadcast(result.shape()));
+Evaluated expand(const NodeContext& context, const Value& result) {
+  return Tensor::copy_of(context.known(0).view().broadcast(result.shape()));
 }
 
-Folded constant_of_shape(const Call& call, const Value& result) {
-  const auto* value = call.find<Tensor>("value");
+Evaluated constant_of_shape(const NodeContext& context, const Value& result) {
+  const auto* value = context.find<Tensor>("value");
   return generate(result, [&](std::int64_t) { return value ? only_element(*value) : Scalar(0); });
 }
 
-Folded transposed(const Call& call, const Value& /*result*/) {
-  return Tensor::copy_of(call.known(0).view().permute(permutation_of(call)));
+Evaluated transposed(const NodeContext& context, const Value& /*result*/) {
+  return Tensor::copy_of(context.known(0).view().permute(permutation_of(context)));
 }
 
-Folded sliced(const Call& call, const Value& /*result*/) {
-  View view = call.known(0);
-  for (const auto& [axis, start, stop, step] : slices_of(call))
+Evaluated sliced(const NodeContext& context, const Value& /*result*/) {
+  View view = context.known(0);
+  for (const auto& [axis, start, stop, step] : slices_of(context))
     view = view.slice(axis, start, stop, step);
   return Tensor::copy_of(view);
 }
 
-Folded concatenated(const Call& call, const Value& result) {
+Evaluated concatenated(const NodeContext& context, const Value& result) {
   if (result.shape().rank() != 1) return std::nullopt;
   Numbers numbers;
-  for (std::size_t part = 0; part < call.input_count(); ++part) {
-    for (std::int64_t i = 0; i < call.known(part).shape().elements(); ++i)
-      numbers.push_back(element(call.known(part), i));
+  for (std::size_t part = 0; part < context.input_count(); ++part) {
+    for (std::int64_t i = 0; i < context.known(part).shape().elements(); ++i)
+      numbers.push_back(element(context.known(part), i));
   }
   return generate(result, [&](std::int64_t i) { return numbers[i]; });
 }
 
-Folded gathered(const Call& call, const Value& result) {
-  const Tensor& list = call.known(0);
+Evaluated gathered(const NodeContext& context, const Value& result) {
+  const Tensor& list = context.known(0);
   if (list.rank() != 1) return std::nullopt;
   const std::int64_t length = list.shape()[0];
   return generate(result, [&](std::int64_t i) {
-    const auto index = element(call.known(1), i).as<std::int64_t>();
+    const auto index = element(context.known(1), i).as<std::int64_t>();
     if (index < -length || index >= length)
       refuse("index {} is out of range for {} elements", index, length);
     return element(list, index < 0 ? index + length : index);
@@ -75,12 +75,12 @@ Folded gathered(const Call& call, const Value& result) {
 }
 
 template <class F>
-Folded map_elements(const Call& call, const Value& result, const F& function) {
+Evaluated map_elements(const NodeContext& context, const Value& result, const F& function) {
   // Old opsets align operands by this attribute.
-  if (call.find<std::int64_t>("axis") != nullptr) return std::nullopt;
-  std::vector<Tensor> operands(call.input_count());
+  if (context.find<std::int64_t>("axis") != nullptr) return std::nullopt;
+  std::vector<Tensor> operands(context.input_count());
   for (std::size_t k = 0; k < operands.size(); ++k)
-    operands[k] = Tensor::copy_of(call.known(k).view().broadcast(result.shape()));
+    operands[k] = Tensor::copy_of(context.known(k).view().broadcast(result.shape()));
   return generate(result, [&](std::int64_t i) {
     Numbers numbers(operands.size());
     for (std::size_t k = 0; k < operands.size(); ++k) numbers[k] = element(operands[k], i);
@@ -88,21 +88,22 @@ Folded map_elements(const Call& call, const Value& result, const F& function) {
   });
 }
 
-Folded chosen(const Call& call, const Value& result) {
-  return map_elements(call, result, [](const Numbers& x) { return x[0].as<bool>() ? x[1] : x[2]; });
+Evaluated chosen(const NodeContext& context, const Value& result) {
+  return map_elements(context, result,
+                      [](const Numbers& x) { return x[0].as<bool>() ? x[1] : x[2]; });
 }
 
 // Declines the operands that could overflow, so that no rule about wrapping is written twice.
 template <auto function>
-Folded on_integers(const Call& call, const Value& result) {
-  if (call.input_count() != 2 || !is_integer(call.input(0).dtype())) return std::nullopt;
-  return map_elements(call, result, [](const Numbers& x) -> Number {
+Evaluated on_integers(const NodeContext& context, const Value& result) {
+  if (context.input_count() != 2 || !is_integer(context.input(0).dtype())) return std::nullopt;
+  return map_elements(context, result, [](const Numbers& x) -> Number {
     if (!x[0].fits(DType::i32) || !x[1].fits(DType::i32)) return std::nullopt;
     return function(x[0].as<std::int64_t>(), x[1].as<std::int64_t>());
   });
 }
 
-using Rule = Folded (*)(const Call&, const Value&);
+using Rule = Evaluated (*)(const NodeContext&, const Value&);
 
 std::map<std::string_view, Rule> make_rules() {
   using I = std::int64_t;
@@ -133,10 +134,11 @@ std::map<std::string_view, Rule> make_rules() {
 
 }  // namespace
 
-std::optional<Tensor> fold(std::string_view op, const Call& call, const Value& result) {
+std::optional<Tensor> evaluate(std::string_view op, const NodeContext& context,
+                               const Value& result) {
   static const std::map<std::string_view, Rule> rules = make_rules();
   const auto found = rules.find(op);
-  return found == rules.end() ? std::nullopt : found->second(call, result);
+  return found == rules.end() ? std::nullopt : found->second(context, result);
 }
 
 }  // namespace braze::importer

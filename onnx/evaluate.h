@@ -8,9 +8,10 @@
 
 namespace braze::importer {
 
-/// The elements of `result`, which is what the translation of `call` returned. So the operands have
-/// been checked, and all are known. Absent for an operator, or for operands, that are unusual in
-/// shape arithmetic.
-std::optional<Tensor> fold(std::string_view op, const Call& call, const Value& result);
+/// The elements of `result`, which is what the translation of `context` returned. So the operands
+/// have been checked, and all are known. Absent for an operator, or for operands, that are unusual
+/// in shape arithmetic.
+std::optional<Tensor> evaluate(std::string_view op, const NodeContext& context,
+                               const Value& result);
 
 }  // namespace braze::importer

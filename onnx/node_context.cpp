@@ -34,27 +34,33 @@ Outputs::Outputs(const std::vector<Expr>& exprs) {
   for (const Expr& expr : exprs) values.push_back({.expr = expr});
 }
 
-bool Call::wants_output(std::size_t position) const {
+bool NodeContext::wants_output(std::size_t position) const {
   return position < output_count() && node_.outputs[position].has_value();
 }
 
-bool Call::has(std::size_t position) const {
+bool NodeContext::has(std::size_t position) const {
   return position < input_count() && inputs_[position].has_value();
 }
 
-const Value& Call::input(std::size_t position) const { return promised(inputs_.at(position)); }
+const Value& NodeContext::input(std::size_t position) const {
+  return promised(inputs_.at(position));
+}
 
-const Expr& Call::operator[](std::size_t position) const { return promised(input(position).expr); }
+const Expr& NodeContext::operator[](std::size_t position) const {
+  return promised(input(position).expr);
+}
 
-std::vector<Expr> Call::exprs() const {
+std::vector<Expr> NodeContext::exprs() const {
   std::vector<Expr> all(input_count());
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = (*this)[i];
   return all;
 }
 
-const Tensor& Call::known(std::size_t position) const { return promised(input(position).known); }
+const Tensor& NodeContext::known(std::size_t position) const {
+  return promised(input(position).known);
+}
 
-Integers Call::integers(std::size_t position) const {
+Integers NodeContext::integers(std::size_t position) const {
   const Tensor& tensor = known(position);
   if (!is_integer(tensor.dtype()) || tensor.rank() > 1) {
     refuse("input {} is {} {}; expected a list of integers", position, to_string(tensor.dtype()),
@@ -66,33 +72,36 @@ Integers Call::integers(std::size_t position) const {
   return values;
 }
 
-std::optional<Integers> Call::find_integers(std::string_view name, std::size_t position) const {
+std::optional<Integers> NodeContext::find_integers(std::string_view name,
+                                                   std::size_t position) const {
   if (has(position)) return integers(position);
   if (const auto* values = find<Integers>(name)) return *values;
   return std::nullopt;
 }
 
-Integers Call::integers(std::string_view name, std::size_t position) const {
+Integers NodeContext::integers(std::string_view name, std::size_t position) const {
   return has(position) ? integers(position) : list(name);
 }
 
-std::int64_t Call::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
+std::int64_t NodeContext::integer(std::string_view name,
+                                  std::optional<std::int64_t> fallback) const {
   return attribute_or(find<std::int64_t>(name), fallback, name);
 }
 
-bool Call::flag(std::string_view name, bool fallback) const {
+bool NodeContext::flag(std::string_view name, bool fallback) const {
   return integer(name, fallback ? 1 : 0) != 0;
 }
 
-double Call::real(std::string_view name, std::optional<float> fallback) const {
+double NodeContext::real(std::string_view name, std::optional<float> fallback) const {
   return attribute_or(find<float>(name), fallback, name);
 }
 
-std::string_view Call::word(std::string_view name, std::optional<std::string_view> fallback) const {
+std::string_view NodeContext::word(std::string_view name,
+                                   std::optional<std::string_view> fallback) const {
   return attribute_or(find<std::string>(name), fallback, name);
 }
 
-Integers Call::list(std::string_view name, std::optional<Integers> fallback) const {
+Integers NodeContext::list(std::string_view name, std::optional<Integers> fallback) const {
   return attribute_or(find<Integers>(name), std::move(fallback), name);
 }
 

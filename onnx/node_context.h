@@ -36,9 +36,9 @@ struct Outputs {
 };
 
 /// A node with the values of its inputs. An accessor with no fallback refuses what is absent.
-class Call {
+class NodeContext {
  public:
-  Call(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs)
+  NodeContext(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs)
       : node_(node), graph_(graph), inputs_(std::move(inputs)) {}
 
   Graph graph() const { return graph_; }

@@ -55,7 +55,7 @@ struct Words {
   std::string_view fallback;
   std::map<std::string_view, T> meanings;
 
-  T of(const Call& c) const { return meanings.at(c.word(name, fallback)); }
+  T of(const NodeContext& c) const { return meanings.at(c.word(name, fallback)); }
   AttributeRule rule() const {
     AttributeRule rule{name, Holds::word};
     for (const auto& [word, meaning] : meanings) rule.choices.push_back(word);
@@ -63,7 +63,7 @@ struct Words {
   }
 };
 
-using Translation = std::function<Outputs(const Call&)>;
+using Translation = std::function<Outputs(const NodeContext&)>;
 
 /// An operator as it is defined from opset `since` until its next entry in the table.
 struct Operator {
@@ -102,9 +102,9 @@ struct AxisSlice {
   std::int64_t stop = 0;
   std::int64_t step = 1;
 };
-std::vector<AxisSlice> slices_of(const Call& call);
+std::vector<AxisSlice> slices_of(const NodeContext& context);
 
 /// The order of axes that a Transpose node asks for.
-Integers permutation_of(const Call& call);
+Integers permutation_of(const NodeContext& context);
 
 }  // namespace braze::importer

@@ -28,7 +28,7 @@ enum class Takes : std::uint8_t { numbers, floats };
 // `axes` is an attribute before opset `input_since`, and an input from then on.
 void add_reduction(std::vector<Operator>& table, std::string_view name, int input_since,
                    Reduction reduction, Takes takes = Takes::numbers) {
-  const auto translate = [=](const Call& c) {
+  const auto translate = [=](const NodeContext& c) {
     const Integers listed = c.find_integers("axes", 1).value_or(Integers());
     const bool all = listed.empty() && !c.flag("noop_with_empty_axes");
     const auto reduce = [&](const Expr& x) {
@@ -45,7 +45,7 @@ void add_reduction(std::vector<Operator>& table, std::string_view name, int inpu
 }
 
 Operator position_of(std::string_view name, decltype(&argmax) find) {
-  const auto translate = [=](const Call& c) {
+  const auto translate = [=](const NodeContext& c) {
     return find(c[0], c.integer("axis", 0),
                 {.keep_dims = c.flag("keepdims", true), .last = c.flag("select_last_index")});
   };
@@ -53,14 +53,14 @@ Operator position_of(std::string_view name, decltype(&argmax) find) {
 }
 
 // The axes from the attribute `axis` to the last.
-Axes trailing_axes(const Call& c, std::int64_t fallback) {
+Axes trailing_axes(const NodeContext& c, std::int64_t fallback) {
   const Shape shape = c[0].shape();
   return sequence(shape.resolve_axis(c.integer("axis", fallback), "axis"), shape.rank());
 }
 
 // The operands of a normalisation, in one type. `stash_type` can widen that but not narrow it:
 // `f16` and `bf16` are carried in `f32` as it is.
-std::vector<Expr> in_common_type(const Call& c) {
+std::vector<Expr> in_common_type(const NodeContext& c) {
   DType common = c[0].dtype();
   const auto widen_for = [&](DType other) {
     if (other != common && common != DType::f64) common = other == DType::f64 ? other : DType::f32;
@@ -75,15 +75,15 @@ std::vector<Expr> in_common_type(const Call& c) {
   return operands;
 }
 
-double epsilon_of(const Call& c) { return c.real("epsilon", 1e-5F); }
+double epsilon_of(const NodeContext& c) { return c.real("epsilon", 1e-5F); }
 
-NormOptions norm_options(const Call& c, const std::vector<Expr>& operands) {
+NormOptions norm_options(const NodeContext& c, const std::vector<Expr>& operands) {
   NormOptions options{.scale = operands[1], .epsilon = epsilon_of(c)};
   if (c.has(2)) options.bias = operands[2];
   return options;
 }
 
-std::vector<Expr> normalize_layer(const Call& c) {
+std::vector<Expr> normalize_layer(const NodeContext& c) {
   const std::vector<Expr> operands = in_common_type(c);
   const Expr& x = operands[0];
   const Axes axes = trailing_axes(c, -1);
@@ -95,22 +95,24 @@ std::vector<Expr> normalize_layer(const Call& c) {
   return {y, convert(mean(x, axes, {.keep_dims = true}), stash), convert(scale, stash)};
 }
 
-Expr normalize_rms(const Call& c) {
+Expr normalize_rms(const NodeContext& c) {
   const std::vector<Expr> operands = in_common_type(c);
   return convert(rms_norm(operands[0], trailing_axes(c, -1), norm_options(c, operands)),
                  c[1].dtype());
 }
 
-Expr normalize_instances(const Call& c) { return instance_norm(c[0], norm_options(c, c.exprs())); }
+Expr normalize_instances(const NodeContext& c) {
+  return instance_norm(c[0], norm_options(c, c.exprs()));
+}
 
-Expr normalize_groups(const Call& c) {
+Expr normalize_groups(const NodeContext& c) {
   const std::vector<Expr> operands = in_common_type(c);
   return convert(group_norm(operands[0], c.integer("num_groups"), norm_options(c, operands)),
                  c[0].dtype());
 }
 
 // Before opset 21 there is a scale and a bias for each group, not for each channel.
-Expr legacy_normalize_groups(const Call& c) {
+Expr legacy_normalize_groups(const NodeContext& c) {
   const std::int64_t groups = c.integer("num_groups");
   const std::int64_t channels = c[0].shape()[1];
   if (groups < 1 || channels % groups != 0)
@@ -121,11 +123,11 @@ Expr legacy_normalize_groups(const Call& c) {
   return group_norm(c[0], groups, norm_options(c, {c[0], per_channel(c[1]), per_channel(c[2])}));
 }
 
-bool wants_statistics(const Call& c) {
+bool wants_statistics(const NodeContext& c) {
   return c.wants_output(1) || c.wants_output(2) || c.wants_output(3) || c.wants_output(4);
 }
 
-std::vector<Expr> normalize_batch(const Call& c, bool training) {
+std::vector<Expr> normalize_batch(const NodeContext& c, bool training) {
   if (!training && wants_statistics(c))
     refuse("has running statistics as outputs, but is not in training mode");
   std::vector<Expr> operands = in_common_type(c);
@@ -157,11 +159,11 @@ std::vector<Expr> normalize_batch(const Call& c, bool training) {
           like_input(4, spread)};
 }
 
-Expr normalize_lp(const Call& c) {
+Expr normalize_lp(const NodeContext& c) {
   return lp_normalize(c[0], c.integer("axis", -1), {.p = static_cast<double>(c.integer("p", 2))});
 }
 
-Expr normalize_mean_and_variance(const Call& c) {
+Expr normalize_mean_and_variance(const NodeContext& c) {
   const Expr& x = c[0];
   const Integers listed = c.list("axes", Integers{0, 2, 3});
   const Axes axes = listed.empty() ? Axes::all() : listed;
@@ -169,7 +171,7 @@ Expr normalize_mean_and_variance(const Call& c) {
   return (x - mean(x, axes, {.keep_dims = true})) / (deviation + c.real("epsilon", 1e-9F));
 }
 
-Expr normalize_local_response(const Call& c) {
+Expr normalize_local_response(const NodeContext& c) {
   const Expr& x = c[0];
   const std::int64_t size = c.integer("size");
   if (size < 1) refuse("size is {}; expected 1 or more", size);
@@ -190,7 +192,7 @@ Expr normalize_local_response(const Call& c) {
 }  // namespace
 
 std::vector<Operator> reduction_operators() {
-  using C = const Call&;
+  using C = const NodeContext&;
   const AttributeRule axis{"axis"};
   const AttributeRule epsilon{"epsilon", Holds::real};
   const AttributeRule momentum{"momentum", Holds::real};

@@ -71,7 +71,7 @@ Expr resample(const Expr& x, const Shape& shape, ResizeOptions options) {
 }
 
 // Opset 10 rounds a position up along the axes that shrink, and down along those that grow.
-Expr legacy_resize(const Call& c) {
+Expr legacy_resize(const NodeContext& c) {
   const Shape shape = c[0].shape();
   const std::vector<double> scales = scales_by_axis(c.known(1), sequence(0, shape.rank()), shape);
   Expr y = c[0];
@@ -86,7 +86,7 @@ Expr legacy_resize(const Call& c) {
   return y;
 }
 
-Expr upsample(const Call& c, const std::vector<double>& scales) {
+Expr upsample(const NodeContext& c, const std::vector<double>& scales) {
   const Shape shape = c[0].shape();
   if (std::ssize(scales) != shape.rank() ||
       std::ranges::any_of(scales, [](double scale) { return scale < 1; })) {
@@ -101,21 +101,21 @@ Expr upsample(const Call& c, const std::vector<double>& scales) {
                    .scales = scales});
 }
 
-Expr upsample_image(const Call& c) {
+Expr upsample_image(const NodeContext& c) {
   return upsample(c, {1, 1, c.real("height_scale"), c.real("width_scale")});
 }
 
-Expr upsample_by_attribute(const Call& c) {
+Expr upsample_by_attribute(const NodeContext& c) {
   const auto* scales = c.find<std::vector<float>>("scales");
   if (scales == nullptr) refuse("the attribute scales is missing");
   return upsample(c, {scales->begin(), scales->end()});
 }
 
-Expr upsample_by_input(const Call& c) {
+Expr upsample_by_input(const NodeContext& c) {
   return upsample(c, scales_by_axis(c.known(1), sequence(0, c[0].rank()), c[0].shape()));
 }
 
-Expr resize_to_sizes(const Call& c, const Integers& axes, ResizeOptions options) {
+Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions options) {
   const Integers sizes = c.integers(3);
   if (sizes.size() != axes.size()) refuse("sizes is {}, for {} axes", sizes, axes.size());
   const Shape own = c[0].shape();
@@ -138,7 +138,7 @@ Expr resize_to_sizes(const Call& c, const Integers& axes, ResizeOptions options)
   return resample(c[0], shape, options);
 }
 
-Expr resize_axes(const Call& c) {
+Expr resize_axes(const NodeContext& c) {
   const Shape shape = c[0].shape();
   const Integers axes = resolve_axes(c.list("axes", sequence(0, shape.rank())), shape);
   // Opset 11 has an empty tensor in place of an omitted one.

@@ -15,7 +15,7 @@ Words<PadMode> pad_modes() {
           {{"constant", constant}, {"edge", edge}, {"reflect", reflect}, {"wrap", wrap}}};
 }
 
-Expr pad_axes(const Call& c) {
+Expr pad_axes(const NodeContext& c) {
   const Shape shape = c[0].shape();
   const Integers pads = c.integers("pads", 1);
   const Integers axes = c.has(3) ? resolve_axes(c.integers(3), shape) : sequence(0, shape.rank());
@@ -31,7 +31,7 @@ Expr pad_axes(const Call& c) {
   return pad(c[0], begin, end, {.mode = pad_modes().of(c), .value = value});
 }
 
-PoolOptions pool_options(const Call& c) {
+PoolOptions pool_options(const NodeContext& c) {
   const PerAxis kernel = c.list("kernel_shape");
   if (kernel.size() != c[0].rank() - 2) {
     refuse("kernel_shape {} does not match the spatial axes of shape {}", to_string(kernel),
@@ -69,15 +69,15 @@ Expr column_major(Expr position, const Shape& shape) {
   return (position * plane_size) + in_plane;
 }
 
-std::vector<Expr> max_pool_and_indices(const Call& c) {
+std::vector<Expr> max_pool_and_indices(const NodeContext& c) {
   if (!c.wants_output(1)) return {max_pool(c[0], pool_options(c))};
   const auto [values, indices] = max_pool_with_indices(c[0], pool_options(c));
   return {values, c.flag("storage_order") ? column_major(indices, c[0].shape()) : indices};
 }
 
-double order_of_norm(const Call& c) { return static_cast<double>(c.integer("p", 2)); }
+double order_of_norm(const NodeContext& c) { return static_cast<double>(c.integer("p", 2)); }
 
-Expr global_lp_pool(const Call& c) {
+Expr global_lp_pool(const NodeContext& c) {
   const Expr planes = flatten(c[0], 2);
   const Expr norms = lp_pool(planes, order_of_norm(c), {.kernel = planes.shape()[2]});
   return unsqueeze(norms, sequence(3, c[0].rank()));
@@ -96,7 +96,7 @@ std::vector<AttributeRule> pool_attributes(const AttributeRule& own) {
 }  // namespace
 
 std::vector<Operator> spatial_operators() {
-  using C = const Call&;
+  using C = const NodeContext&;
   const AttributeRule pad_mode = pad_modes().rule();
 
   // clang-format off

@@ -23,7 +23,7 @@ Tensor scalar_of(T value) {
   return Tensor::copy_of(View(&value, dtype_of<T>, Layout()));
 }
 
-Tensor constant(const Call& c) {
+Tensor constant(const NodeContext& c) {
   std::vector<Tensor> given;
   if (const auto* value = c.find<Tensor>("value")) given.push_back(*value);
   if (const auto* value = c.find<float>("value_float")) given.push_back(scalar_of(*value));
@@ -35,7 +35,7 @@ Tensor constant(const Call& c) {
   return given.front();
 }
 
-Expr constant_of_shape(const Call& c) {
+Expr constant_of_shape(const NodeContext& c) {
   const auto* tensor = c.find<Tensor>("value");
   const Scalar value = tensor != nullptr ? only_element(*tensor) : Scalar(0.0F);
   return c.graph().constant(value, value.dtype(), c.integers(0));
@@ -57,7 +57,7 @@ double range_length(const Scalar& start, const Scalar& limit, const Scalar& delt
   return static_cast<double>(steps) + 1;
 }
 
-Expr range(const Call& c) {
+Expr range(const NodeContext& c) {
   const Scalar start = only_element(c.known(0));
   const Scalar limit = only_element(c.known(1));
   const Scalar delta = only_element(c.known(2));
@@ -73,7 +73,7 @@ Expr range(const Call& c) {
   return convert((c.graph().iota(shape, 0, working) * delta) + start, dtype);
 }
 
-Tensor shape_of(const Call& c) {
+Tensor shape_of(const NodeContext& c) {
   const Shape shape = c.input(0).shape();
   const std::int64_t rank = shape.rank();
   const auto bound = [&](std::int64_t axis) {
@@ -83,7 +83,7 @@ Tensor shape_of(const Call& c) {
   return vector_of(Integers(start, std::max(start, bound(c.integer("end", rank)))));
 }
 
-Expr reshape_keeping_zeros(const Call& c) {
+Expr reshape_keeping_zeros(const NodeContext& c) {
   PerAxis shape = c.integers(1);
   for (int axis = 0; axis < shape.size() && !c.flag("allowzero"); ++axis) {
     if (shape[axis] == 0) shape[axis] = c[0].shape()[axis];
@@ -91,7 +91,7 @@ Expr reshape_keeping_zeros(const Call& c) {
   return reshape(c[0], shape);
 }
 
-Expr flatten_to_matrix(const Call& c) {
+Expr flatten_to_matrix(const NodeContext& c) {
   const Shape shape = c[0].shape();
   const std::int64_t axis = c.integer("axis", 1);
   const auto* cut =
@@ -102,15 +102,15 @@ Expr flatten_to_matrix(const Call& c) {
   return reshape(c[0], {elements(shape.begin(), cut), elements(cut, shape.end())});
 }
 
-Expr squeeze_axes(const Call& c) {
+Expr squeeze_axes(const NodeContext& c) {
   const std::optional<Integers> axes = c.find_integers("axes", 1);
   return squeeze(c[0], axes ? Axes(*axes) : Axes::all());
 }
 
-Expr unsqueeze_axes(const Call& c) { return unsqueeze(c[0], c.integers("axes", 1)); }
+Expr unsqueeze_axes(const NodeContext& c) { return unsqueeze(c[0], c.integers("axes", 1)); }
 
 // Broadcasts both ways: a 1 in the target keeps the input's length.
-Expr expand(const Call& c) {
+Expr expand(const NodeContext& c) {
   const Shape own = c[0].shape();
   Integers shape = c.integers(1);
   if (std::ssize(shape) < own.rank()) shape.insert(shape.begin(), own.rank() - shape.size(), 1);
@@ -121,13 +121,13 @@ Expr expand(const Call& c) {
   return broadcast(c[0], shape);
 }
 
-Expr slice_axes(const Call& c) {
+Expr slice_axes(const NodeContext& c) {
   Expr y = c[0];
   for (const auto& [axis, start, stop, step] : slices_of(c)) y = slice(y, axis, start, stop, step);
   return y;
 }
 
-std::vector<Expr> split_axis(const Call& c) {
+std::vector<Expr> split_axis(const NodeContext& c) {
   const int axis = c[0].shape().resolve_axis(c.integer("axis", 0), "split");
   const auto parts = static_cast<std::int64_t>(c.output_count());
   const auto* count = c.find<std::int64_t>("num_outputs");
@@ -150,7 +150,7 @@ std::vector<Expr> split_axis(const Call& c) {
 }
 
 // The indices may be shorter than the data along every axis.
-Expr gather_elements(const Call& c) {
+Expr gather_elements(const NodeContext& c) {
   Expr x = c[0];
   const Expr& indices = c[1];
   const int along = x.shape().resolve_axis(c.integer("axis", 0), "gather");
@@ -161,7 +161,7 @@ Expr gather_elements(const Call& c) {
   return take_along_axis(x, indices, along);
 }
 
-Expr triangle(const Call& c) {
+Expr triangle(const NodeContext& c) {
   const Expr& x = c[0];
   const bool upper = c.flag("upper", true);
   if (!c.has(1)) return upper ? triu(x) : tril(x);
@@ -173,27 +173,27 @@ Expr triangle(const Call& c) {
   return where(upper ? diagonal >= k : diagonal <= k, x, 0);
 }
 
-BlockOrder block_order(const Call& c) {
+BlockOrder block_order(const NodeContext& c) {
   return c.word("mode", "DCR") == "CRD" ? BlockOrder::channels_outer : BlockOrder::channels_inner;
 }
 
-Expr blocks_to_space(const Call& c) {
+Expr blocks_to_space(const NodeContext& c) {
   return depth_to_space(c[0], c.integer("blocksize"), block_order(c));
 }
 
-Expr space_to_blocks(const Call& c) {
+Expr space_to_blocks(const NodeContext& c) {
   return space_to_depth(c[0], c.integer("blocksize"), block_order(c));
 }
 
 }  // namespace
 
-std::vector<AxisSlice> slices_of(const Call& call) {
-  const Shape shape = call.input(0).shape();
-  const Integers starts = call.integers("starts", 1);
-  const Integers ends = call.integers("ends", 2);
-  const Integers axes =
-      resolve_axes(call.find_integers("axes", 3).value_or(sequence(0, std::ssize(starts))), shape);
-  const Integers steps = call.has(4) ? call.integers(4) : Integers(starts.size(), 1);
+std::vector<AxisSlice> slices_of(const NodeContext& context) {
+  const Shape shape = context.input(0).shape();
+  const Integers starts = context.integers("starts", 1);
+  const Integers ends = context.integers("ends", 2);
+  const Integers axes = resolve_axes(
+      context.find_integers("axes", 3).value_or(sequence(0, std::ssize(starts))), shape);
+  const Integers steps = context.has(4) ? context.integers(4) : Integers(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size())
     refuse("starts {}, ends {}, axes {} and steps {} differ in length", starts, ends, axes, steps);
 
@@ -206,14 +206,14 @@ std::vector<AxisSlice> slices_of(const Call& call) {
   return slices;
 }
 
-Integers permutation_of(const Call& call) {
-  Integers reversed = sequence(0, call.input(0).shape().rank());
+Integers permutation_of(const NodeContext& context) {
+  Integers reversed = sequence(0, context.input(0).shape().rank());
   std::ranges::reverse(reversed);
-  return call.list("perm", reversed);
+  return context.list("perm", reversed);
 }
 
 std::vector<Operator> view_operators() {
-  using C = const Call&;
+  using C = const NodeContext&;
   const AttributeRule axis{"axis"};
   const AttributeRule axes{"axes", Holds::integers};
   const AttributeRule block_mode{"mode", Holds::word, {"DCR", "CRD"}};

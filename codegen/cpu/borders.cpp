@@ -75,9 +75,9 @@ class SignChanges {
     const Sign overall = sign(range);
     const std::int64_t middle = range.lo + ((range.hi - range.lo) / 2);
     // If even single positions leave it open, other variables decide it.
-    const auto is_open_at = [&](std::int64_t x) { return sign({x, x}) == Sign::unknown; };
+    const auto is_dynamic_at = [&](std::int64_t x) { return sign({x, x}) == Sign::unknown; };
     if (overall != Sign::unknown ||
-        (is_open_at(range.lo) && is_open_at(middle) && is_open_at(range.hi))) {
+        (is_dynamic_at(range.lo) && is_dynamic_at(middle) && is_dynamic_at(range.hi))) {
       if (std::exchange(last_, overall) != overall) cuts_.push_back(range.lo);
     } else if (!range.is_point()) {
       search({range.lo, middle});

@@ -13,10 +13,11 @@ using mlir::Value;
 namespace LLVM = mlir::LLVM;
 
 /// A transpose needs shuffles that follow from the extents.
-bool is_open_transpose(ir::StageOp stage, const StageIndices& indices, const Variation& variation) {
+bool is_dynamic_transpose(ir::StageOp stage, const StageIndices& indices,
+                          const Variation& variation) {
   const auto innermost = innermost_axis(stage);
   const auto is_fold = [](ir::FoldOp) { return mlir::WalkResult::interrupt(); };
-  if (!innermost || !llvm::is_contained(open_axes(stage, variation), *innermost) ||
+  if (!innermost || !llvm::is_contained(dynamic_axes(stage, variation), *innermost) ||
       stage.walk(is_fold).wasInterrupted())
     return false;
   const ir::Domain domain = ir::domain_of(stage);
@@ -91,9 +92,9 @@ class KernelEmitter {
   }
 
  private:
-  /// Such a buffer is filled once, before the loop over tiles.
+  /// Such scratch is filled once, before the loop over tiles.
   bool is_same_for_all_tiles(ir::StageOp stage, llvm::ArrayRef<ir::StageOp> in_each_tile) {
-    return !kernel_.getGrid().empty() && stage.getResult() && ir::is_buffer(stage.getResult()) &&
+    return !kernel_.getGrid().empty() && stage.getResult() && ir::is_scratch(stage.getResult()) &&
            llvm::all_of(*stage.getOrigin(), std::mem_fn(&IndexExpr::as_constant)) &&
            llvm::none_of(in_each_tile, [&](ir::StageOp other) { return ir::feeds(other, stage); });
   }
@@ -101,7 +102,7 @@ class KernelEmitter {
   static void emit_tile_of(ir::StageOp stage, Tile& tile, const StageContext& context) {
     Iteration iteration = tile.enter(stage);
     StageIndices indices(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
-      if (!ir::is_buffer(tensor)) return ir::memory_offset(tensor, at);
+      if (!ir::is_scratch(tensor)) return ir::memory_offset(tensor, at);
       auto producer = tensor.getDefiningOp<ir::StageOp>();
       ir::Coordinates local = tile.origin_of(producer, iteration);
       for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
@@ -122,10 +123,11 @@ class KernelEmitter {
 KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
                         mlir::MLIRContext& context) {
   load_loop_dialects(context);
-  const bool is_open = should_open(kernel, variation, [&](ir::StageOp stage, const auto& indices) {
-    return !is_open_transpose(stage, indices, variation);
-  });
-  return KernelEmitter(kernel, target, is_open ? variation : Variation(), context).emit();
+  const bool is_dynamic =
+      should_be_dynamic(kernel, variation, [&](ir::StageOp stage, const auto& indices) {
+        return !is_dynamic_transpose(stage, indices, variation);
+      });
+  return KernelEmitter(kernel, target, is_dynamic ? variation : Variation(), context).emit();
 }
 
 }  // namespace braze::codegen::cpu

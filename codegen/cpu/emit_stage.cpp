@@ -271,7 +271,7 @@ class StageEmitter final : BodyEmitter {
     for (auto read : fold.getOps<ir::LoadOp>()) {
       const IndexExpr& offset = indices_.value_of(read);
       const std::int64_t stride = offset.coefficient(row);
-      if (ir::is_buffer(read.getSource()) || std::abs(stride) < 2 * length) continue;
+      if (ir::is_scratch(read.getSource()) || std::abs(stride) < 2 * length) continue;
       const std::int64_t rows =
           llvm::divideCeilSigned(prefetch_distance, length * ir::element_bytes(read.getType()));
       emit_prefetch(builder_, iteration, frame_.memory_of(read.getSource()),

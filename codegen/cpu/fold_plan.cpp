@@ -38,10 +38,10 @@ bool slides(ir::FoldOp fold, const IndexExpr& offset) {
 
 bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
 
-Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variation) {
+Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& variation) {
   llvm::SmallVector<ir::FoldOp> folds;
   stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
-  if (folds.empty()) return Lanes::if_cheaper;
+  if (folds.empty()) return Vectorize::if_cheaper;
 
   const StageIndices indices(stage, ir::memory_offset);
   if (llvm::none_of(folds, is_long)) {
@@ -49,8 +49,10 @@ Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variat
     const auto varies = [&](const IndexExpr&, unsigned axis) {
       return variation.varies(stage, axis);
     };
-    const auto has_open_rows = [&](auto fold) { return has_dense_access(fold, indices, varies); };
-    return llvm::any_of(folds, has_open_rows) ? Lanes::never : Lanes::if_cheaper;
+    const auto has_dynamic_rows = [&](auto fold) {
+      return has_dense_access(fold, indices, varies);
+    };
+    return llvm::any_of(folds, has_dynamic_rows) ? Vectorize::never : Vectorize::if_cheaper;
   }
 
   // Rows that are far apart along every axis need no plan to be told so.
@@ -61,7 +63,7 @@ Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variat
     });
   };
   if (llvm::any_of(folds, [&](auto fold) { return has_dense_access(fold, indices, is_far); }))
-    return Lanes::never;
+    return Vectorize::never;
 
   llvm::SmallVector<Loop> loops;
   for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
@@ -69,13 +71,13 @@ Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variat
     loops.push_back({static_cast<unsigned>(axis), 0, extent, extent});
   }
   const LoopPlan plan = plan_nest(target, indices, *stage.getBody(),
-                                  Iteration(ir::domain_of(stage)), loops, Lanes::if_cheaper);
+                                  Iteration(ir::domain_of(stage)), loops, Vectorize::if_cheaper);
   const auto is_scattered = [&](const IndexExpr& offset, unsigned) {
     return ir::finest_stride(plan.iteration.in_loops(offset), plan.lanes->loop.variable) >
            longest_unrolled;
   };
   const auto reads_rows = [&](auto fold) { return has_dense_access(fold, indices, is_scattered); };
-  return !plan.lanes || llvm::any_of(folds, reads_rows) ? Lanes::never : Lanes::always;
+  return !plan.lanes || llvm::any_of(folds, reads_rows) ? Vectorize::never : Vectorize::always;
 }
 
 LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
@@ -87,7 +89,7 @@ LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp
     loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
   }
   return plan_nest(target, indices, *fold.getBody(), iteration, loops,
-                   is_long(fold) && may_take_lanes ? Lanes::if_cheaper : Lanes::never);
+                   is_long(fold) && may_take_lanes ? Vectorize::if_cheaper : Vectorize::never);
 }
 
 std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan) {
@@ -113,7 +115,7 @@ bool goes_by_rows(ir::FoldOp fold, const StageIndices& indices, const LoopPlan& 
   for (mlir::Operation& op : *fold.getBody()) {
     const Site* site = indices.find(&op);
     auto load = llvm::dyn_cast<ir::LoadOp>(op);
-    if (site == nullptr || site->bytes == 0 || (load && ir::is_buffer(load.getSource()))) continue;
+    if (site == nullptr || site->bytes == 0 || (load && ir::is_scratch(load.getSource()))) continue;
     const IndexExpr offset = plan.iteration.in_loops(*site->value);
     if (ir::finest_stride(offset, plan.lanes->loop.variable) == 1 &&
         llvm::any_of(ir::variables_of(fold), [&](unsigned v) { return offset.depends_on(v); }) &&

@@ -11,7 +11,7 @@ bool is_long(ir::FoldOp fold);
 
 /// Whether the stage's own loops fill the lanes. The order of a long fold depends on that, so it is
 /// decided on the whole stage, whatever its tiles are and whichever extents are arguments.
-Lanes lanes_for(const Target& target, ir::StageOp stage, const Variation& variation);
+Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& variation);
 
 LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
                    const Variation& variation, const Iteration& iteration, bool may_take_lanes);

@@ -47,10 +47,10 @@ class Planner {
     for (std::size_t inner = loops_.size(); inner-- > 1;) try_to_merge(inner);
   }
 
-  LoopPlan plan(Lanes lanes) const {
+  LoopPlan plan(Vectorize lanes) const {
     LoopPlan best{.iteration = iteration_, .outer = loops_};
-    if (lanes == Lanes::never) return best;
-    best.cost = lanes == Lanes::always ? HUGE_VAL : scalar_cost(body_);
+    if (lanes == Vectorize::never) return best;
+    best.cost = lanes == Vectorize::always ? HUGE_VAL : scalar_cost(body_);
     const bool allows_planes = llvm::isa<ir::StageOp>(body_.getParentOp());
     for (std::size_t i = loops_.size(); i-- > 0;) {
       consider(best, {.loop = loops_[i]});
@@ -126,7 +126,7 @@ class Planner {
     const IndexExpr row = IndexExpr::variable(borders.loops_[position].variable) + all.lo;
     borders.iteration_.replace(rows.variable,
                                row + ir::clamp(row - inside.lo + 1, 0, 1) * inside.size());
-    return {interior.plan(Lanes::always), borders.plan(Lanes::always)};
+    return {interior.plan(Vectorize::always), borders.plan(Vectorize::always)};
   }
 
  private:
@@ -144,13 +144,13 @@ class Planner {
                                                   IndexExpr::variable(row.variable));
     strips.loops_[position] = strip;
     strips.loops_.insert(strips.loops_.end() - 1, row);
-    llvm::SmallVector<LoopPlan, 1> plans = {strips.plan(Lanes::always)};
+    llvm::SmallVector<LoopPlan, 1> plans = {strips.plan(Vectorize::always)};
 
     Planner rest = *this;
     Loop& left = rest.loops_[position];
     left.begin = domain.simplify(whole.begin + count * rows);
     left.extent = left.is_constant() ? (left.end - left.begin).constant_term() : rows - 1;
-    if (left.begin != left.end) plans.push_back(rest.plan(Lanes::always));
+    if (left.begin != left.end) plans.push_back(rest.plan(Vectorize::always));
     return plans;
   }
 
@@ -343,17 +343,17 @@ std::int64_t LanePlan::steps_to_fill() const {
 }
 
 LoopPlan plan_nest(const Target& target, const StageIndices& indices, mlir::Block& body,
-                   const Iteration& iteration, llvm::ArrayRef<Loop> loops, Lanes lanes) {
+                   const Iteration& iteration, llvm::ArrayRef<Loop> loops, Vectorize lanes) {
   return Planner(target, indices, body, iteration, loops).plan(lanes);
 }
 
 llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
                                           ir::StageOp stage, const Variation& variation,
                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-  const Lanes lanes = lanes_for(target, stage, variation);
+  const Vectorize lanes = lanes_for(target, stage, variation);
   const Planner planner(target, indices, *stage.getBody(), iteration, loops);
   llvm::SmallVector<LoopPlan, 1> best = {planner.plan(lanes)};
-  if (lanes != Lanes::if_cheaper) return best;
+  if (lanes != Vectorize::if_cheaper) return best;
 
   const auto consider = [&](llvm::SmallVector<LoopPlan, 1> other) {
     if (!other.empty() && other.front().cost < 0.9 * best.front().cost) best = std::move(other);

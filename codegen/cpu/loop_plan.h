@@ -35,10 +35,10 @@ struct LoopPlan {
 };
 
 /// Whether a nest's loops fill the lanes.
-enum class Lanes : std::uint8_t { never, if_cheaper, always };
+enum class Vectorize : std::uint8_t { never, if_cheaper, always };
 
 LoopPlan plan_nest(const Target& target, const StageIndices& indices, mlir::Block& body,
-                   const Iteration& iteration, llvm::ArrayRef<Loop> loops, Lanes lanes);
+                   const Iteration& iteration, llvm::ArrayRef<Loop> loops, Vectorize lanes);
 
 /// One nest, or two if some rows are left over from strips or lie on a border.
 llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,

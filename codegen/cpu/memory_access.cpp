@@ -39,10 +39,10 @@ bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets) {
 
 /// An offset, and the lane that is stored there.
 using Lane = std::pair<std::int64_t, std::int64_t>;
-using Lanes = llvm::SmallVector<Lane, 64>;
+using LaneList = llvm::SmallVector<Lane, 64>;
 
-Lanes by_address(llvm::ArrayRef<std::int64_t> offsets) {
-  Lanes lanes;
+LaneList by_address(llvm::ArrayRef<std::int64_t> offsets) {
+  LaneList lanes;
   for (const auto [lane, offset] : llvm::enumerate(offsets)) lanes.emplace_back(offset, lane);
   llvm::sort(lanes);
   return lanes;
@@ -265,7 +265,7 @@ class Access {
   }
 
   void store_pattern(Value value) {
-    const Lanes lanes = by_address(pattern_->offsets);
+    const LaneList lanes = by_address(pattern_->offsets);
     llvm::SmallVector<llvm::ArrayRef<Lane>> runs;
     bool streams = memory_.streamed;
     for (llvm::ArrayRef rest(lanes); !rest.empty(); rest = rest.drop_front(runs.back().size())) {
@@ -361,7 +361,7 @@ double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
 double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
                      std::int64_t bytes) {
   const std::int64_t lanes = target.register_bytes / bytes;
-  const Lanes sorted = by_address(offsets);
+  const LaneList sorted = by_address(offsets);
   std::int64_t cost = 0;
   for (llvm::ArrayRef rest(sorted); !rest.empty();) {
     const auto run = first_run(rest, lanes, target.masks_are_free).take_front(lanes);

@@ -112,46 +112,46 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       continue;
     }
     const std::optional<Sweep> sweep = sweep_of(tensor, kernel);
-    if (!sweep || streams_.size() == most_streams) continue;
+    if (!sweep || ranges_.size() == most_streams) continue;
     const std::int64_t bytes = sweep->step * element;
     if (bytes > most_bytes_per_tile ||
         instructions_per_tile_ > most_instructions_per_byte * static_cast<double>(bytes)) {
       continue;
     }
     const bool writes = llvm::isa<ir::DestinationOp>(tensor.getDefiningOp());
-    streams_.push_back({memory.address, sweep->end * element, bytes, writes,
-                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
+    ranges_.push_back({memory.address, sweep->end * element, bytes, writes,
+                       LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
   }
 }
 
 void Prefetcher::start(const Tile& tile) {
   started_ = true;
-  for (const Stream& stream : streams_) {
-    const Value next = LLVM::GEPOp::create(builder_, stream.address.getType(), builder_.getI8Type(),
-                                           stream.address, tile.evaluate(stream.end));
-    LLVM::StoreOp::create(builder_, next, stream.cursor);
+  for (const Range& range : ranges_) {
+    const Value next = LLVM::GEPOp::create(builder_, range.address.getType(), builder_.getI8Type(),
+                                           range.address, tile.evaluate(range.end));
+    LLVM::StoreOp::create(builder_, next, range.cursor);
   }
 }
 
 void Prefetcher::advance(mlir::Block& body, std::int64_t positions) {
-  if (!started_ || positions == 1 || streams_.empty()) return;
+  if (!started_ || positions == 1 || ranges_.empty()) return;
   const double share =
       instructions_in(body) * static_cast<double>(positions) / instructions_per_tile_;
-  for (const Stream& stream : streams_) {
-    const std::int64_t bytes = std::llround(share * static_cast<double>(stream.bytes_per_tile));
-    const mlir::Type pointer = stream.address.getType();
-    const Value cursor = LLVM::LoadOp::create(builder_, pointer, stream.cursor);
+  for (const Range& range : ranges_) {
+    const std::int64_t bytes = std::llround(share * static_cast<double>(range.bytes_per_tile));
+    const mlir::Type pointer = range.address.getType();
+    const Value cursor = LLVM::LoadOp::create(builder_, pointer, range.cursor);
     const auto past_cursor = [&](Value distance) -> Value {
       if (mlir::matchPattern(distance, mlir::m_Zero())) return cursor;
       return LLVM::GEPOp::create(builder_, pointer, builder_.getI8Type(), cursor, distance);
     };
     for (std::int64_t line = 0; line < std::max<std::int64_t>(bytes - 8, 1);
          line += cache_line_bytes) {
-      LLVM::Prefetch::create(builder_, past_cursor(builder_.integer(line)), stream.writes ? 1 : 0,
+      LLVM::Prefetch::create(builder_, past_cursor(builder_.integer(line)), range.writes ? 1 : 0,
                              /*hint=*/2, /*cache=*/1);
     }
     builder_.tag("prefetch");
-    LLVM::StoreOp::create(builder_, past_cursor(builder_.size(bytes)), stream.cursor);
+    LLVM::StoreOp::create(builder_, past_cursor(builder_.size(bytes)), range.cursor);
   }
 }
 

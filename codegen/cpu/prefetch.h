@@ -23,7 +23,7 @@ class Prefetcher {
 
  private:
   /// A tensor that the tiles sweep through in order.
-  struct Stream {
+  struct Range {
     mlir::Value address;
     /// Just past what a tile touches, in bytes, from its coordinates in the grid.
     ir::IndexExpr end;
@@ -33,7 +33,7 @@ class Prefetcher {
   };
 
   VectorBuilder& builder_;
-  llvm::SmallVector<Stream> streams_;
+  llvm::SmallVector<Range> ranges_;
   double instructions_per_tile_ = 0;
   bool started_ = false;
 };

@@ -13,7 +13,7 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
   Arena arena;
   const auto place = [&](ir::StageOp stage) {
     const Value tensor = stage.getResult();
-    if (!tensor || !ir::is_buffer(tensor)) return;
+    if (!tensor || !ir::is_scratch(tensor)) return;
     const std::size_t bytes =
         ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType());
     frame.locate(tensor, address(arena.place(tensor, bytes), bytes)).padded = true;
@@ -28,7 +28,7 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
              });
     });
   }
-  buffer_bytes_ = arena.size();
+  scratch_bytes_ = arena.size();
 }
 
 Value Scratch::take(std::size_t bytes) {

@@ -1,4 +1,4 @@
-// Lays out a thread's scratch memory: the buffers of stages, and after them the rows of folds.
+// Lays out a thread's scratch memory: the tensors of stages, and after them the rows of folds.
 #pragma once
 
 #include "codegen/cpu/vector_builder.h"
@@ -8,14 +8,14 @@ namespace braze::codegen::cpu {
 
 class Scratch {
  public:
-  /// Locates each stage's buffer, at or after `start`. Those filled `once` keep their places. The
+  /// Locates each stage's tensor, at or after `start`. Those filled `once` keep their places. The
   /// others take the places of the dead, so that the cache holds few of them.
   Scratch(VectorBuilder& builder, KernelFrame& frame, mlir::Value start,
           llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile);
 
   /// The address of memory that lasts until the next stage starts.
   mlir::Value take(std::size_t bytes);
-  void start_stage() { next_ = buffer_bytes_; }
+  void start_stage() { next_ = scratch_bytes_; }
 
  private:
   mlir::Value address(std::size_t offset, std::size_t bytes);
@@ -23,7 +23,7 @@ class Scratch {
   VectorBuilder& builder_;
   KernelFrame& frame_;
   mlir::Value start_;
-  std::size_t buffer_bytes_ = 0;
+  std::size_t scratch_bytes_ = 0;
   std::size_t next_ = 0;
 };
 

@@ -43,7 +43,7 @@ class GpuBackEnd : public BackEnd {
   void add_fusion(mlir::OpPassManager& pipeline) const override {
     pipeline.addPass(passes::create_split_column_reductions());
     pipeline.addPass(passes::create_form_stages_for(block_staging));
-    pipeline.addPass(passes::create_form_kernels_for(block_tiling(gpu_.buffer_bytes())));
+    pipeline.addPass(passes::create_form_kernels_for(block_tiling(gpu_.scratch_bytes())));
   }
 
   KernelLoops emit(ir::KernelOp kernel, const Variation& variation,

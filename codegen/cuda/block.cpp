@@ -20,10 +20,10 @@ void register_nvvm(mlir::DialectRegistry& registry) {
 }
 
 Block::Block(LaneBuilder& builder, LLVM::LLVMFuncOp function, std::int64_t threads,
-             std::int64_t buffer_bytes)
+             std::int64_t scratch_bytes)
     : builder_(builder),
       threads_(threads),
-      buffer_bytes_(buffer_bytes),
+      scratch_bytes_(scratch_bytes),
       thread_id_(NVVM::ThreadIdXOp::create(builder, builder.getI32Type())),
       block_id_(NVVM::BlockIdXOp::create(builder, builder.getI32Type())) {
   function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
@@ -76,7 +76,7 @@ Value Block::shuffle(Value value, Value distance) {
 
 void Block::publish(Value value, bool repeats) {
   const std::int64_t lanes = width_of(value);
-  const Memory slots{shared_address(buffer_bytes_), mlir::getElementTypeOrSelf(value)};
+  const Memory slots{shared_address(scratch_bytes_), mlir::getElementTypeOrSelf(value)};
   exchange_bytes_ = std::max(exchange_bytes_, threads_ * lanes * bytes_in_memory(slots.element));
   Iteration here(ir::Domain(), /*narrow_scalars=*/true);
   const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
@@ -91,7 +91,7 @@ void Block::publish(Value value, bool repeats) {
 }
 
 Value Block::collect(Value like, const Iteration& iteration, const ir::IndexExpr& thread) {
-  const Memory slots{shared_address(buffer_bytes_), mlir::getElementTypeOrSelf(like)};
+  const Memory slots{shared_address(scratch_bytes_), mlir::getElementTypeOrSelf(like)};
   return from_lanes(builder_, width_of(like), [&](std::int64_t lane) {
     return emit_load(builder_, iteration, slots, thread + (lane * threads_), nullptr);
   });

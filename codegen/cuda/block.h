@@ -25,13 +25,13 @@ struct Team {
 class Block {
  public:
   /// Makes `function`, at whose start `builder` is, a kernel for `threads` threads. The first
-  /// `buffer_bytes` of shared memory are the caller's.
+  /// `scratch_bytes` of shared memory are the caller's.
   Block(LaneBuilder& builder, mlir::LLVM::LLVMFuncOp function, std::int64_t threads,
-        std::int64_t buffer_bytes);
+        std::int64_t scratch_bytes);
 
   std::int64_t threads() const { return threads_; }
   /// All that the code so far needs.
-  std::int64_t shared_bytes() const { return buffer_bytes_ + exchange_bytes_; }
+  std::int64_t shared_bytes() const { return scratch_bytes_ + exchange_bytes_; }
   mlir::Value thread_id() const { return thread_id_; }
   mlir::Value block_id() const { return block_id_; }
   mlir::Value shared_address(std::int64_t offset);
@@ -56,7 +56,7 @@ class Block {
 
   LaneBuilder& builder_;
   std::int64_t threads_;
-  std::int64_t buffer_bytes_;
+  std::int64_t scratch_bytes_;
   std::int64_t exchange_bytes_ = 0;
   /// Whether a thread may still be reading what was exchanged last.
   bool exchange_is_busy_ = false;

@@ -1,7 +1,7 @@
 // Threads go in warps of 32, and memory serves a warp in sectors of 32 bytes. The model counts the
 // sectors of a few sample warps. Where reading a tensor in place would touch many more than one
 // pass in its own order does (a transpose, a window, a row that is read twice), the tile copies it
-// into a buffer first.
+// into scratch first.
 
 #include "codegen/cuda/block_cost.h"
 
@@ -203,7 +203,7 @@ class Model {
       : group_(group), root_(*group.stages.front()), shared_bytes_(shared_bytes), batch_(batch) {
     for (const StageSummary* stage : group.stages) {
       for (const mlir::Value tensor : streams_.emplace_back(streams_of(*stage)).keys()) {
-        if (is_buffer(tensor)) continue;
+        if (is_scratch(tensor)) continue;
         const ir::Coordinates all = ir::identity_coordinates(ir::shape_of(tensor).size());
         layouts_[tensor] = {passes::memory_order(tensor), ir::memory_offset(tensor, all)};
       }
@@ -258,7 +258,7 @@ class Model {
     });
   }
 
-  bool is_buffer(mlir::Value tensor) const {
+  bool is_scratch(mlir::Value tensor) const {
     return llvm::any_of(llvm::ArrayRef(group_.stages).drop_front(group_.roots),
                         [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
   }
@@ -282,7 +282,7 @@ class Model {
       const double accesses = positions * stream.accesses;
       const bool is_own = tensor.getDefiningOp() == stage.op;
       work.instructions += accesses * index_instructions;
-      if (is_buffer(tensor)) {
+      if (is_scratch(tensor)) {
         if (is_own) tiling.scratch_bytes += positions * static_cast<double>(bytes);
         continue;
       }

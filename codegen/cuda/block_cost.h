@@ -1,4 +1,4 @@
-// The cost model of a GPU, where a tile is a block of threads and its buffers are shared memory.
+// The cost model of a GPU, where a tile is a block of threads and its scratch is shared memory.
 #pragma once
 
 #include "passes/fuse/tile_search.h"
@@ -21,7 +21,7 @@ struct Batch {
 
 /// Prices a tile, given its size along each axis of the first root, and decides what it copies.
 using BlockCost = std::function<Tiling(llvm::ArrayRef<std::int64_t> tile)>;
-/// `batch` is that of `group`. A block's buffers may take `shared_bytes`.
+/// `batch` is that of `group`. A block's scratch may take `shared_bytes`.
 BlockCost block_cost(const Group& group, std::optional<Batch> batch, double shared_bytes);
 
 }  // namespace braze::codegen::cuda

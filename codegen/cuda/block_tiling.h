@@ -11,7 +11,7 @@ namespace braze::codegen::cuda {
 inline constexpr passes::StagingPolicy block_staging = {.longest_nested_fold = 32,
                                                         .recomputing_weight = 4};
 
-/// A block's buffers may take `shared_bytes`.
+/// A block's scratch may take `shared_bytes`.
 passes::TilingPolicy block_tiling(std::int64_t shared_bytes);
 
 }  // namespace braze::codegen::cuda

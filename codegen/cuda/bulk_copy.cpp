@@ -66,15 +66,15 @@ void declare_tensor_map(LLVM::LLVMFuncOp function, unsigned position) {
 }
 
 void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy, const Chip& chip) {
-  const BulkPlan& plan = *copy.buffer.bulk;
+  const BulkPlan& plan = *copy.scratch.bulk;
   const std::int64_t bytes = ir::element_count(plan.box.sizes) * plan.tiling.element_bytes;
   in_first_thread(builder, block, [&] {
-    const Value barrier = block.shared_address(copy.buffer.barrier);
+    const Value barrier = block.shared_address(copy.scratch.barrier);
     emit_step(builder, BulkStep::init_barrier, {barrier, builder.integer(1, 32)});
     emit_step(builder, BulkStep::fence, {});
     emit_step(builder, BulkStep::expect_bytes, {barrier, builder.integer(bytes, 32)},
               builder.getI64Type());
-    const Value target = block.shared_address(copy.buffer.start);
+    const Value target = block.shared_address(copy.scratch.start);
     if (chip.has_bulk_loads_to_blocks())
       return emit_copy(builder, BulkStep::load, "cta.tile", copy, {target, barrier}, {64, 1});
     const Value in_cluster = LLVM::AddrSpaceCastOp::create(
@@ -86,7 +86,7 @@ void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy, c
 
 void await_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy) {
   in_first_thread(builder, block, [&] {
-    const Value barrier = block.shared_address(copy.buffer.barrier);
+    const Value barrier = block.shared_address(copy.scratch.barrier);
     auto loop = mlir::scf::WhileOp::create(builder, mlir::TypeRange(), mlir::ValueRange());
     const mlir::OpBuilder::InsertionGuard guard(builder);
     builder.createBlock(&loop.getBefore());
@@ -105,7 +105,7 @@ void finish_with_bulk_stores(LaneBuilder& builder, Block& block, llvm::ArrayRef<
   block.barrier();
   in_first_thread(builder, block, [&] {
     for (const BulkCopy& copy : copies) {
-      emit_copy(builder, BulkStep::store, "tile", copy, {block.shared_address(copy.buffer.start)},
+      emit_copy(builder, BulkStep::store, "tile", copy, {block.shared_address(copy.scratch.start)},
                 {64, 1});
     }
     // Shared memory must last until it has been read.

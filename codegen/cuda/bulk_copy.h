@@ -9,10 +9,10 @@
 namespace braze::codegen::cuda {
 
 struct BulkCopy {
-  const SharedBuffer& buffer;
+  const SharedScratch& scratch;
   /// The kernel's parameter.
   mlir::Value map;
-  /// As in the buffer's plan, for this block.
+  /// As in the plan, for this block.
   llvm::SmallVector<mlir::Value, 5> origin;
 };
 
@@ -20,9 +20,9 @@ struct BulkCopy {
 void declare_tensor_map(mlir::LLVM::LLVMFuncOp function, unsigned position);
 
 void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy, const Chip& chip);
-/// The other threads may read the buffer after the next barrier.
+/// The other threads may read the scratch after the next barrier.
 void await_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy);
-/// Every thread must get here, once it has written its part of the buffers.
+/// Every thread must get here, once it has written its part of the scratch.
 void finish_with_bulk_stores(LaneBuilder& builder, Block& block, llvm::ArrayRef<BulkCopy> copies);
 
 /// Which step an LLVM intrinsic is, if any.

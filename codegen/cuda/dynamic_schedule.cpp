@@ -59,10 +59,10 @@ std::int64_t position_lanes(ir::StageOp stage, const Variation& variation) {
   std::int64_t lanes = abi::vector_bytes / std::max<std::int64_t>(widest, 2);
   while (lanes > 1 && !can_unroll(*stage.getBody(), lanes)) lanes /= 2;
 
-  const auto open = open_axes(stage, variation);
-  if (!llvm::is_contained(open, *axis)) {
+  const auto dynamic = dynamic_axes(stage, variation);
+  if (!llvm::is_contained(dynamic, *axis)) {
     std::int64_t fixed = ir::element_count(stage.getShape());
-    for (const std::int64_t each : open) fixed /= stage.getShape()[each];
+    for (const std::int64_t each : dynamic) fixed /= stage.getShape()[each];
     return std::gcd(fixed, lanes);
   }
   const ir::Domain grid(stage->getParentOfType<ir::KernelOp>().getGrid());
@@ -82,8 +82,8 @@ bool varies(ir::FoldOp fold, const Variation& variation) {
                       [&](unsigned v) { return variation.varies(stage, v); });
 }
 
-Schedule open_schedule(ir::StageOp stage, Schedule specialised, const Variation& variation,
-                       std::int64_t threads) {
+Schedule dynamic_schedule(ir::StageOp stage, Schedule specialised, const Variation& variation,
+                          std::int64_t threads) {
   Schedule schedule = std::move(specialised);
   schedule.team_varies = llvm::any_of(stage.getOps<ir::FoldOp>(), [&](ir::FoldOp fold) {
     return schedule.team.size > 1 || varies(fold, variation);
@@ -94,7 +94,7 @@ Schedule open_schedule(ir::StageOp stage, Schedule specialised, const Variation&
   return schedule;
 }
 
-std::int64_t open_depth(mlir::Block& body, std::int64_t lanes) {
+std::int64_t dynamic_depth(mlir::Block& body, std::int64_t lanes) {
   return std::bit_floor<std::uint64_t>(
       std::min<std::int64_t>(max_depth(body, lanes), lanes > 1 ? 2 : 4));
 }

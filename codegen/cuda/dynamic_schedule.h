@@ -1,4 +1,4 @@
-// Schedules for open kernels. They fall in few classes, so that few pieces of code serve all
+// Schedules for dynamic kernels. They fall in few classes, so that few pieces of code serve all
 // shapes.
 #pragma once
 
@@ -8,17 +8,17 @@
 
 namespace braze::codegen::cuda {
 
-inline constexpr std::int64_t least_open_threads = 256;
+inline constexpr std::int64_t least_dynamic_threads = 256;
 
 /// Whether any of the fold's extents does.
 bool varies(ir::FoldOp fold, const Variation& variation);
 
 /// One for `threads` threads, which folds in the order that `specialised` does.
-Schedule open_schedule(ir::StageOp stage, Schedule specialised, const Variation& variation,
-                       std::int64_t threads);
+Schedule dynamic_schedule(ir::StageOp stage, Schedule specialised, const Variation& variation,
+                          std::int64_t threads);
 
 /// How many items of `body` a thread has in flight, if it is not known how many it has.
-std::int64_t open_depth(mlir::Block& body, std::int64_t lanes);
+std::int64_t dynamic_depth(mlir::Block& body, std::int64_t lanes);
 
 /// How many of `workers` should share a row of `columns` items, with `depth` each in a round.
 std::int64_t workers_in_a_row(std::int64_t workers, std::int64_t rows, std::int64_t columns,

@@ -7,9 +7,10 @@ namespace braze::codegen::cuda {
 using mlir::Value;
 namespace arith = mlir::arith;
 
-llvm::SmallVector<OpenRun, 4> open_runs_of(LaneBuilder& builder, ir::StageOp stage,
-                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-  llvm::SmallVector<OpenRun, 4> runs;
+llvm::SmallVector<DynamicRun, 4> dynamic_runs_of(LaneBuilder& builder, ir::StageOp stage,
+                                                 const Iteration& iteration,
+                                                 llvm::ArrayRef<Loop> loops) {
+  llvm::SmallVector<DynamicRun, 4> runs;
   Run fixed;
   for (const Loop& loop : loops) {
     const std::int64_t extent = stage.getShape()[loop.variable];
@@ -36,26 +37,26 @@ std::pair<Worker, Worker> Worker::split(LaneBuilder& builder, std::int64_t size)
   return {{low, size}, {high, count / size}};
 }
 
-OpenSweep::OpenSweep(LaneBuilder& builder, llvm::ArrayRef<OpenRun> runs, Worker worker,
-                     std::int64_t lanes, std::int64_t depth)
+DynamicSweep::DynamicSweep(LaneBuilder& builder, llvm::ArrayRef<DynamicRun> runs, Worker worker,
+                           std::int64_t lanes, std::int64_t depth)
     : lanes(lanes),
       depth(depth),
-      runs_(llvm::map_to_vector<4>(runs, std::mem_fn(&OpenRun::run))),
+      runs_(llvm::map_to_vector<4>(runs, std::mem_fn(&DynamicRun::run))),
       worker_(worker.number),
       workers_(builder.size(worker.count, 32)),
       steps_(llvm::divideCeilSigned(item_count(runs_, lanes), worker.count)),
       rounds_(builder.size(llvm::divideCeilSigned(steps_, depth), 32)) {
-  for (const OpenRun& open : runs) {
-    const std::int64_t unit = &open == &runs.back() ? lanes : 1;
+  for (const DynamicRun& dynamic : runs) {
+    const std::int64_t unit = &dynamic == &runs.back() ? lanes : 1;
     const auto in_items = [&](Value position) {
       return builder.createOrFold<arith::DivUIOp>(position, builder.integer(unit, 32));
     };
     Axis& axis = axes_.emplace_back();
-    axis.first = in_items(open.begin);
-    axis.last = arith::SubIOp::create(builder, in_items(open.end), builder.integer(1, 32));
+    axis.first = in_items(dynamic.begin);
+    axis.last = arith::SubIOp::create(builder, in_items(dynamic.end), builder.integer(1, 32));
     if (axes_.size() == 1) continue;
     // A GPU has no instruction that divides. This is exact below 2^31.
-    const std::int64_t size = open.run.size / unit;
+    const std::int64_t size = dynamic.run.size / unit;
     const unsigned shift = 31 + llvm::Log2_64_Ceil(size);
     axis.size = builder.size(size, 32);
     axis.multiplier = builder.size(llvm::divideCeilSigned(std::int64_t{1} << shift, size), 32);
@@ -63,8 +64,8 @@ OpenSweep::OpenSweep(LaneBuilder& builder, llvm::ArrayRef<OpenRun> runs, Worker 
   }
 }
 
-Iteration OpenSweep::enter(LaneBuilder& builder, Iteration outside, Value round,
-                           std::int64_t step) const {
+Iteration DynamicSweep::enter(LaneBuilder& builder, Iteration outside, Value round,
+                              std::int64_t step) const {
   const auto multiply_add = [&](Value a, Value b, Value c) {
     return builder.createOrFold<arith::AddIOp>(builder.createOrFold<arith::MulIOp>(a, b), c);
   };

@@ -1,4 +1,4 @@
-// A `Sweep` for an open kernel: the box and the number of workers are arguments. Its values
+// A `Sweep` for a dynamic kernel: the box and the number of workers are arguments. Its values
 // are `i32`, so no extent may pass `max_narrow_extent`.
 #pragma once
 
@@ -7,15 +7,16 @@
 namespace braze::codegen::cuda {
 
 /// The positions of `run` from `begin` up to `end`: at least one, and at most its size.
-struct OpenRun {
+struct DynamicRun {
   Run run;
   mlir::Value begin;
   mlir::Value end;
 };
 
 /// One for each loop that varies, and one for all inside those. Never none.
-llvm::SmallVector<OpenRun, 4> open_runs_of(LaneBuilder& builder, ir::StageOp stage,
-                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops);
+llvm::SmallVector<DynamicRun, 4> dynamic_runs_of(LaneBuilder& builder, ir::StageOp stage,
+                                                 const Iteration& iteration,
+                                                 llvm::ArrayRef<Loop> loops);
 
 /// One of `count` threads or teams, which is a power of two.
 struct Worker {
@@ -26,11 +27,11 @@ struct Worker {
   std::pair<Worker, Worker> split(LaneBuilder& builder, std::int64_t size) const;
 };
 
-class OpenSweep {
+class DynamicSweep {
  public:
   /// The bounds of the last run are multiples of `lanes`.
-  OpenSweep(LaneBuilder& builder, llvm::ArrayRef<OpenRun> runs, Worker worker, std::int64_t lanes,
-            std::int64_t depth);
+  DynamicSweep(LaneBuilder& builder, llvm::ArrayRef<DynamicRun> runs, Worker worker,
+               std::int64_t lanes, std::int64_t depth);
 
   /// As in `Sweep`.
   std::int64_t most_steps(const Iteration& /*outside*/) const { return steps_; }

@@ -20,7 +20,7 @@ namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
 /// Each launch copies them all, and more than about 500 would need a table in memory.
-constexpr std::size_t max_open_parameters = 448;
+constexpr std::size_t max_dynamic_parameters = 448;
 
 class KernelEmitter {
  public:
@@ -31,20 +31,21 @@ class KernelEmitter {
         builder_(&context),
         frame_(builder_, kernel, abi::entry_name, std::move(variation)),
         pointer_(LLVM::LLVMPointerType::get(&context, global_space)),
-        plain_(lay_out_buffers(kernel, target.buffer_bytes(), /*bulk=*/false)),
-        shared_(lay_out_buffers(
-            kernel, target.buffer_bytes(),
+        plain_(lay_out_scratch(kernel, target.scratch_bytes(), /*bulk=*/false)),
+        shared_(lay_out_scratch(
+            kernel, target.scratch_bytes(),
             target.bulk_copies && target.assumptions.aligned && !builder_.takes_sizes())),
         specialised_threads_(choose_thread_count(kernel, plain_.bytes)),
         block_(builder_, frame_.function(),
-               std::max(specialised_threads_, builder_.takes_sizes() ? least_open_threads : 0),
+               std::max(specialised_threads_, builder_.takes_sizes() ? least_dynamic_threads : 0),
                shared_.bytes) {}
 
   KernelLoops emit() {
     add_parameters();
     Tile tile(builder_, kernel_, frame_.variation(), block_.block_id());
 
-    // No buffer is written twice, so a barrier is needed only between a write and its first read.
+    // No scratch tensor is written twice, so a barrier is needed only between a write and its first
+    // read.
     llvm::SmallVector<ir::StageOp> unpublished;
     llvm::SmallVector<Value> in_flight;
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
@@ -53,14 +54,14 @@ class KernelEmitter {
           await_bulk_load(builder_, block_, bulk_copy_of(tensor, tile));
         }
         block_.barrier();
-        builder_.tag("shared_buffer");
+        builder_.tag("shared_scratch");
         unpublished.clear();
       }
       if (stage.getResult() && maps_.contains(stage.getResult())) {
         in_flight.push_back(stage.getResult());
         start_bulk_load(builder_, block_, bulk_copy_of(stage.getResult(), tile), target_.chip);
       } else {
-        builder_.takes_sizes() ? emit_open_tile_of(stage, tile) : emit_tile_of(stage, tile);
+        builder_.takes_sizes() ? emit_dynamic_tile_of(stage, tile) : emit_tile_of(stage, tile);
       }
       unpublished.push_back(stage);
     }
@@ -77,8 +78,8 @@ class KernelEmitter {
  private:
   /// In the order of runtime/cuda/kernel_abi.h.
   void add_parameters() {
-    for (const auto& [tensor, buffer] : shared_.buffers) {
-      if (buffer.bulk)
+    for (const auto& [tensor, scratch] : shared_.tensors) {
+      if (scratch.bulk)
         maps_[tensor] = frame_.add_parameter(LLVM::LLVMPointerType::get(builder_.getContext()));
     }
     const auto tensors = frame_.add_tensors(pointer_);
@@ -98,13 +99,13 @@ class KernelEmitter {
     }
     frame_.add_status(pointer_);
 
-    for (const auto& [tensor, buffer] : shared_.buffers) {
-      frame_.locate(tensor, block_.shared_address(buffer.start)).alignment = abi::vector_bytes;
-      if (!buffer.bulk) continue;
+    for (const auto& [tensor, scratch] : shared_.tensors) {
+      frame_.locate(tensor, block_.shared_address(scratch.start)).alignment = abi::vector_bytes;
+      if (!scratch.bulk) continue;
       // The kernel reaches this memory only through its map, which the runtime makes of the
       // address.
-      interface.tilings.emplace_back(buffer.bulk->tiling).buffer =
-          llvm::find(tensors, buffer.bulk->tensor) - tensors.begin();
+      interface.tilings.emplace_back(scratch.bulk->tiling).buffer =
+          llvm::find(tensors, scratch.bulk->tensor) - tensors.begin();
     }
   }
 
@@ -124,24 +125,24 @@ class KernelEmitter {
     });
   }
 
-  using OriginOf = llvm::function_ref<ir::Coordinates(Value tensor, const SharedBuffer&)>;
+  using OriginOf = llvm::function_ref<ir::Coordinates(Value tensor, const SharedScratch&)>;
 
   static StageIndices indices_in(const SharedLayout& layout, ir::StageOp stage,
                                  OriginOf origin_of) {
     const auto offset_of = [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
-      const auto* buffer = layout.buffers.find(tensor);
-      if (buffer == layout.buffers.end()) return ir::memory_offset(tensor, at);
-      const auto origin = origin_of(tensor, buffer->second);
+      const auto* scratch = layout.tensors.find(tensor);
+      if (scratch == layout.tensors.end()) return ir::memory_offset(tensor, at);
+      const auto origin = origin_of(tensor, scratch->second);
       IndexExpr offset;
-      for (const auto [axis, stride] : llvm::enumerate(buffer->second.strides)) {
+      for (const auto [axis, stride] : llvm::enumerate(scratch->second.strides)) {
         offset = offset + (at[axis] - origin[axis]) * stride;
       }
       return offset;
     };
     StageIndices indices(stage, offset_of);
-    for (const auto& [tensor, buffer] : layout.buffers) {
-      if (!buffer.bulk) continue;
-      for (const PaddedRead& read : buffer.bulk->padded_reads) {
+    for (const auto& [tensor, scratch] : layout.tensors) {
+      if (!scratch.bulk) continue;
+      for (const PaddedRead& read : scratch.bulk->padded_reads) {
         if (stage->isAncestor(read.load))
           indices.absorb(read.where, read.load, offset_of(tensor, read.at));
       }
@@ -151,8 +152,8 @@ class KernelEmitter {
 
   static StageIndices indices_at(llvm::ArrayRef<IndexExpr> grid, const SharedLayout& layout,
                                  ir::StageOp stage) {
-    return indices_in(layout, stage, [&](Value, const SharedBuffer& buffer) {
-      return ir::compose(buffer.origin, grid);
+    return indices_in(layout, stage, [&](Value, const SharedScratch& scratch) {
+      return ir::compose(scratch.origin, grid);
     });
   }
 
@@ -189,31 +190,32 @@ class KernelEmitter {
                specialised_schedule(stage, place), place.iteration, place.runs);
   }
 
-  void emit_open_tile_of(ir::StageOp stage, Tile& tile) {
+  void emit_dynamic_tile_of(ir::StageOp stage, Tile& tile) {
     // No code comes of this place, so any value will do.
     const Place specialised(stage, tile, [&](std::int64_t) { return block_.block_id(); });
-    const Schedule schedule = open_schedule(stage, specialised_schedule(stage, specialised),
-                                            frame_.variation(), block_.threads());
+    const Schedule schedule = dynamic_schedule(stage, specialised_schedule(stage, specialised),
+                                               frame_.variation(), block_.threads());
     Iteration iteration = tile.enter(stage);
-    const StageIndices indices = indices_in(shared_, stage, [&](Value tensor, const SharedBuffer&) {
-      return tile.origin_of(tensor.getDefiningOp<ir::StageOp>(), iteration,
-                            /*grain=*/abi::vector_bytes);
-    });
+    const StageIndices indices =
+        indices_in(shared_, stage, [&](Value tensor, const SharedScratch&) {
+          return tile.origin_of(tensor.getDefiningOp<ir::StageOp>(), iteration,
+                                /*grain=*/abi::vector_bytes);
+        });
     const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
-    emit_open_stage(context(), stage, indices, schedule, iteration, loops);
+    emit_dynamic_stage(context(), stage, indices, schedule, iteration, loops);
   }
 
   BulkCopy bulk_copy_of(Value tensor, const Tile& tile) {
-    const SharedBuffer& buffer = shared_.buffers[tensor];
-    return {.buffer = buffer,
+    const SharedScratch& scratch = shared_.tensors[tensor];
+    return {.scratch = scratch,
             .map = maps_.at(tensor),
-            .origin = llvm::map_to_vector(buffer.bulk->origin,
+            .origin = llvm::map_to_vector(scratch.bulk->origin,
                                           [&](const IndexExpr& at) { return tile.evaluate(at); })};
   }
 
   void emit_bulk_stores(const Tile& tile) {
     llvm::SmallVector<BulkCopy> copies;
-    for (const Value tensor : shared_.buffers.keys()) {
+    for (const Value tensor : shared_.tensors.keys()) {
       if (tensor.getDefiningOp<ir::DestinationOp>()) copies.push_back(bulk_copy_of(tensor, tile));
     }
     if (!copies.empty()) finish_with_bulk_stores(builder_, block_, copies);
@@ -229,7 +231,7 @@ class KernelEmitter {
   SharedLayout shared_;
   std::int64_t specialised_threads_;
   Block block_;
-  /// Of the shared buffers that bulk copies move.
+  /// Of the scratch tensors that bulk copies move.
   llvm::DenseMap<Value, Value> maps_;
 };
 
@@ -251,9 +253,9 @@ KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variati
   mlir::DialectRegistry nvvm;
   register_nvvm(nvvm);
   load_loop_dialects(context, std::move(nvvm));
-  if (should_open(kernel, variation, has_narrow_indices)) {
-    KernelLoops open = KernelEmitter(kernel, target, variation, context).emit();
-    if (open.interface.parameters.size() <= max_open_parameters) return open;
+  if (should_be_dynamic(kernel, variation, has_narrow_indices)) {
+    KernelLoops dynamic = KernelEmitter(kernel, target, variation, context).emit();
+    if (dynamic.interface.parameters.size() <= max_dynamic_parameters) return dynamic;
   }
   return KernelEmitter(kernel, target, {}, context).emit();
 }

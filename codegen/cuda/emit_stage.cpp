@@ -66,26 +66,26 @@ class StageEmitter final : BodyEmitter {
   }
 
   /// Takes the box a row at a time, so that little of the arithmetic on arguments is for each item.
-  void emit_open(Iteration iteration, llvm::ArrayRef<Loop> loops) {
-    const Worker worker = find_open_team(iteration);
+  void emit_dynamic(Iteration iteration, llvm::ArrayRef<Loop> loops) {
+    const Worker worker = find_dynamic_team(iteration);
     ir::Coordinates overlaps;
     for (const Loop& loop : loops) {
       if (loop.varies) overlaps.push_back(loop.end - 1 - loop.begin);
     }
     builder_.when(iteration.emit_condition(builder_, overlaps), [&] {
-      auto rows = open_runs_of(builder_, stage_, iteration, loops);
-      const OpenRun row = rows.pop_back_val();
+      auto rows = dynamic_runs_of(builder_, stage_, iteration, loops);
+      const DynamicRun row = rows.pop_back_val();
       const std::int64_t lanes = schedule_.lanes;
-      const std::int64_t depth = open_depth(*stage_.getBody(), lanes);
+      const std::int64_t depth = dynamic_depth(*stage_.getBody(), lanes);
       if (rows.empty())
-        return emit_positions(OpenSweep(builder_, row, worker, lanes, depth), iteration);
+        return emit_positions(DynamicSweep(builder_, row, worker, lanes, depth), iteration);
 
       std::int64_t row_count = 1;
-      for (const OpenRun& outer : rows) row_count *= outer.run.size;
+      for (const DynamicRun& outer : rows) row_count *= outer.run.size;
       const auto [in_row, of_rows] = worker.split(
           builder_, workers_in_a_row(worker.count, row_count, row.run.size / lanes, depth));
-      const OpenSweep down(builder_, rows, of_rows, /*lanes=*/1, /*depth=*/1);
-      const OpenSweep along(builder_, row, in_row, lanes, depth);
+      const DynamicSweep down(builder_, rows, of_rows, /*lanes=*/1, /*depth=*/1);
+      const DynamicSweep along(builder_, row, in_row, lanes, depth);
       emit_rounds(down, iteration, nullptr, [&](Value round, Value) {
         const Iteration in_a_row = down.enter(builder_, iteration, round, 0);
         builder_.when(schedule_.team_varies ? Value() : in_a_row.run_time_mask(),
@@ -105,7 +105,7 @@ class StageEmitter final : BodyEmitter {
   };
 
   /// Sets `member_`, and returns the team's place among the teams.
-  Worker find_open_team(Iteration& iteration) {
+  Worker find_dynamic_team(Iteration& iteration) {
     const Worker thread{block_.thread_id(), block_.threads()};
     if (!schedule_.team_varies) return thread;
     const auto [low, rest] = thread.split(builder_, schedule_.team.stride);
@@ -115,7 +115,7 @@ class StageEmitter final : BodyEmitter {
     return {mlir::arith::OrIOp::create(builder_, low.number, high.number), low.count * high.count};
   }
 
-  // These take a `Sweep` or an `OpenSweep`.
+  // These take a `Sweep` or an `DynamicSweep`.
 
   Value emit_rounds(const auto& sweep, const Iteration& outside, Value carried,
                     LaneBuilder::Step round) {
@@ -188,7 +188,7 @@ class StageEmitter final : BodyEmitter {
     const IndexExpr member = is_shared ? member_ : 0;
     Value total =
         team_varies || varies(fold, frame_.variation())
-            ? accumulate_open(fold, outside, {outside.emit(builder_, member), team.size}, lanes)
+            ? accumulate_dynamic(fold, outside, {outside.emit(builder_, member), team.size}, lanes)
             : accumulate_fixed(fold, outside,
                                {.lanes = lanes, .workers = team.size, .worker = member});
 
@@ -223,12 +223,12 @@ class StageEmitter final : BodyEmitter {
     return accumulate(fold, sweep, iteration);
   }
 
-  Value accumulate_open(ir::FoldOp fold, const Iteration& outside, Worker member,
-                        std::int64_t lanes) {
+  Value accumulate_dynamic(ir::FoldOp fold, const Iteration& outside, Worker member,
+                           std::int64_t lanes) {
     const Run& run = schedule_.fold_runs.at(fold);
-    const OpenRun terms{run, builder_.integer(0, 32), builder_.size(run.size, 32)};
-    const std::int64_t depth = open_depth(*fold.getBody(), lanes * outside.width());
-    return accumulate(fold, OpenSweep(builder_, terms, member, lanes, depth), outside);
+    const DynamicRun terms{run, builder_.integer(0, 32), builder_.size(run.size, 32)};
+    const std::int64_t depth = dynamic_depth(*fold.getBody(), lanes * outside.width());
+    return accumulate(fold, DynamicSweep(builder_, terms, member, lanes, depth), outside);
   }
 
   static void skip_padding(ir::FoldOp fold, Sweep& sweep, Iteration& iteration) {
@@ -282,10 +282,10 @@ void emit_stage(const StageContext& context, ir::StageOp stage, const StageIndic
   StageEmitter(context, stage, indices, schedule).emit(iteration, runs);
 }
 
-void emit_open_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
-                     const Schedule& schedule, const Iteration& iteration,
-                     llvm::ArrayRef<Loop> loops) {
-  StageEmitter(context, stage, indices, schedule).emit_open(iteration, loops);
+void emit_dynamic_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+                        const Schedule& schedule, const Iteration& iteration,
+                        llvm::ArrayRef<Loop> loops) {
+  StageEmitter(context, stage, indices, schedule).emit_dynamic(iteration, loops);
 }
 
 }  // namespace braze::codegen::cuda

@@ -16,9 +16,9 @@ struct StageContext {
 /// Emits one thread's share of one tile of `stage`, which covers `runs`.
 void emit_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
                 const Schedule& schedule, const Iteration& iteration, const Runs& runs);
-/// The same in an open kernel, where the tile covers `loops`.
-void emit_open_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
-                     const Schedule& schedule, const Iteration& iteration,
-                     llvm::ArrayRef<Loop> loops);
+/// The same in a dynamic kernel, where the tile covers `loops`.
+void emit_dynamic_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+                        const Schedule& schedule, const Iteration& iteration,
+                        llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cuda

@@ -35,8 +35,8 @@ double size_of(mlir::Block& body) {
 
 /// Of an access.
 bool is_in_shared_memory(mlir::Operation* op) {
-  if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) return ir::is_buffer(load.getSource());
-  return llvm::isa<ir::YieldOp>(op) && ir::is_buffer(op->getParentOp()->getResult(0));
+  if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) return ir::is_scratch(load.getSource());
+  return llvm::isa<ir::YieldOp>(op) && ir::is_scratch(op->getParentOp()->getResult(0));
 }
 
 Run run_of(ir::FoldOp fold, const StageIndices& indices) {
@@ -317,7 +317,7 @@ std::int64_t max_depth(mlir::Block& body, std::int64_t lanes) {
   body.walk([&](mlir::Operation* op) {
     has_loop |= llvm::isa<ir::FoldOp>(op);
     auto load = llvm::dyn_cast<ir::LoadOp>(op);
-    if (load && !ir::is_buffer(load.getSource()) && op->getBlock() == &body) {
+    if (load && !ir::is_scratch(load.getSource()) && op->getBlock() == &body) {
       // Narrower elements still take a register each.
       bytes += std::max<std::int64_t>(ir::element_bytes(load.getType()), 4) * lanes;
     }

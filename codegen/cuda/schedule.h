@@ -30,7 +30,7 @@ struct Schedule {
   }
 };
 
-/// For the whole kernel, whose buffers take `shared_bytes`.
+/// For the whole kernel, whose scratch takes `shared_bytes`.
 std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes);
 
 Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,

@@ -14,8 +14,8 @@ std::optional<unsigned> thread_axis(ir::StageOp stage) {
   return std::nullopt;
 }
 
-/// Whether some reader's threads step along `axis` of the buffer, and along none inside it. A fold
-/// can turn its threads whichever way suits it.
+/// Whether some reader's threads step along `axis` of the scratch tensor, and along none inside it.
+/// A fold can turn its threads whichever way suits it.
 bool is_read_along(ir::StageOp producer, std::int64_t axis) {
   return llvm::any_of(producer->getUsers(), [&](mlir::Operation* user) {
     auto load = llvm::cast<ir::LoadOp>(user);
@@ -34,15 +34,15 @@ class Planner {
 
   SharedLayout lay_out(ir::KernelOp kernel) && {
     for (auto stage : kernel.getOps<ir::StageOp>()) {
-      if (stage.getResult() && ir::is_buffer(stage.getResult())) add_buffer(stage);
+      if (stage.getResult() && ir::is_scratch(stage.getResult())) add_scratch(stage);
       for (auto store : stage.getOps<ir::StoreOp>()) {
         if (auto plan = may_copy_in_bulk() ? plan_bulk_store(store) : std::nullopt) {
           add(store.getDestination(), stage, std::move(plan));
         }
       }
     }
-    for (auto& [tensor, buffer] : layout_.buffers) {
-      if (buffer.bulk && ir::is_buffer(tensor)) buffer.barrier = take(sizeof(std::uint64_t));
+    for (auto& [tensor, scratch] : layout_.tensors) {
+      if (scratch.bulk && ir::is_scratch(tensor)) scratch.barrier = take(sizeof(std::uint64_t));
     }
     return std::move(layout_);
   }
@@ -50,11 +50,11 @@ class Planner {
  private:
   bool may_copy_in_bulk() const {
     const std::size_t maps = llvm::count_if(
-        layout_.buffers, [](const auto& entry) { return entry.second.bulk.has_value(); });
+        layout_.tensors, [](const auto& entry) { return entry.second.bulk.has_value(); });
     return bulk_ && maps < abi::max_tensor_maps;
   }
 
-  void add_buffer(ir::StageOp stage) {
+  void add_scratch(ir::StageOp stage) {
     const auto outer_axes =
         stage.getOrderAttr().asArrayRef().drop_back(stage.getShape().empty() ? 0 : 1);
     const bool is_transposed =
@@ -68,18 +68,18 @@ class Planner {
     const std::int64_t word = std::max<std::int64_t>(abi::bank_bytes / bytes, 1);
     const llvm::ArrayRef<std::int64_t> sizes =
         bulk ? llvm::ArrayRef(bulk->box.sizes) : *stage.getTile();
-    SharedBuffer& buffer = layout_.buffers[tensor];
-    buffer.origin = bulk ? bulk->box.origin : ir::Coordinates(*stage.getOrigin());
-    buffer.strides.resize(sizes.size());
+    SharedScratch& scratch = layout_.tensors[tensor];
+    scratch.origin = bulk ? bulk->box.origin : ir::Coordinates(*stage.getOrigin());
+    scratch.strides.resize(sizes.size());
     std::int64_t stride = 1;
     for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
       if (padded_ && !bulk && stride % (2 * word) == 0 && is_read_along(stage, axis))
         stride += word;
-      buffer.strides[axis] = stride;
+      scratch.strides[axis] = stride;
       stride *= sizes[axis];
     }
-    buffer.start = take(stride * bytes);
-    buffer.bulk = std::move(bulk);
+    scratch.start = take(stride * bytes);
+    scratch.bulk = std::move(bulk);
   }
 
   std::int64_t take(std::int64_t bytes) {
@@ -94,7 +94,7 @@ class Planner {
 
 }  // namespace
 
-SharedLayout lay_out_buffers(ir::KernelOp kernel, std::int64_t limit, bool bulk) {
+SharedLayout lay_out_scratch(ir::KernelOp kernel, std::int64_t limit, bool bulk) {
   for (const bool with_bulk : {bulk, false}) {
     SharedLayout layout = Planner(/*padded=*/true, with_bulk).lay_out(kernel);
     if (layout.bytes <= limit) return layout;

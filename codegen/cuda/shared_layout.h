@@ -1,4 +1,4 @@
-// Where a kernel's buffers lie in shared memory.
+// Where a kernel's scratch lies in shared memory.
 #pragma once
 
 #include <llvm/ADT/MapVector.h>
@@ -7,14 +7,14 @@
 
 namespace braze::codegen::cuda {
 
-struct SharedBuffer {
+struct SharedScratch {
   /// In bytes.
   std::int64_t start = 0;
   /// The position of the first element, given the tile's.
   ir::Coordinates origin;
   /// For each axis of the tensor, in elements.
   llvm::SmallVector<std::int64_t, 6> strides;
-  /// Set if a bulk copy fills or empties the buffer.
+  /// Set if a bulk copy fills or empties the tensor.
   std::optional<BulkPlan> bulk;
   /// Where the barrier is that a bulk load completes, in bytes.
   std::int64_t barrier = 0;
@@ -22,13 +22,13 @@ struct SharedBuffer {
 
 struct SharedLayout {
   /// By the tensor of a stage, or by a destination that is stored in bulk.
-  llvm::MapVector<mlir::Value, SharedBuffer> buffers;
+  llvm::MapVector<mlir::Value, SharedScratch> tensors;
   std::int64_t bytes = 0;
 };
 
-/// A buffer that is read across its rows gets a word of padding in each, so that a warp's reads
-/// fall in different banks. With `bulk`, others are moved by bulk copies. Both give way where the
-/// buffers would take over `limit` bytes.
-SharedLayout lay_out_buffers(ir::KernelOp kernel, std::int64_t limit, bool bulk);
+/// A scratch tensor that is read across its rows gets a word of padding in each, so that a warp's
+/// reads fall in different banks. With `bulk`, others are moved by bulk copies. Both give way where
+/// the scratch would take over `limit` bytes.
+SharedLayout lay_out_scratch(ir::KernelOp kernel, std::int64_t limit, bool bulk);
 
 }  // namespace braze::codegen::cuda

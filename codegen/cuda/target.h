@@ -43,8 +43,8 @@ struct Target {
   /// Whether to use the bulk tensor copy, which the chip then has.
   bool bulk_copies = false;
 
-  /// What stages' buffers may take. The rest is for aligning them, and for warps to exchange sums.
-  std::int64_t buffer_bytes() const { return chip.shared_bytes - (12 << 10); }
+  /// What stages' scratch may take. The rest is for aligning it, and for warps to exchange sums.
+  std::int64_t scratch_bytes() const { return chip.shared_bytes - (12 << 10); }
 };
 
 std::unique_ptr<llvm::TargetMachine> create_target_machine(const Chip& chip);

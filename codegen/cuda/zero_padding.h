@@ -1,8 +1,8 @@
-// Finds where a stage pads a buffer with zeros. A bulk copy fills what lies outside its tensor with
-// zeros, so such a read needs neither its clamps nor its test.
+// Finds where a stage pads a scratch tensor with zeros. A bulk copy fills what lies outside its
+// tensor with zeros, so such a read needs neither its clamps nor its test.
 //
-//   %0 = braze.load %buffer [max(d0 - 2, 0)]
-//   %1 = braze.holds [d0 - 2]                   =>   %2 = braze.load %buffer [d0 - 2]
+//   %0 = braze.load %scratch [max(d0 - 2, 0)]
+//   %1 = braze.holds [d0 - 2]                   =>   %2 = braze.load %scratch [d0 - 2]
 //   %2 = braze.where %1, %0, %zero
 #pragma once
 
@@ -16,7 +16,7 @@ struct PaddedRead {
   ir::WhereOp where;
   /// Without the clamps.
   ir::Coordinates at;
-  /// How far each of those is from the origin of the buffer's box, in any tile.
+  /// How far each of those is from the origin of the scratch tensor's box, in any tile.
   llvm::SmallVector<ir::Interval, 6> reach;
 };
 

@@ -12,46 +12,47 @@ namespace {
 
 template <class Op>
 Expr unary(const char* name, const Operand& x, Elements accepted = Op::accepted) {
-  Call call(name, x);
-  const auto [values, weak] = call.unify({&x}, accepted);
-  return call.finish(call.apply<Op>(values[0]), weak);
+  GraphBuilder builder(name, x);
+  const auto [values, weak] = builder.unify({&x}, accepted);
+  return builder.finish(builder.apply<Op>(values[0]), weak);
 }
 
 template <class Op>
 Expr binary(const char* name, const Operand& a, const Operand& b,
             Elements accepted = Op::accepted) {
-  Call call(name, a, b);
-  const auto [values, weak] = call.unify({&a, &b}, accepted);
-  return call.finish(call.apply<Op>(values[0], values[1]), weak);
+  GraphBuilder builder(name, a, b);
+  const auto [values, weak] = builder.unify({&a, &b}, accepted);
+  return builder.finish(builder.apply<Op>(values[0], values[1]), weak);
 }
 
 template <class Op>
 Expr rounding(const char* name, const Operand& x) {
-  Call call(name, x);
-  const auto [values, weak] = call.unify({&x}, Elements::numbers);
-  return call.finish(element_of(values[0]).isFloat() ? call.apply<Op>(values[0]) : values[0], weak);
+  GraphBuilder builder(name, x);
+  const auto [values, weak] = builder.unify({&x}, Elements::numbers);
+  return builder.finish(element_of(values[0]).isFloat() ? builder.apply<Op>(values[0]) : values[0],
+                        weak);
 }
 
 }  // namespace
 
 Expr cast(const Operand& x, DType dtype) {
-  Call call("cast", x);
-  const Value value = call.tensor(x);
-  const mlir::Type element = call.type(dtype);
-  if (!ir::is_half(element)) return call.finish(call.cast(value, element));
-  return call.finish(
-      ir::CastOp::create(call, mlir::RankedTensorType::get(shape_of(value), element), value));
+  GraphBuilder builder("cast", x);
+  const Value value = builder.tensor(x);
+  const mlir::Type element = builder.type(dtype);
+  if (!ir::is_half(element)) return builder.finish(builder.cast(value, element));
+  return builder.finish(
+      ir::CastOp::create(builder, mlir::RankedTensorType::get(shape_of(value), element), value));
 }
 
 Expr where(const Operand& condition, const Operand& a, const Operand& b) {
-  Call call("where", condition, a, b);
-  const bool is_weak = Call::is_weak(condition);
-  const Value test = is_weak ? call.convert(condition, call.getI1Type())
-                             : call.tensor(condition, Elements::booleans);
+  GraphBuilder builder("where", condition, a, b);
+  const bool is_weak = GraphBuilder::is_weak(condition);
+  const Value test = is_weak ? builder.convert(condition, builder.getI1Type())
+                             : builder.tensor(condition, Elements::booleans);
   const auto [values, weak] =
-      call.unify({&a, &b}, Elements::any, is_weak ? DType::f64 : DType::f32);
-  call.check(ir::broadcast_shape({test, values[0], values[1]}));
-  return call.finish(call.apply<ir::WhereOp>(test, values[0], values[1]), weak && is_weak);
+      builder.unify({&a, &b}, Elements::any, is_weak ? DType::f64 : DType::f32);
+  builder.check(ir::broadcast_shape({test, values[0], values[1]}));
+  return builder.finish(builder.apply<ir::WhereOp>(test, values[0], values[1]), weak && is_weak);
 }
 
 Expr pow(const Operand& base, const Operand& exponent) {
@@ -59,26 +60,26 @@ Expr pow(const Operand& base, const Operand& exponent) {
 }
 
 Expr clip(const Operand& x, const Operand& low, const Operand& high) {
-  Call call("clip", x, low, high);
-  const auto [values, weak] = call.unify({&x, &low, &high}, Elements::any);
-  return call.finish(call.apply<ir::ClipOp>(values[0], values[1], values[2]), weak);
+  GraphBuilder builder("clip", x, low, high);
+  const auto [values, weak] = builder.unify({&x, &low, &high}, Elements::any);
+  return builder.finish(builder.apply<ir::ClipOp>(values[0], values[1], values[2]), weak);
 }
 
 Expr is_nan(const Operand& x) {
-  Call call("is_nan", x);
-  const Value value = call.tensor(x);
-  return call.finish(call.apply<ir::NotEqualOp>(value, value), Call::is_weak(x));
+  GraphBuilder builder("is_nan", x);
+  const Value value = builder.tensor(x);
+  return builder.finish(builder.apply<ir::NotEqualOp>(value, value), GraphBuilder::is_weak(x));
 }
 
 Expr is_inf(const Operand& x) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  Call call("is_inf", x);
-  const Value value = call.tensor(x);
-  const Value result =
-      element_of(value).isFloat()
-          ? call.apply<ir::EqualOp>(call.apply<ir::AbsOp>(value), call.number(infinity, value))
-          : call.constant(false, DType::boolean, shape_of(value));
-  return call.finish(result, Call::is_weak(x));
+  GraphBuilder builder("is_inf", x);
+  const Value value = builder.tensor(x);
+  const Value result = element_of(value).isFloat()
+                           ? builder.apply<ir::EqualOp>(builder.apply<ir::AbsOp>(value),
+                                                        builder.number(infinity, value))
+                           : builder.constant(false, DType::boolean, shape_of(value));
+  return builder.finish(result, GraphBuilder::is_weak(x));
 }
 
 Expr negate(const Operand& x) { return unary<ir::NegOp>("negate", x); }

@@ -11,11 +11,12 @@ namespace {
 /// Reads along one axis of a tensor, and deals with the positions outside it as the options say.
 class AxisReader {
  public:
-  AxisReader(Call& call, const Operand& x, std::int64_t axis, const GatherOptions& options)
-      : source(call.tensor(x)),
-        axis(call.axis(axis, source)),
+  AxisReader(GraphBuilder& builder, const Operand& x, std::int64_t axis,
+             const GatherOptions& options)
+      : source(builder.tensor(x)),
+        axis(builder.axis(axis, source)),
         length(shape_of(source)[this->axis]),
-        call_(call),
+        call_(builder),
         options_(options) {}
 
   /// Counts the negative ones from the end of the axis.
@@ -63,24 +64,24 @@ class AxisReader {
   const std::int64_t length;
 
  private:
-  Call& call_;
+  GraphBuilder& call_;
   const GatherOptions& options_;
 };
 
 /// Appends `count` axes of length 1, so that `x` broadcasts against the axes before those.
-Value align(Call& call, Value x, std::int64_t count) {
+Value align(GraphBuilder& builder, Value x, std::int64_t count) {
   if (count == 0 || rank_of(x) == 0) return x;
   Extents shape(shape_of(x));
   shape.append(count, 1);
-  return call.reshape(x, shape);
+  return builder.reshape(x, shape);
 }
 
 }  // namespace
 
 Expr gather(const Operand& x, const Operand& indices, std::int64_t axis,
             const GatherOptions& options) {
-  Call call("gather", x);
-  AxisReader reader(call, x, axis, options);
+  GraphBuilder builder("gather", x);
+  AxisReader reader(builder, x, axis, options);
   const Value positions = reader.positions(indices);
   const auto before = shape_of(reader.source).take_front(reader.axis);
   const auto after = shape_of(reader.source).drop_front(reader.axis + 1);
@@ -91,46 +92,46 @@ Expr gather(const Operand& x, const Operand& indices, std::int64_t axis,
   ir::Coordinates map = ir::identity_coordinates(before.size());
   map.push_back(IndexExpr::variable(shape.size()));
   map.append(ir::identity_coordinates(after.size(), shape.size() - after.size()));
-  return call.finish(reader.read(shape, map, align(call, positions, std::ssize(after))));
+  return builder.finish(reader.read(shape, map, align(builder, positions, std::ssize(after))));
 }
 
 Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis,
                      const GatherOptions& options) {
-  Call call("take_along_axis", x);
-  AxisReader reader(call, x, axis, options);
+  GraphBuilder builder("take_along_axis", x);
+  AxisReader reader(builder, x, axis, options);
   const Value positions = reader.positions(indices);
   const auto from = shape_of(reader.source);
   Extents others(from);
   others[reader.axis] = 1;
   const auto shape = llvm::expectedToOptional(ir::broadcast_shape(others, shape_of(positions)));
   if (rank_of(positions) != std::ssize(from) || !shape) {
-    call.fail(
+    builder.fail(
         "indices of shape {} do not suit shape {}; expected the same rank, and extents that "
         "broadcast except along axis {}",
         ir::describe(shape_of(positions)), ir::describe(from), reader.axis);
   }
   ir::Coordinates map = ir::broadcast_map(from, from.size());
   map[reader.axis] = IndexExpr::variable(from.size());
-  return call.finish(reader.read(*shape, map, positions));
+  return builder.finish(reader.read(*shape, map, positions));
 }
 
 Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, std::int64_t length,
                    const GatherOptions& options) {
-  Call call("dynamic_slice", x);
-  AxisReader reader(call, x, axis, options);
+  GraphBuilder builder("dynamic_slice", x);
+  AxisReader reader(builder, x, axis, options);
   Extents shape(shape_of(reader.source));
   const bool faults = options.out_of_range == OutOfRange::error;
   if (length < 0 || (faults && length > reader.length)) {
-    call.fail("length {} does not fit axis {} of shape {}; expected 0 to {}", length, reader.axis,
-              ir::describe(shape), reader.length);
+    builder.fail("length {} does not fit axis {} of shape {}; expected 0 to {}", length,
+                 reader.axis, ir::describe(shape), reader.length);
   }
   shape[reader.axis] = length;
-  call.check(ir::check_size(shape));
+  builder.check(ir::check_size(shape));
   Value first = reader.positions(start);
   if (ir::element_count(shape_of(first)) != 1) {
-    call.fail("the start has shape {}; expected one element", ir::describe(shape_of(first)));
+    builder.fail("the start has shape {}; expected one element", ir::describe(shape_of(first)));
   }
-  first = call.reshape(first, {});
+  first = builder.reshape(first, {});
 
   // The start is the only index that is data, so the elements are read as a run.
   ir::Coordinates map = ir::identity_coordinates(shape.size());
@@ -141,17 +142,18 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
     const std::string fault = fmt::format(
         "a slice of {} leaves axis {} of shape {}; expected a start of 0 to {}, or {} to {}",
         length, reader.axis, ir::describe(shape_of(reader.source)), last, -reader.length, -length);
-    return call.finish(reader.read(shape, map, first, last + 1, {}, fault));
+    return builder.finish(reader.read(shape, map, first, last + 1, {}, fault));
   }
 
   // A slice that starts further out than its own length, or past the end, is all outside.
-  first = call.apply<ir::ClipOp>(first, call.integer(-length), call.integer(reader.length));
+  first =
+      builder.apply<ir::ClipOp>(first, builder.integer(-length), builder.integer(reader.length));
   coordinate = ir::clamp(coordinate - length, 0, reader.length - 1);
-  const Value steps =
-      align(call, call.iota(length, IndexExpr::variable(0)), std::ssize(shape) - 1 - reader.axis);
-  return call.finish(reader.read(shape, map, call.apply<ir::AddOp>(first, call.integer(length)),
-                                 reader.length + length + 1, call.apply<ir::AddOp>(first, steps),
-                                 ""));
+  const Value steps = align(builder, builder.iota(length, IndexExpr::variable(0)),
+                            std::ssize(shape) - 1 - reader.axis);
+  return builder.finish(
+      reader.read(shape, map, builder.apply<ir::AddOp>(first, builder.integer(length)),
+                  reader.length + length + 1, builder.apply<ir::AddOp>(first, steps), ""));
 }
 
 }  // namespace braze

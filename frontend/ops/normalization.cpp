@@ -10,43 +10,43 @@ using ir::Combiner;
 namespace {
 
 /// `1 / sqrt(variance + epsilon)`.
-Value inverse_deviation(Call& call, Value variance, const NormOptions& options) {
-  const Value epsilon = parameter(call, "epsilon", options.epsilon, variance);
-  return call.apply<ir::RsqrtOp>(call.apply<ir::AddOp>(variance, epsilon));
+Value inverse_deviation(GraphBuilder& builder, Value variance, const NormOptions& options) {
+  const Value epsilon = parameter(builder, "epsilon", options.epsilon, variance);
+  return builder.apply<ir::RsqrtOp>(builder.apply<ir::AddOp>(variance, epsilon));
 }
 
-Value divide_by_rms(Call& call, Value x, llvm::ArrayRef<std::int64_t> axes,
+Value divide_by_rms(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> axes,
                     const NormOptions& options) {
-  const Value mean_square = call.mean(call.apply<ir::MulOp>(x, x), axes);
-  return call.apply<ir::MulOp>(x, inverse_deviation(call, mean_square, options));
+  const Value mean_square = builder.mean(builder.apply<ir::MulOp>(x, x), axes);
+  return builder.apply<ir::MulOp>(x, inverse_deviation(builder, mean_square, options));
 }
 
-Value standardize(Call& call, Value x, llvm::ArrayRef<std::int64_t> axes,
+Value standardize(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> axes,
                   const NormOptions& options) {
-  return divide_by_rms(call, call.apply<ir::SubOp>(x, call.mean(x, axes)), axes, options);
+  return divide_by_rms(builder, builder.apply<ir::SubOp>(x, builder.mean(x, axes)), axes, options);
 }
 
 /// Applies the scale and bias to `y`, the normalised `x`. `place` makes each broadcast against it.
-Expr finish_norm(Call& call, Value x, Value y, const NormOptions& options,
+Expr finish_norm(GraphBuilder& builder, Value x, Value y, const NormOptions& options,
                  const std::function<Value(const Expr&, const char*)>& place) {
-  if (options.scale) y = call.apply<ir::MulOp>(y, place(*options.scale, "the scale"));
-  if (options.bias) y = call.apply<ir::AddOp>(y, place(*options.bias, "the bias"));
-  return call.finish(call.carry(y, element_of(x)));
+  if (options.scale) y = builder.apply<ir::MulOp>(y, place(*options.scale, "the scale"));
+  if (options.bias) y = builder.apply<ir::AddOp>(y, place(*options.bias, "the bias"));
+  return builder.finish(builder.carry(y, element_of(x)));
 }
 
-Expr finish_layer_norm(Call& call, Value x, Value y, const NormOptions& options) {
-  return finish_norm(call, x, y, options, [&](const Expr& given, const char* /*role*/) {
-    const Value value = call.convert(given, element_of(x));
-    call.check(ir::check_broadcast(shape_of(value), shape_of(x)));
-    return call.widen(value);
+Expr finish_layer_norm(GraphBuilder& builder, Value x, Value y, const NormOptions& options) {
+  return finish_norm(builder, x, y, options, [&](const Expr& given, const char* /*role*/) {
+    const Value value = builder.convert(given, element_of(x));
+    builder.check(ir::check_broadcast(shape_of(value), shape_of(x)));
+    return builder.widen(value);
   });
 }
 
 /// A normalisation of `[N, C, ...]` or `[N, ..., C]`, whose parameters are for each channel.
-class ChannelNorm : public Call {
+class ChannelNorm : public GraphBuilder {
  public:
   ChannelNorm(const char* name, const Operand& operand, const NormOptions& options)
-      : Call(name, operand),
+      : GraphBuilder(name, operand),
         x(tensor(operand, Elements::floats)),
         channel_axis(options.channels_last ? rank_of(x) - 1 : 1) {
     if (rank_of(x) < 2) {

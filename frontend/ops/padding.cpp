@@ -8,16 +8,17 @@ using namespace frontend;
 
 Expr pad(const Operand& x, const PerAxis& begin, const PerAxis& end, const PadOptions& options) {
   static_assert(static_cast<int>(PadMode::wrap) == static_cast<int>(ir::PadMode::wrap));
-  Call call("pad", x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder("pad", x);
+  const Value value = builder.tensor(x);
   const auto mode = static_cast<ir::PadMode>(options.mode);
   const Extents shape =
-      call.check(ir::padded_shape(shape_of(value), mode, as_array(begin), as_array(end)));
+      builder.check(ir::padded_shape(shape_of(value), mode, as_array(begin), as_array(end)));
   const Value fill = mode == ir::PadMode::constant
-                         ? call.single(options.value, element_of(value), "the value")
+                         ? builder.single(options.value, element_of(value), "the value")
                          : nullptr;
-  return call.finish(ir::PadOp::create(call, mlir::RankedTensorType::get(shape, element_of(value)),
-                                       mode, value, as_array(begin), as_array(end), fill));
+  return builder.finish(ir::PadOp::create(builder,
+                                          mlir::RankedTensorType::get(shape, element_of(value)),
+                                          mode, value, as_array(begin), as_array(end), fill));
 }
 
 }  // namespace braze

@@ -18,7 +18,7 @@ ir::AutoPad to_ir(AutoPad mode) {
 
 /// `parameters` are the operation's own, after those that all pools have.
 template <class Op, class... Parameters>
-Value pool(Call& call, Value x, mlir::Type element, const PoolOptions& options,
+Value pool(GraphBuilder& builder, Value x, mlir::Type element, const PoolOptions& options,
            const Parameters&... parameters) {
   const ir::PoolWindows windows = {.kernel = as_array(options.kernel),
                                    .strides = as_array(options.strides),
@@ -28,38 +28,38 @@ Value pool(Call& call, Value x, mlir::Type element, const PoolOptions& options,
                                    .end = as_array(options.padding.end),
                                    .ceil_mode = options.ceil_mode,
                                    .channels_last = options.channels_last};
-  const Extents shape = call.check(ir::pool_geometry(shape_of(x), windows)).result;
+  const Extents shape = builder.check(ir::pool_geometry(shape_of(x), windows)).result;
   const auto list = [&](llvm::ArrayRef<std::int64_t> values) {
-    return values.empty() ? nullptr : call.getDenseI64ArrayAttr(values);
+    return values.empty() ? nullptr : builder.getDenseI64ArrayAttr(values);
   };
-  return Op::create(call, mlir::RankedTensorType::get(shape, element), x, windows.kernel,
+  return Op::create(builder, mlir::RankedTensorType::get(shape, element), x, windows.kernel,
                     list(windows.strides), list(windows.dilations), windows.padding,
                     list(windows.begin), list(windows.end), windows.ceil_mode,
                     windows.channels_last, parameters...);
 }
 
-Extents spatial_axes(Call& call, Value x, const ChannelOptions& options) {
+Extents spatial_axes(GraphBuilder& builder, Value x, const ChannelOptions& options) {
   if (rank_of(x) < 2) {
-    call.fail("shape {} has no batch and channel axes; expected a rank of at least 2",
-              ir::describe(shape_of(x)));
+    builder.fail("shape {} has no batch and channel axes; expected a rank of at least 2",
+                 ir::describe(shape_of(x)));
   }
   const std::int64_t first = options.channels_last ? 1 : 2;
   return llvm::to_vector(llvm::seq(first, first + rank_of(x) - 2));
 }
 
 /// Combines the windows along each axis in turn, and appends their lengths to `counts`.
-Value combine_adaptive(Call& call, ir::Combiner combiner, Value x, const PerAxis& size,
+Value combine_adaptive(GraphBuilder& builder, ir::Combiner combiner, Value x, const PerAxis& size,
                        const ChannelOptions& options, ir::Coordinates& counts) {
   const unsigned first =
-      call.check(ir::first_pooled_axis(shape_of(x), size.size(), options.channels_last));
-  call.check(ir::check_size(as_array(size)));
+      builder.check(ir::first_pooled_axis(shape_of(x), size.size(), options.channels_last));
+  builder.check(ir::check_size(as_array(size)));
   const std::int64_t rank = rank_of(x);
   for (const auto [i, outputs] : llvm::enumerate(size)) {
     const unsigned axis = first + i;
     const std::int64_t length = shape_of(x)[axis];
     if (length == 0 && outputs > 0) {
-      call.fail("axis {} of shape {} is empty, so its windows would be", axis,
-                ir::describe(shape_of(x)));
+      builder.fail("axis {} of shape {} is empty, so its windows would be", axis,
+                   ir::describe(shape_of(x)));
     }
     // Windows repeat: `n` inputs to every `m` outputs.
     const std::int64_t period = std::max<std::int64_t>(std::gcd(length, outputs), 1);
@@ -83,9 +83,9 @@ Value combine_adaptive(Call& call, ir::Combiner combiner, Value x, const PerAxis
       map[axis] = min(tap, stop - 1);
     } else {
       map[axis] = tap + (max(tap - stop + 1, 0) * length);
-      fill = call.identity(combiner, x);
+      fill = builder.identity(combiner, x);
     }
-    x = call.reduce(combiner, call.view(x, shape, map, fill), rank);
+    x = builder.reduce(combiner, builder.view(x, shape, map, fill), rank);
   }
   return x;
 }
@@ -101,60 +101,63 @@ AutoPad parse_auto_pad(std::string_view word) {
 std::string_view to_string(AutoPad mode) { return ir::stringifyAutoPad(to_ir(mode)); }
 
 Expr max_pool(const Operand& x, const PoolOptions& options) {
-  Call call("max_pool", x);
-  const Value value = call.tensor(x);
-  return call.finish(pool<ir::MaxPoolOp>(call, value, element_of(value), options));
+  GraphBuilder builder("max_pool", x);
+  const Value value = builder.tensor(x);
+  return builder.finish(pool<ir::MaxPoolOp>(builder, value, element_of(value), options));
 }
 
 PoolResult max_pool_with_indices(const Operand& x, const PoolOptions& options) {
-  Call call("max_pool_with_indices", x);
-  const Value value = call.tensor(x);
-  return {call.finish(pool<ir::MaxPoolOp>(call, value, element_of(value), options)),
-          call.finish(pool<ir::MaxPoolIndicesOp>(call, value, call.getI64Type(), options))};
+  GraphBuilder builder("max_pool_with_indices", x);
+  const Value value = builder.tensor(x);
+  return {
+      builder.finish(pool<ir::MaxPoolOp>(builder, value, element_of(value), options)),
+      builder.finish(pool<ir::MaxPoolIndicesOp>(builder, value, builder.getI64Type(), options))};
 }
 
 Expr avg_pool(const Operand& x, const PoolOptions& options) {
-  Call call("avg_pool", x);
-  const Value value = call.tensor(x, Elements::numbers);
-  return call.finish(
-      pool<ir::AvgPoolOp>(call, value, element_of(value), options, options.count_include_pad));
+  GraphBuilder builder("avg_pool", x);
+  const Value value = builder.tensor(x, Elements::numbers);
+  return builder.finish(
+      pool<ir::AvgPoolOp>(builder, value, element_of(value), options, options.count_include_pad));
 }
 
 Expr lp_pool(const Operand& x, double p, const PoolOptions& options) {
-  Call call("lp_pool", x);
-  const Value value = call.tensor(x, Elements::floats);
-  call.check(ir::check_power(p));
-  return call.finish(pool<ir::LpPoolOp>(call, value, element_of(value), options, llvm::APFloat(p)));
+  GraphBuilder builder("lp_pool", x);
+  const Value value = builder.tensor(x, Elements::floats);
+  builder.check(ir::check_power(p));
+  return builder.finish(
+      pool<ir::LpPoolOp>(builder, value, element_of(value), options, llvm::APFloat(p)));
 }
 
 Expr global_max_pool(const Operand& x, const ChannelOptions& options) {
-  Call call("global_max_pool", x);
-  const Value value = call.tensor(x);
-  const Extents axes = spatial_axes(call, value, options);
-  return call.finish(call.reduce_in_place(ir::Combiner::max, value, axes));
+  GraphBuilder builder("global_max_pool", x);
+  const Value value = builder.tensor(x);
+  const Extents axes = spatial_axes(builder, value, options);
+  return builder.finish(builder.reduce_in_place(ir::Combiner::max, value, axes));
 }
 
 Expr global_avg_pool(const Operand& x, const ChannelOptions& options) {
-  Call call("global_avg_pool", x);
-  const Value value = call.tensor(x, Elements::numbers);
-  const Value mean = call.mean(call.widen_for_mean(value), spatial_axes(call, value, options));
-  return call.finish(call.narrow_mean(mean, element_of(value)));
+  GraphBuilder builder("global_avg_pool", x);
+  const Value value = builder.tensor(x, Elements::numbers);
+  const Value mean =
+      builder.mean(builder.widen_for_mean(value), spatial_axes(builder, value, options));
+  return builder.finish(builder.narrow_mean(mean, element_of(value)));
 }
 
 Expr adaptive_max_pool(const Operand& x, const PerAxis& size, const ChannelOptions& options) {
-  Call call("adaptive_max_pool", x);
+  GraphBuilder builder("adaptive_max_pool", x);
   ir::Coordinates counts;
-  return call.finish(
-      combine_adaptive(call, ir::Combiner::max, call.tensor(x), size, options, counts));
+  return builder.finish(
+      combine_adaptive(builder, ir::Combiner::max, builder.tensor(x), size, options, counts));
 }
 
 Expr adaptive_avg_pool(const Operand& x, const PerAxis& size, const ChannelOptions& options) {
-  Call call("adaptive_avg_pool", x);
-  const Value value = call.tensor(x, Elements::numbers);
+  GraphBuilder builder("adaptive_avg_pool", x);
+  const Value value = builder.tensor(x, Elements::numbers);
   ir::Coordinates counts;
-  const Value sum =
-      combine_adaptive(call, ir::Combiner::sum, call.widen_for_mean(value), size, options, counts);
-  return call.finish(call.narrow_mean(call.average(sum, counts), element_of(value)));
+  const Value sum = combine_adaptive(builder, ir::Combiner::sum, builder.widen_for_mean(value),
+                                     size, options, counts);
+  return builder.finish(builder.narrow_mean(builder.average(sum, counts), element_of(value)));
 }
 
 }  // namespace braze

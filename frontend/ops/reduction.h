@@ -10,10 +10,12 @@
 namespace braze::frontend {
 
 /// A call that works along some axes of one tensor. Its statistics keep those axes, with length 1.
-class Reduction : public Call {
+class Reduction : public GraphBuilder {
  public:
   Reduction(const char* name, const Operand& operand, Elements accepted, const Axes& over)
-      : Call(name, operand), x(tensor(operand, accepted)), axes(Call::axes(over, x)) {}
+      : GraphBuilder(name, operand),
+        x(tensor(operand, accepted)),
+        axes(GraphBuilder::axes(over, x)) {}
 
   Value combine(ir::Combiner combiner, Value values) {
     return reduce_in_place(combiner, values, axes);
@@ -59,7 +61,7 @@ class Reduction : public Call {
   }
 
   Value mean(Value values, Value mask) {
-    if (!mask) return Call::mean(values, axes);
+    if (!mask) return GraphBuilder::mean(values, axes);
     const Value divisor = apply<ir::MaximumOp>(count(mask, values), number(1, values));
     return apply<ir::DivOp>(sum(masked(mask, values, 0)), divisor);
   }
@@ -76,11 +78,11 @@ class Reduction : public Call {
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A number in the type of `x`, for a parameter that must be finite and not negative.
-inline Value parameter(Call& call, const char* name, double value, Value x) {
+inline Value parameter(GraphBuilder& builder, const char* name, double value, Value x) {
   if (!(value >= 0 && std::isfinite(value))) {
-    call.fail("{} is {}; expected a finite number that is not negative", name, value);
+    builder.fail("{} is {}; expected a finite number that is not negative", name, value);
   }
-  return call.number(value, x);
+  return builder.number(value, x);
 }
 
 }  // namespace braze::frontend

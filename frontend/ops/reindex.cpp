@@ -14,7 +14,7 @@ struct frontend::IndexNode {
   /// A bound on its absolute value, and on each of its coefficients.
   std::uint64_t magnitude = 0;
   /// The call of a map whose coordinates it uses. Null for a constant.
-  std::shared_ptr<const char* const> call;
+  std::shared_ptr<const char* const> builder;
 
   static const IndexNode& of(const Index& index) {
     static const IndexNode moved_from;
@@ -47,14 +47,14 @@ struct frontend::IndexNode {
   static ir::Coordinates trace(const char* name, const Operand& x, const IndexMap& map,
                                const Shape& shape) {
     if (map.arity_ >= 0 && map.arity_ != shape.rank()) {
-      Call(name, x).fail("the map takes {} coordinates, but shape {} has {}", map.arity_, shape,
-                         shape.rank());
+      GraphBuilder(name, x).fail("the map takes {} coordinates, but shape {} has {}", map.arity_,
+                                 shape, shape.rank());
     }
-    const IndexNode scope{.call = std::make_shared<const char* const>(name)};
+    const IndexNode scope{.builder = std::make_shared<const char* const>(name)};
     Indices at;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       const std::uint64_t bound = std::max<std::int64_t>(shape[axis] - 1, 1);
-      at.push_back(make({IndexExpr::variable(axis), bound, scope.call}));
+      at.push_back(make({IndexExpr::variable(axis), bound, scope.builder}));
     }
     ir::Coordinates result;
     for (const Index& index : map.call_(at)) {
@@ -135,26 +135,27 @@ Index abs(const Index& a) { return either(node(a), node(a), abs(node(a).expr)); 
 
 Expr reindex(const Operand& x, const Shape& shape, const IndexMap& map, const Operand& fill) {
   const ir::Coordinates coordinates = IndexNode::trace("reindex", x, map, shape);
-  Call call("reindex", x);
-  const Value value = call.tensor(x);
-  return call.finish(call.view(value, as_array(shape), coordinates,
-                               call.single(fill, element_of(value), "the fill")));
+  GraphBuilder builder("reindex", x);
+  const Value value = builder.tensor(x);
+  return builder.finish(builder.view(value, as_array(shape), coordinates,
+                                     builder.single(fill, element_of(value), "the fill")));
 }
 
 Expr scatter(const Operand& x, const Shape& shape, const IndexMap& map) {
-  const Shape from = shape_of(Call("scatter", x).tensor(x));
+  const Shape from = shape_of(GraphBuilder("scatter", x).tensor(x));
   const ir::Coordinates coordinates = IndexNode::trace("scatter", x, map, from);
-  Call call("scatter", x);
-  const Value value = call.tensor(x);
-  call.check(ir::check_map(coordinates, as_array(from), shape.rank()));
+  GraphBuilder builder("scatter", x);
+  const Value value = builder.tensor(x);
+  builder.check(ir::check_map(coordinates, as_array(from), shape.rank()));
   if (!ir::is_one_to_one(coordinates, as_array(from))) {
-    call.fail(
+    builder.fail(
         "the map [{}] cannot be shown to be one-to-one over shape {}; two elements must never be "
         "written to one place",
         llvm::formatv("{0}", llvm::make_range(coordinates.begin(), coordinates.end())).str(), from);
   }
-  return call.finish(ir::ScatterOp::create(
-      call, mlir::RankedTensorType::get(as_array(shape), element_of(value)), value, coordinates));
+  return builder.finish(ir::ScatterOp::create(
+      builder, mlir::RankedTensorType::get(as_array(shape), element_of(value)), value,
+      coordinates));
 }
 
 }  // namespace braze

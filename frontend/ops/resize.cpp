@@ -117,16 +117,16 @@ class Positions {
 
 /// A constant that broadcasts against `x`, with `values` along `axis`.
 template <class T>
-Value table(Call& call, const std::vector<T>& values, Value x, unsigned axis) {
+Value table(GraphBuilder& builder, const std::vector<T>& values, Value x, unsigned axis) {
   Extents shape(rank_of(x) - axis, 1);
   shape[0] = std::ssize(values);
-  return call.constant(View(values, Shape(shape)));
+  return builder.constant(View(values, Shape(shape)));
 }
 
-Value sample(Call& call, Value x, unsigned axis, const Positions& positions,
+Value sample(GraphBuilder& builder, Value x, unsigned axis, const Positions& positions,
              NearestRounding rounding) {
   if (const auto at = positions.formula(IndexExpr::variable(axis), rounding)) {
-    return call.reindex_axis(x, axis, positions.outputs(), *at);
+    return builder.reindex_axis(x, axis, positions.outputs(), *at);
   }
   std::vector<std::int64_t> sources(positions.outputs());
   for (auto [i, source] : llvm::enumerate(sources)) source = positions.source(i, rounding);
@@ -134,14 +134,15 @@ Value sample(Call& call, Value x, unsigned axis, const Positions& positions,
   shape[axis] = positions.outputs();
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   map[axis] = IndexExpr::variable(shape.size());
-  return ir::GatherOp::create(call, mlir::RankedTensorType::get(shape, element_of(x)), x, map,
-                              table(call, sources, x, axis), positions.inputs(), /*fault=*/nullptr);
+  return ir::GatherOp::create(builder, mlir::RankedTensorType::get(shape, element_of(x)), x, map,
+                              table(builder, sources, x, axis), positions.inputs(),
+                              /*fault=*/nullptr);
 }
 
 /// An output that falls on an input takes half of it twice, because a weight of 0 would make NaN of
 /// an infinity.
 template <class T>
-Value blend(Call& call, Value x, unsigned axis, const Positions& positions) {
+Value blend(GraphBuilder& builder, Value x, unsigned axis, const Positions& positions) {
   std::vector<T> below_weights;
   std::vector<T> above_weights;
   bool blends = false;
@@ -153,55 +154,56 @@ Value blend(Call& call, Value x, unsigned axis, const Positions& positions) {
     above_weights.push_back(static_cast<T>(fraction));
     blends = blends || is_between;
   }
-  const Value below = sample(call, x, axis, positions, NearestRounding::floor);
+  const Value below = sample(builder, x, axis, positions, NearestRounding::floor);
   if (!blends) return below;
-  const Value above = sample(call, x, axis, positions, NearestRounding::ceil);
-  const Value part = call.apply<ir::MulOp>(below, table(call, below_weights, x, axis));
-  return call.apply<ir::FmaOp>(above, table(call, above_weights, x, axis), part);
+  const Value above = sample(builder, x, axis, positions, NearestRounding::ceil);
+  const Value part = builder.apply<ir::MulOp>(below, table(builder, below_weights, x, axis));
+  return builder.apply<ir::FmaOp>(above, table(builder, above_weights, x, axis), part);
 }
 
-void check_scales(Call& call, const std::vector<double>& scales, std::size_t rank) {
+void check_scales(GraphBuilder& builder, const std::vector<double>& scales, std::size_t rank) {
   const auto is_valid = [](double scale) { return scale > 0 && std::isfinite(scale); };
   if (scales.empty() || (scales.size() == rank && std::ranges::all_of(scales, is_valid))) return;
-  call.fail("the scales are [{}]; expected none, or {} that are finite and positive",
-            fmt::join(scales, ", "), rank);
+  builder.fail("the scales are [{}]; expected none, or {} that are finite and positive",
+               fmt::join(scales, ", "), rank);
 }
 
 }  // namespace
 
 Expr resize(const Operand& x, const Shape& shape, const ResizeOptions& options) {
-  Call call("resize", x);
+  GraphBuilder builder("resize", x);
   const bool is_linear = options.mode == Interpolation::linear;
-  const Value source = call.tensor(x, is_linear ? Elements::floats : Elements::any);
+  const Value source = builder.tensor(x, is_linear ? Elements::floats : Elements::any);
   const Shape from = shape_of(source);
   if (from.rank() != shape.rank()) {
-    call.fail("cannot resize shape {} to {}; expected the same rank", from, shape);
+    builder.fail("cannot resize shape {} to {}; expected the same rank", from, shape);
   }
-  check_scales(call, options.scales, shape.rank());
+  check_scales(builder, options.scales, shape.rank());
   if (shape.elements() == 0) {
-    return call.finish(call.reindex(source, as_array(shape), ir::Coordinates(shape.rank())));
+    return builder.finish(builder.reindex(source, as_array(shape), ir::Coordinates(shape.rank())));
   }
-  if (from.elements() == 0) call.fail("cannot resize shape {}, which is empty, to {}", from, shape);
+  if (from.elements() == 0)
+    builder.fail("cannot resize shape {}, which is empty, to {}", from, shape);
 
-  Value result = is_linear ? call.widen(source) : source;
+  Value result = is_linear ? builder.widen(source) : source;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const double scale = options.scales.empty() ? 0 : options.scales[axis];
     if (from[axis] == shape[axis] && (scale == 0 || scale == 1)) continue;
     if (shape[axis] > length_limit) {
-      call.fail("axis {} of shape {} is past the limit of 2^24 for a resized axis", axis, shape);
+      builder.fail("axis {} of shape {} is past the limit of 2^24 for a resized axis", axis, shape);
     }
     Extents step(shape_of(result));
     step[axis] = shape[axis];
-    call.check(ir::check_size(step));
+    builder.check(ir::check_size(step));
     const Positions positions(from[axis], shape[axis], scale, options.coordinates);
     if (!is_linear) {
-      result = sample(call, result, axis, positions, options.rounding);
+      result = sample(builder, result, axis, positions, options.rounding);
     } else {
-      result = element_of(result).isF64() ? blend<double>(call, result, axis, positions)
-                                          : blend<float>(call, result, axis, positions);
+      result = element_of(result).isF64() ? blend<double>(builder, result, axis, positions)
+                                          : blend<float>(builder, result, axis, positions);
     }
   }
-  return call.finish(is_linear ? call.carry(result, element_of(source)) : result);
+  return builder.finish(is_linear ? builder.carry(result, element_of(source)) : result);
 }
 
 }  // namespace braze

@@ -17,20 +17,20 @@ std::int64_t times(std::int64_t a, std::int64_t b) {
 /// An extent as a divisor. Nothing is read through a map that would divide by 0.
 std::int64_t divisor(std::int64_t extent) { return std::max<std::int64_t>(extent, 1); }
 
-Value reorder(Call& call, Value x, llvm::ArrayRef<std::int64_t> order) {
+Value reorder(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> order) {
   Extents shape;
   ir::Coordinates map(order.size());
   for (const auto [position, axis] : llvm::enumerate(order)) {
     shape.push_back(shape_of(x)[axis]);
     map[axis] = IndexExpr::variable(position);
   }
-  return call.reindex(x, shape, map);
+  return builder.reindex(x, shape, map);
 }
 
-Value insert_axes(Call& call, Value x, llvm::ArrayRef<std::int64_t> ascending) {
+Value insert_axes(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> ascending) {
   Extents shape(shape_of(x));
   for (const std::int64_t axis : ascending) shape.insert(shape.begin() + axis, 1);
-  return call.reshape(x, shape);
+  return builder.reshape(x, shape);
 }
 
 Operand first_part(const char* name, const std::vector<Expr>& parts, std::source_location where) {
@@ -38,130 +38,131 @@ Operand first_part(const char* name, const std::vector<Expr>& parts, std::source
   return {parts[0], where};
 }
 
-Value join(Call& call, mlir::ValueRange parts, std::int64_t axis) {
-  const Extents shape = call.check(ir::concatenated_shape(parts, axis));
-  return ir::ConcatOp::create(call, mlir::RankedTensorType::get(shape, element_of(parts[0])), parts,
-                              axis);
+Value join(GraphBuilder& builder, mlir::ValueRange parts, std::int64_t axis) {
+  const Extents shape = builder.check(ir::concatenated_shape(parts, axis));
+  return ir::ConcatOp::create(builder, mlir::RankedTensorType::get(shape, element_of(parts[0])),
+                              parts, axis);
 }
 
 /// The axis of the channels, which the rows and columns follow.
-unsigned channel_axis(Call& call, Value x, std::int64_t block) {
+unsigned channel_axis(GraphBuilder& builder, Value x, std::int64_t block) {
   if (rank_of(x) < 3) {
-    call.fail("shape {} has no channels, rows and columns; expected a rank of at least 3",
-              ir::describe(shape_of(x)));
+    builder.fail("shape {} has no channels, rows and columns; expected a rank of at least 3",
+                 ir::describe(shape_of(x)));
   }
-  if (block < 1) call.fail("the block size is {}; expected a positive one", block);
+  if (block < 1) builder.fail("the block size is {}; expected a positive one", block);
   if (times(block, block) > ir::element_limit) {
-    call.fail("a block of {0} by {0} is past the limit of 2^46 elements", block);
+    builder.fail("a block of {0} by {0} is past the limit of 2^46 elements", block);
   }
   return rank_of(x) - 3;
 }
 
 template <class Comparison>
 Expr triangle(const char* name, const Operand& x, std::int64_t diagonal) {
-  Call call(name, x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder(name, x);
+  const Value value = builder.tensor(x);
   const auto shape = shape_of(value);
   if (shape.size() < 2) {
-    call.fail("shape {} has no rows and columns; expected a rank of at least 2",
-              ir::describe(shape));
+    builder.fail("shape {} has no rows and columns; expected a rank of at least 2",
+                 ir::describe(shape));
   }
   const ir::Coordinates at = ir::identity_coordinates(2);
   diagonal = std::clamp(diagonal, -shape.end()[-2], shape.back());
-  const Value distance = call.compact_iota(shape.take_back(2), at[1] - at[0] - diagonal);
-  const Value kept = call.apply<Comparison>(distance, call.number(0, distance));
-  return call.finish(call.apply<ir::WhereOp>(kept, value, call.number(0, value)));
+  const Value distance = builder.compact_iota(shape.take_back(2), at[1] - at[0] - diagonal);
+  const Value kept = builder.apply<Comparison>(distance, builder.number(0, distance));
+  return builder.finish(builder.apply<ir::WhereOp>(kept, value, builder.number(0, value)));
 }
 
 }  // namespace
 
 Expr reshape(const Operand& x, const PerAxis& shape) {
-  Call call("reshape", x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder("reshape", x);
+  const Value value = builder.tensor(x);
   const std::int64_t count = ir::element_count(shape_of(value));
   Extents result(as_array(shape));
   auto* const inferred = llvm::find(result, -1);
   if (inferred != result.end()) *inferred = 1;
   if (llvm::any_of(result, [](std::int64_t extent) { return extent < 0; })) {
-    call.fail("shape {} has a negative extent; only one may be -1", shape);
+    builder.fail("shape {} has a negative extent; only one may be -1", shape);
   }
-  call.check(ir::check_size(result));
+  builder.check(ir::check_size(result));
   if (inferred != result.end()) {
-    if (is_empty(result)) call.fail("the -1 in shape {} could be any extent; give it", shape);
+    if (is_empty(result)) builder.fail("the -1 in shape {} could be any extent; give it", shape);
     *inferred = count / ir::element_count(result);
   }
   if (ir::element_count(result) != count) {
-    call.fail("shape {} has {} elements, which cannot take shape {}", ir::describe(shape_of(value)),
-              count, shape);
+    builder.fail("shape {} has {} elements, which cannot take shape {}",
+                 ir::describe(shape_of(value)), count, shape);
   }
-  return call.finish(call.reshape(value, result));
+  return builder.finish(builder.reshape(value, result));
 }
 
 Expr flatten(const Operand& x, std::int64_t first, std::int64_t last) {
-  Call call("flatten", x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder("flatten", x);
+  const Value value = builder.tensor(x);
   const Extents from = rank_of(value) == 0 ? Extents{1} : Extents(shape_of(value));
-  const std::int64_t begin = call.check(ir::resolve_axis(first, std::ssize(from), from));
-  const std::int64_t end = call.check(ir::resolve_axis(last, std::ssize(from), from)) + 1;
+  const std::int64_t begin = builder.check(ir::resolve_axis(first, std::ssize(from), from));
+  const std::int64_t end = builder.check(ir::resolve_axis(last, std::ssize(from), from)) + 1;
   if (begin >= end) {
-    call.fail("axis {} comes after axis {} in shape {}; expected them in order", first, last,
-              ir::describe(from));
+    builder.fail("axis {} comes after axis {} in shape {}; expected them in order", first, last,
+                 ir::describe(from));
   }
   Extents shape(from.begin(), from.begin() + begin);
   shape.push_back(ir::element_count(llvm::ArrayRef(from).slice(begin, end - begin)));
   shape.append(from.begin() + end, from.end());
-  return call.finish(call.reshape(value, shape));
+  return builder.finish(builder.reshape(value, shape));
 }
 
 Expr squeeze(const Operand& x, const Axes& axes) {
-  Call call("squeeze", x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder("squeeze", x);
+  const Value value = builder.tensor(x);
   Extents dropped;
-  for (const std::int64_t axis : call.axes(axes, value)) {
+  for (const std::int64_t axis : builder.axes(axes, value)) {
     if (shape_of(value)[axis] == 1) {
       dropped.push_back(axis);
     } else if (!axes.is_all()) {
-      call.fail("axis {} of shape {} has length {}; expected 1", axis,
-                ir::describe(shape_of(value)), shape_of(value)[axis]);
+      builder.fail("axis {} of shape {} has length {}; expected 1", axis,
+                   ir::describe(shape_of(value)), shape_of(value)[axis]);
     }
   }
-  return call.finish(call.reshape(value, call.check(ir::reduced_shape(shape_of(value), dropped))));
+  return builder.finish(
+      builder.reshape(value, builder.check(ir::reduced_shape(shape_of(value), dropped))));
 }
 
 Expr unsqueeze(const Operand& x, const PerAxis& axes) {
-  Call call("unsqueeze", x);
-  const Value value = call.tensor(x);
-  return call.finish(
-      insert_axes(call, value, call.axes(axes, value, rank_of(value) + axes.size())));
+  GraphBuilder builder("unsqueeze", x);
+  const Value value = builder.tensor(x);
+  return builder.finish(
+      insert_axes(builder, value, builder.axes(axes, value, rank_of(value) + axes.size())));
 }
 
 Expr permute(const Operand& x, const PerAxis& order) {
-  Call call("permute", x);
-  const Value value = call.tensor(x);
-  if (std::ssize(call.axes(order, value)) != rank_of(value)) {
-    call.fail("order {} does not match shape {}; expected each of its {} axes once", order,
-              ir::describe(shape_of(value)), rank_of(value));
+  GraphBuilder builder("permute", x);
+  const Value value = builder.tensor(x);
+  if (std::ssize(builder.axes(order, value)) != rank_of(value)) {
+    builder.fail("order {} does not match shape {}; expected each of its {} axes once", order,
+                 ir::describe(shape_of(value)), rank_of(value));
   }
   Extents axes;
-  for (const std::int64_t axis : order) axes.push_back(call.axis(axis, value));
-  return call.finish(reorder(call, value, axes));
+  for (const std::int64_t axis : order) axes.push_back(builder.axis(axis, value));
+  return builder.finish(reorder(builder, value, axes));
 }
 
 Expr transpose(const Operand& x, std::int64_t a, std::int64_t b) {
-  Call call("transpose", x);
-  const Value value = call.tensor(x);
-  Extents order = call.axes(Axes::all(), value);
-  const std::int64_t first = call.axis(a, value);
-  std::swap(order[first], order[call.axis(b, value)]);
-  return call.finish(reorder(call, value, order));
+  GraphBuilder builder("transpose", x);
+  const Value value = builder.tensor(x);
+  Extents order = builder.axes(Axes::all(), value);
+  const std::int64_t first = builder.axis(a, value);
+  std::swap(order[first], order[builder.axis(b, value)]);
+  return builder.finish(reorder(builder, value, order));
 }
 
 Expr slice(const Operand& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
            std::int64_t step) {
-  Call call("slice", x);
-  const Value value = call.tensor(x);
-  axis = call.axis(axis, value);
-  if (step == 0) call.fail("the step is 0; expected a positive or a negative one");
+  GraphBuilder builder("slice", x);
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
+  if (step == 0) builder.fail("the step is 0; expected a positive or a negative one");
   const std::int64_t n = shape_of(value)[axis];
   const std::int64_t lowest = step > 0 ? 0 : -1;
   const auto place = [&](std::int64_t i) {
@@ -170,34 +171,34 @@ Expr slice(const Operand& x, std::int64_t axis, std::int64_t start, std::int64_t
   step = std::clamp(step, -divisor(n), divisor(n));
   const std::int64_t length =
       std::max<std::int64_t>(llvm::divideCeilSigned(place(stop) - place(start), step), 0);
-  return call.finish(
-      call.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + place(start)));
+  return builder.finish(
+      builder.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + place(start)));
 }
 
 Expr flip(const Operand& x, const Axes& axes) {
-  Call call("flip", x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder("flip", x);
+  const Value value = builder.tensor(x);
   ir::Coordinates map = ir::identity_coordinates(rank_of(value));
-  for (const std::int64_t axis : call.axes(axes, value)) {
+  for (const std::int64_t axis : builder.axes(axes, value)) {
     map[axis] = shape_of(value)[axis] - 1 - map[axis];
   }
-  return call.finish(call.reindex(value, shape_of(value), map));
+  return builder.finish(builder.reindex(value, shape_of(value), map));
 }
 
 Expr broadcast(const Operand& x, const Shape& shape) {
-  Call call("broadcast", x);
-  const Value value = call.tensor(x);
-  call.check(ir::check_broadcast(shape_of(value), as_array(shape)));
-  return call.finish(call.broadcast(value, as_array(shape)));
+  GraphBuilder builder("broadcast", x);
+  const Value value = builder.tensor(x);
+  builder.check(ir::check_broadcast(shape_of(value), as_array(shape)));
+  return builder.finish(builder.broadcast(value, as_array(shape)));
 }
 
 Expr tile(const Operand& x, const PerAxis& repeats) {
-  Call call("tile", x);
-  const Value value = call.tensor(x);
+  GraphBuilder builder("tile", x);
+  const Value value = builder.tensor(x);
   if (repeats.size() != rank_of(value) ||
       llvm::any_of(repeats, [](std::int64_t count) { return count < 0; })) {
-    call.fail("repeats {} do not suit shape {}; expected {} counts, none negative", repeats,
-              ir::describe(shape_of(value)), rank_of(value));
+    builder.fail("repeats {} do not suit shape {}; expected {} counts, none negative", repeats,
+                 ir::describe(shape_of(value)), rank_of(value));
   }
   Extents shape(shape_of(value));
   ir::Coordinates map = ir::identity_coordinates(shape.size());
@@ -205,87 +206,88 @@ Expr tile(const Operand& x, const PerAxis& repeats) {
     if (count > 1) coordinate = mod(coordinate, divisor(extent));
     extent = times(extent, count);
   }
-  return call.finish(call.view(value, shape, map));
+  return builder.finish(builder.view(value, shape, map));
 }
 
 std::vector<Expr> split(const Operand& x, std::int64_t axis,
                         const std::vector<std::int64_t>& lengths) {
-  Call call("split", x);
-  const Value value = call.tensor(x);
-  axis = call.axis(axis, value);
+  GraphBuilder builder("split", x);
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
   const std::int64_t n = shape_of(value)[axis];
   llvm::SmallVector<Value> parts;
   std::int64_t start = 0;
   for (const std::int64_t length : lengths) {
     if (length < 0 || length > n - start) break;
-    parts.push_back(call.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
+    parts.push_back(builder.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
     start += length;
   }
   if (parts.size() != lengths.size() || start != n) {
-    call.fail("lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
-              ir::describe(lengths), axis, ir::describe(shape_of(value)), n);
+    builder.fail(
+        "lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
+        ir::describe(lengths), axis, ir::describe(shape_of(value)), n);
   }
   std::vector<Expr> results;
-  for (const Value part : parts) results.push_back(call.finish(part));
+  for (const Value part : parts) results.push_back(builder.finish(part));
   return results;
 }
 
 Expr concat(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
-  Call call("concat", first_part("concat", parts, where));
+  GraphBuilder builder("concat", first_part("concat", parts, where));
   llvm::SmallVector<Value> values;
-  for (const Expr& part : parts) values.push_back(call.tensor(part));
-  return call.finish(join(call, values, call.axis(axis, values[0])));
+  for (const Expr& part : parts) values.push_back(builder.tensor(part));
+  return builder.finish(join(builder, values, builder.axis(axis, values[0])));
 }
 
 Expr stack(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
-  Call call("stack", first_part("stack", parts, where));
-  const Value first = call.tensor(parts[0]);
-  axis = call.check(ir::resolve_axis(axis, rank_of(first) + 1, shape_of(first)));
+  GraphBuilder builder("stack", first_part("stack", parts, where));
+  const Value first = builder.tensor(parts[0]);
+  axis = builder.check(ir::resolve_axis(axis, rank_of(first) + 1, shape_of(first)));
   llvm::SmallVector<Value> values;
   for (const Expr& part : parts) {
-    const Value value = call.tensor(part);
+    const Value value = builder.tensor(part);
     if (shape_of(value) != shape_of(first)) {
-      call.fail("tensor {} has shape {}, and tensor 0 has {}; expected equal shapes", values.size(),
-                part.shape(), parts[0].shape());
+      builder.fail("tensor {} has shape {}, and tensor 0 has {}; expected equal shapes",
+                   values.size(), part.shape(), parts[0].shape());
     }
-    values.push_back(insert_axes(call, value, axis));
+    values.push_back(insert_axes(builder, value, axis));
   }
-  return call.finish(join(call, values, axis));
+  return builder.finish(join(builder, values, axis));
 }
 
 Expr sliding_window(const Operand& x, std::int64_t axis, std::int64_t size, std::int64_t step,
                     std::int64_t dilation) {
-  Call call("sliding_window", x);
-  const Value value = call.tensor(x);
-  axis = call.axis(axis, value);
+  GraphBuilder builder("sliding_window", x);
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
   if (std::min({size, step, dilation}) < 1) {
-    call.fail("the size is {}, the step {} and the dilation {}; each must be positive", size, step,
-              dilation);
+    builder.fail("the size is {}, the step {} and the dilation {}; each must be positive", size,
+                 step, dilation);
   }
   Extents shape(shape_of(value));
   const std::int64_t n = shape[axis];
   const std::int64_t last_tap = times(size - 1, dilation);
   if (last_tap >= n) {
-    call.fail("a window of {} with dilation {} does not fit axis {} of shape {}; pad it first",
-              size, dilation, axis, ir::describe(shape));
+    builder.fail("a window of {} with dilation {} does not fit axis {} of shape {}; pad it first",
+                 size, dilation, axis, ir::describe(shape));
   }
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   map[axis] =
       (map[axis] * std::min(step, n)) + (IndexExpr::variable(shape.size()) * std::min(dilation, n));
   shape[axis] = ((n - 1 - last_tap) / step) + 1;
   shape.push_back(size);
-  return call.finish(call.view(value, shape, map));
+  return builder.finish(builder.view(value, shape, map));
 }
 
 Expr depth_to_space(const Operand& x, std::int64_t block, BlockOrder order) {
-  Call call("depth_to_space", x);
-  const Value value = call.tensor(x);
-  const unsigned c = channel_axis(call, value, block);
+  GraphBuilder builder("depth_to_space", x);
+  const Value value = builder.tensor(x);
+  const unsigned c = channel_axis(builder, value, block);
   const std::int64_t area = block * block;
   Extents shape(shape_of(value));
   if (shape[c] % area != 0) {
-    call.fail("shape {} has {} channels; expected a multiple of {}", ir::describe(shape), shape[c],
-              area);
+    builder.fail("shape {} has {} channels; expected a multiple of {}", ir::describe(shape),
+                 shape[c], area);
   }
   shape[c] /= area;
   ir::Coordinates map = ir::identity_coordinates(shape.size());
@@ -296,18 +298,18 @@ Expr depth_to_space(const Operand& x, std::int64_t block, BlockOrder order) {
     shape[axis] = times(shape[axis], block);
     map[axis] = floor_div(map[axis], block);
   }
-  return call.finish(call.view(value, shape, map));
+  return builder.finish(builder.view(value, shape, map));
 }
 
 Expr space_to_depth(const Operand& x, std::int64_t block, BlockOrder order) {
-  Call call("space_to_depth", x);
-  const Value value = call.tensor(x);
-  const unsigned c = channel_axis(call, value, block);
+  GraphBuilder builder("space_to_depth", x);
+  const Value value = builder.tensor(x);
+  const unsigned c = channel_axis(builder, value, block);
   const std::int64_t area = block * block;
   Extents shape(shape_of(value));
   if (shape[c + 1] % block != 0 || shape[c + 2] % block != 0) {
-    call.fail("shape {} has {} rows and {} columns; expected multiples of {}", ir::describe(shape),
-              shape[c + 1], shape[c + 2], block);
+    builder.fail("shape {} has {} rows and {} columns; expected multiples of {}",
+                 ir::describe(shape), shape[c + 1], shape[c + 2], block);
   }
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   const bool is_inner = order == BlockOrder::channels_inner;
@@ -318,7 +320,7 @@ Expr space_to_depth(const Operand& x, std::int64_t block, BlockOrder order) {
   shape[c] = times(shape[c], area);
   shape[c + 1] /= block;
   shape[c + 2] /= block;
-  return call.finish(call.view(value, shape, map));
+  return builder.finish(builder.view(value, shape, map));
 }
 
 Expr tril(const Operand& x, std::int64_t diagonal) {

@@ -19,7 +19,7 @@
 namespace braze {
 
 namespace frontend {
-class Call;
+class GraphBuilder;
 class GraphState;
 }  // namespace frontend
 
@@ -43,7 +43,7 @@ class BRAZE_API Expr {
   Graph graph() const;
 
  private:
-  friend class frontend::Call;
+  friend class frontend::GraphBuilder;
 
   std::shared_ptr<frontend::GraphState> state_;
   void* value_ = nullptr;
@@ -67,7 +67,7 @@ class Operand {
       : Operand(Scalar(number), where) {}
 
  private:
-  friend class frontend::Call;
+  friend class frontend::GraphBuilder;
 
   Expr expr_;
   Scalar number_;

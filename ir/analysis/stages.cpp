@@ -63,7 +63,7 @@ StageOp producer_of(mlir::Value tensor) {
   return tensor.getDefiningOp<StageOp>();
 }
 
-bool is_buffer(mlir::Value tensor) {
+bool is_scratch(mlir::Value tensor) {
   return tensor.getDefiningOp<StageOp>() &&
          llvm::none_of(tensor.getUsers(), llvm::IsaPred<YieldOp>);
 }

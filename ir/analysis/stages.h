@@ -31,7 +31,7 @@ IndexExpr memory_offset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
 StageOp producer_of(mlir::Value tensor);
 
 /// Whether only the tiles of its kernel hold `tensor`, each its own part.
-bool is_buffer(mlir::Value tensor);
+bool is_scratch(mlir::Value tensor);
 /// Whether `user` reads the tensor of `producer`.
 bool feeds(StageOp producer, StageOp user);
 /// Whether `at` is the position of `stage` itself, in a `tensor` of the stage's shape.

@@ -12,7 +12,7 @@ def Braze_KernelOp : Braze_Op<"kernel", [SingleBlock, NoRegionArguments]> {
   let summary = "One pass over memory: a grid of independent tiles, each running every stage";
   let description = [{
     A stage whose tensor the kernel yields writes it to memory. The others' tensors exist only in
-    a buffer that holds what one tile needs. `cycles` estimates the whole kernel's time on one core,
+    scratch that holds what one tile needs. `cycles` estimates the whole kernel's time on one core,
     and `bytes` its memory traffic.
   }];
   let arguments = (ins DenseI64ArrayAttr:$grid, I64Attr:$cycles, I64Attr:$bytes);

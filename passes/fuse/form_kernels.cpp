@@ -1,5 +1,5 @@
 // Groups stages into kernels, and cuts each kernel into tiles. A stage joins its users' kernel when
-// a small buffer for each tile beats a pass through memory: a few rows for a pool, a row for a
+// a little scratch for each tile beats a pass through memory: a few rows for a pool, a row for a
 // softmax, a plane for a gate.
 //
 //   %rows = braze.stage over [512, 112] { ... }       braze.kernel grid [32] {

@@ -104,7 +104,7 @@ class StageFormer {
     Draft*& draft = sinks_[shape];
     if (draft == nullptr || draft->stores.size() == max_stores_in_a_stage) {
       builder_.setInsertionPointToEnd(graph_.getBody());
-      draft = &open(value.getLoc(), shape, /*type=*/nullptr, /*reason=*/nullptr);
+      draft = &add_draft(value.getLoc(), shape, /*type=*/nullptr, /*reason=*/nullptr);
     }
     const ir::Domain& domain = draft->scope->nest->domain;
     const ir::Coordinates at = domain.simplify(map);
@@ -113,8 +113,8 @@ class StageFormer {
          at, inside(at, ir::shape_of(destination), domain)});
   }
 
-  Draft& open(mlir::Location location, llvm::ArrayRef<std::int64_t> shape, mlir::Type type,
-              mlir::StringAttr reason) {
+  Draft& add_draft(mlir::Location location, llvm::ArrayRef<std::int64_t> shape, mlir::Type type,
+                   mlir::StringAttr reason) {
     auto op = ir::StageOp::create(builder_, location, type, shape, reason, /*order=*/nullptr,
                                   /*tile=*/nullptr, /*origin=*/nullptr);
     return drafts_.emplace_back(Draft{.op = op, .scope = elements_.open_stage(shape)});
@@ -128,7 +128,8 @@ class StageFormer {
     if (const std::string reason = model_.reason_to_store(op, demands); !reason.empty()) {
       const auto shape = ir::shape_of(tensor);
       builder_.setInsertionPoint(op);
-      Draft& draft = open(op->getLoc(), shape, tensor.getType(), builder_.getStringAttr(reason));
+      Draft& draft =
+          add_draft(op->getLoc(), shape, tensor.getType(), builder_.getStringAttr(reason));
       if (op->hasAttr(barrier_attribute)) {
         draft.op->setAttr(barrier_attribute, builder_.getUnitAttr());
       }

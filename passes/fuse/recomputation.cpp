@@ -120,9 +120,9 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     evaluations += runs;
     user_runs = std::max(user_runs, scope.runs);
   }
-  // Arithmetic on coordinates alone mostly folds away once loops are split at their borders.
-  const bool folds = !work.reads_memory && work.instructions < 32;
-  if (!work.computes || folds || !is_place_to_store(op)) return "";
+  // Arithmetic on coordinates alone mostly disappears once loops are split at their borders.
+  const bool disappears = !work.reads_memory && work.instructions < 32;
+  if (!work.computes || disappears || !is_place_to_store(op)) return "";
 
   const double recomputing = (evaluations - count(tensor)) * work.instructions;
   const double storing = (count(tensor) * store_cost) + (evaluations * reload_cost) +

@@ -14,7 +14,7 @@ struct Span {
 using Box = llvm::SmallVector<Span, 6>;
 
 /// Stages that run together, each before its producers. The first `roots` write to memory, and are
-/// cut into tiles directly. The rest fill buffers with what those tiles need.
+/// cut into tiles directly. The rest fill scratch with what those tiles need.
 struct Group {
   llvm::SmallVector<const StageSummary*> stages;
   std::size_t roots = 1;

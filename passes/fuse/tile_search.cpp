@@ -100,7 +100,7 @@ Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
   }
 
   const auto buffered = llvm::ArrayRef(group.stages).drop_front(group.roots);
-  const auto is_buffer = [&](mlir::Value tensor) {
+  const auto is_scratch = [&](mlir::Value tensor) {
     return llvm::any_of(buffered, [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
   };
   llvm::SmallDenseSet<mlir::Value, 8> seen;
@@ -108,13 +108,13 @@ Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
   double scattered_bytes = 0;
   double compute = 0;
   for (const auto& [stage, box] : llvm::zip_equal(group.stages, tiling.regions.boxes)) {
-    // A buffer that is the same for every tile is filled once by each thread.
+    // Scratch that is the same for every tile is filled once by each thread.
     const bool shared = llvm::all_of(box, [](const Span& s) { return s.origin.as_constant(); });
     compute += cycles_in_tile(*stage, box) *
                (shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles);
     for (const auto& access :
          llvm::concat<const StageSummary::Access>(stage->accesses, stage->fetches)) {
-      if (is_buffer(access.tensor)) {
+      if (is_scratch(access.tensor)) {
         if (access.tensor.getDefiningOp() != stage->op) continue;
         auto bytes = static_cast<double>(ir::element_bytes(access.tensor.getType()));
         for (const Span& span : box) bytes *= static_cast<double>(span.size);

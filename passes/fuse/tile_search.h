@@ -5,7 +5,7 @@
 
 namespace braze::passes {
 
-/// The most that a kernel's buffers may take, for each thread.
+/// The most that a kernel's scratch may take, for each thread.
 inline constexpr double max_scratch_bytes = 384 * 1024;
 
 struct Tiling {
@@ -19,7 +19,7 @@ struct Tiling {
   double cycles = 0;
   /// `cycles`, with penalties for poor use of the caches.
   double cost = 0;
-  /// Tensors in memory that each tile first copies into a buffer, and which part of each.
+  /// Tensors in memory that each tile first copies into scratch, and which part of each.
   llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
 
   /// `cost`, with the price of a launch, and of having too few tiles for a few threads.

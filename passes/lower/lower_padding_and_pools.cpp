@@ -1,5 +1,5 @@
 // Lowers `pad` and the pools to primitives. A pool becomes, for each of its axes in turn, a
-// pad, a window and a reduction, which fusion then composes or buffers.
+// pad, a window and a reduction, which fusion then composes or stores.
 //
 //                                         %p = braze.reindex %x [d0 - 1]
 //   %y = braze.max_pool %x kernel [3]     %w = braze.reindex %p [d0 * 2 + d1]
@@ -30,7 +30,8 @@ using mlir::Value;
 
 /// Where position `e` falls on an axis of length `n` that is padded by up to `amount`. A remainder
 /// is the last resort, since it does not simplify away in the interior.
-IndexExpr fold_position(ir::PadMode mode, const IndexExpr& e, std::int64_t n, std::int64_t amount) {
+IndexExpr padded_position(ir::PadMode mode, const IndexExpr& e, std::int64_t n,
+                          std::int64_t amount) {
   switch (mode) {
   case ir::PadMode::reflect:
     if (n == 1) return 0;
@@ -54,8 +55,8 @@ Value lower(TensorBuilder& builder, ir::PadOp pad) {
     if (kept[axis] < 0) return builder.broadcast(pad.getFill(), shape_of(pad));
     crop[axis] = crop[axis] - std::min<std::int64_t>(before, 0);
     if (const std::int64_t amount = std::max(before, after); amount > 0) {
-      extend[axis] = fold_position(pad.getMode(), extend[axis] - std::max<std::int64_t>(before, 0),
-                                   kept[axis], amount);
+      extend[axis] = padded_position(
+          pad.getMode(), extend[axis] - std::max<std::int64_t>(before, 0), kept[axis], amount);
     }
   }
   if (llvm::ArrayRef(kept) != shape_of(x)) x = builder.reindex(x, kept, crop);

@@ -51,14 +51,14 @@ class UntypedCache::Table {
 
   std::size_t size() const { return slots_.size(); }
 
-  /// The writer needs no pin.
-  const Entry* find(Signature signature, Pin* pin) const {
+  /// The writer needs no hazard pointer.
+  const Entry* find(Signature signature, HazardPointer* hazard) const {
     const std::uint64_t hash = hash_of(signature);
     for (std::size_t i = wrap(hash);; i = wrap(i + 1)) {
       const Entry* entry = slots_[i].entry;
       if (entry == nullptr) return nullptr;
       if (slots_[i].hash.load(relaxed) != hash) continue;
-      if (pin != nullptr) pin->announce(entry);
+      if (hazard != nullptr) hazard->announce(entry);
       if (slots_[i].entry != entry) return nullptr;
       if (std::ranges::equal(entry->key, signature)) return entry;
     }
@@ -126,8 +126,8 @@ UntypedCache::UntypedCache(std::size_t capacity)
 
 UntypedCache::~UntypedCache() = default;
 
-const void* UntypedCache::find(Signature signature, Pin& pin) const {
-  const Entry* entry = table_.load()->find(signature, &pin);
+const void* UntypedCache::find(Signature signature, HazardPointer& hazard) const {
+  const Entry* entry = table_.load()->find(signature, &hazard);
   if (entry == nullptr) return nullptr;
   entry->touch(time_.load(relaxed));
   return entry->value.get();
@@ -161,7 +161,7 @@ void UntypedCache::free_evicted() {
   const Lock lock(misses_->mutex);
   std::list<Entry>& evicted = misses_->evicted;
   for (auto next = evicted.begin(); next != evicted.end();) {
-    if (const auto entry = next++; !Pin::is_announced(&*entry))
+    if (const auto entry = next++; !HazardPointer::is_announced(&*entry))
       unused.splice(unused.end(), evicted, entry);
   }
 }

@@ -23,7 +23,7 @@ class UntypedCache {
   explicit UntypedCache(std::size_t capacity);
   ~UntypedCache();
 
-  const void* find(Signature signature, Pin& pin) const;
+  const void* find(Signature signature, HazardPointer& hazard) const;
   Value find_or_make(Signature signature, const std::function<Value()>& make);
   std::int64_t evictions() const { return evictions_; }
 
@@ -55,10 +55,10 @@ class SignatureCache {
   /// `capacity` is at least 1.
   explicit SignatureCache(std::size_t capacity) : cache_(capacity) {}
 
-  /// The value lives until `pin` is released or used again, or the cache is destroyed. Null if
+  /// The value lives until `hazard` is released or used again, or the cache is destroyed. Null if
   /// there is none, and now and then while another thread inserts.
-  const Value* find(Signature signature, Pin& pin) const {
-    return static_cast<const Value*>(cache_.find(signature, pin));
+  const Value* find(Signature signature, HazardPointer& hazard) const {
+    return static_cast<const Value*>(cache_.find(signature, hazard));
   }
 
   /// Of the threads that miss one signature together, one calls `make` and the others wait for it.

@@ -22,8 +22,8 @@ std::vector<std::size_t> differences(const std::vector<Trait>& a, const std::vec
 
 }  // namespace
 
-Account::Account(const Program& program, const Threading& threading, Math math,
-                 std::string signature)
+ProgramStats::ProgramStats(const Program& program, const Threading& threading, Math math,
+                           std::string signature)
     : nanoseconds_(program.launches.size()), signature_(std::move(signature)) {
   for (const Launch& launch : program.launches) {
     kernels_.push_back({.name = launch.name,
@@ -36,12 +36,12 @@ Account::Account(const Program& program, const Threading& threading, Math math,
   }
 }
 
-std::span<std::atomic<std::int64_t>> Account::time_call() {
+std::span<std::atomic<std::int64_t>> ProgramStats::time_call() {
   ++timed_calls_;
   return nanoseconds_;
 }
 
-void Account::add_to(Metrics& metrics) const {
+void ProgramStats::add_to(Metrics& metrics) const {
   const std::int64_t timed_calls = timed_calls_;
   const std::int64_t calls = calls_.total();
   Work& total = metrics.work;
@@ -64,7 +64,7 @@ void Account::add_to(Metrics& metrics) const {
   }
 }
 
-std::string Ledger::difference_from_nearest(const std::vector<Trait>& traits) const {
+std::string FunctionStats::difference_from_nearest(const std::vector<Trait>& traits) const {
   if (misses_.empty()) return "the first signature";
   const std::vector<Trait>& nearest =
       std::ranges::min_element(misses_.rbegin(), misses_.rend(), {}, [&](const RecordedMiss& old) {
@@ -85,22 +85,22 @@ std::string Ledger::difference_from_nearest(const std::vector<Trait>& traits) co
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-void Ledger::close_unused_accounts() {
-  accounts_.remove_if([&](const auto& account) {
-    if (account.use_count() > 1) return false;
-    Metrics closing{.work = closed_};
-    account->add_to(closing);
-    closed_ = closing.work;
+void FunctionStats::retire_unused_programs() {
+  programs_.remove_if([&](const auto& program_stats) {
+    if (program_stats.use_count() > 1) return false;
+    Metrics closing{.work = retired_};
+    program_stats->add_to(closing);
+    retired_ = closing.work;
     return true;
   });
-  last_open_ = accounts_.size();
+  last_in_use_ = programs_.size();
 }
 
-void Ledger::record_miss(std::shared_ptr<const Account> account, std::vector<Trait> traits,
-                         double seconds) {
+void FunctionStats::record_miss(std::shared_ptr<const ProgramStats> program_stats,
+                                std::vector<Trait> traits, double seconds) {
   const Lock lock(mutex_);
-  if (accounts_.size() >= 2 * last_open_) close_unused_accounts();
-  accounts_.push_back(std::move(account));
+  if (programs_.size() >= 2 * last_in_use_) retire_unused_programs();
+  programs_.push_back(std::move(program_stats));
   Miss miss{.difference = difference_from_nearest(traits), .compile_seconds = seconds};
   misses_.push_back({std::move(miss), std::move(traits)});
   if (misses_.size() > misses_kept) misses_.pop_front();
@@ -108,19 +108,19 @@ void Ledger::record_miss(std::shared_ptr<const Account> account, std::vector<Tra
   compile_seconds_ += seconds;
 }
 
-CacheStats Ledger::cache_stats() const {
+CacheStats FunctionStats::cache_stats() const {
   const Lock lock(mutex_);
   return {.hits = hits_.total(), .misses = miss_count_, .compile_seconds = compile_seconds_};
 }
 
-Metrics Ledger::metrics() const {
+Metrics FunctionStats::metrics() const {
   Metrics metrics{.cache = cache_stats()};
   const Lock lock(mutex_);
-  metrics.work = closed_;
-  for (const auto& account : accounts_) {
+  metrics.work = retired_;
+  for (const auto& program_stats : programs_) {
     const std::size_t listed = metrics.kernels.size();
-    account->add_to(metrics);
-    if (account.use_count() == 1) metrics.kernels.resize(listed);
+    program_stats->add_to(metrics);
+    if (program_stats.use_count() == 1) metrics.kernels.resize(listed);
   }
   for (const RecordedMiss& recorded : misses_) metrics.misses.push_back(recorded.miss);
   return metrics;

@@ -1,4 +1,4 @@
-// The books behind `Metrics`.
+// The counts that `Metrics` reports.
 #pragma once
 
 #include <braze/metrics.h>
@@ -28,9 +28,10 @@ struct Description {
 };
 
 /// The calls of one program. Each call does the same work, so a count is all that it has to add to.
-class Account {
+class ProgramStats {
  public:
-  Account(const Program& program, const Threading& threading, Math math, std::string signature);
+  ProgramStats(const Program& program, const Threading& threading, Math math,
+               std::string signature);
 
   /// `lane` is as for a `SpreadCounter`.
   void count_call(unsigned lane) { calls_.increment(lane); }
@@ -50,14 +51,15 @@ class Account {
 };
 
 /// All that one function or executable has done. Thread-safe.
-class Ledger {
+class FunctionStats {
  public:
   bool is_timing() const { return is_timing_.load(std::memory_order_relaxed); }
   void set_timing(bool on) { is_timing_ = on; }
 
   void count_hit(unsigned lane) { hits_.increment(lane); }
-  /// `account` is listed for as long as it has another owner, and then only counts in the totals.
-  void record_miss(std::shared_ptr<const Account> account, std::vector<Trait> traits,
+  /// `program_stats` is listed for as long as it has another owner, and then only counts in the
+  /// totals.
+  void record_miss(std::shared_ptr<const ProgramStats> program_stats, std::vector<Trait> traits,
                    double seconds);
 
   /// These leave the evictions to the cache.
@@ -71,17 +73,17 @@ class Ledger {
   };
 
   std::string difference_from_nearest(const std::vector<Trait>& traits) const;
-  void close_unused_accounts();
+  void retire_unused_programs();
 
   SpreadCounter hits_;
   std::atomic<bool> is_timing_ = false;
   alignas(128) mutable std::mutex mutex_;
   std::int64_t miss_count_ = 0;
   double compile_seconds_ = 0;
-  Work closed_;
-  std::list<std::shared_ptr<const Account>> accounts_;
+  Work retired_;
+  std::list<std::shared_ptr<const ProgramStats>> programs_;
   /// How many were left when they were last searched for unused ones.
-  std::size_t last_open_ = 0;
+  std::size_t last_in_use_ = 0;
   std::deque<RecordedMiss> misses_;
 };
 

@@ -44,8 +44,8 @@ class Workspace {
   /// The key that is being looked up.
   std::vector<std::int64_t> signature;
   /// What the lookups found, held until the lease ends.
-  Pin graph;
-  Pin program;
+  HazardPointer graph;
+  HazardPointer program;
   /// The arguments that are not static.
   std::vector<Arguments::Item> inputs;
   /// C++ numbers among the arguments, in the types that kernels read.

@@ -2,9 +2,9 @@
 
 namespace braze::runtime {
 
-constinit std::atomic<Pin::Record*> Pin::records = nullptr;
+constinit std::atomic<HazardPointer::Record*> HazardPointer::records = nullptr;
 
-Pin::Pin() {
+HazardPointer::HazardPointer() {
   for (record_ = records; record_ != nullptr; record_ = record_->next) {
     if (!record_->is_taken && !record_->is_taken.exchange(true)) return;
   }
@@ -13,12 +13,12 @@ Pin::Pin() {
   }
 }
 
-Pin::~Pin() {
+HazardPointer::~HazardPointer() {
   release();
   record_->is_taken = false;
 }
 
-bool Pin::is_announced(const void* object) {
+bool HazardPointer::is_announced(const void* object) {
   for (const Record* record = records; record != nullptr; record = record->next) {
     if (record->object == object) return true;
   }

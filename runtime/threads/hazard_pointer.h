@@ -5,14 +5,14 @@
 
 namespace braze::runtime {
 
-/// Keeps one cached value alive while a call uses it. It is a hazard pointer: unlike a reference
+/// Keeps one cached value alive while a call uses it. Unlike a reference
 /// count, it writes to no memory that other calls read. For one thread at a time.
-class Pin {
+class HazardPointer {
  public:
-  Pin();
-  ~Pin();
-  Pin(const Pin&) = delete;
-  Pin& operator=(const Pin&) = delete;
+  HazardPointer();
+  ~HazardPointer();
+  HazardPointer(const HazardPointer&) = delete;
+  HazardPointer& operator=(const HazardPointer&) = delete;
 
   /// Takes effect only if `object` is afterwards seen to be still reachable.
   void announce(const void* object) { record_->object.store(object); }

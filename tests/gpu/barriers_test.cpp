@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(in_a_sum_down_columns) {
   check_each_barrier({2000, 256}, [](const Expr& x) { return sum(x, {0}); });
 }
 
-BOOST_AUTO_TEST_CASE(in_an_open_sum_down_columns) {
+BOOST_AUTO_TEST_CASE(in_a_dynamic_sum_down_columns) {
   setenv("BRAZE_VARY", "255", /*replace=*/1);
   check_each_barrier({3, 512, 64}, [](const Expr& x) { return sum(x, {1}); });
   unsetenv("BRAZE_VARY");

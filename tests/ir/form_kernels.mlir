@@ -1,6 +1,6 @@
 // RUN: braze-opt %s --split-input-file --braze-form-stages --braze-form-kernels | FileCheck %s
 
-// A window's producer lives in a buffer of one tile and its halo.
+// A window's producer lives in scratch of one tile and its halo.
 // CHECK-LABEL: braze.input "halo"
 // CHECK:       braze.kernel grid [{{[0-9]+}}]
 // CHECK-NEXT:    braze.stage over [1000000] order [0] tile [[[#SIZE:]]] at [d0 * [[#STEP:]] - 1]
@@ -31,7 +31,7 @@ braze.graph version 1 {
 
 // -----
 
-// What every tile needs all of, and is too large for a buffer, goes to memory.
+// What every tile needs all of, and is too large for scratch, goes to memory.
 // CHECK-LABEL: braze.input "everywhere"
 // CHECK:       braze.kernel
 // CHECK-NEXT:    because "recomputing would cost 8.0x; it is in memory since a tile would need too much of it"

@@ -59,8 +59,8 @@ void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Lis
   }
 }
 
-void attempt_with_open_extents(const Trial& trial, const Trial::Run& fused, Device device,
-                               std::uint64_t seed, const Listener& listener) {
+void attempt_with_dynamic_extents(const Trial& trial, const Trial::Run& fused, Device device,
+                                  std::uint64_t seed, const Listener& listener) {
   listener(Note::phase, "fused, with extents as arguments");
   const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("BRAZE_VARY"); });
   const std::uint64_t which = seed % 3 == 0 ? UINT64_MAX : 0x9e3779b97f4a7c15 * seed;
@@ -68,7 +68,7 @@ void attempt_with_open_extents(const Trial& trial, const Trial::Run& fused, Devi
   const std::uint64_t before = kernel_cache_stats().compilations;
   trial.compare(fused, trial.run({.device = device, .threads = 1}, End::low),
                 Trial::Agree::but_for_which_nan);
-  if (kernel_cache_stats().compilations > before) listener(Note::reached, "open extents");
+  if (kernel_cache_stats().compilations > before) listener(Note::reached, "dynamic extents");
 }
 
 // Against the low guard a buffer is aligned, and against the high one it seldom is.
@@ -153,7 +153,7 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
   } else {
     attempt_as_other_gpus(trial, fused, device, listener);
   }
-  attempt_with_open_extents(trial, fused, device, recipe[0].seed, listener);
+  attempt_with_dynamic_extents(trial, fused, device, recipe[0].seed, listener);
 
   listener(Note::phase, "unfused");
   const End end = recipe[0].seed % 2 == 0 ? End::low : End::high;

@@ -33,7 +33,7 @@ std::vector<std::string> required_features(Device device) {
       "interleaved outputs", "constant padding",  "edge padding",
       "reflect padding",     "symmetric padding", "wrap padding",
       "linear resize",       "nearest resize",    "several kernels",
-      "open extents"};
+      "dynamic extents"};
   if (device == Device::cpu) {
     features.emplace_back("threads");
     // Prefetching, streaming and folds by rows take larger tensors, and have tests of their own.
@@ -44,9 +44,10 @@ std::vector<std::string> required_features(Device device) {
       features.push_back(fmt::format("{} schedule", schedule));
     }
   } else {
-    for (const char* schedule : {"vector_load", "vector_store", "loads_in_flight", "tail",
-                                 "shared_buffer", "fold_in_thread", "fold_in_warp", "fold_in_block",
-                                 "fold_down_columns", "switch", "bulk_load", "bulk_store"}) {
+    for (const char* schedule :
+         {"vector_load", "vector_store", "loads_in_flight", "tail", "shared_scratch",
+          "fold_in_thread", "fold_in_warp", "fold_in_block", "fold_down_columns", "switch",
+          "bulk_load", "bulk_store"}) {
       features.push_back(fmt::format("{} schedule", schedule));
     }
   }

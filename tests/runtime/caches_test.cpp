@@ -15,16 +15,16 @@ namespace {
 
 using Cache = runtime::SignatureCache<int>;
 using Key = std::vector<std::int64_t>;
+using runtime::HazardPointer;
 using runtime::KernelCache;
-using runtime::Pin;
 
 std::shared_ptr<const int> put(Cache& cache, int key) {
   return cache.find_or_make(Key{key}, [=] { return std::make_shared<int>(key); });
 }
 
 bool has(const Cache& cache, int key) {
-  Pin pin;
-  return cache.find(Key{key}, pin) != nullptr;
+  HazardPointer hazard;
+  return cache.find(Key{key}, hazard) != nullptr;
 }
 
 BOOST_AUTO_TEST_SUITE(signature_cache)
@@ -99,13 +99,13 @@ BOOST_AUTO_TEST_CASE(the_least_recently_used_values_make_way) {
 BOOST_AUTO_TEST_CASE(an_evicted_value_lives_until_its_call_ends) {
   Cache cache(1);
   const std::weak_ptr<const int> first = put(cache, 1);
-  Pin pin;
-  const int* in_use = cache.find(Key{1}, pin);
+  HazardPointer hazard;
+  const int* in_use = cache.find(Key{1}, hazard);
   const std::weak_ptr<const int> second = put(cache, 2);
   put(cache, 3);
   BOOST_TEST((!first.expired() && second.expired()));
   BOOST_TEST(*in_use == 1);
-  pin.release();
+  hazard.release();
   put(cache, 4);
   BOOST_TEST(first.expired());
 }
@@ -116,15 +116,15 @@ BOOST_AUTO_TEST_CASE(threads_read_values_while_others_evict_them) {
   std::atomic<int> hits = 0;
   on_threads(4, [&](int thread) {
     std::minstd_rand engine(thread + 1);
-    Pin pin;
+    HazardPointer hazard;
     for (int i = 0; i < 20'000; ++i) {
       const int key = static_cast<int>(engine() % 8);
-      const int* value = cache.find(Key{key}, pin);
+      const int* value = cache.find(Key{key}, hazard);
       hits += value != nullptr;
-      if (value == nullptr) value = &pin.own(put(cache, key));
+      if (value == nullptr) value = &hazard.own(put(cache, key));
       if (i % 64 == 0) std::this_thread::yield();
       wrong += *value != key;
-      pin.release();
+      hazard.release();
     }
   });
   BOOST_TEST(wrong == 0);
