@@ -176,7 +176,7 @@ runtime::Program Compiler::compile(const BackEnd& back_end, Layouts inputs, Layo
   write_dump_files([&](Stage stage) { return dump(back_end, stage, inputs, outputs); });
   back_end.require_device();
 
-  const auto delay = runtime::delay_fork();
+  const runtime::ForkDelay delay;
   runtime::Program program{.inputs = with_layouts(snapshot_->inputs, inputs),
                            .outputs = with_layouts(snapshot_->outputs, outputs)};
   runtime::require_headroom(snapshot_->working_bytes);

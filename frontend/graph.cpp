@@ -43,7 +43,7 @@ Graph Expr::graph() const {
 
 Graph::Graph() {
   runtime::require_headroom();
-  const auto delay = runtime::delay_fork();
+  const runtime::ForkDelay delay;
   state_ = std::make_shared<GraphState>();
 }
 

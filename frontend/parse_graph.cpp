@@ -138,6 +138,7 @@ Graph Graph::parse(std::string_view text, std::string_view source) {
   if (const char* cause = find_recursion(utf8)) fail("parse: {}: {}", quote(source), cause);
   Graph graph;
   GraphState& state = *graph.state_;
+  const runtime::Lock lock(state.mutex);
   // Text such as `0,` becomes many bytes, on its way to being an element.
   state.reserve(32 * utf8.size());
   std::string first_error;

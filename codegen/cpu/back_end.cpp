@@ -8,6 +8,7 @@
 #include "codegen/cpu/loader.h"
 #include "codegen/cpu/machine_code.h"
 #include "passes/passes.h"
+#include "runtime/fork.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -71,6 +72,7 @@ std::shared_ptr<const BackEnd> make_back_end(const BackEndOptions& options) {
 }  // namespace braze::codegen::cpu
 
 std::string braze::describe_cpu() {
+  const runtime::ForkDelay delay;
   const codegen::cpu::Target target = codegen::cpu::chosen_cpu();
   const auto machine = codegen::cpu::create_target_machine(target);
   // The features that a CPU can be asked about are instruction sets; the others are for tuning.

@@ -24,7 +24,7 @@ KernelCache::Code try_to_load(const KernelCache::Load& load, std::string_view by
 KernelCache::Code unloaded_between_forks(KernelCache::Code code) {
   const void* const address = code.get();
   return {address, [code = std::move(code)](const void* /*address*/) mutable {
-            const auto delay = delay_fork();
+            const ForkDelay delay;
             code.reset();
           }};
 }
@@ -39,7 +39,7 @@ KernelCache& KernelCache::of_process() {
 
 KernelCache::Code KernelCache::find_or_compile(const Key& key, const Compile& compile,
                                                const Load& load) {
-  const auto delay = delay_fork();
+  const ForkDelay delay;
   std::unique_lock lock(mutex_);
   if (const auto found = index_.find(key); found != index_.end()) {
     ++stats_.hits;

@@ -3,13 +3,23 @@
 #pragma once
 
 #include <mutex>
-#include <shared_mutex>
 
 namespace braze::runtime {
 
-/// `fork` waits while any thread holds one of these, so none may be held around a user's code. They
-/// nest, and never wait for each other.
-[[nodiscard]] std::shared_lock<std::shared_mutex> delay_fork();
+/// Makes `fork` on any other thread wait until the matching `allow_fork`, so neither a user's code
+/// nor a wait for it may come between the two. Pairs nest. The outermost one first lets a `fork`
+/// that is already waiting go ahead, so that busy threads cannot put it off for ever.
+void forbid_fork() noexcept;
+void allow_fork() noexcept;
+
+/// Forbids `fork` for a scope.
+class ForkDelay {
+ public:
+  ForkDelay() { forbid_fork(); }
+  ~ForkDelay() { allow_fork(); }
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+};
 
 /// Holds a mutex that a child of `fork` must find unlocked.
 class Lock {
@@ -17,7 +27,7 @@ class Lock {
   explicit Lock(std::mutex& mutex) : lock_(mutex) {}
 
  private:
-  std::shared_lock<std::shared_mutex> delay_ = delay_fork();
+  ForkDelay delay_;
   std::lock_guard<std::mutex> lock_;
 };
 

@@ -150,10 +150,35 @@ BOOST_AUTO_TEST_CASE(fork_waits_for_a_thread_that_holds_a_lock) {
     const runtime::Lock lock(mutex);
     locked.count_down();
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    const auto nested = runtime::delay_fork();
+    const runtime::ForkDelay nested;
   });
   locked.wait();
-  BOOST_TEST(holds_in_child([&] { return mutex.try_lock() && runtime::delay_fork().owns_lock(); }));
+  BOOST_TEST(holds_in_child([&] {
+    const runtime::ForkDelay delay;
+    return mutex.try_lock();
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(threads_that_take_turns_to_delay_fork_do_not_stop_it) {
+  // Each thread keeps its delay until the other has one too, unless the other is being kept out.
+  std::atomic<int> turns = 0;
+  const auto take_turns = [&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const runtime::ForkDelay delay;
+      const int mine = ++turns;
+      for (int i = 0; i < 50 && turns == mine; ++i)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  };
+  const std::array threads = {std::jthread(take_turns), std::jthread(take_turns)};
+  while (turns < 4) std::this_thread::yield();
+  const int before = turns;
+  BOOST_TEST(holds_in_child([&] { return turns - before < 1000; }));
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_that_delays_fork_can_itself_fork) {
+  const runtime::ForkDelay delay;
+  BOOST_TEST(holds_in_child([] { return true; }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

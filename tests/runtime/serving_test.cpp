@@ -249,10 +249,7 @@ BOOST_AUTO_TEST_CASE(a_child_of_fork_uses_a_graph_that_its_parent_was_building) 
     while (!stop.stop_requested()) graph.set_label("busy");
   });
   for (int i = 0; i < 50; ++i) {
-    BOOST_REQUIRE(holds_in_child([&] {
-      alarm(10);
-      return graph.inputs().empty();
-    }));
+    BOOST_REQUIRE(holds_in_child([&] { return graph.inputs().empty(); }));
   }
 }
 
