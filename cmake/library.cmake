@@ -10,6 +10,9 @@ function(braze_add_library target name)
   add_library(braze::${name} ALIAS ${target})
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${exports} LINKER:--as-needed LINKER:--gc-sections)
+  # Its static objects are never destroyed and its workers never end, so it must stay loaded.
+  target_link_libraries(${target} PRIVATE braze_statics)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
   # A minor release may add fields to the options, so programs are compiled again for it.
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${name}

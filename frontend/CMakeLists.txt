@@ -41,8 +41,6 @@ target_include_directories(braze PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(braze PRIVATE braze_frontend)
-# The pool's threads never end, so their code must stay loaded.
-target_link_options(braze PRIVATE LINKER:-z,nodelete)
 # These two define the API, which nothing inside the library may refer to.
 set_target_properties(braze PROPERTIES
   LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_runtime")

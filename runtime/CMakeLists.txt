@@ -1,5 +1,16 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
+# Each shared library has a copy of these two, since none exports its internals to another.
+add_library(braze_fork STATIC threads/fork.cpp)
+target_include_directories(braze_fork PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(braze_fork PUBLIC Threads::Threads)
+
+add_library(braze_statics OBJECT threads/statics.cpp)
+target_link_libraries(braze_statics PUBLIC braze_fork)
+foreach(function IN ITEMS atexit guard_abort guard_acquire guard_release thread_atexit)
+  target_link_options(braze_statics INTERFACE LINKER:--wrap=__cxa_${function})
+endforeach()
+
 add_library(braze_runtime STATIC
   cache/digest.cpp
   cache/disk_cache.cpp
@@ -39,11 +50,10 @@ add_library(braze_runtime STATIC
   tensor/tensor.cpp
   tensor/view.cpp
   threads/cpu_count.cpp
-  threads/fork.cpp
   threads/hazard_pointer.cpp
   threads/parallel.cpp
   threads/thread_pool.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
-target_link_libraries(braze_runtime PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
+target_link_libraries(braze_runtime PUBLIC braze_fork fmt::fmt PRIVATE Boost::context ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(braze_runtime INTERFACE LINKER:--build-id)

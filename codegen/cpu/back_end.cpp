@@ -8,7 +8,7 @@
 #include "codegen/cpu/loader.h"
 #include "codegen/cpu/machine_code.h"
 #include "passes/passes.h"
-#include "runtime/fork.h"
+#include "runtime/threads/fork.h"
 
 namespace braze::codegen::cpu {
 namespace {

@@ -7,21 +7,21 @@
 #include <llvm/TargetParser/SubtargetFeature.h>
 
 #include <fstream>
-#include <mutex>
 
 namespace braze::codegen::cpu {
 namespace {
 
 const llvm::Target& back_end(const llvm::Triple& triple) {
-  static std::once_flag once;
-  std::call_once(once, [] {
+  // Unlike `std::call_once`, the initializer of a static variable makes `fork` wait.
+  [[maybe_unused]] static const bool registered = [] {
     for (const auto initialize :
          {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target, LLVMInitializeX86TargetMC,
           LLVMInitializeX86AsmPrinter, LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
           LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter}) {
       initialize();
     }
-  });
+    return true;
+  }();
   std::string error;
   return *llvm::TargetRegistry::lookupTarget(triple, error);
 }

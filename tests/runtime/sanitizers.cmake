@@ -9,7 +9,7 @@ function(sources_of target property result)
 endfunction()
 
 sources_of(braze_frontend SERVING_SOURCES instrumented)
-foreach(target IN ITEMS braze_runtime test-runtime test-functions)
+foreach(target IN ITEMS braze_fork braze_runtime test-runtime test-functions)
   sources_of(${target} SOURCES instrumented)
 endforeach()
 list(FILTER instrumented EXCLUDE REGEX large_test)

@@ -1,0 +1,5 @@
+# Optimising these files costs more time than it saves.
+add_compile_options(-O0)
+
+braze_add_test(statics SOURCES statics_test.cpp LIBRARIES braze_statics)
+set_tests_properties(statics PROPERTIES TIMEOUT 300)
