@@ -49,6 +49,7 @@ add_library(braze_runtime STATIC
   tensor/shape.cpp
   tensor/tensor.cpp
   tensor/view.cpp
+  threads/affinity.cpp
   threads/cpu_count.cpp
   threads/hazard_pointer.cpp
   threads/parallel.cpp

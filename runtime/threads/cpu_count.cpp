@@ -1,13 +1,12 @@
 #include "runtime/threads/cpu_count.h"
 
 #include <braze/threads.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <fstream>
 
+#include "runtime/threads/affinity.h"
 #include "runtime/fail.h"
 
 namespace braze::runtime {
@@ -28,10 +27,9 @@ std::optional<int> read_quota(const std::string& folder, bool version_2) {
 }
 
 int cpus_in_affinity_mask() {
-  cpu_set_t mask;
-  // The main thread's mask, since the caller may be pinned. It fails only past 1,024 CPUs.
-  if (sched_getaffinity(getpid(), sizeof mask, &mask) != 0) return max_threads;
-  return std::min(CPU_COUNT(&mask), max_threads);
+  const cpu_set_t cpus = process_cpus();
+  const int count = CPU_COUNT(&cpus);
+  return count == 0 ? max_threads : std::min(count, max_threads);
 }
 
 }  // namespace

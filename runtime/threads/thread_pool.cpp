@@ -2,7 +2,6 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include <memory>
 #include <thread>
 
+#include "runtime/threads/affinity.h"
 #include "runtime/threads/cpu_count.h"
 
 namespace braze::runtime {
@@ -36,8 +36,8 @@ void relax() {
 class alignas(64) Worker {
  public:
   /// Throws if the thread cannot be started.
-  explicit Worker(int index) {
-    std::thread([this, index] { serve(index); }).detach();
+  Worker(int index, const cpu_set_t& cpus) {
+    std::thread([this, index, cpus] { serve(index, cpus); }).detach();
   }
 
   void offer(const Task& task) {
@@ -56,12 +56,9 @@ class alignas(64) Worker {
   /// The worker sleeps in `asleep`, and the caller in `awaited`.
   enum class State : std::uint32_t { idle, asleep, offered, running, awaited };
 
-  [[noreturn]] void serve(int index) {
+  [[noreturn]] void serve(int index, const cpu_set_t& cpus) {
     pthread_setname_np(pthread_self(), "braze-worker");
-    // A thread inherits its creator's mask, and the creator may be pinned to one core.
-    cpu_set_t mask;
-    if (sched_getaffinity(getpid(), sizeof mask, &mask) == 0)
-      sched_setaffinity(0, sizeof mask, &mask);
+    run_on(cpus);
 
     for (;;) {
       wait_while(State::idle, State::asleep);
@@ -123,9 +120,11 @@ class Pool {
  private:
   /// Returns how many of the `wanted` there are.
   int start_workers(int wanted) {
+    if (started_ >= wanted) return wanted;
     try {
+      const cpu_set_t cpus = process_cpus();
       for (; started_ < wanted; ++started_)
-        workers_[started_] = std::make_unique<Worker>(started_ + 1);
+        workers_[started_] = std::make_unique<Worker>(started_ + 1, cpus);
       return wanted;
     } catch (const std::exception&) {
       // Out of threads or of memory. The results are the same with fewer.

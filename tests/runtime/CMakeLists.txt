@@ -7,6 +7,7 @@ target_include_directories(braze_test_allocations PRIVATE ${PROJECT_SOURCE_DIR})
 
 braze_add_test(runtime
   SOURCES
+    affinity_test.cpp
     caches_test.cpp
     collate_test.cpp
     disk_cache_test.cpp
