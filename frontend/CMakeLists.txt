@@ -1,4 +1,5 @@
 add_library(braze_frontend STATIC
+  background.cpp
   bind_layouts.cpp
   buffer_plan.cpp
   graph_builder.cpp
@@ -29,7 +30,7 @@ add_library(braze_frontend STATIC
 braze_use_mlir(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes MLIRAsmParser)
 # These serve calls, and use no MLIR.
-set(serving describe_signature.cpp executable.cpp function.cpp specializer.cpp)
+set(serving background.cpp describe_signature.cpp executable.cpp function.cpp specializer.cpp)
 set_source_files_properties(${serving} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(braze_frontend PROPERTIES SERVING_SOURCES "${serving}")
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "frontend/background.h"
 #include "frontend/describe_signature.h"
 #include "frontend/specializer.h"
 #include "runtime/exec/stopwatch.h"
@@ -211,8 +212,8 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
 
 std::future<Executable> Function::prepare_in_background(std::vector<Prototype> arguments,
                                                         std::vector<Layout> results) const {
-  return std::async(std::launch::async, &Function::prepare, *this, std::move(arguments),
-                    std::move(results));
+  return frontend::run_in_background(
+      std::bind_front(&Function::prepare, *this, std::move(arguments), std::move(results)));
 }
 
 std::size_t Function::kernel_count(Arguments arguments, Results results) const {
