@@ -12,8 +12,8 @@
 #include <system_error>
 #include <thread>
 
-#include "runtime/affinity.h"
-#include "runtime/fork.h"
+#include "runtime/threads/affinity.h"
+#include "runtime/threads/fork.h"
 
 namespace braze::frontend {
 namespace {
@@ -55,7 +55,7 @@ class Job final : public std::__future_base::_State_base {
     const runtime::Lock lock(mutex_);
     if (result_ == nullptr || process_ == getpid()) return;
     // Exit handlers run newest first, so each job adds its own to come before the destructor of
-    // every object that exists now. `atexit` would be ignored; see `runtime/statics.cpp`.
+    // every object that exists now. `atexit` would be ignored; see `runtime/threads/statics.cpp`.
     on_exit(wait_for_jobs, nullptr);
     if (const int error = pthread_create(&thread_, nullptr, run, this))
       throw std::system_error(error, std::generic_category());

@@ -12,6 +12,7 @@
 
 #include "errors.h"
 #include "files.h"
+#include "runtime/threads/fork.h"
 
 namespace braze::importer {
 namespace {
@@ -91,6 +92,8 @@ onnx::ModelProto read_text(OpenFile file, const TextForm& form) {
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
 
   onnx::ModelProto model;
+  // The parsers of text take locks inside protobuf and ONNX.
+  const runtime::ForkDelay delay;
   const Fault fault = form.parse(text, model);
   if (fault.empty()) return model;
   refuse(
