@@ -108,9 +108,9 @@ void validate(const CompileOptions& options, const char* operation) {
 }
 
 CacheStats Programs::cache_stats() const {
-  CacheStats stats = stats.cache_stats();
-  stats.evictions = cache.evictions();
-  return stats;
+  CacheStats result = stats.cache_stats();
+  result.evictions = cache.evictions();
+  return result;
 }
 
 Metrics Programs::metrics() const {

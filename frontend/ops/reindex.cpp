@@ -14,7 +14,7 @@ struct frontend::IndexNode {
   /// A bound on its absolute value, and on each of its coefficients.
   std::uint64_t magnitude = 0;
   /// The call of a map whose coordinates it uses. Null for a constant.
-  std::shared_ptr<const char* const> builder;
+  std::shared_ptr<const char* const> call;
 
   static const IndexNode& of(const Index& index) {
     static const IndexNode moved_from;
@@ -50,11 +50,11 @@ struct frontend::IndexNode {
       GraphBuilder(name, x).fail("the map takes {} coordinates, but shape {} has {}", map.arity_,
                                  shape, shape.rank());
     }
-    const IndexNode scope{.builder = std::make_shared<const char* const>(name)};
+    const IndexNode scope{.call = std::make_shared<const char* const>(name)};
     Indices at;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       const std::uint64_t bound = std::max<std::int64_t>(shape[axis] - 1, 1);
-      at.push_back(make({IndexExpr::variable(axis), bound, scope.builder}));
+      at.push_back(make({IndexExpr::variable(axis), bound, scope.call}));
     }
     ir::Coordinates result;
     for (const Index& index : map.call_(at)) {
