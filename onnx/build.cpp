@@ -163,7 +163,7 @@ class Builder {
       refuse("its result of shape {} decides a shape; the limit for that is {} elements",
              to_string(result.shape()), Function::max_static_elements);
     }
-    if (std::optional<Tensor> value = evaluate(node.op->name, context, results.front()))
+    if (std::optional<Tensor> value = evaluate_on_host(node.op->name, context, results.front()))
       return {{.known = std::move(value)}};
     return compile_and_run(node);
   }
@@ -174,7 +174,7 @@ class Builder {
     std::vector<Value> results = node.op->translate(call_on_constants(node, graph)).values;
     for (std::size_t i = 0; i < results.size(); ++i)
       graph.output(std::to_string(i), place(results[i], graph));
-    const std::vector<Tensor> tensors = compile(graph, {.threads = 1}).context({});
+    const std::vector<Tensor> tensors = compile(graph, {.threads = 1}).call({});
     for (std::size_t i = 0; i < results.size(); ++i) results[i] = {.known = tensors[i]};
     return results;
   }

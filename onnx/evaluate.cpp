@@ -134,8 +134,8 @@ std::map<std::string_view, Rule> make_rules() {
 
 }  // namespace
 
-std::optional<Tensor> evaluate(std::string_view op, const NodeContext& context,
-                               const Value& result) {
+std::optional<Tensor> evaluate_on_host(std::string_view op, const NodeContext& context,
+                                       const Value& result) {
   static const std::map<std::string_view, Rule> rules = make_rules();
   const auto found = rules.find(op);
   return found == rules.end() ? std::nullopt : found->second(context, result);

@@ -11,7 +11,7 @@ namespace braze::importer {
 /// The elements of `result`, which is what the translation of `context` returned. So the operands
 /// have been checked, and all are known. Absent for an operator, or for operands, that are unusual
 /// in shape arithmetic.
-std::optional<Tensor> evaluate(std::string_view op, const NodeContext& context,
-                               const Value& result);
+std::optional<Tensor> evaluate_on_host(std::string_view op, const NodeContext& context,
+                                       const Value& result);
 
 }  // namespace braze::importer
