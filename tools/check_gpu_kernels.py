@@ -2,7 +2,8 @@
 """Checks the GPU kernels of some models without a GPU, and prints a table of them.
 
 On the emulator, each model must give the CPU's results and touch at most 1.5 times the memory that
-it has to. Where ptxas is installed, it must assemble the PTX for each chip without spills or calls.
+it has to. ptxas must assemble its PTX for each chip without spills, calls or packed f32 arithmetic.
+Run it as `./dev check-gpu MODEL...`, which installs ptxas and nvdisasm.
 """
 
 import argparse
@@ -13,14 +14,24 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 MAX_EXCESS = 1.5
 SECTOR_BYTES = 32
-TARGETS = [["--chip", "sm_75"], ["--chip", "sm_80"], ["--chip", "sm_90"]]
-TARGETS.append([*TARGETS[-1], "--bulk-copies"])
-PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+CHIPS = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"]
+TARGETS = [(chip, False) for chip in CHIPS] + [("sm_90", True), ("sm_120", True)]
+# The product has two users, so it must be rounded before either adds to it.
+ROUNDED_PRODUCT = """
+<ir_version: 8, opset_import: ["" : 17]>
+rounded_product (float[1048576] x, float[1048576] y) => (float[1048576] a, float[1048576] b) {
+  product = Mul(x, y)
+  a = Add(product, x)
+  b = Add(product, y)
+}
+"""
 
 
 class CheckError(Exception):
@@ -34,28 +45,52 @@ def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
     return result
 
 
-def assemble(ptxas: str, ptx: str, chip: str) -> int:
-    """Returns the registers that a thread of the kernel needs."""
+class Kernel(NamedTuple):
+    registers: int
+    sass: str
+
+
+def assemble(ptx: str, chip: str) -> Kernel:
     if re.search(r"\.extern \.func|\bcall(\.uni)?\b", ptx):
         raise CheckError(f"a kernel for {chip} makes a call")
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "kernel.ptx")
+        source, binary = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
         source.write_text(ptx)
-        log = run(ptxas, "-v", f"-arch={chip}", source, "-o", Path(folder, "kernel.cubin")).stderr
+        log = run("ptxas", "-v", f"-arch={chip}", source, "-o", binary).stderr
+        sass = run("nvdisasm", binary).stdout
+    if "__cuda_syscall" in sass:
+        raise CheckError(f"a kernel for {chip} calls into the driver")
+    if re.search(r"\bF(ADD|MUL|FMA)2\b", sass) or "f32x2" in ptx:
+        raise CheckError(f"a kernel for {chip} has packed f32 arithmetic")
     used = re.search(r"Used (\d+) registers", log)
     if not used or " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" not in log:
         raise CheckError(f"a kernel for {chip} spills:\n{log}")
-    return int(used[1])
+    return Kernel(int(used[1]), sass)
 
 
-def most_registers(braze: Path, ptxas: str, model: Path) -> int:
-    registers = [0]
-    for target in TARGETS:
-        text = run(braze, "dump", model, "--device", "cuda", "--stage", "asm", *target).stdout
+def kernels_of(braze: Path, model: Path) -> Iterator[Kernel]:
+    """For every target."""
+    for chip, bulk in TARGETS:
+        options = ["--device", "cuda", "--chip", chip, *(["--bulk-copies"] if bulk else [])]
+        text = run(braze, "dump", model, "--stage", "asm", *options).stdout
         # A dump has a whole module for each kernel.
-        kernels = re.split(r"(?m)^(?=\.version)", text)[1:]
-        registers += [assemble(ptxas, kernel, target[1]) for kernel in kernels]
-    return max(registers)
+        for ptx in re.split(r"(?m)^(?=\.version)", text)[1:]:
+            yield assemble(ptx, chip)
+
+
+def check_rounding(braze: Path) -> bool:
+    """Whether the machine code keeps a product and a sum apart where the PTX does."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, "rounded_product.onnxtxt")
+            model.write_text(ROUNDED_PRODUCT)
+            for kernel in kernels_of(braze, model):
+                if "FFMA" in kernel.sass or "FMUL" not in kernel.sass:
+                    raise CheckError("ptxas fuses a product that must be rounded")
+    except CheckError as error:
+        print(f"The check of rounding FAILED: {error}")
+        return False
+    return True
 
 
 def check(braze: Path, model: Path) -> tuple[bool, str]:
@@ -66,7 +101,7 @@ def check(braze: Path, model: Path) -> tuple[bool, str]:
         excess = counts["sectors"] * SECTOR_BYTES / counts["bytes"]
         if excess > MAX_EXCESS:
             raise CheckError(f"it touches {excess:.2f} times the memory that it must")
-        registers = most_registers(braze, PTXAS, model) if PTXAS else "-"
+        registers = max((kernel.registers for kernel in kernels_of(braze, model)), default=0)
     except CheckError as error:
         return False, f"| {model.stem} | FAILED: {error} |"
     return True, (
@@ -78,8 +113,11 @@ def check(braze: Path, model: Path) -> tuple[bool, str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--braze", type=Path, default=Path(__file__).parents[1] / "build/bin/braze")
-    parser.add_argument("models", type=Path, nargs="+", metavar="MODEL.onnx")
+    parser.add_argument("models", type=Path, nargs="+", metavar="MODEL")
     arguments = parser.parse_args()
+    for tool in ("ptxas", "nvdisasm"):
+        if not shutil.which(tool):
+            sys.exit(f"{tool} is not on the PATH; ./dev check-gpu installs it")
 
     print("| Workload | Kernels | Bytes | Sectors | Ratio | Bank conflicts | Registers |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
@@ -88,10 +126,8 @@ def main() -> int:
         for passed, row in pool.map(lambda model: check(arguments.braze, model), arguments.models):
             print(row, flush=True)
             failed += not passed
-    if not PTXAS:
-        print("ptxas is not installed, so no PTX was assembled")
     print(f"{len(arguments.models) - failed} passed, {failed} failed")
-    return 1 if failed else 0
+    return 0 if check_rounding(arguments.braze) and not failed else 1
 
 
 if __name__ == "__main__":
