@@ -8,14 +8,12 @@ add_library(braze_codegen STATIC
   llvm_module.cpp
   shape_history.cpp
   stage_indices.cpp
-  structure.cpp
   tile.cpp)
 braze_use_mlir(braze_codegen)
 target_link_libraries(braze_codegen PUBLIC
   braze_codegen_math
   braze_ir
   braze_passes
-  braze_runtime
   MLIRArithToLLVM
   MLIRBuiltinToLLVMIRTranslation
   MLIRControlFlowToLLVM

@@ -38,8 +38,33 @@ mlir::LogicalResult convert_to_llvm_dialect(mlir::ModuleOp module) {
       {.allowPatternRollback = false, .foldingMode = mlir::DialectConversionFoldingMode::Never});
 }
 
-void optimize(llvm::Module& module, llvm::TargetMachine& machine,
-              llvm::FunctionPassManager& passes) {
+}  // namespace
+
+llvm::Expected<std::unique_ptr<llvm::Module>> translate_loops(mlir::ModuleOp loops,
+                                                              llvm::LLVMContext& context,
+                                                              bool verify) {
+  mlir::MLIRContext& source = *loops.getContext();
+  std::string errors;
+  llvm::raw_string_ostream out(errors);
+  const mlir::ScopedDiagnosticHandler handler(
+      &source, [&](const mlir::Diagnostic& diagnostic) { out << diagnostic << '\n'; });
+  mlir::registerBuiltinDialectTranslation(source);
+  mlir::registerLLVMDialectTranslation(source);
+  if ((verify && failed(mlir::verify(loops))) || failed(convert_to_llvm_dialect(loops))) {
+    return llvm::createStringError(errors);
+  }
+
+  std::unique_ptr<llvm::Module> module =
+      mlir::translateModuleToLLVMIR(loops, context, "braze", /*disableVerification=*/!verify);
+  if (!module) return llvm::createStringError(errors);
+  return module;
+}
+
+llvm::Error optimize(llvm::Module& module, llvm::TargetMachine& machine,
+                     llvm::FunctionPassManager passes, bool verify) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -56,34 +81,10 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine,
     function.addFnAttr("no-builtins");
     passes.run(function, functions);
   }
-}
-
-}  // namespace
-
-llvm::Expected<std::unique_ptr<llvm::Module>> translate_loops(mlir::ModuleOp loops,
-                                                              llvm::LLVMContext& context,
-                                                              llvm::TargetMachine& machine,
-                                                              llvm::FunctionPassManager passes,
-                                                              bool verify) {
-  mlir::MLIRContext& source = *loops.getContext();
   std::string errors;
   llvm::raw_string_ostream out(errors);
-  const mlir::ScopedDiagnosticHandler handler(
-      &source, [&](const mlir::Diagnostic& diagnostic) { out << diagnostic << '\n'; });
-  mlir::registerBuiltinDialectTranslation(source);
-  mlir::registerLLVMDialectTranslation(source);
-  if ((verify && failed(mlir::verify(loops))) || failed(convert_to_llvm_dialect(loops))) {
-    return llvm::createStringError(errors);
-  }
-
-  std::unique_ptr<llvm::Module> module =
-      mlir::translateModuleToLLVMIR(loops, context, "braze", /*disableVerification=*/!verify);
-  if (!module) return llvm::createStringError(errors);
-  module->setTargetTriple(machine.getTargetTriple());
-  module->setDataLayout(machine.createDataLayout());
-  optimize(*module, machine, passes);
-  if (verify && llvm::verifyModule(*module, &out)) return llvm::createStringError(errors);
-  return module;
+  if (verify && llvm::verifyModule(module, &out)) return llvm::createStringError(errors);
+  return llvm::Error::success();
 }
 
 std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format) {

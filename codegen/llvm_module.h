@@ -12,14 +12,16 @@ namespace braze::codegen {
 
 enum class Format : std::uint8_t { llvm_ir, assembly, object };
 
-/// Consumes `loops`, and runs `passes` on the result. With `verify`, checks the IR at each step.
+/// Translates `loops`, and leaves them fit only to be destroyed. With `verify`, checks them first.
 llvm::Expected<std::unique_ptr<llvm::Module>> translate_loops(mlir::ModuleOp loops,
                                                               llvm::LLVMContext& context,
-                                                              llvm::TargetMachine& machine,
-                                                              llvm::FunctionPassManager passes,
                                                               bool verify);
 
-/// Leaves `module` fit for nothing else.
+/// Makes `machine` the module's target, and runs `passes`. With `verify`, checks the result.
+llvm::Error optimize(llvm::Module& module, llvm::TargetMachine& machine,
+                     llvm::FunctionPassManager passes, bool verify);
+
+/// Prints `module`, or runs the code generator on it. That leaves it fit only to be destroyed.
 std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format);
 
 }  // namespace braze::codegen

@@ -1,21 +1,14 @@
 add_library(braze_frontend STATIC
   background.cpp
-  bind_layouts.cpp
-  buffer_plan.cpp
   graph_builder.cpp
-  choose_back_end.cpp
-  compiler.cpp
   describe_signature.cpp
-  dump_files.cpp
   executable.cpp
   function.cpp
   graph.cpp
   graph_state.cpp
   jit.cpp
-  kernel_facts.cpp
-  options.cpp
   parse_graph.cpp
-  spare_context.cpp
+  snapshot.cpp
   specializer.cpp
   ops/activations.cpp
   ops/elementwise.cpp
@@ -28,7 +21,7 @@ add_library(braze_frontend STATIC
   ops/resize.cpp
   ops/views.cpp)
 braze_use_mlir(braze_frontend)
-target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes MLIRAsmParser)
+target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_compiler MLIRAsmParser)
 # These serve calls, and use no MLIR.
 set(serving background.cpp describe_signature.cpp executable.cpp function.cpp specializer.cpp)
 set_source_files_properties(${serving} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
@@ -42,6 +35,6 @@ target_include_directories(braze PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(braze PRIVATE braze_frontend)
-# These two define the API, which nothing inside the library may refer to.
+# These define the API, which nothing inside the library may refer to.
 set_target_properties(braze PROPERTIES
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_runtime")
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,braze_frontend,braze_compiler,braze_runtime")

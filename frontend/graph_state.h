@@ -8,20 +8,17 @@
 #include <memory>
 #include <mutex>
 
+#include "compiler/dtypes.h"
 #include "ir/dialect/ops.h"
 
 namespace braze::frontend {
 
-mlir::Type to_type(DType dtype, mlir::MLIRContext* context);
-/// `element` is one of the dialect's element types.
-DType to_dtype(mlir::Type element);
+using compiler::exact_attribute;
+using compiler::to_dtype;
+using compiler::to_type;
 
 inline constexpr const char* null_expr_message =
     "an Expr is default-constructed or moved from; assign it first";
-
-/// Marks an implicit cast of a scalar argument to an integer type. The call fails if the value does
-/// not fit.
-inline constexpr llvm::StringLiteral exact_attribute = "braze.exact";
 
 inline constexpr std::int64_t operation_limit = 100'000;
 /// Whether `op` counts toward that limit. Arguments, results and numbers do not.

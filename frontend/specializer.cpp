@@ -1,7 +1,11 @@
 #include "frontend/specializer.h"
 
-#include "frontend/choose_back_end.h"
+#include <optional>
+
+#include "compiler/choose_back_end.h"
+#include "compiler/jit/loader.h"
 #include "frontend/describe_signature.h"
+#include "frontend/snapshot.h"
 #include "runtime/cuda/runner.h"
 #include "runtime/exec/aliasing.h"
 #include "runtime/exec/runner.h"
@@ -11,6 +15,7 @@
 namespace braze::frontend {
 namespace {
 
+using compiler::choose_back_end;
 using runtime::Port;
 using runtime::Program;
 using runtime::Workspace;
@@ -94,14 +99,14 @@ struct BoundLayouts {
   std::vector<Layout> outputs;
 };
 
-codegen::BackEndOptions target_options(const CompileOptions& options) {
+compiler::TargetOptions target_options(const CompileOptions& options) {
   return {options.device, options.math, options.chip, options.bulk_copies};
 }
 
 }  // namespace
 
 void validate(const CompileOptions& options, const char* operation) {
-  validate_back_end(target_options(options), operation);
+  compiler::validate(target_options(options), operation);
   runtime::Threading{.threads = options.threads}.validate(operation);
   if (options.max_signatures < 1)
     fail("{}: max_signatures is {}; expected at least 1", operation, options.max_signatures);
@@ -121,7 +126,7 @@ Metrics Programs::metrics() const {
 
 Specializer::Specializer(const Graph& graph, const CompileOptions& options,
                          std::shared_ptr<Programs> programs, Provenance provenance)
-    : compiler_(graph, options, programs->history),
+    : compiler_(snapshot(graph, options, programs->history)),
       inputs_(with_layouts(compiler_.inputs(), options.input_layouts, "input")),
       outputs_(with_layouts(compiler_.outputs(), options.output_layouts, "output")),
       target_(target_options(options)),
@@ -190,12 +195,17 @@ runtime::Signature Specializer::signature_of(Workspace& call) const {
   return describe_layouts(call, (4 * number_) + (aligned ? 0 : 1) + (disjoint ? 0 : 2));
 }
 
-std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) const {
-  const runtime::Stopwatch stopwatch;
+Program Specializer::compile(const Workspace& call) const {
   const BoundLayouts layouts(call, outputs_);
-  codegen::BackEndOptions target = target_;
-  const auto [aligned, disjoint] = target.assumptions = assumptions_of(call);
-  Program program = compiler_.compile(*choose_back_end(target), layouts.inputs, layouts.outputs);
+  compiler::TargetOptions target = target_;
+  target.assumptions = assumptions_of(call);
+  return compiler::load(
+      compiler_.compile(*choose_back_end(target), layouts.inputs, layouts.outputs), target.device);
+}
+
+std::shared_ptr<const Compiled> Specializer::record_miss(const Workspace& call, Program program,
+                                                         double seconds) const {
+  const auto [aligned, disjoint] = assumptions_of(call);
   runtime::Description description = arguments_;
   describe_ports(description, program);
   description.traits.push_back({"the alignment", aligned ? "16 bytes" : "an element"});
@@ -203,13 +213,30 @@ std::shared_ptr<const Compiled> Specializer::compile(const Workspace& call) cons
   const auto program_stats = std::make_shared<runtime::ProgramStats>(
       program, threading_, target_.math, std::move(description.summary));
   programs_->stats.record_miss(program_stats, std::move(description.traits),
-                               build_seconds_.exchange(0) + stopwatch.seconds());
+                               build_seconds_.exchange(0) + seconds);
   return std::make_shared<const Compiled>(
       Compiled{call.signature, std::move(program), program_stats});
 }
 
+std::shared_ptr<const Compiled> Specializer::find_or_compile(Workspace& call, bool& missed) const {
+  const runtime::Signature signature = signature_of(call);
+  const runtime::Stopwatch stopwatch;
+  // Compiling may wait for the threads of the caller's pool. If those waited for this signature in
+  // turn, nothing would move, so each of them makes a program, and the first is kept. They still
+  // share LLVM's work, through the kernel cache.
+  std::optional<Program> program;
+  if (threading_.parallel_for && programs_->cache.find(signature, call.program) == nullptr)
+    program = compile(call);
+  return programs_->cache.find_or_make(signature, [&] {
+    missed = true;
+    if (!program) program = compile(call);
+    return record_miss(call, std::move(*program), stopwatch.seconds());
+  });
+}
+
 std::shared_ptr<const Compiled> Specializer::compiled(Workspace& call) const {
-  return programs_->cache.find_or_make(signature_of(call), [&] { return compile(call); });
+  bool missed = false;
+  return find_or_compile(call, missed);
 }
 
 const Compiled& Specializer::find_and_count(Workspace& call, const Compiled* held) const {
@@ -218,12 +245,7 @@ const Compiled& Specializer::find_and_count(Workspace& call, const Compiled* hel
                               ? held
                               : programs_->cache.find(signature, call.program);
   bool missed = false;
-  if (found == nullptr) {
-    found = &call.program.own(programs_->cache.find_or_make(signature, [&] {
-      missed = true;
-      return compile(call);
-    }));
-  }
+  if (found == nullptr) found = &call.program.own(find_or_compile(call, missed));
   if (!missed) programs_->stats.count_hit(call.id());
   return *found;
 }

@@ -3,7 +3,8 @@
 #include <braze/executable.h>
 #include <braze/graph.h>
 
-#include "frontend/compiler.h"
+#include "compiler/compiler.h"
+#include "compiler/target_options.h"
 #include "runtime/cache/signature_cache.h"
 #include "runtime/exec/stats.h"
 #include "runtime/exec/workspace.h"
@@ -28,7 +29,7 @@ struct Programs {
   /// By the graph's number, and then layouts.
   runtime::SignatureCache<Compiled> cache;
   runtime::FunctionStats stats;
-  Compiler::History history = Compiler::new_history();
+  compiler::Compiler::History history = compiler::Compiler::new_history();
   std::atomic<std::int64_t> graphs_built = 0;
 };
 
@@ -77,13 +78,17 @@ class Specializer {
   runtime::Signature signature_of(runtime::Workspace& call) const;
   Scalar convert_number(std::size_t input, Scalar number) const;
   const Compiled& find_and_count(runtime::Workspace& call, const Compiled* held) const;
-  std::shared_ptr<const Compiled> compile(const runtime::Workspace& call) const;
+  /// Sets `missed` if the program is this call's own, and not one that another call made.
+  std::shared_ptr<const Compiled> find_or_compile(runtime::Workspace& call, bool& missed) const;
+  runtime::Program compile(const runtime::Workspace& call) const;
+  std::shared_ptr<const Compiled> record_miss(const runtime::Workspace& call,
+                                              runtime::Program program, double seconds) const;
   void execute(const Compiled& compiled, runtime::Workspace& call) const;
 
-  Compiler compiler_;
+  compiler::Compiler compiler_;
   std::vector<runtime::Port> inputs_;
   std::vector<runtime::Port> outputs_;
-  codegen::BackEndOptions target_;
+  compiler::TargetOptions target_;
   runtime::Threading threading_;
   std::shared_ptr<Programs> programs_;
   std::int64_t number_;

@@ -14,6 +14,7 @@ add_library(braze_ir STATIC
   analysis/dot.cpp
   analysis/injectivity.cpp
   analysis/stages.cpp
+  analysis/structure.cpp
   dialect/activations.cpp
   dialect/combiners.cpp
   dialect/dialect.cpp

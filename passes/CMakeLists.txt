@@ -6,7 +6,7 @@ add_library(braze_passes STATIC
   fuse/recomputation.cpp
   fuse/stage_summary.cpp
   fuse/tile_regions.cpp
-  fuse/tile_search.cpp
+  fuse/tiling.cpp
   graph_pass.cpp
   lower/contract_multiply_add.cpp
   lower/drop_empty_tensors.cpp
@@ -16,7 +16,6 @@ add_library(braze_passes STATIC
   lower/remove_redundancy.cpp
   lower/separate_operations.cpp
   lower/split_reductions.cpp
-  lower/widen_half_floats.cpp
-  pipeline.cpp)
+  lower/widen_half_floats.cpp)
 braze_use_mlir(braze_passes)
 target_link_libraries(braze_passes PUBLIC braze_ir MLIRTransforms)

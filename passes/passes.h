@@ -1,5 +1,5 @@
 // The passes from a graph to fused kernels. Each runs on a `braze.graph`, and its source file says
-// what it does.
+// what it does. compiler/pipeline.cpp puts them in order.
 #pragma once
 
 #include <mlir/Pass/Pass.h>
@@ -9,6 +9,7 @@
 
 namespace braze::passes {
 
+struct SplitLimits;
 struct StagingPolicy;
 struct TilingPolicy;
 
@@ -21,19 +22,9 @@ std::unique_ptr<mlir::Pass> create_lower_activations_fast();
 std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
 std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
-std::unique_ptr<mlir::Pass> create_split_reductions();
-std::unique_ptr<mlir::Pass> create_split_column_reductions();
-std::unique_ptr<mlir::Pass> create_form_stages();
-std::unique_ptr<mlir::Pass> create_form_stages_for(const StagingPolicy& policy);
-std::unique_ptr<mlir::Pass> create_form_kernels();
-std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy);
-
-/// From the graph as built to primitives. Unless `fuse`, each of its operations will be a kernel.
-void add_lowering(mlir::OpPassManager& pipeline, bool fuse, bool fast_math);
-/// From primitives to kernels, by the cost model of a CPU.
-void add_fusion(mlir::OpPassManager& pipeline);
-
-/// Makes every pass, and the two pipelines, available by name.
-void register_passes();
+std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
+std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
+std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy);
+std::unique_ptr<mlir::Pass> create_form_kernels(const TilingPolicy& policy);
 
 }  // namespace braze::passes

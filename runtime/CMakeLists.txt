@@ -52,6 +52,7 @@ add_library(braze_runtime STATIC
   threads/affinity.cpp
   threads/cpu_count.cpp
   threads/hazard_pointer.cpp
+  threads/long_tasks.cpp
   threads/parallel.cpp
   threads/thread_pool.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})

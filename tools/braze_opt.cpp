@@ -2,9 +2,11 @@
 
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
+#include "codegen/back_end.h"
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/kernel_frame.h"
-#include "passes/passes.h"
+#include "compiler/choose_back_end.h"
+#include "compiler/pipeline.h"
 
 namespace braze {
 namespace {
@@ -43,11 +45,40 @@ class EmitLoops : public mlir::PassWrapper<EmitLoops, mlir::OperationPass<mlir::
   Option<std::string> cpu_{*this, "cpu", llvm::cl::desc("An LLVM CPU name; by default the host")};
 };
 
+/// Makes each pass of the pipeline for `options` available by its name, unless that is taken.
+void register_passes(const compiler::PipelineOptions& options) {
+  const auto list = [options] { return compiler::list_passes(options, Stage::fused); };
+  for (const auto [position, pass] : llvm::enumerate(list())) {
+    if (mlir::PassInfo::lookup(pass->getArgument()) != nullptr) continue;
+    mlir::registerPass([list, i = position] { return std::move(list()[i]); });
+  }
+}
+
+void register_pipeline(llvm::StringRef name, llvm::StringRef description,
+                       const compiler::PipelineOptions& options, Stage stage) {
+  mlir::PassPipelineRegistration<>(name, description, [=](mlir::OpPassManager& manager) {
+    for (auto& pass : compiler::list_passes(options, stage)) manager.addPass(std::move(pass));
+  });
+}
+
+/// A pass that every target runs takes the CPU's costs.
+void register_passes() {
+  const auto cpu = compiler::choose_back_end({})->cost_model();
+  const auto gpu =
+      compiler::choose_back_end({.device = Device::cuda, .chip = "sm_90"})->cost_model();
+  register_passes({.target = cpu});
+  register_passes({.target = gpu, .fuse = false, .math = Math::fast});
+  register_pipeline("braze-lower", "From a graph to primitives", {.target = cpu}, Stage::lowered);
+  register_pipeline("braze-fuse", "From a graph to a CPU's kernels", {.target = cpu}, Stage::fused);
+  register_pipeline("braze-fuse-gpu", "From a graph to a GPU's kernels", {.target = gpu},
+                    Stage::fused);
+}
+
 }  // namespace
 }  // namespace braze
 
 int main(int argc, char** argv) {
-  braze::passes::register_passes();
+  braze::register_passes();
   mlir::PassRegistration<braze::EmitLoops>();
   mlir::DialectRegistry registry;
   registry.insert<braze::ir::BrazeDialect>();

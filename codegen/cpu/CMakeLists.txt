@@ -1,17 +1,16 @@
 add_library(braze_codegen_cpu STATIC
   back_end.cpp
   borders.cpp
+  cost_model.cpp
   emit_kernel.cpp
   emit_stage.cpp
   fold_plan.cpp
   lane_cost.cpp
-  loader.cpp
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
   prefetch.cpp
   scratch.cpp
-  symbols.cpp
   target.cpp
   transpose.cpp
   vector_loop.cpp)

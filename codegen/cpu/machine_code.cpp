@@ -77,18 +77,17 @@ llvm::FunctionPassManager optimizations() {
 
 }  // namespace
 
-llvm::Expected<std::string> compile_loops(mlir::ModuleOp loops, const Target& target, Format format,
-                                          bool verify) {
-  // These come after the loops have served as a key, which most are only needed for.
+void finish_loops(mlir::ModuleOp loops) {
   const auto function = loops.lookupSymbol<LLVM::LLVMFuncOp>(entry_name);
   pack_arguments(function);
   hoist_invariants(function);
+}
 
-  llvm::LLVMContext context;
+llvm::Expected<std::string> compile_module(llvm::Module& module, const Target& target,
+                                           Format format, bool verify) {
   const std::unique_ptr<llvm::TargetMachine> machine = create_target_machine(target);
-  auto module = translate_loops(loops, context, *machine, optimizations(), verify);
-  if (!module) return module.takeError();
-  return write_module(**module, *machine, format);
+  if (llvm::Error error = optimize(module, *machine, optimizations(), verify)) return error;
+  return write_module(module, *machine, format);
 }
 
 }  // namespace braze::codegen::cpu

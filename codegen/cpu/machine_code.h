@@ -12,8 +12,12 @@ namespace braze::codegen::cpu {
 
 using codegen::Format;
 
-/// Consumes `loops`. With `verify`, checks the IR at each step.
-llvm::Expected<std::string> compile_loops(mlir::ModuleOp loops, const Target& target, Format format,
-                                          bool verify);
+/// Gives the kernel's function the signature of a `runtime::KernelEntry`, and hoists invariants out
+/// of its loops. This is apart from emitting, since most loops only serve to find their object.
+void finish_loops(mlir::ModuleOp loops);
+
+/// Optimises `module` and writes it out. With `verify`, checks the optimised IR.
+llvm::Expected<std::string> compile_module(llvm::Module& module, const Target& target,
+                                           Format format, bool verify);
 
 }  // namespace braze::codegen::cpu

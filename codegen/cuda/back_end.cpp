@@ -1,49 +1,38 @@
 // A GPU and the emulator share every step up to LLVM's back end.
-#include "codegen/back_end.h"
+#include "codegen/cuda/back_end.h"
 
-#include "codegen/cpu/loader.h"
 #include "codegen/cpu/target.h"
 #include "codegen/cuda/block_tiling.h"
 #include "codegen/cuda/emit_kernel.h"
 #include "codegen/cuda/machine_code.h"
-#include "passes/passes.h"
-#include "runtime/cuda/driver.h"
 
 namespace braze::codegen::cuda {
 namespace {
 
-using runtime::cuda::Driver;
-
 constexpr int first_chip_with_nan_max = 80;
 constexpr int first_chip_with_bulk_copies = 90;
 
-const Driver& driver_for_chip(Device device) try {
-  return Driver::of(device);
-} catch (const RuntimeError& error) {
-  fail<RuntimeError>("{}; to dump PTX without a GPU, name a chip", error.what());
-}
-
-Chip chip_for(const BackEndOptions& options) {
-  if (!options.chip.empty()) return or_throw<UsageError>(find_chip(options.chip), "chip");
-  const Driver& driver = driver_for_chip(options.device);
-  return or_throw<RuntimeError>(chip_for_device(driver.chip(), driver.shared_bytes()),
-                                fmt::format("{} is too old", options.device));
-}
+/// One block of threads reduces a row. Longer rows are cut, to give every multiprocessor a block.
+constexpr passes::SplitLimits row_limits = {.longest_reduction = 16384, .block_size = 4096};
+/// Neighbouring columns must stay in one block of threads, which leaves few blocks unless the
+/// columns are cut much shorter than rows.
+constexpr passes::SplitLimits column_limits = {.longest_reduction = 1024, .block_size = 256};
 
 class GpuBackEnd : public BackEnd {
  public:
-  explicit GpuBackEnd(const BackEndOptions& options)
-      : device_(options.device),
-        gpu_{.chip = chip_for(options), .assumptions = options.assumptions} {
-    gpu_.arithmetic.fast = options.math == Math::fast;
+  explicit GpuBackEnd(const Target& target) : gpu_(target) {
     gpu_.arithmetic.nan_max = gpu_.chip.number >= first_chip_with_nan_max;
-    gpu_.bulk_copies = options.bulk_copies && gpu_.chip.number >= first_chip_with_bulk_copies;
+    gpu_.bulk_copies &= gpu_.chip.number >= first_chip_with_bulk_copies;
   }
 
-  void add_fusion(mlir::OpPassManager& pipeline) const override {
-    pipeline.addPass(passes::create_split_column_reductions());
-    pipeline.addPass(passes::create_form_stages_for(block_staging));
-    pipeline.addPass(passes::create_form_kernels_for(block_tiling(gpu_.scratch_bytes())));
+  Machine machine() const override { return machine_of(Machine::Kind::gpu); }
+  std::string identity() const override { return gpu_.chip.name(); }
+
+  passes::CostModel cost_model() const override {
+    return {.reductions = row_limits,
+            .column_reductions = column_limits,
+            .staging = block_staging,
+            .tiling = block_tiling(gpu_.scratch_bytes())};
   }
 
   KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
@@ -51,39 +40,24 @@ class GpuBackEnd : public BackEnd {
     return emit_kernel(kernel, gpu_, variation, context);
   }
 
+  llvm::Expected<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp loops,
+                                                          llvm::LLVMContext& context,
+                                                          bool verify) const override {
+    return translate_loops(loops, context, verify);
+  }
+
   /// The driver takes PTX.
-  std::string compile(mlir::ModuleOp loops, Format format) const override {
+  llvm::Expected<std::string> compile(llvm::Module& module, Format format,
+                                      bool verify) const override {
     if (format == Format::object) format = Format::assembly;
-    return or_throw<InternalError>(compile_loops(loops, gpu_.chip, format, should_verify()),
-                                   "a kernel does not compile");
-  }
-
-  std::string identity() const override { return to_string(device_) + gpu_.chip.name(); }
-
-  void require_device() const override {
-    const Driver& driver = Driver::of(device_);
-    if (gpu_.chip.number <= driver.chip() && gpu_.chip.shared_bytes <= driver.shared_bytes())
-      return;
-    fail<RuntimeError>(
-        "code for {} cannot run on {}, which is sm_{} with {} KiB of shared memory; "
-        "leave the chip unnamed",
-        gpu_.chip.name(), device_, driver.chip(), driver.shared_bytes() >> 10);
-  }
-
-  std::shared_ptr<const void> load(std::string_view object,
-                                   const std::string& name) const override {
-    llvm::SmallVector<llvm::StringRef> parts;
-    llvm::StringRef(object).split(parts, abi::entry_name);
-    return abi::load_ptx(device_.index, llvm::join(parts, name), name);
-  }
-
-  void install(runtime::Program& program) const override {
-    program.device = device_;
-    for (Tensor& constant : program.constants) constant = abi::upload(constant, device_);
+    return compile_module(module, gpu_.chip, format, verify);
   }
 
  protected:
-  Device device_;
+  Machine machine_of(Machine::Kind kind) const {
+    return {.kind = kind, .chip = gpu_.chip.number, .shared_bytes = gpu_.chip.shared_bytes};
+  }
+
   Target gpu_;
 };
 
@@ -91,47 +65,29 @@ class EmulatorBackEnd final : public GpuBackEnd {
  public:
   using GpuBackEnd::GpuBackEnd;
 
-  std::string compile(mlir::ModuleOp loops, Format format) const override {
-    if (format != Format::object) return GpuBackEnd::compile(loops, format);
-    const auto machine = cpu::create_target_machine(host_);
-    return or_throw<InternalError>(
-        compile_for_emulator(loops, gpu_.chip, *machine, should_verify()),
-        "a kernel does not compile");
-  }
-
+  Machine machine() const override { return machine_of(Machine::Kind::emulated_gpu); }
   std::string identity() const override {
     return GpuBackEnd::identity() + host_.cpu + host_.features;
   }
 
-  /// Any chip will do, but the GPU's own instructions must not become calls into a library.
-  void require_device() const override {
-    const Arithmetic& has = host_.arithmetic;
-    if (!has.fma || !has.f16_conversion || !has.rounding)
-      fail<RuntimeError>("the emulator needs a CPU with fused multiply-add and f16 conversions");
-  }
-
-  std::shared_ptr<const void> load(std::string_view object,
-                                   const std::string& name) const override {
-    const auto loaded = or_throw<RuntimeError>(cpu::load_object(object, abi::entry_name, name),
-                                               "a kernel cannot be loaded");
-    const abi::EmulatedKernel kernel{
-        .entry = reinterpret_cast<abi::EmulatedEntry>(reinterpret_cast<void (*)()>(*loaded)),
-        .shared_bytes = gpu_.chip.shared_bytes};
-    const auto owner =
-        std::make_shared<std::pair<abi::EmulatedKernel, std::shared_ptr<const void>>>(kernel,
-                                                                                      loaded);
-    return {owner, &owner->first};
+  llvm::Expected<std::string> compile(llvm::Module& module, Format format,
+                                      bool verify) const override {
+    if (format != Format::object) return GpuBackEnd::compile(module, format, verify);
+    return compile_for_emulator(module, gpu_.chip, *cpu::create_target_machine(host_), verify);
   }
 
  private:
-  cpu::Target host_ = or_throw<InternalError>(cpu::find_target(""), "the host");
+  cpu::Target host_ = llvm::cantFail(cpu::find_target(""));
 };
 
 }  // namespace
 
-std::shared_ptr<const BackEnd> make_back_end(const BackEndOptions& options) {
-  if (options.device == Device::cuda_emulator) return std::make_shared<EmulatorBackEnd>(options);
-  return std::make_shared<GpuBackEnd>(options);
+std::unique_ptr<BackEnd> make_back_end(const Target& target) {
+  return std::make_unique<GpuBackEnd>(target);
+}
+
+std::unique_ptr<BackEnd> make_emulator_back_end(const Target& target) {
+  return std::make_unique<EmulatorBackEnd>(target);
 }
 
 }  // namespace braze::codegen::cuda

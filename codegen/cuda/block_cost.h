@@ -1,7 +1,7 @@
 // The cost model of a GPU, where a tile is a block of threads and its scratch is shared memory.
 #pragma once
 
-#include "passes/fuse/tile_search.h"
+#include "passes/fuse/tiling.h"
 
 namespace braze::codegen::cuda {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "passes/fuse/recomputation.h"
-#include "passes/fuse/tile_search.h"
+#include "passes/fuse/tiling.h"
 
 namespace braze::codegen::cuda {
 

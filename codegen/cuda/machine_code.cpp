@@ -19,30 +19,26 @@ llvm::FunctionPassManager optimizations() {
 
 }  // namespace
 
-llvm::Expected<std::string> compile_loops(mlir::ModuleOp loops, const Chip& chip, Format format,
-                                          bool verify) {
-  llvm::LLVMContext context;
+llvm::Expected<std::string> compile_module(llvm::Module& module, const Chip& chip, Format format,
+                                           bool verify) {
   const auto machine = create_target_machine(chip);
-  auto module = translate_loops(loops, context, *machine, optimizations(), verify);
-  if (!module) return module.takeError();
-  return write_module(**module, *machine, format);
+  if (llvm::Error error = optimize(module, *machine, optimizations(), verify)) return error;
+  return write_module(module, *machine, format);
 }
 
-llvm::Expected<std::string> compile_for_emulator(mlir::ModuleOp loops, const Chip& chip,
+llvm::Expected<std::string> compile_for_emulator(llvm::Module& module, const Chip& chip,
                                                  llvm::TargetMachine& host, bool verify) {
-  llvm::LLVMContext context;
-  auto module =
-      translate_loops(loops, context, *create_target_machine(chip), optimizations(), verify);
-  if (!module) return module.takeError();
-  if (llvm::Error error = prepare_for_emulator(**module)) return error;
-  (*module)->setTargetTriple(host.getTargetTriple());
-  (*module)->setDataLayout(host.createDataLayout());
+  if (llvm::Error error = optimize(module, *create_target_machine(chip), optimizations(), verify))
+    return error;
+  if (llvm::Error error = prepare_for_emulator(module)) return error;
+  module.setTargetTriple(host.getTargetTriple());
+  module.setDataLayout(host.createDataLayout());
   std::string errors;
   llvm::raw_string_ostream out(errors);
-  if (verify && llvm::verifyModule(**module, &out)) return llvm::createStringError(errors);
+  if (verify && llvm::verifyModule(module, &out)) return llvm::createStringError(errors);
   // The time goes to the emulator's checks, and not to the code between them.
   host.setOptLevel(llvm::CodeGenOptLevel::None);
-  return write_module(**module, host, Format::object);
+  return write_module(module, host, Format::object);
 }
 
 }  // namespace braze::codegen::cuda

@@ -16,7 +16,7 @@
 #include "ir/analysis/stages.h"
 #include "passes/fuse/copy_stage.h"
 #include "passes/fuse/recomputation.h"
-#include "passes/fuse/tile_search.h"
+#include "passes/fuse/tiling.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
 
@@ -157,13 +157,9 @@ class KernelFormer {
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_form_kernels_for(const TilingPolicy& policy) {
+std::unique_ptr<mlir::Pass> create_form_kernels(const TilingPolicy& policy) {
   return make_graph_pass("braze-form-kernels", "Group stages into tiled kernels",
                          [policy](ir::GraphOp graph) { KernelFormer(graph, policy).run(); });
-}
-
-std::unique_ptr<mlir::Pass> create_form_kernels() {
-  return create_form_kernels_for({choose_tile, &Tiling::cost_as_kernel, max_scratch_bytes});
 }
 
 }  // namespace braze::passes

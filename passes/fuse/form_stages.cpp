@@ -168,12 +168,10 @@ class StageFormer {
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_form_stages_for(const StagingPolicy& policy) {
+std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy) {
   return make_graph_pass(
       "braze-form-stages", "Fuse primitives into loop nests",
       [=](ir::GraphOp graph) { StageFormer(graph, policy).run(); }, is_primitive);
 }
-
-std::unique_ptr<mlir::Pass> create_form_stages() { return create_form_stages_for({}); }
 
 }  // namespace braze::passes

@@ -11,12 +11,12 @@ namespace braze::passes {
 /// LLVM's time grows faster than linearly in the size of a loop.
 inline constexpr double max_stage_size = 1200;
 
-/// What forming stages needs to know of a kind of machine. The defaults are a CPU's.
+/// What forming stages needs to know of a target.
 struct StagingPolicy {
   /// A reduction of more terms is never put inside a fold or a switch.
-  std::int64_t longest_nested_fold = std::numeric_limits<std::int64_t>::max();
-  /// Of an instruction that is repeated, against the cost of storing its result.
-  double recomputing_weight = 1;
+  std::int64_t longest_nested_fold;
+  /// The cost of a repeated instruction, relative to the cost of storing its result.
+  double recomputing_weight;
 };
 
 class RecomputationModel {

@@ -7,22 +7,18 @@
 //                                        reduce sum %1 over [0]
 
 #include "ir/dialect/tensor_builder.h"
+#include "passes/cost_model.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
 
 namespace braze::passes {
 namespace {
 
-struct Limits {
-  std::int64_t longest_reduction;
-  std::int64_t block_size;
-};
-
 using Axes = llvm::SmallVector<std::int64_t>;
 
 class Splitter {
  public:
-  Splitter(ir::ReduceOp op, Limits limits)
+  Splitter(ir::ReduceOp op, SplitLimits limits)
       : builder_(op.getLoc(), op), combiner_(op.getCombiner()), limits_(limits) {}
 
   mlir::Value reduce(mlir::Value source, Axes axes) {
@@ -61,39 +57,39 @@ class Splitter {
 
   ir::TensorBuilder builder_;
   ir::Combiner combiner_;
-  Limits limits_;
+  SplitLimits limits_;
 };
 
-void split(ir::ReduceOp op, Limits limits) {
+void split(ir::ReduceOp op, SplitLimits limits) {
   const std::int64_t results = op.getType().getNumElements();
   if (op.getSource().getType().getNumElements() <= results * limits.longest_reduction) return;
   op.replaceAllUsesWith(Splitter(op, limits).reduce(op.getSource(), Axes(op.getAxes())));
   op.erase();
 }
 
-void split_reductions(ir::GraphOp graph) {
-  for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ReduceOp>())) split(op, {16384, 4096});
+void split_reductions(ir::GraphOp graph, SplitLimits limits) {
+  for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ReduceOp>())) split(op, limits);
 }
 
-/// On a GPU, neighbouring columns must stay in one block of threads, which leaves few blocks unless
-/// the columns are cut much shorter.
-void split_column_reductions(ir::GraphOp graph) {
+/// Splits only the reductions that keep an axis inside those that they reduce.
+void split_column_reductions(ir::GraphOp graph, SplitLimits limits) {
   for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ReduceOp>())) {
     if (op.getAxes().empty()) continue;
     const auto inner = ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1);
-    if (ir::element_count(inner) > 1) split(op, {1024, 256});
+    if (ir::element_count(inner) > 1) split(op, limits);
   }
 }
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_split_reductions() {
-  return make_graph_pass("braze-split-reductions", "Reduce long axes in blocks", split_reductions);
+std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits) {
+  return make_graph_pass("braze-split-reductions", "Reduce long axes in blocks",
+                         [=](ir::GraphOp graph) { split_reductions(graph, limits); });
 }
 
-std::unique_ptr<mlir::Pass> create_split_column_reductions() {
+std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits) {
   return make_graph_pass("braze-split-column-reductions", "Reduce outer axes in short blocks",
-                         split_column_reductions);
+                         [=](ir::GraphOp graph) { split_column_reductions(graph, limits); });
 }
 
 }  // namespace braze::passes

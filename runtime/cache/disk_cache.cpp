@@ -172,6 +172,11 @@ std::optional<std::string> DiskCache::read(const Digest& key) const {
   return bytes;
 }
 
+void DiskCache::remove(const Digest& key) const {
+  const File folder = open_folder(options_.folder);
+  if (folder.is_trusted()) unlinkat(folder, name_of(key).c_str(), 0);
+}
+
 void DiskCache::write(const Digest& key, std::string_view bytes) const {
   const std::uint64_t size = sizeof(Header) + bytes.size();
   if (options_.folder.empty() || options_.disk_entries == 0 ||

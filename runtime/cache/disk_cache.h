@@ -22,6 +22,8 @@ class DiskCache {
   std::optional<std::string> read(const Digest& key) const;
   /// Does nothing if the disk refuses.
   void write(const Digest& key, std::string_view bytes) const;
+  /// Does nothing if there is no such entry, or the disk refuses.
+  void remove(const Digest& key) const;
 
   /// As `disk_cache_usage` and `clear_disk_cache`.
   DiskCacheUsage usage() const;

@@ -11,15 +11,6 @@
 namespace braze::runtime {
 namespace {
 
-/// Null if the bytes will not load. They are then compiled afresh and replaced.
-KernelCache::Code try_to_load(const KernelCache::Load& load, std::string_view bytes) {
-  try {
-    return load(bytes);
-  } catch (const Error&) {
-    return nullptr;
-  }
-}
-
 /// Unloading takes the loader's locks, on whichever thread lets go last.
 KernelCache::Code unloaded_between_forks(KernelCache::Code code) {
   const void* const address = code.get();
@@ -31,81 +22,127 @@ KernelCache::Code unloaded_between_forks(KernelCache::Code code) {
 
 }  // namespace
 
+/// Has a mutex of its own, because a GPU's driver takes a long time to load PTX.
+struct KernelCache::Loaded {
+  std::mutex mutex;
+  std::vector<std::pair<Device, Code>> code;
+};
+
 KernelCache& KernelCache::of_process() {
   // Never destroyed, since other threads may compile while the process exits.
   static auto* const cache = new KernelCache({});
   return *cache;
 }
 
-KernelCache::Code KernelCache::find_or_compile(const Key& key, const Compile& compile,
-                                               const Load& load) {
+KernelCache::Object KernelCache::find(const Key& key) {
+  const Lock lock(mutex_);
+  return touch(key);
+}
+
+KernelCache::Object KernelCache::find_or_compile(const Key& key, const Compile& compile) {
   const ForkDelay delay;
   std::unique_lock lock(mutex_);
-  if (const auto found = index_.find(key); found != index_.end()) {
-    ++stats_.hits;
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return found->second->code;
-  }
+  if (Object object = touch(key)) return object;
 
-  std::promise<Code> promise;
+  std::promise<Object> promise;
   const auto [pending, is_first] = pending_.try_emplace(key, promise.get_future());
-  const std::shared_future<Code> code = pending->second;
+  const std::shared_future<Object> result = pending->second;
   if (!is_first) ++stats_.hits;
   lock.unlock();
-  if (!is_first) return code.get();
+  if (!is_first) return result.get();
 
   try {
-    Entry entry = fetch(key, compile, load);
-    entry.code = unloaded_between_forks(std::move(entry.code));
+    const Object object = fetch(key, compile);
     lock.lock();
-    insert(entry);
-    promise.set_value(entry.code);
+    insert(key, object);
+    promise.set_value(object);
   } catch (...) {
     if (!lock.owns_lock()) lock.lock();
     promise.set_exception(std::current_exception());
   }
   pending_.erase(pending);
-  return code.get();
+  return result.get();
 }
 
-KernelCache::Entry KernelCache::fetch(const Key& key, const Compile& compile, const Load& load) {
+void KernelCache::count_hits(std::uint64_t count) {
+  const Lock lock(mutex_);
+  stats_.hits += count;
+}
+
+KernelCache::Code KernelCache::find_or_load(const Key& key, Device device, const Load& load) {
+  const std::shared_ptr<Loaded> loaded = loaded_from(key);
+  const Lock lock(loaded->mutex);
+  for (const auto& [place, code] : loaded->code) {
+    if (place == device) return code;
+  }
+  try {
+    return loaded->code.emplace_back(device, unloaded_between_forks(load())).second;
+  } catch (const Error&) {
+    forget(key);
+    throw;
+  }
+}
+
+KernelCache::Object KernelCache::fetch(const Key& key, const Compile& compile) {
   const DiskCache disk(options());
-  if (const std::optional<std::string> bytes = disk.read(key)) {
-    if (Code code = try_to_load(load, *bytes)) {
-      const Lock lock(mutex_);
-      ++stats_.disk_hits;
-      return {key, std::move(code), bytes->size()};
-    }
+  if (std::optional<std::string> bytes = disk.read(key)) {
+    const Lock lock(mutex_);
+    ++stats_.disk_hits;
+    return std::make_shared<const std::string>(std::move(*bytes));
   }
 
   const Stopwatch stopwatch;
-  const std::string bytes = compile();
+  auto object = std::make_shared<const std::string>(compile());
   const double seconds = stopwatch.seconds();
-  Code code = load(bytes);
-  disk.write(key, bytes);
+  disk.write(key, *object);
   const Lock lock(mutex_);
   ++stats_.compilations;
   stats_.compile_seconds += seconds;
-  return {key, std::move(code), bytes.size()};
+  return object;
 }
 
-void KernelCache::insert(Entry entry) {
-  // Both allocations come first, so that running out of memory changes nothing.
-  std::list<Entry> fresh = {std::move(entry)};
-  index_.emplace(fresh.front().key, fresh.begin());
+/// The code of an object that has been evicted belongs to its caller alone.
+std::shared_ptr<KernelCache::Loaded> KernelCache::loaded_from(const Key& key) {
+  const Lock lock(mutex_);
+  const auto found = index_.find(key);
+  return found != index_.end() ? found->second->loaded : std::make_shared<Loaded>();
+}
+
+void KernelCache::forget(const Key& key) {
+  DiskCache(options()).remove(key);
+  const Lock lock(mutex_);
+  if (const auto found = index_.find(key); found != index_.end()) erase(found->second);
+}
+
+KernelCache::Object KernelCache::touch(const Key& key) {
+  const auto found = index_.find(key);
+  if (found == index_.end()) return nullptr;
+  ++stats_.hits;
+  entries_.splice(entries_.begin(), entries_, found->second);
+  return found->second->object;
+}
+
+void KernelCache::insert(const Key& key, Object object) {
+  // The allocations come first, so that running out of memory changes nothing.
+  std::list<Entry> fresh = {{key, std::move(object), std::make_shared<Loaded>()}};
+  index_.emplace(key, fresh.begin());
   entries_.splice(entries_.begin(), fresh);
   ++stats_.entries;
-  stats_.bytes += entries_.front().bytes;
+  stats_.bytes += entries_.front().object->size();
   evict();
+}
+
+void KernelCache::erase(std::list<Entry>::iterator entry) {
+  --stats_.entries;
+  stats_.bytes -= entry->object->size();
+  index_.erase(entry->key);
+  entries_.erase(entry);
 }
 
 void KernelCache::evict() {
   while (stats_.entries > options_.memory_entries || stats_.bytes > options_.memory_bytes) {
-    --stats_.entries;
     ++stats_.evictions;
-    stats_.bytes -= entries_.back().bytes;
-    index_.erase(entries_.back().key);
-    entries_.pop_back();
+    erase(std::prev(entries_.end()));
   }
 }
 

@@ -56,10 +56,10 @@ void enqueue(Driver& driver, const Program& program, const Launch& launch, Works
     words.assign(1, reinterpret_cast<std::intptr_t>(table.data()));
   }
   for (std::int64_t& word : words) call.parameter_addresses.push_back(&word);
-  driver.launch(launch.code.get(), {launch.tiles, launch.block.threads, launch.scratch_bytes},
-                call.parameter_addresses.data(),
-                std::span(words).size_bytes() + std::span(call.tensor_maps).size_bytes(),
-                call.stream);
+  driver.launch(
+      program.code[launch.code].handle.get(),
+      {launch.tiles, launch.block.threads, launch.scratch_bytes}, call.parameter_addresses.data(),
+      std::span(words).size_bytes() + std::span(call.tensor_maps).size_bytes(), call.stream);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A compiled graph, as the runtime sees it.
+// A compiled graph: the plan that the compiler makes, and the program that the runtime runs.
 #pragma once
 
 #include <braze/tensor.h>
@@ -35,10 +35,8 @@ struct BufferRef {
 
 /// One kernel, and what to call it with.
 struct Launch {
-  /// Null on a GPU.
-  KernelEntry entry = nullptr;
-  /// Keeps `entry` loaded, or is what a GPU's driver launches.
-  std::shared_ptr<const void> code;
+  /// The position of the kernel's code in the program, and of its object in an artifact.
+  std::size_t code = 0;
   std::vector<BufferRef> buffers;
   std::vector<std::int64_t> parameters;
   std::int64_t tiles = 0;
@@ -58,7 +56,8 @@ struct Launch {
   int lanes = 1;
 };
 
-struct Program {
+/// What to launch, and on which memory. It is plain data, and holds no machine code.
+struct Plan {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Tensor> constants;
@@ -68,7 +67,19 @@ struct Program {
   std::vector<Launch> launches;
   /// The (input, output) pairs that may be the very same elements without a copy.
   std::vector<std::pair<std::size_t, std::size_t>> in_place;
-  /// Of the constants too.
+};
+
+/// Machine code that is ready to run. Several launches may share it.
+struct Code {
+  /// Null on a GPU.
+  KernelEntry entry = nullptr;
+  /// Keeps `entry` loaded, or is what a GPU's driver launches.
+  std::shared_ptr<const void> handle;
+};
+
+/// A plan whose code and constants have been loaded on a device.
+struct Program : Plan {
+  std::vector<Code> code;
   Device device;
 };
 

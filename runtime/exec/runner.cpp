@@ -19,12 +19,12 @@ struct KernelCall {
   void operator()(int thread, std::int64_t begin, std::int64_t end) {
     const DefaultFloatMode mode;
     std::int32_t status = 0;
-    launch.entry(begin, end, scratch + (thread * aligned(launch.scratch_bytes)), &status,
-                 arguments);
+    entry(begin, end, scratch + (thread * aligned(launch.scratch_bytes)), &status, arguments);
     if (status != 0) fault.store(status, std::memory_order_relaxed);
   }
 
   const Launch& launch;
+  KernelEntry entry;
   const std::int64_t* arguments;
   std::byte* scratch;
   std::atomic<std::int32_t> fault = 0;
@@ -70,7 +70,10 @@ void run_program(const Program& program, const Threading& threading, Workspace& 
       arguments.push_back(address_of(buffer, program, workspace, temporaries));
     for (const std::int64_t parameter : launch.parameters) arguments.push_back(parameter);
 
-    KernelCall call{.launch = launch, .arguments = arguments.data(), .scratch = scratch};
+    KernelCall call{.launch = launch,
+                    .entry = program.code[launch.code].entry,
+                    .arguments = arguments.data(),
+                    .scratch = scratch};
     const int threads = threading.threads_for(launch.tiles, launch.cycles);
     std::optional<Stopwatch> stopwatch;
     if (!nanoseconds.empty()) stopwatch.emplace();

@@ -1,48 +1,37 @@
 // Removes each barrier of each kind of schedule in turn. The emulator must notice every time.
 #include <braze/braze.h>
 
-#include "codegen/back_end.h"
-#include "frontend/choose_back_end.h"
-#include "frontend/compiler.h"
+#include "compiler/jit/loader.h"
+#include "frontend/snapshot.h"
 #include "runtime/exec/runner.h"
+#include "tests/compiler/spy.h"
 #include "tests/runtime/checks.h"
 
 namespace braze::frontend {
 namespace {
 
+using codegen::BackEnd;
+using compiler::Compiler;
+
 /// The emulator, less one barrier.
-class Saboteur final : public BackEnd {
+class Saboteur final : public testing::Spy {
  public:
   Saboteur(int victim, bool bulk_copies)
-      : victim_(victim),
-        real_(choose_back_end({.device = Device::cuda_emulator, .bulk_copies = bulk_copies})) {}
+      : Spy({.device = Device::cuda_emulator, .bulk_copies = bulk_copies}), victim_(victim) {}
 
   int barriers() const { return barriers_; }
 
   codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
                             mlir::MLIRContext& context) const override {
-    codegen::KernelLoops loops = real_->emit(kernel, variation, context);
+    codegen::KernelLoops loops = Spy::emit(kernel, variation, context);
     loops.module->walk([&](mlir::Operation* op) {
       if (op->getName().getStringRef() == "nvvm.barrier0" && barriers_++ == victim_) op->erase();
     });
     return loops;
   }
 
-  void add_fusion(mlir::OpPassManager& pipeline) const override { real_->add_fusion(pipeline); }
-  std::string compile(mlir::ModuleOp loops, codegen::Format format) const override {
-    return real_->compile(loops, format);
-  }
-  std::string identity() const override { return real_->identity(); }
-  void require_device() const override { real_->require_device(); }
-  std::shared_ptr<const void> load(std::string_view object,
-                                   const std::string& name) const override {
-    return real_->load(object, name);
-  }
-  void install(runtime::Program& program) const override { real_->install(program); }
-
  private:
   int victim_;
-  std::shared_ptr<const BackEnd> real_;
   mutable int barriers_ = 0;
 };
 
@@ -54,14 +43,15 @@ void run(const Compiler& compiler, const BackEnd& back_end) {
   call->inputs.push_back({.view = &tensors.front().view()});
   for (const Tensor& tensor : tensors)
     call->addresses.push_back(reinterpret_cast<std::uintptr_t>(tensor.data()));
-  runtime::run_program(compiler.compile(back_end, {&from, 1}, {&to, 1}), {}, *call);
+  runtime::run_program(
+      load(compiler.compile(back_end, {&from, 1}, {&to, 1}), Device::cuda_emulator), {}, *call);
 }
 
 void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&)>& f,
                         bool bulk_copies = false) {
   Graph graph;
   graph.output("y", f(graph.input("x", DType::f32, shape)));
-  const Compiler compiler(graph, {}, Compiler::new_history());
+  const Compiler compiler = snapshot(graph, {}, Compiler::new_history());
   const Saboteur harmless(-1, bulk_copies);
   run(compiler, harmless);
   BOOST_TEST(harmless.barriers() > 0);

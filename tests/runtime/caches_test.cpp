@@ -185,9 +185,10 @@ BOOST_AUTO_TEST_SUITE_END()
 
 /// The code for a source is the same text.
 KernelCache::Code code_for(KernelCache& cache, const std::string& source) {
-  return cache.find_or_compile(
-      KernelCache::key_of(source), [&] { return source; },
-      [](std::string_view bytes) { return std::make_shared<std::string>(bytes); });
+  const KernelCache::Key key = KernelCache::key_of(source);
+  const KernelCache::Object object = cache.find_or_compile(key, [&] { return source; });
+  return cache.find_or_load(key, Device::cpu,
+                            [&] { return std::make_shared<std::string>(*object); });
 }
 
 BOOST_AUTO_TEST_SUITE(kernel_cache)
@@ -212,7 +213,7 @@ BOOST_AUTO_TEST_CASE(eviction_frees_the_least_recently_used_code_that_nothing_ho
 BOOST_AUTO_TEST_CASE(threads_share_one_compilation_and_a_failed_one_is_forgotten) {
   KernelCache cache({.folder = ""});
   const auto fail = []() -> std::string { throw InternalError("no"); };
-  BOOST_CHECK_THROW(cache.find_or_compile(KernelCache::key_of("a"), fail, {}), InternalError);
+  BOOST_CHECK_THROW(cache.find_or_compile(KernelCache::key_of("a"), fail), InternalError);
   on_threads(16, [&](int /*thread*/) { code_for(cache, "a"); });
   BOOST_TEST(cache.stats().compilations == 1U);
   BOOST_TEST(cache.stats().hits == 15U);
@@ -222,14 +223,24 @@ BOOST_FIXTURE_TEST_CASE(an_entry_on_disk_that_does_not_load_is_replaced, Scratch
   const KernelCacheOptions only_disk = {.memory_entries = 0, .folder = path()};
   KernelCache cache(only_disk);
   code_for(cache, "old");
-  const auto load_new = [](std::string_view bytes) {
-    if (bytes != "new") throw RuntimeError("cannot be loaded");
-    return std::make_shared<int>();
-  };
+  const KernelCache::Key key = KernelCache::key_of("old");
+  const auto refuse = []() -> KernelCache::Code { throw RuntimeError("cannot be loaded"); };
+  BOOST_CHECK_THROW(cache.find_or_load(key, Device::cpu, refuse), RuntimeError);
   for (int i = 0; i < 2; ++i)
-    cache.find_or_compile(KernelCache::key_of("old"), [] { return "new"; }, load_new);
+    BOOST_TEST(*cache.find_or_compile(key, [] { return "new"; }) == "new");
   BOOST_TEST(cache.stats().compilations == 2U);
   BOOST_TEST(cache.stats().disk_hits == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(an_object_is_loaded_once_on_each_device) {
+  KernelCache cache({.folder = ""});
+  const KernelCache::Code on_cpu = code_for(cache, "a");
+  BOOST_TEST(code_for(cache, "a") == on_cpu);
+  const auto load = [] { return std::make_shared<int>(); };
+  const KernelCache::Code on_gpu =
+      cache.find_or_load(KernelCache::key_of("a"), Device::cuda_emulator, load);
+  BOOST_TEST(on_gpu != on_cpu);
+  BOOST_TEST(cache.find_or_load(KernelCache::key_of("a"), Device::cuda_emulator, load) == on_gpu);
 }
 
 BOOST_AUTO_TEST_CASE(keys_depend_on_the_build) {

@@ -37,8 +37,7 @@ void divide(std::int64_t begin, std::int64_t end, std::byte* scratch, std::int32
 
 runtime::Launch division(BufferRef source, BufferRef target, std::int64_t divisor,
                          std::int64_t size) {
-  return {.entry = divide,
-          .buffers = {source, target},
+  return {.buffers = {source, target},
           .parameters = {divisor},
           .tiles = size,
           .scratch_bytes = sizeof(float),
@@ -48,11 +47,12 @@ runtime::Launch division(BufferRef source, BufferRef target, std::int64_t diviso
 
 /// Divides by 2 into a temporary, and that by 5.
 Program tenth(std::int64_t size) {
-  return {.inputs = {{.name = "x", .layout = Layout::dense({size})}},
-          .outputs = {{.name = "y", .layout = Layout::dense({size})}},
-          .temporary_bytes = 64 + (size * sizeof(float)),
-          .launches = {division({Kind::input, 0}, {Kind::temporary, 64}, 2, size),
-                       division({Kind::temporary, 64}, {Kind::output, 0}, 5, size)}};
+  runtime::Plan plan = {.inputs = {{.name = "x", .layout = Layout::dense({size})}},
+                        .outputs = {{.name = "y", .layout = Layout::dense({size})}},
+                        .temporary_bytes = 64 + (size * sizeof(float)),
+                        .launches = {division({Kind::input, 0}, {Kind::temporary, 64}, 2, size),
+                                     division({Kind::temporary, 64}, {Kind::output, 0}, 5, size)}};
+  return {std::move(plan), {{.entry = divide}}, Device::cpu};
 }
 
 std::uintptr_t word(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }

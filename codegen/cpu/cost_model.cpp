@@ -1,0 +1,193 @@
+#include "codegen/cpu/cost_model.h"
+
+#include <cmath>
+
+#include "ir/analysis/stages.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+using passes::Box;
+using passes::Group;
+using passes::Span;
+using passes::StageSummary;
+using passes::Tiling;
+
+/// A sum of up to 16,384 terms spreads over enough lanes to stay accurate. A longer one is cut into
+/// blocks of 16 KiB of `f32`, which stay in the first cache and give threads something to share.
+constexpr passes::SplitLimits reduction_limits = {.longest_reduction = 16384, .block_size = 4096};
+/// One thread runs a whole tile, so a fold may nest at any length. The unit of the cost of storing
+/// is a CPU's instruction.
+constexpr passes::StagingPolicy staging = {
+    .longest_nested_fold = std::numeric_limits<std::int64_t>::max(), .recomputing_weight = 1};
+
+// The times of a nominal core. Only their ratios matter.
+
+/// For each element: two instructions of eight lanes issue in a cycle.
+constexpr double cycles_per_instruction = 1.0 / 16;
+/// Of traffic to memory, which one core moves at about 12 bytes a cycle.
+constexpr double cycles_per_byte = 0.08;
+/// Starting a row sets up its loop, and computes its addresses and the body's invariants.
+constexpr double cycles_per_row = 8;
+constexpr double row_cycles_per_instruction = 0.25;
+/// Each stage finds the bounds of its box in each tile.
+constexpr double cycles_per_stage = 40;
+/// A launch hands work to the pool's threads, and waits for them.
+constexpr double cycles_per_launch = 2000;
+/// Starting a new run of memory costs as much as reading this much more of the last.
+constexpr double bytes_per_run = 256;
+
+constexpr double line_bytes = 64;
+constexpr double first_cache_bytes = 32 * 1024;
+/// Scratch must leave room in a second-level cache of 512 KiB for the data that streams through.
+constexpr double max_scratch_bytes = 384 * 1024;
+/// The share that a tile's cost grows by, each time that its working set doubles past the first
+/// cache. Scratch is both written and read, so it is charged a second time.
+constexpr double penalty_per_cache_doubling = 0.05;
+
+/// Tiles are chosen as if for this many threads, so that the real count cannot change a result.
+constexpr double nominal_threads = 4;
+/// The work that makes one more of those threads worth having.
+constexpr double cycles_worth_threads = 100'000;
+/// Long tiles share out unevenly, so each doubling past this many cycles adds a small share to the
+/// cost. That breaks ties in favour of shorter tiles.
+constexpr double cycles_per_grain = 20'000;
+constexpr double penalty_per_grain_doubling = 0.02;
+
+double extent_in(const StageSummary& stage, const Box& box, unsigned variable) {
+  return static_cast<double>(variable < box.size()
+                                 ? box[variable].size
+                                 : stage.domain.range(ir::IndexExpr::variable(variable)).size());
+}
+
+/// How a tile meets a tensor in memory.
+struct Footprint {
+  double bytes = 0;
+  /// The time taken, over that of reading as many bytes in one run.
+  double slowdown = 1;
+};
+
+Footprint footprint(const StageSummary& stage, const Box& box, const StageSummary::Access& access) {
+  const auto element = static_cast<double>(ir::element_bytes(access.tensor.getType()));
+  double run = 1;
+  double used = 1;
+  double runs = 1;
+  for (const auto& [stride, variable] : access.strides) {
+    const double extent = extent_in(stage, box, variable);
+    if (stride <= std::max(2 * run, line_bytes / element)) {
+      run += stride * (extent - 1);
+      used *= extent;
+    } else {
+      runs *= extent;
+    }
+  }
+  return {.bytes = std::min(runs * run * element, access.bytes),
+          .slowdown = std::max(run / used, 1.0) * (1 + (bytes_per_run / (run * element)))};
+}
+
+double cycles_in_tile(const StageSummary& stage, const Box& box) {
+  // A row runs through the innermost axes, up to the first that is cut.
+  double row = 1;
+  double rows = 1;
+  bool in_row = true;
+  for (const std::int64_t axis : llvm::reverse(stage.order)) {
+    (in_row ? row : rows) *= static_cast<double>(box[axis].size);
+    in_row &= box[axis].size == stage.shape[axis];
+  }
+  return cycles_per_stage + (rows * ((row * stage.work * cycles_per_instruction) + cycles_per_row +
+                                     (stage.size * row_cycles_per_instruction)));
+}
+
+/// Adds the price of a launch, and of having too few tiles for a few threads.
+double cost_as_kernel(const Tiling& tiling) {
+  const double useful_threads =
+      std::clamp(tiling.cycles / cycles_worth_threads, 1.0, nominal_threads);
+  return (tiling.cost * std::max(useful_threads / tiling.tiles, 1.0)) + cycles_per_launch;
+}
+
+Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
+  Tiling tiling{.tile = llvm::to_vector(tile), .regions = infer_regions(group, tile)};
+  tiling.tiles = static_cast<double>(ir::element_count(tiling.regions.grid));
+  // The last tile along an axis does only its share of the work.
+  double whole_tiles = 1;
+  for (const auto [extent, size] : llvm::zip_equal(group.stages.front()->shape, tile)) {
+    whole_tiles *= static_cast<double>(extent) / static_cast<double>(size);
+  }
+
+  const auto buffered = llvm::ArrayRef(group.stages).drop_front(group.roots);
+  const auto is_scratch = [&](mlir::Value tensor) {
+    return llvm::any_of(buffered, [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
+  };
+  llvm::SmallDenseSet<mlir::Value, 8> seen;
+  double touched_bytes = 0;
+  double scattered_bytes = 0;
+  double compute = 0;
+  for (const auto& [stage, box] : llvm::zip_equal(group.stages, tiling.regions.boxes)) {
+    // Scratch that is the same for every tile is filled once by each thread.
+    const bool shared = llvm::all_of(box, [](const Span& s) { return s.origin.as_constant(); });
+    compute += cycles_in_tile(*stage, box) *
+               (shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles);
+    for (const auto& access :
+         llvm::concat<const StageSummary::Access>(stage->accesses, stage->fetches)) {
+      if (is_scratch(access.tensor)) {
+        if (access.tensor.getDefiningOp() != stage->op) continue;
+        auto bytes = static_cast<double>(ir::element_bytes(access.tensor.getType()));
+        for (const Span& span : box) bytes *= static_cast<double>(span.size);
+        tiling.scratch_bytes += bytes;
+      } else if (seen.insert(access.tensor).second) {
+        const Footprint in_tile = footprint(*stage, box, access);
+        touched_bytes += in_tile.bytes;
+        tiling.bytes += access.bytes;
+        scattered_bytes += access.bytes * in_tile.slowdown;
+      }
+    }
+  }
+
+  tiling.cycles = compute + (tiling.bytes * cycles_per_byte);
+  const auto doublings = [](double bytes) {
+    return std::log2(std::max(bytes / first_cache_bytes, 1.0));
+  };
+  const double cache_penalty =
+      1 + (penalty_per_cache_doubling * doublings(touched_bytes + tiling.scratch_bytes)) +
+      (penalty_per_cache_doubling * doublings(tiling.scratch_bytes));
+  const double grain_penalty =
+      1 + (penalty_per_grain_doubling * std::log2(1 + (compute / whole_tiles / cycles_per_grain)));
+  tiling.cost = (compute + (scattered_bytes * cycles_per_byte)) * cache_penalty * grain_penalty;
+  if (tiling.scratch_bytes > max_scratch_bytes) {
+    tiling.cost *= 2 * tiling.scratch_bytes / max_scratch_bytes;
+  }
+  return tiling;
+}
+
+Tiling choose_tile(const Group& group) {
+  const StageSummary& root = *group.stages.front();
+  Tiling best = evaluate_tile(group, root.shape);
+  // One axis at a time, from the outermost. A second sweep undoes what the first overdid, and ends
+  // when no axis has changed since this one was chosen.
+  int changes = 0;
+  const std::size_t rank = root.order.size();
+  for (std::size_t step = 0, end = rank; step < std::min(end, 2 * rank); ++step) {
+    const std::int64_t axis = root.order[step % rank];
+    if (!can_cut(group, axis)) continue;
+    auto tile = best.tile;
+    const std::int64_t before = tile[axis];
+    for (const std::int64_t size : candidate_sizes(group, root.shape[axis])) {
+      if (size == before) continue;
+      tile[axis] = size;
+      if (Tiling other = evaluate_tile(group, tile); other.cost < best.cost)
+        best = std::move(other);
+    }
+    if (best.tile[axis] != before && changes++ > 0) end = step + rank;
+  }
+  return best;
+}
+
+}  // namespace
+
+passes::CostModel cost_model() {
+  return {.reductions = reduction_limits,
+          .staging = staging,
+          .tiling = {choose_tile, cost_as_kernel, max_scratch_bytes}};
+}
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,20 @@
+add_library(braze_compiler STATIC
+  artifact_builder.cpp
+  bind_layouts.cpp
+  buffer_plan.cpp
+  choose_back_end.cpp
+  compiler.cpp
+  dtypes.cpp
+  dump_files.cpp
+  jit/link_object.cpp
+  jit/loader.cpp
+  jit/symbols.cpp
+  kernel_facts.cpp
+  kernel_key.cpp
+  pipeline.cpp
+  spare_context.cpp
+  stage_names.cpp)
+braze_use_mlir(braze_compiler)
+target_link_libraries(braze_compiler
+  PUBLIC braze_ir braze_runtime
+  PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes)

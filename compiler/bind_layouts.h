@@ -1,0 +1,20 @@
+// Telling a graph how the memory of one call is laid out.
+#pragma once
+
+#include <braze/layout.h>
+#include <mlir/Pass/Pass.h>
+
+#include <span>
+
+namespace braze::compiler {
+
+/// The pass sets the `layout` of each input and output that is not row-major. A ragged input
+/// becomes its table (see runtime/exec/kernel_abi.h), under the same name, and the primitives that
+/// read through it.
+///
+/// The layouts are in the graph's order, have its shapes, and outlive the pass. No output is
+/// ragged.
+std::unique_ptr<mlir::Pass> create_bind_layouts(std::span<const Layout> inputs,
+                                                std::span<const Layout> outputs);
+
+}  // namespace braze::compiler

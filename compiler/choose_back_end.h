@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/target_options.h"
+
+namespace braze::codegen {
+class BackEnd;
+}
+
+namespace braze::compiler {
+
+/// Throws in the name of `operation` for options that name no back end. Asks no driver.
+void validate(const TargetOptions& options, const char* operation);
+
+/// Asks a GPU's driver which chip it has, unless the options name one.
+std::shared_ptr<const codegen::BackEnd> choose_back_end(const TargetOptions& options);
+
+}  // namespace braze::compiler

@@ -1,0 +1,47 @@
+#include "compiler/kernel_facts.h"
+
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include "ir/analysis/stages.h"
+
+namespace braze::compiler {
+
+std::string readable_name(ir::KernelOp kernel) {
+  constexpr std::size_t most_words = 6;
+  llvm::SmallVector<std::string> words;
+  kernel.walk([&](mlir::Operation* op) {
+    std::string word;
+    if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
+      word = "reduce_" + stringifyCombiner(fold.getCombiner()).str();
+    } else if (llvm::isa<ir::BindOp>(op)) {
+      word = "gather";
+    } else if (llvm::isa<ir::Elementwise>(op)) {
+      word = op->getName().stripDialect();
+    }
+    if (!word.empty() && words.size() < most_words && !llvm::is_contained(words, word))
+      words.push_back(word);
+  });
+  return "braze_" + (words.empty() ? "copy" : llvm::join(words, "_"));
+}
+
+std::int64_t elements_written(ir::KernelOp kernel) {
+  std::int64_t elements = 0;
+  for (const mlir::Value result : kernel.getResults())
+    elements += ir::element_count(ir::shape_of(result));
+  kernel.walk([&](ir::StoreOp store) {
+    elements += ir::element_count(store->getParentOfType<ir::StageOp>().getShape());
+  });
+  return elements;
+}
+
+int widest_lanes(mlir::Operation* loops) {
+  std::int64_t lanes = 1;
+  loops->walk([&](mlir::Operation* op) {
+    if (!op->hasTrait<mlir::OpTrait::Elementwise>() && !llvm::isa<mlir::LLVM::StoreOp>(op)) return;
+    if (const auto vector = llvm::dyn_cast<mlir::VectorType>(op->getOperand(0).getType()))
+      lanes = std::max(lanes, vector.getNumElements());
+  });
+  return static_cast<int>(lanes);
+}
+
+}  // namespace braze::compiler

@@ -1,0 +1,25 @@
+// All that the passes know of a target. Each back end in codegen/ fills in its own numbers.
+#pragma once
+
+#include <optional>
+
+#include "passes/fuse/recomputation.h"
+#include "passes/fuse/tiling.h"
+
+namespace braze::passes {
+
+/// A reduction of more than `longest_reduction` terms is split into blocks of `block_size` terms.
+struct SplitLimits {
+  std::int64_t longest_reduction;
+  std::int64_t block_size;
+};
+
+struct CostModel {
+  SplitLimits reductions;
+  /// Tighter limits for reductions that leave the innermost axis alone, if the target has any.
+  std::optional<SplitLimits> column_reductions;
+  StagingPolicy staging;
+  TilingPolicy tiling;
+};
+
+}  // namespace braze::passes
