@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/layers.cmake)
 include(cmake/library.cmake)
 include(cmake/mlir.cmake)
 

@@ -58,11 +58,18 @@ Expr wide_concat(Graph& graph) {
   return relu(concat(parts, 1));
 }
 
+Expr cell(Graph& graph) { return test::unrolled_cell(graph.input("x", DType::f32, {400, 8, 128})); }
+Expr branches(Graph& graph) { return test::maximum_of_branches(image(graph), 1000); }
+Expr inputs(Graph& graph) { return test::concat_of_inputs(graph, 1000); }
+
 BENCHMARK_CAPTURE(compiling, stem, the_stem)->Apply(in_milliseconds);
 BENCHMARK_CAPTURE(compiling, doubling_chain_of_200, doubling_chain)->Apply(in_milliseconds);
 BENCHMARK_CAPTURE(compiling, pool_of_100x100, huge_pool)->Apply(in_milliseconds);
 BENCHMARK_CAPTURE(compiling, concat_of_500, wide_concat)->Apply(in_milliseconds);
 BENCHMARK_CAPTURE(compiling, ten_pools, ten_pools)->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(compiling, cell_unrolled_400_times, cell)->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(compiling, maximum_of_1000_branches, branches)->Apply(in_milliseconds);
+BENCHMARK_CAPTURE(compiling, concat_of_1000_inputs, inputs)->Apply(in_milliseconds);
 
 // `growth` is the time over that of a chain a tenth as long, so 10 is linear.
 void compiling_chain_of_10000(benchmark::State& state) {

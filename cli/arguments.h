@@ -1,4 +1,4 @@
-// From `--input` and `--shape` to a tensor for each input of a model.
+// From `--input`, `--shape` and `--dim` to a tensor for each input of a model.
 #pragma once
 
 #include <cstdint>
@@ -14,17 +14,17 @@ namespace braze::cli {
 /// What stands in for an input that has no file.
 enum class Missing : std::uint8_t {
   refuse,
-  /// Standard normal floats, or zeros and ones, which are in range as indices. Always the same.
+  /// Standard normal floats, or zeros and ones, which are valid indices. The seed is fixed.
   random,
   /// A type and a shape, with no elements behind them.
   placeholder,
 };
 
-/// On the job's device, apart from static arguments and placeholders.
+/// Makes an argument for each input. All but static ones and placeholders are on the job's device.
 std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& job,
                                    Missing missing);
 
-/// Reads `8x3x224x224`, and the empty text as rank 0. Absent for anything else.
+/// Parses a shape such as `8x3x224x224`, where empty text is rank 0. Absent if it is malformed.
 std::optional<std::vector<std::int64_t>> parse_lengths(std::string_view text);
 
 }  // namespace braze::cli

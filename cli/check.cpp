@@ -44,7 +44,7 @@ std::vector<std::string> faults_of(const fs::path& folder, double rtol,
                                    const CompileOptions& options) {
   std::vector<std::string> faults;
   try {
-    const OnnxModel model = OnnxModel::load(folder / "model.onnx");
+    const OnnxModel model = load_onnx(folder / "model.onnx");
     const Function function = model.function(options);
     const std::vector<std::string> names = model.output_names();
     for (const fs::path& data_set : data_sets_in(folder)) {

@@ -9,8 +9,8 @@ namespace braze::cli {
 
 inline constexpr double default_rtol = 1e-3;
 
-/// How two dense tensors on the CPU differ; absent if they agree. `rtol` is that of `f32` and
-/// `f64`.
+/// Describes how two dense tensors on the CPU differ, or returns nothing if they agree. `rtol` is
+/// the relative tolerance for `f32` and `f64`.
 std::optional<std::string> difference(const Tensor& actual, const Tensor& expected, double rtol);
 
 }  // namespace braze::cli

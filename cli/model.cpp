@@ -22,7 +22,7 @@ std::string read_text(const std::string& path) {
 
 std::variant<OnnxModel, Graph> load(const std::string& path) {
   if (has_ending(path, ".mlir")) return Graph::parse(read_text(path), path);
-  return OnnxModel::load(path);
+  return load_onnx(path);
 }
 
 void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
@@ -38,6 +38,10 @@ void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
 }
 
 }  // namespace
+
+OnnxModel load_onnx(const std::string& path) {
+  return OnnxModel::load(path, {.map_external_data = true});
+}
 
 std::vector<Tensor> moved_to(Device device, std::vector<Tensor> tensors) {
   const std::vector<Input> none_static(tensors.size());

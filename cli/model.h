@@ -12,13 +12,16 @@ namespace braze::cli {
 
 using Input = OnnxModel::Input;
 
-/// Copies those of `tensors` that are elsewhere.
+/// Loads a model with its external data mapped, as every command does.
+OnnxModel load_onnx(const std::string& path);
+
+/// Returns `tensors` on `device`, copying those that are elsewhere.
 std::vector<Tensor> moved_to(Device device, std::vector<Tensor> tensors);
-/// The same for arguments, of which the static ones stay on the CPU.
+/// Returns `arguments` on `device`, except that static ones stay on the CPU.
 std::vector<Tensor> moved_to(Device device, std::vector<Tensor> arguments,
                              const std::vector<Input>& inputs);
 
-/// An executable, and the arguments that it takes: those that it was not specialised on.
+/// An executable, and the arguments to call it with, which leave out the static ones.
 struct BoundExecutable {
   Executable executable;
   std::vector<Tensor> arguments;
@@ -30,8 +33,8 @@ class Model {
   explicit Model(const std::string& path);
 
   std::vector<Input> inputs() const;
-  /// There is an argument for each input. Only static ones are read, and the others must be on the
-  /// device.
+  /// Compiles for `arguments`, one for each input. Only static ones are read, and the others must
+  /// be on the device.
   BoundExecutable compile(const std::vector<Tensor>& arguments,
                           const CompileOptions& options) const;
   /// Compiles no further than `stage`.

@@ -11,11 +11,11 @@
 
 namespace braze::cli {
 
-/// In quotes, and escaped.
+/// Returns `text` escaped and in quotes.
 std::string quote(std::string_view text);
-/// With its control characters escaped.
+/// Returns `text` with its control characters escaped.
 std::string one_line(std::string_view text);
-/// Whether `path` ends in `ending`, in either case.
+/// Whether `path` ends in `ending`, ignoring case.
 bool has_ending(std::string_view path, std::string_view ending);
 /// One line that says what went wrong.
 std::string cause_of(const std::exception& error);

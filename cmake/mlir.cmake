@@ -39,14 +39,13 @@ target_precompile_headers(braze_mlir PRIVATE
   <llvm/ADT/TypeSwitch.h>
   <llvm/Support/FormatVariadic.h>)
 
-# Lets `target` include MLIR and braze's internal headers, through one shared precompiled header.
+# Lets `target` include MLIR and the dialect's generated headers, through one shared precompiled header.
 function(braze_use_mlir target)
   target_link_libraries(${target} PRIVATE braze_mlir)
   target_precompile_headers(${target} REUSE_FROM braze_mlir)
   # The header is compiled with -fPIC, and a program would otherwise get -fPIE.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 

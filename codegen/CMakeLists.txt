@@ -7,13 +7,13 @@ add_library(braze_codegen STATIC
   lane_builder.cpp
   llvm_module.cpp
   shape_history.cpp
-  stage_indices.cpp
   tile.cpp)
 braze_use_mlir(braze_codegen)
 target_link_libraries(braze_codegen PUBLIC
   braze_codegen_math
   braze_ir
   braze_passes
+  braze_runtime
   MLIRArithToLLVM
   MLIRBuiltinToLLVMIRTranslation
   MLIRControlFlowToLLVM
@@ -24,5 +24,6 @@ target_link_libraries(braze_codegen PUBLIC
   MLIRVectorToLLVM)
 
 add_subdirectory(math)
+braze_export_folder(braze_codegen_math)
 add_subdirectory(cpu)
 add_subdirectory(cuda)

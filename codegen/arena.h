@@ -31,7 +31,7 @@ class Arena {
     std::erase_if(live_, [&](const auto& entry) { return is_dead(entry.second.tensor); });
   }
 
-  /// Of a block that holds everything placed so far.
+  /// The size of a block that holds everything placed so far.
   std::size_t size() const { return size_; }
 
  private:

@@ -4,11 +4,13 @@
 
 #include "codegen/kernel_interface.h"
 #include "codegen/llvm_module.h"
-#include "codegen/machine.h"
 #include "codegen/shape_history.h"
 #include "passes/cost_model.h"
+#include "runtime/exec/machine.h"
 
 namespace braze::codegen {
+
+using runtime::Machine;
 
 /// Thread-safe. With `verify`, a step checks the IR before and after it changes it.
 class BackEnd {

@@ -21,44 +21,54 @@ mlir::Type shaped_like(Value value, mlir::Type element) {
 }  // namespace
 
 bool BodyEmitter::is_inexact(ir::FoldOp fold) {
-  return fold.getCombiner() == ir::Combiner::sum && fold.getType().isFloat();
+  return fold.getCombiner() == ir::Combiner::sum && fold.getType(0).isFloat();
 }
 
-Value BodyEmitter::identity(ir::FoldOp fold, std::int64_t width) {
-  return builder_.spread(builder_.constant(ir::identity_of(fold.getCombiner(), fold.getType())),
-                         width);
+Values BodyEmitter::identity(ir::FoldOp fold, std::int64_t width) {
+  return llvm::map_to_vector<2>(ir::identities_of(fold), [&](mlir::TypedAttr value) {
+    return builder_.spread(builder_.constant(value), width);
+  });
 }
 
-Value BodyEmitter::combine(ir::FoldOp fold, Value a, Value b) {
-  return emit_combine(builder_, arithmetic_, fold.getCombiner(), fold.getType(), a,
-                      builder_.spread(b, width_of(a)));
+Values BodyEmitter::combine(ir::FoldOp fold, const Values& a, Values b, TermOrder order) {
+  for (Value& value : b) value = builder_.spread(value, width_of(a.front()));
+  return emit_combine(builder_, arithmetic_, fold, a, b, order);
 }
 
-Value BodyEmitter::emit_block(mlir::Block& block, Iteration iteration) {
+Values BodyEmitter::or_identity(ir::FoldOp fold, Value mask, Values terms, std::int64_t width) {
+  if (!mask) return terms;
+  for (auto [term, nothing] : llvm::zip_equal(terms, identity(fold, width)))
+    term = builder_.select(mask, term, nothing);
+  return terms;
+}
+
+Values BodyEmitter::emit_block(mlir::Block& block, Iteration iteration) {
   for (mlir::Operation& op : block.without_terminator()) {
-    const Value result = emit_op(&op, iteration);
-    if (op.getNumResults() == 1) values_[op.getResult(0)] = result;
+    auto fold = llvm::dyn_cast<ir::FoldOp>(op);
+    const Values results = fold ? emit_fold(fold, iteration) : Values{emit_op(&op, iteration)};
+    for (const auto [scalar, code] : llvm::zip_first(op.getResults(), results))
+      values_[scalar] = code;
   }
-  const mlir::ValueRange yielded = block.getTerminator()->getOperands();
-  return yielded.empty() ? Value() : values_.at(yielded.front());
+  return llvm::map_to_vector<2>(block.getTerminator()->getOperands(),
+                                [&](Value scalar) { return values_.at(scalar); });
 }
 
 void BodyEmitter::emit_position(ir::StageOp stage, const Iteration& iteration) {
   mlir::Block& body = *stage.getBody();
-  if (const Value element = emit_block(body, iteration)) {
-    store(iteration, frame_.memory_of(stage.getResult()), indices_.value_of(body.getTerminator()),
+  for (const Value element : emit_block(body, iteration)) {
+    store(iteration, frame_.memory_of(stage.getResult()), accesses_.value_of(body.getTerminator()),
           nullptr, element);
   }
 }
 
 BodyEmitter::Totals BodyEmitter::in_registers(ir::FoldOp fold, std::int64_t width) {
   return {[=, this] { return identity(fold, width); },
-          [=, this](Value a, Value b) { return combine(fold, a, b); }};
+          [=, this](const Values& a, const Values& b) { return combine(fold, a, b); }};
 }
 
-Value BodyEmitter::emit_blocked_sum(const Totals& totals, Value begin, Value end, Value block,
-                                    Value total, LaneBuilder::Step step) {
-  const auto add_block = [&](Value from, Value so_far) {
+Values BodyEmitter::emit_blocked_sum(const Totals& totals, Value begin, Value end, Value block,
+                                     Values total, LaneBuilder::Step step) {
+  const auto add_block = [&](Value from, const Values& so_far) {
     const Value next = arith::AddIOp::create(builder_, from, block);
     const Value to = arith::MinSIOp::create(builder_, next, end);
     return totals.join(so_far, builder_.loop(from, to, totals.start(), step));
@@ -77,12 +87,12 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
                                  register_type(constant.getType(), builder_.getContext()));
       })
       .Case([&](ir::LoadOp read) {
-        return load(iteration, frame_.memory_of(read.getSource()), indices_.value_of(op), nullptr);
+        return load(iteration, frame_.memory_of(read.getSource()), accesses_.value_of(op), nullptr);
       })
       .Case([&](ir::StoreOp write) {
         const Value condition = iteration.emit_condition(builder_, write.getCondition());
-        store(iteration, frame_.memory_of(write.getDestination()), indices_.value_of(op), condition,
-              values_.at(write.getValue()));
+        store(iteration, frame_.memory_of(write.getDestination()), accesses_.value_of(op),
+              condition, values_.at(write.getValue()));
         return Value();
       })
       .Case([&](ir::HoldsOp holds) {
@@ -90,14 +100,13 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
         return condition ? condition : builder_.integer(1, 1);
       })
       .Case([&](ir::WhereOp where) {
-        if (indices_.is_absorbed(where)) return values_.at(where.getA());
+        if (accesses_.is_absorbed(where)) return values_.at(where.getA());
         return builder_.select(values_.at(where.getCondition()), values_.at(where.getA()),
                                values_.at(where.getB()));
       })
       .Case([&](ir::IotaOp) { return emit_iota(op, iteration); })
       .Case([&](ir::FetchOp fetch) { return emit_fetch(fetch, iteration); })
       .Case([&](ir::BindOp bind) { return emit_bind(bind, iteration); })
-      .Case([&](ir::FoldOp fold) { return emit_fold(fold, iteration); })
       .Case([&](ir::SwitchOp choice) { return emit_switch(choice, iteration); })
       .Case([&](ir::Elementwise elementwise) {
         auto operands =
@@ -108,7 +117,7 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
 }
 
 Value BodyEmitter::emit_iota(mlir::Operation* op, const Iteration& iteration) {
-  return builder_.resize(iteration.emit(builder_, iteration.in_lanes(indices_.value_of(op))), 64);
+  return builder_.resize(iteration.emit(builder_, iteration.in_lanes(accesses_.value_of(op))), 64);
 }
 
 Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
@@ -120,7 +129,7 @@ Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
   Value valid = values_.at(fetch.getValid());
   // A spare lane's address is arbitrary, so it must be masked off.
   if (is_vector(address)) valid = builder_.spread(valid, width_of(address));
-  return load(iteration, memory, indices_.value_of(fetch), valid);
+  return load(iteration, memory, accesses_.value_of(fetch), valid);
 }
 
 Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
@@ -153,7 +162,7 @@ Value BodyEmitter::emit_switch(ir::SwitchOp choice, const Iteration& iteration) 
 /// Chooses among the arms from `first` to `last` by bisection: with branches if all lanes agree.
 Value BodyEmitter::emit_arms(ir::SwitchOp choice, std::size_t first, std::size_t last,
                              const Iteration& iteration) {
-  if (first == last) return emit_block(choice.getArms()[first].front(), iteration);
+  if (first == last) return emit_block(choice.getArms()[first].front(), iteration).front();
   const std::size_t middle = (first + last + 1) / 2;
   const IndexExpr margin = choice.getSelector().front() - choice.getStarts()[middle];
   const Value is_later = iteration.emit_condition(builder_, margin);

@@ -3,7 +3,7 @@
 
 #include "codegen/iteration.h"
 #include "codegen/kernel_frame.h"
-#include "codegen/stage_indices.h"
+#include "ir/analysis/accesses.h"
 
 namespace braze::codegen {
 
@@ -13,8 +13,8 @@ inline constexpr std::int64_t sum_block = 64;
 class BodyEmitter {
  protected:
   BodyEmitter(LaneBuilder& builder, const Arithmetic& arithmetic, KernelFrame& frame,
-              const StageIndices& indices)
-      : frame_(frame), indices_(indices), builder_(builder), arithmetic_(arithmetic) {}
+              const ir::Accesses& accesses)
+      : frame_(frame), accesses_(accesses), builder_(builder), arithmetic_(arithmetic) {}
   ~BodyEmitter() = default;
 
   /// `offset` is an expression of the stage's variables. A null `condition` holds in every lane.
@@ -22,31 +22,33 @@ class BodyEmitter {
                            const ir::IndexExpr& offset, mlir::Value condition) = 0;
   virtual void store(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,
                      mlir::Value condition, mlir::Value value) = 0;
-  virtual mlir::Value emit_fold(ir::FoldOp fold, const Iteration& iteration) = 0;
+  virtual Values emit_fold(ir::FoldOp fold, const Iteration& iteration) = 0;
 
-  /// Returns what the block yields, if anything.
-  mlir::Value emit_block(mlir::Block& block, Iteration iteration);
-  /// The body of `stage` at one position, and the store of what it yields.
+  /// Returns what the block yields.
+  Values emit_block(mlir::Block& block, Iteration iteration);
+  /// Emits the body of `stage` at one position, and stores what it yields.
   void emit_position(ir::StageOp stage, const Iteration& iteration);
 
-  /// How a fold makes a total of no terms, and how it joins two totals.
+  /// How a fold makes the totals of no terms, and how it joins two sets of totals.
   struct Totals {
-    std::function<mlir::Value()> start;
-    std::function<mlir::Value(mlir::Value, mlir::Value)> join;
+    std::function<Values()> start;
+    std::function<Values(const Values&, const Values&)> join;
   };
   Totals in_registers(ir::FoldOp fold, std::int64_t width);
   /// A loop that gives each `block` of its steps a total of its own, and joins that to `total`.
-  mlir::Value emit_blocked_sum(const Totals& totals, mlir::Value begin, mlir::Value end,
-                               mlir::Value block, mlir::Value total, LaneBuilder::Step step);
+  Values emit_blocked_sum(const Totals& totals, mlir::Value begin, mlir::Value end,
+                          mlir::Value block, Values total, LaneBuilder::Step step);
 
-  /// Whether the result depends on the order of the terms.
+  /// Whether the result of `fold` depends on the order of its terms.
   static bool is_inexact(ir::FoldOp fold);
-  mlir::Value identity(ir::FoldOp fold, std::int64_t width);
-  /// `b` may be a scalar where `a` is a vector.
-  mlir::Value combine(ir::FoldOp fold, mlir::Value a, mlir::Value b);
+  Values identity(ir::FoldOp fold, std::int64_t width);
+  /// `b` may hold scalars where `a` holds vectors.
+  Values combine(ir::FoldOp fold, const Values& a, Values b, TermOrder order = TermOrder::unknown);
+  /// `terms` in the lanes of `mask`, and the identity of `fold` in the others.
+  Values or_identity(ir::FoldOp fold, mlir::Value mask, Values terms, std::int64_t width);
 
   KernelFrame& frame_;
-  const StageIndices& indices_;
+  const ir::Accesses& accesses_;
 
  private:
   mlir::Value emit_op(mlir::Operation* op, Iteration& iteration);

@@ -6,7 +6,7 @@ namespace braze::codegen {
 namespace {
 
 using ir::IndexExpr;
-using Site = StageIndices::Site;
+using Site = ir::Accesses::Site;
 
 /// Dynamic loops are slow over rows shorter than this.
 constexpr std::int64_t short_row = 32;
@@ -28,12 +28,12 @@ bool is_argument_anyway(ir::StageOp stage, unsigned variable) {
 }
 
 /// Without borders or periods, lanes take a fold's terms in turn whatever is known of its bounds.
-bool is_plain(ir::FoldOp fold, const StageIndices& indices) {
+bool is_plain(ir::FoldOp fold, const ir::Accesses& accesses) {
   const auto is_outside = [&](unsigned variable) {
     return !llvm::is_contained(ir::variables_of(fold), variable);
   };
   bool plain = fold.getSupport().empty();
-  for (const Site* site : indices.sites_in(*fold.getBody())) {
+  for (const Site* site : accesses.sites_in(*fold.getBody())) {
     for (const IndexExpr& test : site->tests) plain &= all_variables(test, is_outside);
     if (!site->value) continue;
     for (const auto& term : site->value->terms()) {
@@ -44,15 +44,15 @@ bool is_plain(ir::FoldOp fold, const StageIndices& indices) {
   return plain;
 }
 
-bool suits_any_target(ir::StageOp stage, const Variation& variation, const StageIndices& indices) {
+bool suits_any_target(ir::StageOp stage, const Variation& variation, const ir::Accesses& accesses) {
   bool suitable = true;
-  stage.walk([&](ir::FoldOp fold) { suitable &= is_plain(fold, indices); });
+  stage.walk([&](ir::FoldOp fold) { suitable &= is_plain(fold, accesses); });
 
   const bool runs_long =
       stage->getParentOfType<ir::KernelOp>().getCycles() > cycles_worth_compiling;
   const ir::Domain domain = ir::domain_of(stage);
   const auto dynamic = dynamic_axes(stage, variation);
-  for (const Site* site : indices.sites_in(*stage.getBody())) {
+  for (const Site* site : accesses.sites_in(*stage.getBody())) {
     if (site->bytes == 0) continue;
     const IndexExpr offset = domain.simplify(*site->value);
     // A period follows from the extents, so the code would serve no other shape.
@@ -82,13 +82,13 @@ std::optional<unsigned> innermost_axis(ir::StageOp stage) {
 }
 
 bool should_be_dynamic(ir::KernelOp kernel, const Variation& variation,
-                       llvm::function_ref<bool(ir::StageOp, const StageIndices&)> suits) {
+                       llvm::function_ref<bool(ir::StageOp, const ir::Accesses&)> suits) {
   const bool is_needed = llvm::any_of(variation.extents, [](const auto& extent) {
     return !is_argument_anyway(llvm::cast<ir::StageOp>(extent.first), extent.second);
   });
   return is_needed && llvm::all_of(kernel.getOps<ir::StageOp>(), [&](ir::StageOp stage) {
-           const StageIndices indices(stage, ir::memory_offset);
-           return suits_any_target(stage, variation, indices) && suits(stage, indices);
+           const ir::Accesses accesses(stage);
+           return suits_any_target(stage, variation, accesses) && suits(stage, accesses);
          });
 }
 

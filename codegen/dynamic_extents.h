@@ -6,7 +6,7 @@
 #pragma once
 
 #include "codegen/shape_history.h"
-#include "codegen/stage_indices.h"
+#include "ir/analysis/accesses.h"
 
 namespace braze::codegen {
 
@@ -14,12 +14,12 @@ namespace braze::codegen {
 /// innermost ones, for as long as those are whole and have never varied.
 llvm::SmallVector<std::int64_t> dynamic_axes(ir::StageOp stage, const Variation& variation);
 
-/// The last in the loop order that has more than one position.
+/// The last axis in the loop order that has more than one position.
 std::optional<unsigned> innermost_axis(ir::StageOp stage);
 
 /// Whether a dynamic kernel would be of use, and sure to fold in the same order, and whether the
-/// target finds that it `suits` every stage. `indices` are those of whole tensors.
+/// target finds that it `suits` every stage. `accesses` are those of whole tensors.
 bool should_be_dynamic(ir::KernelOp kernel, const Variation& variation,
-                       llvm::function_ref<bool(ir::StageOp, const StageIndices& indices)> suits);
+                       llvm::function_ref<bool(ir::StageOp, const ir::Accesses& accesses)> suits);
 
 }  // namespace braze::codegen

@@ -21,7 +21,7 @@ struct Loop {
   ir::IndexExpr begin;
   ir::IndexExpr end;
   std::int64_t extent = 1;
-  /// Whether the code is to serve other bounds too, although these may be known.
+  /// Whether the bounds must be read at run time, even if this shape's are known.
   bool varies = false;
 
   bool is_constant() const { return begin.as_constant() && end.as_constant(); }
@@ -39,7 +39,8 @@ class Iteration {
 
   /// A new symbol with a value, which is an integer or a vector of them.
   ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value);
-  /// The same for a count of vectors. Its multiples do not follow from shapes, so stay constants.
+  /// A new symbol that counts vectors. Its factors do not follow from shapes, so they stay
+  /// constants even in a dynamic kernel.
   ir::IndexExpr add_counter(ir::Interval range, mlir::Value value);
   void bind(unsigned symbol, mlir::Value value);
   /// From here on, `symbol` stands for `e`.
@@ -52,9 +53,10 @@ class Iteration {
   /// Switches lanes off at run time.
   void set_mask(mlir::Value mask) { mask_ = mask; }
 
-  /// True even for a last vector of one lane.
+  /// Whether `vectorize` has been called, even for a last vector of one lane.
   bool is_vectorized() const { return !lanes_.empty(); }
-  /// Of vectors here; 1 in scalar code. Lanes from `active()` on repeat the last position.
+  /// The width of vectors here, or 1 in scalar code. Lanes from `active()` on repeat the last
+  /// position.
   std::int64_t width() const { return width_; }
   std::int64_t active() const { return active_; }
   std::int64_t register_lanes() const { return register_lanes_; }
@@ -65,7 +67,7 @@ class Iteration {
 
   /// An expression of the stage's variables, as one of the loops' symbols.
   ir::IndexExpr in_loops(const ir::IndexExpr& e) const;
-  /// The same, but with the vectorised variable taken apart into a scalar and a lane.
+  /// As `in_loops`, but with the vectorised variable taken apart into a scalar and a lane.
   ir::IndexExpr in_lanes(const ir::IndexExpr& e) const;
 
   /// The terms of `e` that are multiples of counters.
@@ -76,7 +78,8 @@ class Iteration {
   /// Moves the constant of `offset`, which follows from shapes, out of the lanes of its `pattern`.
   void move_constant_to_base(LanePattern& pattern, const ir::IndexExpr& offset) const;
 
-  /// A scalar if `e` is uniform; else a vector, of `i32` where that is wide enough.
+  /// Computes `e`, as a scalar if it is uniform and else as a vector, of `i32` where that is wide
+  /// enough.
   mlir::Value emit(LaneBuilder& builder, const ir::IndexExpr& e) const;
   /// Whether no expression of the stage's variables in `condition` is negative. Null if none can
   /// be.
@@ -97,7 +100,7 @@ class Iteration {
   /// What each of the stage's variables stands for.
   ir::Coordinates variables_;
   bool narrow_scalars_;
-  /// By symbol. Null for those of lanes, and of loops that are not open yet.
+  /// The value of each symbol. It is null for a lane, and for a loop that has not been entered.
   llvm::SmallVector<mlir::Value, 16> values_;
 
   llvm::SmallVector<ir::IndexExpr, 2> counters_;

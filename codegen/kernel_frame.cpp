@@ -46,7 +46,7 @@ KernelFrame::KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::String
         interface().parameters.push_back(bits);
         return add_parameter(type);
       },
-      /*takes_sizes=*/!variation_.empty());
+      /*takes_sizes=*/variation_.has_extents());
 }
 
 Value KernelFrame::add_parameter(mlir::Type type) {
@@ -63,13 +63,9 @@ llvm::SmallVector<Value> KernelFrame::add_tensors(mlir::Type pointer) {
        llvm::zip_equal(kernel_.getBody()->getTerminator()->getOperands(), kernel_.getResults())) {
     add(inside, outside);
   }
-  kernel_.walk([&](mlir::Operation* op) {
-    for (const Value operand : op->getOperands()) {
-      if (llvm::isa<mlir::TensorType>(operand.getType()) && !ir::is_scratch(operand) &&
-          !memories_.contains(operand)) {
-        add(operand, operand);
-      }
-    }
+  kernel_.walk([&](ir::ElementAccess access) {
+    const Value tensor = access.tensor();
+    if (!ir::is_scratch(tensor) && !memories_.contains(tensor)) add(tensor, tensor);
   });
   return tensors;
 }

@@ -13,7 +13,7 @@ namespace braze::codegen {
 struct Memory {
   /// A pointer, or a vector of them.
   mlir::Value address;
-  /// As held in registers. Booleans are bytes in memory.
+  /// The type of an element as registers hold it. Booleans are bytes in memory.
   mlir::Type element;
   /// Whether a load may run up to a register past the last element. Scratch has room for that.
   bool padded = false;
@@ -26,14 +26,14 @@ struct Memory {
 };
 
 void register_loop_dialects(mlir::DialectRegistry& registry);
-/// Loads those, and any `others`.
+/// Loads the dialects that loops are written in, and any `others`.
 void load_loop_dialects(mlir::MLIRContext& context,
                         mlir::DialectRegistry others = mlir::DialectRegistry());
 
 class KernelFrame {
  public:
   /// Starts a module, and leaves `builder` in its function. The builder's arguments become the last
-  /// parameters. Unless `variation` is empty, every size is passed as a kernel argument.
+  /// parameters. If `variation` has any extents, every size is passed as a kernel argument.
   KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name, Variation variation);
   KernelFrame(const KernelFrame&) = delete;
   KernelFrame& operator=(const KernelFrame&) = delete;

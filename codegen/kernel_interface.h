@@ -13,13 +13,13 @@ namespace braze::codegen {
 
 /// What a kernel must be called with. Machine code that is shared between graphs differs only here.
 struct KernelInterface {
-  /// Inputs, destinations, constants and the results of kernels.
+  /// The tensors whose addresses the kernel takes, in order.
   llvm::SmallVector<mlir::Value> buffers;
   std::vector<std::int64_t> parameters;
   std::size_t scratch_bytes = 0;
   /// The kernel stores `n` in its status word to fail with `faults[n - 1]`.
   std::vector<std::string> faults;
-  /// Only for a GPU.
+  /// Only a GPU uses this.
   runtime::cuda::BlockInterface block;
 };
 

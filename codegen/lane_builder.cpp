@@ -144,18 +144,23 @@ Value LaneBuilder::any_lane(Value mask) {
   return mlir::vector::ReductionOp::create(*this, mlir::vector::CombiningKind::OR, mask);
 }
 
-Value LaneBuilder::branch(Value condition, llvm::function_ref<Value()> then,
-                          llvm::function_ref<Value()> otherwise) {
-  const auto arm = [&](llvm::function_ref<Value()> body) {
+Values LaneBuilder::branch_with(Value condition, llvm::function_ref<Values()> then,
+                                llvm::function_ref<Values()> otherwise) {
+  const auto arm = [&](llvm::function_ref<Values()> body) {
     return [this, body](mlir::OpBuilder& inner, mlir::Location) {
       const InsertionGuard guard(*this);
       setInsertionPointToEnd(inner.getInsertionBlock());
-      const Value value = body();
-      scf::YieldOp::create(*this, value ? mlir::ValueRange(value) : mlir::ValueRange());
+      scf::YieldOp::create(*this, body());
     };
   };
-  auto op = scf::IfOp::create(*this, condition, arm(then), arm(otherwise));
-  return op.getNumResults() == 0 ? Value() : op.getResult(0);
+  return scf::IfOp::create(*this, condition, arm(then), arm(otherwise)).getResults();
+}
+
+Value LaneBuilder::branch(Value condition, llvm::function_ref<Value()> then,
+                          llvm::function_ref<Value()> otherwise) {
+  return branch_with(
+             condition, [&] { return Values{then()}; }, [&] { return Values{otherwise()}; })
+      .front();
 }
 
 void LaneBuilder::when(Value condition, llvm::function_ref<void()> body) {
@@ -167,21 +172,21 @@ void LaneBuilder::when(Value condition, llvm::function_ref<void()> body) {
   body();
 }
 
-Value LaneBuilder::loop(Value begin, Value end, Value carried, Step body, Value stride) {
+Values LaneBuilder::loop(Value begin, Value end, const Values& carried, Step body, Value stride) {
   if (!stride) stride = integer(1, end.getType().getIntOrFloatBitWidth());
-  auto op = scf::ForOp::create(*this, begin, end, stride,
-                               carried ? mlir::ValueRange(carried) : mlir::ValueRange());
+  auto op = scf::ForOp::create(*this, begin, end, stride, carried);
   const InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());
-  const Value next = body(op.getInductionVar(), carried ? op.getRegionIterArg(0) : Value());
-  if (carried) scf::YieldOp::create(*this, next);
-  return carried ? op.getResult(0) : Value();
+  const Values next = body(op.getInductionVar(), Values(op.getRegionIterArgs()));
+  if (!carried.empty()) scf::YieldOp::create(*this, next);
+  return op.getResults();
 }
 
-Value LaneBuilder::guarded_loop(Value begin, Value end, Value carried, Step body) {
+Values LaneBuilder::guarded_loop(Value begin, Value end, const Values& carried, Step body) {
   const Value runs = createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, begin, end);
   if (mlir::matchPattern(runs, mlir::m_One())) return loop(begin, end, carried, body);
-  return branch(runs, [&] { return loop(begin, end, carried, body); }, [&] { return carried; });
+  return branch_with(
+      runs, [&] { return loop(begin, end, carried, body); }, [&] { return carried; });
 }
 
 void LaneBuilder::tag(llvm::StringRef schedule) {

@@ -4,6 +4,9 @@
 
 namespace braze::codegen {
 
+/// What a loop carries from one step to the next, such as the running totals of a fold.
+using Values = llvm::SmallVector<mlir::Value, 2>;
+
 /// Builds code in which a value is either a vector, or a scalar that every lane shares.
 class LaneBuilder : public mlir::ImplicitLocOpBuilder {
  public:
@@ -11,10 +14,10 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
       : ImplicitLocOpBuilder(mlir::UnknownLoc::get(context), context) {}
 
   using MakeArgument = std::function<mlir::Value(std::int64_t bits, mlir::Type)>;
-  /// Comes before all else.
+  /// Must be called before anything is built.
   void start_function(mlir::Block* entry, MakeArgument make_argument, bool takes_sizes);
 
-  /// Each is defined once, at the start of the function.
+  /// An integer constant. Each is defined once, at the start of the function.
   mlir::Value integer(std::int64_t value, unsigned bits = 64);
   /// An integer that follows from shapes: a constant, unless sizes are taken as arguments.
   mlir::Value size(std::int64_t value, unsigned bits = 64);
@@ -29,7 +32,7 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   /// True in the first `count` of `width` lanes.
   mlir::Value first_lanes(std::int64_t count, std::int64_t width);
 
-  /// Signed integers, as 32 or 64 bits.
+  /// Converts a signed integer, or a vector of them, to 32 or 64 bits.
   mlir::Value resize(mlir::Value value, unsigned bits);
   /// A scalar in each of `width` lanes. A vector, or anything for a width of 1, stays as it is.
   mlir::Value spread(mlir::Value value, std::int64_t width);
@@ -47,18 +50,21 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   mlir::Value select(mlir::Value condition, mlir::Value a, mlir::Value b);
   mlir::Value any_lane(mlir::Value mask);
 
-  /// An `scf.if`. Both functions return a value of one type, or both return null.
+  /// An `scf.if` whose two sides give values of the same types.
+  Values branch_with(mlir::Value condition, llvm::function_ref<Values()> then,
+                     llvm::function_ref<Values()> otherwise);
+  /// An `scf.if` whose two sides give one value.
   mlir::Value branch(mlir::Value condition, llvm::function_ref<mlir::Value()> then,
                      llvm::function_ref<mlir::Value()> otherwise);
   /// Emits `body` to run where the scalar `condition` holds, which a null one always does.
   void when(mlir::Value condition, llvm::function_ref<void()> body);
-  using Step = llvm::function_ref<mlir::Value(mlir::Value index, mlir::Value carried)>;
-  /// An `scf.for` that threads `carried`, which may be null, through `body`.
-  mlir::Value loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body,
-                   mlir::Value stride = nullptr);
-  /// For a body whose addresses rest on the loop's bounds: what is hoisted out of it still does not
+  using Step = llvm::function_ref<Values(mlir::Value index, const Values& carried)>;
+  /// An `scf.for` that threads `carried`, which may be empty, through `body`.
+  Values loop(mlir::Value begin, mlir::Value end, const Values& carried, Step body,
+              mlir::Value stride = nullptr);
+  /// A loop inside a test that it runs at all, so that a load which is hoisted out of it does not
   /// run if the loop is empty.
-  mlir::Value guarded_loop(mlir::Value begin, mlir::Value end, mlir::Value carried, Step body);
+  Values guarded_loop(mlir::Value begin, mlir::Value end, const Values& carried, Step body);
 
   /// Notes how the last operation created was scheduled, for readers of the `loops` dump.
   void tag(llvm::StringRef schedule);

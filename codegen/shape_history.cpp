@@ -5,6 +5,7 @@
 namespace braze::codegen {
 namespace {
 
+/// The history starts afresh after this many kinds of kernel, which bounds its memory.
 constexpr std::size_t most_records = 4096;
 
 /// An extent or a constant, and where it is.
@@ -28,6 +29,36 @@ std::int64_t bits_of(mlir::TypedAttr number) {
   return (real ? real.getValue().bitcastToAPInt()
                : llvm::cast<mlir::IntegerAttr>(number).getValue())
       .getSExtValue();
+}
+
+llvm::DenseSet<mlir::Operation*> distinguishing_constants(ir::GraphOp graph) {
+  // Kernels with the same operations and shapes, each as the list of its constants.
+  std::map<std::size_t, llvm::SmallVector<llvm::SmallVector<ir::ConstantOp, 0>, 1>> families;
+  for (auto kernel : graph.getOps<ir::KernelOp>()) {
+    llvm::SmallVector<ir::ConstantOp, 0> constants;
+    llvm::hash_code kind = 0;
+    kernel.walk([&](mlir::Operation* op) {
+      auto constant = llvm::dyn_cast<ir::ConstantOp>(op);
+      if (constant && constant.getType().isFloat() && may_vary(constant))
+        constants.push_back(constant);
+      kind = llvm::hash_combine(kind, op->getName(), constants.size());
+      if (auto stage = llvm::dyn_cast<ir::StageOp>(op))
+        kind = llvm::hash_combine(kind, stage.getShapeAttr());
+    });
+    families[kind].push_back(std::move(constants));
+  }
+
+  llvm::DenseSet<mlir::Operation*> distinguishing;
+  for (auto& [kind, kernels] : families) {
+    for (const std::size_t i : llvm::seq(kernels.front().size())) {
+      const auto ith = llvm::map_to_vector(kernels, [&](auto& constants) { return constants[i]; });
+      const auto differs = [&](ir::ConstantOp constant) {
+        return constant.getValue() != ir::ConstantOp(ith.front()).getValue();
+      };
+      if (llvm::any_of(ith, differs)) distinguishing.insert(ith.begin(), ith.end());
+    }
+  }
+  return distinguishing;
 }
 
 bool ShapeHistory::Record::add(llvm::ArrayRef<std::int64_t> numbers) {

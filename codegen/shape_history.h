@@ -17,16 +17,18 @@ namespace braze::codegen {
 struct Variation {
   /// The index variables whose extents vary, each with its stage.
   llvm::DenseSet<std::pair<mlir::Operation*, unsigned>> extents;
-  /// Such as the count that a mean divides by.
+  /// The constants whose values vary, such as the count that a mean divides by.
   llvm::DenseSet<mlir::Operation*> constants;
 
-  bool empty() const { return extents.empty(); }
+  bool has_extents() const { return !extents.empty(); }
+  /// What a kernel that is not dynamic can still take as arguments.
+  Variation without_extents() const { return {.constants = constants}; }
   bool varies(ir::StageOp stage, unsigned variable) const {
     return extents.contains({stage, variable});
   }
 };
 
-/// Of the kernels of one function. Thread-safe.
+/// Remembers the numbers that the kernels of one function have had. Thread-safe.
 class ShapeHistory {
  public:
   /// Bit `i % 64` of `presumed` makes a kernel's `i`th number count as varying from the start.
@@ -54,6 +56,10 @@ class ShapeHistory {
   /// By a hash of the operations.
   std::map<std::size_t, Record> records_;
 };
+
+/// The float constants that tell apart kernels of `graph` which are otherwise alike. As arguments,
+/// they let those kernels share their code.
+llvm::DenseSet<mlir::Operation*> distinguishing_constants(ir::GraphOp graph);
 
 /// The bits of an integer or a float.
 std::int64_t bits_of(mlir::TypedAttr number);

@@ -26,8 +26,10 @@ bool is_whole_row(ir::StageOp stage, unsigned axis) {
 ir::Interval generous_range(std::int64_t extent) {
   // A row this long needs no code for one that is shorter than a vector.
   constexpr std::int64_t long_row = 64;
+  // Extents up to this share one bound, under which an offset of a few of them fits 32 bits.
+  constexpr std::int64_t usual_limit = 1 << 22;
   return {extent < long_row ? 1 : long_row, static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(
-                                                std::max<std::int64_t>(extent, 1 << 22)))};
+                                                std::max<std::int64_t>(extent, usual_limit)))};
 }
 
 Tile::Tile(LaneBuilder& builder, ir::KernelOp kernel, const Variation& variation, Value number)

@@ -21,7 +21,8 @@ class Tile {
   Iteration enter(ir::StageOp stage);
   /// The part of the stage's box that is inside its tensor, outermost first.
   llvm::SmallVector<Loop> loops_of(ir::StageOp stage, Iteration& iteration);
-  /// Where the box starts at a multiple of `grain` along its innermost axis, the result shows it.
+  /// The start of the stage's box. If that is a multiple of `grain` along the innermost axis, the
+  /// expression is written as such a multiple.
   ir::Coordinates origin_of(ir::StageOp stage, Iteration& iteration, std::int64_t grain = 1);
 
  private:
@@ -42,7 +43,7 @@ class Tile {
   llvm::SmallVector<mlir::Value> position_;
   llvm::SmallVector<DynamicSpan, 8> spans_;
 
-  /// In the symbols of the stage that was entered last.
+  /// The tile's position, in the symbols of the stage that was entered last.
   ir::Coordinates position_symbols_;
   llvm::DenseMap<mlir::Operation*, ir::Coordinates> origins_;
 };

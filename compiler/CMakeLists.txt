@@ -12,9 +12,13 @@ add_library(braze_compiler STATIC
   kernel_facts.cpp
   kernel_key.cpp
   pipeline.cpp
+  ports.cpp
+  print.cpp
   spare_context.cpp
-  stage_names.cpp)
+  stage_names.cpp
+  weights.cpp)
 braze_use_mlir(braze_compiler)
+braze_export_folder(braze_compiler)
 target_link_libraries(braze_compiler
   PUBLIC braze_ir braze_runtime
   PRIVATE braze_codegen_cpu braze_codegen_cuda braze_passes)

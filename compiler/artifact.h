@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/machine.h"
 #include "runtime/cache/digest.h"
+#include "runtime/exec/machine.h"
 #include "runtime/exec/program.h"
 
 namespace braze::compiler {
@@ -22,11 +22,11 @@ struct Object {
 
 /// A compiled graph, as plain data: it holds no loaded code and nothing of a device's.
 struct Artifact {
-  /// Its constants are in the host's memory.
+  /// Its constants are in the host's memory, and are shared with the graph.
   runtime::Plan plan;
   /// Each launch names one by its position. No two have the same key.
   std::vector<Object> objects;
-  codegen::Machine machine;
+  runtime::Machine machine;
 };
 
 }  // namespace braze::compiler

@@ -19,8 +19,8 @@ constexpr std::size_t key_digits_in_name = 6;
 
 }  // namespace
 
-ArtifactBuilder::ArtifactBuilder(runtime::Plan plan, const codegen::BackEnd& back_end)
-    : back_end_(back_end), artifact_{.plan = std::move(plan), .machine = back_end.machine()} {
+ArtifactBuilder::ArtifactBuilder(const codegen::BackEnd& back_end)
+    : back_end_(back_end), artifact_{.machine = back_end.machine()} {
   const runtime::ForkDelay delay;
   context_.emplace();
 }
@@ -31,18 +31,28 @@ ArtifactBuilder::~ArtifactBuilder() {
   context_.reset();
 }
 
-void ArtifactBuilder::add_kernels(ir::GraphOp graph, Observe observe) {
+void ArtifactBuilder::set_ports(std::vector<runtime::Port> inputs,
+                                std::vector<runtime::Port> outputs) {
+  artifact_.plan.inputs = std::move(inputs);
+  artifact_.plan.outputs = std::move(outputs);
+}
+
+void ArtifactBuilder::add_kernels(ir::GraphOp graph, const Weights& weights, Observe observe) {
   std::vector<runtime::Launch>& launches = artifact_.plan.launches;
-  const BufferPlan buffers = plan_buffers(graph, artifact_.plan);
+  const BufferPlan buffers(graph, weights, artifact_.plan);
+  const auto distinguishing = codegen::distinguishing_constants(graph);
   llvm::StringMap<Emitted> known;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
-    const codegen::Variation variation = observe(kernel, launches.size());
+    codegen::Variation variation = observe(kernel, launches.size());
+    kernel.walk([&](ir::ConstantOp constant) {
+      if (distinguishing.contains(constant)) variation.constants.insert(constant);
+    });
     const auto [key, tensors] = kernel_key(kernel, variation);
     const auto [entry, is_new] = known.try_emplace(key);
     if (is_new) entry->second = emit(kernel, variation, tensors);
     runtime::Launch& launch = launches.emplace_back(entry->second.launch);
     for (const std::size_t position : entry->second.buffers)
-      launch.buffers.push_back(buffers.at(tensors[position]));
+      launch.buffers.push_back(buffers.locate(tensors[position]));
   }
 }
 

@@ -16,19 +16,21 @@ namespace braze::compiler {
 /// a context of the builder's own, so compiling them needs neither the graph nor its lock.
 class ArtifactBuilder {
  public:
-  /// `plan` has its ports, and nothing else yet.
-  ArtifactBuilder(runtime::Plan plan, const codegen::BackEnd& back_end);
+  explicit ArtifactBuilder(const codegen::BackEnd& back_end);
   ArtifactBuilder(const ArtifactBuilder&) = delete;
   ArtifactBuilder& operator=(const ArtifactBuilder&) = delete;
   ~ArtifactBuilder();
 
+  /// Must come before `add_kernels`.
+  void set_ports(std::vector<runtime::Port> inputs, std::vector<runtime::Port> outputs);
+
   /// Says which numbers of the kernel at a position in its graph vary from call to call.
   using Observe = llvm::function_ref<codegen::Variation(ir::KernelOp, std::size_t position)>;
   /// Plans the memory of `graph`, and adds a launch for each of its kernels.
-  void add_kernels(ir::GraphOp graph, Observe observe);
+  void add_kernels(ir::GraphOp graph, const Weights& weights, Observe observe);
 
-  /// Compiles the objects that the kernel cache lacks, in parallel. The caller must hold no
-  /// `runtime::Lock` or `runtime::ForkDelay`.
+  /// Compiles the objects that the kernel cache lacks, in parallel. Unless `threading` allows only
+  /// one thread, the caller must hold no `runtime::Lock` or `runtime::ForkDelay`.
   Artifact finish(const runtime::Threading& threading);
 
  private:

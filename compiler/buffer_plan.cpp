@@ -1,79 +1,55 @@
 #include "compiler/buffer_plan.h"
 
 #include "codegen/arena.h"
-#include "compiler/dtypes.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::compiler {
-namespace {
 
 using Kind = runtime::BufferRef::Kind;
 
-Tensor tensor_of(ir::ConstantOp constant) {
-  const auto values = llvm::cast<mlir::DenseElementsAttr>(constant.getValue());
-  Tensor tensor(to_dtype(values.getElementType()), Shape(ir::shape_of(constant)));
-  if (values.getElementType().isInteger(1)) {
-    llvm::copy(values.getValues<bool>(), static_cast<bool*>(tensor.data()));
-  } else {
-    llvm::copy(values.getRawData(), static_cast<char*>(tensor.data()));
+BufferPlan::BufferPlan(ir::GraphOp graph, const Weights& weights, runtime::Plan& plan) {
+  for (auto [position, input] : llvm::enumerate(graph.getOps<ir::InputOp>())) {
+    buffers_[input->getResult(0)] = {Kind::input, position};
   }
-  return tensor;
+  for (auto [position, destination] : llvm::enumerate(graph.getOps<ir::DestinationOp>())) {
+    buffers_[destination->getResult(0)] = {Kind::output, position};
+    if (const auto inputs = destination.getOverwrites())
+      plan.outputs[position].overwrites.assign(inputs->begin(), inputs->end());
+  }
+  for (auto constant : graph.getOps<ir::ConstantOp>()) {
+    buffers_[constant] = {Kind::constant, plan.constants.size()};
+    plan.constants.push_back(tensor_of(constant, weights));
+  }
+  plan.temporary_bytes = place_temporaries(graph);
 }
 
-/// Returns the size of the block that holds the kernels' results.
-std::size_t plan_temporaries(ir::GraphOp graph, BufferPlan& plan) {
+/// Returns the size of the block that holds them.
+std::size_t BufferPlan::place_temporaries(ir::GraphOp graph) {
+  llvm::DenseMap<mlir::Value, mlir::Operation*> last_user;
+  for (auto kernel : graph.getOps<ir::KernelOp>()) {
+    for (const mlir::Value result : kernel.getResults()) last_user[result] = kernel;
+    kernel.walk(
+        [&](ir::LoadOp load) { last_user[ir::place_of(load.getSource()).buffer] = kernel; });
+  }
+
   codegen::Arena arena;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
     for (const mlir::Value result : kernel.getResults()) {
+      if (ir::place_of(result).buffer != result) continue;
       const std::size_t bytes =
           ir::element_count(ir::shape_of(result)) * ir::element_bytes(result.getType());
-      plan[result] = {Kind::temporary, arena.place(result, bytes)};
+      buffers_[result] = {Kind::temporary, arena.place(result, bytes)};
     }
-    arena.release_if([&](mlir::Value tensor) {
-      return llvm::none_of(tensor.getUsers(), [&](mlir::Operation* user) {
-        return kernel->isBeforeInBlock(user->getParentOfType<ir::KernelOp>());
-      });
-    });
+    arena.release_if([&](mlir::Value tensor) { return last_user.at(tensor) == kernel; });
   }
   return arena.size();
 }
 
-/// Whether each element of `input` is read for the last time just before `store` writes the
-/// element at the same position.
-bool can_overwrite(ir::StoreOp store, ir::InputOp input) {
-  auto stage = store->getParentOfType<ir::StageOp>();
-  auto kernel = store->getParentOfType<ir::KernelOp>();
-  return ir::is_own_position(stage, store.getDestination(), store.getAt()) &&
-         ir::shape_of(input) == stage.getShape() &&
-         llvm::all_of(input->getUsers(), [&](mlir::Operation* user) {
-           auto load = llvm::cast<ir::LoadOp>(user);
-           return load->getParentOfType<ir::KernelOp>()->isBeforeInBlock(kernel) ||
-                  (stage->isAncestor(load) && ir::is_own_position(stage, input, load.getAt()));
-         });
-}
-
-}  // namespace
-
-BufferPlan plan_buffers(ir::GraphOp graph, runtime::Plan& program) {
-  BufferPlan plan;
-  const auto inputs = llvm::to_vector(graph.getOps<ir::InputOp>());
-  for (auto [position, input] : llvm::enumerate(inputs)) {
-    plan[input->getResult(0)] = {Kind::input, position};
-  }
-  for (auto [position, destination] : llvm::enumerate(graph.getOps<ir::DestinationOp>())) {
-    plan[destination->getResult(0)] = {Kind::output, position};
-    if (!destination->hasOneUse()) continue;
-    const auto store = llvm::cast<ir::StoreOp>(*destination->user_begin());
-    for (const auto [source, input] : llvm::enumerate(inputs)) {
-      if (can_overwrite(store, input)) program.in_place.emplace_back(source, position);
-    }
-  }
-  for (auto constant : graph.getOps<ir::ConstantOp>()) {
-    plan[constant] = {Kind::constant, program.constants.size()};
-    program.constants.push_back(tensor_of(constant));
-  }
-  program.temporary_bytes = plan_temporaries(graph, plan);
-  return plan;
+runtime::BufferRef BufferPlan::locate(mlir::Value tensor) const {
+  const auto [buffer, byte_offset] = ir::place_of(tensor);
+  runtime::BufferRef place = buffers_.at(buffer);
+  place.byte_offset = byte_offset;
+  return place;
 }
 
 }  // namespace braze::compiler

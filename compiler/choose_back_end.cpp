@@ -76,6 +76,14 @@ std::shared_ptr<const codegen::BackEnd> choose_back_end(const TargetOptions& opt
   return cuda::make_back_end(gpu_for(options));
 }
 
+std::shared_ptr<const codegen::BackEnd> choose_host_back_end(Math math) {
+  const TargetOptions options{.math = math};
+  if (cpu_for(options).missing_on_host.empty()) return choose_back_end(options);
+  cpu::Target host = llvm::cantFail(cpu::find_target(""));
+  host.arithmetic.fast = math == Math::fast;
+  return cpu::make_back_end(std::move(host), "");
+}
+
 }  // namespace braze::compiler
 
 std::string braze::describe_cpu() {

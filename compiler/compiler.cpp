@@ -1,13 +1,11 @@
 #include "compiler/compiler.h"
 
-#include <set>
-
 #include "compiler/artifact_builder.h"
-#include "compiler/dtypes.h"
 #include "compiler/dump_files.h"
 #include "compiler/pipeline.h"
+#include "compiler/ports.h"
+#include "compiler/print.h"
 #include "ir/analysis/dot.h"
-#include "ir/dialect/tensors.h"
 #include "runtime/tensor/memory.h"
 #include "runtime/threads/fork.h"
 
@@ -21,33 +19,21 @@ using OwnedGraph = mlir::OwningOpRef<ir::GraphOp>;
 /// A generous guess at the memory that compiling takes.
 constexpr std::size_t working_bytes_per_operation = 4096;
 
-std::string print(mlir::Operation* op, mlir::OpPrintingFlags flags = {}) {
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  op->print(out, flags.assumeVerified().useLocalScope());
-  return text + '\n';
-}
-
 std::vector<runtime::Port> with_layouts(std::vector<runtime::Port> ports, Layouts layouts) {
   for (auto [port, layout] : llvm::zip_equal(ports, layouts)) port.layout = layout;
   return ports;
 }
 
-std::vector<DType> exact_uses(mlir::Value input) {
-  std::set<DType> types;
-  for (mlir::Operation* user : input.getUsers()) {
-    if (llvm::isa<ir::CastOp>(user) && user->hasAttr(exact_attribute))
-      types.insert(to_dtype(ir::element_of(user->getResult(0))));
+/// Takes the mutex of a graph's context to destroy the graph.
+struct LockedGraph {
+  ~LockedGraph() {
+    const runtime::Lock lock(mutex);
+    graph = nullptr;
   }
-  return {types.begin(), types.end()};
-}
 
-runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
-  return {.name = name.str(),
-          .dtype = to_dtype(ir::element_of(tensor)),
-          .layout = Layout::dense(Shape(ir::shape_of(tensor))),
-          .partly_written = static_cast<bool>(tensor.getDefiningOp<ir::ScatterOp>())};
-}
+  std::mutex& mutex;
+  OwnedGraph graph;
+};
 
 }  // namespace
 
@@ -55,6 +41,7 @@ runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
 struct Compiler::Snapshot {
   Snapshot(const SharedGraph& source, const CompileOptions& options, History history)
       : mutex(source.mutex),
+        store(source.store),
         history(std::move(history)),
         fuse(options.fuse),
         math(options.math),
@@ -66,12 +53,9 @@ struct Compiler::Snapshot {
                     });
     runtime::require_headroom(working_bytes);
     graph = original.clone();
-    for (auto input : graph->getOps<ir::InputOp>()) {
-      inputs.emplace_back(port_for(input.getName(), input)).used_as = exact_uses(input);
-    }
-    for (auto output : graph->getOps<ir::OutputOp>()) {
-      outputs.push_back(port_for(output.getName(), output.getValue()));
-    }
+    inputs = inputs_of(*graph);
+    outputs = outputs_of(*graph);
+    for (const auto& [name, values] : *source.weights) weights.try_emplace(name, values);
   }
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
@@ -84,13 +68,17 @@ struct Compiler::Snapshot {
   OwnedGraph advanced_to(Stage stage, const BackEnd& back_end, Layouts input_layouts,
                          Layouts output_layouts) const {
     OwnedGraph copy = graph.get().clone();
-    run_passes(*copy, {back_end.cost_model(), input_layouts, output_layouts, fuse, math}, stage);
+    const passes::CostModel target = back_end.cost_model();
+    run_passes(*copy, lowering_passes(target, {input_layouts, output_layouts, fuse, math}));
+    if (stage != Stage::lowered) run_passes(*copy, fusion_passes(target));
     return copy;
   }
 
   std::shared_ptr<std::mutex> mutex;
+  std::shared_ptr<runtime::WeightStore> store;
   History history;
   OwnedGraph graph;
+  Weights weights;
   bool fuse;
   Math math;
   runtime::Threading threading;
@@ -111,37 +99,45 @@ Compiler::Compiler(const SharedGraph& graph, const CompileOptions& options, Hist
 
 const std::vector<runtime::Port>& Compiler::inputs() const { return snapshot_->inputs; }
 const std::vector<runtime::Port>& Compiler::outputs() const { return snapshot_->outputs; }
+runtime::WeightStore& Compiler::weight_store() const { return *snapshot_->store; }
 
 Artifact Compiler::compile(const BackEnd& back_end, Layouts inputs, Layouts outputs) const {
   write_dump_files([&](Stage stage) { return dump(back_end, stage, inputs, outputs); });
   runtime::require_headroom(snapshot_->working_bytes);
-  ArtifactBuilder builder({.inputs = with_layouts(snapshot_->inputs, inputs),
-                           .outputs = with_layouts(snapshot_->outputs, outputs)},
-                          back_end);
+  const Snapshot& source = *snapshot_;
+  ArtifactBuilder builder(back_end);
+  builder.set_ports(with_layouts(source.inputs, inputs), with_layouts(source.outputs, outputs));
+
+  LockedGraph fused{.mutex = *source.mutex};
+  llvm::SmallVector<ir::GraphOp> nested;
   {
-    const runtime::Lock lock(*snapshot_->mutex);
-    OwnedGraph fused = snapshot_->advanced_to(Stage::fused, back_end, inputs, outputs);
-    codegen::ShapeHistory& history = *snapshot_->history;
-    const auto varying = history.observe(snapshot_->graph.get());
-    builder.add_kernels(*fused, [&](ir::KernelOp kernel, std::size_t position) {
-      return history.observe(kernel, position, varying);
+    const runtime::Lock lock(*source.mutex);
+    fused.graph = source.advanced_to(Stage::fused, back_end, inputs, outputs);
+    llvm::append_range(nested, fused.graph->getOps<ir::GraphOp>());
+  }
+  Weights weights = source.weights;
+  const WeightEvaluator evaluator(*source.mutex, *source.store, source.math, source.threading);
+  for (const ir::GraphOp graph : nested) evaluator.evaluate(graph, weights);
+  {
+    const runtime::Lock lock(*source.mutex);
+    const auto varying = source.history->observe(source.graph.get());
+    builder.add_kernels(*fused.graph, weights, [&](ir::KernelOp kernel, std::size_t position) {
+      return source.history->observe(kernel, position, varying);
     });
   }
-  return builder.finish(snapshot_->threading);
+  return builder.finish(source.threading);
 }
 
 std::string Compiler::dump(const BackEnd& back_end, Stage stage, Layouts inputs,
                            Layouts outputs) const {
   runtime::require_headroom(snapshot_->working_bytes);
   const runtime::Lock lock(*snapshot_->mutex);
-  mlir::OpPrintingFlags flags;
-  if (stage == Stage::graph) return print(snapshot_->graph.get(), flags.enableDebugInfo());
+  if (stage == Stage::graph) return print_with_weights(snapshot_->graph.get(), snapshot_->weights);
 
   OwnedGraph graph = snapshot_->advanced_to(stage, back_end, inputs, outputs);
   if (stage == Stage::dot) return ir::to_dot(*graph);
-  if (stage == Stage::lowered || stage == Stage::fused) {
-    return print(*graph, flags.enableDebugInfo().elideLargeElementsAttrs());
-  }
+  if (stage == Stage::lowered || stage == Stage::fused)
+    return print(*graph, mlir::OpPrintingFlags().enableDebugInfo());
 
   const SpareContext context;
   std::string text;

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "compiler/artifact.h"
+#include "runtime/cache/weight_store.h"
 
 namespace mlir {
 class Operation;
@@ -27,6 +28,10 @@ struct SharedGraph {
   mlir::Operation* graph;
   /// Guards the graph's context, and keeps it alive.
   std::shared_ptr<std::mutex> mutex;
+  /// The tensors that the graph names. The mutex guards this list too.
+  const std::vector<runtime::Weight>* weights;
+  /// Has those weights, and takes what is computed from them.
+  std::shared_ptr<runtime::WeightStore> store;
 };
 
 /// Holds a copy of a graph, and compiles it for any target and layouts. Thread-safe, and cheap to
@@ -43,6 +48,7 @@ class Compiler {
   /// The graph's arguments and results, with dense layouts.
   const std::vector<runtime::Port>& inputs() const;
   const std::vector<runtime::Port>& outputs() const;
+  runtime::WeightStore& weight_store() const;
 
   /// Also writes every stage to the folder that `BRAZE_DUMP` names, if it is set. This may call the
   /// options' `parallel_for`, so the caller must hold no `runtime::Lock` or `runtime::ForkDelay`.

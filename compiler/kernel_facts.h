@@ -5,13 +5,13 @@
 
 namespace braze::compiler {
 
-/// Its first few kinds of operation, as in `braze_fma_maximum_reduce_max`.
+/// A name made of the kernel's first few kinds of operation, as in `braze_fma_maximum_reduce_max`.
 std::string readable_name(ir::KernelOp kernel);
 
-/// To results and to the tensors between kernels.
+/// The elements that the kernel writes to outputs and to the tensors between kernels.
 std::int64_t elements_written(ir::KernelOp kernel);
 
-/// Of the widest vector that a kernel's `loops` compute with or store.
+/// The number of lanes in the widest vector that a kernel's `loops` compute with or store.
 int widest_lanes(mlir::Operation* loops);
 
 }  // namespace braze::compiler

@@ -6,44 +6,58 @@
 
 namespace braze::compiler {
 
-std::vector<std::unique_ptr<mlir::Pass>> list_passes(const PipelineOptions& options, Stage stage) {
-  using namespace passes;
-  const CostModel& target = options.target;
-  std::vector<std::unique_ptr<mlir::Pass>> list;
-  const auto add = [&](std::unique_ptr<mlir::Pass> pass) { list.push_back(std::move(pass)); };
+using namespace passes;
 
-  add(create_bind_layouts(options.inputs, options.outputs));
+Passes lowering_passes(const CostModel& target, const LoweringOptions& options) {
+  Passes list;
+  list.push_back(create_bind_layouts(options.inputs, options.outputs));
 
   // These passes decide how a value is rounded by looking at its users. The later ones treat a
   // value alike whatever uses it, so fusion cannot change its bits.
-  add(create_widen_half_floats());
-  add(create_remove_redundancy());
-  add(create_contract_multiply_add());
-  if (!options.fuse) add(create_separate_operations());
+  list.push_back(create_widen_half_floats());
+  list.push_back(create_remove_redundancy());
+  list.push_back(create_contract_multiply_add());
+  if (!options.fuse) list.push_back(create_separate_operations());
 
   // These leave only primitives.
-  add(options.math == Math::fast ? create_lower_activations_fast() : create_lower_activations());
-  add(create_lower_padding_and_pools());
-  add(create_expand_powers());
-  add(create_drop_empty_tensors());
-  add(create_split_reductions(target.reductions));
-  add(create_remove_redundancy());
-  if (stage == Stage::lowered) return list;
+  list.push_back(options.math == Math::fast ? create_lower_activations_fast()
+                                            : create_lower_activations());
+  list.push_back(create_lower_padding_and_pools());
+  list.push_back(create_expand_powers());
+  list.push_back(create_drop_empty_tensors());
+  list.push_back(create_split_reductions(target.reductions));
+  list.push_back(create_remove_redundancy());
 
-  // These fuse the primitives into loop nests, and group those into tiled kernels.
-  if (target.column_reductions) add(create_split_column_reductions(*target.column_reductions));
-  add(create_form_stages(target.staging));
-  add(create_form_kernels(target.tiling));
+  // What depends only on weights becomes nested graphs, which are compiled on their own.
+  list.push_back(create_hoist_weights());
   return list;
 }
 
-void run_passes(ir::GraphOp graph, const PipelineOptions& options, Stage stage) {
+Passes fusion_passes(const CostModel& target) {
+  Passes list;
+  if (target.column_reductions)
+    list.push_back(create_split_column_reductions(*target.column_reductions));
+  list.push_back(create_split_concatenations());
+
+  // Primitives fuse into loop nests. A tile's price depends on the layouts of what it touches, so
+  // those are chosen before the nests are grouped into tiled kernels.
+  list.push_back(create_form_stages(target.staging));
+  list.push_back(create_choose_layouts());
+  list.push_back(create_form_kernels(target.tiling));
+
+  // The order of the kernels is now fixed, and so is the life of every tensor.
+  list.push_back(create_decide_aliasing());
+  list.push_back(create_narrow_buffers());
+  return list;
+}
+
+void run_passes(ir::GraphOp graph, Passes passes) {
   std::string errors;
   const mlir::ScopedDiagnosticHandler handler(
       graph.getContext(), [&](const mlir::Diagnostic& error) { errors += error.str() + '\n'; });
   auto manager = mlir::PassManager::on<ir::GraphOp>(graph.getContext());
   manager.enableVerifier(should_verify());
-  for (auto& pass : list_passes(options, stage)) manager.addPass(std::move(pass));
+  for (auto& pass : passes) manager.addPass(std::move(pass));
   if (failed(manager.run(graph))) fail<InternalError>("a pass failed: {}", errors);
 }
 

@@ -11,8 +11,9 @@
 
 namespace braze::compiler {
 
-struct PipelineOptions {
-  passes::CostModel target;
+using Passes = std::vector<std::unique_ptr<mlir::Pass>>;
+
+struct LoweringOptions {
   /// The layouts of the graph's arguments and results. Those left out are dense.
   std::span<const Layout> inputs;
   std::span<const Layout> outputs;
@@ -21,10 +22,12 @@ struct PipelineOptions {
   Math math = Math::strict;
 };
 
-/// The passes up to `Stage::lowered` or, for any other `stage`, all of them.
-std::vector<std::unique_ptr<mlir::Pass>> list_passes(const PipelineOptions& options, Stage stage);
+/// From `Stage::graph` to `Stage::lowered`.
+Passes lowering_passes(const passes::CostModel& target, const LoweringOptions& options);
+/// From `Stage::lowered` to `Stage::fused`.
+Passes fusion_passes(const passes::CostModel& target);
 
-/// Runs those passes. Throws an `InternalError` if one fails.
-void run_passes(ir::GraphOp graph, const PipelineOptions& options, Stage stage);
+/// Throws an `InternalError` if a pass fails.
+void run_passes(ir::GraphOp graph, Passes passes);
 
 }  // namespace braze::compiler

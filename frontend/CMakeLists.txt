@@ -1,10 +1,11 @@
 add_library(braze_frontend STATIC
   background.cpp
-  graph_builder.cpp
+  constants.cpp
   describe_signature.cpp
   executable.cpp
   function.cpp
   graph.cpp
+  graph_builder.cpp
   graph_state.cpp
   jit.cpp
   parse_graph.cpp
@@ -21,7 +22,8 @@ add_library(braze_frontend STATIC
   ops/resize.cpp
   ops/views.cpp)
 braze_use_mlir(braze_frontend)
-target_link_libraries(braze_frontend PUBLIC braze_runtime PRIVATE braze_compiler MLIRAsmParser)
+braze_export_folder(braze_frontend)
+target_link_libraries(braze_frontend PUBLIC braze_compiler PRIVATE MLIRAsmParser)
 # These serve calls, and use no MLIR.
 set(serving background.cpp describe_signature.cpp executable.cpp function.cpp specializer.cpp)
 set_source_files_properties(${serving} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -7,8 +7,8 @@
 
 namespace braze::frontend {
 
-/// Runs `work` on a thread of its own, as `std::async` does, and like it gives a future whose
-/// destructor waits. It differs in two ways:
+/// Runs `work` on a thread of its own, and returns a future whose destructor waits. It differs from
+/// `std::async` in two ways:
 ///
 /// - A child of `fork` may use or destroy the future. If `work` had not finished, it starts again
 ///   when the child first waits for it.

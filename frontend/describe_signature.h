@@ -7,12 +7,12 @@
 
 namespace braze::frontend {
 
-/// The part of a function's argument that its graph's inputs do not show: whether it is a C++
-/// number, and a static one's value.
+/// Adds what a graph's inputs do not show about an argument: whether it is a C++ number and, if it
+/// is static, its value.
 void describe_argument(runtime::Description& description, const std::string& name,
                        Arguments::Item argument, bool is_static);
 
-/// Adds the types, shapes and layouts.
+/// Adds the types, shapes and layouts of the program's inputs and outputs.
 void describe_ports(runtime::Description& description, const runtime::Program& program);
 
 }  // namespace braze::frontend

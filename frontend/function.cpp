@@ -6,6 +6,7 @@
 
 #include "frontend/background.h"
 #include "frontend/describe_signature.h"
+#include "frontend/snapshot.h"
 #include "frontend/specializer.h"
 #include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
@@ -99,7 +100,7 @@ struct Function::State {
   }
 
   Graph build(Arguments arguments) const {
-    Graph graph;
+    Graph graph = frontend::graph_sharing(weights);
     std::vector<Expr> inputs;
     std::vector<Tensor> statics;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -129,6 +130,7 @@ struct Function::State {
   CompileOptions options;
   std::source_location where;
   std::shared_ptr<frontend::Programs> programs = std::make_shared<frontend::Programs>(options);
+  std::shared_ptr<runtime::WeightStore> weights = std::make_shared<runtime::WeightStore>();
   mutable runtime::SignatureCache<Specializer> graphs =
       runtime::SignatureCache<Specializer>(options.max_signatures);
 };

@@ -67,6 +67,11 @@ Expr Graph::constant(const View& values, std::source_location where) {
   return builder.finish(builder.constant(values));
 }
 
+Expr Graph::weight(const Tensor& values, std::source_location where) {
+  GraphBuilder builder("weight", state_, where);
+  return builder.finish(builder.weight(values));
+}
+
 Expr Graph::constant(Scalar value, DType dtype, const Shape& shape, std::source_location where) {
   GraphBuilder builder("constant", state_, where);
   if (!value.fits(dtype)) builder.fail("the number {} does not fit {}", value, dtype);

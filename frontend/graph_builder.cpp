@@ -1,22 +1,12 @@
 #include "frontend/graph_builder.h"
 
-#include "runtime/tensor/copy.h"
+#include "frontend/constants.h"
 
 namespace braze::frontend {
 namespace {
 
-/// A generous guess, with its type and its location.
+/// A generous guess at the memory that an operation takes, with its type and its location.
 constexpr std::size_t bytes_per_operation = 1024;
-
-/// `bytes` holds every element, or one that stands for all.
-mlir::DenseElementsAttr dense_elements(mlir::RankedTensorType type, llvm::ArrayRef<char> bytes) {
-  if (!type.getElementType().isInteger(1)) {
-    return mlir::DenseElementsAttr::getFromRawBuffer(type, bytes);
-  }
-  llvm::SmallVector<bool> flags;
-  for (const char byte : bytes) flags.push_back(byte != 0);
-  return mlir::DenseElementsAttr::get(type, llvm::ArrayRef(flags));
-}
 
 }  // namespace
 
@@ -144,19 +134,21 @@ Value GraphBuilder::constant(Scalar value, DType dtype, Shape shape) {
   if (!value.fits(dtype)) {
     fail("the number {} does not fit {}; cast the tensor to a type that holds it", value, dtype);
   }
-  const Scalar element = value.to(dtype);
-  return ir::ConstantOp::create(
-      *this, dense_elements(mlir::RankedTensorType::get(shape, type(dtype)),
-                            {static_cast<const char*>(element.data()), size_of(dtype)}));
+  return ir::ConstantOp::create(*this, splat_constant(*state_, value.to(dtype), shape));
+}
+
+void GraphBuilder::require_cpu(const View& values) const {
+  if (values.device() != Device::cpu) fail("the values are on {}, not the CPU", values.device());
 }
 
 Value GraphBuilder::constant(const View& values) {
-  if (values.device() != Device::cpu) fail("the values are on {}, not the CPU", values.device());
-  std::vector<char> bytes(values.shape().elements() * size_of(values.dtype()));
-  runtime::copy_to_dense(values, reinterpret_cast<std::byte*>(bytes.data()));
-  state_->reserve(2 * bytes.size());
-  const auto tensor = mlir::RankedTensorType::get(as_array(values.shape()), type(values.dtype()));
-  return ir::ConstantOp::create(*this, dense_elements(tensor, bytes));
+  require_cpu(values);
+  return ir::ConstantOp::create(*this, copied_constant(*state_, values));
+}
+
+Value GraphBuilder::weight(const Tensor& values) {
+  require_cpu(values);
+  return ir::ConstantOp::create(*this, shared_constant(*state_, values));
 }
 
 /// The type of the weak scalars, if they agree and it will do. Otherwise a wide one.

@@ -1,4 +1,4 @@
-// One call to the graph API.
+// The builder behind each function of the graph API.
 #pragma once
 
 #include <braze/ops/axes.h>
@@ -28,16 +28,17 @@ inline llvm::ArrayRef<std::int64_t> as_array(const PerAxis& values) {
 }
 inline std::int64_t rank_of(Value tensor) { return std::ssize(shape_of(tensor)); }
 
-/// Throws a `UsageError` in the words of `GraphBuilder::fail`, for a mistake that is found without
-/// a graph.
+/// Throws a `UsageError` worded as by `GraphBuilder::fail`, for a mistake that is found before
+/// there is a builder.
 [[noreturn]] void fail_at(std::source_location where, const char* name, std::string_view cause);
 
-/// Locks a graph, checks operands in the name of an operation, and appends to the graph. If it ends
-/// by an exception, what it appended is erased.
+/// Lives for one call to the graph API. It locks the graph, checks operands, and appends
+/// operations. Its errors name the API function. If it is destroyed by an exception, it erases the
+/// operations that it appended.
 class GraphBuilder : public ir::TensorBuilder {
  public:
-  /// On the graph of the first of `operands` that is an `Expr`. The line is that of the last one,
-  /// because in `a += b` the first becomes an `Operand` inside braze's header.
+  /// Builds in the graph of the first operand that is an `Expr`. The source line comes from the
+  /// last operand, because in `a += b` the first becomes an `Operand` inside braze's header.
   template <std::same_as<Operand>... Rest>
   GraphBuilder(const char* name, const Operand& first, const Rest&... rest)
       : GraphBuilder(name, graph_of(name, {&first, &rest...}),
@@ -59,25 +60,29 @@ class GraphBuilder : public ir::TensorBuilder {
   }
 
   mlir::Type type(DType dtype) { return to_type(dtype, getContext()); }
-  /// For messages that are raised at run time.
+  /// The API function and where it was called, for the message of a fault at run time.
   std::string origin() const;
 
-  /// An `Expr` of this graph, with its own type.
+  /// The value of `x`, which must be an `Expr` of this graph with an `accepted` element type.
   Value tensor(const Operand& x, Elements accepted = Elements::any) const;
-  /// Of type `element`, which a number or a weak scalar takes and a tensor must have.
+  /// The value of `x` with the type `element`. A weakly typed operand is converted to that type,
+  /// and any other must have it already.
   Value convert(const Operand& x, mlir::Type element);
-  /// The same with rank 0, for an operand that must have one element. `role` names it.
+  /// As `convert`, for an operand that must have one element. The result has rank 0, and errors
+  /// call the operand `role`.
   Value single(const Operand& x, mlir::Type element, const char* role);
-  /// `indices` as `i64`, with the values that it cannot hold made merely huge.
+  /// Converts `indices` to `i64`. A `u64` that is too large stays out of range, and does not wrap.
   Value indices(const Operand& indices);
-  /// Rounds `value` to a float type; it must fit any other.
+  /// A tensor filled with `value`, which is rounded to a float type and must fit any other type.
   Value constant(Scalar value, DType dtype, Shape shape = {});
+  /// A constant with a copy of `values`, and one that shares them.
   Value constant(const View& values);
+  Value weight(const Tensor& values);
 
   /// The operands of an elementwise operation, brought to one type and known to broadcast.
   struct Unified {
     llvm::SmallVector<Value, 3> values;
-    /// Whether none was a tensor with a type of its own.
+    /// Whether every operand was weakly typed: a C++ number, or made of scalar inputs.
     bool weak = false;
   };
   /// `plain_float` is the type for floats when every operand is a C++ number.
@@ -86,7 +91,7 @@ class GraphBuilder : public ir::TensorBuilder {
   static bool is_weak(const Operand& x) { return x.is_number_ || x.expr_.weak_; }
 
   std::int64_t axis(std::int64_t axis, Value x) const;
-  /// Ascending, among `rank` axes, which are by default those of `x`.
+  /// Resolves `axes` against `rank`, which is by default that of `x`, and sorts them.
   Extents axes(const Axes& axes, Value x, std::optional<std::int64_t> rank = {}) const;
 
   /// A `reindex` that is checked against the limits.
@@ -104,6 +109,7 @@ class GraphBuilder : public ir::TensorBuilder {
   /// The graph's label if it has one, or else the file and line of the call.
   std::string place() const;
   Value value_of(const Operand& x) const;
+  void require_cpu(const View& values) const;
   DType weak_type(std::initializer_list<const Operand*> operands, Elements accepted,
                   DType plain_float) const;
   std::int64_t appended_count();
@@ -111,9 +117,9 @@ class GraphBuilder : public ir::TensorBuilder {
   const char* name_;
   std::shared_ptr<GraphState> state_;
   runtime::Lock lock_;
-  /// The graph's last operation before this call, if it had any.
+  /// The graph's last operation when this builder was made, if it had any.
   mlir::Operation* last_ = nullptr;
-  /// How many operations it has appended, up to which one.
+  /// The number of operations that this builder has appended, up to and including `counted_`.
   std::int64_t count_ = 0;
   mlir::Operation* counted_ = nullptr;
   int exceptions_ = std::uncaught_exceptions();

@@ -5,7 +5,7 @@
 namespace braze::frontend {
 
 bool is_counted(mlir::Operation* op) {
-  return !llvm::isa<ir::InputOp, ir::OutputOp, ir::ConstantOp, ir::CarryOp>(op);
+  return !op->hasTrait<ir::Given>() && op->getNumResults() > 0 && !llvm::isa<ir::CarryOp>(op);
 }
 
 GraphState::GraphState() {
@@ -18,6 +18,7 @@ GraphState::GraphState() {
 }
 
 void GraphState::reserve(std::size_t bytes) {
+  // A check is a system call, and its headroom covers this many bytes many times over.
   constexpr std::size_t between_checks = 1 << 20;
   unchecked_bytes_ += bytes;
   if (unchecked_bytes_ < between_checks) return;

@@ -10,6 +10,7 @@
 
 #include "compiler/dtypes.h"
 #include "ir/dialect/ops.h"
+#include "runtime/cache/weight_store.h"
 
 namespace braze::frontend {
 
@@ -38,14 +39,20 @@ class GraphState {
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<ir::GraphOp> graph;
 
+  /// The graphs of one `Function` share a store, and any other graph has its own.
+  std::shared_ptr<runtime::WeightStore> store = std::make_shared<runtime::WeightStore>();
+  /// Keeps alive each weight that the graph names.
+  std::vector<runtime::Weight> weights;
+  llvm::StringSet<> weight_names;
+
   llvm::StringSet<> input_names;
   llvm::StringSet<> output_names;
   std::int64_t operation_count = 0;
-  /// Where new operations say that they come from, if not from their callers' lines.
+  /// The location of new operations. If it is null, each gets its caller's source line.
   mlir::LocationAttr label;
 
  private:
-  /// Reserved since the last look at what is free.
+  /// The bytes reserved since free memory was last checked.
   std::size_t unchecked_bytes_ = 0;
 };
 

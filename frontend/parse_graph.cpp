@@ -6,6 +6,7 @@
 #include <mlir/IR/AsmState.h>
 #include <mlir/IR/Verifier.h>
 
+#include "frontend/constants.h"
 #include "frontend/graph_builder.h"
 
 namespace braze {
@@ -56,7 +57,7 @@ const char* find_recursion(std::string_view text) {
 /// Refuses what the dialect allows only in later stages, and what is past a limit.
 mlir::LogicalResult check_operation(mlir::Operation& op) {
   if (!llvm::isa_and_present<ir::BrazeDialect>(op.getDialect()) || op.getNumRegions() > 0 ||
-      llvm::isa<ir::FetchOp, ir::DestinationOp>(op)) {
+      op.hasTrait<ir::Internal>()) {
     return op.emitOpError("does not belong in a graph; expected a dump of the graph stage");
   }
   for (const mlir::Type type : op.getResultTypes()) {
@@ -118,6 +119,7 @@ mlir::LogicalResult load(llvm::StringRef text, llvm::StringRef source, GraphStat
   for (mlir::Operation& op : graph.getOps()) {
     if (failed(adopt(op, state))) return mlir::failure();
   }
+  if (failed(adopt_constants(graph, state))) return mlir::failure();
   state.graph->getRegion().takeBody(graph.getRegion());
   return mlir::success();
 }
@@ -139,8 +141,10 @@ Graph Graph::parse(std::string_view text, std::string_view source) {
   Graph graph;
   GraphState& state = *graph.state_;
   const runtime::Lock lock(state.mutex);
-  // Text such as `0,` becomes many bytes, on its way to being an element.
-  state.reserve(32 * utf8.size());
+  // Text such as `0,` becomes many bytes on its way to being an element. The hexadecimal digits of
+  // weights, which come last, are only copied a few times.
+  const std::size_t before_weights = std::min(utf8.find("\n{-#"), utf8.size());
+  state.reserve((28 * before_weights) + (4 * utf8.size()));
   std::string first_error;
   const mlir::ScopedDiagnosticHandler handler(&state.context, [&](mlir::Diagnostic& diagnostic) {
     if (first_error.empty()) first_error = describe(diagnostic, source);

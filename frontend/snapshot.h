@@ -1,3 +1,4 @@
+// What the code that serves calls needs of a graph's insides, without including MLIR.
 #pragma once
 
 #include <braze/graph.h>
@@ -9,5 +10,8 @@ namespace braze::frontend {
 /// A compiler for `graph` as it is now. What is added to the graph later does not affect it.
 compiler::Compiler snapshot(const Graph& graph, const CompileOptions& options,
                             compiler::Compiler::History history);
+
+/// An empty graph that keeps its weights in `store`.
+Graph graph_sharing(std::shared_ptr<runtime::WeightStore> store);
 
 }  // namespace braze::frontend

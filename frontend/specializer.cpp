@@ -200,7 +200,8 @@ Program Specializer::compile(const Workspace& call) const {
   compiler::TargetOptions target = target_;
   target.assumptions = assumptions_of(call);
   return compiler::load(
-      compiler_.compile(*choose_back_end(target), layouts.inputs, layouts.outputs), target.device);
+      compiler_.compile(*choose_back_end(target), layouts.inputs, layouts.outputs), target.device,
+      compiler_.weight_store());
 }
 
 std::shared_ptr<const Compiled> Specializer::record_miss(const Workspace& call, Program program,
@@ -268,7 +269,7 @@ void Specializer::run(Workspace& call, Results results, const Compiled* held) co
   bind_inputs(call);
   bind_results(call, results);
   const Compiled& compiled = find_and_count(call, held);
-  const auto copies = runtime::resolve_aliasing(compiled.program, call.addresses, call.stream);
+  const auto copies = runtime::resolve_aliasing(compiled.program, call);
   execute(compiled, call);
 }
 

@@ -11,20 +11,26 @@ braze_tablegen(dialect/ops.td ops.cpp.inc -gen-op-defs)
 
 add_library(braze_ir STATIC
   ${generated}
+  analysis/accesses.cpp
+  analysis/aliasing.cpp
   analysis/dot.cpp
   analysis/injectivity.cpp
+  analysis/memory.cpp
   analysis/stages.cpp
   analysis/structure.cpp
   dialect/activations.cpp
   dialect/combiners.cpp
   dialect/dialect.cpp
   dialect/index_syntax.cpp
+  dialect/kernel_verifiers.cpp
   dialect/ops.cpp
   dialect/pool_geometry.cpp
   dialect/tensor_builder.cpp
   dialect/type_rules.cpp
   dialect/verifiers.cpp
+  dialect/weights.cpp
   index/domain.cpp
   index/index_expr.cpp)
 braze_use_mlir(braze_ir)
+braze_export_folder(braze_ir)
 target_link_libraries(braze_ir PUBLIC MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

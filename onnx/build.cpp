@@ -61,9 +61,13 @@ class ArgumentChecker {
   std::map<std::string_view, Binding> bindings_;
 };
 
-// The value in `graph`, where one that is known becomes a constant.
+// The value in `graph`, where one that is known becomes a constant. Static arguments and evaluated
+// shapes are new tensors for each signature, which only their contents can match. Larger tensors
+// belong to the network, which never writes to them.
 Expr place(const Value& value, Graph& graph) {
-  return value.known ? graph.constant(*value.known) : value.expr.value_or(Expr());
+  if (!value.known) return value.expr.value_or(Expr());
+  const bool is_small = value.shape().elements() <= Function::max_static_elements;
+  return is_small ? graph.constant(*value.known) : graph.weight(*value.known);
 }
 
 // An error of the graph API ends with the label, which would name the node a second time.

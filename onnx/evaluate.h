@@ -8,9 +8,9 @@
 
 namespace braze::importer {
 
-/// The elements of `result`, which is what the translation of `context` returned. So the operands
-/// have been checked, and all are known. Absent for an operator, or for operands, that are unusual
-/// in shape arithmetic.
+/// Computes the elements of a node whose inputs are all known. `result` is what the node's
+/// translation returned, so the inputs have been checked. Returns nothing for an operator or inputs
+/// that are unusual in shape arithmetic, and the caller then compiles the node.
 std::optional<Tensor> evaluate_on_host(std::string_view op, const NodeContext& context,
                                        const Value& result);
 

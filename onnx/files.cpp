@@ -1,8 +1,13 @@
 #include "files.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <new>
 #include <system_error>
 #include <utility>
 
@@ -47,6 +52,23 @@ OpenFile open_message(const fs::path& path) {
   if (file.size == 0) refuse("is empty");
   if (file.size > INT_MAX) refuse("has {} bytes; the limit of an ONNX file is 2 GiB", file.size);
   return file;
+}
+
+std::shared_ptr<void> map_file(const fs::path& path, std::uint64_t offset, std::uint64_t length) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) refuse("cannot be read: {}", std::generic_category().message(errno));
+  // A mapping starts at the start of a page.
+  const std::uint64_t skipped = offset % getpagesize();
+  void* const pages = mmap(nullptr, skipped + length, PROT_READ, MAP_PRIVATE, file,
+                           static_cast<off_t>(offset - skipped));
+  const int error = errno;
+  close(file);
+  if (pages == MAP_FAILED) {
+    if (error == ENOMEM) throw std::bad_alloc();
+    refuse("cannot be mapped: {}", std::generic_category().message(error));
+  }
+  return {static_cast<std::byte*>(pages) + skipped,
+          [pages, bytes = skipped + length](void* /*data*/) { munmap(pages, bytes); }};
 }
 
 // The two folders differ if the model is a link. In Hugging Face's cache, the model and its data

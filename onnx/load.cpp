@@ -115,11 +115,13 @@ class Loader {
     std::unordered_set<ValueId> needed;
     for (const Node& node : network_.nodes) needed.insert(node.inputs.begin(), node.inputs.end());
     for (const Network::Output& output : network_.outputs) needed.insert(output.value);
-    for (const onnx::TensorProto& tensor : graph_.initializer()) {
+    for (onnx::TensorProto& tensor : *graph_.mutable_initializer()) {
       std::optional<Tensor>& initializer = network_.initializers.emplace_back();
       if (!needed.contains(look_up(tensor.name()))) continue;
       initializer = concerning("initializer " + quote(tensor.name()),
                                [&] { return to_tensor(tensor, origin_); });
+      // Freeing the message's copy now means that only one initializer is ever held twice.
+      std::string().swap(*tensor.mutable_raw_data());
     }
   }
 
@@ -168,12 +170,13 @@ class Loader {
 
 }  // namespace
 
-Network load_network(const std::string& path) {
-  return concerning(quote(path), [&] { return Loader(read_model(path), path).load(); });
+Network load_network(const std::string& path, const OnnxLoadOptions& options) {
+  const Origin origin{.file = path, .map_external_data = options.map_external_data};
+  return concerning(quote(path), [&] { return Loader(read_model(path), origin).load(); });
 }
 
 Network parse_network(std::span<const std::byte> contents) {
-  return concerning("model", [&] { return Loader(parse_model(contents), std::nullopt).load(); });
+  return concerning("model", [&] { return Loader(parse_model(contents), {}).load(); });
 }
 
 }  // namespace braze::importer

@@ -9,8 +9,10 @@ namespace braze {
 OnnxModel::OnnxModel(importer::Network network)
     : network_(std::make_shared<const importer::Network>(std::move(network))) {}
 
-OnnxModel OnnxModel::load(const std::string& path) {
-  return OnnxModel(importer::load_network(path));
+OnnxModel OnnxModel::load(const std::string& path) { return load(path, {}); }
+
+OnnxModel OnnxModel::load(const std::string& path, const OnnxLoadOptions& options) {
+  return OnnxModel(importer::load_network(path, options));
 }
 
 OnnxModel OnnxModel::parse(std::span<const std::byte> contents) {

@@ -9,10 +9,10 @@
 
 namespace braze::importer {
 
-/// The ending of the file's name says which form it has, as it does for Python's `onnx.load`.
+/// Reads a model in the form that the file's extension names, as Python's `onnx.load` does.
 onnx::ModelProto read_model(const std::filesystem::path& path);
 
-/// Takes the binary form only.
+/// Parses a model in binary form.
 onnx::ModelProto parse_model(std::span<const std::byte> contents);
 
 }  // namespace braze::importer

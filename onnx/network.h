@@ -44,17 +44,17 @@ struct Network {
   /// The inputs come first, then the initializers, then the results of nodes.
   std::vector<std::string> value_names;
   std::vector<OnnxModel::Input> inputs;
-  /// Those that no output needs are absent.
+  /// An initializer that no output needs is absent.
   std::vector<std::optional<Tensor>> initializers;
   std::vector<Node> nodes;
   std::vector<Output> outputs;
 };
 
-/// As `Relu node "stem/relu"`.
+/// Names a node in an error, as in `Relu node "stem/relu"`.
 std::string describe(const Node& node);
 
-/// These return a network that has been scheduled.
-Network load_network(const std::string& path);
+/// Both of these read a model, check it, and `schedule` it.
+Network load_network(const std::string& path, const OnnxLoadOptions& options);
 Network parse_network(std::span<const std::byte> contents);
 
 /// Puts each node after those that it reads, drops the nodes that no output needs, and marks the

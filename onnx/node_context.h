@@ -1,4 +1,4 @@
-// What a translation sees of its node, and what it returns.
+// The arguments and results of a translation, which writes one ONNX node in braze's graph API.
 #pragma once
 
 #include <braze/graph.h>
@@ -16,17 +16,17 @@
 
 namespace braze::importer {
 
-/// A tensor of the model while a graph is built: in the graph, on the host, or both.
+/// A tensor of the model while a graph is built: an expression, known elements, or both.
 struct Value {
   std::optional<Expr> expr = {};
-  /// Dense.
+  /// The elements, in a dense tensor on the CPU.
   std::optional<Tensor> known = {};
 
   DType dtype() const;
   Shape shape() const;
 };
 
-/// A node's results. Those that the node omits from the end may be missing.
+/// A node's results. Trailing outputs that the node does not ask for may be missing.
 struct Outputs {
   Outputs(Expr expr) : values{{.expr = std::move(expr)}} {}
   Outputs(Tensor known) : values{{.known = std::move(known)}} {}
@@ -35,14 +35,15 @@ struct Outputs {
   std::vector<Value> values;
 };
 
-/// A node with the values of its inputs. An accessor with no fallback refuses what is absent.
+/// A node with the values of its inputs. An accessor without a fallback throws if the input or the
+/// attribute is absent.
 class NodeContext {
  public:
   NodeContext(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs)
       : node_(node), graph_(graph), inputs_(std::move(inputs)) {}
 
   Graph graph() const { return graph_; }
-  /// Both count the positions that are omitted.
+  /// These counts include the optional inputs and outputs that the node leaves empty.
   std::size_t input_count() const { return inputs_.size(); }
   std::size_t output_count() const { return node_.outputs.size(); }
   bool wants_output(std::size_t position) const;
@@ -52,9 +53,9 @@ class NodeContext {
   /// An input that the operator uses as data.
   const Expr& operator[](std::size_t position) const;
   std::vector<Expr> exprs() const;
-  /// An input that the operator uses as fixed, or any input of a node that decides a shape.
+  /// The elements of a `fixed` input, or of any input of a node that a shape depends on.
   const Tensor& known(std::size_t position) const;
-  /// The elements of a fixed input of integers.
+  /// The elements of a `fixed` input of integers.
   Integers integers(std::size_t position) const;
   /// A list that is the attribute `name` in old opsets, and the input at `position` in new ones.
   std::optional<Integers> find_integers(std::string_view name, std::size_t position) const;

@@ -44,11 +44,11 @@ enum class Holds : std::uint8_t { integer, element_type, real, word, integers, r
 struct AttributeRule {
   std::string_view name;
   Holds holds = Holds::integer;
-  /// Unless empty, the words or integers that braze implements.
+  /// The strings or integers that braze implements. If this is empty, any value will do.
   std::vector<std::string_view> choices = {};
 };
 
-/// The words that an attribute may be, and what each means.
+/// The values that a string attribute may have, and what each means.
 template <class T>
 struct Words {
   std::string_view name;
@@ -76,7 +76,7 @@ struct Operator {
   Translation translate;
   std::size_t max_outputs = 1;
 
-  /// Positions past the last slot belong to it.
+  /// The slot of an input. Inputs past the last slot use that one.
   Slot slot(std::size_t position) const;
 };
 

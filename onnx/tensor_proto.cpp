@@ -19,6 +19,10 @@ using onnx::TensorProto;
 
 static_assert(std::endian::native == std::endian::little, "ONNX data is little-endian");
 
+/// Smaller tensors are read even where mapping is allowed: a mapping takes whole pages, and Linux
+/// allows a process only 65,530 mappings by default.
+constexpr std::uint64_t least_mapped_bytes = 64 << 10;
+
 std::uint64_t parse_count(const onnx::StringStringEntryProto& entry) {
   const std::string& text = entry.value();
   std::uint64_t count = 0;
@@ -51,10 +55,16 @@ Tensor from_external(const TensorProto& proto, const Origin& origin, DType dtype
   check_byte_count(length, dtype, shape);
 
   return concerning("external data " + quote(location), [&] {
-    if (!origin) refuse("needs a folder; load the model from its file");
-    auto [stream, size] = open_file(find_external_data(*origin, location));
+    if (!origin.file) refuse("needs a folder; load the model from its file");
+    const std::filesystem::path path = find_external_data(*origin.file, location);
+    auto [stream, size] = open_file(path);
     if (offset > size || length > size - offset)
       refuse("is truncated: it has {} bytes, and {} are wanted from {} on", size, length, offset);
+    // Kernels need each element aligned to its own size.
+    if (origin.map_external_data && length >= least_mapped_bytes && offset % size_of(dtype) == 0) {
+      const std::shared_ptr<void> data = map_file(path, offset, length);
+      return Tensor(MutableView(data.get(), dtype, Layout::dense(shape)), data);
+    }
     Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
     stream.seekg(static_cast<std::streamoff>(offset));
     stream.read(static_cast<char*>(tensor.data()), static_cast<std::streamsize>(length));
@@ -144,6 +154,6 @@ braze::Tensor braze::load_onnx_tensor(const std::string& path) {
     std::ifstream stream = importer::open_message(path).stream;
     if (!proto.ParseFromIstream(&stream))
       importer::refuse("is truncated, or is not an ONNX tensor");
-    return importer::to_tensor(proto, path);
+    return importer::to_tensor(proto, {.file = path});
   });
 }

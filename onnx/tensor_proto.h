@@ -11,13 +11,18 @@
 
 namespace braze::importer {
 
-/// The file that a tensor was read from. Without one, the tensor can have no external data.
-using Origin = std::optional<std::filesystem::path>;
+/// Where a tensor's external data is found, and how it is read.
+struct Origin {
+  /// The file that holds the tensor's message. Without one, external data is refused.
+  std::optional<std::filesystem::path> file = {};
+  bool map_external_data = false;
+};
 
 /// The name of a `TensorProto.DataType`, or its number if it is a recent one.
 std::string type_name(std::int64_t code);
 
-/// A dense tensor. Nothing is allocated until the data is known to fill the shape.
+/// Converts `proto` to a dense tensor, which is read-only if it is mapped. Nothing is allocated
+/// until the data is known to fill the shape.
 Tensor to_tensor(const onnx::TensorProto& proto, const Origin& origin);
 
 }  // namespace braze::importer

@@ -1,5 +1,7 @@
 #include "passes/graph_pass.h"
 
+#include "ir/dialect/tensors.h"
+
 namespace braze::passes {
 namespace {
 
@@ -36,6 +38,12 @@ std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::Stri
                                             std::function<void(ir::GraphOp)> run,
                                             bool (*accepts)(mlir::Operation*)) {
   return std::make_unique<GraphPass>(argument, description, std::move(run), accepts);
+}
+
+bool is_selection(mlir::Operation* op) {
+  const auto count = [](mlir::Value tensor) { return ir::element_count(ir::shape_of(tensor)); };
+  return op->hasTrait<ir::MovesElements>() && op->getNumOperands() > 0 && op->getNumResults() > 0 &&
+         count(op->getResult(0)) < count(op->getOperand(0));
 }
 
 void erase_unused(ir::GraphOp graph) {

@@ -15,7 +15,11 @@ std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::Stri
 /// Erases the operations that no output needs.
 void erase_unused(ir::GraphOp graph);
 
-/// Marks an identity `reindex`, and then its stage, whose result must be written to memory.
+/// Whether `op` takes only some of its first operand's elements, as a slice or a small gather does.
+bool is_selection(mlir::Operation* op);
+
+/// Marks an operation, and then its stage, whose result must be a kernel's only one. The value says
+/// why. On an `output`, it keeps others out of the output's stage.
 inline constexpr llvm::StringLiteral barrier_attribute = "braze.barrier";
 
 }  // namespace braze::passes

@@ -24,7 +24,12 @@ std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
+std::unique_ptr<mlir::Pass> create_hoist_weights();
+std::unique_ptr<mlir::Pass> create_split_concatenations();
 std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy);
+std::unique_ptr<mlir::Pass> create_choose_layouts();
 std::unique_ptr<mlir::Pass> create_form_kernels(const TilingPolicy& policy);
+std::unique_ptr<mlir::Pass> create_decide_aliasing();
+std::unique_ptr<mlir::Pass> create_narrow_buffers();
 
 }  // namespace braze::passes

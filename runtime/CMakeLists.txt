@@ -2,7 +2,7 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 # Each shared library has a copy of these two, since none exports its internals to another.
 add_library(braze_fork STATIC threads/fork.cpp)
-target_include_directories(braze_fork PUBLIC ${PROJECT_SOURCE_DIR})
+braze_export_folder(braze_fork)
 target_link_libraries(braze_fork PUBLIC Threads::Threads)
 
 add_library(braze_statics OBJECT threads/statics.cpp)
@@ -16,6 +16,7 @@ add_library(braze_runtime STATIC
   cache/disk_cache.cpp
   cache/kernel_cache.cpp
   cache/signature_cache.cpp
+  cache/weight_store.cpp
   collate/buffer_pool.cpp
   collate/collate.cpp
   cuda/context.cpp
@@ -55,7 +56,7 @@ add_library(braze_runtime STATIC
   threads/long_tasks.cpp
   threads/parallel.cpp
   threads/thread_pool.cpp)
-target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(braze_runtime PUBLIC braze_fork fmt::fmt PRIVATE Boost::context ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(braze_runtime INTERFACE LINKER:--build-id)

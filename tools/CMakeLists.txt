@@ -1,6 +1,6 @@
 add_executable(braze-opt braze_opt.cpp)
 braze_use_mlir(braze-opt)
-target_link_libraries(braze-opt PRIVATE braze_compiler MLIROptLib)
+target_link_libraries(braze-opt PRIVATE braze_compiler braze_codegen_cpu MLIROptLib)
 
 # For `./dev lint`, which installs clang's headers. Its symbols come from clang-tidy.
 add_library(braze_tidy_scope MODULE EXCLUDE_FROM_ALL tidy_scope.cpp)

@@ -45,33 +45,35 @@ class EmitLoops : public mlir::PassWrapper<EmitLoops, mlir::OperationPass<mlir::
   Option<std::string> cpu_{*this, "cpu", llvm::cl::desc("An LLVM CPU name; by default the host")};
 };
 
-/// Makes each pass of the pipeline for `options` available by its name, unless that is taken.
-void register_passes(const compiler::PipelineOptions& options) {
-  const auto list = [options] { return compiler::list_passes(options, Stage::fused); };
+using ListPasses = std::function<compiler::Passes()>;
+
+/// Makes each pass of a list available by its name, unless that is taken.
+void register_each(const ListPasses& list) {
   for (const auto [position, pass] : llvm::enumerate(list())) {
     if (mlir::PassInfo::lookup(pass->getArgument()) != nullptr) continue;
     mlir::registerPass([list, i = position] { return std::move(list()[i]); });
   }
 }
 
-void register_pipeline(llvm::StringRef name, llvm::StringRef description,
-                       const compiler::PipelineOptions& options, Stage stage) {
+void register_pipeline(llvm::StringRef name, llvm::StringRef description, const ListPasses& list) {
+  register_each(list);
   mlir::PassPipelineRegistration<>(name, description, [=](mlir::OpPassManager& manager) {
-    for (auto& pass : compiler::list_passes(options, stage)) manager.addPass(std::move(pass));
+    for (auto& pass : list()) manager.addPass(std::move(pass));
   });
 }
 
 /// A pass that every target runs takes the CPU's costs.
 void register_passes() {
-  const auto cpu = compiler::choose_back_end({})->cost_model();
-  const auto gpu =
-      compiler::choose_back_end({.device = Device::cuda, .chip = "sm_90"})->cost_model();
-  register_passes({.target = cpu});
-  register_passes({.target = gpu, .fuse = false, .math = Math::fast});
-  register_pipeline("braze-lower", "From a graph to primitives", {.target = cpu}, Stage::lowered);
-  register_pipeline("braze-fuse", "From a graph to a CPU's kernels", {.target = cpu}, Stage::fused);
-  register_pipeline("braze-fuse-gpu", "From a graph to a GPU's kernels", {.target = gpu},
-                    Stage::fused);
+  using namespace compiler;
+  const auto cpu = choose_back_end({})->cost_model();
+  const auto gpu = choose_back_end({.device = Device::cuda, .chip = "sm_90"})->cost_model();
+  register_pipeline("braze-lower", "From a graph to primitives",
+                    [=] { return lowering_passes(cpu, {}); });
+  register_each([=] { return lowering_passes(cpu, {.fuse = false, .math = Math::fast}); });
+  register_pipeline("braze-fuse", "From primitives to a CPU's kernels",
+                    [=] { return fusion_passes(cpu); });
+  register_pipeline("braze-fuse-gpu", "From primitives to a GPU's kernels",
+                    [=] { return fusion_passes(gpu); });
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ ir::Coordinates find_margins(const Iteration& iteration, unsigned variable, Site
       add(atom.lhs() - (wrap * atom.divisor()));
     }
   };
-  for (const StageIndices::Site* site : sites) {
+  for (const ir::Accesses::Site* site : sites) {
     if (site->value) iteration.in_loops(*site->value).for_each_atom(add_inside);
     if (only_clamps) continue;
     for (const IndexExpr& test : site->tests) {

@@ -1,12 +1,12 @@
-// Finds the parts of a loop in which clamps, reflections and conditions do not change their minds.
+// Finds the parts of a loop in which clamps, reflections and conditions always go the same way.
 #pragma once
 
 #include "codegen/iteration.h"
-#include "codegen/stage_indices.h"
+#include "ir/analysis/accesses.h"
 
 namespace braze::codegen::cpu {
 
-using Sites = llvm::ArrayRef<const StageIndices::Site*>;
+using Sites = llvm::ArrayRef<const ir::Accesses::Site*>;
 
 /// Cuts the range of `variable` at every border whose place is known now. The parts ascend.
 llvm::SmallVector<ir::Interval> static_segments(const Iteration& iteration, unsigned variable,

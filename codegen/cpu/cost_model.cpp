@@ -16,10 +16,18 @@ using passes::Tiling;
 /// A sum of up to 16,384 terms spreads over enough lanes to stay accurate. A longer one is cut into
 /// blocks of 16 KiB of `f32`, which stay in the first cache and give threads something to share.
 constexpr passes::SplitLimits reduction_limits = {.longest_reduction = 16384, .block_size = 4096};
-/// One thread runs a whole tile, so a fold may nest at any length. The unit of the cost of storing
-/// is a CPU's instruction.
 constexpr passes::StagingPolicy staging = {
-    .longest_nested_fold = std::numeric_limits<std::int64_t>::max(), .recomputing_weight = 1};
+    // One thread runs a whole tile, so a fold may nest at any length.
+    .longest_nested_fold = std::numeric_limits<std::int64_t>::max(),
+    // A stage sets up its loops. A store takes room in the cache, and a load often joins another
+    // instruction.
+    .stage_cost = 64,
+    .store_cost = 3,
+    .reload_cost = 0.5,
+    .negligible_cost = 0.25,
+    // Each of a few threads needs several vectors, and some 20 us of work.
+    .least_parallel_positions = 256,
+    .work_worth_threads = 1e6};
 
 // The times of a nominal core. Only their ratios matter.
 
@@ -67,7 +75,7 @@ struct Footprint {
   double slowdown = 1;
 };
 
-Footprint footprint(const StageSummary& stage, const Box& box, const StageSummary::Access& access) {
+Footprint footprint(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
   const auto element = static_cast<double>(ir::element_bytes(access.tensor.getType()));
   double run = 1;
   double used = 1;
@@ -114,33 +122,35 @@ Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
     whole_tiles *= static_cast<double>(extent) / static_cast<double>(size);
   }
 
-  const auto buffered = llvm::ArrayRef(group.stages).drop_front(group.roots);
-  const auto is_scratch = [&](mlir::Value tensor) {
-    return llvm::any_of(buffered, [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
+  // Of a tensor's uses, the one with the most bytes brings it into the cache for the others.
+  struct Traffic {
+    double bytes = -1;
+    Footprint in_tile;
   };
-  llvm::SmallDenseSet<mlir::Value, 8> seen;
-  double touched_bytes = 0;
-  double scattered_bytes = 0;
+  llvm::SmallMapVector<mlir::Value, Traffic, 8> traffic;
   double compute = 0;
   for (const auto& [stage, box] : llvm::zip_equal(group.stages, tiling.regions.boxes)) {
     // Scratch that is the same for every tile is filled once by each thread.
     const bool shared = llvm::all_of(box, [](const Span& s) { return s.origin.as_constant(); });
     compute += cycles_in_tile(*stage, box) *
                (shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles);
-    for (const auto& access :
-         llvm::concat<const StageSummary::Access>(stage->accesses, stage->fetches)) {
-      if (is_scratch(access.tensor)) {
+    for (const passes::TensorUse& access : stage->uses) {
+      if (group.is_scratch(access.tensor)) {
         if (access.tensor.getDefiningOp() != stage->op) continue;
         auto bytes = static_cast<double>(ir::element_bytes(access.tensor.getType()));
         for (const Span& span : box) bytes *= static_cast<double>(span.size);
         tiling.scratch_bytes += bytes;
-      } else if (seen.insert(access.tensor).second) {
-        const Footprint in_tile = footprint(*stage, box, access);
-        touched_bytes += in_tile.bytes;
-        tiling.bytes += access.bytes;
-        scattered_bytes += access.bytes * in_tile.slowdown;
+      } else if (Traffic& most = traffic[access.tensor]; access.bytes > most.bytes) {
+        most = {access.bytes, footprint(*stage, box, access)};
       }
     }
+  }
+  double touched_bytes = 0;
+  double scattered_bytes = 0;
+  for (const auto& [bytes, in_tile] : traffic.values()) {
+    touched_bytes += in_tile.bytes;
+    tiling.bytes += bytes;
+    scattered_bytes += bytes * in_tile.slowdown;
   }
 
   tiling.cycles = compute + (tiling.bytes * cycles_per_byte);
@@ -174,8 +184,8 @@ Tiling choose_tile(const Group& group) {
     for (const std::int64_t size : candidate_sizes(group, root.shape[axis])) {
       if (size == before) continue;
       tile[axis] = size;
-      if (Tiling other = evaluate_tile(group, tile); other.cost < best.cost)
-        best = std::move(other);
+      Tiling other = evaluate_tile(group, tile);
+      if (other.regions.is_valid && other.cost < best.cost) best = std::move(other);
     }
     if (best.tile[axis] != before && changes++ > 0) end = step + rank;
   }
@@ -187,7 +197,7 @@ Tiling choose_tile(const Group& group) {
 passes::CostModel cost_model() {
   return {.reductions = reduction_limits,
           .staging = staging,
-          .tiling = {choose_tile, cost_as_kernel, max_scratch_bytes}};
+          .tiling = {choose_tile, evaluate_tile, cost_as_kernel, max_scratch_bytes}};
 }
 
 }  // namespace braze::codegen::cpu

@@ -13,7 +13,7 @@ using mlir::Value;
 namespace LLVM = mlir::LLVM;
 
 /// A transpose needs shuffles that follow from the extents.
-bool is_dynamic_transpose(ir::StageOp stage, const StageIndices& indices,
+bool is_dynamic_transpose(ir::StageOp stage, const ir::Accesses& accesses,
                           const Variation& variation) {
   const auto innermost = innermost_axis(stage);
   const auto is_fold = [](ir::FoldOp) { return mlir::WalkResult::interrupt(); };
@@ -21,7 +21,7 @@ bool is_dynamic_transpose(ir::StageOp stage, const StageIndices& indices,
       stage.walk(is_fold).wasInterrupted())
     return false;
   const ir::Domain domain = ir::domain_of(stage);
-  return llvm::any_of(indices.sites_in(*stage.getBody()), [&](const StageIndices::Site* site) {
+  return llvm::any_of(accesses.sites_in(*stage.getBody()), [&](const ir::Accesses::Site* site) {
     return site->bytes > 0 &&
            ir::finest_stride(domain.simplify(*site->value), *innermost) > longest_unrolled;
   });
@@ -29,15 +29,17 @@ bool is_dynamic_transpose(ir::StageOp stage, const StageIndices& indices,
 
 /// The tensors that `kernel` may write past the caches, since it moves more than they hold.
 llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& target) {
-  // A core gathers only a few lines at a time.
+  // A core has buffers to gather only a few partly written cache lines at a time.
   constexpr std::size_t most_streams = 3;
+  // A row of this many elements has few enough lines that are only partly written.
+  constexpr std::int64_t long_row = 1024;
   llvm::SmallVector<Value> tensors;
   if (target.streams_beyond > 0 && std::cmp_greater(kernel.getBytes(), target.streams_beyond)) {
     kernel.walk([&](ir::StoreOp store) {
       // Only a lone stage is likely to merge short rows into long ones.
       auto stage = store->getParentOfType<ir::StageOp>();
       if (llvm::hasSingleElement(kernel.getOps<ir::StageOp>()) ||
-          llvm::any_of(*stage.getTile(), [](std::int64_t size) { return size >= 1024; })) {
+          llvm::any_of(*stage.getTile(), [](std::int64_t size) { return size >= long_row; })) {
         tensors.push_back(store.getDestination());
       }
     });
@@ -76,11 +78,11 @@ class KernelEmitter {
       Tile first(builder_, kernel_, frame_.variation(), builder_.integer(0));
       emit_tile_of(stage, first, context);
     }
-    builder_.loop(begin, end, nullptr, [&](Value number, Value) {
+    builder_.loop(begin, end, {}, [&](Value number, const Values&) {
       Tile tile(builder_, kernel_, frame_.variation(), number);
       prefetcher.start(tile);
       for (const ir::StageOp stage : in_each_tile) emit_tile_of(stage, tile, context);
-      return Value();
+      return Values();
     });
     builder_.tag(tile_loop_tag);
     // Without it, streamed stores may be seen after whatever says that the kernel is done.
@@ -101,7 +103,7 @@ class KernelEmitter {
 
   static void emit_tile_of(ir::StageOp stage, Tile& tile, const StageContext& context) {
     Iteration iteration = tile.enter(stage);
-    StageIndices indices(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
+    ir::Accesses accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
       if (!ir::is_scratch(tensor)) return ir::memory_offset(tensor, at);
       auto producer = tensor.getDefiningOp<ir::StageOp>();
       ir::Coordinates local = tile.origin_of(producer, iteration);
@@ -110,7 +112,7 @@ class KernelEmitter {
     });
     const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
     context.scratch.start_stage();
-    emit_stage(context, stage, indices, iteration, loops);
+    emit_stage(context, stage, accesses, iteration, loops);
   }
 
   ir::KernelOp kernel_;
@@ -124,10 +126,12 @@ KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variati
                         mlir::MLIRContext& context) {
   load_loop_dialects(context);
   const bool is_dynamic =
-      should_be_dynamic(kernel, variation, [&](ir::StageOp stage, const auto& indices) {
-        return !is_dynamic_transpose(stage, indices, variation);
+      should_be_dynamic(kernel, variation, [&](ir::StageOp stage, const auto& accesses) {
+        return !is_dynamic_transpose(stage, accesses, variation);
       });
-  return KernelEmitter(kernel, target, is_dynamic ? variation : Variation(), context).emit();
+  return KernelEmitter(kernel, target, is_dynamic ? variation : variation.without_extents(),
+                       context)
+      .emit();
 }
 
 }  // namespace braze::codegen::cpu

@@ -19,44 +19,35 @@ using Kind = BodyTraits::Kind;
 /// A line that is only partly streamed, as at the end of a row, costs as much as many whole ones.
 constexpr std::int64_t least_streamed_row_bytes = 4096;
 
-constexpr std::int64_t prefetch_distance = 4096;  // In bytes.
-
-/// Whether the caller may give one of the stage's inputs as one of its outputs, without a copy.
-bool may_work_in_place(ir::StageOp stage) {
-  bool reads_here = false;
-  stage.walk([&](ir::LoadOp load) {
-    reads_here |= load.getSource().getDefiningOp<ir::InputOp>() &&
-                  ir::is_own_position(stage, load.getSource(), load.getAt());
-  });
-  return reads_here && !stage.getResult();
-}
+/// How many bytes ahead a fold prefetches its rows: about what memory delivers during its latency.
+constexpr std::int64_t prefetch_distance = 4096;
 
 class StageEmitter final : BodyEmitter {
  public:
-  StageEmitter(const StageContext& context, StageIndices& indices)
-      : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, indices),
+  StageEmitter(const StageContext& context, ir::Accesses& accesses)
+      : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, accesses),
         builder_(context.builder),
         scratch_(context.scratch),
         prefetcher_(context.prefetcher),
-        offsets_(indices) {}
+        offsets_(accesses) {}
 
   void emit_stage(ir::StageOp stage, const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
     mlir::Block& body = *stage.getBody();
-    const auto emit_body = [&](const Iteration& inside, Value, Value fresh) {
+    const auto emit_body = [&](const Iteration& inside, const Values&, Value fresh) {
       fresh_ = fresh;
       prefetcher_.advance(body, inside.active());
       emit_position(stage, inside);
-      return Value();
+      return Values();
     };
-    const Kind kind = may_work_in_place(stage) ? Kind::in_place : Kind::repeatable;
+    const Kind kind = stage.getInPlace() ? Kind::in_place : Kind::repeatable;
     for (const LoopPlan& plan :
-         plan_stage(builder_.target(), indices_, stage, frame_.variation(), iteration, loops)) {
+         plan_stage(builder_.target(), accesses_, stage, frame_.variation(), iteration, loops)) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       by_rows_.clear();
       for (auto fold : stage.getOps<ir::FoldOp>()) {
-        if (goes_by_rows(fold, indices_, plan)) by_rows_[fold] = {};
+        if (goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
       }
-      emit_nest({.plan = plan, .block = body, .kind = kind}, plan.outer, plan.iteration, nullptr,
+      emit_nest({.plan = plan, .block = body, .kind = kind}, plan.outer, plan.iteration, {},
                 emit_body);
     }
   }
@@ -71,24 +62,25 @@ class StageEmitter final : BodyEmitter {
     const Totals* totals = nullptr;
   };
 
-  /// In scratch, with an element for each position of the stage's vector loop.
-  struct Row {
-    Memory memory;
+  /// A fold's totals in scratch: for each of its values, the address of a row with an element for
+  /// each position of the stage's vector loop.
+  struct Rows {
+    Values addresses;
     IndexExpr column;
   };
 
   // Loops.
 
-  Value emit_nest(Nest nest, llvm::ArrayRef<Loop> outer, Iteration iteration, Value carried,
-                  LoopBody body) {
-    std::optional<llvm::SaveAndRestore<StageIndices>> outside_row;
+  Values emit_nest(Nest nest, llvm::ArrayRef<Loop> outer, Iteration iteration,
+                   const Values& carried, LoopBody body) {
+    std::optional<llvm::SaveAndRestore<ir::Accesses>> outside_row;
     if (outer.empty() && !nest.fold && builder_.takes_sizes()) {
       outside_row.emplace(offsets_);
       offsets_.rewrite_offsets(nest.block,
                                [&](const IndexExpr& e) { return from_row(e, nest, iteration); });
     }
     if (outer.empty() && !nest.fold) {
-      for (auto& [fold, row] : by_rows_) row = fold_by_rows(fold, nest.plan, iteration);
+      for (auto& [fold, rows] : by_rows_) rows = fold_by_rows(fold, nest.plan, iteration);
     }
     if (outer.empty() && !nest.plan.lanes) return body(iteration, carried, nullptr);
     Loop loop = outer.empty() ? nest.plan.lanes->loop : outer.front();
@@ -109,11 +101,11 @@ class StageEmitter final : BodyEmitter {
       LanePlan lanes = *nest.plan.lanes;
       lanes.loop = loop;
       return emit_vector_loop(builder_, iteration, lanes,
-                              {nest.kind, indices_.sites_in(nest.block), can_mask(nest.block)},
+                              {nest.kind, accesses_.sites_in(nest.block), can_mask(nest.block)},
                               carried, body);
     }
 
-    const auto step = [&](Value index, Value so_far) {
+    const auto step = [&](Value index, const Values& so_far) {
       iteration.bind(loop.variable, index);
       return emit_nest(nest, outer.drop_front(), iteration, so_far, body);
     };
@@ -152,8 +144,8 @@ class StageEmitter final : BodyEmitter {
     return e - tile - row + iteration.add_symbol({}, start);
   }
 
-  Value emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
-                      Value carried, LoopBody body) {
+  Values emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
+                       Values carried, LoopBody body) {
     for (const std::int64_t step : llvm::seq(outer.front().extent)) {
       Iteration inside = iteration;
       inside.replace(outer.front().variable, step);
@@ -166,8 +158,8 @@ class StageEmitter final : BodyEmitter {
   static bool can_mask(mlir::Block& block) {
     return !block
                 .walk([](mlir::Operation* op) {
-                  return llvm::isa<ir::BindOp, ir::FetchOp>(op) ? mlir::WalkResult::interrupt()
-                                                                : mlir::WalkResult::advance();
+                  return op->hasTrait<ir::AddressedByData>() ? mlir::WalkResult::interrupt()
+                                                             : mlir::WalkResult::advance();
                 })
                 .wasInterrupted();
   }
@@ -175,101 +167,123 @@ class StageEmitter final : BodyEmitter {
   // Folds. In scalar code a fold spreads itself over lanes, and joins them at the end. In vector
   // code each lane has a fold of its own.
 
-  Value emit_fold(ir::FoldOp fold, const Iteration& iteration) override {
-    if (const auto* row = by_rows_.find(fold); row != by_rows_.end()) {
-      return load(iteration, row->second.memory, row->second.column, nullptr);
-    }
+  Values emit_fold(ir::FoldOp fold, const Iteration& iteration) override {
+    if (const auto* rows = by_rows_.find(fold); rows != by_rows_.end())
+      return load_totals(fold, rows->second, iteration);
     mlir::Block& body = *fold.getBody();
-    const LoopPlan plan = plan_fold(builder_.target(), indices_, fold, frame_.variation(),
+    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, frame_.variation(),
                                     iteration, /*may_take_lanes=*/!iteration.is_vectorized());
     std::int64_t width = iteration.width();
+    TermOrder order = TermOrder::ascending;
     if (const auto& lanes = plan.lanes) {
       const std::int64_t steps =
           lanes->loop.varies ? lanes->group : std::min(lanes->group, lanes->loop.extent);
       width = llvm::PowerOf2Ceil(steps * lanes->inner_lanes());
+      if (!plan.outer.empty() || !lanes->inner.empty()) order = TermOrder::unknown;
     }
-    const auto add_term = [&](const Iteration& inside, Value so_far, Value fresh) {
+    const auto add_term = [&](const Iteration& inside, const Values& so_far, Value fresh) {
       if (is_long(fold)) prefetcher_.advance(body, inside.active());
-      const Value term = emit_block(body, inside);
+      const Values term = emit_block(body, inside);
       return combine(fold, so_far,
-                     plan.lanes ? pad_with_identity(fold, inside, term, fresh, width) : term);
+                     plan.lanes ? pad_with_identity(fold, inside, term, fresh, width) : term,
+                     order);
     };
     const Totals totals = in_registers(fold, width);
-    Value total = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration,
-                            totals.start(), add_term);
+    Values total = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration,
+                             totals.start(), add_term);
     if (!plan.lanes || width == 1) {
       builder_.tag("fold_in_lanes");
       return total;
     }
-    for (std::int64_t half = width / 2; half > 1; half /= 2) {
-      total = combine(fold, builder_.slice(total, 0, half), builder_.slice(total, half, half));
+    // One lane is a scalar.
+    const auto lanes_from = [&](std::int64_t first, std::int64_t count) {
+      return llvm::map_to_vector<2>(total, [&](Value vector) -> Value {
+        if (count > 1) return builder_.slice(vector, first, count);
+        return mlir::vector::ExtractOp::create(builder_, vector, first);
+      });
+    };
+    for (std::int64_t half = width / 2; half > 0; half /= 2) {
+      const Values low = lanes_from(0, half);
+      const Values high = lanes_from(half, half);
+      if (half == 1) builder_.tag("fold_across_lanes");
+      total = combine(fold, low, high);
     }
-    const Value first = mlir::vector::ExtractOp::create(builder_, total, 0);
-    const Value second = mlir::vector::ExtractOp::create(builder_, total, 1);
-    builder_.tag("fold_across_lanes");
-    return combine(fold, first, second);
+    return total;
+  }
+
+  Memory row_of(ir::FoldOp fold, unsigned result, Value address) {
+    return {address, register_type(fold.getType(result), builder_.getContext()), /*padded=*/true};
+  }
+
+  Values load_totals(ir::FoldOp fold, const Rows& rows, const Iteration& iteration) {
+    Values totals;
+    for (const auto [result, address] : llvm::enumerate(rows.addresses))
+      totals.push_back(load(iteration, row_of(fold, result, address), rows.column, nullptr));
+    return totals;
   }
 
   /// Runs the loops of `fold` outside the vector loop of the `stage` plan. What they carry is the
-  /// address of a row of totals.
-  Row fold_by_rows(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside) {
+  /// addresses of rows of totals.
+  Rows fold_by_rows(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside) {
     mlir::Block& body = *fold.getBody();
     const LanePlan& lanes = *stage.lanes;
     const IndexExpr column = IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin;
-    const auto row_at = [&](Value address) {
-      return Memory{address, register_type(fold.getType(), builder_.getContext()), /*padded=*/true};
+    using Elements = llvm::function_ref<Values(const Iteration&)>;
+    const auto update = [&](const Values& rows, const Iteration& iteration, Kind kind, Sites sites,
+                            Elements elements) {
+      const auto store_all = [&](const Iteration& inside, const Values&, Value fresh) {
+        for (const auto [result, value] : llvm::enumerate(elements(inside)))
+          emit_store(builder_, inside, row_of(fold, result, rows[result]), column, nullptr, value,
+                     fresh);
+        return Values();
+      };
+      emit_vector_loop(builder_, iteration, lanes, {kind, sites, /*can_mask=*/false}, {},
+                       store_all);
+      return rows;
     };
-    using Element = llvm::function_ref<Value(const Iteration&)>;
-    const auto update = [&](Value row, const Iteration& iteration, Kind kind, Sites sites,
-                            Element element) {
-      emit_vector_loop(builder_, iteration, lanes, {kind, sites, /*can_mask=*/false}, nullptr,
-                       [&](const Iteration& inside, Value, Value fresh) {
-                         emit_store(builder_, inside, row_at(row), column, nullptr, element(inside),
-                                    fresh);
-                         return Value();
-                       });
-      return row;
-    };
-    const auto add_to = [&](Value row, const Iteration& iteration, Sites sites, Element term) {
-      return update(row, iteration, Kind::in_place, sites, [&](const Iteration& inside) {
-        const Value so_far = load(inside, row_at(row), column, nullptr);
-        return combine(fold, builder_.spread(so_far, inside.width()), term(inside));
+    const auto add_to = [&](const Values& rows, const Iteration& iteration, Sites sites,
+                            Elements terms) {
+      return update(rows, iteration, Kind::in_place, sites, [&](const Iteration& inside) {
+        Values so_far = load_totals(fold, {rows, column}, inside);
+        for (Value& total : so_far) total = builder_.spread(total, inside.width());
+        return combine(fold, so_far, terms(inside), TermOrder::ascending);
       });
     };
 
     const std::int64_t length = row_length(fold->getParentOfType<ir::StageOp>(), stage);
-    const std::int64_t bytes = length * ir::element_bytes(fold.getType());
-    const Totals totals{.start =
-                            [&] {
-                              return update(scratch_.take(bytes), outside, Kind::repeatable, {},
-                                            [&](const Iteration&) { return identity(fold, 1); });
-                            },
-                        .join =
-                            [&](Value a, Value b) {
-                              return add_to(a, outside, {}, [&](const Iteration& inside) {
-                                return load(inside, row_at(b), column, nullptr);
-                              });
-                            }};
-    const auto add_row = [&](const Iteration& iteration, Value row, Value) {
-      return add_to(row, iteration, indices_.sites_in(body), [&](const Iteration& inside) {
+    const auto start = [&] {
+      const Values rows = llvm::map_to_vector<2>(fold.getResultTypes(), [&](mlir::Type type) {
+        return scratch_.take(length * ir::element_bytes(type));
+      });
+      return update(rows, outside, Kind::repeatable, {},
+                    [&](const Iteration&) { return identity(fold, 1); });
+    };
+    const auto join = [&](const Values& a, const Values& b) {
+      return add_to(a, outside, {}, [&](const Iteration& inside) {
+        return load_totals(fold, {b, column}, inside);
+      });
+    };
+    const Totals totals{start, join};
+    const auto add_row = [&](const Iteration& iteration, const Values& rows, Value) {
+      return add_to(rows, iteration, accesses_.sites_in(body), [&](const Iteration& inside) {
         prefetcher_.advance(body, inside.active());
         prefetch_later_rows(fold, inside, length);
         return emit_block(body, inside);
       });
     };
-    const LoopPlan plan = plan_fold(builder_.target(), indices_, fold, frame_.variation(), outside,
+    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, frame_.variation(), outside,
                                     /*may_take_lanes=*/false);
-    const Value row = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration,
-                                totals.start(), add_row);
+    const Values rows = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer,
+                                  plan.iteration, totals.start(), add_row);
     builder_.tag("fold_by_rows");
-    return {row_at(row), column};
+    return {rows, column};
   }
 
   /// The hardware does not follow rows of `length` that have gaps between them.
   void prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration, std::int64_t length) {
     const IndexExpr row = IndexExpr::variable(fold.getFirst() + fold.getShape().size() - 1);
     for (auto read : fold.getOps<ir::LoadOp>()) {
-      const IndexExpr& offset = indices_.value_of(read);
+      const IndexExpr& offset = accesses_.value_of(read);
       const std::int64_t stride = offset.coefficient(row);
       if (ir::is_scratch(read.getSource()) || std::abs(stride) < 2 * length) continue;
       const std::int64_t rows =
@@ -279,10 +293,10 @@ class StageEmitter final : BodyEmitter {
     }
   }
 
-  /// A lone `element` goes to the lane that is `fresh`, or else to the first.
-  Value pad_with_identity(ir::FoldOp fold, const Iteration& iteration, Value element, Value fresh,
-                          std::int64_t width) {
-    if (width == 1) return element;
+  /// A lone `term` goes to the lane that is `fresh`, or else to the first.
+  Values pad_with_identity(ir::FoldOp fold, const Iteration& iteration, const Values& term,
+                           Value fresh, std::int64_t width) {
+    if (width == 1) return term;
     const auto resized = [&](Value value) -> Value {
       if (!value) return nullptr;
       return is_vector(value) ? builder_.slice(value, 0, width) : builder_.spread(value, width);
@@ -291,7 +305,7 @@ class StageEmitter final : BodyEmitter {
     if (iteration.active() < width && (!fresh || iteration.active() > 1)) {
       mask = builder_.both(mask, builder_.first_lanes(iteration.active(), width));
     }
-    return builder_.select(mask, resized(element), identity(fold, width));
+    return or_identity(fold, mask, llvm::map_to_vector<2>(term, resized), width);
   }
 
   // Memory.
@@ -311,8 +325,8 @@ class StageEmitter final : BodyEmitter {
   VectorBuilder& builder_;
   Scratch& scratch_;
   Prefetcher& prefetcher_;
-  StageIndices& offsets_;
-  llvm::SmallMapVector<ir::FoldOp, Row, 2> by_rows_;
+  ir::Accesses& offsets_;
+  llvm::SmallMapVector<ir::FoldOp, Rows, 2> by_rows_;
   /// These two are of the stage's own vector loop.
   std::int64_t row_length_ = 1;
   Value fresh_;
@@ -320,9 +334,9 @@ class StageEmitter final : BodyEmitter {
 
 }  // namespace
 
-void emit_stage(const StageContext& context, ir::StageOp stage, StageIndices& indices,
+void emit_stage(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses,
                 const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-  StageEmitter(context, indices).emit_stage(stage, iteration, loops);
+  StageEmitter(context, accesses).emit_stage(stage, iteration, loops);
 }
 
 }  // namespace braze::codegen::cpu

@@ -3,7 +3,7 @@
 #include "codegen/cpu/memory_access.h"
 #include "codegen/cpu/prefetch.h"
 #include "codegen/cpu/scratch.h"
-#include "codegen/stage_indices.h"
+#include "ir/analysis/accesses.h"
 
 namespace braze::codegen::cpu {
 
@@ -16,7 +16,7 @@ struct StageContext {
 };
 
 /// Emits the loops of one tile of `stage`.
-void emit_stage(const StageContext& context, ir::StageOp stage, StageIndices& indices,
+void emit_stage(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses,
                 const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cpu

@@ -6,18 +6,19 @@ namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
-using Site = StageIndices::Site;
+using Site = ir::Accesses::Site;
 
-// Strips are faster if they have few enough rows for the hardware to follow each, if a prefetch or
-// the first strip brings in the whole tile, or if a core's cache holds all.
+// A fold goes by rows only past all three of these. Strips of columns are faster while the hardware
+// prefetcher can follow each of their rows, while the first strip brings in the whole tile, and
+// while a core's cache holds the whole tensor.
 constexpr std::int64_t least_rows = 32;
 constexpr std::int64_t least_bytes_in_a_tile = 128 << 10;
 constexpr std::int64_t least_bytes_in_all = 1 << 20;
 
 /// Whether some access in `fold` is dense along it, and passes `test`.
-bool has_dense_access(ir::FoldOp fold, const StageIndices& indices,
+bool has_dense_access(ir::FoldOp fold, const ir::Accesses& accesses,
                       llvm::function_ref<bool(const IndexExpr& offset, unsigned variable)> test) {
-  return llvm::any_of(indices.sites_in(*fold.getBody()), [&](const Site* site) {
+  return llvm::any_of(accesses.sites_in(*fold.getBody()), [&](const Site* site) {
     return site->bytes > 0 && llvm::any_of(ir::variables_of(fold), [&](unsigned variable) {
              return ir::finest_stride(*site->value, variable) == 1 && test(*site->value, variable);
            });
@@ -43,14 +44,14 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
   stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
   if (folds.empty()) return Vectorize::if_cheaper;
 
-  const StageIndices indices(stage, ir::memory_offset);
+  const ir::Accesses accesses(stage);
   if (llvm::none_of(folds, is_long)) {
     // Lanes across rows would need shuffles for each length of row.
     const auto varies = [&](const IndexExpr&, unsigned axis) {
       return variation.varies(stage, axis);
     };
     const auto has_dynamic_rows = [&](auto fold) {
-      return has_dense_access(fold, indices, varies);
+      return has_dense_access(fold, accesses, varies);
     };
     return llvm::any_of(folds, has_dynamic_rows) ? Vectorize::never : Vectorize::if_cheaper;
   }
@@ -62,7 +63,7 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
                                              ir::periods(offset, axis).empty());
     });
   };
-  if (llvm::any_of(folds, [&](auto fold) { return has_dense_access(fold, indices, is_far); }))
+  if (llvm::any_of(folds, [&](auto fold) { return has_dense_access(fold, accesses, is_far); }))
     return Vectorize::never;
 
   llvm::SmallVector<Loop> loops;
@@ -70,17 +71,17 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
     const std::int64_t extent = stage.getShape()[axis];
     loops.push_back({static_cast<unsigned>(axis), 0, extent, extent});
   }
-  const LoopPlan plan = plan_nest(target, indices, *stage.getBody(),
+  const LoopPlan plan = plan_nest(target, accesses, *stage.getBody(),
                                   Iteration(ir::domain_of(stage)), loops, Vectorize::if_cheaper);
   const auto is_scattered = [&](const IndexExpr& offset, unsigned) {
     return ir::finest_stride(plan.iteration.in_loops(offset), plan.lanes->loop.variable) >
            longest_unrolled;
   };
-  const auto reads_rows = [&](auto fold) { return has_dense_access(fold, indices, is_scattered); };
+  const auto reads_rows = [&](auto fold) { return has_dense_access(fold, accesses, is_scattered); };
   return !plan.lanes || llvm::any_of(folds, reads_rows) ? Vectorize::never : Vectorize::always;
 }
 
-LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
+LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
                    const Variation& variation, const Iteration& iteration, bool may_take_lanes) {
   const auto stage = fold->getParentOfType<ir::StageOp>();
   llvm::SmallVector<Loop> loops;
@@ -88,7 +89,7 @@ LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp
     const unsigned variable = fold.getFirst() + axis;
     loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
   }
-  return plan_nest(target, indices, *fold.getBody(), iteration, loops,
+  return plan_nest(target, accesses, *fold.getBody(), iteration, loops,
                    is_long(fold) && may_take_lanes ? Vectorize::if_cheaper : Vectorize::never);
 }
 
@@ -102,7 +103,7 @@ std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan) {
   return std::min(length, loop.extent);
 }
 
-bool goes_by_rows(ir::FoldOp fold, const StageIndices& indices, const LoopPlan& plan) {
+bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan& plan) {
   auto stage = fold->getParentOfType<ir::StageOp>();
   const std::int64_t terms = ir::element_count(fold.getShape());
   // The fold runs ahead of the rest of the body, and so of any index that is declared there.
@@ -113,7 +114,7 @@ bool goes_by_rows(ir::FoldOp fold, const StageIndices& indices, const LoopPlan& 
   const std::int64_t length = row_length(stage, plan);
   std::int64_t bytes = 0;
   for (mlir::Operation& op : *fold.getBody()) {
-    const Site* site = indices.find(&op);
+    const Site* site = accesses.find(&op);
     auto load = llvm::dyn_cast<ir::LoadOp>(op);
     if (site == nullptr || site->bytes == 0 || (load && ir::is_scratch(load.getSource()))) continue;
     const IndexExpr offset = plan.iteration.in_loops(*site->value);

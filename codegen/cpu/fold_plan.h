@@ -1,4 +1,5 @@
-// Chooses how a fold meets the lanes: across them, in each of them, or a whole row at a time.
+// Chooses how a fold is vectorised: its terms are spread across the lanes, each lane has a fold of
+// its own, or a whole row of folds advances together.
 #pragma once
 
 #include "codegen/cpu/loop_plan.h"
@@ -9,11 +10,12 @@ namespace braze::codegen::cpu {
 inline constexpr std::int64_t longest_unrolled = 8;
 bool is_long(ir::FoldOp fold);
 
-/// Whether the stage's own loops fill the lanes. The order of a long fold depends on that, so it is
-/// decided on the whole stage, whatever its tiles are and whichever extents are arguments.
+/// Whether to vectorise the stage's own loops, and not its folds. The order of a long fold depends
+/// on that, so it is decided on the whole stage, whatever its tiles are and whichever extents are
+/// arguments.
 Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& variation);
 
-LoopPlan plan_fold(const Target& target, const StageIndices& indices, ir::FoldOp fold,
+LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
                    const Variation& variation, const Iteration& iteration, bool may_take_lanes);
 
 /// The most positions that the vector loop of `plan` runs over, in any tile of `stage`.
@@ -22,6 +24,6 @@ std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan);
 /// Whether `fold`, at the top of a stage with that plan, should take a whole row of terms at a time
 /// and keep its totals in scratch. Totals in registers would take it down a narrow strip of
 /// columns, which memory serves at half the speed. The order of each column's terms is the same.
-bool goes_by_rows(ir::FoldOp fold, const StageIndices& indices, const LoopPlan& plan);
+bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan& plan);
 
 }  // namespace braze::codegen::cpu

@@ -9,13 +9,18 @@ namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
-using Site = StageIndices::Site;
+using Site = ir::Accesses::Site;
+
+/// A hoisted instruction is shared among at most this many vectors, since it also takes a register.
+constexpr std::int64_t most_sharing_vectors = 4;
+/// A lane that is accessed by itself takes an instruction for memory, and one to insert or extract.
+constexpr double instructions_per_lone_lane = 2;
 
 class VectorCost {
  public:
-  VectorCost(const Target& target, const StageIndices& indices, const Iteration& iteration,
+  VectorCost(const Target& target, const ir::Accesses& accesses, const Iteration& iteration,
              const LanePlan& plan)
-      : target_(target), indices_(indices), iteration_(iteration), plan_(plan) {
+      : target_(target), accesses_(accesses), iteration_(iteration), plan_(plan) {
     for (const unsigned symbol : llvm::seq(iteration.domain().variable_count())) {
       const ir::Interval range = iteration.domain().range(IndexExpr::variable(symbol));
       const std::int64_t step = symbol == plan.loop.variable ? plan.group : 1;
@@ -23,8 +28,9 @@ class VectorCost {
     }
     lanes_ = std::min(plan.group, plan.loop.extent) * plan.inner_lanes();
     registers_ = static_cast<double>(llvm::divideCeilSigned(lanes_, plan.register_lanes));
-    hoisted_cost_ = 1 / static_cast<double>(std::min<std::int64_t>(
-                            llvm::divideCeilSigned(plan.loop.extent, plan.group), 4));
+    hoisted_cost_ =
+        1 / static_cast<double>(std::min<std::int64_t>(
+                llvm::divideCeilSigned(plan.loop.extent, plan.group), most_sharing_vectors));
   }
 
   double of(mlir::Block& block) {
@@ -41,7 +47,7 @@ class VectorCost {
       if (auto bind = llvm::dyn_cast<ir::BindOp>(op); bind && varies) {
         data_symbols_.push_back(bind.getVariable());
       }
-      const Site* site = indices_.find(&op);
+      const Site* site = accesses_.find(&op);
       if (varies && site != nullptr && site->bytes > 0) {
         cost += of_access(op, *site);
       } else {
@@ -63,7 +69,7 @@ class VectorCost {
       return e.depends_on(plan_.loop.variable) || depends_on_data(e) ||
              llvm::any_of(plan_.inner, [&](auto& loop) { return e.depends_on(loop.variable); });
     };
-    const Site* site = indices_.find(&op);
+    const Site* site = accesses_.find(&op);
     if (site != nullptr &&
         ((site->value && varies(*site->value)) || llvm::any_of(site->tests, varies))) {
       return true;
@@ -73,7 +79,7 @@ class VectorCost {
   }
 
   double of_access(mlir::Operation& op, const Site& site) const {
-    const double one_by_one = 2.0 * static_cast<double>(lanes_);
+    const double one_by_one = instructions_per_lone_lane * static_cast<double>(lanes_);
     const IndexExpr offset = iteration_.in_loops(*site.value);
     auto fetch = llvm::dyn_cast<ir::FetchOp>(op);
     if (depends_on_data(offset) ||
@@ -100,7 +106,7 @@ class VectorCost {
   }
 
   const Target& target_;
-  const StageIndices& indices_;
+  const ir::Accesses& accesses_;
   const Iteration& iteration_;
   const LanePlan& plan_;
   Offsets middle_;
@@ -115,9 +121,9 @@ class VectorCost {
 
 }  // namespace
 
-double cost_of_vector(const Target& target, const StageIndices& indices, const Iteration& iteration,
-                      const LanePlan& plan, mlir::Block& body) {
-  return VectorCost(target, indices, iteration, plan).of(body);
+double cost_of_vector(const Target& target, const ir::Accesses& accesses,
+                      const Iteration& iteration, const LanePlan& plan, mlir::Block& body) {
+  return VectorCost(target, accesses, iteration, plan).of(body);
 }
 
 }  // namespace braze::codegen::cpu

@@ -13,15 +13,36 @@ namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
-using Site = StageIndices::Site;
+using Site = ir::Accesses::Site;
 
+/// Inner loops of up to this many positions, such as a pixel's channels, can share a vector with
+/// the loop around them. Longer ones fill a register by themselves.
 constexpr std::int64_t max_inner_lanes = 8;
+/// The most positions of an inner loop that each get registers of their own: all that x86 has.
 constexpr std::int64_t max_planes = 16;
 /// Each plane is a copy of the body. This bounds the instructions in all of them.
 constexpr double max_planar_size = 512;
+/// A row of up to this many registers spends as long on its ends as between them.
 constexpr std::int64_t short_row_registers = 8;
+/// The largest body, in instructions, that gets a second copy for the rows at a border.
 constexpr double max_size_to_copy = 48;
+/// The instructions that join the lanes of a fold at its end.
 constexpr double horizontal_reduction_cost = 12;
+/// A vector may grow to this many registers so that a short period repeats exactly in it.
+constexpr std::int64_t max_periodic_registers = 8;
+
+// Estimates are rough, so a less usual plan must cost at most this share of the usual one: lanes
+// along an outer loop, and a nest that is split or cut into strips.
+constexpr double outer_lanes_margin = 0.95;
+constexpr double other_nest_margin = 0.9;
+
+// The largest bodies, in instructions, that run on several registers at once without spilling: any
+// body on two, that of a fold on four, and one with a fold down columns on four or eight.
+constexpr double max_size_for_two = 200;
+constexpr double max_fold_size_for_four = 16;
+constexpr double max_column_size_for_four = 40;
+/// Columns go eight registers at a time if a row holds this many.
+constexpr std::int64_t wide_row_registers = 16;
 
 bool is_multiple(const IndexExpr& e, std::int64_t factor) {
   return e.constant_term() % factor == 0 &&
@@ -31,14 +52,15 @@ bool is_multiple(const IndexExpr& e, std::int64_t factor) {
 class Planner {
  public:
   /// Loops that are read with a period of at least `least_period` are split by it.
-  Planner(const Target& target, const StageIndices& indices, mlir::Block& body, Iteration iteration,
-          llvm::ArrayRef<Loop> loops, std::int64_t least_period = max_inner_lanes + 1)
+  Planner(const Target& target, const ir::Accesses& accesses, mlir::Block& body,
+          Iteration iteration, llvm::ArrayRef<Loop> loops,
+          std::int64_t least_period = max_inner_lanes + 1)
       : target_(target),
-        indices_(indices),
+        accesses_(accesses),
         body_(body),
         iteration_(std::move(iteration)),
         least_period_(least_period) {
-    for (const Site* site : indices.sites_in(body)) {
+    for (const Site* site : accesses.sites_in(body)) {
       if (site->value) expressions_.push_back(*site->value);
       llvm::append_range(expressions_, site->tests);
     }
@@ -76,7 +98,7 @@ class Planner {
   /// Where a load runs across the innermost loop and along an outer one, takes several steps of the
   /// outer one at once, so that the load is a transpose in registers. Empty if there is none.
   llvm::SmallVector<LoopPlan, 1> plan_strips() const {
-    for (const Site* site : indices_.sites_in(body_)) {
+    for (const Site* site : accesses_.sites_in(body_)) {
       if (site->bytes == 0 || loops_.size() < 2) continue;
       const IndexExpr offset = iteration_.in_loops(*site->value);
       if (ir::finest_stride(offset, loops_.back().variable) <= max_inner_lanes) continue;
@@ -103,7 +125,7 @@ class Planner {
     const Loop rows = loops_[position];
     const ir::Interval all = iteration_.domain().range(IndexExpr::variable(rows.variable));
     if (!rows.is_constant() || all.size() != rows.extent) return {};
-    const auto sites = indices_.sites_in(body_);
+    const auto sites = accesses_.sites_in(body_);
     const auto segments = static_segments(iteration_, rows.variable, sites);
     const ir::Interval inside =
         *llvm::max_element(segments, [](auto a, auto b) { return a.size() < b.size(); });
@@ -204,7 +226,7 @@ class Planner {
     const auto is_harmless = [&](const IndexExpr& test) {
       return iteration_.domain().range(iteration_.in_loops(test)).lo >= 0 || runs_on(test);
     };
-    for (const Site* site : indices_.sites_in(body_)) {
+    for (const Site* site : accesses_.sites_in(body_)) {
       if ((site->value && !runs_on(*site->value)) || !llvm::all_of(site->tests, is_harmless))
         return;
     }
@@ -226,7 +248,7 @@ class Planner {
     std::int64_t widest = 1;
     body_.walk([&](mlir::Operation* op) {
       if (op->getNumResults() == 0) {
-        if (const Site* store = indices_.find(op)) widest = std::max(widest, store->bytes);
+        if (const Site* store = accesses_.find(op)) widest = std::max(widest, store->bytes);
         if (llvm::isa<ir::BindOp>(op)) widest = std::max<std::int64_t>(widest, 4);
       } else if (const mlir::Type type = op->getResult(0).getType(); !type.isInteger(64)) {
         widest = std::max(widest, ir::element_bytes(type));
@@ -243,7 +265,7 @@ class Planner {
       cost += ir::instruction_count(&op);
       if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
         const LoopPlan plan =
-            plan_fold(target_, indices_, fold, {}, iteration_, /*may_take_lanes=*/true);
+            plan_fold(target_, accesses_, fold, {}, iteration_, /*may_take_lanes=*/true);
         const double each = plan.lanes ? plan.cost : scalar_cost(*fold.getBody());
         cost += (each * static_cast<double>(ir::element_count(fold.getShape()))) +
                 (plan.lanes ? horizontal_reduction_cost : 0);
@@ -268,18 +290,19 @@ class Planner {
     lanes.group = lanes.steps_to_fill();
     // A short period must repeat exactly from one vector to the next.
     for (const std::int64_t period : periods_of(lanes.loop.variable)) {
-      const std::int64_t group = std::lcm(lanes.group, std::min<std::int64_t>(period, 1024));
-      if (group * lanes.inner_lanes() <= 8 * lanes.register_lanes && period <= max_inner_lanes) {
+      if (period > max_inner_lanes) continue;
+      const std::int64_t group = std::lcm(lanes.group, period);
+      if (group * lanes.inner_lanes() <= max_periodic_registers * lanes.register_lanes) {
         lanes.group = group;
       }
     }
 
     const double vectors =
         static_cast<double>(llvm::divideCeilSigned(lanes.loop.extent, lanes.group));
-    const double cost = cost_of_vector(target_, indices_, iteration_, lanes, body_) * vectors /
+    const double cost = cost_of_vector(target_, accesses_, iteration_, lanes, body_) * vectors /
                         static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
     // A tie goes to the inner loop, which comes first and keeps the order of memory.
-    if (cost < best.cost * 0.95 || (!best.lanes && cost < best.cost)) {
+    if (cost < best.cost * outer_lanes_margin || (!best.lanes && cost < best.cost)) {
       best.outer = loops_;
       llvm::erase_if(best.outer, [&](const Loop& loop) {
         const auto is_it = [&](const Loop& other) { return other.variable == loop.variable; };
@@ -302,12 +325,12 @@ class Planner {
   void unroll(LanePlan& lanes) const {
     bool goes_down_columns = false;
     body_.walk([&](ir::FoldOp fold) { goes_down_columns |= is_long(fold); });
-    std::int64_t registers = size_ <= 200 ? 2 : 1;
+    std::int64_t registers = size_ <= max_size_for_two ? 2 : 1;
     if (llvm::isa<ir::FoldOp>(body_.getParentOp())) {
-      if (size_ <= 16) registers = 4;
-    } else if (goes_down_columns && size_ <= 40) {
+      if (size_ <= max_fold_size_for_four) registers = 4;
+    } else if (goes_down_columns && size_ <= max_column_size_for_four) {
       // Each row is a run of memory of its own, so the longer the better.
-      registers = lanes.loop.extent >= 16 * lanes.register_lanes ? 8 : 4;
+      registers = lanes.loop.extent >= wide_row_registers * lanes.register_lanes ? 8 : 4;
     }
     const auto allows = [&](std::int64_t group) {
       return group * lanes.inner_lanes() <= registers * lanes.register_lanes &&
@@ -320,7 +343,7 @@ class Planner {
   }
 
   const Target& target_;
-  const StageIndices& indices_;
+  const ir::Accesses& accesses_;
   mlir::Block& body_;
   Iteration iteration_;
   std::int64_t least_period_;
@@ -342,24 +365,25 @@ std::int64_t LanePlan::steps_to_fill() const {
   return planar ? register_lanes : register_lanes / std::gcd(register_lanes, inner_lanes());
 }
 
-LoopPlan plan_nest(const Target& target, const StageIndices& indices, mlir::Block& body,
+LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,
                    const Iteration& iteration, llvm::ArrayRef<Loop> loops, Vectorize lanes) {
-  return Planner(target, indices, body, iteration, loops).plan(lanes);
+  return Planner(target, accesses, body, iteration, loops).plan(lanes);
 }
 
-llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
+llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const ir::Accesses& accesses,
                                           ir::StageOp stage, const Variation& variation,
                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
   const Vectorize lanes = lanes_for(target, stage, variation);
-  const Planner planner(target, indices, *stage.getBody(), iteration, loops);
+  const Planner planner(target, accesses, *stage.getBody(), iteration, loops);
   llvm::SmallVector<LoopPlan, 1> best = {planner.plan(lanes)};
   if (lanes != Vectorize::if_cheaper) return best;
 
   const auto consider = [&](llvm::SmallVector<LoopPlan, 1> other) {
-    if (!other.empty() && other.front().cost < 0.9 * best.front().cost) best = std::move(other);
+    if (!other.empty() && other.front().cost < other_nest_margin * best.front().cost)
+      best = std::move(other);
   };
   if (planner.has_short_period()) {
-    consider({Planner(target, indices, *stage.getBody(), iteration, loops, 2).plan(lanes)});
+    consider({Planner(target, accesses, *stage.getBody(), iteration, loops, 2).plan(lanes)});
   }
   consider(planner.plan_strips());
   if (best.size() == 1 && best.front().lanes && best.front().lanes->inner.empty()) {

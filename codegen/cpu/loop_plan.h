@@ -4,7 +4,7 @@
 #include "codegen/cpu/vector_builder.h"
 #include "codegen/iteration.h"
 #include "codegen/shape_history.h"
-#include "codegen/stage_indices.h"
+#include "ir/analysis/accesses.h"
 
 namespace braze::codegen::cpu {
 
@@ -24,24 +24,25 @@ struct LanePlan {
 };
 
 struct LoopPlan {
-  /// Has the merged and split axes in place of the originals.
+  /// In this iteration, the merged and split axes stand for the original ones.
   Iteration iteration;
-  /// Scalar loops, outermost first.
+  /// The loops that are not vectorised, outermost first.
   llvm::SmallVector<Loop, 4> outer;
-  /// Absent where the lanes are taken already, or better spent on the folds in the body.
+  /// The vectorised loop. There is none if an enclosing loop is vectorised, or the body's folds
+  /// are.
   std::optional<LanePlan> lanes;
-  /// Instructions for each position.
+  /// The estimated instructions for each position.
   double cost = 0;
 };
 
-/// Whether a nest's loops fill the lanes.
+/// Whether to vectorise one of a nest's loops.
 enum class Vectorize : std::uint8_t { never, if_cheaper, always };
 
-LoopPlan plan_nest(const Target& target, const StageIndices& indices, mlir::Block& body,
+LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,
                    const Iteration& iteration, llvm::ArrayRef<Loop> loops, Vectorize lanes);
 
-/// One nest, or two if some rows are left over from strips or lie on a border.
-llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const StageIndices& indices,
+/// Plans a stage as one nest, or as two if some rows are left over from strips or lie on a border.
+llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const ir::Accesses& accesses,
                                           ir::StageOp stage, const Variation& variation,
                                           const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 

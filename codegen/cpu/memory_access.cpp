@@ -189,7 +189,8 @@ class Access {
     const std::int64_t rows = transposed_rows(offsets, bytes_);
     if (rows == 0) return {};
     // The hardware follows no more than a few of the columns, and not from page to page.
-    const bool are_far = !memory_.padded && std::abs(offsets[1] - offsets[0]) * bytes_ >= 1024;
+    constexpr std::int64_t far_bytes = 1024;
+    const bool are_far = !memory_.padded && std::abs(offsets[1] - offsets[0]) * bytes_ >= far_bytes;
     for (const std::int64_t column : llvm::seq(are_far ? width_ / rows : 0)) {
       LLVM::Prefetch::create(builder_, at(offsets[column] + (cache_line_bytes / bytes_)), /*rw=*/0,
                              /*hint=*/2, /*cache=*/1);
@@ -278,15 +279,15 @@ class Access {
     }
     const auto store_all = [&](std::int64_t streamed_alignment) {
       for (const auto run : runs) store_run(value, run, streamed_alignment);
-      return Value();
+      return Values();
     };
     if (!streams) {
       store_all(0);
       return;
     }
     const auto stream_if_aligned = [&](std::int64_t alignment,
-                                       llvm::function_ref<Value()> otherwise) {
-      return builder_.branch(
+                                       llvm::function_ref<Values()> otherwise) {
+      return builder_.branch_with(
           is_aligned(at(lanes.front().first), alignment), [&] { return store_all(alignment); },
           otherwise);
     };

@@ -12,7 +12,7 @@ namespace braze::codegen::cpu {
 mlir::Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                       const ir::IndexExpr& offset, mlir::Value condition);
 
-/// Asks for the lines of a contiguous access, which need not be inside its tensor.
+/// Prefetches the cache lines of a contiguous access, which need not be inside its tensor.
 void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                    const ir::IndexExpr& offset);
 
@@ -22,7 +22,7 @@ void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory
                 const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value,
                 mlir::Value fresh);
 
-/// Roughly the instructions for lanes at `offsets`, with elements of `bytes` each.
+/// Both estimate the instructions that move lanes at `offsets`, whose elements take `bytes` each.
 double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes);
 double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
                      std::int64_t bytes);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "codegen/cpu/fold_plan.h"
+#include "ir/analysis/accesses.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -19,29 +20,30 @@ namespace LLVM = mlir::LLVM;
 constexpr std::int64_t least_tensor_bytes = 512 << 10;
 /// More would push the present tile out of that cache.
 constexpr std::int64_t most_bytes_per_tile = 128 << 10;
+/// Each tensor that is prefetched takes a cursor, which lives in a register or on the stack.
 constexpr std::size_t most_streams = 6;
 /// Memory keeps up by itself with a kernel that does this much with each byte.
 constexpr double most_instructions_per_byte = 16;
 
-/// In elements.
-struct Sweep {
+/// Where a tile's part of a tensor ends, and how far the next tile's is from it, in elements.
+struct Advance {
   IndexExpr end;
   std::int64_t step = 0;
 };
 
 /// How the tiles move through `tensor`, if each takes the run of it after the last one's. This is
 /// an estimate from the first tile, since a wrong address is harmless.
-std::optional<Sweep> sweep_of(Value tensor, ir::KernelOp kernel) {
+std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   llvm::SmallVector<IndexExpr> offsets;
   ir::StageOp stage;
-  kernel.walk([&](mlir::Operation* op) {
-    if (!llvm::is_contained(op->getOperands(), tensor)) return;
-    if (!stage) stage = op->getParentOfType<ir::StageOp>();
-    if (!stage || !stage->isAncestor(op)) return;
-    auto load = llvm::dyn_cast<ir::LoadOp>(op);
-    offsets.push_back(
-        ir::memory_offset(tensor, load ? load.getAt() : llvm::cast<ir::StoreOp>(op).getAt()));
-  });
+  for (auto candidate : kernel.getOps<ir::StageOp>()) {
+    const ir::Accesses accesses(candidate);
+    for (const ir::Accesses::Site* site : accesses.sites_in(*candidate.getBody())) {
+      if (site->tensor == tensor) offsets.push_back(*site->value);
+    }
+    stage = candidate;
+    if (!offsets.empty()) break;
+  }
   if (offsets.empty()) return std::nullopt;
 
   const ir::Domain domain = ir::domain_of(stage);
@@ -69,7 +71,7 @@ std::optional<Sweep> sweep_of(Value tensor, ir::KernelOp kernel) {
   const std::int64_t step = shift.coefficient(IndexExpr::variable(kernel.getGrid().size() - 1));
   const bool follows_on = step > 0 && step <= 2 * run.size() && run.size() <= 3 * step;
   if (!follows_on || 2 * touched < static_cast<double>(run.size())) return std::nullopt;
-  return Sweep{shift + run.hi + 1, step};
+  return Advance{shift + run.hi + 1, step};
 }
 
 /// For one position of `body`, leaving out the long folds, which are counted as they run.
@@ -111,15 +113,15 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     if (memory.streamed || ir::element_count(ir::shape_of(tensor)) * element < least_tensor_bytes) {
       continue;
     }
-    const std::optional<Sweep> sweep = sweep_of(tensor, kernel);
-    if (!sweep || ranges_.size() == most_streams) continue;
-    const std::int64_t bytes = sweep->step * element;
+    const std::optional<Advance> advance = advance_of(tensor, kernel);
+    if (!advance || ranges_.size() == most_streams) continue;
+    const std::int64_t bytes = advance->step * element;
     if (bytes > most_bytes_per_tile ||
         instructions_per_tile_ > most_instructions_per_byte * static_cast<double>(bytes)) {
       continue;
     }
-    const bool writes = llvm::isa<ir::DestinationOp>(tensor.getDefiningOp());
-    ranges_.push_back({memory.address, sweep->end * element, bytes, writes,
+    const bool writes = ir::is_written_by(kernel, tensor);
+    ranges_.push_back({memory.address, advance->end * element, bytes, writes,
                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
   }
 }

@@ -18,14 +18,15 @@ class Prefetcher {
              llvm::ArrayRef<mlir::Value> tensors);
 
   void start(const Tile& tile);
-  /// Goes with the code for that many positions of the body of a stage or of a long fold.
+  /// Emits the prefetches that go with `positions` runs of `body`, which is a stage's or a long
+  /// fold's.
   void advance(mlir::Block& body, std::int64_t positions);
 
  private:
   /// A tensor that the tiles sweep through in order.
   struct Range {
     mlir::Value address;
-    /// Just past what a tile touches, in bytes, from its coordinates in the grid.
+    /// The byte offset just past a tile's part, as a function of the tile's position in the grid.
     ir::IndexExpr end;
     std::int64_t bytes_per_tile = 0;
     bool writes = false;

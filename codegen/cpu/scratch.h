@@ -8,8 +8,8 @@ namespace braze::codegen::cpu {
 
 class Scratch {
  public:
-  /// Locates each stage's tensor, at or after `start`. Those filled `once` keep their places. The
-  /// others take the places of the dead, so that the cache holds few of them.
+  /// Locates each stage's tensor, at or after `start`. Tensors that are filled `once` keep their
+  /// memory. The others reuse that of tensors with no reader left, so less has to stay in cache.
   Scratch(VectorBuilder& builder, KernelFrame& frame, mlir::Value start,
           llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile);
 

@@ -34,9 +34,12 @@ std::unique_ptr<llvm::MCSubtargetInfo> subtarget_of(const Target& target) {
 
 /// The cache that one core can reach. On AMD, `sysconf` gives the sum over all the chip's dies.
 std::int64_t last_cache_bytes() {
+  // A virtual machine may report no cache, or one that many guests share.
+  constexpr std::int64_t least_bytes = 16 << 20;
+  constexpr std::int64_t most_bytes = 64 << 20;
   std::int64_t kibibytes = 0;
   std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
-  return std::clamp<std::int64_t>(kibibytes << 10, 16 << 20, 64 << 20);
+  return std::clamp<std::int64_t>(kibibytes << 10, least_bytes, most_bytes);
 }
 
 /// Fills in what follows from the target's features.

@@ -15,22 +15,26 @@ using mlir::Value;
 using Kind = BodyTraits::Kind;
 namespace arith = mlir::arith;
 
-/// Bounds on the copies of a body.
+// Each piece and each interior is a copy of the body, so these two bound the time to compile it.
 constexpr std::size_t max_static_pieces = 160;
 constexpr std::size_t max_dynamic_interiors = 4;
+/// Among more segments than this, only those of at least an average share get a vector loop.
+constexpr std::int64_t many_segments = 32;
+/// A loop bound with more atoms than this is computed once, and then used as a value.
+constexpr std::int64_t largest_repeated_bound = 12;
 
 class VectorLoop {
  public:
-  VectorLoop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
-             const BodyTraits& traits, Value carried, LoopBody body)
+  VectorLoop(VectorBuilder& builder, Iteration iteration, const LanePlan& plan,
+             const BodyTraits& traits, Values carried, LoopBody body)
       : builder_(builder),
-        iteration_(iteration),
+        iteration_(std::move(iteration)),
         plan_(plan),
         traits_(traits),
-        carried_(carried),
+        carried_(std::move(carried)),
         body_(body) {}
 
-  Value emit() {
+  Values emit() {
     Interior interior{plan_.loop, iteration_};
     const bool moves = narrow_to_moving_borders(interior.loop, interior.iteration, traits_.sites);
     const auto segments = static_segments(interior.iteration, plan_.loop.variable, traits_.sites);
@@ -40,7 +44,7 @@ class VectorLoop {
         return carried_;
       }
     }
-    emit_dynamic(interior, segments);
+    emit_dynamic(std::move(interior), segments);
     return carried_;
   }
 
@@ -79,7 +83,7 @@ class VectorLoop {
     const auto known = count.as_constant();
     const Value zero = builder_.integer(0);
     const Value end = known ? builder_.integer(*known) : outside.emit(builder_, count);
-    const auto step = [&](Value index, Value carried) {
+    const auto step = [&](Value index, const Values& carried) {
       Iteration inside = outside;
       const IndexExpr number = inside.add_counter({0, most - 1}, index);
       return body_(
@@ -106,7 +110,7 @@ class VectorLoop {
     };
     const Value positive = arith::CmpIOp::create(builder_, arith::CmpIPredicate::sgt,
                                                  iteration.emit(builder_, e), builder_.integer(0));
-    carried_ = builder_.branch(positive, arm(then), arm(otherwise));
+    carried_ = builder_.branch_with(positive, arm(then), arm(otherwise));
   }
 
   // With constant bounds, the loop is cut into runs of whole vectors inside one segment, and single
@@ -172,11 +176,12 @@ class VectorLoop {
   // Otherwise the longest segments get vector loops, and what is left goes a step at a time. Loops
   // that tiles cut are long, so that is little.
 
-  void emit_dynamic(const Interior& inside_moving_borders, llvm::ArrayRef<Interval> segments) {
+  void emit_dynamic(Interior inside_moving_borders, llvm::ArrayRef<Interval> segments) {
     llvm::SmallVector<Interval> chosen(segments);
     // Each one adds two copies of the body, so among many it must be a good part of the loop.
-    const std::int64_t share = (segments.back().hi - segments.front().lo) / 32;
-    const std::int64_t least = std::max(plan_.group, segments.size() > 32 ? share : 0);
+    const std::int64_t share = (segments.back().hi - segments.front().lo) / many_segments;
+    const std::int64_t least =
+        std::max(plan_.group, std::ssize(segments) > many_segments ? share : 0);
     if (chosen.size() > 1) llvm::erase_if(chosen, [&](auto s) { return s.size() < least; });
     while (chosen.size() > max_dynamic_interiors) {
       chosen.erase(llvm::min_element(chosen, [](auto a, auto b) { return a.size() < b.size(); }));
@@ -185,6 +190,13 @@ class VectorLoop {
     const Interval range = iteration_.domain().range(IndexExpr::variable(plan_.loop.variable));
     IndexExpr done = plan_.loop.begin;
     for (const Interval segment : chosen) {
+      // Each interior uses the end of the last several times, so that must not grow as it nests.
+      if (done.size() > largest_repeated_bound) {
+        const Interval bounds = iteration_.domain().range(done);
+        const Value value = iteration_.emit(builder_, done);
+        inside_moving_borders.iteration.add_symbol(bounds, value);
+        done = iteration_.add_symbol(bounds, value);
+      }
       Interior interior = inside_moving_borders;
       Loop& loop = interior.loop;
       if (segment.lo > range.lo) loop.begin = max(loop.begin, segment.lo);
@@ -264,7 +276,7 @@ class VectorLoop {
   }
 
   bool is_periodic(const Iteration& iteration) const {
-    return llvm::any_of(traits_.sites, [&](const StageIndices::Site* site) {
+    return llvm::any_of(traits_.sites, [&](const ir::Accesses::Site* site) {
       return site->value &&
              !ir::periods(iteration.in_loops(*site->value), plan_.loop.variable).empty();
     });
@@ -275,7 +287,7 @@ class VectorLoop {
     if (!traits_.can_mask || plan_.planar) return false;
     llvm::SmallVector<Loop, 3> loops = {plan_.loop};
     llvm::append_range(loops, plan_.inner);
-    for (const StageIndices::Site* site : traits_.sites) {
+    for (const ir::Accesses::Site* site : traits_.sites) {
       if (site->bytes == 0) continue;
       IndexExpr offset = interior.in_loops(*site->value);
       if (!offset.depends_on(plan_.loop.variable) && site->tests.empty() && plan_.inner.empty()) {
@@ -293,17 +305,17 @@ class VectorLoop {
   }
 
   VectorBuilder& builder_;
-  const Iteration& iteration_;
+  Iteration iteration_;
   const LanePlan& plan_;
   const BodyTraits& traits_;
-  Value carried_;
+  Values carried_;
   LoopBody body_;
 };
 
 }  // namespace
 
-Value emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
-                       const BodyTraits& traits, Value carried, LoopBody body) {
+Values emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
+                        const BodyTraits& traits, const Values& carried, LoopBody body) {
   return VectorLoop(builder, iteration, plan, traits, carried, body).emit();
 }
 

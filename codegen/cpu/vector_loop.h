@@ -7,10 +7,10 @@
 
 namespace braze::codegen::cpu {
 
-/// Emits one vector's worth of work, and returns the next value of what the loop carries, if any.
-/// Unless `fresh` is null, only its lanes are to have any effect.
+/// Emits one vector's worth of work, and returns the next values of what the loop carries.
+/// `fresh` masks the lanes that no earlier vector has covered. If it is null, all may take effect.
 using LoopBody =
-    llvm::function_ref<mlir::Value(const Iteration&, mlir::Value carried, mlir::Value fresh)>;
+    llvm::function_ref<Values(const Iteration&, const Values& carried, mlir::Value fresh)>;
 
 /// What the loop must know of its body.
 struct BodyTraits {
@@ -26,10 +26,10 @@ struct BodyTraits {
   bool can_mask = true;
 };
 
-/// A tail is a last vector that overlaps the one before, where the loop is long enough. In a loop
-/// whose bounds vary, each term of a fold goes to the lane that it would with constant bounds.
-mlir::Value emit_vector_loop(VectorBuilder& builder, const Iteration& iteration,
-                             const LanePlan& plan, const BodyTraits& traits, mlir::Value carried,
-                             LoopBody body);
+/// Emits the loop. If it is long enough, its tail is a last vector that overlaps the one before. In
+/// a loop whose bounds vary, each term of a fold goes to the lane that it would with constant
+/// bounds.
+Values emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
+                        const BodyTraits& traits, const Values& carried, LoopBody body);
 
 }  // namespace braze::codegen::cpu

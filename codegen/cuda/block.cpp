@@ -74,66 +74,84 @@ Value Block::shuffle(Value value, Value distance) {
       builder_, type, shuffle(LLVM::BitcastOp::create(builder_, words, value), distance));
 }
 
-void Block::publish(Value value, bool repeats) {
-  const std::int64_t lanes = width_of(value);
-  const Memory slots{shared_address(scratch_bytes_), mlir::getElementTypeOrSelf(value)};
-  exchange_bytes_ = std::max(exchange_bytes_, threads_ * lanes * bytes_in_memory(slots.element));
+Values Block::shuffle(const Values& values, Value distance) {
+  return llvm::map_to_vector<2>(values, [&](Value value) { return shuffle(value, distance); });
+}
+
+llvm::SmallVector<Memory, 2> Block::slots_for(const Values& values) {
+  llvm::SmallVector<Memory, 2> slots;
+  std::int64_t bytes = 0;
+  for (const Value value : values) {
+    slots.push_back({shared_address(scratch_bytes_ + bytes), mlir::getElementTypeOrSelf(value)});
+    bytes += threads_ * width_of(value) * bytes_in_memory(slots.back().element);
+  }
+  exchange_bytes_ = std::max(exchange_bytes_, bytes);
+  return slots;
+}
+
+void Block::publish(const Values& values, bool repeats) {
+  const auto slots = slots_for(values);
   Iteration here(ir::Domain(), /*narrow_scalars=*/true);
   const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
 
   if (repeats || exchange_is_busy_) NVVM::Barrier0Op::create(builder_);
-  for (const std::int64_t lane : llvm::seq(lanes)) {
-    emit_store(builder_, here, slots, thread + (lane * threads_), nullptr,
-               lane_of(builder_, value, lane));
+  for (const auto& [value, memory] : llvm::zip_equal(values, slots)) {
+    for (const std::int64_t lane : llvm::seq(width_of(value))) {
+      emit_store(builder_, here, memory, thread + (lane * threads_), nullptr,
+                 lane_of(builder_, value, lane));
+    }
   }
   NVVM::Barrier0Op::create(builder_);
   exchange_is_busy_ = true;
 }
 
-Value Block::collect(Value like, const Iteration& iteration, const ir::IndexExpr& thread) {
-  const Memory slots{shared_address(scratch_bytes_), mlir::getElementTypeOrSelf(like)};
-  return from_lanes(builder_, width_of(like), [&](std::int64_t lane) {
-    return emit_load(builder_, iteration, slots, thread + (lane * threads_), nullptr);
+Values Block::collect(const Values& like, const Iteration& iteration, const ir::IndexExpr& thread) {
+  return llvm::map_to_vector<2>(slots_for(like), [&](const Memory& memory) {
+    return from_lanes(builder_, width_of(like.front()), [&](std::int64_t lane) {
+      return emit_load(builder_, iteration, memory, thread + (lane * threads_), nullptr);
+    });
   });
 }
 
-Value Block::exchange(Value value, Team warps, bool repeats, Combine combine) {
-  publish(value, repeats);
+Values Block::exchange(const Values& values, Team warps, bool repeats, Combine combine) {
+  publish(values, repeats);
   Iteration here(ir::Domain(), /*narrow_scalars=*/true);
   const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
   const ir::IndexExpr first =
       thread - mod(floor_div(thread, warps.stride), warps.size) * warps.stride;
   return in_pairs(warps.size, combine, [&](std::int64_t warp) {
-    return collect(value, here, first + (warp * warps.stride));
+    return collect(values, here, first + (warp * warps.stride));
   });
 }
 
-Value Block::combine_team(Value value, Team team, bool repeats, Combine combine) {
+Values Block::combine_team(Values values, Team team, bool repeats, Combine combine) {
   for (; team.size > 1 && team.stride < abi::warp_size; team = {team.size / 2, team.stride * 2}) {
-    value = combine(value, shuffle(value, builder_.integer(team.stride, 32)));
+    values = combine(values, shuffle(values, builder_.integer(team.stride, 32)));
   }
-  return team.size > 1 ? exchange(value, team, repeats, combine) : value;
+  return team.size > 1 ? exchange(values, team, repeats, combine) : values;
 }
 
-Value Block::combine_any_team(Value value, Team team, Combine combine) {
+Values Block::combine_any_team(Values values, Team team, Combine combine) {
   const int levels = llvm::Log2_64(team.size);
   const int in_a_warp = llvm::Log2_64(std::max<std::int64_t>(abi::warp_size / team.stride, 1));
   const Value shuffles = builder_.size(std::min(in_a_warp, levels), 32);
   const Value stride = builder_.size(team.stride, 32);
   const auto distance = [&](Value level) { return arith::ShLIOp::create(builder_, stride, level); };
-  value = builder_.loop(builder_.integer(0, 32), shuffles, value, [&](Value level, Value mine) {
-    return combine(mine, shuffle(mine, distance(level)));
-  });
-  return builder_.loop(shuffles, builder_.size(levels, 32), value, [&](Value level, Value mine) {
+  values = builder_.loop(builder_.integer(0, 32), shuffles, values,
+                         [&](Value level, const Values& mine) {
+                           return combine(mine, shuffle(mine, distance(level)));
+                         });
+  const auto across_warps = [&](Value level, const Values& mine) {
     publish(mine, /*repeats=*/true);
     Iteration here(ir::Domain(), /*narrow_scalars=*/true);
     const Value partner = arith::XOrIOp::create(builder_, thread_id_, distance(level));
     return combine(mine, collect(mine, here, here.add_symbol({0, threads_ - 1}, partner)));
-  });
+  };
+  return builder_.loop(shuffles, builder_.size(levels, 32), values, across_warps);
 }
 
-Value in_pairs(std::int64_t count, Block::Combine combine,
-               llvm::function_ref<Value(std::int64_t)> term) {
+Values in_pairs(std::int64_t count, Block::Combine combine,
+                llvm::function_ref<Values(std::int64_t)> term) {
   auto terms = llvm::map_to_vector(llvm::seq(count), term);
   for (std::int64_t distance = 1; distance < count; distance *= 2) {
     for (std::int64_t i = 0; i < count; i += 2 * distance)

@@ -4,12 +4,13 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 #include "codegen/iteration.h"
+#include "codegen/kernel_frame.h"
 
 namespace braze::codegen::cuda {
 
 inline constexpr unsigned global_space = 1;
 inline constexpr unsigned shared_space = 3;
-/// Of the one array that is all of a block's shared memory.
+/// The name of the one array that is all of a block's shared memory.
 inline constexpr llvm::StringLiteral shared_memory_name = "shared_memory";
 
 /// Registers NVVM, and its translation to LLVM.
@@ -30,29 +31,32 @@ class Block {
         std::int64_t scratch_bytes);
 
   std::int64_t threads() const { return threads_; }
-  /// All that the code so far needs.
+  /// The shared memory that the code so far needs.
   std::int64_t shared_bytes() const { return scratch_bytes_ + exchange_bytes_; }
   mlir::Value thread_id() const { return thread_id_; }
   mlir::Value block_id() const { return block_id_; }
   mlir::Value shared_address(std::int64_t offset);
 
-  /// Every thread must reach it, unconditionally.
+  /// Every thread of the block must reach the barrier.
   void barrier();
 
-  using Combine = llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)>;
+  using Combine = llvm::function_ref<Values(const Values&, const Values&)>;
   /// Gives each thread the combination of its team's values, in a fixed order: with shuffles inside
   /// a warp, then through shared memory. Every thread must get here. `repeats` says whether it may
   /// get here again.
-  mlir::Value combine_team(mlir::Value value, Team team, bool repeats, Combine combine);
-  /// The same, with the team as arguments.
-  mlir::Value combine_any_team(mlir::Value value, Team team, Combine combine);
+  Values combine_team(Values values, Team team, bool repeats, Combine combine);
+  /// As `combine_team`, for a team whose size and stride are kernel arguments.
+  Values combine_any_team(Values values, Team team, Combine combine);
 
  private:
   mlir::Value shuffle(mlir::Value value, mlir::Value distance);
-  /// Puts each thread's `value` in shared memory, for `collect` to read that of `thread`.
-  void publish(mlir::Value value, bool repeats);
-  mlir::Value collect(mlir::Value like, const Iteration& iteration, const ir::IndexExpr& thread);
-  mlir::Value exchange(mlir::Value value, Team warps, bool repeats, Combine combine);
+  Values shuffle(const Values& values, mlir::Value distance);
+  /// Shared memory with room for each thread's copy of each of `values`.
+  llvm::SmallVector<Memory, 2> slots_for(const Values& values);
+  /// Puts each thread's `values` in shared memory, for `collect` to read those of `thread`.
+  void publish(const Values& values, bool repeats);
+  Values collect(const Values& like, const Iteration& iteration, const ir::IndexExpr& thread);
+  Values exchange(const Values& values, Team warps, bool repeats, Combine combine);
 
   LaneBuilder& builder_;
   std::int64_t threads_;
@@ -66,7 +70,7 @@ class Block {
 };
 
 /// Joins neighbours, and then neighbouring pairs, and so on. `count` is a power of two.
-mlir::Value in_pairs(std::int64_t count, Block::Combine combine,
-                     llvm::function_ref<mlir::Value(std::int64_t)> term);
+Values in_pairs(std::int64_t count, Block::Combine combine,
+                llvm::function_ref<Values(std::int64_t)> term);
 
 }  // namespace braze::codegen::cuda

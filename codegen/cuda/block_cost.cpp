@@ -10,7 +10,6 @@
 #include <cmath>
 
 #include "ir/analysis/stages.h"
-#include "passes/fuse/copy_stage.h"
 #include "runtime/cuda/kernel_abi.h"
 
 namespace braze::codegen::cuda {
@@ -18,22 +17,28 @@ namespace {
 
 using passes::Box;
 using passes::StageSummary;
+using passes::TensorUse;
 
 constexpr std::int64_t warp_size = runtime::cuda::warp_size;
 constexpr std::int64_t sector_bytes = runtime::cuda::sector_bytes;
 
-// A nominal GPU. Only the ratios matter.
+// The model describes a nominal GPU, about an A100. Only the ratios of its numbers matter.
+
 constexpr double processors = 100;
+/// A multiprocessor holds 2,048 threads, in blocks of 256.
 constexpr double max_resident_blocks = 8;
 constexpr double instructions_per_cycle = 128;
-/// For each processor, when all are busy and when it is alone.
+/// What memory gives one multiprocessor when all are busy, and when it is alone.
 constexpr double bytes_per_cycle = 10;
 constexpr double lone_bytes_per_cycle = 64;
+/// A multiprocessor cannot start blocks faster than this.
 constexpr double least_cycles_per_block = 256;
+/// Both latencies are in cycles.
 constexpr double barrier_latency = 100;
 constexpr double memory_latency = 600;
-constexpr double bytes_in_flight = 16384;  // For each block.
-/// For each position, to find it, and for each access beyond its one instruction.
+/// What the threads of a block load before any of them waits.
+constexpr double bytes_in_flight = 16384;
+/// The index arithmetic that finds a position, and that each access adds to its one instruction.
 constexpr double index_instructions = 3;
 /// Starting a new run of memory costs as much as this many more bytes.
 constexpr double bytes_per_run = 32;
@@ -42,7 +47,13 @@ constexpr double cached_share = 0.25;
 
 /// A copy must divide the traffic by this much.
 constexpr double least_saving = 1.3;
+/// A broadcast operand is copied only if reading it in place moves this many times the bytes
+/// wanted.
+constexpr double least_broadcast_waste = 4;
+/// Each copy is a stage, and adds to the code.
 constexpr std::size_t max_copies = 8;
+/// Batch sizes fall in classes that each span this many doublings.
+constexpr unsigned doublings_per_batch_class = 4;
 
 using Point = llvm::SmallVector<std::int64_t, 12>;
 
@@ -109,51 +120,34 @@ bool is_narrow(const Axes& axes) {
   return inner != axes.end() && inner->size < std::min(inner->extent, warp_size);
 }
 
-/// A stage's accesses to one tensor. The first stands for all.
-struct Stream {
-  ir::IndexExpr offset;
-  /// For each position of the stage.
-  double accesses = 0;
-  /// Of the fold around it, which threads may be spread over instead of the stage's axes.
+/// How a stage's threads can be spread over one of its uses of a tensor.
+struct Spread {
+  const TensorUse* use;
+  /// The axes of the fold around the use, which threads may take in place of the stage's own.
   Axes fold_axes;
   bool is_broadcast = false;
 };
-using Streams = llvm::SmallMapVector<mlir::Value, Stream, 4>;
 
-Streams streams_of(const StageSummary& stage) {
-  Streams streams;
-  const auto add = [&](mlir::Operation* op, mlir::Value tensor, llvm::ArrayRef<ir::IndexExpr> at) {
-    Stream& stream = streams[tensor];
-    if (std::exchange(stream.accesses, stream.accesses + ir::runs_per_position(op)) > 0) return;
-    stream.offset = stage.domain.simplify(ir::memory_offset(tensor, at));
-    const auto ignores = [&](unsigned variable, std::int64_t extent) {
-      return extent > 1 && !stream.offset.depends_on(variable);
-    };
-    for (const auto [axis, extent] : llvm::enumerate(stage.shape)) {
-      stream.is_broadcast |= ignores(axis, extent);
-    }
-    auto fold = op->getParentOfType<ir::FoldOp>();
-    if (!fold) return;
-    for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
-      const auto variable = static_cast<unsigned>(fold.getFirst() + axis);
-      stream.is_broadcast |= ignores(variable, extent);
-      stream.fold_axes.push_back({variable, 0, extent, extent});
-    }
-    llvm::sort(stream.fold_axes, [&](const Axis& a, const Axis& b) {
-      return std::pair(ir::finest_stride(stream.offset, a.variable), a.variable) <
-             std::pair(ir::finest_stride(stream.offset, b.variable), b.variable);
-    });
+Spread spread_of(const StageSummary& stage, const TensorUse& use) {
+  Spread spread{&use};
+  const auto ignores = [&](unsigned variable, std::int64_t extent) {
+    return extent > 1 && !use.offset.depends_on(variable);
   };
-  stage.op->walk([&](mlir::Operation* op) {
-    if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) add(op, load.getSource(), load.getAt());
-    if (auto store = llvm::dyn_cast<ir::StoreOp>(op))
-      add(op, store.getDestination(), store.getAt());
-  });
-  for (const mlir::Value result : stage.op->getResults()) {
-    add(stage.op->getRegion(0).front().getTerminator(), result,
-        ir::identity_coordinates(stage.shape.size()));
+  for (const auto [axis, extent] : llvm::enumerate(stage.shape)) {
+    spread.is_broadcast |= ignores(axis, extent);
   }
-  return streams;
+  auto fold = use.first->getParentOfType<ir::FoldOp>();
+  if (!fold) return spread;
+  for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
+    const auto variable = static_cast<unsigned>(fold.getFirst() + axis);
+    spread.is_broadcast |= ignores(variable, extent);
+    spread.fold_axes.push_back({variable, 0, extent, extent});
+  }
+  llvm::sort(spread.fold_axes, [&](const Axis& a, const Axis& b) {
+    return std::pair(ir::finest_stride(use.offset, a.variable), a.variable) <
+           std::pair(ir::finest_stride(use.offset, b.variable), b.variable);
+  });
+  return spread;
 }
 
 /// What one block does.
@@ -186,7 +180,7 @@ std::optional<unsigned> outer_axis(const StageSummary& stage) {
 
 /// Whether `axis` only counts independent samples, which lie one after another in memory.
 bool is_batch_axis(const StageSummary& stage, unsigned axis) {
-  return llvm::all_of(stage.accesses, [&](const StageSummary::Access& access) {
+  return llvm::all_of(stage.uses, [&](const TensorUse& access) {
     const auto is_plain = [&](const ir::IndexExpr& at) {
       return !at.depends_on(axis) || at == ir::IndexExpr::variable(axis);
     };
@@ -202,10 +196,14 @@ class Model {
   Model(const Group& group, std::optional<Batch> batch, double shared_bytes)
       : group_(group), root_(*group.stages.front()), shared_bytes_(shared_bytes), batch_(batch) {
     for (const StageSummary* stage : group.stages) {
-      for (const mlir::Value tensor : streams_.emplace_back(streams_of(*stage)).keys()) {
-        if (is_scratch(tensor)) continue;
+      auto& spreads = spreads_.emplace_back();
+      for (const TensorUse& use : stage->uses) {
+        if (llvm::isa<ir::FetchOp>(use.first)) continue;
+        spreads.push_back(spread_of(*stage, use));
+        const mlir::Value tensor = use.tensor;
+        if (group.is_scratch(tensor)) continue;
         const ir::Coordinates all = ir::identity_coordinates(ir::shape_of(tensor).size());
-        layouts_[tensor] = {passes::memory_order(tensor), ir::memory_offset(tensor, all)};
+        layouts_[tensor] = {ir::memory_order(tensor), ir::memory_offset(tensor, all)};
       }
     }
   }
@@ -258,11 +256,6 @@ class Model {
     });
   }
 
-  bool is_scratch(mlir::Value tensor) const {
-    return llvm::any_of(llvm::ArrayRef(group_.stages).drop_front(group_.roots),
-                        [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
-  }
-
   void add_stage(std::size_t index, Tiling& tiling, Work& work,
                  llvm::SmallMapVector<mlir::Value, Use, 8>& uses) const {
     const StageSummary& stage = *group_.stages[index];
@@ -277,28 +270,29 @@ class Model {
     }
     for (const Axis& axis : axes)
       middle[axis.variable] = std::max<std::int64_t>(axis.first + (axis.size / 2), 0);
-    for (const auto& [tensor, stream] : streams_[index]) {
+    for (const Spread& spread : spreads_[index]) {
+      const mlir::Value tensor = spread.use->tensor;
       const std::int64_t bytes = ir::element_bytes(tensor.getType());
-      const double accesses = positions * stream.accesses;
-      const bool is_own = tensor.getDefiningOp() == stage.op;
+      const double accesses = positions * spread.use->count;
       work.instructions += accesses * index_instructions;
-      if (is_scratch(tensor)) {
-        if (is_own) tiling.scratch_bytes += positions * static_cast<double>(bytes);
+      if (group_.is_scratch(tensor)) {
+        if (spread.use->is_written) tiling.scratch_bytes += positions * static_cast<double>(bytes);
         continue;
       }
-      double each = bytes_per_access(stream.offset, bytes, axes, middle);
-      if (stream.fold_axes.empty()) {
+      double each = bytes_per_access(spread.use->offset, bytes, axes, middle);
+      if (spread.fold_axes.empty()) {
         each *= run_penalty(axes, bytes);
       } else {
-        each = std::min(each, bytes_per_access(stream.offset, bytes, stream.fold_axes, middle));
+        each =
+            std::min(each, bytes_per_access(spread.use->offset, bytes, spread.fold_axes, middle));
       }
       Use& use = uses[tensor];
       use.bytes += accesses * each;
       use.wanted += accesses * static_cast<double>(bytes);
-      use.is_broadcast &= stream.is_broadcast;
-      use.is_written = is_own || tensor.getDefiningOp<ir::DestinationOp>();
+      use.is_broadcast &= spread.is_broadcast;
+      use.is_written |= spread.use->is_written;
       use.loads.resize(group_.stages.size());
-      if (!use.is_written && !stream.is_broadcast) use.loads[index] = accesses * each;
+      if (!spread.use->is_written && !spread.is_broadcast) use.loads[index] = accesses * each;
     }
   }
 
@@ -307,7 +301,7 @@ class Model {
     const auto shape = ir::shape_of(tensor);
     if (use.is_written || tiling.copies.size() == max_copies || shape.empty()) return false;
     // The first cache serves repeated reads of a broadcast operand, unless they are scattered.
-    if (use.is_broadcast && use.bytes < 4 * use.wanted) return false;
+    if (use.is_broadcast && use.bytes < least_broadcast_waste * use.wanted) return false;
 
     const std::int64_t bytes = ir::element_bytes(tensor.getType());
     const auto& grid = tiling.regions.grid;
@@ -342,7 +336,7 @@ class Model {
   double shared_bytes_;
   std::optional<Batch> batch_;
   /// For each stage of the group.
-  llvm::SmallVector<Streams, 0> streams_;
+  llvm::SmallVector<llvm::SmallVector<Spread, 4>, 0> spreads_;
   /// Of each tensor in memory: the order of its axes, and the offset of an element.
   llvm::DenseMap<mlir::Value, std::pair<llvm::SmallVector<std::int64_t>, ir::IndexExpr>> layouts_;
 };
@@ -358,7 +352,8 @@ std::optional<Batch> Batch::of(const Group& group) {
     const std::optional<unsigned> own = outer_axis(*stage);
     if (own && stage->shape[*own] == size && !is_batch_axis(*stage, *own)) return std::nullopt;
   }
-  const std::int64_t least = std::int64_t{1} << (llvm::Log2_64(size) / 4 * 4);
+  const std::int64_t least = std::int64_t{1} << (llvm::Log2_64(size) / doublings_per_batch_class *
+                                                 doublings_per_batch_class);
   return Batch{*axis, 2 * least, std::max<std::int64_t>(least / 2, 1)};
 }
 

@@ -8,8 +8,18 @@
 namespace braze::codegen::cuda {
 namespace {
 
+/// The gap between two kernels in a stream is about 2 us.
 constexpr double cycles_per_launch = 4000;
+/// A larger tile would be over 500 elements for each thread, so the search stops here.
 constexpr std::int64_t max_tile_elements = 1 << 17;
+/// A tile must cost at most this share of another to replace it, so that rounding decides nothing.
+constexpr double clearly_cheaper = 0.999;
+/// An outer axis is also tried in halves, quarters and so on, down to this many even shares.
+constexpr std::int64_t most_even_shares = 16;
+/// The longest side of a square tile, in elements: one of `f32` then fills the shared memory.
+constexpr std::int64_t longest_even_side = 256;
+/// Growing a tile ends after this many doublings in a row that gain nothing.
+constexpr int most_futile_steps = 3;
 
 class BlockSearch {
  public:
@@ -49,7 +59,7 @@ class BlockSearch {
       llvm::erase_if(sizes, [&](std::int64_t size) { return size > batch_->max_tile; });
     } else if (axis != root_.order.back()) {
       // Even shares. Along the innermost axis they would start in the middle of a sector.
-      for (std::int64_t parts = 2; parts <= 16; parts *= 2)
+      for (std::int64_t parts = 2; parts <= most_even_shares; parts *= 2)
         sizes.push_back(llvm::divideCeilSigned(extent, parts));
     }
     llvm::sort(sizes);
@@ -72,7 +82,8 @@ class BlockSearch {
 
   /// Replaces `best`, if `other` fits and is clearly cheaper.
   bool improve(Tiling& best, const Tiling& other) const {
-    if (other.scratch_bytes > shared_bytes_ || other.cost > best.cost * 0.999) return false;
+    if (!other.regions.is_valid || other.scratch_bytes > shared_bytes_) return false;
+    if (best.regions.is_valid && other.cost > best.cost * clearly_cheaper) return false;
     best = other;
     return true;
   }
@@ -90,7 +101,7 @@ class BlockSearch {
 
   /// Tiles that are equally long along each axis, as far as the shape allows.
   void try_even(Tiling& best, Tile tile) const {
-    for (std::int64_t side = 2; side <= 256; side *= 2) {
+    for (std::int64_t side = 2; side <= longest_even_side; side *= 2) {
       const Tile before = tile;
       for (const unsigned axis : llvm::seq(tile.size())) {
         if (const auto sizes = between(axis, 1, side); !sizes.empty()) tile[axis] = sizes.back();
@@ -103,7 +114,8 @@ class BlockSearch {
   /// Doubles whichever axis gains most, for as long as that helps.
   void try_growing(Tiling& best, Tile tile) const {
     double least = std::numeric_limits<double>::infinity();
-    for (int futile = 0; futile < 3 && ir::element_count(tile) < max_tile_elements; ++futile) {
+    for (int futile = 0; futile < most_futile_steps && ir::element_count(tile) < max_tile_elements;
+         ++futile) {
       Tiling next{.cost = std::numeric_limits<double>::infinity()};
       for (const std::int64_t axis : llvm::reverse(root_.order)) {
         const auto larger = between(axis, tile[axis] + 1, 3 * tile[axis]);
@@ -159,6 +171,10 @@ class BlockSearch {
 passes::TilingPolicy block_tiling(std::int64_t shared_bytes) {
   const auto limit = static_cast<double>(shared_bytes);
   return {.choose_tile = [=](const Group& group) { return BlockSearch(group, limit).choose(); },
+          .price_tile =
+              [=](const Group& group, llvm::ArrayRef<std::int64_t> tile) {
+                return block_cost(group, Batch::of(group), limit)(tile);
+              },
           .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },
           .max_scratch_bytes = limit};
 }

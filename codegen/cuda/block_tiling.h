@@ -6,10 +6,18 @@
 
 namespace braze::codegen::cuda {
 
-/// Threads share only the outermost folds of a stage. And what is read twice goes through shared
-/// memory anyway, so it may as well be computed on the way there.
-inline constexpr passes::StagingPolicy block_staging = {.longest_nested_fold = 32,
-                                                        .recomputing_weight = 4};
+inline constexpr passes::StagingPolicy block_staging = {
+    // Threads share only the outermost folds of a stage, and run the others alone.
+    .longest_nested_fold = 32,
+    // What is read twice goes through shared memory anyway, so computing it on the way there costs
+    // a quarter of what a stage costs a CPU.
+    .stage_cost = 16,
+    .store_cost = 0.75,
+    .reload_cost = 0.125,
+    .negligible_cost = 0.0625,
+    // One block has this many threads, and a launch takes as long as this much work.
+    .least_parallel_positions = 256,
+    .work_worth_threads = 1e6};
 
 /// A block's scratch may take `shared_bytes`.
 passes::TilingPolicy block_tiling(std::int64_t shared_bytes);

@@ -10,9 +10,9 @@ namespace braze::codegen::cuda {
 
 struct BulkCopy {
   const SharedScratch& scratch;
-  /// The kernel's parameter.
+  /// The kernel's parameter that holds the tensor map.
   mlir::Value map;
-  /// As in the plan, for this block.
+  /// The plan's origin, evaluated for this block.
   llvm::SmallVector<mlir::Value, 5> origin;
 };
 

@@ -104,8 +104,8 @@ std::optional<BulkPlan> plan_bulk_load(ir::StageOp stage) {
 std::optional<BulkPlan> plan_bulk_store(ir::StoreOp store) {
   auto stage = store->getParentOfType<ir::StageOp>();
   const mlir::Value destination = store.getDestination();
-  if (!destination.hasOneUse() || !store.getCondition().empty() ||
-      !is_dense_access(stage, destination, store.getAt())) {
+  if (!destination.getDefiningOp<ir::DestinationOp>() || !destination.hasOneUse() ||
+      !store.getCondition().empty() || !is_dense_access(stage, destination, store.getAt())) {
     return std::nullopt;
   }
   std::optional<BulkPlan> plan = plan_copy(stage, destination);

@@ -6,7 +6,7 @@
 
 namespace braze::codegen::cuda {
 
-/// Origins are expressions of the tile's position in the grid.
+/// One bulk copy of a tile. Its origins are expressions of the tile's position in the grid.
 struct BulkPlan {
   /// A dense input or destination.
   mlir::Value tensor;
@@ -16,16 +16,16 @@ struct BulkPlan {
     ir::Coordinates origin;
     llvm::SmallVector<std::int64_t, 6> sizes;
   } box;
-  /// The same along the axes of the copy, which has none of extent 1, and splits long ones.
+  /// The box along the axes of the copy, which leaves out axes of extent 1 and splits long ones.
   runtime::cuda::TensorTiling tiling;
   ir::Coordinates origin;
   /// The box has grown to hold all that these read.
   llvm::SmallVector<PaddedRead, 0> padded_reads;
 };
 
-/// For a stage that only copies a dense input.
+/// There is a plan only for a stage that does nothing but copy a dense input.
 std::optional<BulkPlan> plan_bulk_load(ir::StageOp stage);
-/// For the one store that fills a dense destination, position by position.
+/// There is a plan only for the one store that fills a dense destination, position by position.
 std::optional<BulkPlan> plan_bulk_store(ir::StoreOp store);
 
 }  // namespace braze::codegen::cuda

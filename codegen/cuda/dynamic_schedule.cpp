@@ -12,6 +12,9 @@ namespace {
 /// Vectors along an extent that varies take code of their own, which shorter runs are not worth.
 constexpr std::int64_t least_run_with_vectors = 128;
 
+/// A stage is minor if another in its kernel does this many times its work.
+constexpr double minor_ratio = 4;
+
 double work_of(ir::StageOp stage) {
   double runs = 1;
   stage.getBody()->walk(
@@ -19,11 +22,11 @@ double work_of(ir::StageOp stage) {
   return runs * static_cast<double>(ir::element_count(stage.getShape()));
 }
 
-/// Nor is a stage that is a small part of its kernel.
+/// Whether `stage` is too small a part of its kernel to be worth vectors.
 bool is_minor(ir::StageOp stage) {
   const double work = work_of(stage);
   return llvm::any_of(stage->getBlock()->getOps<ir::StageOp>(),
-                      [&](ir::StageOp other) { return work_of(other) >= 4 * work; });
+                      [&](ir::StageOp other) { return work_of(other) >= minor_ratio * work; });
 }
 
 /// Keeps the number of partial results, but gives each a thread of its own if there are enough, or
@@ -49,10 +52,9 @@ std::int64_t position_lanes(ir::StageOp stage, const Variation& variation) {
   const auto fetches = [](ir::FetchOp) { return mlir::WalkResult::interrupt(); };
   if (!axis || stage.walk(fetches).wasInterrupted()) return 1;
   std::int64_t widest = 1;
-  for (auto fold : stage.getOps<ir::FoldOp>())
-    widest = std::max(widest, ir::element_bytes(fold.getType()));
-  const StageIndices indices(stage, ir::memory_offset);
-  for (const StageIndices::Site* site : indices.sites_in(*stage.getBody())) {
+  for (auto fold : stage.getOps<ir::FoldOp>()) widest = std::max(widest, carried_bytes(fold));
+  const ir::Accesses accesses(stage);
+  for (const ir::Accesses::Site* site : accesses.sites_in(*stage.getBody())) {
     if (site->bytes > 0 && ir::finest_stride(*site->value, *axis) > 1) return 1;
     widest = std::max(widest, site->bytes);
   }

@@ -8,12 +8,13 @@
 
 namespace braze::codegen::cuda {
 
+/// A dynamic kernel may meet large tiles, so its blocks always have the usual number of threads.
 inline constexpr std::int64_t least_dynamic_threads = 256;
 
-/// Whether any of the fold's extents does.
+/// Whether any reduced extent is known only at run time.
 bool varies(ir::FoldOp fold, const Variation& variation);
 
-/// One for `threads` threads, which folds in the order that `specialised` does.
+/// A schedule for `threads` threads that adds a fold's terms in the order that `specialised` does.
 Schedule dynamic_schedule(ir::StageOp stage, Schedule specialised, const Variation& variation,
                           std::int64_t threads);
 

@@ -13,7 +13,8 @@ struct DynamicRun {
   mlir::Value end;
 };
 
-/// One for each loop that varies, and one for all inside those. Never none.
+/// Gives a run for each loop whose bounds vary, and one for all the loops inside those. There is
+/// always at least one.
 llvm::SmallVector<DynamicRun, 4> dynamic_runs_of(LaneBuilder& builder, ir::StageOp stage,
                                                  const Iteration& iteration,
                                                  llvm::ArrayRef<Loop> loops);
@@ -33,7 +34,7 @@ class DynamicSweep {
   DynamicSweep(LaneBuilder& builder, llvm::ArrayRef<DynamicRun> runs, Worker worker,
                std::int64_t lanes, std::int64_t depth);
 
-  /// As in `Sweep`.
+  /// These three do what those of `Sweep` do.
   std::int64_t most_steps(const Iteration& /*outside*/) const { return steps_; }
   mlir::Value count_rounds(LaneBuilder& /*builder*/, const Iteration& /*outside*/) const {
     return rounds_;
@@ -45,11 +46,11 @@ class DynamicSweep {
   std::int64_t depth;
 
  private:
-  /// In items.
+  /// One run's bounds and size, counted in items.
   struct Axis {
     mlir::Value first;
     mlir::Value last;
-    /// Of all but the outermost: `n / size` is `n * multiplier >> shift`.
+    /// For each axis but the outermost, `n / size` is computed as `n * multiplier >> shift`.
     mlir::Value size;
     mlir::Value multiplier;
     mlir::Value shift;

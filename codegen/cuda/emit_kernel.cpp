@@ -85,13 +85,14 @@ class KernelEmitter {
     const auto tensors = frame_.add_tensors(pointer_);
     abi::BlockInterface& interface = frame_.interface().block;
     for (const auto [position, tensor] : llvm::enumerate(tensors)) {
-      const bool is_input = llvm::isa<ir::InputOp>(tensor.getDefiningOp());
-      const bool is_output = llvm::isa<ir::DestinationOp>(tensor.getDefiningOp());
-      const bool is_written = is_output || llvm::isa<ir::StageOp>(tensor.getDefiningOp());
+      const auto [buffer, byte_offset] = ir::place_of(tensor);
+      const bool is_input = llvm::isa<ir::InputOp>(buffer.getDefiningOp());
+      const bool is_aligned =
+          target_.assumptions.aligned || !buffer.getDefiningOp<ir::CallerMemory>();
       Memory& memory = frame_.memory_of(tensor);
-      memory.alignment =
-          (is_input || is_output) && !target_.assumptions.aligned ? 1 : abi::vector_bytes;
-      memory.read_only = is_input ? target_.assumptions.disjoint : !is_written;
+      memory.alignment = is_aligned ? std::gcd<std::int64_t>(byte_offset, abi::vector_bytes) : 1;
+      memory.read_only =
+          is_input ? target_.assumptions.disjoint : !ir::is_written_by(kernel_, tensor);
       if (is_input && ir::shape_of(tensor).empty()) {
         interface.numbers.push_back(position);
         read_number(memory);
@@ -127,8 +128,8 @@ class KernelEmitter {
 
   using OriginOf = llvm::function_ref<ir::Coordinates(Value tensor, const SharedScratch&)>;
 
-  static StageIndices indices_in(const SharedLayout& layout, ir::StageOp stage,
-                                 OriginOf origin_of) {
+  static ir::Accesses accesses_in(const SharedLayout& layout, ir::StageOp stage,
+                                  OriginOf origin_of) {
     const auto offset_of = [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
       const auto* scratch = layout.tensors.find(tensor);
       if (scratch == layout.tensors.end()) return ir::memory_offset(tensor, at);
@@ -139,20 +140,20 @@ class KernelEmitter {
       }
       return offset;
     };
-    StageIndices indices(stage, offset_of);
+    ir::Accesses accesses(stage, offset_of);
     for (const auto& [tensor, scratch] : layout.tensors) {
       if (!scratch.bulk) continue;
       for (const PaddedRead& read : scratch.bulk->padded_reads) {
         if (stage->isAncestor(read.load))
-          indices.absorb(read.where, read.load, offset_of(tensor, read.at));
+          accesses.absorb(read.where, read.load, offset_of(tensor, read.at));
       }
     }
-    return indices;
+    return accesses;
   }
 
-  static StageIndices indices_at(llvm::ArrayRef<IndexExpr> grid, const SharedLayout& layout,
-                                 ir::StageOp stage) {
-    return indices_in(layout, stage, [&](Value, const SharedScratch& scratch) {
+  static ir::Accesses accesses_at(llvm::ArrayRef<IndexExpr> grid, const SharedLayout& layout,
+                                  ir::StageOp stage) {
+    return accesses_in(layout, stage, [&](Value, const SharedScratch& scratch) {
       return ir::compose(scratch.origin, grid);
     });
   }
@@ -176,7 +177,7 @@ class KernelEmitter {
   };
 
   Schedule specialised_schedule(ir::StageOp stage, const Place& place) const {
-    return choose_schedule(stage, indices_at(place.grid, plain_, stage), place.iteration,
+    return choose_schedule(stage, accesses_at(place.grid, plain_, stage), place.iteration,
                            place.runs, specialised_threads_);
   }
 
@@ -186,7 +187,7 @@ class KernelEmitter {
     const Place place(stage, tile, [&](std::int64_t extent) {
       return builder_.argument(extent, builder_.getI64Type());
     });
-    emit_stage(context(), stage, indices_at(place.grid, shared_, stage),
+    emit_stage(context(), stage, accesses_at(place.grid, shared_, stage),
                specialised_schedule(stage, place), place.iteration, place.runs);
   }
 
@@ -196,13 +197,13 @@ class KernelEmitter {
     const Schedule schedule = dynamic_schedule(stage, specialised_schedule(stage, specialised),
                                                frame_.variation(), block_.threads());
     Iteration iteration = tile.enter(stage);
-    const StageIndices indices =
-        indices_in(shared_, stage, [&](Value tensor, const SharedScratch&) {
+    const ir::Accesses accesses =
+        accesses_in(shared_, stage, [&](Value tensor, const SharedScratch&) {
           return tile.origin_of(tensor.getDefiningOp<ir::StageOp>(), iteration,
                                 /*grain=*/abi::vector_bytes);
         });
     const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
-    emit_dynamic_stage(context(), stage, indices, schedule, iteration, loops);
+    emit_dynamic_stage(context(), stage, accesses, schedule, iteration, loops);
   }
 
   BulkCopy bulk_copy_of(Value tensor, const Tile& tile) {
@@ -235,7 +236,7 @@ class KernelEmitter {
   llvm::DenseMap<Value, Value> maps_;
 };
 
-bool has_narrow_indices(ir::StageOp stage, const StageIndices& /*indices*/) {
+bool has_narrow_indices(ir::StageOp stage, const ir::Accesses& /*accesses*/) {
   const auto fits = [](std::int64_t size) { return size <= max_narrow_extent; };
   bool narrow = llvm::all_of(stage.getShape(), fits) && fits(ir::element_count(*stage.getTile())) &&
                 llvm::all_of(*stage.getOrigin(), [&](const IndexExpr& origin) {
@@ -257,7 +258,7 @@ KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variati
     KernelLoops dynamic = KernelEmitter(kernel, target, variation, context).emit();
     if (dynamic.interface.parameters.size() <= max_dynamic_parameters) return dynamic;
   }
-  return KernelEmitter(kernel, target, {}, context).emit();
+  return KernelEmitter(kernel, target, variation.without_extents(), context).emit();
 }
 
 }  // namespace braze::codegen::cuda

@@ -16,9 +16,9 @@ using mlir::Value;
 
 class StageEmitter final : BodyEmitter {
  public:
-  StageEmitter(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+  StageEmitter(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
                const Schedule& schedule)
-      : BodyEmitter(context.builder, context.arithmetic, context.frame, indices),
+      : BodyEmitter(context.builder, context.arithmetic, context.frame, accesses),
         builder_(context.builder),
         block_(context.block),
         stage_(stage),
@@ -86,11 +86,11 @@ class StageEmitter final : BodyEmitter {
           builder_, workers_in_a_row(worker.count, row_count, row.run.size / lanes, depth));
       const DynamicSweep down(builder_, rows, of_rows, /*lanes=*/1, /*depth=*/1);
       const DynamicSweep along(builder_, row, in_row, lanes, depth);
-      emit_rounds(down, iteration, nullptr, [&](Value round, Value) {
+      emit_rounds(down, iteration, {}, [&](Value round, const Values&) {
         const Iteration in_a_row = down.enter(builder_, iteration, round, 0);
         builder_.when(schedule_.team_varies ? Value() : in_a_row.run_time_mask(),
                       [&] { emit_positions(along, in_a_row); });
-        return Value();
+        return Values();
       });
     });
   }
@@ -115,10 +115,10 @@ class StageEmitter final : BodyEmitter {
     return {mlir::arith::OrIOp::create(builder_, low.number, high.number), low.count * high.count};
   }
 
-  // These take a `Sweep` or an `DynamicSweep`.
+  // These take a `Sweep` or a `DynamicSweep`.
 
-  Value emit_rounds(const auto& sweep, const Iteration& outside, Value carried,
-                    LaneBuilder::Step round) {
+  Values emit_rounds(const auto& sweep, const Iteration& outside, const Values& carried,
+                     LaneBuilder::Step round) {
     const Value end = sweep.count_rounds(builder_, outside);
     const Value zero = builder_.zero(end.getType());
     return mlir::matchPattern(end, mlir::m_One()) ? round(zero, carried)
@@ -137,12 +137,12 @@ class StageEmitter final : BodyEmitter {
   }
 
   void emit_positions(const auto& sweep, const Iteration& outside) {
-    emit_rounds(sweep, outside, nullptr, [&](Value round, Value) {
+    emit_rounds(sweep, outside, {}, [&](Value round, const Values&) {
       if (sweep.depth > 1 || schedule_.team.size > 1 || schedule_.team_varies) {
         emit_items(sweep, outside, round,
                    [&](const Iteration& inside) { emit_position(stage_, inside); });
         flush_stores();
-        return Value();
+        return Values();
       }
       // With nothing to overlap and nobody to meet, a thread without an item can skip the work.
       Iteration inside = sweep.enter(builder_, outside, round, 0);
@@ -153,7 +153,7 @@ class StageEmitter final : BodyEmitter {
         issue_loads_early(start);
         flush_stores();
       });
-      return Value();
+      return Values();
     });
   }
 
@@ -180,22 +180,24 @@ class StageEmitter final : BodyEmitter {
 
   // Folds. The team shares those at the top of the body. A thread runs the others by itself.
 
-  Value emit_fold(ir::FoldOp fold, const Iteration& outside) override {
+  Values emit_fold(ir::FoldOp fold, const Iteration& outside) override {
     const bool is_shared = fold->getParentOp() == stage_;
     const Team team = is_shared ? schedule_.team : Team();
     const bool team_varies = is_shared && schedule_.team_varies;
     const std::int64_t lanes = is_shared ? schedule_.lanes_of(fold) : 1;
     const IndexExpr member = is_shared ? member_ : 0;
-    Value total =
+    Values total =
         team_varies || varies(fold, frame_.variation())
             ? accumulate_dynamic(fold, outside, {outside.emit(builder_, member), team.size}, lanes)
             : accumulate_fixed(fold, outside,
                                {.lanes = lanes, .workers = team.size, .worker = member});
 
-    const auto join = [&](Value a, Value b) { return combine(fold, a, b); };
+    const auto join = [&](const Values& a, const Values& b) { return combine(fold, a, b); };
     if (lanes > 1) {
-      total =
-          in_pairs(lanes, join, [&](std::int64_t lane) { return lane_of(builder_, total, lane); });
+      total = in_pairs(lanes, join, [&](std::int64_t lane) {
+        return llvm::map_to_vector<2>(total,
+                                      [&](Value all) { return lane_of(builder_, all, lane); });
+      });
     }
     if (team_varies) {
       total = block_.combine_any_team(total, team, join);
@@ -213,7 +215,7 @@ class StageEmitter final : BodyEmitter {
     return total;
   }
 
-  Value accumulate_fixed(ir::FoldOp fold, Iteration iteration, Sweep sweep) {
+  Values accumulate_fixed(ir::FoldOp fold, Iteration iteration, Sweep sweep) {
     sweep.runs = {schedule_.fold_runs.at(fold)};
     sweep.items = item_count(sweep.runs, sweep.lanes);
     sweep.choose_depth(max_depth(*fold.getBody(), sweep.lanes * iteration.width()));
@@ -223,8 +225,8 @@ class StageEmitter final : BodyEmitter {
     return accumulate(fold, sweep, iteration);
   }
 
-  Value accumulate_dynamic(ir::FoldOp fold, const Iteration& outside, Worker member,
-                           std::int64_t lanes) {
+  Values accumulate_dynamic(ir::FoldOp fold, const Iteration& outside, Worker member,
+                            std::int64_t lanes) {
     const Run& run = schedule_.fold_runs.at(fold);
     const DynamicRun terms{run, builder_.integer(0, 32), builder_.size(run.size, 32)};
     const std::int64_t depth = dynamic_depth(*fold.getBody(), lanes * outside.width());
@@ -247,14 +249,18 @@ class StageEmitter final : BodyEmitter {
   }
 
   /// This thread's share of the fold.
-  Value accumulate(ir::FoldOp fold, const auto& sweep, const Iteration& outside) {
-    const Totals totals = in_registers(fold, sweep.lanes * outside.width());
-    const Value nothing = totals.start();
+  Values accumulate(ir::FoldOp fold, const auto& sweep, const Iteration& outside) {
+    const std::int64_t width = sweep.lanes * outside.width();
+    const Totals totals = in_registers(fold, width);
+    const TermOrder order = llvm::is_sorted(schedule_.fold_runs.at(fold).variables)
+                                ? TermOrder::ascending
+                                : TermOrder::unknown;
+    Values nothing = totals.start();
     if (sweep.most_steps(outside) <= 0) return nothing;
-    const auto round = [&](Value index, Value total) {
+    const auto round = [&](Value index, Values total) {
       emit_items(sweep, outside, index, [&](const Iteration& inside) {
-        const Value term = emit_block(*fold.getBody(), inside);
-        total = combine(fold, total, builder_.select(inside.run_time_mask(), term, nothing));
+        const Values term = emit_block(*fold.getBody(), inside);
+        total = combine(fold, total, or_identity(fold, inside.run_time_mask(), term, width), order);
       });
       return total;
     };
@@ -277,15 +283,15 @@ class StageEmitter final : BodyEmitter {
 
 }  // namespace
 
-void emit_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+void emit_stage(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
                 const Schedule& schedule, const Iteration& iteration, const Runs& runs) {
-  StageEmitter(context, stage, indices, schedule).emit(iteration, runs);
+  StageEmitter(context, stage, accesses, schedule).emit(iteration, runs);
 }
 
-void emit_dynamic_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
-                        const Schedule& schedule, const Iteration& iteration,
-                        llvm::ArrayRef<Loop> loops) {
-  StageEmitter(context, stage, indices, schedule).emit_dynamic(iteration, loops);
+void emit_dynamic_stage(const StageContext& context, ir::StageOp stage,
+                        const ir::Accesses& accesses, const Schedule& schedule,
+                        const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
+  StageEmitter(context, stage, accesses, schedule).emit_dynamic(iteration, loops);
 }
 
 }  // namespace braze::codegen::cuda

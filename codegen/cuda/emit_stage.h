@@ -14,11 +14,11 @@ struct StageContext {
 };
 
 /// Emits one thread's share of one tile of `stage`, which covers `runs`.
-void emit_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
+void emit_stage(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
                 const Schedule& schedule, const Iteration& iteration, const Runs& runs);
-/// The same in a dynamic kernel, where the tile covers `loops`.
-void emit_dynamic_stage(const StageContext& context, ir::StageOp stage, const StageIndices& indices,
-                        const Schedule& schedule, const Iteration& iteration,
-                        llvm::ArrayRef<Loop> loops);
+/// Emits one thread's share of one tile in a dynamic kernel, where the tile covers `loops`.
+void emit_dynamic_stage(const StageContext& context, ir::StageOp stage,
+                        const ir::Accesses& accesses, const Schedule& schedule,
+                        const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cuda

@@ -5,14 +5,14 @@
 
 namespace braze::codegen::cuda {
 
-/// Of a register type.
+/// `element` is a type as registers hold it.
 inline std::int64_t bytes_in_memory(mlir::Type element) {
   return llvm::divideCeil(element.getIntOrFloatBitWidth(), 8);
 }
 
-/// A scalar is the same in every lane.
+/// Extracts one lane of `value`. A scalar is the same in every lane.
 mlir::Value lane_of(LaneBuilder& builder, mlir::Value value, std::int64_t lane);
-/// A vector, or for one lane a scalar.
+/// Builds a vector lane by lane, or a scalar if there is one lane.
 mlir::Value from_lanes(LaneBuilder& builder, std::int64_t lanes,
                        llvm::function_ref<mlir::Value(std::int64_t lane)> make);
 

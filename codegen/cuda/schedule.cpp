@@ -12,20 +12,38 @@ namespace {
 using ir::IndexExpr;
 using Point = llvm::SmallVector<std::int64_t, 16>;
 
-// Costs are for a warp, in about the time that one sector takes.
+// Costs are for one warp, and their unit is about the time that one sector of memory takes.
+
+/// A multiprocessor issues four instructions in that time.
 constexpr double instruction_cost = 0.25;
+/// Finding an item's coordinates takes about a dozen instructions.
 constexpr double item_cost = 3;
+/// Each load or store computes an address, and passes through the memory pipeline.
 constexpr double access_cost = 2;
+/// A bank conflict replays the access, and stalls the warp meanwhile.
 constexpr double conflict_cost = 6;
+/// One level of a fold inside a warp, and the two barriers of a fold across warps.
 constexpr double shuffle_cost = 1.5;
 constexpr double exchange_cost = 16;
 
+/// Only this many of a body's accesses are priced, which bounds the time to choose a schedule.
 constexpr std::size_t max_sampled_accesses = 24;
 /// The most instructions that the lanes and the items in flight may multiply a body to.
 constexpr double max_unrolled_size = 800;
+/// A thread loads up to this many bytes before it uses any, which takes 32 of its registers. It
+/// does so for at most this many items: single elements, or vectors.
 constexpr std::int64_t bytes_in_flight = 128;
+constexpr std::int64_t most_scalars_in_flight = 8;
+constexpr std::int64_t most_vectors_in_flight = 4;
 /// A shorter run is not worth a second copy of the body for its last few positions.
 constexpr std::int64_t least_run_with_tail = 256;
+
+/// A block has up to this many threads, and at least this many elements for each: one vector.
+constexpr std::int64_t usual_threads = 256;
+constexpr std::int64_t least_elements_per_thread = 4;
+/// Few blocks with more shared memory than this fit a multiprocessor, so each needs more warps.
+constexpr std::int64_t large_shared_bytes = 48 << 10;
+constexpr std::int64_t large_block_threads = 512;
 
 double size_of(mlir::Block& body) {
   double size = 0;
@@ -33,17 +51,11 @@ double size_of(mlir::Block& body) {
   return size;
 }
 
-/// Of an access.
-bool is_in_shared_memory(mlir::Operation* op) {
-  if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) return ir::is_scratch(load.getSource());
-  return llvm::isa<ir::YieldOp>(op) && ir::is_scratch(op->getParentOp()->getResult(0));
-}
-
-Run run_of(ir::FoldOp fold, const StageIndices& indices) {
-  const auto sites = indices.sites_in(*fold.getBody());
+Run run_of(ir::FoldOp fold, const ir::Accesses& accesses) {
+  const auto sites = accesses.sites_in(*fold.getBody());
   const auto first = static_cast<unsigned>(fold.getFirst());
   const auto stride = [&](unsigned variable) {
-    for (const StageIndices::Site* site : sites) {
+    for (const ir::Accesses::Site* site : sites) {
       if (site->bytes > 0 && site->value->depends_on(variable)) {
         return ir::finest_stride(*site->value, variable);
       }
@@ -107,19 +119,19 @@ double warp_cost(llvm::ArrayRef<std::int64_t> addresses, std::int64_t bytes, boo
 
 class Scheduler {
  public:
-  Scheduler(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
+  Scheduler(ir::StageOp stage, const ir::Accesses& accesses, const Iteration& iteration,
             llvm::ArrayRef<Run> runs, std::int64_t threads)
-      : stage_(stage), indices_(indices), iteration_(iteration), runs_(runs), threads_(threads) {
+      : stage_(stage), accesses_(accesses), iteration_(iteration), runs_(runs), threads_(threads) {
     parts_.emplace_back();
     for (mlir::Operation& op : *stage.getBody()) {
       auto fold = llvm::dyn_cast<ir::FoldOp>(op);
-      if (fold) parts_.push_back({.fold = fold, .run = run_of(fold, indices)});
+      if (fold) parts_.push_back({.fold = fold, .run = run_of(fold, accesses)});
       Part& part = fold ? parts_.back() : parts_.front();
       const double share = fold ? 1 / static_cast<double>(part.run.size) : 1;
       op.walk([&](mlir::Operation* inner) {
         const double times = ir::runs_per_position(inner) * share;
         if (inner != fold) part.instructions += ir::instruction_count(inner) * times;
-        const StageIndices::Site* site = indices.find(inner);
+        const ir::Accesses::Site* site = accesses.find(inner);
         if (site != nullptr && site->bytes > 0 && part.accesses.size() < max_sampled_accesses) {
           part.accesses.emplace_back(inner, times);
         }
@@ -138,7 +150,7 @@ class Scheduler {
     std::int64_t widest = 1;
     for (Part& part : llvm::drop_begin(parts_)) {
       longest = std::max(longest, part.run.size);
-      widest = std::max(widest, ir::element_bytes(part.fold.getType()));
+      widest = std::max(widest, carried_bytes(part.fold));
     }
     for (std::int64_t lanes = 1; lanes <= abi::vector_bytes; lanes *= 2) {
       if (lanes > 1 && !can_unroll(*stage_.getBody(), lanes)) break;
@@ -158,7 +170,7 @@ class Scheduler {
         consider({.team = {team, 1}, .fold_lanes = lanes});
       }
     }
-    stage_.walk([&](ir::FoldOp fold) { best_.fold_runs[fold] = run_of(fold, indices_); });
+    stage_.walk([&](ir::FoldOp fold) { best_.fold_runs[fold] = run_of(fold, accesses_); });
     return best_;
   }
 
@@ -199,8 +211,8 @@ class Scheduler {
     const mlir::Value placeholder = *llvm::find_if(
         llvm::map_range(*stage_.getBody(),
                         [](mlir::Operation& op) {
-                          return op.getNumResults() == 1 ? mlir::Value(op.getResult(0))
-                                                         : mlir::Value();
+                          return op.getNumResults() > 0 ? mlir::Value(op.getResult(0))
+                                                        : mlir::Value();
                         }),
         [](mlir::Value value) { return static_cast<bool>(value); });
     Iteration at_item = iteration_;
@@ -215,7 +227,7 @@ class Scheduler {
       Iteration inside = at_item;
       if (part.fold) enter_item(inside, part.run, part.lanes(schedule), placeholder);
       for (Access& access : part.accesses) {
-        const StageIndices::Site& site = *indices_.find(access.op);
+        const ir::Accesses::Site& site = *accesses_.find(access.op);
         const auto pattern = inside.pattern(inside.in_lanes(*site.value));
         // An address that is data may have any alignment.
         const bool is_aligned = pattern && !llvm::isa<ir::FetchOp>(access.op);
@@ -244,11 +256,11 @@ class Scheduler {
     const auto lanes = static_cast<double>(schedule.lanes * part.lanes(schedule));
     double cost = item_cost + (part.instructions * lanes * instruction_cost);
     for (const Access& access : part.accesses) {
-      const StageIndices::Site& site = *indices_.find(access.op);
+      const ir::Accesses::Site& site = *accesses_.find(access.op);
       const auto addresses = llvm::map_to_vector<32>(
           points, [&](const Point& point) { return site.value->evaluate(point) * site.bytes; });
       cost += access.times * static_cast<double>(access.instructions) *
-              warp_cost(addresses, access.bytes, is_in_shared_memory(access.op));
+              warp_cost(addresses, access.bytes, site.tensor && ir::is_scratch(site.tensor));
     }
     return cost;
   }
@@ -275,7 +287,7 @@ class Scheduler {
   }
 
   ir::StageOp stage_;
-  const StageIndices& indices_;
+  const ir::Accesses& accesses_;
   const Iteration& iteration_;
   llvm::ArrayRef<Run> runs_;
   std::int64_t threads_;
@@ -289,8 +301,7 @@ class Scheduler {
 }  // namespace
 
 std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes) {
-  // Few blocks of this size fit a processor, so each needs more warps to keep it busy.
-  if (shared_bytes > (48 << 10)) return 512;
+  if (shared_bytes > large_shared_bytes) return large_block_threads;
   std::int64_t most = 1;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
     std::int64_t terms = 1;
@@ -299,12 +310,20 @@ std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes)
     }
     most = std::max(most, ir::element_count(*stage.getTile()) * terms);
   }
-  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / 4, abi::warp_size, 256);
+  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / least_elements_per_thread,
+                                  abi::warp_size, usual_threads);
 }
 
-Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
-                         llvm::ArrayRef<Run> runs, std::int64_t threads) {
-  return Scheduler(stage, indices, iteration, runs, threads).choose();
+Schedule choose_schedule(ir::StageOp stage, const ir::Accesses& accesses,
+                         const Iteration& iteration, llvm::ArrayRef<Run> runs,
+                         std::int64_t threads) {
+  return Scheduler(stage, accesses, iteration, runs, threads).choose();
+}
+
+std::int64_t carried_bytes(ir::FoldOp fold) {
+  std::uint64_t bytes = 0;
+  for (const mlir::Type type : fold.getResultTypes()) bytes += ir::element_bytes(type);
+  return static_cast<std::int64_t>(llvm::PowerOf2Ceil(bytes));
 }
 
 bool can_unroll(mlir::Block& body, std::int64_t lanes) {
@@ -326,7 +345,7 @@ std::int64_t max_depth(mlir::Block& body, std::int64_t lanes) {
   const auto by_size =
       static_cast<std::int64_t>(max_unrolled_size / (size_of(body) * static_cast<double>(lanes)));
   return std::clamp<std::int64_t>(std::min(bytes_in_flight / bytes, by_size), 1,
-                                  lanes == 1 ? 8 : 4);
+                                  lanes == 1 ? most_scalars_in_flight : most_vectors_in_flight);
 }
 
 }  // namespace braze::codegen::cuda

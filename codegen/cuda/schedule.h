@@ -6,19 +6,19 @@
 
 #include "codegen/cuda/block.h"
 #include "codegen/cuda/sweep.h"
-#include "codegen/stage_indices.h"
+#include "ir/analysis/accesses.h"
 
 namespace braze::codegen::cuda {
 
-/// It never depends on addresses, since it decides the order of sums. That order follows from one
-/// number: a fold's terms go in turn to `team.size` times its lanes partial results, and neighbours
-/// among those are then joined in pairs, and pairs of pairs.
+/// A schedule never depends on addresses, since it decides the order of sums. That order follows
+/// from one number: a fold's terms go in turn to `team.size` times its lanes partial results, and
+/// neighbours among those are then joined in pairs, and pairs of pairs.
 struct Schedule {
   /// The threads that share a position, and split the folds at the top of its body.
   Team team;
   /// The positions side by side that a thread takes at once.
   std::int64_t lanes = 1;
-  /// The same for the terms of those folds. At most one of the two is over 1.
+  /// The terms side by side that a thread takes at once. This and `lanes` are never both over 1.
   std::int64_t fold_lanes = 1;
   /// Each fold's variables, in the order of the memory that it reads.
   std::map<mlir::Operation*, Run> fold_runs;
@@ -30,11 +30,15 @@ struct Schedule {
   }
 };
 
-/// For the whole kernel, whose scratch takes `shared_bytes`.
+/// The size of a block for `kernel`, whose scratch takes `shared_bytes`.
 std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes);
 
-Schedule choose_schedule(ir::StageOp stage, const StageIndices& indices, const Iteration& iteration,
-                         llvm::ArrayRef<Run> runs, std::int64_t threads);
+Schedule choose_schedule(ir::StageOp stage, const ir::Accesses& accesses,
+                         const Iteration& iteration, llvm::ArrayRef<Run> runs,
+                         std::int64_t threads);
+
+/// The bytes of all the values that one lane of `fold` carries, rounded up to a power of two.
+std::int64_t carried_bytes(ir::FoldOp fold);
 
 /// Whether `lanes` copies of `body` are few enough instructions.
 bool can_unroll(mlir::Block& body, std::int64_t lanes);

@@ -8,11 +8,11 @@
 namespace braze::codegen::cuda {
 
 struct SharedScratch {
-  /// In bytes.
+  /// The offset in shared memory, in bytes.
   std::int64_t start = 0;
-  /// The position of the first element, given the tile's.
+  /// The coordinates of the first element, as a function of the tile's position in the grid.
   ir::Coordinates origin;
-  /// For each axis of the tensor, in elements.
+  /// The stride of each axis of the tensor, in elements.
   llvm::SmallVector<std::int64_t, 6> strides;
   /// Set if a bulk copy fills or empties the tensor.
   std::optional<BulkPlan> bulk;
@@ -21,7 +21,7 @@ struct SharedScratch {
 };
 
 struct SharedLayout {
-  /// By the tensor of a stage, or by a destination that is stored in bulk.
+  /// The key is the tensor of a stage, or a destination that is stored in bulk.
   llvm::MapVector<mlir::Value, SharedScratch> tensors;
   std::int64_t bytes = 0;
 };

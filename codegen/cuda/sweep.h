@@ -10,7 +10,7 @@ namespace braze::codegen::cuda {
 /// Axes that a box covers in one piece, seen as one axis: `size` positions from `origin`, of which
 /// those from 0 up to `extent` exist.
 struct Run {
-  /// Outermost first, with their extents.
+  /// The axes' variables, outermost first, and their extents.
   llvm::SmallVector<unsigned, 4> variables;
   llvm::SmallVector<std::int64_t, 4> shape;
   ir::IndexExpr origin;
@@ -24,10 +24,10 @@ struct Run {
   /// The code is the same for every `limit` that is a multiple of this.
   std::int64_t grain() const { return limit.as_constant() ? extent : extent / shape.front(); }
 };
-/// Outermost first, and never none.
+/// A box as runs, outermost first. There is always at least one.
 using Runs = llvm::SmallVector<Run, 4>;
 
-/// `grid` is the tile's position.
+/// The runs of the box of `stage`, in the tile whose position is `grid`.
 Runs runs_of(ir::StageOp stage, llvm::ArrayRef<ir::IndexExpr> grid, const ir::Domain& domain);
 
 /// An item is `lanes` positions side by side in the last run. A remainder is in no item.
@@ -43,10 +43,10 @@ struct Sweep {
   Runs runs;
   std::int64_t lanes = 1;
   std::int64_t workers = 1;
-  /// Which of them this thread is.
+  /// Which worker this thread belongs to.
   ir::IndexExpr worker;
   std::int64_t depth = 1;
-  /// At most `item_count`.
+  /// The number of items, which is at most `item_count`.
   ir::IndexExpr items;
 
   /// Spreads the items over the fewest rounds, and as evenly as it can.

@@ -17,7 +17,7 @@ namespace abi = runtime::cuda;
 inline constexpr std::int64_t max_narrow_extent = 1 << 28;
 
 struct Chip {
-  /// 90 for sm_90.
+  /// The compute capability: 90 for sm_90.
   int number = 0;
   /// The first version of PTX that knows it: 78 for 7.8.
   int ptx_version = 0;
@@ -30,7 +30,7 @@ struct Chip {
   bool has_bulk_loads_to_blocks() const { return ptx_version >= 86; }
 };
 
-/// From the oldest to the newest.
+/// The chips that braze compiles for, from the oldest to the newest.
 llvm::ArrayRef<Chip> known_chips();
 llvm::Expected<Chip> find_chip(llvm::StringRef name);
 /// The newest known chip whose PTX runs on a device with this number and this much shared memory.
@@ -43,8 +43,10 @@ struct Target {
   /// Whether to use the bulk tensor copy, which the chip then has.
   bool bulk_copies = false;
 
-  /// What stages' scratch may take. The rest is for aligning it, and for warps to exchange sums.
-  std::int64_t scratch_bytes() const { return chip.shared_bytes - (12 << 10); }
+  /// Warps exchange up to 16 bytes for each of 512 threads, and the rest is for aligning scratch.
+  static constexpr std::int64_t reserved_shared_bytes = 12 << 10;
+  /// The shared memory that the scratch of stages may take.
+  std::int64_t scratch_bytes() const { return chip.shared_bytes - reserved_shared_bytes; }
 };
 
 std::unique_ptr<llvm::TargetMachine> create_target_machine(const Chip& chip);

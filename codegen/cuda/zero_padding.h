@@ -14,13 +14,13 @@ namespace braze::codegen::cuda {
 struct PaddedRead {
   ir::LoadOp load;
   ir::WhereOp where;
-  /// Without the clamps.
+  /// The load's coordinates without their clamps.
   ir::Coordinates at;
   /// How far each of those is from the origin of the scratch tensor's box, in any tile.
   llvm::SmallVector<ir::Interval, 6> reach;
 };
 
-/// Those that reach no further from the box of `producer` than it is long.
+/// Finds the padded reads that reach no further from the box of `producer` than it is long.
 llvm::SmallVector<PaddedRead, 0> find_padded_reads(ir::StageOp producer);
 
 }  // namespace braze::codegen::cuda

@@ -91,18 +91,32 @@ mlir::Value emit_elementwise(mlir::ImplicitLocOpBuilder& builder, const Arithmet
   return emit(op, lanes, element_in(context, op->getResult(0).getType())).value();
 }
 
-mlir::Value emit_combine(mlir::ImplicitLocOpBuilder& builder, const Arithmetic& arithmetic,
-                         ir::Combiner combiner, mlir::Type element, mlir::Value a, mlir::Value b) {
-  const Lanes left({.builder = &builder, .arithmetic = {.nan_max = arithmetic.nan_max}}, a,
-                   element_in(builder.getContext(), element));
-  const Lanes right = left.with(b);
-  switch (combiner) {
-  case ir::Combiner::sum: return (left + right).value();
-  case ir::Combiner::product: return (left * right).value();
-  case ir::Combiner::max: return maximum(left, right).value();
-  case ir::Combiner::min: return minimum(left, right).value();
+llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& builder,
+                                               const Arithmetic& arithmetic, ir::FoldOp fold,
+                                               mlir::ValueRange a, mlir::ValueRange b,
+                                               TermOrder order) {
+  const auto lanes = [&](mlir::ValueRange values, unsigned i) {
+    return Lanes({.builder = &builder, .arithmetic = {.nan_max = arithmetic.nan_max}}, values[i],
+                 element_in(builder.getContext(), fold.getType(i)));
+  };
+  const Lanes left = lanes(a, 0);
+  const Lanes right = lanes(b, 0);
+  switch (fold.getCombiner()) {
+  case ir::Combiner::sum: return {(left + right).value()};
+  case ir::Combiner::product: return {(left * right).value()};
+  case ir::Combiner::max: return {maximum(left, right).value()};
+  case ir::Combiner::min: return {minimum(left, right).value()};
+  case ir::Combiner::argmax:
+  case ir::Combiner::argmin: break;
   }
-  llvm_unreachable("unknown combiner");
+  const auto wins_if_first = [&](const Lanes& x, const Lanes& y) {
+    const Lanes is_no_worse = fold.getCombiner() == ir::Combiner::argmax ? x >= y : x <= y;
+    return x.is_float() ? is_no_worse | is_nan(x) : is_no_worse;
+  };
+  Lanes keeps = wins_if_first(left, right);
+  if (order == TermOrder::unknown)
+    keeps = keeps & ((lanes(a, 1) < lanes(b, 1)) | ~wins_if_first(right, left));
+  return {select(keeps, left, right).value(), select(keeps, lanes(a, 1), lanes(b, 1)).value()};
 }
 
 }  // namespace braze::codegen

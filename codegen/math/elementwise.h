@@ -13,15 +13,15 @@ namespace braze::codegen {
 /// What the target does in one instruction. The rest is spelled out, so that LLVM calls no library.
 struct Arithmetic {
   bool fma = false;
-  /// Between `f16` and `f32`.
+  /// Conversions between `f16` and `f32`.
   bool f16_conversion = false;
   /// `floor`, `ceil`, `trunc` and round to even.
   bool rounding = false;
   /// The maximum and the minimum of two `f32`s, which are NaN if either is.
   bool nan_max = false;
-  /// LLVM makes a clamp to a zero that it can see a comparison and a mask, in place of one `max`.
+  /// Whether to hide a bound of zero from LLVM, which would replace one `max` by two instructions.
   bool hides_zero_bound = false;
-  /// Not the target's but the user's choice: `Math::fast`.
+  /// Whether the user has chosen `Math::fast`.
   bool fast = false;
 };
 
@@ -33,8 +33,13 @@ mlir::Type register_type(mlir::Type element, mlir::MLIRContext* context);
 mlir::Value emit_elementwise(mlir::ImplicitLocOpBuilder& builder, const Arithmetic& arithmetic,
                              ir::Elementwise op, mlir::ValueRange operands);
 
-/// One step of a reduction over elements of type `element`.
-mlir::Value emit_combine(mlir::ImplicitLocOpBuilder& builder, const Arithmetic& arithmetic,
-                         ir::Combiner combiner, mlir::Type element, mlir::Value a, mlir::Value b);
+/// Whether the second operand of a combiner is known to hold later terms than the first.
+enum class TermOrder : bool { unknown, ascending };
+
+/// Joins `a` and `b`, which each have a value for each result of `fold`.
+llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& builder,
+                                               const Arithmetic& arithmetic, ir::FoldOp fold,
+                                               mlir::ValueRange a, mlir::ValueRange b,
+                                               TermOrder order);
 
 }  // namespace braze::codegen

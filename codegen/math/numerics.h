@@ -34,7 +34,8 @@ struct Pair {
 
 /// `a + b` exactly.
 Pair exact_sum(const Lanes& a, const Lanes& b);
-/// The same in half the operations, where `a` is zero or has no smaller an exponent than `b`.
+/// `a + b` exactly and in half the operations, where `a` is zero or has no smaller an exponent than
+/// `b`.
 Pair ordered_sum(const Operand& a, const Lanes& b);
 /// `a * b`, to twice the precision if nothing underflows.
 Pair exact_product(const Lanes& a, const Lanes& b);

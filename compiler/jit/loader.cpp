@@ -13,7 +13,7 @@ namespace braze::compiler {
 namespace {
 
 namespace cuda = runtime::cuda;
-using codegen::Machine;
+using runtime::Machine;
 using Handle = runtime::KernelCache::Code;
 
 void require_cpu(const Machine& machine) {
@@ -85,14 +85,14 @@ runtime::Code load(const Object& object, const Machine& machine, Device device) 
 
 }  // namespace
 
-runtime::Program load(Artifact artifact, Device device) {
+runtime::Program load(Artifact artifact, Device device, runtime::WeightStore& store) {
   const runtime::ForkDelay delay;
   require(artifact.machine, device);
   runtime::Program program{std::move(artifact.plan), {}, device};
   for (const Object& object : artifact.objects)
     program.code.push_back(load(object, artifact.machine, device));
   if (device != Device::cpu) {
-    for (Tensor& constant : program.constants) constant = cuda::upload(constant, device);
+    for (Tensor& constant : program.constants) constant = store.upload(constant, device);
   }
   return program;
 }

@@ -8,6 +8,20 @@ using namespace frontend;
 
 namespace {
 
+/// The value of every element of `indices`, if they are one signed constant.
+std::optional<std::int64_t> known_index(Value indices) {
+  if (auto widening = indices.getDefiningOp<ir::CastOp>();
+      widening && element_of(widening.getX()).isSignlessInteger(32)) {
+    indices = widening.getX();
+  }
+  auto constant = indices.getDefiningOp<ir::ConstantOp>();
+  const auto splat = constant && !is_empty(indices)
+                         ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue())
+                         : nullptr;
+  if (!splat) return std::nullopt;
+  return splat.getSplatValue<llvm::APInt>().getSExtValue();
+}
+
 /// Reads along one axis of a tensor, and deals with the positions outside it as the options say.
 class AxisReader {
  public:
@@ -16,40 +30,52 @@ class AxisReader {
       : source(builder.tensor(x)),
         axis(builder.axis(axis, source)),
         length(shape_of(source)[this->axis]),
-        call_(builder),
+        builder_(builder),
         options_(options) {}
 
   /// Counts the negative ones from the end of the axis.
   Value positions(const Operand& indices) {
-    const Value given = call_.indices(indices);
-    const Value is_negative = call_.apply<ir::LessOp>(given, call_.integer(0));
-    return call_.apply<ir::WhereOp>(is_negative,
-                                    call_.apply<ir::AddOp>(given, call_.integer(length)), given);
+    const Value given = builder_.indices(indices);
+    if (const auto known = known_index(given)) {
+      return builder_.splat(builder_.getI64IntegerAttr(*known < 0 ? *known + length : *known),
+                            shape_of(given));
+    }
+    const Value is_negative = builder_.apply<ir::LessOp>(given, builder_.integer(0));
+    return builder_.apply<ir::WhereOp>(
+        is_negative, builder_.apply<ir::AddOp>(given, builder_.integer(length)), given);
   }
 
   /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill, or makes
   /// the call fail with `fault`.
   Value read(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> map, Value index,
              std::int64_t extent, Value positions, const std::string& fault) {
-    call_.check(ir::check_size(shape));
+    builder_.check(ir::check_size(shape));
     const bool fills = options_.out_of_range == OutOfRange::fill;
     const Value fill =
-        fills ? call_.single(options_.fill, element_of(source), "the fill") : nullptr;
+        fills ? builder_.single(options_.fill, element_of(source), "the fill") : nullptr;
     if (length == 0 && !is_empty(shape)) {
-      if (fills) return call_.broadcast(fill, shape);
-      call_.fail("axis {} of shape {} is empty, so no index is in range; use OutOfRange::fill",
-                 axis, ir::describe(shape_of(source)));
+      if (fills) return builder_.broadcast(fill, shape);
+      builder_.fail("axis {} of shape {} is empty, so no index is in range; use OutOfRange::fill",
+                    axis, ir::describe(shape_of(source)));
     }
-    const Value gathered = ir::GatherOp::create(
-        call_, mlir::RankedTensorType::get(shape, element_of(source)), source, map, index, extent,
-        options_.out_of_range == OutOfRange::error
-            ? call_.getStringAttr(call_.origin() + ": " + fault)
-            : nullptr);
+    // A position that is known now, as in `x[3]`, makes a view.
+    if (const auto known = known_index(positions);
+        known && index == positions && *known >= 0 && *known < length) {
+      ir::Coordinates at = ir::identity_coordinates(shape.size());
+      at.push_back(*known);
+      return builder_.reindex(source, shape, ir::compose(map, at));
+    }
+    const Value gathered =
+        ir::GatherOp::create(builder_, mlir::RankedTensorType::get(shape, element_of(source)),
+                             source, map, index, extent,
+                             options_.out_of_range == OutOfRange::error
+                                 ? builder_.getStringAttr(builder_.origin() + ": " + fault)
+                                 : nullptr);
     if (!fills) return gathered;
-    const Value inside =
-        call_.apply<ir::AndOp>(call_.apply<ir::GreaterEqualOp>(positions, call_.integer(0)),
-                               call_.apply<ir::LessOp>(positions, call_.integer(length)));
-    return call_.apply<ir::WhereOp>(inside, gathered, fill);
+    const Value inside = builder_.apply<ir::AndOp>(
+        builder_.apply<ir::GreaterEqualOp>(positions, builder_.integer(0)),
+        builder_.apply<ir::LessOp>(positions, builder_.integer(length)));
+    return builder_.apply<ir::WhereOp>(inside, gathered, fill);
   }
 
   /// Where each element has a position of its own.
@@ -64,7 +90,7 @@ class AxisReader {
   const std::int64_t length;
 
  private:
-  GraphBuilder& call_;
+  GraphBuilder& builder_;
   const GatherOptions& options_;
 };
 

@@ -9,7 +9,7 @@
 
 namespace braze::frontend {
 
-/// A call that works along some axes of one tensor. Its statistics keep those axes, with length 1.
+/// Builds an operation along some axes of one tensor. Statistics keep those axes, with length 1.
 class Reduction : public GraphBuilder {
  public:
   Reduction(const char* name, const Operand& operand, Elements accepted, const Axes& over)
@@ -29,7 +29,7 @@ class Reduction : public GraphBuilder {
     return count;
   }
 
-  /// Null if there is no mask.
+  /// The checked value of the `given` mask, or null if there is none.
   Value mask(const std::optional<Expr>& given) {
     if (!given) return {};
     const Value value = tensor(*given, Elements::booleans);

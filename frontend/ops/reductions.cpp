@@ -22,15 +22,14 @@ Expr position_of(const char* name, Combiner combiner, const Operand& x, const Ax
     r.fail("axes {} of shape {} hold no element to choose", ir::describe(r.axes),
            ir::describe(shape_of(r.x)));
   }
-  IndexExpr position;
-  for (const std::int64_t axis : r.axes) {
-    position = (position * shape_of(r.x)[axis]) + IndexExpr::variable(axis);
-  }
-  const Combiner tie_break = options.last ? Combiner::max : Combiner::min;
-  const Value positions = r.compact_iota(shape_of(r.x), position);
-  const Value candidates = r.apply<ir::WhereOp>(r.attains(r.x, r.combine(combiner, r.x)), positions,
-                                                r.identity(tie_break, positions));
-  return r.finish_statistic(r.cast(r.combine(tie_break, candidates), r.getI64Type()),
+  if (!options.last) return r.finish_statistic(r.combine(combiner, r.x), options.keep_dims);
+
+  // The last of equal elements is the first one, read backward.
+  const auto shape = shape_of(r.x);
+  ir::Coordinates backward = ir::identity_coordinates(shape.size());
+  for (const std::int64_t axis : r.axes) backward[axis] = shape[axis] - 1 - backward[axis];
+  const Value from_end = r.combine(combiner, r.reindex(r.x, shape, backward));
+  return r.finish_statistic(r.apply<ir::SubOp>(r.integer(r.count() - 1), from_end),
                             options.keep_dims);
 }
 
@@ -103,11 +102,11 @@ Expr variance(const Operand& x, const Axes& axes, const VarianceOptions& options
 }
 
 Expr argmax(const Operand& x, const Axes& axes, const ArgOptions& options) {
-  return position_of("argmax", Combiner::max, x, axes, options);
+  return position_of("argmax", Combiner::argmax, x, axes, options);
 }
 
 Expr argmin(const Operand& x, const Axes& axes, const ArgOptions& options) {
-  return position_of("argmin", Combiner::min, x, axes, options);
+  return position_of("argmin", Combiner::argmin, x, axes, options);
 }
 
 }  // namespace braze

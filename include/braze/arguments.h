@@ -1,4 +1,4 @@
-// What calls take. Callers write braced lists or pass vectors, and seldom name these types.
+// Arguments and results. Callers write braced lists or pass vectors, and seldom name these types.
 #pragma once
 
 #include <braze/tensor.h>
@@ -8,7 +8,7 @@ namespace braze {
 /// A view, a tensor (which is borrowed), or a C++ number.
 class Argument {
  public:
-  /// Each converts implicitly. The elements must stay valid until the call returns.
+  /// These constructors are implicit. The elements must stay valid until the call returns.
   Argument(const View& view) : view_(view) {}
   Argument(const Tensor& tensor) : view_(tensor.view()) {}
   Argument(Scalar number) : number_(number) {}
@@ -33,7 +33,7 @@ concept RangeOf = (std::is_same_v<std::remove_const_t<ElementOf<Range>>, Types> 
 /// For use as a parameter only.
 class Arguments {
  public:
-  /// Exactly one of the two is set.
+  /// One argument. Exactly one of the two pointers is set.
   struct Item {
     const View* view = nullptr;
     const Scalar* number = nullptr;
@@ -45,7 +45,7 @@ class Arguments {
   template <detail::RangeOf<Argument, View, MutableView, Tensor> Range>
   Arguments(const Range& range) : Arguments(std::data(range), std::size(range)) {}
 
-  /// How many there are, and each one. `index` is unchecked.
+  /// The number of arguments, and the argument at `index`, which is unchecked.
   std::size_t size() const { return size_; }
   Item operator[](std::size_t index) const { return get_(items_, index); }
 
@@ -80,7 +80,7 @@ class Results {
   template <detail::RangeOf<Tensor> Range>
   Results(Range& tensors) : tensors_(std::data(tensors)), size_(std::size(tensors)) {}
 
-  /// How many there are, and each one. `index` is unchecked.
+  /// The number of results, and the result at `index`, which is unchecked.
   std::size_t size() const { return size_; }
   const MutableView& operator[](std::size_t index) const {
     return tensors_ != nullptr ? tensors_[index].view() : views_[index];

@@ -18,9 +18,9 @@ enum class PadSide : std::uint8_t { right, left };
 /// How a `Collator` makes its batches.
 struct CollateOptions {
   CollateMode mode = CollateMode::pad_to_longest;
-  /// Must fit the samples' type.
+  /// The value of the padding, which must fit the samples' type.
   Scalar pad_value = 0;
-  /// Longer samples keep their head. One number, or one for each ragged axis; none for no limit.
+  /// Longer samples are truncated. Give one length, one for each ragged axis, or none for no limit.
   PerAxis max_length = {};
   PadSide side = PadSide::right;
   /// The padded length is rounded up to a multiple of this, even past `max_length`.
@@ -29,10 +29,10 @@ struct CollateOptions {
   PerAxis ragged_axes = {0};
   /// Whether to make `Batch::mask`.
   bool mask = false;
-  /// How many buffers of dropped batches to keep for later ones.
+  /// How many buffers of destroyed batches to keep for reuse.
   int pool_size = 0;
-  /// The usual number of samples. If set, the first call fills the pool with buffers that hold so
-  /// many, each of `max_length`, or else as long as those of that call's batch.
+  /// The usual number of samples. If set, the first call fills the pool with buffers for that many
+  /// samples. Each sample gets room for `max_length` or, without one, for the first batch's length.
   std::int64_t batch_size_hint = 0;
   /// As in `CompileOptions`.
   int threads = 0;
@@ -43,9 +43,9 @@ struct CollateOptions {
 struct Batch {
   /// Dense, with the samples along a new first axis.
   Tensor values;
-  /// `i64`, after truncation: `[samples]` for one ragged axis, and `[samples, axes]` otherwise.
+  /// The `i64` lengths after truncation: `[samples]` for one ragged axis, else `[samples, axes]`.
   Tensor lengths;
-  /// True at real elements. Its shape is the batch's, without a sample's axes that are not ragged.
+  /// False where the batch is padded. Its axes are the batch axis and the ragged axes.
   std::optional<Tensor> mask;
 };
 
@@ -75,15 +75,15 @@ class BRAZE_API Collator {
   Collator() : Collator(CollateOptions{}) {}
   /// Throws for an option that is out of range, or that the mode cannot use.
   explicit Collator(CollateOptions options);
-  /// Moving copies, so that every `Collator` can be used.
+  /// A move is a copy, so a moved-from `Collator` stays usable.
   Collator(const Collator&) = default;
   Collator& operator=(const Collator&) = default;
 
   /// Copies the samples, which must be on the CPU. The batch may outlive the collator.
   Batch operator()(Arguments samples) const;
-  /// Copies no sample, unless it is tiled or a C++ number. Batches with one padded shape, whose
-  /// samples have the same strides, have one signature whatever their lengths and addresses. It
-  /// makes no mask, which a graph gets from the lengths, and takes nothing from the pool.
+  /// Makes a batch that refers to its samples, copying only tiled ones and C++ numbers. Batches
+  /// with the same padded shape and sample strides share a signature, whatever their lengths and
+  /// addresses. The pool is not used, and there is no mask: a graph derives one from the lengths.
   RaggedBatch borrow(Arguments samples) const;
 
  private:

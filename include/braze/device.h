@@ -35,7 +35,7 @@ inline constexpr Device Device::cuda_emulator{.kind = Kind::cuda_emulator};
 /// The CPU and the emulator ignore it, and finish each call before it returns.
 using Stream = CUstream_st*;
 
-/// "cpu", "cuda-emulator", or as "cuda:0".
+/// The name of a device: "cpu", "cuda-emulator", "cuda:0" and so on.
 BRAZE_API std::string to_string(Device device);
 BRAZE_API std::ostream& operator<<(std::ostream& stream, Device device);
 

@@ -27,7 +27,7 @@ enum class DType : std::uint8_t {
   boolean
 };
 
-/// In bytes.
+/// The size of one element, in bytes.
 constexpr std::size_t size_of(DType dtype) {
   switch (dtype) {
   case DType::i8:
@@ -50,7 +50,7 @@ constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dty
 constexpr bool is_unsigned_integer(DType dtype) {
   return dtype >= DType::u8 && dtype <= DType::u64;
 }
-/// Signed or unsigned, and so not `boolean`.
+/// Whether the type is a signed or an unsigned integer. `boolean` is neither.
 constexpr bool is_integer(DType dtype) {
   return is_signed_integer(dtype) || is_unsigned_integer(dtype);
 }

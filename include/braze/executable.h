@@ -24,7 +24,7 @@ struct TensorInfo {
 /// rank 0. Any layouts will do: each new combination is compiled on first use.
 class BRAZE_API Executable {
  public:
-  /// Moving copies, so that every `Executable` can be used.
+  /// A move is a copy, so a moved-from `Executable` stays usable.
   Executable(const Executable&) = default;
   Executable& operator=(const Executable&) = default;
 
@@ -32,8 +32,8 @@ class BRAZE_API Executable {
   /// allocates nothing, unless it has to copy an argument that a result overlaps. On a GPU it only
   /// queues its kernels in `stream`, unless a gather may throw.
   void run(Arguments arguments, Results results, Stream stream = nullptr) const;
-  /// Allocates the results, on the executable's device. What a `scatter` or a layout's gaps leave
-  /// unwritten is zero.
+  /// Allocates the results, on the executable's device. Gaps in a layout, and the elements that a
+  /// `scatter` does not write, are zero.
   std::vector<Tensor> call(Arguments arguments, Stream stream = nullptr) const;
   /// As `call`. Throws unless there is exactly one result.
   template <std::convertible_to<Argument>... Args>
@@ -46,10 +46,10 @@ class BRAZE_API Executable {
   std::vector<TensorInfo> outputs() const;
   /// How many kernels a call runs.
   std::size_t kernel_count() const;
-  /// What a call on one thread needs besides its arguments and results: the tensors between
-  /// kernels, and the thread's own buffers.
+  /// The working memory of a call on one thread: the tensors between kernels, and the thread's
+  /// scratch. Arguments, results and weights are not counted.
   std::size_t scratch_bytes() const;
-  /// The text of a stage. That of `Stage::graph` can be read back by `Graph::parse`.
+  /// The text of a stage. `Graph::parse` reads back `Stage::graph`, which includes the weights.
   std::string dump(Stage stage) const;
 
   /// Snapshots, which may be taken while other threads call.

@@ -9,7 +9,7 @@ namespace braze {
 
 class Expr;
 
-/// Stands for an argument of a call that is yet to be made.
+/// Describes an argument of a future call, for `Function::prepare`.
 class Prototype {
  public:
   /// A dense tensor.
@@ -55,11 +55,11 @@ class BRAZE_API Function {
   /// The most elements that a static argument may have.
   static constexpr std::int64_t max_static_elements = 4096;
 
-  /// Compiles nothing yet. `options.input_layouts` must be empty: calls bring their own. Dumps
-  /// attribute the inputs to `where` or, if that is empty, to their own names.
+  /// Compiles nothing yet. `options.input_layouts` must be empty, since arguments have layouts.
+  /// Dumps give `where` as the inputs' source location, or their names if `where` is empty.
   Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options = {},
            std::source_location where = std::source_location::current());
-  /// Moving copies, so that every `Function` can be used.
+  /// A move is a copy, so a moved-from `Function` stays usable.
   Function(const Function&) = default;
   Function& operator=(const Function&) = default;
 
@@ -71,11 +71,11 @@ class BRAZE_API Function {
     return call_for_one({Argument(arguments)...});
   }
 
-  /// Compiles the signature of a call, without running it or reading any but static arguments.
-  /// With no `results`, that of `call`. The executable takes the arguments that are not static, and
-  /// shares the function's cache and its counts.
+  /// Compiles for a call without making it. Only static arguments are read. Without `results`, it
+  /// compiles for the results that `call` would allocate. The executable takes the arguments that
+  /// are not static, and shares the function's cache and statistics.
   Executable executable(Arguments arguments, Results results = {}) const;
-  /// The same from types and shapes alone. `results` has the layout of each, or none.
+  /// As `executable`, from types and shapes. `results` is empty, or has each result's layout.
   Executable prepare(const std::vector<Prototype>& arguments,
                      const std::vector<Layout>& results = {}) const;
   /// `prepare`, on a thread of its own. A call that needs the signature meanwhile waits for it, and
@@ -88,7 +88,7 @@ class BRAZE_API Function {
   std::size_t scratch_bytes(Arguments arguments, Results results = {}) const;
   std::string dump(Stage stage, Arguments arguments, Results results = {}) const;
 
-  /// In the order that calls pass them.
+  /// The parameters, in the order that calls pass them.
   const std::vector<Parameter>& parameters() const;
   /// As in `Executable`.
   CacheStats cache_stats() const;

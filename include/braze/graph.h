@@ -5,7 +5,7 @@
 #include <braze/error.h>
 #include <braze/scalar.h>
 #include <braze/shape.h>
-#include <braze/view.h>
+#include <braze/tensor.h>
 
 #include <cstdint>
 #include <memory>
@@ -32,14 +32,14 @@ class Graph;
 /// graph as it was.
 class BRAZE_API Expr {
  public:
-  /// Refers to nothing. Any use but assignment is an error.
+  /// A null expression. Any use other than assigning to it is an error.
   Expr() = default;
 
-  /// These are known as soon as the operation is added, and never change.
+  /// The type and the shape are known as soon as the operation is added, and never change.
   DType dtype() const;
   Shape shape() const;
   int rank() const;
-  /// The graph that it belongs to, for adding constants and `iota`s.
+  /// The graph that this expression belongs to, for adding constants and `iota`s.
   Graph graph() const;
 
  private:
@@ -50,13 +50,13 @@ class BRAZE_API Expr {
   bool weak_ = false;
 };
 
-/// What operations take: an `Expr` or a C++ number, and the line that passed it.
+/// An argument of an operation: an `Expr` or a C++ number, with the source line that passed it.
 ///
-/// A number takes the type of the tensor beside it, and must fit if that is an integer type. Beside
-/// `f16` or `bf16` it keeps the `f32` precision in which their arithmetic is carried.
+/// A number takes the type of the tensor that it is combined with, and must fit that type if it is
+/// an integer type. With `f16` or `bf16` the number stays `f32`, as their arithmetic does.
 class Operand {
  public:
-  /// Each converts implicitly.
+  /// All of these constructors are implicit.
   Operand(Expr expr, std::source_location where = std::source_location::current())
       : expr_(std::move(expr)), where_(where) {}
   Operand(Scalar number, std::source_location where = std::source_location::current())
@@ -88,30 +88,36 @@ class BRAZE_API Graph {
 
   /// A new, empty graph.
   Graph();
-  /// Moving copies, so that every `Graph` can be used.
+  /// A move is a copy, so a moved-from `Graph` stays usable.
   Graph(const Graph&) = default;
   Graph& operator=(const Graph&) = default;
 
-  /// Reads the text of a `Stage::graph` dump. `source` names it in errors. The text's layouts are
-  /// ignored: those come with the arguments.
+  /// Reads the text of a `Stage::graph` dump. Errors refer to the text as `source`. Layouts in
+  /// the text are ignored, because each call's arguments bring their own.
   static Graph parse(std::string_view text, std::string_view source = "graph");
 
   /// Adds the next argument. Inputs must have different names.
   Expr input(std::string_view name, DType dtype, const Shape& shape,
              std::source_location where = std::source_location::current());
 
-  /// Adds an argument of rank 0 that behaves as a C++ number does: it takes the type of the tensor
-  /// beside it, and so does the result of arithmetic on such values and numbers alone. Beside
-  /// integers, the argument must fit their type when it is passed; a result of arithmetic wraps to
-  /// it, or needs a `cast` if it is a float.
+  /// Adds a weakly typed argument of rank 0. Like a C++ number, it takes the type of the tensor
+  /// that it is combined with, and a call fails if its value does not fit an integer type that it
+  /// took. Arithmetic on weakly typed values alone is weakly typed too. Combined with an integer
+  /// tensor, such a result wraps to the tensor's type, or needs a `cast` if it is a float.
   Expr scalar_input(std::string_view name, DType dtype,
                     std::source_location where = std::source_location::current());
 
   /// Adds the next result. Outputs must have different names.
   void output(std::string_view name, const Operand& value);
 
-  /// A copy of the elements of `values`, which must be in the CPU's memory.
+  /// A constant with a copy of the elements of `values`, which must be in the CPU's memory. Equal
+  /// constants share one copy within a graph, and among all the graphs of a `Function`.
   Expr constant(const View& values, std::source_location where = std::source_location::current());
+
+  /// A constant that shares the memory of `values`, which must be on the CPU. The caller promises
+  /// not to write to that memory while this graph, or anything compiled from it, exists. A tensor
+  /// that is not dense is copied once.
+  Expr weight(const Tensor& values, std::source_location where = std::source_location::current());
 
   /// A tensor filled with `value`, rounded to `dtype` if that is a floating type. It occupies no
   /// memory, whatever its shape.
@@ -122,11 +128,11 @@ class BRAZE_API Graph {
   Expr iota(const Shape& shape, std::int64_t axis, DType dtype = DType::i64,
             std::source_location where = std::source_location::current());
 
-  /// Dumps and run-time faults attribute the operations added from now on, by any thread, to
-  /// `label`, in place of a file and line. An empty label ends that.
+  /// Labels the operations that any thread adds from now on. Dumps and errors then show `label` in
+  /// place of a file and line. An empty label restores the default.
   void set_label(std::string_view label);
 
-  /// In the order that they were added.
+  /// The inputs and the outputs, in the order that they were added.
   std::vector<Port> inputs() const;
   std::vector<Port> outputs() const;
 

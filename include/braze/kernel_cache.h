@@ -27,24 +27,24 @@ struct KernelCacheStats {
   double compile_seconds = 0;
 };
 
-/// Since the process began.
+/// The counts since the process started.
 BRAZE_API KernelCacheStats kernel_cache_stats();
 
 /// `BRAZE_CACHE_DIR` if it is set, and otherwise `braze` in the XDG cache folder.
 BRAZE_API std::string default_cache_folder();
 
-/// Past a limit, the least recently used kernels make way. Code that a cached signature or an
-/// `Executable` uses stays loaded until that goes too.
+/// Past a limit, the least recently used kernels are evicted. A kernel's code stays loaded for as
+/// long as a cached signature or an `Executable` uses it.
 struct KernelCacheOptions {
   std::uint64_t memory_entries = 1024;
   std::uint64_t memory_bytes = 64 << 20;
-  /// Made on first use, private to the user. Empty for no disk cache.
+  /// The disk cache, created on first use and private to the user. An empty name turns it off.
   std::string folder = default_cache_folder();
   std::uint64_t disk_entries = 4096;
   std::uint64_t disk_bytes = 256 << 20;
 };
 
-/// Those in force.
+/// The current options.
 BRAZE_API KernelCacheOptions kernel_cache_options();
 /// The limits on memory apply at once, and those on disk from the next kernel that is written.
 BRAZE_API void set_kernel_cache_options(const KernelCacheOptions& options);
@@ -55,10 +55,10 @@ struct DiskCacheUsage {
   std::uint64_t bytes = 0;
 };
 
-/// Of braze's own files in the folder. Throws a `RuntimeError` that says why, if the folder is
-/// there and braze will not use it.
+/// Counts braze's own files in the cache folder. If the folder exists but braze refuses to use it,
+/// throws a `RuntimeError` that says why.
 BRAZE_API DiskCacheUsage disk_cache_usage();
-/// Removes those files and no others, and returns what they took up. Throws as `disk_cache_usage`
+/// Removes only braze's own files, and returns what they took up. Throws as `disk_cache_usage`
 /// does, or if one cannot be removed.
 BRAZE_API DiskCacheUsage clear_disk_cache();
 

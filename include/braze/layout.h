@@ -31,7 +31,7 @@ class BRAZE_API Layout {
   /// The extents that coordinates range over.
   const Shape& shape() const { return shape_; }
   int rank() const { return shape_.rank(); }
-  /// `axis` is from 0 up to the rank, unchecked.
+  /// The terms of the formula above. `axis` must be in `[0, rank())`, and is unchecked.
   std::int64_t stride(int axis) const { return strides_[axis]; }
   std::int64_t tile(int axis) const { return is_tiled() ? tiles_[axis] : 1; }
   std::int64_t stride_in_tile(int axis) const { return strides_in_tile_[axis]; }

@@ -17,16 +17,16 @@ struct CacheStats {
   std::int64_t misses = 0;
   /// Signatures dropped to keep within `CompileOptions::max_signatures`.
   std::int64_t evictions = 0;
-  /// Spent building graphs and compiling them, summed over threads.
+  /// The time spent building graphs and compiling them, summed over threads.
   double compile_seconds = 0;
 };
 
 /// The work of a kernel, or of all a function's kernels.
 struct Work {
   std::int64_t calls = 0;
-  /// Written to results and to the tensors between kernels.
+  /// The elements written to results and to the tensors between kernels.
   std::int64_t elements = 0;
-  /// Read from memory and written to it, as the schedule predicts.
+  /// The bytes read from memory and written to it, as the schedule predicts.
   std::int64_t bytes = 0;
   /// The calls that were made with timing on, their bytes, and their wall-clock time.
   std::int64_t timed_calls = 0;
@@ -39,15 +39,15 @@ struct Work {
 
 /// What one kernel of one signature has done, and how it was compiled.
 struct KernelMetrics {
-  /// As in `perf` and `gdb`.
+  /// The kernel's symbol, as `perf` and `gdb` show it.
   std::string name;
   /// The arguments of the calls that it serves.
   std::string signature;
   Work work;
   /// Elements in its widest vector; 1 for scalar code.
   int lanes = 1;
-  /// The most that it asks for. It gets fewer while other calls are using the cores. On a GPU,
-  /// the threads of a block.
+  /// The most threads that the kernel asks for. It gets fewer while other calls are using the
+  /// cores. On a GPU, this is the number of threads in a block.
   int threads = 1;
   /// The option that it was compiled with.
   Math math = Math::strict;
@@ -63,12 +63,12 @@ struct Miss {
 
 /// A snapshot of the counts.
 struct Metrics {
-  /// Includes the signatures that have been evicted.
+  /// The total over all signatures, evicted ones included.
   Work work;
   CacheStats cache;
-  /// Of the signatures that are still held, oldest first, each in the order that they run.
+  /// The kernels of the cached signatures: oldest signature first, then in launch order.
   std::vector<KernelMetrics> kernels;
-  /// The last 64, oldest first.
+  /// The last 64 misses, oldest first.
   std::vector<Miss> misses;
 };
 

@@ -17,10 +17,17 @@ namespace importer {
 struct Network;
 }
 
+/// How `OnnxModel::load` reads a model.
+struct OnnxLoadOptions {
+  /// Whether to memory-map external data instead of reading it. The caller promises not to modify
+  /// or truncate those files while the model, or any function made from it, exists.
+  bool map_external_data = false;
+};
+
 /// A model that has been read and checked. It is immutable, and copies share it.
 class BRAZE_API OnnxModel {
  public:
-  /// An axis of an input, as the model declares it. Without a length it takes any, but axes that
+  /// An axis of an input, as the model declares it. An axis without a length is dynamic. Axes that
   /// share a symbol must be equally long.
   struct Dimension {
     std::optional<std::int64_t> length = {};
@@ -33,28 +40,29 @@ class BRAZE_API OnnxModel {
     DType dtype = DType::f32;
     /// Absent if the model takes any rank.
     std::optional<std::vector<Dimension>> shape = {};
-    /// Whether its value decides a shape, and so is a static argument of `function()`.
+    /// Whether a shape depends on the input's value, which makes it static in `function()`.
     bool is_static = false;
   };
 
   /// Reads a model, and any external data, which must lie in the model's folder or in that of its
   /// real path. The file is binary, unless its name has one of ONNX's endings for text or JSON.
   /// Throws a `UsageError` if it is malformed, or one that lists every operator and mode that braze
-  /// lacks.
+  /// lacks. By default, the loaded model does not depend on its files.
   static OnnxModel load(const std::string& path);
-  /// The same for the contents of a binary file, which can have no external data.
+  static OnnxModel load(const std::string& path, const OnnxLoadOptions& options);
+  /// Reads a model from the contents of a binary file. The model cannot have external data.
   static OnnxModel parse(std::span<const std::byte> contents);
-  /// Moving copies, so that every `OnnxModel` can be used.
+  /// A move is a copy, so a moved-from `OnnxModel` stays usable.
   OnnxModel(const OnnxModel&) = default;
   OnnxModel& operator=(const OnnxModel&) = default;
 
-  /// In order. An input that has an initializer is a constant, and is not among these.
+  /// The inputs, in order. An input that has an initializer is a constant, and is left out.
   const std::vector<Input>& inputs() const;
-  /// In order. A name repeats if the model lists its value more than once.
+  /// The outputs' names, in order. A name repeats if the model lists its value more than once.
   std::vector<std::string> output_names() const;
 
   /// A function from `inputs()` to the outputs, which may outlive the model. A call throws if an
-  /// argument is not as declared, or names the node that cannot take the shapes which reach it.
+  /// argument is not as declared, or if a node rejects its inputs' shapes. The error names it.
   Function function(const CompileOptions& options = {}) const;
 
  private:

@@ -26,17 +26,17 @@ struct CompileOptions {
   bool fuse = true;
   /// The most threads that a call may use, the caller's included. 0 is `default_thread_count()`.
   int threads = 0;
-  /// Empty for braze's own pool.
+  /// The caller's thread pool. If it is empty, braze uses its own.
   ParallelFor parallel_for = {};
   /// The layouts that `compile` compiles for at once: one for each input, or none for dense ones.
   std::vector<Layout> input_layouts = {};
-  /// The same for outputs. Results that braze allocates have these layouts.
+  /// The layouts of the outputs, likewise. Results that braze allocates have these layouts.
   std::vector<Layout> output_layouts = {};
   Math math = Math::strict;
-  /// How many signatures stay compiled, at least 1. The least recently used make way.
+  /// How many signatures stay compiled, at least 1. The least recently used are evicted.
   int max_signatures = 1024;
-  /// The GPU that PTX is written for, as "sm_90". Empty for the device's own. With it, `dump` needs
-  /// no GPU.
+  /// The GPU architecture to write PTX for, such as "sm_90". If it is empty, the device is asked.
+  /// Naming one lets `dump` run without a GPU.
   std::string chip = {};
   /// Whether kernels for sm_90 and later move tiles with the bulk tensor copy, where they can.
   bool bulk_copies = false;

@@ -20,15 +20,15 @@ class BRAZE_API Scalar {
   /// Reads one element of type `dtype`.
   static Scalar load(DType dtype, const void* element);
 
-  /// The type that it was made with.
+  /// The type of the value that the scalar was constructed from.
   DType dtype() const { return dtype_; }
   /// The `size_of(dtype())` bytes of the element.
   const void* data() const { return &bits_; }
 
-  /// A float type takes any value. An integer type takes the whole numbers in its range, and
-  /// `boolean` takes 0 and 1.
+  /// Whether `dtype` can hold the value. A float type holds any value, an integer type the whole
+  /// numbers in its range, and `boolean` 0 and 1.
   bool fits(DType dtype) const;
-  /// Rounds once, to nearest even, for a float type. Throws unless the value `fits`.
+  /// Converts the value, rounding a float once, to nearest even. Throws unless the value `fits`.
   Scalar to(DType dtype) const;
   /// As `to`, for a C++ type.
   template <Element T>

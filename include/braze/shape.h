@@ -38,7 +38,7 @@ concept IntegerRange = requires(const Range& range) {
 /// Up to `max_rank` integers, stored inline: strides, coordinates, an order of axes.
 class BRAZE_API PerAxis {
  public:
-  /// Empty. The others take one integer, a braced list or a container, and throw past `max_rank`.
+  /// Constructors take nothing, one integer, a braced list or a container. Too many values throw.
   PerAxis() = default;
   template <std::integral T>
   PerAxis(T value) : PerAxis({detail::Integer(value)}) {}
@@ -83,7 +83,7 @@ class BRAZE_API PerAxis {
 };
 
 /// The extent of each axis. Constructors throw for a negative extent, or past `max_rank` or
-/// `max_elements`; an empty shape is held to the limit by its other extents.
+/// `max_elements`. That limit applies to the product of the extents that are not zero.
 class BRAZE_API Shape {
  public:
   /// Rank 0, with one element.
@@ -108,7 +108,7 @@ class BRAZE_API Shape {
   const std::int64_t* begin() const { return extents_.begin(); }
   const std::int64_t* end() const { return extents_.end(); }
 
-  /// Counts a negative `axis` from the end. Throws in the name of `operation` if out of range.
+  /// Counts a negative `axis` from the end. If it is out of range, the error names `operation`.
   int resolve_axis(std::int64_t axis, const char* operation) const;
 
   friend bool operator==(const Shape& a, const Shape& b) { return a.extents_ == b.extents_; }

@@ -34,11 +34,11 @@ class BRAZE_API Tensor {
     return *this;
   }
 
-  /// With unspecified elements.
+  /// Allocates a tensor whose elements are unspecified.
   static Tensor uninitialized(DType dtype, const Layout& layout, Device device = Device::cpu);
   /// A dense copy of a view in any layout, on the same device.
   static Tensor copy_of(const View& view) { return copy_of(view, view.device()); }
-  /// The same on any device, made as by `copy`.
+  /// A dense copy on `device`, made as `copy` makes it.
   static Tensor copy_of(const View& view, Device device, Stream stream = nullptr);
 
   /// The element at coordinates zero.
@@ -60,7 +60,7 @@ class BRAZE_API Tensor {
   std::span<T> values() & {
     return view_.values<T>();
   }
-  /// The span would outlive the memory.
+  /// A temporary has no `values`, because the span would outlive the memory.
   template <Element T>
   void values() const&& = delete;
   /// One element, in any layout. Throws for coordinates outside the shape.

@@ -13,7 +13,7 @@ inline constexpr int max_threads = 256;
 /// quota allow. Read once in each process. Throws if `BRAZE_THREADS` is not a valid count.
 BRAZE_API int default_thread_count();
 
-/// Stands in for braze's thread pool. It must call `task` once with each number from 0 up to
+/// Replaces braze's own thread pool. It must call `task` once with each number from 0 up to
 /// `count`, on any threads and in any order, and return when all those calls have.
 using ParallelFor = std::function<void(int count, const std::function<void(int)>& task)>;
 

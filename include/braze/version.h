@@ -7,7 +7,7 @@
 
 namespace braze {
 
-/// Of the library that is loaded, as "1.2.3".
+/// The version of the loaded library, such as "1.2.3".
 BRAZE_API std::string_view version();
 
 /// The CPU that kernels are compiled for, which is this one unless `BRAZE_CPU` names another:

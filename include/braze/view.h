@@ -19,7 +19,7 @@ using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Range&>(
 template <class Range>
 concept Buffer = Element<ElementOf<Range>> && requires(Range& range) { std::size(range); };
 
-/// Not a temporary vector, in which the writes would be lost.
+/// A writable buffer. A temporary vector does not qualify, since writes to it would be lost.
 template <class Range>
 concept MutableBuffer = Buffer<Range> && !std::is_const_v<ElementOf<Range>> &&
                         (std::is_lvalue_reference_v<Range> ||
@@ -46,7 +46,7 @@ class BRAZE_API View {
 
   /// The element at coordinates zero.
   const void* data() const { return data_; }
-  /// What it was made with. The shape and the rank are those of the layout.
+  /// The view's properties. The shape and the rank are those of the layout.
   DType dtype() const { return dtype_; }
   const Layout& layout() const { return layout_; }
   const Shape& shape() const { return layout_.shape(); }

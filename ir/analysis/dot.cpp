@@ -31,6 +31,13 @@ std::string type_of(mlir::Value tensor) {
   return describe(element_of(tensor)) + ' ' + describe(shape_of(tensor));
 }
 
+/// The operation whose node stands for `tensor`.
+mlir::Operation* source_of(mlir::Value tensor) {
+  while (auto view = tensor.getDefiningOp<SubviewOp>()) tensor = view.getSource();
+  const StageOp producer = producer_of(tensor);
+  return producer ? producer : tensor.getDefiningOp();
+}
+
 class Picture {
  public:
   std::string draw(GraphOp graph) {
@@ -38,7 +45,7 @@ class Picture {
     for (mlir::Operation& op : *graph.getBody()) {
       if (auto kernel = llvm::dyn_cast<KernelOp>(op)) {
         draw_kernel(kernel);
-      } else {
+      } else if (op.getNumResults() == 1 && op.getNumOperands() == 0) {
         const auto name = op.getAttrOfType<mlir::StringAttr>("name");
         out_ << "  " << node(&op) << " ["
              << label({name ? name.str() : "constant", type_of(op.getResult(0))}) << "];\n";
@@ -67,14 +74,14 @@ class Picture {
     llvm::MapVector<llvm::StringRef, int> counts;
     stage.getBody()->walk([&](mlir::Operation* op) {
       if (auto load = llvm::dyn_cast<LoadOp>(op)) {
-        StageOp producer = producer_of(load.getSource());
-        edges_.insert({producer ? producer : load.getSource().getDefiningOp(), stage});
+        edges_.insert({source_of(load.getSource()), stage});
       } else if (auto store = llvm::dyn_cast<StoreOp>(op)) {
-        edges_.insert({stage, store.getDestination().getDefiningOp()});
+        edges_.insert({stage, source_of(store.getDestination())});
       } else if (!llvm::isa<YieldOp, ConstantOp>(op)) {
         ++counts[op->getName().stripDialect()];
       }
     });
+    if (stage.getInto()) edges_.insert({stage, source_of(stage.getInto())});
     llvm::SmallVector<std::string> lines;
     for (const auto& [name, count] : counts) {
       lines.push_back(count == 1 ? name.str() : llvm::formatv("{0} x {1}", count, name).str());

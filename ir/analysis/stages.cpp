@@ -1,7 +1,5 @@
 #include "ir/analysis/stages.h"
 
-#include <llvm/ADT/TypeSwitch.h>
-
 namespace braze::ir {
 
 Domain domain_of(StageOp stage) {
@@ -31,41 +29,8 @@ double runs_per_position(mlir::Operation* op) {
 }
 
 double instruction_count(mlir::Operation* op) {
-  return llvm::TypeSwitch<mlir::Operation*, double>(op)
-      .Case([](Elementwise elementwise) { return elementwise.cost(); })
-      .Case<LoadOp, StoreOp, FetchOp, YieldOp, IotaOp>([](auto) { return 1; })
-      .Case<BindOp, GatherOp>([](auto) { return 4; })
-      .Default(0.0);
-}
-
-IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
-                       llvm::ArrayRef<std::int64_t> order) {
-  IndexExpr offset;
-  for (const std::int64_t axis : order) offset = add_multiple(at[axis], offset, shape[axis]);
-  return offset;
-}
-
-IndexExpr memory_offset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> at) {
-  if (StageOp stage = producer_of(tensor); stage && stage.getOrder()) {
-    return dense_offset(at, stage.getShape(), *stage.getOrder());
-  }
-  const auto layout = llvm::TypeSwitch<mlir::Operation*, IndexMapAttr>(tensor.getDefiningOp())
-                          .Case<InputOp, DestinationOp>([](auto op) { return op.getLayoutAttr(); })
-                          .Default(IndexMapAttr());
-  return layout ? layout.getExprs().front().substitute(at) : linearize(at, shape_of(tensor));
-}
-
-StageOp producer_of(mlir::Value tensor) {
-  if (auto kernel = tensor.getDefiningOp<KernelOp>()) {
-    const unsigned position = llvm::cast<mlir::OpResult>(tensor).getResultNumber();
-    tensor = kernel.getBody()->getTerminator()->getOperand(position);
-  }
-  return tensor.getDefiningOp<StageOp>();
-}
-
-bool is_scratch(mlir::Value tensor) {
-  return tensor.getDefiningOp<StageOp>() &&
-         llvm::none_of(tensor.getUsers(), llvm::IsaPred<YieldOp>);
+  auto costly = llvm::dyn_cast<Costly>(op);
+  return costly ? costly.cost() : 0;
 }
 
 bool feeds(StageOp producer, StageOp user) {
@@ -76,6 +41,29 @@ bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr
   const llvm::ArrayRef<std::int64_t> shape = stage.getShape();
   return shape_of(tensor) == shape &&
          llvm::equal(at, Domain(shape).simplify(identity_coordinates(shape.size())));
+}
+
+bool tiles_partition(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> origin,
+                     llvm::ArrayRef<std::int64_t> sizes, llvm::ArrayRef<std::int64_t> grid) {
+  llvm::SmallVector<int> cuts(grid.size());
+  for (const auto& [extent, start, size] : llvm::zip_equal(shape, origin, sizes)) {
+    // Each axis of the grid must step over all that the finer ones cover.
+    llvm::SmallVector<std::pair<std::int64_t, unsigned>> steps;
+    for (const auto& [atom, coefficient] : start.terms()) {
+      if (atom.kind() != IndexExpr::Kind::variable) return false;
+      if (grid[atom.id()] > 1) steps.emplace_back(coefficient, atom.id());
+    }
+    llvm::sort(steps);
+    std::int64_t covered = size;
+    for (const auto [step, axis] : steps) {
+      if (step != covered) return false;
+      covered *= grid[axis];
+      ++cuts[axis];
+    }
+    if (start.constant_term() != 0 || covered < extent) return false;
+  }
+  return llvm::all_of(llvm::seq(grid.size()),
+                      [&](std::size_t axis) { return grid[axis] == 1 || cuts[axis] == 1; });
 }
 
 llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable) {

@@ -1,8 +1,9 @@
-// Questions about stages and the memory that they touch, for fusion and for the code generators.
+// Questions about stages and their index variables, for fusion and for the code generators.
 #pragma once
 
 #include <llvm/ADT/Sequence.h>
 
+#include "ir/analysis/memory.h"
 #include "ir/dialect/ops.h"
 #include "ir/dialect/tensors.h"
 #include "ir/index/domain.h"
@@ -21,21 +22,15 @@ double runs_per_position(mlir::Operation* op);
 /// Roughly how many vector instructions `op` takes, not counting its regions.
 double instruction_count(mlir::Operation* op);
 
-/// The offset, in elements, of position `at` in a dense box whose axes nest in `order`.
-IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
-                       llvm::ArrayRef<std::int64_t> order);
-/// The offset of position `at` in an input, a destination, a constant, or a stage's whole tensor.
-IndexExpr memory_offset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
-
-/// The stage that computes `tensor`, in this kernel or an earlier one. Null if there is none.
-StageOp producer_of(mlir::Value tensor);
-
-/// Whether only the tiles of its kernel hold `tensor`, each its own part.
-bool is_scratch(mlir::Value tensor);
 /// Whether `user` reads the tensor of `producer`.
 bool feeds(StageOp producer, StageOp user);
 /// Whether `at` is the position of `stage` itself, in a `tensor` of the stage's shape.
 bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
+
+/// Whether each position of `shape` is in exactly one tile of `grid`, where a tile is the box of
+/// `sizes` at `origin`. A covering that is not a plain nest of cuts may give false.
+bool tiles_partition(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> origin,
+                     llvm::ArrayRef<std::int64_t> sizes, llvm::ArrayRef<std::int64_t> grid);
 
 /// The divisors of the quotients and remainders in `e` that `variable` appears in.
 llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable);

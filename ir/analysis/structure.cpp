@@ -8,6 +8,8 @@
 namespace braze::ir {
 namespace {
 
+/// No instruction needs an address to be a multiple of more bytes than this.
+constexpr std::uint64_t widest_alignment = 16;
 constexpr std::size_t typical_values_in_loops = 2048;
 
 class Writer {
@@ -99,6 +101,9 @@ class Writer {
     const IndexExpr offset = memory_offset(tensor, identity_coordinates(shape_of(tensor).size()));
     write_text_once(IndexMapAttr::get(tensor.getContext(), llvm::ArrayRef(offset)));
     write_count(llvm::isa<DestinationOp>(source) && tensor.hasOneUse() ? 1 : 0);
+    const auto [buffer, byte_offset] = place_of(tensor);
+    write_text_once(buffer.getDefiningOp()->getName());
+    write_count(llvm::MinAlign(byte_offset, widest_alignment));
   }
 
   Spellings* spellings_;

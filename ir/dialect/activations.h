@@ -14,7 +14,7 @@ struct Activation {
   };
 
   llvm::StringLiteral name;
-  /// Of an `x` that is no half float.
+  /// Appends the function's primitives. `x` is never a half float.
   Term (*formula)(const Arguments&);
   llvm::SmallVector<llvm::StringLiteral, 2> parameters;
   Elements accepted = Elements::floats;
@@ -23,7 +23,7 @@ struct Activation {
 };
 
 llvm::Expected<const Activation*> find_activation(llvm::StringRef name);
-/// That `op` names a function, and gives it what it takes.
+/// Checks that `op` names a function, and gives it what it takes.
 llvm::Error check_activation(ActivationOp op);
 
 /// These append the primitives that compute the operation.

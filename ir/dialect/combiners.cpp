@@ -3,8 +3,8 @@
 namespace braze::ir {
 
 mlir::TypedAttr identity_of(Combiner combiner, mlir::Type element) {
-  const bool is_max = combiner == Combiner::max;
-  const bool is_extreme = is_max || combiner == Combiner::min;
+  const bool is_max = combiner == Combiner::max || combiner == Combiner::argmax;
+  const bool is_extreme = combiner != Combiner::sum && combiner != Combiner::product;
   const int unit = combiner == Combiner::product ? 1 : 0;
   if (auto type = llvm::dyn_cast<mlir::FloatType>(element)) {
     if (!is_extreme) return mlir::FloatAttr::get(type, unit);
@@ -19,6 +19,13 @@ mlir::TypedAttr identity_of(Combiner combiner, mlir::Type element) {
   }
   return mlir::IntegerAttr::get(
       element, is_max ? APInt::getSignedMinValue(width) : APInt::getSignedMaxValue(width));
+}
+
+llvm::SmallVector<mlir::TypedAttr, 2> identities_of(FoldOp fold) {
+  llvm::SmallVector<mlir::TypedAttr, 2> values = {identity_of(fold.getCombiner(), fold.getType(0))};
+  if (finds_position(fold.getCombiner()))
+    values.push_back(mlir::IntegerAttr::get(fold.getType(1), 0));
+  return values;
 }
 
 }  // namespace braze::ir

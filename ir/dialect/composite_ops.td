@@ -52,7 +52,7 @@ def Braze_PadMode : I32Enum<"PadMode", "what lies beyond the ends of an axis", [
 }
 def Braze_PadModeAttr : EnumAttr<Braze_Dialect, Braze_PadMode, "pad_mode">;
 
-def Braze_PadOp : Braze_Op<"pad", [Pure]> {
+def Braze_PadOp : Braze_Op<"pad", [Pure, Braze_MovesElements]> {
   let summary = "Crops each axis by its negative amounts, then extends it by the positive ones";
   let description = [{
     The `constant` mode, and no other, has a `fill` of rank 0.

@@ -45,7 +45,8 @@ def Braze_IndexMapAttr : AttrDef<Braze_Dialect, "IndexMap"> {
 }
 
 def Braze_Combiner : I32Enum<"Combiner", "how a reduction joins two elements", [
-    I32EnumCase<"sum", 0>, I32EnumCase<"product", 1>, I32EnumCase<"max", 2>, I32EnumCase<"min", 3>
+    I32EnumCase<"sum", 0>, I32EnumCase<"product", 1>, I32EnumCase<"max", 2>, I32EnumCase<"min", 3>,
+    I32EnumCase<"argmax", 4>, I32EnumCase<"argmin", 5>
   ]> {
   let cppNamespace = "::braze::ir";
 }
@@ -58,14 +59,52 @@ class Braze_Pointwise<string accepted, string signature = "uniform">
   let cppNamespace = "::braze::ir";
 }
 
-def Braze_Elementwise : OpInterface<"Elementwise"> {
+// See ir/dialect/traits.h.
+class Braze_Trait<string name> : NativeOpTrait<name> {
   let cppNamespace = "::braze::ir";
-  let description = [{
-    A primitive whose result at a position depends only on its operands at that position. On
-    tensors the operands broadcast as in NumPy; inside a stage the same operation takes scalars.
-  }];
+}
+def Braze_Primitive : Braze_Trait<"Primitive">;
+def Braze_Given : Braze_Trait<"Given">;
+def Braze_MovesElements : Braze_Trait<"MovesElements">;
+def Braze_ViewLike : Braze_Trait<"ViewLike">;
+def Braze_Internal : Braze_Trait<"Internal">;
+def Braze_AddressedByData : Braze_Trait<"AddressedByData">;
+def Braze_CallStatus : Resource<"::braze::ir::CallStatus">;
+
+class Braze_Interface<string name, string meaning> : OpInterface<name> {
+  let cppNamespace = "::braze::ir";
+  let description = meaning;
+}
+
+def Braze_Elementwise : Braze_Interface<"Elementwise", [{
+  A primitive whose result at a position depends only on its operands at that position. On tensors
+  the operands broadcast as in NumPy; inside a stage the same operation takes scalars.
+}]>;
+
+def Braze_Costly : Braze_Interface<"Costly", "An operation that becomes instructions."> {
   let methods = [
     InterfaceMethod<"Roughly how many vector instructions it takes.", "int", "cost">
+  ];
+}
+class Braze_Takes<int instructions> {
+  string declaration = "int cost() { return " # instructions # "; }";
+}
+
+def Braze_CallerMemory : Braze_Interface<"CallerMemory", "A tensor in the caller's memory."> {
+  let methods = [
+    InterfaceMethod<"The offset of an element, or null if the tensor is row-major.",
+                    "::braze::ir::IndexMapAttr", "getLayoutAttr">
+  ];
+}
+
+def Braze_ElementAccess
+    : Braze_Interface<"ElementAccess", "A read or a write of one element of a tensor."> {
+  let methods = [
+    InterfaceMethod<"The tensor.", "::mlir::Value", "tensor">,
+    InterfaceMethod<"The element's coordinates.", "::llvm::ArrayRef<::braze::ir::IndexExpr>",
+                    "getAt">,
+    InterfaceMethod<"Moves the access to other coordinates.", "void", "setAt",
+                    (ins "::llvm::ArrayRef<::braze::ir::IndexExpr>":$at)>
   ];
 }
 

@@ -6,11 +6,12 @@ include "ir/dialect/dialect.td"
 
 class Braze_ElementwiseOp<string mnemonic, string accepted, int instructions, string meaning,
                           string signature = "uniform">
-    : Braze_Op<mnemonic, [Pure, Braze_Elementwise, Braze_Pointwise<accepted, signature>]> {
+    : Braze_Op<mnemonic, [Pure, Braze_Primitive, Braze_Elementwise, Braze_Costly,
+                          Braze_Pointwise<accepted, signature>]> {
   let summary = meaning;
   let results = (outs Braze_TensorOrScalar:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
-  let extraClassDeclaration = "int cost() { return " # instructions # "; }";
+  let extraClassDeclaration = Braze_Takes<instructions>.declaration;
 }
 
 class Braze_UnaryOp<string mnemonic, string accepted, int instructions, string meaning,

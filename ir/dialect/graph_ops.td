@@ -11,7 +11,8 @@ def Braze_GraphOp : Braze_Op<"graph",
   let summary = "A whole computation";
   let description = [{
     Its arguments and results are its `input` and `output` operations, in order. `version` is that
-    of the text format, which users save.
+    of the text format, which users save. A graph inside another has no inputs. It runs before any
+    call, and its one output defines the weight of that name.
 
     ```mlir
     braze.graph version 1 {
@@ -26,9 +27,11 @@ def Braze_GraphOp : Braze_Op<"graph",
   let assemblyFormat = "`version` $version attr-dict-with-keyword $region";
   let extraClassDeclaration = "static constexpr std::int64_t current_version = 1;";
   let hasVerifier = 1;
+  let hasRegionVerifier = 1;
 }
 
-def Braze_InputOp : Braze_Op<"input", [HasParent<"GraphOp">]> {
+def Braze_InputOp : Braze_Op<"input",
+    [HasParent<"GraphOp">, Braze_Primitive, Braze_Given, Braze_MovesElements, Braze_CallerMemory]> {
   let summary = "Memory that the caller passes in";
   let description = [{
     `layout` maps coordinates to one offset, in elements; without it the tensor is row-major.
@@ -39,7 +42,8 @@ def Braze_InputOp : Braze_Op<"input", [HasParent<"GraphOp">]> {
   let hasVerifier = 1;
 }
 
-def Braze_OutputOp : Braze_Op<"output", [HasParent<"GraphOp">]> {
+def Braze_OutputOp : Braze_Op<"output",
+    [HasParent<"GraphOp">, Braze_Primitive, Braze_MovesElements]> {
   let summary = "Writes a tensor to the caller's memory, laid out as for `input`";
   let arguments = (ins StrAttr:$name, Braze_Tensor:$value,
                        OptionalAttr<Braze_IndexMapAttr>:$layout);
@@ -47,8 +51,9 @@ def Braze_OutputOp : Braze_Op<"output", [HasParent<"GraphOp">]> {
   let hasVerifier = 1;
 }
 
-def Braze_ConstantOp : Braze_Op<"constant", [Pure, AllTypesMatch<["value", "result"]>]> {
-  let summary = "A tensor of dense elements or, inside a stage, a scalar";
+def Braze_ConstantOp : Braze_Op<"constant",
+    [Pure, AllTypesMatch<["value", "result"]>, Braze_Primitive, Braze_Given, Braze_MovesElements]> {
+  let summary = "Dense elements, the name of a weight or, inside a stage, a scalar";
   let arguments = (ins TypedAttrInterface:$value);
   let results = (outs Braze_TensorOrScalar:$result);
   let builders = [OpBuilder<(ins "::mlir::TypedAttr":$value), [{

@@ -11,14 +11,15 @@
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #include "ir/dialect/pointwise.h"
+#include "ir/dialect/traits.h"
 #include "ir/index/index_expr.h"
 
 // clang-format off
 #include "ir/dialect.h.inc"
 #include "ir/enums.h.inc"
-#include "ir/interfaces.h.inc"
 #define GET_ATTRDEF_CLASSES
 #include "ir/attributes.h.inc"
+#include "ir/interfaces.h.inc"
 #define GET_OP_CLASSES
 #include "ir/ops.h.inc"
 // clang-format on

@@ -5,7 +5,10 @@
 
 include "ir/dialect/dialect.td"
 
-def Braze_ReindexOp : Braze_Op<"reindex", [Pure]> {
+class Braze_PrimitiveOp<string mnemonic, list<Trait> traits>
+    : Braze_Op<mnemonic, !listconcat([Pure, Braze_Primitive], traits)>;
+
+def Braze_ReindexOp : Braze_PrimitiveOp<"reindex", [Braze_MovesElements, Braze_ViewLike]> {
   let summary = "Reads a tensor at a function of the result's coordinates";
   let description = [{
     A position outside the source gives `fill`, a tensor of rank 0. Without a fill, each coordinate
@@ -24,8 +27,12 @@ def Braze_ReindexOp : Braze_Op<"reindex", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Braze_ReduceOp : Braze_Op<"reduce", [Pure]> {
+def Braze_ReduceOp : Braze_PrimitiveOp<"reduce", []> {
   let summary = "Combines elements along `axes`, which ascend, and drops those axes";
+  let description = [{
+    `argmax` and `argmin` give the position of the element that `max` or `min` would give, as an
+    `i64` that counts row-major over `axes`. A NaN beats every number, and of equals the first wins.
+  }];
   let arguments = (ins Braze_CombinerAttr:$combiner, Braze_Tensor:$source, DenseI64ArrayAttr:$axes);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
@@ -34,7 +41,7 @@ def Braze_ReduceOp : Braze_Op<"reduce", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Braze_ConcatOp : Braze_Op<"concat", [Pure]> {
+def Braze_ConcatOp : Braze_PrimitiveOp<"concat", [Braze_MovesElements, Braze_ViewLike]> {
   let summary = "Joins tensors along an axis";
   let arguments = (ins Variadic<Braze_Tensor>:$parts, I64Attr:$axis);
   let results = (outs Braze_Tensor:$result);
@@ -42,15 +49,16 @@ def Braze_ConcatOp : Braze_Op<"concat", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Braze_IotaOp : Braze_Op<"iota", [Pure]> {
+def Braze_IotaOp : Braze_PrimitiveOp<"iota", [Braze_Costly]> {
   let summary = "One index expression of the coordinates, as `i64` elements";
   let arguments = (ins Braze_IndexMapAttr:$map);
   let results = (outs Braze_TensorOrScalar:$result);
   let assemblyFormat = "$map attr-dict `:` type($result)";
+  let extraClassDeclaration = Braze_Takes<1>.declaration;
   let hasVerifier = 1;
 }
 
-def Braze_GatherOp : Braze_Op<"gather", [Pure]> {
+def Braze_GatherOp : Braze_PrimitiveOp<"gather", [Braze_MovesElements, Braze_Costly]> {
   let summary = "A `reindex` with one coordinate that is data";
   let description = [{
     `indices` is `i64` and broadcasts to the result's shape. For a result of rank `n`, `map` may
@@ -69,10 +77,11 @@ def Braze_GatherOp : Braze_Op<"gather", [Pure]> {
     $source $map `by` $indices `below` $extent (`else` $fault^)? attr-dict
     `:` functional-type(operands, results)
   }];
+  let extraClassDeclaration = Braze_Takes<4>.declaration;
   let hasVerifier = 1;
 }
 
-def Braze_ScatterOp : Braze_Op<"scatter", [Pure]> {
+def Braze_ScatterOp : Braze_PrimitiveOp<"scatter", [Braze_MovesElements]> {
   let summary = "Writes each element at a one-to-one function of its coordinates";
   let description = [{
     Only an `output` may use the result. Writes outside it are dropped, and elements that nothing
@@ -84,11 +93,15 @@ def Braze_ScatterOp : Braze_Op<"scatter", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Braze_FetchOp : Braze_Op<"fetch", [Pure]> {
+def Braze_FetchOp : Braze_PrimitiveOp<"fetch",
+    [Braze_MovesElements, Braze_Costly, Braze_Internal, Braze_AddressedByData]> {
   let summary = "Reads memory whose address is data, as the samples of a ragged batch are";
   let description = [{
     Each element is at `address`, an `i64` count of bytes, plus `offset` elements. Where `valid` is
     false, nothing is read and the element is zero. Both operands broadcast to the result's shape.
+
+    The operation is pure because no kernel writes that memory: a call copies any sample that an
+    output overlaps.
   }];
   let arguments = (ins Braze_TensorOrScalar:$address, Braze_IndexMapAttr:$offset,
                        Braze_TensorOrScalar:$valid);
@@ -96,6 +109,7 @@ def Braze_FetchOp : Braze_Op<"fetch", [Pure]> {
   let assemblyFormat = [{
     $address $offset `if` $valid attr-dict `:` functional-type(operands, results)
   }];
+  let extraClassDeclaration = Braze_Takes<1>.declaration;
   let hasVerifier = 1;
 }
 

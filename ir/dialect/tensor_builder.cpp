@@ -78,14 +78,15 @@ Value TensorBuilder::reindex_axis(Value x, unsigned axis, std::int64_t length, c
 }
 
 Value TensorBuilder::reduce(Combiner combiner, Value x, Shape axes) {
-  if (axes.empty()) return x;
-  const auto type =
-      RankedTensorType::get(llvm::cantFail(reduced_shape(shape_of(x), axes)), element_of(x));
+  const bool positions = finds_position(combiner);
+  if (axes.empty()) return positions ? splat(getI64IntegerAttr(0), shape_of(x)) : x;
+  const auto type = RankedTensorType::get(llvm::cantFail(reduced_shape(shape_of(x), axes)),
+                                          positions ? getI64Type() : element_of(x));
   return ReduceOp::create(*this, type, combiner, x, axes);
 }
 
 Value TensorBuilder::reduce_in_place(Combiner combiner, Value x, Shape axes) {
-  if (axes.empty()) return x;
+  if (axes.empty()) return reduce(combiner, x, axes);
   Extents shape(shape_of(x));
   for (const std::int64_t axis : axes) shape[axis] = 1;
   return reshape(reduce(combiner, x, axes), shape);

@@ -32,8 +32,8 @@ class TensorBuilder : public mlir::ImplicitLocOpBuilder {
 
   /// A tensor filled with one scalar.
   Value splat(mlir::TypedAttr scalar, Shape shape = {});
-  /// Of rank 0, and of the element type of `like`, which must hold `value` if it is an integer
-  /// type.
+  /// A constant of rank 0, with the element type of `like`, which must hold `value` if it is an
+  /// integer type.
   Value number(double value, Value like);
   /// An `i64` of rank 0.
   Value integer(std::int64_t value);
@@ -60,12 +60,12 @@ class TensorBuilder : public mlir::ImplicitLocOpBuilder {
   Value reduce(Combiner combiner, Value x, Shape axes);
   /// Leaves the reduced axes in place, with length 1.
   Value reduce_in_place(Combiner combiner, Value x, Shape axes);
-  /// Of rank 0, and of the element type of `like`.
+  /// The identity of `combiner`, of rank 0 and with the element type of `like`.
   Value identity(Combiner combiner, Value like);
 
   /// `x` in the type that a mean sums it in: 64 bits for integers, and at least `f32` for floats.
   Value widen_for_mean(Value x);
-  /// Of a widened `x`, over `axes`, which stay in place.
+  /// The mean of a widened `x` over `axes`, which stay in place.
   Value mean(Value x, Shape axes);
   /// Divides `sum` by the product of `counts`, which are positive functions of its coordinates.
   Value average(Value sum, llvm::ArrayRef<IndexExpr> counts);

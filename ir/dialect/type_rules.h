@@ -14,7 +14,7 @@ namespace braze::ir {
 
 using Extents = llvm::SmallVector<std::int64_t, 6>;
 
-/// The most elements in a tensor. An empty one is held to it by its other extents.
+/// The most elements in a tensor. For an empty tensor, the limit applies to its other extents.
 inline constexpr std::int64_t element_limit = std::int64_t{1} << 46;
 /// No part of an index map may pass this, which leaves room to compose maps without overflow.
 inline constexpr std::int64_t index_limit = std::int64_t{1} << 56;
@@ -26,7 +26,7 @@ llvm::Error refuse(const char* format, const Args&... args) {
   return llvm::createStringError(llvm::formatv(format, args...).str());
 }
 
-/// As users spell them: "[2, 3]", and "u8" or "bool".
+/// Both print as users write: "[2, 3]", and "u8" or "bool".
 std::string describe(llvm::ArrayRef<std::int64_t> values);
 std::string describe(mlir::Type element);
 
@@ -42,15 +42,16 @@ llvm::Expected<std::int64_t> resolve_axis(std::int64_t axis, std::int64_t rank,
 /// A bound on the absolute value of `e`, and of every part of it, over the positions of `shape`,
 /// which must have an axis for each variable. It saturates.
 std::uint64_t magnitude(const IndexExpr& e, llvm::ArrayRef<std::int64_t> shape);
-/// That `map` takes the positions of `shape` to `count` coordinates, within the limits above.
+/// Checks that `map` takes the positions of `shape` to `count` coordinates, within the limits
+/// above.
 llvm::Error check_map(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<std::int64_t> shape,
                       std::size_t count);
 
 llvm::Expected<Extents> broadcast_shape(llvm::ArrayRef<std::int64_t> a,
                                         llvm::ArrayRef<std::int64_t> b);
-/// Of all the `tensors` together.
+/// The shape that all the `tensors` broadcast to.
 llvm::Expected<Extents> broadcast_shape(mlir::ValueRange tensors);
-/// That `shape` broadcasts to `target` without changing it.
+/// Checks that `shape` broadcasts to `target` without changing it.
 llvm::Error check_broadcast(llvm::ArrayRef<std::int64_t> shape,
                             llvm::ArrayRef<std::int64_t> target);
 
@@ -62,7 +63,7 @@ llvm::Expected<Extents> padded_shape(llvm::ArrayRef<std::int64_t> shape, PadMode
                                      llvm::ArrayRef<std::int64_t> begin,
                                      llvm::ArrayRef<std::int64_t> end);
 
-/// That `p` is the power of a norm.
+/// Checks that `p` is the power of a norm.
 llvm::Error check_power(double p);
 
 }  // namespace braze::ir

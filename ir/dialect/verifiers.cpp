@@ -4,8 +4,10 @@
 #include "ir/analysis/injectivity.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/activations.h"
+#include "ir/dialect/combiners.h"
 #include "ir/dialect/pool_geometry.h"
 #include "ir/dialect/type_rules.h"
+#include "ir/dialect/verification.h"
 
 namespace braze::ir {
 namespace {
@@ -15,22 +17,7 @@ using llvm::Error;
 using mlir::LogicalResult;
 using mlir::Value;
 
-/// Reports the first of `checks` that fails. Each may rely on those before it.
-template <class... Checks>
-LogicalResult verify_all(mlir::Operation* op, Checks... checks) {
-  const auto passes = [&](Error error) {
-    if (!error) return true;
-    op->emitOpError(llvm::toString(std::move(error)));
-    return false;
-  };
-  return mlir::success((passes(checks()) && ...));
-}
-
 bool is_tensor(Value value) { return llvm::isa<mlir::RankedTensorType>(value.getType()); }
-
-Error require(bool holds, const char* message) {
-  return holds ? Error::success() : llvm::createStringError(message);
-}
 
 Error check_result(Value result, llvm::Expected<Extents> shape, mlir::Type element) {
   if (!shape) return shape.takeError();
@@ -122,9 +109,9 @@ LogicalResult OutputOp::verify() { return verify_layout(*this, getLayout()); }
 
 LogicalResult ConstantOp::verify() {
   return verify_all(*this, [&] {
-    return require(
-        llvm::isa<mlir::DenseIntOrFPElementsAttr, mlir::IntegerAttr, mlir::FloatAttr>(getValue()),
-        "needs dense elements or a number");
+    return require(llvm::isa<mlir::DenseIntOrFPElementsAttr, mlir::DenseResourceElementsAttr,
+                             mlir::IntegerAttr, mlir::FloatAttr>(getValue()),
+                   "needs dense elements or a number");
   });
 }
 
@@ -140,12 +127,18 @@ LogicalResult ReindexOp::verify() {
 }
 
 LogicalResult ReduceOp::verify() {
-  const bool orders = getCombiner() == Combiner::max || getCombiner() == Combiner::min;
+  const bool orders = getCombiner() != Combiner::sum && getCombiner() != Combiner::product;
+  const bool positions = finds_position(getCombiner());
   const mlir::Type element = element_of(getSource());
   return verify_all(
       *this, [&] { return check_element(element, orders ? Elements::any : Elements::numbers); },
       [&] {
-        return check_result(*this, reduced_shape(shape_of(getSource()), getAxes()), element);
+        return check_result(*this, reduced_shape(shape_of(getSource()), getAxes()),
+                            positions ? mlir::Builder(*this).getI64Type() : element);
+      },
+      [&] {
+        return require(!positions || !is_empty(getSource()) || is_empty(*this),
+                       "has no element to choose");
       });
 }
 

@@ -39,10 +39,10 @@ class IndexExpr {
   /// The factor on `atom` in this sum, or 0.
   std::int64_t coefficient(const IndexExpr& atom) const;
 
-  /// Of a variable.
+  /// The number of a variable: 2 for d2.
   unsigned id() const;
-  /// Of an atom other than a variable. The right operand of a quotient or remainder is its
-  /// divisor; `abs` has only a left one.
+  /// The operands of an atom other than a variable. The right operand of a quotient or remainder is
+  /// its divisor; `abs` has only a left one.
   const IndexExpr& lhs() const;
   const IndexExpr& rhs() const;
   std::int64_t divisor() const { return rhs().constant_; }
@@ -50,7 +50,7 @@ class IndexExpr {
   bool depends_on(unsigned variable) const;
   /// The number of atoms, counting each time that one is used.
   std::int64_t size() const;
-  /// The same in every process.
+  /// A hash that is the same in every process.
   std::uint64_t hash() const;
 
   /// Visits every atom, operands before their users.

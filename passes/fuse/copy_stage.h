@@ -4,9 +4,6 @@
 
 namespace braze::passes {
 
-/// The axes of a tensor in memory, from the longest stride to the shortest.
-llvm::SmallVector<std::int64_t> memory_order(mlir::Value tensor);
-
 /// Makes a stage that copies `tensor` in the order of its memory, and has the stages of `kernel`
 /// read that instead. The stage comes first in the kernel, and has no tile yet.
 ir::StageOp copy_into(ir::KernelOp kernel, mlir::Value tensor);

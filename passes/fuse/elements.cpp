@@ -14,6 +14,15 @@ using mlir::OpBuilder;
 using mlir::Value;
 using mlir::ValueRange;
 
+// The most terms of a reduction that become straight-line code. Taps of windows that overlap are
+// dense loads, even at the borders. A plain axis stays a fold, since its length may vary between
+// calls.
+constexpr std::int64_t longest_unrolled_overlapping = 24;
+constexpr std::int64_t longest_unrolled_window = 8;
+constexpr std::int64_t longest_unrolled_axis = 2;
+/// Windows count as overlapping if their stride is at most this many elements.
+constexpr std::int64_t longest_overlapping_stride = 4;
+
 mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResult(0)); }
 
 Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.back(); }
@@ -44,20 +53,18 @@ llvm::SmallVector<std::int64_t> reduced_shape(ir::ReduceOp op) {
                              [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
 }
 
-/// A few taps of a window become straight-line code, and somewhat more if windows overlap: they are
-/// then dense loads, even at the borders. The length of a plain axis may be one that varies between
-/// calls, so it stays a fold, for the code generator to unroll or not.
 bool should_unroll(ir::ReduceOp op) {
   const std::int64_t length = ir::element_count(reduced_shape(op));
+  if (ir::finds_position(op.getCombiner())) return length == 1;
   auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
   const auto slides = [&](const IndexExpr& e) {
     return e.size() > 1 &&
            llvm::any_of(op.getAxes(), [&](auto axis) { return e.depends_on(axis); });
   };
-  if (!window || llvm::none_of(window.getMap(), slides)) return length <= 2;
-  const bool overlaps = window.getType().getNumElements() * 4 >=
+  if (!window || llvm::none_of(window.getMap(), slides)) return length <= longest_unrolled_axis;
+  const bool overlaps = window.getType().getNumElements() * longest_overlapping_stride >=
                         window.getSource().getType().getNumElements() * length;
-  return length <= (overlaps ? 24 : 8);
+  return length <= (overlaps ? longest_unrolled_overlapping : longest_unrolled_window);
 }
 
 Value combine(OpBuilder& builder, ir::ReduceOp op, Value a, Value b) {
@@ -70,27 +77,39 @@ Value combine(OpBuilder& builder, ir::ReduceOp op, Value a, Value b) {
   case ir::Combiner::max:
     if (boolean) return ir::OrOp::create(builder, location, type, a, b);
     return ir::MaximumOp::create(builder, location, type, a, b);
-  case ir::Combiner::min: break;
+  default: break;
   }
   if (boolean) return ir::AndOp::create(builder, location, type, a, b);
   return ir::MinimumOp::create(builder, location, type, a, b);
 }
 
 /// The condition outside which `scalar` is the identity of `combiner`, if it is padded with that.
-llvm::ArrayRef<IndexExpr> support_of(Value scalar, ir::Combiner combiner) {
+/// It uses only the first `variables`, since later ones are declared inside the fold.
+Coordinates support_of(Value scalar, ir::Combiner combiner, unsigned variables) {
   auto where = scalar.getDefiningOp<ir::WhereOp>();
   if (!where) return {};
   auto holds = where.getCondition().getDefiningOp<ir::HoldsOp>();
   auto fill = where.getB().getDefiningOp<ir::ConstantOp>();
   if (!holds || !fill || fill.getValue() != ir::identity_of(combiner, scalar.getType())) return {};
-  return holds.getCondition();
+  return llvm::filter_to_vector<6>(holds.getCondition(), [&](const IndexExpr& margin) {
+    return all_variables(margin, [&](unsigned variable) { return variable < variables; });
+  });
 }
 
-void close(Scope* scope, Value scalar, mlir::Region& region) {
-  auto builder = OpBuilder(scalar.getContext());
+void close(Scope* scope, ValueRange scalars, mlir::Region& region) {
+  auto builder = OpBuilder(scalars.front().getContext());
   builder.setInsertionPointToEnd(scope->block.get());
-  ir::YieldOp::create(builder, scalar.getLoc(), scalar);
+  ir::YieldOp::create(builder, scalars.front().getLoc(), scalars);
   region.push_back(scope->block.release());
+}
+
+/// Appends to `body` the row-major position of a fold's term, as the narrowest type that holds it.
+Value position_in(Scope* body, mlir::Location location, const IndexExpr& position,
+                  std::int64_t terms) {
+  mlir::ImplicitLocOpBuilder builder(location, location.getContext());
+  builder.setInsertionPointToEnd(body->block.get());
+  const Value wide = ir::IotaOp::create(builder, builder.getI64Type(), llvm::ArrayRef(position));
+  return terms > INT32_MAX ? wide : ir::CastOp::create(builder, builder.getI32Type(), wide);
 }
 
 /// The narrow float that `scalar` was widened from, if casting it back to `type` is all `op` does.
@@ -143,6 +162,8 @@ Element* Elements::demand_broadcast(Value tensor, const Element* user) {
   return demand(tensor, user->scope, at);
 }
 
+llvm::ArrayRef<Element*> Elements::demands_of(Value tensor) { return demands_[tensor]; }
+
 llvm::SmallVector<Element*, 2> Elements::take_demands(Value tensor) {
   return std::exchange(demands_[tensor], {});
 }
@@ -163,8 +184,8 @@ void Elements::expand(mlir::Operation* op, Element* element) {
   llvm::TypeSwitch<mlir::Operation*>(op)
       .Case([&](ir::InputOp input) { load(input, element); })
       .Case([&](ir::ConstantOp constant) {
-        const auto values = llvm::cast<mlir::DenseElementsAttr>(constant.getValue());
-        if (!values.isSplat()) return load(constant, element);
+        const auto values = llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue());
+        if (!values) return load(constant, element);
         element->build = [=](OpBuilder& builder, ValueRange) -> Value {
           return ir::ConstantOp::create(builder, op->getLoc(),
                                         values.getSplatValue<mlir::TypedAttr>());
@@ -295,7 +316,9 @@ void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
     element->operands.push_back(demand(op.getSource(), element->scope, at));
     element->scope->nest->size += 1;
   }
-  element->build = [=](OpBuilder& builder, ValueRange operands) {
+  element->build = [=](OpBuilder& builder, ValueRange operands) mutable -> Value {
+    if (ir::finds_position(op.getCombiner()))
+      return ir::ConstantOp::create(builder, op.getLoc(), builder.getI64IntegerAttr(0));
     Value total = operands.front();
     for (const Value next : operands.drop_front()) total = combine(builder, op, total, next);
     return total;
@@ -317,10 +340,20 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
       source_position(op, element->at, ir::identity_coordinates(shape.size(), first));
   element->operands = {demand(op.getSource(), body, at)};
   element->build = [=](OpBuilder& builder, ValueRange operands) mutable -> Value {
-    auto fold = ir::FoldOp::create(builder, op.getLoc(), scalar_type(op), op.getCombiner(), first,
-                                   shape, support_of(operands[0], op.getCombiner()));
-    close(body, operands[0], fold.getRegion());
-    return fold;
+    llvm::SmallVector<Value, 2> terms(operands);
+    if (ir::finds_position(op.getCombiner())) {
+      const IndexExpr position =
+          ir::linearize(ir::identity_coordinates(shape.size(), first), shape);
+      terms.push_back(position_in(body, op.getLoc(), nest->domain.simplify(position),
+                                  ir::element_count(shape)));
+    }
+    auto fold = ir::FoldOp::create(builder, op.getLoc(), ValueRange(terms).getTypes(),
+                                   op.getCombiner(), first, shape,
+                                   support_of(operands[0], op.getCombiner(), first + shape.size()));
+    close(body, terms, fold.getRegion());
+    const Value result = fold.getResults().back();
+    if (result.getType() == scalar_type(op)) return result;
+    return ir::CastOp::create(builder, op.getLoc(), scalar_type(op), result);
   };
 }
 

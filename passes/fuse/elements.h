@@ -19,7 +19,7 @@ namespace braze::passes {
 /// What the scopes of one stage share.
 struct Nest {
   ir::Domain domain;
-  /// Of the stage itself, without its folds.
+  /// The positions of the stage itself, without its folds.
   double positions = 1;
   /// The instructions given to it so far.
   double size = 0;
@@ -32,7 +32,7 @@ struct Scope {
   double runs = 1;
   /// The variable of its innermost loop, by logical order.
   std::optional<unsigned> innermost;
-  /// Whether it is a fold's or an arm.
+  /// Whether the scope is inside a fold or a switch.
   bool is_nested = false;
   std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
 };
@@ -42,7 +42,8 @@ struct Element {
   using Build = llvm::unique_function<mlir::Value(mlir::OpBuilder&, mlir::ValueRange)>;
 
   Scope* scope = nullptr;
-  /// Inside the tensor, for every value of the nest's variables.
+  /// The element's coordinates, which are inside the tensor for every value of the nest's
+  /// variables.
   ir::Coordinates at;
   llvm::SmallVector<Element*, 3> operands;
   Build build;
@@ -55,7 +56,9 @@ class Elements {
   Scope* open_stage(llvm::ArrayRef<std::int64_t> shape);
 
   Element* demand(mlir::Value tensor, Scope* scope, llvm::ArrayRef<ir::IndexExpr> at);
-  /// The elements of `tensor` demanded so far, which are then forgotten.
+  /// The elements of `tensor` demanded so far. The list is valid until the next demand.
+  llvm::ArrayRef<Element*> demands_of(mlir::Value tensor);
+  /// Returns those elements, and forgets them.
   llvm::SmallVector<Element*, 2> take_demands(mlir::Value tensor);
 
   /// Defines `element` as what the primitive `op` computes, demanding elements of its operands.

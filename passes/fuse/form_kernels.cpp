@@ -8,6 +8,9 @@
 //                                                       braze.stage tile [16, 56]
 //                                                           at [d0 * 16, 0] { ... }
 //                                                     }
+//
+// A stage that later kernels use too can join the first of its users, if the tiles there compute
+// each of its elements exactly once. That kernel then has one more result.
 
 #include <llvm/ADT/SetVector.h>
 
@@ -23,36 +26,51 @@
 namespace braze::passes {
 namespace {
 
+/// The time to search for a tile grows with the square of this.
 constexpr std::size_t max_stages_in_a_kernel = 24;
-/// Estimates are rough, and one kernel needs no temporary, so a close call goes to fusion.
+/// A stage joins its users at up to this many times the cost of staying apart, if that saves a
+/// temporary tensor. Estimates are rough, and the memory is saved for certain.
 constexpr double benefit_of_the_doubt = 1.3;
+/// Estimates are stored as 64-bit integers.
+constexpr double largest_estimate = 1e18;
 
 struct Kernel {
   Group group;
   Tiling tiling;
+  /// The kernel runs where this stage of it stood: the last in the graph.
+  const StageSummary* last = nullptr;
 
-  bool only_stores_outputs() const { return group.stages.front()->op->getNumResults() == 0; }
+  bool has_tensor_root() const { return group.stages.front()->op->getNumResults() > 0; }
+  bool has_results() const { return has_tensor_root() || !group.kept.empty(); }
 };
 
-std::int64_t rounded(double estimate) { return std::llround(std::min(estimate, 1e18)); }
+std::int64_t rounded(double estimate) { return std::llround(std::min(estimate, largest_estimate)); }
+
+bool has_its_layout(mlir::Operation* op) {
+  auto stage = llvm::dyn_cast<ir::StageOp>(op);
+  return !stage || stage.getOrder();
+}
 
 class KernelFormer {
  public:
-  KernelFormer(ir::GraphOp graph, const TilingPolicy& policy) : policy_(policy) {
+  KernelFormer(ir::GraphOp graph, const TilingPolicy& policy) : policy_(policy), search_(policy) {
+    stages_.reserve(llvm::range_size(graph.getOps<ir::StageOp>()));
     for (auto stage : graph.getOps<ir::StageOp>()) stages_.emplace_back(stage);
   }
 
   void run() {
     for (const StageSummary& stage : llvm::reverse(stages_)) place(stage);
-    for (const Kernel& kernel : kernels_) {
-      if (!kernel.group.stages.empty()) wrap(kernel);
+    // Users are wrapped first, since their tilings name the tensors of stages.
+    for (const StageSummary& stage : llvm::reverse(stages_)) {
+      const Kernel& kernel = *kernel_of_.at(stage.op);
+      if (kernel.last == &stage) wrap(kernel);
     }
   }
 
  private:
   void place(const StageSummary& stage) {
-    Kernel alone{.group = {.stages = {&stage}}};
-    alone.tiling = policy_.choose_tile(alone.group);
+    Kernel alone{.group = {.stages = {&stage}}, .last = &stage};
+    alone.tiling = search_.choose(alone.group);
     ir::StageOp op = stage.op;
     if (op.getResult() && !op->hasAttr(barrier_attribute)) {
       const llvm::StringRef obstacle = join_users(alone);
@@ -62,54 +80,71 @@ class KernelFormer {
     kernel_of_[op] = &kernels_.emplace_back(std::move(alone));
   }
 
-  /// Moves the one stage of `alone` into its users' kernel, or says what prevents that.
+  /// Moves the one stage of `alone` into a kernel that uses it, or says what prevents that.
   llvm::StringRef join_users(const Kernel& alone) {
-    const StageSummary* stage = alone.group.stages.front();
-    llvm::SmallSetVector<Kernel*, 4> users;
-    for (mlir::Operation* load : stage->op->getUsers()) {
-      users.insert(kernel_of_.lookup(load->getParentOfType<ir::StageOp>()));
-    }
-    if (users.empty()) return "nothing reads it";
-    // Kernels that only store outputs cannot depend on each other, so they may merge too.
-    if (users.size() > 1 && !llvm::all_of(users, std::mem_fn(&Kernel::only_stores_outputs))) {
-      return "several kernels use it";
-    }
+    ir::StageOp op = alone.last->op;
+    llvm::SmallSetVector<Kernel*, 4> distinct;
+    for (mlir::Operation* load : op->getUsers())
+      distinct.insert(kernel_of_.lookup(load->getParentOfType<ir::StageOp>()));
+    if (distinct.empty()) return "nothing reads it";
+    auto users = distinct.takeVector();
+    llvm::sort(users, [](const Kernel* a, const Kernel* b) { return a->last < b->last; });
 
-    const Group group = merged(users.getArrayRef(), stage);
+    // A kernel without results can wait for a later one, and merge with it.
+    if (!users.back()->has_tensor_root() || users.size() == 1) {
+      if (llvm::none_of(llvm::drop_end(users), std::mem_fn(&Kernel::has_results))) {
+        const llvm::StringRef obstacle = join(alone, users, /*is_kept=*/op.getInto() != nullptr);
+        if (obstacle.empty() || users.size() == 1) return obstacle;
+      }
+    }
+    return join(alone, users.front(), /*is_kept=*/true).empty() ? "" : "several kernels use it";
+  }
+
+  /// Makes one kernel of `alone` and `users`, which are in order, unless there is an obstacle.
+  llvm::StringRef join(const Kernel& alone, llvm::ArrayRef<Kernel*> users, bool is_kept) {
+    Group group = merged(users, alone.last);
+    if (is_kept) group.kept.push_back(alone.last->op->getResult(0));
     double size = 0;
     for (const StageSummary* member : group.stages) size += member->size;
-    if (group.stages.size() > max_stages_in_a_kernel || size > 2 * max_stage_size) {
+    if (group.stages.size() > max_stages_in_a_kernel || size > max_kernel_size) {
       return "its users' kernel is full";
     }
 
-    double apart = policy_.cost_as_kernel(alone.tiling);
-    for (const Kernel* user : users) apart += policy_.cost_as_kernel(user->tiling);
-    Tiling tiling = policy_.choose_tile(group);
+    double allowed = policy_.cost_as_kernel(alone.tiling);
+    for (const Kernel* user : users) allowed += policy_.cost_as_kernel(user->tiling);
+    if (!is_kept) allowed *= benefit_of_the_doubt;
+    Tiling tiling = search_.choose(group);
+    if (!tiling.regions.is_valid) return "tiles would write parts of it twice";
     if (tiling.scratch_bytes > policy_.max_scratch_bytes) return "a tile would need too much of it";
-    if (policy_.cost_as_kernel(tiling) > apart * benefit_of_the_doubt) {
-      return tiling.tiles < 4 ? "too few tiles would be left for threads"
-                              : "tiles would compute too much of it twice";
+    if (policy_.cost_as_kernel(tiling) > allowed) {
+      return tiling.cost < allowed ? "too few tiles would be left for threads"
+                                   : "tiles would compute too much of it twice";
     }
 
-    for (Kernel* user : users) *user = {};
-    *users.front() = {group, std::move(tiling)};
-    for (const StageSummary* member : group.stages) kernel_of_[member->op] = users.front();
+    for (const StageSummary* member : group.stages) kernel_of_[member->op] = users.back();
+    users.back()->group = std::move(group);
+    users.back()->tiling = std::move(tiling);
     return "";
   }
 
   static Group merged(llvm::ArrayRef<Kernel*> users, const StageSummary* stage) {
-    Group group{.stages = {stage}, .roots = 0};
+    Group group;
+    llvm::SmallVector<const StageSummary*> producers = {stage};
     for (const Kernel* user : users) {
-      llvm::append_range(group.stages, user->group.stages);
-      group.roots += user->group.roots;
+      const llvm::ArrayRef stages = user->group.stages;
+      llvm::append_range(group.stages, stages.take_front(user->group.roots));
+      llvm::append_range(producers, stages.drop_front(user->group.roots));
+      llvm::append_range(group.kept, user->group.kept);
     }
-    // A root comes after all that feeds it, and outputs are stored last of all.
-    llvm::sort(group.stages, [](auto* a, auto* b) { return b->op->isBeforeInBlock(a->op); });
+    group.roots = group.stages.size();
+    // The summaries lie in the order of the graph.
+    llvm::sort(group.stages, std::greater());
+    llvm::sort(producers, std::greater());
     // The largest root leads.
-    const auto roots = llvm::MutableArrayRef(group.stages).take_front(group.roots);
-    std::swap(roots.front(), *llvm::max_element(roots, [](auto* a, auto* b) {
+    std::swap(group.stages.front(), *llvm::max_element(group.stages, [](auto* a, auto* b) {
                 return ir::element_count(a->shape) < ir::element_count(b->shape);
               }));
+    llvm::append_range(group.stages, producers);
     return group;
   }
 
@@ -124,10 +159,12 @@ class KernelFormer {
       grid.push_back(regions.grid[axis]);
     }
 
-    mlir::OpBuilder builder(root.op);
-    auto op = ir::KernelOp::create(builder, root.op->getLoc(), root.op->getResultTypes(), grid,
-                                   rounded(kernel.tiling.cycles), rounded(kernel.tiling.bytes));
-    root.op->replaceAllUsesWith(op);
+    llvm::SmallVector<mlir::Value> results(root.op->getResults());
+    llvm::append_range(results, kernel.group.kept);
+    mlir::OpBuilder builder(kernel.last->op);
+    auto op =
+        ir::KernelOp::create(builder, root.op->getLoc(), mlir::ValueRange(results).getTypes(), grid,
+                             rounded(kernel.tiling.cycles), rounded(kernel.tiling.bytes));
     mlir::Block* body = builder.createBlock(&op.getRegion());
     const auto prepend = [&](ir::StageOp stage, const Box& box) {
       ir::Coordinates origin;
@@ -145,12 +182,18 @@ class KernelFormer {
       prepend(summary->op, box);
     }
     for (const auto& [tensor, box] : kernel.tiling.copies) prepend(copy_into(op, tensor), box);
+
+    for (auto [inside, outside] : llvm::zip_equal(results, op.getResults())) {
+      inside.replaceUsesWithIf(
+          outside, [&](mlir::OpOperand& use) { return !op->isAncestor(use.getOwner()); });
+    }
     builder.setInsertionPointToEnd(body);
-    ir::YieldOp::create(builder, op.getLoc(), root.op->getResults());
+    ir::YieldOp::create(builder, op.getLoc(), results);
   }
 
   const TilingPolicy& policy_;
-  std::deque<StageSummary> stages_;
+  TileSearch search_;
+  std::vector<StageSummary> stages_;
   std::deque<Kernel> kernels_;
   llvm::DenseMap<mlir::Operation*, Kernel*> kernel_of_;
 };
@@ -158,8 +201,9 @@ class KernelFormer {
 }  // namespace
 
 std::unique_ptr<mlir::Pass> create_form_kernels(const TilingPolicy& policy) {
-  return make_graph_pass("braze-form-kernels", "Group stages into tiled kernels",
-                         [policy](ir::GraphOp graph) { KernelFormer(graph, policy).run(); });
+  return make_graph_pass(
+      "braze-form-kernels", "Group stages into tiled kernels",
+      [policy](ir::GraphOp graph) { KernelFormer(graph, policy).run(); }, has_its_layout);
 }
 
 }  // namespace braze::passes

@@ -1,6 +1,7 @@
 // Fuses primitives into stages: loop nests whose bodies compute one element. Index maps compose on
 // the way, and a tensor gets a stage of its own only where recomputing it would cost more. Outputs
-// of one shape share a stage.
+// of one shape share a stage, and an output that gets a stage of its own is written straight into
+// its destination.
 //
 //   %a = braze.exp %x                      %y = braze.destination "y"
 //   %b = braze.reindex %a [d1, d0]    =>   braze.stage over [8, 4] {
@@ -11,159 +12,145 @@
 //
 // Expects only primitives, none of them on empty tensors.
 
+#include <llvm/ADT/DenseMap.h>
+
 #include "ir/analysis/stages.h"
 #include "passes/fuse/elements.h"
 #include "passes/fuse/recomputation.h"
+#include "passes/fuse/stores.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
 
 namespace braze::passes {
 namespace {
 
-constexpr std::size_t max_stores_in_a_stage = 64;
-
-bool is_primitive(mlir::Operation* op) {
-  return llvm::isa<ir::Elementwise, ir::InputOp, ir::OutputOp, ir::ConstantOp, ir::ReindexOp,
-                   ir::ReduceOp, ir::ConcatOp, ir::GatherOp, ir::IotaOp, ir::ScatterOp,
-                   ir::FetchOp>(op);
+/// A nested graph is fused when it is compiled.
+bool can_fuse(mlir::Operation* op) {
+  return op->hasTrait<ir::Primitive>() || llvm::isa<ir::GraphOp>(op);
 }
 
-/// Whether to store each part of an output's concatenation by itself. The parts then share one
-/// loop, and whatever work they have in common, at the price of a stream of stores each.
-bool should_store_parts(ir::ConcatOp concat) {
-  const auto parts = concat.getParts();
-  const auto is_computed = [](mlir::Value part) {
-    return part.getDefiningOp()->getNumOperands() > 0;
-  };
-  const std::int64_t run = ir::element_count(ir::shape_of(parts[0]).drop_front(concat.getAxis()));
-  return llvm::all_equal(parts.getTypes()) && parts.size() <= 16 && run >= 16 &&
-         llvm::any_of(parts, is_computed);
+/// The graph's operations, each before its operands, so that each knows all that is asked of it.
+///
+/// The order is depth first, and takes the cheaper operand first. A stage then fills up with whole
+/// branches, and not with the joins between a thousand branches that would each need a stage.
+llvm::SmallVector<mlir::Operation*> users_first(ir::GraphOp graph,
+                                                const RecomputationModel& model) {
+  llvm::SmallVector<mlir::Operation*> order;
+  llvm::SmallVector<mlir::Operation*> ready;
+  llvm::DenseMap<mlir::Operation*, std::size_t> uses_left;
+  for (mlir::Operation& op : *graph.getBody()) {
+    if (!op.hasTrait<ir::Primitive>()) continue;
+    uses_left[&op] = llvm::range_size(op.getUses());
+    if (op.use_empty()) ready.push_back(&op);
+  }
+  while (!ready.empty()) {
+    mlir::Operation* op = order.emplace_back(ready.pop_back_val());
+    const std::size_t first = ready.size();
+    for (const mlir::Value operand : op->getOperands()) {
+      if (--uses_left[operand.getDefiningOp()] == 0) ready.push_back(operand.getDefiningOp());
+    }
+    std::ranges::sort(ready.begin() + first, ready.end(), std::greater(),
+                      [&](auto* next) { return model.instructions(next->getResult(0)); });
+  }
+  return order;
+}
+
+/// Puts all that exists before any stage runs first in the graph, in the order that it has.
+void move_stages_last(ir::GraphOp graph) {
+  for (auto stage : llvm::to_vector(graph.getOps<ir::StageOp>()))
+    stage->moveBefore(graph.getBody(), graph.getBody()->end());
+}
+
+/// Moves each of `sinks` up to the first tensor's stage that it does not depend on, so that what it
+/// reads need not outlive that. A sink that reads only inputs stays last, where an output in place
+/// is least likely to overwrite an input that is still needed.
+void move_sinks_early(ir::GraphOp graph, llvm::ArrayRef<ir::StageOp> sinks) {
+  const auto stages = llvm::to_vector(graph.getOps<ir::StageOp>());
+  llvm::DenseMap<mlir::Operation*, std::size_t> successor;
+  for (const auto [position, stage] : llvm::enumerate(stages)) successor[stage] = position + 1;
+  for (ir::StageOp sink : sinks) {
+    std::size_t place = 0;
+    sink.walk([&](ir::LoadOp load) {
+      place = std::max(place, successor.lookup(load.getSource().getDefiningOp()));
+    });
+    if (place > 0 && place < stages.size() - sinks.size()) sink->moveBefore(stages[place]);
+  }
 }
 
 class StageFormer {
  public:
   StageFormer(ir::GraphOp graph, const StagingPolicy& policy)
-      : graph_(graph), builder_(graph.getContext()), model_(graph, policy) {}
+      : graph_(graph), model_(graph, policy), stores_(graph, elements_, model_) {}
 
   void run() {
-    const auto primitives = llvm::to_vector(llvm::make_pointer_range(*graph_.getBody()));
+    const auto primitives = users_first(graph_, model_);
     for (mlir::Operation* op : primitives) {
-      if (auto output = llvm::dyn_cast<ir::OutputOp>(op)) add_output(output);
-    }
-    // Users come first, so that each operation knows all that is asked of it.
-    for (mlir::Operation* op : llvm::reverse(primitives)) {
       if (op->getNumResults() == 1) place(op);
     }
     for (Draft& draft : drafts_) finish(draft);
-    for (mlir::Operation* op : llvm::reverse(primitives)) {
+    const auto sinks = stores_.build_sinks();
+    for (mlir::Operation* op : primitives) {
       if (op->use_empty() && !llvm::isa<ir::InputOp>(op)) op->erase();
     }
+    move_stages_last(graph_);
+    move_sinks_early(graph_, sinks);
   }
 
  private:
-  struct Store {
-    Element* element;
-    mlir::Value destination;
-    ir::Coordinates at;
-    ir::Coordinates condition;
-  };
-
-  /// A stage without its body. It has a `result` or `stores`.
+  /// A stage without its body, and the element that it will yield.
   struct Draft {
     ir::StageOp op;
-    Scope* scope = nullptr;
-    Element* result = nullptr;
-    llvm::SmallVector<Store, 1> stores;
+    Element* result;
   };
-
-  void add_output(ir::OutputOp output) {
-    const mlir::Value value = output.getValue();
-    builder_.setInsertionPoint(output);
-    const mlir::Value destination = ir::DestinationOp::create(
-        builder_, output.getLoc(), value.getType(), output.getNameAttr(), output.getLayoutAttr());
-    if (ir::element_count(ir::shape_of(value)) == 0) return;
-    if (output->hasAttr(barrier_attribute)) sinks_.clear();
-
-    ir::Coordinates at = ir::identity_coordinates(ir::shape_of(value).size());
-    if (auto scatter = value.getDefiningOp<ir::ScatterOp>()) {
-      add_store(scatter.getSource(), destination, scatter.getMap());
-    } else if (auto concat = value.getDefiningOp<ir::ConcatOp>();
-               concat && should_store_parts(concat)) {
-      for (const mlir::Value part : concat.getParts()) {
-        add_store(part, destination, at);
-        at[concat.getAxis()] = at[concat.getAxis()] + ir::shape_of(part)[concat.getAxis()];
-      }
-    } else {
-      add_store(value, destination, at);
-    }
-  }
-
-  void add_store(mlir::Value value, mlir::Value destination, llvm::ArrayRef<ir::IndexExpr> map) {
-    const auto shape = ir::shape_of(value);
-    if (ir::element_count(shape) == 0) return;
-    Draft*& draft = sinks_[shape];
-    if (draft == nullptr || draft->stores.size() == max_stores_in_a_stage) {
-      builder_.setInsertionPointToEnd(graph_.getBody());
-      draft = &add_draft(value.getLoc(), shape, /*type=*/nullptr, /*reason=*/nullptr);
-    }
-    const ir::Domain& domain = draft->scope->nest->domain;
-    const ir::Coordinates at = domain.simplify(map);
-    draft->stores.push_back(
-        {elements_.demand(value, draft->scope, ir::identity_coordinates(shape.size())), destination,
-         at, inside(at, ir::shape_of(destination), domain)});
-  }
-
-  Draft& add_draft(mlir::Location location, llvm::ArrayRef<std::int64_t> shape, mlir::Type type,
-                   mlir::StringAttr reason) {
-    auto op = ir::StageOp::create(builder_, location, type, shape, reason, /*order=*/nullptr,
-                                  /*tile=*/nullptr, /*origin=*/nullptr);
-    return drafts_.emplace_back(Draft{.op = op, .scope = elements_.open_stage(shape)});
-  }
 
   void place(mlir::Operation* op) {
     const mlir::Value tensor = op->getResult(0);
-    auto demands = elements_.take_demands(tensor);
-    if (demands.empty()) return;
+    const auto reason_to_store = [&] {
+      return model_.reason_to_store(op, elements_.demands_of(tensor));
+    };
+    const std::size_t users = elements_.demands_of(tensor).size();
+    if (users == 0) stores_.pass_on(tensor);
+    if (users == 0 && !stores_.has_pieces(tensor)) return;
 
-    if (const std::string reason = model_.reason_to_store(op, demands); !reason.empty()) {
-      const auto shape = ir::shape_of(tensor);
-      builder_.setInsertionPoint(op);
-      Draft& draft =
-          add_draft(op->getLoc(), shape, tensor.getType(), builder_.getStringAttr(reason));
-      if (op->hasAttr(barrier_attribute)) {
-        draft.op->setAttr(barrier_attribute, builder_.getUnitAttr());
-      }
-      for (Element* element : demands) Elements::load(draft.op.getResult(), element);
-      draft.result = elements_.demand(tensor, draft.scope, ir::identity_coordinates(shape.size()));
-      demands = elements_.take_demands(tensor);
-    }
-    for (Element* element : demands) elements_.expand(op, element);
+    std::string reason = reason_to_store();
+    if (reason.empty() && users > 0 && stores_.would_save_a_copy(tensor))
+      reason = "it is an output";
+    if (reason.empty()) stores_.pass_on(tensor);
+    const mlir::Value into = reason.empty() ? nullptr : stores_.take_memory_for(tensor);
+    stores_.store_in_sinks(tensor);
+    if (reason.empty() && elements_.demands_of(tensor).size() > users) reason = reason_to_store();
+
+    if (!reason.empty()) add_stage(op, reason, into);
+    for (Element* element : elements_.take_demands(tensor)) elements_.expand(op, element);
+  }
+
+  /// Turns what is demanded of `op` into loads from a new stage, which then makes the only demand.
+  void add_stage(mlir::Operation* op, llvm::StringRef reason, mlir::Value into) {
+    const mlir::Value tensor = op->getResult(0);
+    const auto shape = ir::shape_of(tensor);
+    mlir::OpBuilder builder(op);
+    auto stage = ir::StageOp::create(builder, op->getLoc(), tensor.getType(), shape,
+                                     builder.getStringAttr(reason));
+    if (into) stage.getIntoMutable().assign(into);
+    if (op->hasAttr(barrier_attribute)) stage->setAttr(barrier_attribute, builder.getUnitAttr());
+    for (Element* element : elements_.take_demands(tensor))
+      Elements::load(stage.getResult(), element);
+    drafts_.push_back({stage, elements_.demand(tensor, elements_.open_stage(shape),
+                                               ir::identity_coordinates(shape.size()))});
   }
 
   void finish(Draft& draft) {
-    const auto build = [&](Element* element) {
-      return Elements::build(element, graph_.getContext());
-    };
-    llvm::SmallVector<mlir::Value, 1> yielded;
-    if (draft.result != nullptr) yielded.push_back(build(draft.result));
-    // Every load precedes every store, so an output may be the very memory of an input.
-    for (const Store& store : draft.stores) build(store.element);
-    builder_.setInsertionPointToEnd(draft.scope->block.get());
-    for (const Store& store : draft.stores) {
-      ir::StoreOp::create(builder_, store.destination.getLoc(), build(store.element),
-                          store.destination, store.at, store.condition);
-    }
-    ir::YieldOp::create(builder_, draft.op.getLoc(), yielded);
-    draft.op.getRegion().push_back(draft.scope->block.release());
+    const mlir::Value element = Elements::build(draft.result, graph_.getContext());
+    draft.op.getRegion().push_back(draft.result->scope->block.release());
+    auto builder = mlir::OpBuilder::atBlockEnd(draft.op.getBody());
+    ir::YieldOp::create(builder, draft.op.getLoc(), element);
   }
 
   ir::GraphOp graph_;
-  mlir::OpBuilder builder_;
   RecomputationModel model_;
   Elements elements_;
-  std::deque<Draft> drafts_;
-  /// The stage that takes further stores of each shape.
-  llvm::DenseMap<llvm::ArrayRef<std::int64_t>, Draft*> sinks_;
+  Stores stores_;
+  std::vector<Draft> drafts_;
 };
 
 }  // namespace
@@ -171,7 +158,7 @@ class StageFormer {
 std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy) {
   return make_graph_pass(
       "braze-form-stages", "Fuse primitives into loop nests",
-      [=](ir::GraphOp graph) { StageFormer(graph, policy).run(); }, is_primitive);
+      [=](ir::GraphOp graph) { StageFormer(graph, policy).run(); }, can_fuse);
 }
 
 }  // namespace braze::passes

@@ -8,18 +8,19 @@
 namespace braze::passes {
 namespace {
 
-// Costs are in vector instructions for each element.
-constexpr double store_cost = 3;
-constexpr double reload_cost = 0.5;
-/// Recomputation that adds no more than this to each of the user's elements is not worth a stage.
-constexpr double negligible_cost = 0.25;
-constexpr double stage_cost = 64;
-/// The most code that further copies of one computation may add.
+/// The most instructions that further copies of one computation may add to the code.
 constexpr double max_duplicated_size = 256;
-constexpr double least_parallel_positions = 256;
-constexpr double work_worth_threads = 1e6;
-/// The most atoms in an element's coordinates.
+/// The most atoms in an element's coordinates. Simplifying larger ones takes too long.
 constexpr std::int64_t max_index_size = 64;
+/// Arithmetic on coordinates alone, of fewer instructions than this, mostly disappears once loops
+/// are split at their borders.
+constexpr double vanishing_size = 32;
+/// A view that wraps around is stored if it has at most this many times its source's elements.
+constexpr double most_stored_growth = 2;
+/// The instructions that a reduction adds for each term: a step of its loop, and the combiner.
+constexpr double instructions_per_term = 2;
+/// Counts saturate here, since a value that is used twice at each step doubles them.
+constexpr double most_instructions = 1e12;
 
 double count(mlir::Value tensor) {
   return static_cast<double>(ir::element_count(ir::shape_of(tensor)));
@@ -34,7 +35,7 @@ bool is_place_to_store(mlir::Operation* op) {
   for (const ir::IndexExpr& e : view.getMap()) {
     e.for_each_atom([&](const auto& atom) { wraps |= atom.kind() == ir::IndexExpr::Kind::mod; });
   }
-  return wraps && count(view) <= 2 * count(view.getSource());
+  return wraps && count(view) <= most_stored_growth * count(view.getSource());
 }
 
 bool varies_in_innermost_loop(const Element* element) {
@@ -54,39 +55,40 @@ RecomputationModel::RecomputationModel(ir::GraphOp graph, const StagingPolicy& p
 
 RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const {
   if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
-    if (llvm::cast<mlir::DenseElementsAttr>(constant.getValue()).isSplat()) return {};
+    if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
-  if (llvm::isa<ir::InputOp, ir::ConstantOp>(op)) return {.instructions = 1, .reads_memory = true};
+  if (op->hasTrait<ir::Given>()) return {.instructions = 1, .reads_memory = true};
 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
   Work work{.instructions = ir::instruction_count(op),
-            .computes = !llvm::isa<ir::ReindexOp, ir::ConcatOp>(op),
-            .reads_memory = llvm::isa<ir::FetchOp>(op),
-            .reduces = reduces};
+            .computes = !op->hasTrait<ir::ViewLike>(),
+            .reads_memory = llvm::isa<ir::FetchOp>(op)};
   for (const mlir::Value operand : op->getOperands()) {
     const Work from = work_.lookup(operand);
     // An operand with fewer elements is shared, and gets its own turn to be stored. One that is
     // used twice counts twice, which errs toward storing.
     const double share = count(operand) / std::max(count(op->getResult(0)), 1.0);
-    work.instructions += reduces ? (std::max(from.instructions, 1.0) + 2) * share
-                                 : from.instructions * std::min(share, 1.0);
+    work.instructions += reduces
+                             ? (std::max(from.instructions, 1.0) + instructions_per_term) * share
+                             : from.instructions * std::min(share, 1.0);
     work.computes |= from.computes;
     work.reads_memory |= from.reads_memory;
-    work.reduces |= from.reduces;
+    work.depth = std::max(work.depth, from.depth);
   }
+  work.depth += reduces ? 1 : 0;
   // A mask of coordinates alone, such as a triangle's, is as much a view as padding is.
   if (auto mask = llvm::dyn_cast<ir::WhereOp>(op);
       mask && !work_.lookup(mask.getCondition()).reads_memory) {
     work.computes = work_.lookup(mask.getA()).computes || work_.lookup(mask.getB()).computes;
   }
-  work.instructions = std::min(work.instructions, 1e12);
+  work.instructions = std::min(work.instructions, most_instructions);
   return work;
 }
 
 std::string RecomputationModel::reason_to_store(mlir::Operation* op,
                                                 llvm::ArrayRef<Element*> demands) const {
-  if (op->hasAttr(barrier_attribute)) return "fusion is off";
-  if (op->getNumOperands() == 0) return "";
+  if (const auto why = op->getAttrOfType<mlir::StringAttr>(barrier_attribute)) return why.str();
+  if (op->getNumOperands() == 0 || demands.empty()) return "";
 
   const mlir::Value tensor = op->getResult(0);
   const Work work = work_.lookup(tensor);
@@ -105,14 +107,15 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
       return "threads could not share it inside its user's loop";
     }
 
-    if (llvm::isa<ir::ReduceOp>(op) && scope.nest->positions < least_parallel_positions &&
-        scope.runs > scope.nest->positions && scope.runs * work.instructions > work_worth_threads) {
+    if (llvm::isa<ir::ReduceOp>(op) && scope.nest->positions < policy_.least_parallel_positions &&
+        scope.runs > scope.nest->positions &&
+        scope.runs * work.instructions > policy_.work_worth_threads) {
       return "its user has too few elements to share among threads";
     }
 
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.
     double runs = scope.runs;
-    if (scope.innermost && !work.reduces && !varies_in_innermost_loop(element)) {
+    if (scope.innermost && work.depth == 0 && !varies_in_innermost_loop(element)) {
       const ir::Interval range =
           scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));
       runs /= static_cast<double>(range.size());
@@ -120,14 +123,14 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     evaluations += runs;
     user_runs = std::max(user_runs, scope.runs);
   }
-  // Arithmetic on coordinates alone mostly disappears once loops are split at their borders.
-  const bool disappears = !work.reads_memory && work.instructions < 32;
+  const bool disappears = !work.reads_memory && work.instructions < vanishing_size;
   if (!work.computes || disappears || !is_place_to_store(op)) return "";
 
   const double recomputing = (evaluations - count(tensor)) * work.instructions;
-  const double storing = (count(tensor) * store_cost) + (evaluations * reload_cost) +
-                         (user_runs * negligible_cost) + stage_cost;
-  if (recomputing * policy_.recomputing_weight > storing) {
+  const double storing = (count(tensor) * policy_.store_cost) +
+                         (evaluations * policy_.reload_cost) +
+                         (user_runs * policy_.negligible_cost) + policy_.stage_cost;
+  if (recomputing > storing) {
     return llvm::formatv("recomputing would cost {0:f1}x", evaluations / count(tensor));
   }
   const double copy_size = std::min(work.instructions, max_duplicated_size / 2);

@@ -7,16 +7,26 @@
 
 namespace braze::passes {
 
-/// A stage is closed to further operations at this many instructions, and a kernel at twice that.
-/// LLVM's time grows faster than linearly in the size of a loop.
+/// A stage takes no further operations once it has this many instructions, because LLVM's time
+/// grows faster than linearly with the size of a loop.
 inline constexpr double max_stage_size = 1200;
+/// The same limit for all the stages of a kernel together.
+inline constexpr double max_kernel_size = 2 * max_stage_size;
 
-/// What forming stages needs to know of a target.
+/// What forming stages needs to know of a target. Costs are counted in instructions.
 struct StagingPolicy {
   /// A reduction of more terms is never put inside a fold or a switch.
   std::int64_t longest_nested_fold;
-  /// The cost of a repeated instruction, relative to the cost of storing its result.
-  double recomputing_weight;
+  /// What storing a tensor costs: once, for each of its elements, and for each read of one.
+  double stage_cost;
+  double store_cost;
+  double reload_cost;
+  /// Recomputation that adds no more than this to each of the user's elements is not worth a stage.
+  double negligible_cost;
+  /// A stage with fewer positions cannot keep the target's threads busy.
+  double least_parallel_positions;
+  /// Less work than this is not worth sharing among threads.
+  double work_worth_threads;
 };
 
 class RecomputationModel {
@@ -27,13 +37,19 @@ class RecomputationModel {
   /// should recompute it.
   std::string reason_to_store(mlir::Operation* op, llvm::ArrayRef<Element*> demands) const;
 
+  /// Whether `tensor` takes any arithmetic, and so is more than a view of inputs and constants.
+  bool computes(mlir::Value tensor) const { return work_.lookup(tensor).computes; }
+  /// The instructions that one element of `tensor` would take if nothing were stored.
+  double instructions(mlir::Value tensor) const { return work_.lookup(tensor).instructions; }
+  /// The most reductions on any path from an input to `tensor`.
+  int depth(mlir::Value tensor) const { return work_.lookup(tensor).depth; }
+
  private:
   struct Work {
-    /// For each element, from the inputs on.
     double instructions = 0;
     bool computes = false;
     bool reads_memory = false;
-    bool reduces = false;
+    int depth = 0;
   };
 
   Work work_of(mlir::Operation* op) const;

@@ -127,14 +127,36 @@ class Need {
   bool clamped_ = false;
 };
 
+/// Widens `box` along the axes that no tile moves along, and says whether the tiles then write each
+/// element once.
+bool cover(Box& box, llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<std::int64_t> grid) {
+  ir::Coordinates origin;
+  llvm::SmallVector<std::int64_t, 6> sizes;
+  for (auto [span, extent] : llvm::zip_equal(box, shape)) {
+    if (span.origin.as_constant()) span = {0, extent};
+    origin.push_back(span.origin);
+    sizes.push_back(span.size);
+  }
+  return ir::tiles_partition(shape, origin, sizes, grid);
+}
+
 }  // namespace
+
+bool Group::computes(mlir::Value tensor) const {
+  return llvm::any_of(stages, [&](auto* stage) { return stage->op == tensor.getDefiningOp(); });
+}
+
+bool Group::is_scratch(mlir::Value tensor) const {
+  return computes(tensor) && stages.front()->op != tensor.getDefiningOp() &&
+         !llvm::is_contained(kept, tensor);
+}
 
 Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes,
                const ir::Domain& grid) {
   const auto shape = ir::shape_of(tensor);
   llvm::SmallVector<Need, 6> needs(shape.size());
   for (const auto& [box, user] : llvm::zip_first(boxes, group.stages)) {
-    for (const StageSummary::Access& access : user->accesses) {
+    for (const TensorUse& access : user->uses) {
       if (access.tensor != tensor) continue;
       const Reach reach(*user, box, grid);
       for (auto [need, extent, coordinates] : llvm::zip_equal(needs, shape, access.coordinates)) {
@@ -165,7 +187,10 @@ TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile)
   for (const StageSummary* stage : group.stages) {
     Box box;
     if (regions.boxes.size() >= group.roots) {
-      box = needed_box(stage->op->getResult(0), group, regions.boxes, grid);
+      const mlir::Value tensor = stage->op->getResult(0);
+      box = needed_box(tensor, group, regions.boxes, grid);
+      if (llvm::is_contained(group.kept, tensor))
+        regions.is_valid &= cover(box, stage->shape, regions.grid);
     } else {
       for (const auto [axis, extent] : llvm::enumerate(stage->shape)) {
         const bool cut = axis < tile.size() && regions.grid[axis] > 1;

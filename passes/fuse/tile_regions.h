@@ -13,18 +13,28 @@ struct Span {
 };
 using Box = llvm::SmallVector<Span, 6>;
 
-/// Stages that run together, each before its producers. The first `roots` write to memory, and are
-/// cut into tiles directly. The rest fill scratch with what those tiles need.
+/// The stages of one kernel, each before its producers. The first `roots` are cut into tiles
+/// directly, and write to memory. Each other stage computes what those tiles need of it.
 struct Group {
   llvm::SmallVector<const StageSummary*> stages;
   std::size_t roots = 1;
+  /// The tensors of those other stages that are needed after the kernel too, and so go to memory.
+  llvm::SmallVector<mlir::Value, 2> kept;
+
+  /// Whether a stage of the group computes `tensor`.
+  bool computes(mlir::Value tensor) const;
+  /// Whether `tensor` exists only as each tile's part of it.
+  bool is_scratch(mlir::Value tensor) const;
 };
 
 struct TileRegions {
-  /// Tiles along each axis of the first root. Variable `i` of an origin counts them along axis `i`.
+  /// The number of tiles along each axis of the first root. In an origin, variable `i` is the
+  /// tile's position along axis `i`.
   llvm::SmallVector<std::int64_t> grid;
-  /// For each stage of the group.
+  /// The box that one tile computes, for each stage of the group.
   llvm::SmallVector<Box> boxes;
+  /// False if two tiles would write one element of a kept tensor, or none would.
+  bool is_valid = true;
 };
 
 /// Whether every root has `axis`, with the same extent.

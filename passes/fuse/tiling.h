@@ -1,20 +1,23 @@
 // How a group of stages is cut into tiles, and what a target says that this costs.
 #pragma once
 
+#include <map>
+
 #include "passes/fuse/tile_regions.h"
 
 namespace braze::passes {
 
 struct Tiling {
+  /// The tile's size along each axis of the first root.
   llvm::SmallVector<std::int64_t> tile;
   TileRegions regions;
   double tiles = 1;
   double scratch_bytes = 0;
-  /// Moved to and from memory.
+  /// The whole kernel's traffic to and from memory.
   double bytes = 0;
-  /// On one core.
+  /// The whole kernel's time on one core.
   double cycles = 0;
-  /// `cycles`, with penalties for poor use of the caches.
+  /// What tiles are compared by: a time in cycles, with penalties for poor use of the caches.
   double cost = 0;
   /// Tensors in memory that each tile first copies into scratch, and which part of each.
   llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
@@ -22,15 +25,30 @@ struct Tiling {
 
 /// What forming kernels needs to know of a target.
 struct TilingPolicy {
-  /// The choice must follow from the group alone, and never from the thread count.
+  /// Searches for the best tile. The choice must follow from the group alone, and never from the
+  /// thread count. Its regions are invalid only if the search found no valid ones.
   std::function<Tiling(const Group&)> choose_tile;
+  /// Prices one tile, as the search does.
+  std::function<Tiling(const Group&, llvm::ArrayRef<std::int64_t> tile)> price_tile;
   /// Adds to a tiling's `cost` the price of a launch, and of leaving processors idle.
   std::function<double(const Tiling&)> cost_as_kernel;
   /// The most scratch memory that one tile may use.
   double max_scratch_bytes = 0;
 };
 
-/// Powers of two, and the periods of the group's reads, by which a reshaped axis is cut cleanly.
+/// Searches once for each kind of group, so that the layers of a model share one search.
+class TileSearch {
+ public:
+  explicit TileSearch(const TilingPolicy& policy) : policy_(policy) {}
+  Tiling choose(const Group& group);
+
+ private:
+  const TilingPolicy& policy_;
+  std::map<std::vector<std::uint64_t>, llvm::SmallVector<std::int64_t>> tiles_;
+};
+
+/// The tile sizes worth trying along an axis of `extent`: powers of two, and the periods of the
+/// group's reads, which cut a reshaped axis cleanly.
 llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t extent);
 
 }  // namespace braze::passes

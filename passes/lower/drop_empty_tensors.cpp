@@ -21,7 +21,7 @@ using mlir::Value;
 
 /// What `op` gives without its empty operands, or null if it needs no replacing.
 Value replacement(mlir::Operation& op) {
-  if (op.getNumResults() == 0 || llvm::isa<ir::InputOp, ir::ConstantOp>(op)) return {};
+  if (op.getNumResults() == 0 || op.hasTrait<ir::Given>()) return {};
   const Value result = op.getResult(0);
   const mlir::Type element = ir::element_of(result);
   ir::TensorBuilder builder(op.getLoc(), &op);

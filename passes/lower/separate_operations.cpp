@@ -2,7 +2,7 @@
 // stay free, as they are in an eager framework.
 //
 //   %a = braze.exp %x          %a = braze.exp %x
-//   %b = braze.tanh %a    =>   %0 = braze.reindex %a [d0] {braze.barrier}
+//   %b = braze.tanh %a    =>   %0 = braze.reindex %a [d0] {braze.barrier = "fusion is off"}
 //                              %b = braze.tanh %0
 
 #include "ir/analysis/stages.h"
@@ -14,17 +14,18 @@ namespace {
 
 void separate_operations(ir::GraphOp graph) {
   mlir::OpBuilder builder(graph.getContext());
+  const mlir::StringAttr reason = builder.getStringAttr("fusion is off");
   for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
-    if (llvm::isa<ir::InputOp, ir::ConstantOp, ir::ReindexOp>(op)) continue;
+    if (op.hasTrait<ir::Given>() || llvm::isa<ir::ReindexOp>(op)) continue;
     // Outputs of one shape would otherwise share a loop.
-    if (llvm::isa<ir::OutputOp>(op)) op.setAttr(barrier_attribute, builder.getUnitAttr());
+    if (llvm::isa<ir::OutputOp>(op)) op.setAttr(barrier_attribute, reason);
     builder.setInsertionPointAfter(&op);
     for (mlir::Value result : op.getResults()) {
       if (llvm::all_of(result.getUsers(), llvm::IsaPred<ir::OutputOp>)) continue;
       auto barrier = ir::ReindexOp::create(builder, op.getLoc(), result.getType(), result,
                                            ir::identity_coordinates(ir::shape_of(result).size()),
                                            /*fill=*/nullptr);
-      barrier->setAttr(barrier_attribute, builder.getUnitAttr());
+      barrier->setAttr(barrier_attribute, reason);
       result.replaceAllUsesExcept(barrier, barrier);
     }
   }

@@ -5,7 +5,11 @@
 //   reduce sum %x over [0] : 100000      %0 = reindex %x [d0 * 4096 + d1] else %zero : 25x4096
 //                                   =>   %1 = reduce sum %0 over [1]
 //                                        reduce sum %1 over [0]
+//
+// `argmax` finds the winner of each block, and then the best of those. It reads each winner a
+// second time, which is cheaper than storing a second tensor.
 
+#include "ir/dialect/combiners.h"
 #include "ir/dialect/tensor_builder.h"
 #include "passes/cost_model.h"
 #include "passes/graph_pass.h"
@@ -16,54 +20,97 @@ namespace {
 
 using Axes = llvm::SmallVector<std::int64_t>;
 
+/// Whole inner axes are a block of their own if they fill at least this share of one.
+constexpr double least_block_share = 0.25;
+
 class Splitter {
  public:
   Splitter(ir::ReduceOp op, SplitLimits limits)
-      : builder_(op.getLoc(), op), combiner_(op.getCombiner()), limits_(limits) {}
+      : builder_(op.getLoc(), op),
+        combiner_(op.getCombiner()),
+        limits_(limits),
+        terms_(op.getSource()),
+        axes_(op.getAxes()) {
+    if (!ir::finds_position(combiner_)) return;
+    const auto shape = ir::shape_of(terms_);
+    ir::IndexExpr position;
+    for (const std::int64_t axis : axes_)
+      position = (position * shape[axis]) + ir::IndexExpr::variable(axis);
+    positions_ = builder_.iota(shape, position);
+  }
 
-  mlir::Value reduce(mlir::Value source, Axes axes) {
-    for (;;) {
-      // The innermost axes that fit in one block.
-      const auto shape = ir::shape_of(source);
-      std::size_t first = axes.size();
-      std::int64_t length = 1;
-      while (first > 0 && length * shape[axes[first - 1]] <= limits_.longest_reduction) {
-        length *= shape[axes[--first]];
-      }
-      if (first == 0) return builder_.reduce(combiner_, source, axes);
-
-      Axes block(axes.begin() + first, axes.end());
-      axes.truncate(first);
-      if (length * 4 <= limits_.block_size) {
-        source = split_axis(source, axes.back(), limits_.block_size / length);
-        for (std::int64_t& axis : block) ++axis;
-        block.insert(block.begin(), axes.back() + 1);
-      }
-      source = builder_.reduce(combiner_, source, block);
-    }
+  mlir::Value reduce() {
+    while (!axes_.empty()) reduce_block(take_block());
+    return positions_ ? positions_ : terms_;
   }
 
  private:
-  /// Makes `axis` two, the second of extent `block`, and fills the last block with the identity.
-  mlir::Value split_axis(mlir::Value source, std::int64_t axis, std::int64_t block) {
-    Axes shape(ir::shape_of(source));
+  /// Takes the innermost axes that fit in one block, and splits the next if they are too short.
+  Axes take_block() {
+    const auto shape = ir::shape_of(terms_);
+    std::size_t first = axes_.size();
+    std::int64_t length = 1;
+    while (first > 0 && length * shape[axes_[first - 1]] <= limits_.longest_reduction) {
+      length *= shape[axes_[--first]];
+    }
+    Axes block(axes_.begin() + first, axes_.end());
+    axes_.truncate(first);
+    if (first > 0 && length <= least_block_share * limits_.block_size) {
+      split_axis(axes_.back(), limits_.block_size / length);
+      for (std::int64_t& axis : block) ++axis;
+      block.insert(block.begin(), axes_.back() + 1);
+    }
+    return block;
+  }
+
+  /// Makes `axis` two, the second of extent `block`. The last block is filled with the identity,
+  /// which comes after every real term and so never wins a tie.
+  void split_axis(std::int64_t axis, std::int64_t block) {
+    Axes shape(ir::shape_of(terms_));
     shape[axis] = llvm::divideCeilSigned(shape[axis], block);
     shape.insert(shape.begin() + axis + 1, block);
     ir::Coordinates map = ir::identity_coordinates(shape.size());
     map[axis] = map[axis] * block + map[axis + 1];
     map.erase(map.begin() + axis + 1);
-    return builder_.reindex(source, shape, map, builder_.identity(combiner_, source));
+    terms_ = builder_.reindex(terms_, shape, map, builder_.identity(combiner_, terms_));
+    if (positions_) positions_ = builder_.reindex(positions_, shape, map);
+  }
+
+  void reduce_block(const Axes& block) {
+    const mlir::Value result = builder_.reduce(combiner_, terms_, block);
+    if (positions_) positions_ = take_winners(positions_, block, result);
+    terms_ = positions_ ? take_winners(terms_, block, result) : result;
+  }
+
+  /// The elements of `tensor` at `winners`, which count row-major over the axes `block`.
+  mlir::Value take_winners(mlir::Value tensor, const Axes& block, mlir::Value winners) {
+    const auto shape = ir::shape_of(winners);
+    const auto extents =
+        llvm::map_to_vector(block, [&](std::int64_t axis) { return ir::shape_of(tensor)[axis]; });
+    ir::Coordinates map = ir::identity_coordinates(shape.size());
+    const ir::Coordinates inside = ir::delinearize(ir::IndexExpr::variable(shape.size()), extents);
+    for (const auto& [axis, at] : llvm::zip_equal(block, inside))
+      map.insert(map.begin() + axis, at);
+    return ir::GatherOp::create(builder_,
+                                mlir::RankedTensorType::get(shape, ir::element_of(tensor)), tensor,
+                                map, winners, ir::element_count(extents),
+                                /*fault=*/nullptr);
   }
 
   ir::TensorBuilder builder_;
   ir::Combiner combiner_;
   SplitLimits limits_;
+  /// What is left to reduce, and along which axes.
+  mlir::Value terms_;
+  Axes axes_;
+  /// The original position of each term. Null unless the combiner finds positions.
+  mlir::Value positions_;
 };
 
 void split(ir::ReduceOp op, SplitLimits limits) {
   const std::int64_t results = op.getType().getNumElements();
   if (op.getSource().getType().getNumElements() <= results * limits.longest_reduction) return;
-  op.replaceAllUsesWith(Splitter(op, limits).reduce(op.getSource(), Axes(op.getAxes())));
+  op.replaceAllUsesWith(Splitter(op, limits).reduce());
   op.erase();
 }
 

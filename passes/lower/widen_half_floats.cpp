@@ -57,8 +57,7 @@ void round_outputs(ir::GraphOp graph) {
 /// Whether `op` can leave its half elements as they are: it only moves them, and they have not been
 /// computed.
 bool stays_narrow(mlir::Operation& op) {
-  return llvm::isa<ir::InputOp, ir::OutputOp, ir::ConstantOp, ir::FetchOp, ir::ReindexOp,
-                   ir::ConcatOp, ir::GatherOp, ir::ScatterOp, ir::PadOp>(op) &&
+  return op.hasTrait<ir::MovesElements>() &&
          llvm::none_of(op.getOperands(), [](Value x) { return element_of(x).isF32(); });
 }
 

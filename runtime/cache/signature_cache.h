@@ -10,7 +10,7 @@
 
 namespace braze::runtime {
 
-/// Whatever tells one compiled form from another, as words.
+/// A cache key: the types, shapes or layouts of a call, encoded as integers.
 using Signature = std::span<const std::int64_t>;
 
 namespace detail {

@@ -16,12 +16,12 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   /// Fills the pool with blocks of `bytes` whose pages are mapped already.
   void warm(std::size_t bytes);
 
-  /// At least `bytes`, with unspecified contents. The block comes back when its last owner goes,
-  /// and may outlive the pool.
+  /// Returns at least `bytes`, with unspecified contents. The block comes back when its last owner
+  /// goes, and may outlive the pool.
   std::shared_ptr<std::byte> acquire(std::size_t bytes);
 
  private:
-  /// By size.
+  /// The key is a block's size in bytes.
   using Blocks = std::multimap<std::size_t, Block>;
   struct Loan;
 

@@ -25,9 +25,9 @@ class Driver {
   /// Starts the device on first use, for the life of the process.
   static Driver& of(Device device);
 
-  /// 90 for sm_90.
+  /// The compute capability: 90 for sm_90.
   virtual int chip() const = 0;
-  /// The most that a block can ask for.
+  /// The most shared memory that a block can ask for.
   virtual std::int64_t shared_bytes() const = 0;
 
   /// The memory is ready for any stream. It outlives the work that was noted before it is dropped.
@@ -38,8 +38,8 @@ class Driver {
 
   /// Says that what `stream` has been given so far may use any allocation or kernel.
   virtual void note_work(Stream stream) noexcept = 0;
-  /// For work that braze does and waits for outside any call. Unlike the default stream, it does
-  /// not disturb a graph that another stream is capturing.
+  /// A stream for work that braze does and waits for outside any call. Unlike the default stream,
+  /// it does not disturb a graph that another stream is capturing.
   virtual Stream own_stream() = 0;
 
   /// Either side may be on the host.

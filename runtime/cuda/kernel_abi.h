@@ -26,9 +26,9 @@ inline constexpr int bank_count = 32;
 
 inline constexpr std::int64_t max_blocks = (std::int64_t{1} << 31) - 1;
 inline constexpr int max_block_threads = 1024;
-/// What every chip and driver takes.
+/// Every chip and driver takes this many bytes of parameters.
 inline constexpr std::size_t max_parameter_bytes = 4096;
-/// They cannot move to global memory with the words, so they get only half of the parameters.
+/// Tensor maps cannot move to global memory, so they may take only half of those bytes.
 inline constexpr std::size_t max_tensor_maps = 16;
 /// The most shared memory that any chip gives a block.
 inline constexpr std::int64_t max_shared_bytes = 227 << 10;
@@ -54,7 +54,7 @@ struct TensorTiling {
   std::uint32_t element_bytes = 0;
   std::array<std::uint32_t, max_rank> box{};
   std::array<std::uint64_t, max_rank> extents{};
-  /// In bytes, of every axis but the innermost.
+  /// The stride of every axis but the innermost, in bytes.
   std::array<std::uint64_t, max_rank - 1> strides{};
 };
 
@@ -75,7 +75,7 @@ struct BlockInterface {
 
 /// A load or a store instruction, as the emulator is told of it.
 struct Access {
-  /// Counts the kernel's accesses.
+  /// The number of the instruction among the kernel's accesses.
   std::uint32_t site;
   std::uint8_t bytes;
   std::uint8_t alignment;
@@ -95,7 +95,7 @@ enum class BulkStep : std::uint8_t {
   await_stores,
 };
 
-/// The world of one thread of an emulated kernel. Each `site` tells instructions apart.
+/// All that one thread of an emulated kernel can see. Each `site` tells instructions apart.
 struct EmulatedThread {
   std::int32_t thread_id = 0;
   std::int32_t block_id = 0;

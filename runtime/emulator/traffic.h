@@ -14,7 +14,7 @@ class TrafficCounter {
  public:
   explicit TrafficCounter(std::vector<ByteSpan> ignored) : ignored_(std::move(ignored)) {}
 
-  /// The one that `count_traffic` has set up on this thread, or null.
+  /// The counter that `count_traffic` has set up on this thread, or null.
   static TrafficCounter* current();
 
   void record(int thread, std::uintptr_t address, const Access& access);

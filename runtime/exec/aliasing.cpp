@@ -20,17 +20,21 @@ ByteSpan span_at(std::uintptr_t address, const Port& port) {
 
 class Resolver {
  public:
-  Resolver(const Program& program, std::span<std::uintptr_t> addresses, Stream stream)
+  Resolver(const Program& program, Workspace& call)
       : program_(program),
-        stream_(stream),
-        inputs_(addresses.first(program.inputs.size())),
-        outputs_(addresses.subspan(program.inputs.size())) {}
+        stream_(call.stream),
+        inputs_(std::span(call.addresses).first(program.inputs.size())),
+        outputs_(std::span(call.addresses).subspan(program.inputs.size())),
+        spans_(call.output_spans) {}
 
   std::vector<std::shared_ptr<std::byte>> resolve() && {
+    spans_.clear();
+    for (std::size_t i = 0; i < outputs_.size(); ++i) spans_.add(output_span(i), i);
+    spans_.sort();
     for (std::size_t a = 1; a < outputs_.size(); ++a) {
-      const ByteSpan span = output_span(a);
-      for (std::size_t b = 0; b < a; ++b)
-        if (span.intersects(output_span(b))) check_disjoint(b, a);
+      spans_.for_each_intersecting(output_span(a), [&](std::size_t b) {
+        if (b < a) check_disjoint(b, a);
+      });
     }
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       if (program_.inputs[input].layout.is_ragged()) {
@@ -58,8 +62,7 @@ class Resolver {
     const Port& from = program_.inputs[input];
     const Port& to = program_.outputs[output];
     return inputs_[input] == outputs_[output] && size_of(from.dtype) == size_of(to.dtype) &&
-           from.layout == to.layout &&
-           std::ranges::count(program_.in_place, std::pair(input, output)) != 0;
+           from.layout == to.layout && std::ranges::binary_search(to.overwrites, input);
   }
 
   /// Copies a whole span, since the kernels were compiled for its strides, and perhaps for its
@@ -82,23 +85,20 @@ class Resolver {
     std::uintptr_t& address = inputs_[input];
     const Port& port = program_.inputs[input];
     const ByteSpan span = span_at(address, port);
-    for (std::size_t output = 0; output < outputs_.size(); ++output) {
-      if (span.intersects(output_span(output)) && !is_in_place(input, output) &&
-          overlap(view_at(address, port), output_view(output)) != Overlap::no) {
-        address = copy(address, span, program_.device);
-        return;
-      }
-    }
+    bool is_overwritten = false;
+    spans_.for_each_intersecting(span, [&](std::size_t output) {
+      is_overwritten |= !is_in_place(input, output) &&
+                        overlap(view_at(address, port), output_view(output)) != Overlap::no;
+    });
+    if (is_overwritten) address = copy(address, span, program_.device);
   }
 
   bool is_overwritten(const RaggedSample& sample) const {
-    const ByteSpan span = sample.span();
-    for (std::size_t output = 0; output < outputs_.size(); ++output) {
-      if (span.intersects(output_span(output)) &&
-          overlap(sample.view(), output_view(output)) != Overlap::no)
-        return true;
-    }
-    return false;
+    bool found = false;
+    spans_.for_each_intersecting(sample.span(), [&](std::size_t output) {
+      found |= overlap(sample.view(), output_view(output)) != Overlap::no;
+    });
+    return found;
   }
 
   void protect_samples(std::size_t input) {
@@ -129,6 +129,7 @@ class Resolver {
   Stream stream_;
   std::span<std::uintptr_t> inputs_;
   std::span<std::uintptr_t> outputs_;
+  SpanIndex& spans_;
   std::vector<std::shared_ptr<std::byte>> copies_;
 };
 
@@ -143,10 +144,8 @@ void check_result_layout(const std::string& name, const Layout& layout) {
        answer == Overlap::yes ? "share memory" : "are too entangled to be shown disjoint");
 }
 
-std::vector<std::shared_ptr<std::byte>> resolve_aliasing(const Program& program,
-                                                         std::span<std::uintptr_t> addresses,
-                                                         Stream stream) {
-  return Resolver(program, addresses, stream).resolve();
+std::vector<std::shared_ptr<std::byte>> resolve_aliasing(const Program& program, Workspace& call) {
+  return Resolver(program, call).resolve();
 }
 
 }  // namespace braze::runtime

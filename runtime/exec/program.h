@@ -5,7 +5,6 @@
 
 #include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "runtime/cuda/kernel_abi.h"
@@ -20,9 +19,12 @@ struct Port {
   Layout layout;
   /// Whether the kernels may leave some elements of this result unwritten.
   bool partly_written = false;
-  /// Of a `scalar_input`: the integer and boolean types that it has taken from tensors beside it.
-  /// Its value must fit each of them.
+  /// The integer and boolean types that this scalar argument is implicitly cast to. Its value must
+  /// fit each of them.
   std::vector<DType> used_as;
+  /// The ascending positions of the arguments whose very elements this result may be, without a
+  /// copy.
+  std::vector<std::size_t> overwrites;
 };
 
 /// Where one of a kernel's buffers is found.
@@ -31,6 +33,8 @@ struct BufferRef {
   Kind kind = Kind::input;
   /// A position in the program's list; for a temporary, a byte offset into the call's block.
   std::size_t index = 0;
+  /// How far into that buffer the kernel's part starts.
+  std::int64_t byte_offset = 0;
 };
 
 /// One kernel, and what to call it with.
@@ -40,13 +44,13 @@ struct Launch {
   std::vector<BufferRef> buffers;
   std::vector<std::int64_t> parameters;
   std::int64_t tiles = 0;
-  /// For each thread or, on a GPU, the shared memory of each block.
+  /// The scratch memory of each thread or, on a GPU, the shared memory of each block.
   std::size_t scratch_bytes = 0;
-  /// An estimate for all the tiles, on one core.
+  /// The estimated time of all the tiles on one core.
   std::int64_t cycles = 0;
   /// Fault number `n` means `faults[n - 1]`.
   std::vector<std::string> faults;
-  /// Only on a GPU, where each tile is a block.
+  /// Only a GPU uses this. There, each tile is a block of threads.
   cuda::BlockInterface block;
 
   /// These are only reported, as in `KernelMetrics`.
@@ -61,12 +65,10 @@ struct Plan {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Tensor> constants;
-  /// Of the one block that holds every tensor passed between kernels.
+  /// The size of the one block that holds every tensor passed between kernels.
   std::size_t temporary_bytes = 0;
-  /// In order.
+  /// The launches run in this order.
   std::vector<Launch> launches;
-  /// The (input, output) pairs that may be the very same elements without a copy.
-  std::vector<std::pair<std::size_t, std::size_t>> in_place;
 };
 
 /// Machine code that is ready to run. Several launches may share it.

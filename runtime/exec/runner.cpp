@@ -30,10 +30,8 @@ struct KernelCall {
   std::atomic<std::int32_t> fault = 0;
 };
 
-}  // namespace
-
-std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
-                          const std::byte* temporaries) {
+std::uintptr_t start_of(BufferRef buffer, const Program& program, const Workspace& workspace,
+                        const std::byte* temporaries) {
   switch (buffer.kind) {
   case BufferRef::Kind::input: return workspace.addresses[buffer.index];
   case BufferRef::Kind::output: return workspace.addresses[program.inputs.size() + buffer.index];
@@ -41,6 +39,13 @@ std::uintptr_t address_of(BufferRef buffer, const Program& program, const Worksp
     return reinterpret_cast<std::uintptr_t>(program.constants[buffer.index].data());
   default: return reinterpret_cast<std::uintptr_t>(temporaries + buffer.index);
   }
+}
+
+}  // namespace
+
+std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
+                          const std::byte* temporaries) {
+  return start_of(buffer, program, workspace, temporaries) + buffer.byte_offset;
 }
 
 std::size_t scratch_bytes(const Program& program) {

@@ -12,7 +12,7 @@ namespace braze::runtime {
 std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
                           const std::byte* temporaries);
 
-/// The temporaries and, on the CPU, one thread's scratch.
+/// The memory that a call needs for its temporaries and, on the CPU, for one thread's scratch.
 std::size_t scratch_bytes(const Program& program);
 
 /// Runs the kernels on `workspace.addresses`, which have the types and layouts of the program's

@@ -23,7 +23,7 @@ struct Trait {
 /// A signature in words.
 struct Description {
   std::string summary;
-  /// In the same order for all of one function's signatures.
+  /// The traits are in the same order for all of one function's signatures.
   std::vector<Trait> traits;
 };
 
@@ -45,7 +45,7 @@ class ProgramStats {
   SpreadCounter calls_;
   std::atomic<std::int64_t> timed_calls_ = 0;
   std::vector<std::atomic<std::int64_t>> nanoseconds_;
-  /// With the work of one call, and without the signature, which may be long.
+  /// Each kernel's metrics for one call. The signature may be long, so it is held once, apart.
   std::vector<KernelMetrics> kernels_;
   std::string signature_;
 };
@@ -62,7 +62,7 @@ class FunctionStats {
   void record_miss(std::shared_ptr<const ProgramStats> program_stats, std::vector<Trait> traits,
                    double seconds);
 
-  /// These leave the evictions to the cache.
+  /// Neither fills in the evictions, which the signature cache counts.
   CacheStats cache_stats() const;
   Metrics metrics() const;
 
@@ -82,7 +82,7 @@ class FunctionStats {
   double compile_seconds_ = 0;
   Work retired_;
   std::list<std::shared_ptr<const ProgramStats>> programs_;
-  /// How many were left when they were last searched for unused ones.
+  /// How many programs were left after the last search for unused ones.
   std::size_t last_in_use_ = 0;
   std::deque<RecordedMiss> misses_;
 };

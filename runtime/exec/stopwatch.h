@@ -4,7 +4,7 @@
 
 namespace braze::runtime {
 
-/// Runs from when it is made.
+/// Measures the time since it was made.
 class Stopwatch {
  public:
   std::chrono::nanoseconds elapsed() const { return std::chrono::steady_clock::now() - start_; }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/cuda/kernel_abi.h"
+#include "runtime/exec/span_index.h"
 #include "runtime/tensor/memory.h"
 #include "runtime/threads/hazard_pointer.h"
 
@@ -38,7 +39,7 @@ class Workspace {
     return memory_.get();
   }
 
-  /// Distinct among the workspaces made one after another, for spreading threads over counters.
+  /// A serial number, which spreads threads over the slots of a `SpreadCounter`.
   unsigned id() const { return id_; }
 
   /// The key that is being looked up.
@@ -53,9 +54,11 @@ class Workspace {
   /// For each input and then each output: its layout, and its element at coordinates zero.
   std::vector<const Layout*> layouts;
   std::vector<std::uintptr_t> addresses;
+  /// The memory of the outputs, for finding what overlaps them.
+  SpanIndex output_spans;
   /// The argument block of the kernel that is running.
   std::vector<std::int64_t> kernel_arguments;
-  /// What a launch on a GPU needs besides.
+  /// Only a launch on a GPU needs these.
   Stream stream = nullptr;
   std::vector<cuda::TensorMap> tensor_maps;
   std::vector<void*> parameter_addresses;

@@ -26,7 +26,7 @@ struct LayoutAxis {
 /// Makes every layout, in the one form that lets equal mappings compare equal.
 class LayoutBuilder {
  public:
-  /// Up to `max_rank` times.
+  /// May be called up to `max_rank` times.
   void add(const LayoutAxis& axis) { axes_[rank_++] = axis; }
   Layout build() const;
 

@@ -5,7 +5,7 @@
 #include "runtime/exec/kernel_abi.h"
 #include "runtime/tensor/byte_span.h"
 
-/// The one way to view a table of samples, which no caller's pointer can be trusted to be.
+/// Makes a view of a table of samples. Only braze may, since it cannot check a caller's table.
 struct braze::detail::RaggedView {
   static MutableView of(const std::int64_t* table, DType dtype, const Layout& layout,
                         Device device = Device::cpu) {
@@ -46,7 +46,7 @@ class RaggedSample {
     return {data(), dtype_, Layout::strided(lengths, strides)};
   }
 
-  /// Of `view()`, at less cost.
+  /// The span of `view()`, computed without making the view.
   ByteSpan span() const {
     const auto address = static_cast<std::uintptr_t>(row_[ragged::sample_address]);
     ByteSpan span = {address, address + size_of(dtype_)};

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <fstream>
 
-#include "runtime/threads/affinity.h"
 #include "runtime/fail.h"
+#include "runtime/threads/affinity.h"
 
 namespace braze::runtime {
 namespace {

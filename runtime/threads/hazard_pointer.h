@@ -19,7 +19,7 @@ class HazardPointer {
   /// Whether an object that is no longer reachable may still be in use.
   static bool is_announced(const void* object);
 
-  /// For a caller that has a reference to give.
+  /// Keeps `value` alive by counting a reference, for a caller that already has one.
   template <class T>
   const T& own(std::shared_ptr<const T> value) {
     const T& object = *value;

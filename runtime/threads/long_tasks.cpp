@@ -25,7 +25,7 @@ void run_on_new_threads(int helpers, const std::function<void(int)>& work) {
         work(i);
       });
     }
-  } catch (const std::exception&) {
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The process is out of threads or of memory, so this thread does more of the work.
   }
   work(0);

@@ -7,7 +7,7 @@
 
 namespace braze::runtime {
 
-/// What the caller allows: the fields of the same names in its options.
+/// The threads that the caller allows. Both fields are as in `CompileOptions`.
 struct Threading {
   int threads = 0;
   ParallelFor parallel_for = {};

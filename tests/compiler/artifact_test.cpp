@@ -10,8 +10,8 @@
 namespace braze::testing {
 namespace {
 
-using codegen::Machine;
 using compiler::Artifact;
+using runtime::Machine;
 
 Artifact artifact_of(const Graph& graph, const codegen::BackEnd& back_end,
                      const CompileOptions& options = {}) {
@@ -20,6 +20,11 @@ Artifact artifact_of(const Graph& graph, const codegen::BackEnd& back_end,
     return llvm::map_to_vector<0>(ports, [](const runtime::Port& port) { return port.layout; });
   };
   return compiler.compile(back_end, layouts(compiler.inputs()), layouts(compiler.outputs()));
+}
+
+runtime::Program load(const Artifact& artifact, Device device) {
+  runtime::WeightStore store;
+  return compiler::load(artifact, device, store);
 }
 
 /// One kernel, which reads a constant.
@@ -113,6 +118,7 @@ BOOST_AUTO_TEST_CASE(identical_layers_are_searched_and_emitted_once) {
     BOOST_TEST(deep.plan.launches.size() >= 15U);
     BOOST_TEST(deep.objects.size() == shallow.objects.size());
     BOOST_TEST(many.emitted == few.emitted);
+    BOOST_TEST(many.searched == few.searched);
     BOOST_TEST(kernel_cache_stats().hits == before.hits + deep.plan.launches.size());
   }
 }

@@ -11,7 +11,7 @@ class Spy : public codegen::BackEnd {
   explicit Spy(const compiler::TargetOptions& options)
       : real_(compiler::choose_back_end(options)) {}
 
-  codegen::Machine machine() const override { return real_->machine(); }
+  runtime::Machine machine() const override { return real_->machine(); }
   std::string identity() const override { return real_->identity(); }
   passes::CostModel cost_model() const override { return real_->cost_model(); }
   codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,

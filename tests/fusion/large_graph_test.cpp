@@ -66,6 +66,30 @@ BOOST_AUTO_TEST_CASE(a_concat_of_five_hundred_inputs) {
   BOOST_TEST(failure_on_small_stack(trial) == "");
 }
 
+BOOST_AUTO_TEST_CASE(repeated_parts_of_a_graph_share_their_code) {
+  using Build = std::function<Expr(Graph&)>;
+  const auto input = [](Graph& graph) { return graph.input("x", DType::f32, {400, 8, 32}); };
+  for (const Build& build :
+       std::vector<Build>{[&](Graph& graph) { return unrolled_cell(input(graph)); },
+                          [&](Graph& graph) { return maximum_of_branches(input(graph), 1000); },
+                          [](Graph& graph) { return concat_of_inputs(graph, 1000); }}) {
+    Graph graph;
+    graph.output("y", build(graph));
+    const auto before = kernel_cache_stats().compilations;
+    BOOST_TEST(compile(graph).kernel_count() <= 100);
+    BOOST_TEST(kernel_cache_stats().compilations - before <= 6);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_slice_of_a_wide_concat_does_not_store_the_rest) {
+  Graph graph;
+  const Expr x = graph.input("x", DType::f32, {16, 64});
+  std::vector<Expr> parts(130);
+  for (int i = 0; i < 130; ++i) parts[i] = x * i;
+  graph.output("y", slice(concat(parts, 1), 0, 0, 1));
+  BOOST_TEST(compile(graph).scratch_bytes() == 0);
+}
+
 BOOST_AUTO_TEST_CASE(ten_chained_pools) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1, 2, 150, 210}));

@@ -43,8 +43,8 @@ void run(const Compiler& compiler, const BackEnd& back_end) {
   call->inputs.push_back({.view = &tensors.front().view()});
   for (const Tensor& tensor : tensors)
     call->addresses.push_back(reinterpret_cast<std::uintptr_t>(tensor.data()));
-  runtime::run_program(
-      load(compiler.compile(back_end, {&from, 1}, {&to, 1}), Device::cuda_emulator), {}, *call);
+  const compiler::Artifact artifact = compiler.compile(back_end, {&from, 1}, {&to, 1});
+  runtime::run_program(load(artifact, Device::cuda_emulator, compiler.weight_store()), {}, *call);
 }
 
 void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&)>& f,

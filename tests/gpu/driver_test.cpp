@@ -314,7 +314,7 @@ BOOST_AUTO_TEST_CASE(an_evicted_kernel_is_unloaded_once_its_launches_are_finishe
 
 // This comes last, since the kernel that writes tables stays loaded.
 BOOST_AUTO_TEST_CASE(a_table_of_parameters_is_written_by_launches_that_a_graph_can_capture) {
-  const Executable join = compile(test::concat_of_constants(600), {.device = Device::cuda});
+  const Executable join = compile(test::sum_of_constants(600), {.device = Device::cuda});
   const Tensor x(DType::f32, {1}, Device::cuda);
   BOOST_TEST(!contains(calls_in([&] { join(x); }), "cuMemcpy"));
   BOOST_REQUIRE(cuda.launches.size() == 4);

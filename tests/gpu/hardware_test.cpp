@@ -106,13 +106,14 @@ BOOST_AUTO_TEST_CASE(a_tensor_may_go_while_calls_are_queued_in_a_stream_that_has
 }
 
 BOOST_AUTO_TEST_CASE(a_kernel_with_a_table_of_parameters_runs_and_replays) {
-  constexpr int parts = 4200;
-  const Executable join = compile(test::concat_of_constants(parts), {.device = gpu});
+  constexpr int parts = 600;
+  const Executable join = compile(test::sum_of_constants(parts), {.device = gpu});
   const Tensor x = upload({0});
-  BOOST_TEST(download(join(x)) == counting<float>(2 * parts));
-  Tensor y(DType::f32, {2 * parts}, gpu);
+  const std::vector<float> sums = {parts, 2 * parts};
+  BOOST_TEST(download(join(x)) == sums);
+  Tensor y(DType::f32, {2}, gpu);
   capture_and_replay([&](Stream stream) { join.run({x}, {y}, stream); });
-  BOOST_TEST(download(y) == counting<float>(2 * parts));
+  BOOST_TEST(download(y) == sums);
 }
 
 BOOST_AUTO_TEST_CASE(a_tensor_may_have_over_2_to_the_32_elements) {

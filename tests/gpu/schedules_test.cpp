@@ -269,11 +269,11 @@ BOOST_AUTO_TEST_CASE(no_chip_gets_packed_f32_arithmetic) {
 BOOST_AUTO_TEST_CASE(parameters_past_4_kib_move_to_a_table) {
   const Tensor x(DType::f32, {1}, Device::cuda_emulator);
   for (const int parts : {500, 520}) {
-    const Executable join = compile(concat_of_constants(parts), {.device = Device::cuda_emulator});
+    const Executable join = compile(sum_of_constants(parts), {.device = Device::cuda_emulator});
     ptx = join.dump(Stage::assembly);
     BOOST_TEST((count(R"(\t\.param )") < parts) == (parts > 512));
     const Tensor y = Tensor::copy_of(join(x), Device::cpu);
-    BOOST_TEST(std::ranges::equal(y.values<float>(), std::views::iota(0, 2 * parts)));
+    BOOST_TEST(std::ranges::equal(y.values<float>(), std::array{parts, 2 * parts}));
   }
 }
 

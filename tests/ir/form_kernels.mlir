@@ -1,4 +1,4 @@
-// RUN: braze-opt %s --split-input-file --braze-form-stages --braze-form-kernels | FileCheck %s
+// RUN: braze-opt %s --split-input-file --braze-fuse | FileCheck %s
 
 // A window's producer lives in scratch of one tile and its halo.
 // CHECK-LABEL: braze.input "halo"
@@ -43,4 +43,20 @@ braze.graph version 1 {
   %y = braze.gather %e [d1] by %ids below 1000000
       : (tensor<1000000xf32>, tensor<8000000xi64>) -> tensor<8000000xf32>
   braze.output "y" %y : tensor<8000000xf32>
+}
+
+// -----
+
+// A value that a later kernel needs too is a second result of the first kernel that uses it.
+// CHECK-LABEL: braze.input "twice"
+// CHECK:       %{{.*}}:2 = braze.kernel {{.*}} -> tensor<2048xf32>, tensor<2048x2048xf32>
+// CHECK:       braze.kernel
+// CHECK-NOT:   braze.kernel
+braze.graph version 1 {
+  %x = braze.input "twice" : tensor<2048x2048xf32>
+  %e = braze.exp %x : (tensor<2048x2048xf32>) -> tensor<2048x2048xf32>
+  %rows = braze.reduce max %e over [1] : tensor<2048x2048xf32> -> tensor<2048xf32>
+  %peak = braze.reduce max %rows over [0] : tensor<2048xf32> -> tensor<f32>
+  %y = braze.sub %e, %peak : (tensor<2048x2048xf32>, tensor<f32>) -> tensor<2048x2048xf32>
+  braze.output "y" %y : tensor<2048x2048xf32>
 }

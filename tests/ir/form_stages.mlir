@@ -109,3 +109,32 @@ braze.graph version 1 {
       : (tensor<5x8xf32>, tensor<100x8xf32>) -> tensor<105x8xf32>
   braze.output "y" %y : tensor<105x8xf32>
 }
+
+// -----
+
+// An output that is used again is written into its destination, and read from there.
+// CHECK-LABEL: braze.input "again"
+// CHECK:       %[[Y:.*]] = braze.destination "y"
+// CHECK:       %[[E:.*]] = braze.stage over [8, 64] into %[[Y]]
+// CHECK:       braze.fold max
+// CHECK-NEXT:    braze.load %[[E]]
+// CHECK-NOT:   braze.store %{{.*}}, %[[Y]] [
+braze.graph version 1 {
+  %x = braze.input "again" : tensor<8x64xf32>
+  %e = braze.exp %x : (tensor<8x64xf32>) -> tensor<8x64xf32>
+  %m = braze.reduce max %e over [1] : tensor<8x64xf32> -> tensor<8xf32>
+  braze.output "y" %e : tensor<8x64xf32>
+  braze.output "m" %m : tensor<8xf32>
+}
+
+// -----
+
+// One fold finds a maximum and its position.
+// CHECK-LABEL: braze.input "position"
+// CHECK:       braze.fold argmax d 1 over [64] if [] : f32, i32
+// CHECK-NOT:   braze.fold
+braze.graph version 1 {
+  %x = braze.input "position" : tensor<8x64xf32>
+  %at = braze.reduce argmax %x over [1] : tensor<8x64xf32> -> tensor<8xi64>
+  braze.output "at" %at : tensor<8xi64>
+}

@@ -262,3 +262,11 @@ braze.graph version 1 {
 // expected-error @+1 {{has format version 2; this braze reads version 1}}
 braze.graph version 2 {
 }
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<4x0xf32>
+  // expected-error @+1 {{has no element to choose}}
+  %y = braze.reduce argmax %x over [1] : tensor<4x0xf32> -> tensor<4xi64>
+}

@@ -1,4 +1,4 @@
-// RUN: braze-opt %s --braze-separate-operations --braze-form-stages --braze-form-kernels \
+// RUN: braze-opt %s --braze-separate-operations --braze-fuse \
 // RUN:   | FileCheck %s
 
 // Two operations are two kernels. The view between them is not a third.

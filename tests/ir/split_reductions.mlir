@@ -33,3 +33,16 @@ braze.graph version 1 {
   %y = braze.reduce sum %x over [1] : tensor<100000x100xf32> -> tensor<100000xf32>
   braze.output "y" %y : tensor<100000xf32>
 }
+
+// -----
+
+// The winner of each block is read again, and the best of those chooses among their positions.
+// CHECK-LABEL: braze.input "vocabulary"
+// CHECK:       %[[WINNERS:.*]] = braze.reduce argmax %[[BLOCKS:.*]] over [1] : tensor<13x4096xf32>
+// CHECK:       %[[PEAKS:.*]] = braze.gather %[[BLOCKS]] [d0, {{.*}}] by %[[WINNERS]]
+// CHECK:       braze.reduce argmax %[[PEAKS]] over [0]
+braze.graph version 1 {
+  %x = braze.input "vocabulary" : tensor<50257xf32>
+  %y = braze.reduce argmax %x over [0] : tensor<50257xf32> -> tensor<i64>
+  braze.output "y" %y : tensor<i64>
+}

@@ -6,6 +6,8 @@
 #include <onnx/onnx_pb.h>
 
 #include <boost/test/unit_test.hpp>
+#include <fstream>
+#include <sstream>
 
 #include "tests/onnx/models.h"
 
@@ -268,6 +270,41 @@ BOOST_AUTO_TEST_CASE(external_data_is_read_from_the_models_folder) {
   const std::string path = folder.write(
       "m.onnx", with_external_weights({{"location", "data/w é.bin"}, {"offset", "4"}}));
   expect_near(OnnxModel::load(path).function().call({f32({1, 2})}), {f32({7, 22})});
+}
+
+BOOST_AUTO_TEST_CASE(external_data_is_mapped_only_if_the_caller_asks) {
+  constexpr int length = 1 << 16;
+  const ScratchFolder folder;
+  onnx::ModelProto proto =
+      proto_of("(int64[1] at) => (float[1] y) <float[2] w = {0, 0}> { y = Gather(w, at) }");
+  weights_of(proto).clear_float_data();
+  weights_of(proto).set_dims(0, length);
+  weights_of(proto).set_data_location(onnx::TensorProto::EXTERNAL);
+  for (const auto& [key, value] : {std::pair("location", "w"), {"offset", "4"}}) {
+    onnx::StringStringEntryProto& entry = *weights_of(proto).add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  const std::string path = folder.write("m.onnx", proto.SerializeAsString());
+  std::vector<float> values(length + 1);
+  values.back() = 7;
+  const std::string data = folder.write("w", bytes_of(values));
+  const auto is_mapped = [&] {
+    std::stringstream maps;
+    maps << std::ifstream("/proc/self/maps").rdbuf();
+    return maps.str().find(data) != std::string::npos;
+  };
+
+  const Function copied = OnnxModel::load(path).function();
+  BOOST_TEST(!is_mapped());
+  {
+    const Function mapped = OnnxModel::load(path, {.map_external_data = true}).function();
+    expect_near(mapped.call({i64({-1})}), {f32({7})});
+    BOOST_TEST(is_mapped());
+  }
+  BOOST_TEST(!is_mapped());
+  std::filesystem::resize_file(data, 0);
+  expect_near(copied.call({i64({-1})}), {f32({7})});
 }
 
 BOOST_AUTO_TEST_CASE(bad_external_data_is_refused) {

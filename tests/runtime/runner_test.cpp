@@ -61,7 +61,7 @@ void run(const Program& program, const runtime::Threading& threading,
          const std::vector<float>& input, std::vector<float>& output) {
   const runtime::Workspace::Lease call;
   call->addresses = {word(input.data()), word(output.data())};
-  const auto copies = runtime::resolve_aliasing(program, call->addresses);
+  const auto copies = runtime::resolve_aliasing(program, *call);
   runtime::run_program(program, threading, *call);
 }
 
@@ -76,8 +76,11 @@ struct Resolved {
            bool in_place = false) {
     for (const View& view : inputs) add(program.inputs, view);
     for (const View& view : outputs) add(program.outputs, view);
-    if (in_place) program.in_place = {{0, 0}};
-    copies = runtime::resolve_aliasing(program, addresses);
+    if (in_place) program.outputs[0].overwrites = {0};
+    const runtime::Workspace::Lease call;
+    call->addresses = addresses;
+    copies = runtime::resolve_aliasing(program, *call);
+    addresses = call->addresses;
   }
 
   void add(std::vector<runtime::Port>& ports, const View& view) {

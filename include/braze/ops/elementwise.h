@@ -47,7 +47,7 @@ BRAZE_API Expr trunc(const Operand& x);
 /// To nearest, and ties to even.
 BRAZE_API Expr round(const Operand& x);
 
-// Bounds, for every type. NaN in any operand gives NaN.
+// Maxima and minima, for every type. NaN in any operand gives NaN.
 
 /// The greater and the lesser of each pair.
 BRAZE_API Expr maximum(const Operand& a, const Operand& b);
@@ -75,7 +75,7 @@ BRAZE_API Expr erf(const Operand& x);
 BRAZE_API Expr sin(const Operand& x);
 BRAZE_API Expr cos(const Operand& x);
 
-// Tests, of every type, which give `bool`. Only `not_equal` holds of NaN.
+// Comparisons, which take every type and give `bool`. With NaN, only `not_equal` is true.
 
 /// `a == b` and so on. The two zeros are equal.
 BRAZE_API Expr equal(const Operand& a, const Operand& b);
@@ -96,7 +96,7 @@ BRAZE_API Expr logical_and(const Operand& a, const Operand& b);
 BRAZE_API Expr logical_or(const Operand& a, const Operand& b);
 BRAZE_API Expr logical_xor(const Operand& a, const Operand& b);
 
-// Bits, of integers. All but the shifts also take `bool`.
+// Bitwise operations on integers. All but the shifts also take `bool`.
 
 BRAZE_API Expr bitwise_not(const Operand& x);
 BRAZE_API Expr bitwise_and(const Operand& a, const Operand& b);

@@ -14,27 +14,27 @@ struct ReduceOptions {
   bool keep_dims = false;
 };
 
-/// Of numbers; integers wrap. Over nothing, 0. The error of a float sum grows as a pairwise sum's.
+/// Adds numbers. Integers wrap, and float error grows as in a pairwise sum. An empty sum is 0.
 BRAZE_API Expr sum(const Operand& x, const Axes& axes = Axes::all(),
                    const ReduceOptions& options = {});
 
-/// Of numbers; integers wrap. Over nothing, 1.
+/// Multiplies numbers. Integers wrap. An empty product is 1.
 BRAZE_API Expr product(const Operand& x, const Axes& axes = Axes::all(),
                        const ReduceOptions& options = {});
 
-/// Of every type. Over nothing, minus infinity or the type's lowest value.
+/// The greatest element, for any type. With no elements it is minus infinity, or the lowest value.
 BRAZE_API Expr reduce_max(const Operand& x, const Axes& axes = Axes::all(),
                           const ReduceOptions& options = {});
 
-/// Of every type. Over nothing, infinity or the type's highest value.
+/// The least element, for any type. With no elements it is infinity, or the highest value.
 BRAZE_API Expr reduce_min(const Operand& x, const Axes& axes = Axes::all(),
                           const ReduceOptions& options = {});
 
-/// Of `bool`. Over nothing, false.
+/// Whether any element of a `bool` tensor is true. With no elements it is false.
 BRAZE_API Expr any(const Operand& x, const Axes& axes = Axes::all(),
                    const ReduceOptions& options = {});
 
-/// Of `bool`. Over nothing, true.
+/// Whether every element of a `bool` tensor is true. With no elements it is true.
 BRAZE_API Expr all(const Operand& x, const Axes& axes = Axes::all(),
                    const ReduceOptions& options = {});
 
@@ -47,7 +47,7 @@ BRAZE_API Expr l1_norm(const Operand& x, const Axes& axes = Axes::all(),
 BRAZE_API Expr l2_norm(const Operand& x, const Axes& axes = Axes::all(),
                        const ReduceOptions& options = {});
 
-/// `log(sum(exp(x)))`, of floats, without overflow. Over nothing, minus infinity.
+/// `log(sum(exp(x)))`, of floats, without overflow. With no elements it is minus infinity.
 BRAZE_API Expr logsumexp(const Operand& x, const Axes& axes = Axes::all(),
                          const ReduceOptions& options = {});
 
@@ -59,7 +59,7 @@ struct MeanOptions {
   std::optional<Expr> mask = {};
 };
 
-/// Of numbers. Integers are summed in 64 bits, and the quotient truncates. Over nothing, NaN or 0.
+/// Averages numbers. Integers add in 64 bits, and the quotient truncates. Empty means are NaN or 0.
 BRAZE_API Expr mean(const Operand& x, const Axes& axes = Axes::all(),
                     const MeanOptions& options = {});
 
@@ -84,7 +84,7 @@ struct ArgOptions {
 };
 
 /// The `i64` position of the first NaN, or else of the first greatest element. Over several axes it
-/// is the row-major position among them. Over nothing it is an error.
+/// is the row-major position among them. An empty axis is an error.
 BRAZE_API Expr argmax(const Operand& x, const Axes& axes = Axes::all(),
                       const ArgOptions& options = {});
 

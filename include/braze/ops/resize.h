@@ -28,7 +28,7 @@ enum class ResizeCoordinates : std::uint8_t {
   asymmetric,
 };
 
-/// How `Interpolation::nearest` makes a position whole.
+/// How `Interpolation::nearest` rounds a position to an integer.
 enum class NearestRounding : std::uint8_t { half_down, half_up, floor, ceil };
 
 /// The options of `resize`. Without `scales`, positions are computed exactly.

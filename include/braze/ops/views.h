@@ -17,7 +17,7 @@ BRAZE_API Expr reshape(const Operand& x, const PerAxis& shape);
 /// Merges the axes from `first` to `last`, both included. Rank 0 becomes shape `[1]`.
 BRAZE_API Expr flatten(const Operand& x, std::int64_t first = 0, std::int64_t last = -1);
 
-/// Drops `axes`, which must have length 1. `Axes::all()` drops every axis that has.
+/// Drops `axes`, which must have length 1. `Axes::all()` drops every axis of length 1.
 BRAZE_API Expr squeeze(const Operand& x, const Axes& axes = Axes::all());
 
 /// Inserts axes of length 1, which are at `axes` in the result.

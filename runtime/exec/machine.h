@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <string>
 
-namespace braze::codegen {
+namespace braze::runtime {
 
 /// What a back end's objects are, and what a machine must have to run them.
 struct Machine {
   enum class Kind : std::uint8_t {
-    cpu,           ///< Object files that each define a `runtime::KernelEntry`.
+    cpu,           ///< Object files that each define a `KernelEntry`.
     gpu,           ///< PTX.
-    emulated_gpu,  ///< Object files that each define a `runtime::cuda::EmulatedEntry`.
+    emulated_gpu,  ///< Object files that each define a `cuda::EmulatedEntry`.
   };
 
   Kind kind = Kind::cpu;
@@ -22,4 +22,4 @@ struct Machine {
   std::int64_t shared_bytes = 0;
 };
 
-}  // namespace braze::codegen
+}  // namespace braze::runtime

@@ -1,0 +1,38 @@
+#include "compiler/print.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "ir/dialect/weights.h"
+
+namespace braze::compiler {
+
+std::string print(mlir::Operation* op, mlir::OpPrintingFlags flags) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  op->print(out, flags.assumeVerified().useLocalScope());
+  return text + '\n';
+}
+
+std::string print_with_weights(ir::GraphOp graph, const Weights& weights) {
+  std::string text = print(graph, mlir::OpPrintingFlags().enableDebugInfo());
+  llvm::SetVector<llvm::StringRef> names;
+  for (const auto constant : graph.getOps<ir::ConstantOp>()) {
+    if (const auto name = ir::weight_name(constant)) names.insert(*name);
+  }
+  if (names.empty()) return text;
+
+  // This is MLIR's section for resources. Each starts with its alignment, as 32 bits: 8 bytes.
+  text += "\n{-# dialect_resources: { builtin: {";
+  llvm::ListSeparator comma(",");
+  for (const llvm::StringRef name : names) {
+    const Tensor& values = weights.at(name);
+    text += (llvm::StringRef(comma) + "\n  " + name + ": \"0x08000000").str();
+    text += llvm::toHex(llvm::StringRef(static_cast<const char*>(values.data()),
+                                        values.shape().elements() * size_of(values.dtype())));
+    text += '"';
+  }
+  return std::move(text += "\n} } #-}\n");
+}
+
+}  // namespace braze::compiler

@@ -1,0 +1,76 @@
+#include "compiler/weights.h"
+
+#include "compiler/artifact_builder.h"
+#include "compiler/choose_back_end.h"
+#include "compiler/dtypes.h"
+#include "compiler/jit/loader.h"
+#include "compiler/pipeline.h"
+#include "compiler/ports.h"
+#include "ir/dialect/tensors.h"
+#include "ir/dialect/weights.h"
+#include "runtime/exec/runner.h"
+#include "runtime/fail.h"
+#include "runtime/threads/fork.h"
+
+namespace braze::compiler {
+
+Tensor tensor_of(ir::ConstantOp constant, const Weights& weights) {
+  if (const auto name = ir::weight_name(constant)) return weights.at(*name);
+  const auto values = llvm::cast<mlir::DenseElementsAttr>(constant.getValue());
+  Tensor tensor(to_dtype(values.getElementType()), Shape(ir::shape_of(constant)));
+  if (values.getElementType().isInteger(1)) {
+    llvm::copy(values.getValues<bool>(), static_cast<bool*>(tensor.data()));
+  } else {
+    llvm::copy(values.getRawData(), static_cast<char*>(tensor.data()));
+  }
+  return tensor;
+}
+
+// Other threads may be waiting for these results, and the caller's pool may be made of them. So the
+// work never goes to that pool.
+WeightEvaluator::WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store, Math math,
+                                 const runtime::Threading& threading)
+    : mutex_(mutex),
+      store_(store),
+      math_(math),
+      threading_{.threads = threading.parallel_for ? 1 : threading.threads} {}
+
+void WeightEvaluator::evaluate(ir::GraphOp nested, Weights& weights) const {
+  std::vector<runtime::Port> outputs;
+  {
+    const runtime::Lock lock(mutex_);
+    outputs = outputs_of(nested);
+  }
+  const std::string key =
+      fmt::format("{} with {} math", outputs.front().name, math_ == Math::fast ? "fast" : "strict");
+  const std::vector<Tensor> results =
+      store_.find_or_make(key, [&] { return compile_and_run(nested, weights); });
+  for (const auto [output, result] : llvm::zip_equal(outputs, results))
+    weights.try_emplace(output.name, result);
+}
+
+std::vector<Tensor> WeightEvaluator::compile_and_run(ir::GraphOp nested,
+                                                     const Weights& weights) const {
+  const auto host = choose_host_back_end(math_);
+  ArtifactBuilder builder(*host);
+  {
+    const runtime::Lock lock(mutex_);
+    mlir::OwningOpRef<ir::GraphOp> graph = nested.clone();
+    builder.set_ports({}, outputs_of(*graph));
+    run_passes(*graph, fusion_passes(host->cost_model()));
+    builder.add_kernels(*graph, weights, [](auto...) { return codegen::Variation(); });
+  }
+  // The store's lock forbids `fork`, and compiling on other threads must not happen under that.
+  const runtime::Program program = load(builder.finish({.threads = 1}), Device::cpu, store_);
+
+  const runtime::Workspace::Lease call;
+  std::vector<Tensor> results;
+  for (const runtime::Port& port : program.outputs) {
+    Tensor& result = results.emplace_back(Tensor::uninitialized(port.dtype, port.layout));
+    call->addresses.push_back(reinterpret_cast<std::uintptr_t>(result.data()));
+  }
+  runtime::run_program(program, threading_, *call);
+  return results;
+}
+
+}  // namespace braze::compiler

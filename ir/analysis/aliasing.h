@@ -1,0 +1,42 @@
+// Which outputs can be written over which inputs, in a graph of kernels.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include "ir/dialect/ops.h"
+
+namespace braze::ir {
+
+/// The pass that decides aliasing and the verifier that checks it both ask here.
+class Aliasing {
+ public:
+  explicit Aliasing(GraphOp graph);
+
+  enum class Verdict : std::uint8_t {
+    unsafe,
+    /// The last kernel that reads the input comes before the first that writes the output.
+    apart,
+    /// One stage writes the output, and reads each element of the input only at the position that
+    /// overwrites it. Every other reader is in an earlier kernel.
+    in_place,
+  };
+  /// What happens if `input` and `destination` are the very same elements.
+  Verdict of(InputOp input, DestinationOp destination) const;
+
+  /// The only stage that writes `destination`, if it writes each element at its own position.
+  StageOp sole_writer(DestinationOp destination) const { return writes_.lookup(destination).stage; }
+
+ private:
+  /// The uses of a buffer in one kernel: the last that reads it, or the first that writes it.
+  struct Uses {
+    /// The kernel's position in the graph, from 1 on. It is 0 if there is no such kernel.
+    int kernel = 0;
+    /// Null unless one stage makes all of the uses, each at its own position.
+    StageOp stage;
+  };
+
+  llvm::DenseMap<mlir::Value, Uses> reads_;
+  llvm::DenseMap<mlir::Value, Uses> writes_;
+};
+
+}  // namespace braze::ir

@@ -1,0 +1,227 @@
+#include "passes/fuse/stores.h"
+
+#include "ir/analysis/stages.h"
+#include "passes/graph_pass.h"
+
+namespace braze::passes {
+namespace {
+
+using mlir::Value;
+
+/// Each store is a stream through memory, and needs a register for its address.
+constexpr std::size_t max_stores_in_a_sink = 64;
+constexpr std::size_t max_parts_in_one_loop = 16;
+/// A part of a concatenation is stored by itself only in runs of at least this many elements, which
+/// fill a cache line.
+constexpr std::int64_t shortest_stored_run = 16;
+/// Outputs that are further apart than this many reductions get sinks of their own, so that the
+/// earlier one does not keep its operands alive. A softmax or a norm takes two, and a layer more.
+constexpr int max_depth_gap = 3;
+/// How many reshapes in a row a piece looks through for a tensor that is used again.
+constexpr int max_reshapes = 4;
+
+/// The operation that gives `tensor`, if it keeps every element in row-major order. Otherwise null.
+ir::ReindexOp as_reshape(Value tensor) {
+  auto view = tensor.getDefiningOp<ir::ReindexOp>();
+  if (!view || view->hasAttr(barrier_attribute)) return nullptr;
+  const auto shape = ir::shape_of(view);
+  const auto source = ir::shape_of(view.getSource());
+  const ir::Domain domain(shape);
+  const bool keeps_order =
+      ir::element_count(shape) == ir::element_count(source) &&
+      inside(view.getMap(), source, domain).empty() &&
+      domain.simplify(ir::linearize(view.getMap(), source)) ==
+          domain.simplify(ir::linearize(ir::identity_coordinates(shape.size()), shape));
+  return keeps_order ? view : nullptr;
+}
+
+ir::Coordinates own_position(llvm::ArrayRef<std::int64_t> shape) {
+  return ir::Domain(shape).simplify(ir::identity_coordinates(shape.size()));
+}
+
+}  // namespace
+
+Stores::Stores(ir::GraphOp graph, Elements& elements, const RecomputationModel& model)
+    : builder_(mlir::OpBuilder::atBlockEnd(graph.getBody())), elements_(elements), model_(model) {
+  for (auto [position, output] : llvm::enumerate(llvm::to_vector(graph.getOps<ir::OutputOp>()))) {
+    const Value tensor = output.getValue();
+    const Value destination =
+        ir::DestinationOp::create(builder_, output.getLoc(), tensor.getType(), output.getNameAttr(),
+                                  output.getLayoutAttr(), /*overwrites=*/nullptr);
+    if (ir::is_empty(tensor)) continue;
+    pieces_[tensor].push_back({.destination = destination,
+                               .map = ir::identity_coordinates(ir::shape_of(tensor).size()),
+                               .output = static_cast<int>(position),
+                               .is_apart = output->hasAttr(barrier_attribute)});
+  }
+}
+
+bool Stores::would_save_a_copy(Value tensor) {
+  const auto found = pieces_.find(tensor);
+  if (found == pieces_.end() || !model_.computes(tensor)) return false;
+  return llvm::any_of(found->second, [&](const Piece& piece) {
+    return !piece.may_drop && sink_that_computes(tensor, piece) == nullptr;
+  });
+}
+
+Value Stores::take_memory_for(Value tensor) {
+  const auto found = pieces_.find(tensor);
+  if (found == pieces_.end()) return {};
+  auto* const place = llvm::find_if(found->second, [](const Piece& p) { return !p.may_drop; });
+  if (place == found->second.end()) return {};
+  const Piece piece = *place;
+  found->second.erase(place);
+  const auto shape = ir::shape_of(tensor);
+  if (shape == ir::shape_of(piece.destination) &&
+      ir::Domain(shape).simplify(piece.map) == own_position(shape)) {
+    return piece.destination;
+  }
+  return ir::SubviewOp::create(builder_, tensor.getLoc(), tensor.getType(), piece.destination,
+                               piece.map);
+}
+
+void Stores::pass_on(Value tensor) {
+  if (!has_pieces(tensor)) return;
+  auto pieces = std::move(pieces_[tensor]);
+  llvm::erase_if(pieces, [&](const Piece& piece) { return pass_on(tensor, piece); });
+  pieces_[tensor] = std::move(pieces);
+}
+
+void Stores::store_in_sinks(Value tensor) {
+  if (!has_pieces(tensor)) return;
+  for (const Piece& piece : std::exchange(pieces_[tensor], {})) {
+    Sink& sink = sink_for(tensor, piece);
+    if (sink.depth == 0) sink.depth = model_.depth(tensor);
+    sink.stores.emplace_back(piece, elements_.demand(tensor, sink.scope, own_position(sink.shape)));
+  }
+}
+
+bool Stores::pass_on(Value tensor, const Piece& piece) {
+  const auto pass = [&](Value operand, llvm::ArrayRef<ir::IndexExpr> at) -> Piece& {
+    Piece& passed = pieces_[operand].emplace_back(piece);
+    passed.map = ir::Domain(ir::shape_of(operand)).simplify(ir::compose(piece.map, at));
+    return passed;
+  };
+  const auto shape = ir::shape_of(tensor);
+  if (auto scatter = tensor.getDefiningOp<ir::ScatterOp>()) {
+    if (!ir::is_empty(scatter.getSource()))
+      pass(scatter.getSource(), scatter.getMap()).may_drop = true;
+    return true;
+  }
+  if (piece.may_drop) return false;
+  if (auto concat = tensor.getDefiningOp<ir::ConcatOp>(); concat && should_store_parts(concat)) {
+    ir::Coordinates at = ir::identity_coordinates(shape.size());
+    for (const Value part : concat.getParts()) {
+      pass(part, at);
+      at[concat.getAxis()] = at[concat.getAxis()] + ir::shape_of(part)[concat.getAxis()];
+    }
+    return true;
+  }
+  auto reshape = as_reshape(tensor);
+  if (!reshape || !is_used_again(reshape.getSource())) return false;
+  const auto source = ir::shape_of(reshape.getSource());
+  pass(reshape.getSource(),
+       ir::delinearize(ir::linearize(ir::identity_coordinates(source.size()), source), shape));
+  return true;
+}
+
+/// A few equal parts share one loop, and whatever work they have in common. A part that gets a
+/// stage anyway can be computed where it belongs.
+bool Stores::should_store_parts(ir::ConcatOp concat) const {
+  const auto parts = concat.getParts();
+  const auto is_barrier = [](Value part) {
+    return part.getDefiningOp()->hasAttr(barrier_attribute);
+  };
+  if (llvm::all_of(parts, is_barrier)) return true;
+
+  const auto has_long_runs = [&](Value part) {
+    return ir::element_count(ir::shape_of(part).drop_front(concat.getAxis())) >=
+           shortest_stored_run;
+  };
+  const auto is_computed = [](Value part) { return part.getDefiningOp()->getNumOperands() > 0; };
+  const bool share_a_loop = llvm::all_equal(parts.getTypes()) &&
+                            parts.size() <= max_parts_in_one_loop &&
+                            llvm::any_of(parts, is_computed);
+  return llvm::all_of(parts, has_long_runs) &&
+         (share_a_loop || llvm::any_of(parts, [&](Value part) { return is_used_again(part); }));
+}
+
+/// Whether `tensor`, or one that it is a reshape of, is computed and has several users.
+bool Stores::is_used_again(Value tensor) const {
+  for (int step = 0; step < max_reshapes && tensor.hasOneUse(); ++step) {
+    auto reshape = as_reshape(tensor);
+    if (!reshape) break;
+    tensor = reshape.getSource();
+  }
+  return !tensor.hasOneUse() && model_.computes(tensor);
+}
+
+bool Stores::Sink::has_room_for(const Piece& piece) const {
+  return stores.size() < max_stores_in_a_sink && scope->nest->size <= max_stage_size &&
+         (!piece.is_apart || piece.output == stores.front().first.output);
+}
+
+/// A sink that needs each element of `tensor` anyway, at its own position.
+Stores::Sink* Stores::sink_that_computes(Value tensor, const Piece& piece) {
+  const auto shape = ir::shape_of(tensor);
+  for (const Element* element : elements_.demands_of(tensor)) {
+    for (Sink* sink : sinks_by_shape_[shape]) {
+      if (sink->scope == element->scope && element->at == own_position(shape) &&
+          sink->has_room_for(piece)) {
+        return sink;
+      }
+    }
+  }
+  return nullptr;
+}
+
+Stores::Sink& Stores::sink_for(Value tensor, const Piece& piece) {
+  if (Sink* sink = sink_that_computes(tensor, piece)) return *sink;
+  const auto shape = ir::shape_of(tensor);
+  const int depth = model_.depth(tensor);
+  auto& alike = sinks_by_shape_[shape];
+  for (Sink* sink : llvm::reverse(alike)) {
+    const bool is_near = depth == 0 || sink->depth == 0 ||
+                         std::abs(depth - sink->depth) <= max_depth_gap ||
+                         piece.output == sink->stores.front().first.output;
+    if (is_near && sink->has_room_for(piece)) return *sink;
+  }
+  return *alike.emplace_back(
+      &sinks_.emplace_back(Sink{elements_.open_stage(shape), tensor.getLoc(), shape}));
+}
+
+llvm::SmallVector<ir::StageOp> Stores::build_sinks() {
+  const auto place_of = [](const std::pair<Piece, Element*>& store) {
+    const Piece& piece = store.first;
+    return std::pair(piece.output, llvm::map_to_vector(piece.map, [](const ir::IndexExpr& at) {
+                       return at.constant_term();
+                     }));
+  };
+  for (Sink& sink : sinks_) std::ranges::sort(sink.stores, std::less(), place_of);
+  auto sinks = llvm::to_vector(llvm::make_pointer_range(sinks_));
+  std::ranges::sort(sinks, std::less(),
+                    [&](const Sink* sink) { return place_of(sink->stores.front()); });
+  return llvm::map_to_vector(sinks, [&](Sink* sink) { return build(*sink); });
+}
+
+ir::StageOp Stores::build(Sink& sink) {
+  // Every load precedes every store, so an output may be the very memory of an input.
+  for (const auto& [piece, element] : sink.stores) Elements::build(element, builder_.getContext());
+  auto body = mlir::OpBuilder(builder_.getContext());
+  body.setInsertionPointToEnd(sink.scope->block.get());
+  const ir::Domain& domain = sink.scope->nest->domain;
+  for (const auto& [piece, element] : sink.stores) {
+    const ir::Coordinates at = domain.simplify(piece.map);
+    const ir::Coordinates condition =
+        piece.may_drop ? inside(at, ir::shape_of(piece.destination), domain) : ir::Coordinates();
+    ir::StoreOp::create(body, piece.destination.getLoc(), *element->scalar, piece.destination, at,
+                        condition);
+  }
+  ir::YieldOp::create(body, sink.location, mlir::ValueRange());
+  auto stage = ir::StageOp::create(builder_, sink.location, /*result=*/nullptr, sink.shape,
+                                   /*reason=*/nullptr);
+  stage.getRegion().push_back(sink.scope->block.release());
+  return stage;
+}
+
+}  // namespace braze::passes

@@ -1,0 +1,55 @@
+// Chooses the order of each stage's loops, which is also the layout of its tensor. The order
+// follows the memory of an output that the stage writes, or else of the tensor that it reads most
+// of.
+//
+//   %x = braze.input "x" layout [d0 + d1 * 512]
+//   %e = braze.stage over [512, 64] { ... }   =>   %e = braze.stage over [512, 64] order [1, 0] {
+
+#include "ir/analysis/accesses.h"
+#include "ir/analysis/stages.h"
+#include "passes/graph_pass.h"
+#include "passes/passes.h"
+
+namespace braze::passes {
+namespace {
+
+using TensorUse = ir::Accesses::TensorUse;
+
+/// The order is outermost first. Axes that `leader` does not move along keep their places.
+llvm::SmallVector<std::int64_t> order_following(const TensorUse* leader, std::int64_t rank) {
+  auto order = llvm::to_vector(llvm::seq(rank));
+  if (leader == nullptr) return order;
+  llvm::SmallVector<std::int64_t> moving;
+  for (const auto& [stride, variable] : leader->strides) {
+    if (variable < rank) moving.push_back(variable);
+  }
+  auto next = moving.rbegin();
+  for (std::int64_t& axis : order) {
+    if (llvm::is_contained(moving, axis)) axis = *next++;
+  }
+  return order;
+}
+
+/// Producers come first, so the layout of all that a stage reads is known by its turn.
+void choose_layouts(ir::GraphOp graph) {
+  for (auto stage : graph.getOps<ir::StageOp>()) {
+    auto uses = ir::Accesses(stage).by_tensor(ir::domain_of(stage));
+    llvm::erase_if(uses, [&](const TensorUse& use) {
+      const bool has_no_layout_yet = use.tensor == stage.getResult() && !stage.getInto();
+      return has_no_layout_yet || llvm::isa<ir::FetchOp>(use.first);
+    });
+    const auto* leader = llvm::max_element(uses, [](const TensorUse& a, const TensorUse& b) {
+      return std::pair(a.is_written, a.bytes) < std::pair(b.is_written, b.bytes);
+    });
+    stage.setOrder(order_following(uses.empty() ? nullptr : leader, std::ssize(stage.getShape())));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<mlir::Pass> create_choose_layouts() {
+  return make_graph_pass("braze-choose-layouts", "Order each stage's loops and tensor",
+                         choose_layouts);
+}
+
+}  // namespace braze::passes
