@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <map>
 #include <random>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -67,13 +68,54 @@ std::map<std::string, Source> match_sources(const std::vector<Input>& inputs, co
   return sources;
 }
 
-Shape declared_shape(const Input& input) {
-  const auto has_length = [](const OnnxModel::Dimension& axis) { return axis.length.has_value(); };
-  if (!input.shape || !std::ranges::all_of(*input.shape, has_length))
-    refuse("input {} has no fixed shape; give it one with --shape or --input", quote(input.name));
-  PerAxis lengths;
-  for (const OnnxModel::Dimension& axis : *input.shape) lengths.push_back(axis.length.value_or(0));
+using Lengths = std::map<std::string, std::int64_t>;
+
+// The length that the command line gives each symbol.
+Lengths match_symbols(const std::vector<Input>& inputs, const Job& job) {
+  std::set<std::string> symbols;
+  for (const Input& input : inputs) {
+    if (!input.shape) continue;
+    for (const OnnxModel::Dimension& axis : *input.shape) {
+      if (!axis.symbol.empty()) symbols.insert(quote(axis.symbol));
+    }
+  }
+  Lengths lengths;
+  for (const std::string& option : job.dims) {
+    const std::string name = option.substr(0, option.rfind('='));
+    if (symbols.empty()) refuse("unknown symbol {}; the model's inputs have none", quote(name));
+    if (!symbols.contains(quote(name)))
+      refuse("unknown symbol {}; the model's inputs have {}", quote(name),
+             fmt::join(symbols, ", "));
+    if (!lengths.emplace(name, parse_lengths(option.substr(name.size() + 1))->front()).second)
+      refuse("symbol {} is given twice", quote(name));
+  }
   return lengths;
+}
+
+Shape declared_shape(const Input& input, const Lengths& symbols) {
+  const auto refuse_input = [&](std::string_view options) {
+    refuse("input {} has no fixed shape; give it one with {}", quote(input.name), options);
+  };
+  if (!input.shape) refuse_input("--shape or --input");
+  PerAxis lengths;
+  for (const auto& [length, symbol] : *input.shape) {
+    if (!length && symbol.empty()) refuse_input("--shape or --input");
+    if (!length && !symbols.contains(symbol))
+      refuse_input(fmt::format("--dim {}=N, --shape or --input", quote(symbol)));
+    lengths.push_back(length ? *length : symbols.at(symbol));
+  }
+  return lengths;
+}
+
+// A file or a `--shape` must agree with `--dim`. Other mismatches are the model's to report.
+void check_symbols(const Input& input, const Shape& shape, const Lengths& symbols) {
+  if (!input.shape || std::ssize(*input.shape) != shape.rank()) return;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const auto given = symbols.find((*input.shape)[axis].symbol);
+    if (given == symbols.end() || given->second == shape[axis]) continue;
+    refuse("input {} has shape {}, but --dim makes {} {}", quote(input.name), to_string(shape),
+           quote(given->first), given->second);
+  }
 }
 
 Tensor random_tensor(DType dtype, const Shape& shape, std::minstd_rand& engine) {
@@ -98,6 +140,7 @@ Tensor placeholder(DType dtype, const Shape& shape) {
 std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& job,
                                    Missing missing) {
   std::map<std::string, Source> sources = match_sources(inputs, job);
+  const Lengths symbols = match_symbols(inputs, job);
   for (const Input& input : inputs) {
     if (sources.contains(input.name) && sources[input.name].is_file) continue;
     if (missing == Missing::refuse)
@@ -117,10 +160,12 @@ std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& 
     }
     const auto lengths =
         source == sources.end() ? std::nullopt : parse_lengths(source->second.text);
-    const Shape shape = lengths ? Shape(*lengths) : declared_shape(input);
+    const Shape shape = lengths ? Shape(*lengths) : declared_shape(input, symbols);
     arguments.push_back(missing == Missing::random ? random_tensor(input.dtype, shape, engine)
                                                    : placeholder(input.dtype, shape));
   }
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    check_symbols(inputs[i], arguments[i].shape(), symbols);
   if (missing == Missing::placeholder) return arguments;
   return moved_to(job.options.device, std::move(arguments), inputs);
 }

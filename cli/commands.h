@@ -15,12 +15,14 @@ struct Job {
   std::vector<std::string> inputs;
   /// Each is `NAME=8x3x224x224`.
   std::vector<std::string> shapes;
+  /// Each is `SYMBOL=LENGTH`.
+  std::vector<std::string> dims;
   CompileOptions options;
 };
 
 struct BenchOptions {
   bool as_json = false;
-  /// Whether to throw unless the outputs are those of the CPU.
+  /// Whether to compare the outputs with the CPU's, and throw if they differ.
   bool verify = false;
   /// Whether a GPU's calls are timed as replays of a CUDA graph.
   bool replay = false;
@@ -29,7 +31,7 @@ struct BenchOptions {
 void run(const Job& job, const std::string& output_dir);
 void bench(const Job& job, const BenchOptions& options);
 void dump(const Job& job, Stage stage);
-/// Whether every case passed. `rtol` is that of `f32` and `f64`.
+/// Returns whether every case passed. `rtol` is the relative tolerance for `f32` and `f64`.
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options);
 void info();
 void cache(bool clear);

@@ -42,6 +42,10 @@ bool is_shape(const std::string& text) {
   return is_assignment(text) && parse_lengths(text.substr(text.rfind('=') + 1)).has_value();
 }
 
+bool is_length(const std::string& text) {
+  return is_shape(text) && parse_lengths(text.substr(text.rfind('=') + 1))->size() == 1;
+}
+
 bool is_tolerance(const std::string& text) {
   const double value = std::strtod(text.c_str(), nullptr);
   return !text.empty() && std::isfinite(value) && value >= 0;
@@ -99,6 +103,10 @@ void add_shapes(CLI::App& command, Job& job) {
   command.add_option("--shape", job.shapes, "An input's shape, in place of a file")
       ->type_name("NAME=8x3x224x224")
       ->check(expecting("a name and a shape, as in x=8x3x224x224", is_shape));
+  command
+      .add_option("--dim", job.dims, "The length of a symbolic axis, in every input that has it")
+      ->type_name("NAME=N")
+      ->check(expecting("a name and a length, as in batch=8", is_length));
 }
 
 // Adds the example to the command's help, and to that of the whole program.

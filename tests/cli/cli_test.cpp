@@ -249,6 +249,20 @@ BOOST_AUTO_TEST_CASE(bench_prints_json) {
   BOOST_TEST((holds(table, "GB/s") && holds(table, "\n  braze_mul_")), table);
 }
 
+BOOST_AUTO_TEST_CASE(dim_sets_a_symbol_in_every_input) {
+  add_model("d.onnx", "(float[B, T, 3] a, float[T, 1] b) => (float[B, T, 3] y) { y = Add(a, b) }");
+  const std::string dump = "braze dump d.onnx --stage graph ";
+  const std::string text = succeeds(dump + "--dim B=2 T=5");
+  BOOST_TEST(holds(text, "tensor<2x5x3xf32>"));
+  BOOST_TEST(holds(text, "tensor<5x1xf32>"));
+  fails(dump + "--dim B=2", 1, "--dim \"T\"=N");
+  fails(dump + "--dim B=2 T=5 C=1", 1,
+        "unknown symbol \"C\"; the model's inputs have \"B\", \"T\"");
+  fails(dump + "--dim B=2 B=3", 1, "symbol \"B\" is given twice");
+  fails(dump + "--dim T=5 --shape a=2x4x3", 1, "--dim makes \"T\" 5");
+  fails(dump + "--dim T=5x2", 2, "batch=8");
+}
+
 BOOST_AUTO_TEST_CASE(bench_invents_no_shapes) {
   fails("braze bench m.onnx --shape a=2", 1, "input \"b\" has no fixed shape");
   add_model("r.onnx", "(float[4] x, int64[2] s) => (float[N, M] y) { y = Reshape(x, s) }");
