@@ -67,7 +67,7 @@ def program_checks(programs: Path, graphs: int) -> list[Check]:
 
 
 def figures_of(*command: str | Path) -> list[Times]:
-    """Those that the command prints as lines of JSON. None if it fails, which it explains itself."""
+    """The lines of JSON that the command prints. There are none if it fails, and it says why."""
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     return [json.loads(line) for line in result.stdout.splitlines() if result.returncode == 0]
 
