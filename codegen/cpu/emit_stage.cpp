@@ -228,9 +228,9 @@ class StageEmitter final : BodyEmitter {
     mlir::Block& body = *fold.getBody();
     const LanePlan& lanes = *stage.lanes;
     const IndexExpr column = IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin;
-    using Elements = llvm::function_ref<Values(const Iteration&)>;
+    using Compute = llvm::function_ref<Values(const Iteration&)>;
     const auto update = [&](const Values& rows, const Iteration& iteration, Kind kind, Sites sites,
-                            Elements elements) {
+                            Compute elements) {
       const auto store_all = [&](const Iteration& inside, const Values&, Value fresh) {
         for (const auto [result, value] : llvm::enumerate(elements(inside)))
           emit_store(builder_, inside, row_of(fold, result, rows[result]), column, nullptr, value,
@@ -242,7 +242,7 @@ class StageEmitter final : BodyEmitter {
       return rows;
     };
     const auto add_to = [&](const Values& rows, const Iteration& iteration, Sites sites,
-                            Elements terms) {
+                            Compute terms) {
       return update(rows, iteration, Kind::in_place, sites, [&](const Iteration& inside) {
         Values so_far = load_totals(fold, {rows, column}, inside);
         for (Value& total : so_far) total = builder_.spread(total, inside.width());

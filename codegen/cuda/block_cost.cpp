@@ -276,8 +276,9 @@ class Model {
       const double accesses = positions * spread.use->count;
       work.instructions += accesses * index_instructions;
       if (group_.is_scratch(tensor)) {
-        if (spread.use->is_written) tiling.scratch_bytes += positions * static_cast<double>(bytes);
-        continue;
+        if (!spread.use->is_written) continue;
+        tiling.scratch_bytes += positions * static_cast<double>(bytes);
+        if (!llvm::is_contained(group_.kept, tensor)) continue;
       }
       double each = bytes_per_access(spread.use->offset, bytes, axes, middle);
       if (spread.fold_axes.empty()) {

@@ -176,7 +176,9 @@ passes::TilingPolicy block_tiling(std::int64_t shared_bytes) {
                 return block_cost(group, Batch::of(group), limit)(tile);
               },
           .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },
-          .max_scratch_bytes = limit};
+          .max_scratch_bytes = limit,
+          // A write goes through the first cache to the second.
+          .rereads_are_cached = false};
 }
 
 }  // namespace braze::codegen::cuda

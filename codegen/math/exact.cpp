@@ -79,12 +79,12 @@ Lanes float_remainder(const Lanes& a, const Lanes& b) {
   const Lanes highest = iterate({divisor}, [&](llvm::ArrayRef<Lanes> state) {
     const Lanes raised = state[0] * radix;
     const Lanes fits = raised <= dividend;
-    return Iteration{.state = {select(fits, raised, state[0])}, .unfinished = fits};
+    return LoopStep{.state = {select(fits, raised, state[0])}, .unfinished = fits};
   })[0];
   const Lanes rest = iterate({dividend, highest}, [&](llvm::ArrayRef<Lanes> state) {
     const Lanes& place = state[1];
     const Lanes more = place > divisor;
-    return Iteration{
+    return LoopStep{
         .state = {reduce_once(state[0], place, digits), select(more, place * (1 / radix), place)},
         .unfinished = more};
   })[0];
@@ -107,7 +107,7 @@ Lanes natural_power(const Lanes& base, const Lanes& exponent) {
     const Lanes& power = state[0];
     const Lanes& square = state[1];
     const Lanes rest = state[2] >> 1;
-    return Iteration{
+    return LoopStep{
         .state = {select((state[2] & 1) != 0, power * square, power), square * square, rest},
         .unfinished = rest != 0};
   })[0];

@@ -252,14 +252,14 @@ Lanes clear_low_bits(const Lanes& x, int count) {
 }
 
 LanesList iterate(llvm::ArrayRef<Lanes> state,
-                  llvm::function_ref<Iteration(llvm::ArrayRef<Lanes>)> body) {
+                  llvm::function_ref<LoopStep(llvm::ArrayRef<Lanes>)> body) {
   mlir::ImplicitLocOpBuilder& builder = state.front().builder();
   const llvm::SmallVector<mlir::Value> initial = values_of(state);
   // The callbacks are handed `builder` itself, moved into the region.
   auto loop = mlir::scf::WhileOp::create(
       builder, mlir::ValueRange(initial).getTypes(), initial,
       [&](mlir::OpBuilder&, mlir::Location, mlir::ValueRange current) {
-        const Iteration next = body(with_values(state, current));
+        const LoopStep next = body(with_values(state, current));
         mlir::scf::ConditionOp::create(builder, any_lane(next.unfinished), values_of(next.state));
       },
       [&](mlir::OpBuilder&, mlir::Location, mlir::ValueRange current) {

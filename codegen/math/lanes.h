@@ -129,7 +129,7 @@ Lanes clear_low_bits(const Lanes& x, int count);
 using LanesList = llvm::SmallVector<Lanes, 3>;
 
 /// What one pass through a loop leaves: the new state, and the lanes that need another pass.
-struct Iteration {
+struct LoopStep {
   LanesList state;
   Lanes unfinished;
 };
@@ -137,7 +137,7 @@ struct Iteration {
 /// Runs `body` once, and again while any lane is unfinished. `body` must leave the result of a
 /// finished lane as it is.
 LanesList iterate(llvm::ArrayRef<Lanes> state,
-                  llvm::function_ref<Iteration(llvm::ArrayRef<Lanes>)> body);
+                  llvm::function_ref<LoopStep(llvm::ArrayRef<Lanes>)> body);
 
 /// `usual`, with the lanes where `condition` holds taken from `rare`, which runs only if there are
 /// any.

@@ -68,8 +68,8 @@ std::pair<Lanes, Lanes> reduce(const Lanes& x) {
       angle.add((scaled - head) * digit);
     }
     const Lanes next = state[4] + 1;
-    return Iteration{.state = {angle.quarters, angle.rest.head, angle.rest.tail, scaled, next},
-                     .unfinished = next < digits.size()};
+    return LoopStep{.state = {angle.quarters, angle.rest.head, angle.rest.tail, scaled, next},
+                    .unfinished = next < digits.size()};
   });
   const double turn = 4 * coefficients::half_pi_f64[0];
   const Lanes r =

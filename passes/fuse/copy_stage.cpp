@@ -3,21 +3,43 @@
 #include "ir/analysis/stages.h"
 
 namespace braze::passes {
+namespace {
 
-ir::StageOp copy_into(ir::KernelOp kernel, mlir::Value tensor) {
+ir::StageOp create_copy(mlir::OpBuilder builder, mlir::Value tensor, llvm::StringRef reason) {
+  const mlir::Location location = tensor.getLoc();
   const auto shape = ir::shape_of(tensor);
-  auto builder = mlir::ImplicitLocOpBuilder::atBlockBegin(tensor.getLoc(), kernel.getBody());
-  auto stage = ir::StageOp::create(
-      builder, tensor.getType(), shape,
-      builder.getStringAttr("reading it in place would be scattered or repeated"));
-  stage.setOrder(ir::memory_order(tensor));
-  tensor.replaceUsesWithIf(
-      stage.getResult(), [&](mlir::OpOperand& use) { return kernel->isAncestor(use.getOwner()); });
+  auto stage = ir::StageOp::create(builder, location, tensor.getType(), shape,
+                                   builder.getStringAttr(reason));
   builder.createBlock(&stage.getRegion());
   const mlir::Value element =
-      ir::LoadOp::create(builder, ir::element_of(tensor), tensor,
+      ir::LoadOp::create(builder, location, ir::element_of(tensor), tensor,
                          ir::Domain(shape).simplify(ir::identity_coordinates(shape.size())));
-  ir::YieldOp::create(builder, element);
+  ir::YieldOp::create(builder, location, element);
+  return stage;
+}
+
+}  // namespace
+
+ir::StageOp copy_into(ir::KernelOp kernel, mlir::Value tensor) {
+  ir::StageOp stage = create_copy(mlir::OpBuilder::atBlockBegin(kernel.getBody()), tensor,
+                                  "reading it in place would be scattered or repeated");
+  stage.setOrder(ir::memory_order(tensor));
+  tensor.replaceUsesWithIf(stage.getResult(), [&](mlir::OpOperand& use) {
+    return kernel->isAncestor(use.getOwner()) && !stage->isAncestor(use.getOwner());
+  });
+  return stage;
+}
+
+ir::StageOp copy_out(ir::StageOp producer) {
+  ir::StageOp stage = create_copy(mlir::OpBuilder::atBlockEnd(producer->getBlock()),
+                                  producer.getResult(), "it is needed after its kernel");
+  stage.setOrderAttr(producer.getOrderAttr());
+  stage.setTileAttr(producer.getTileAttr());
+  stage.setOriginAttr(producer.getOriginAttr());
+  if (const mlir::Value into = producer.getInto()) {
+    stage.getIntoMutable().assign(into);
+    producer.getIntoMutable().clear();
+  }
   return stage;
 }
 

@@ -103,6 +103,7 @@ class KernelFormer {
   /// Makes one kernel of `alone` and `users`, which are in order, unless there is an obstacle.
   llvm::StringRef join(const Kernel& alone, llvm::ArrayRef<Kernel*> users, bool is_kept) {
     Group group = merged(users, alone.last);
+    group.copies_kept_out = !policy_.rereads_are_cached;
     if (is_kept) group.kept.push_back(alone.last->op->getResult(0));
     double size = 0;
     for (const StageSummary* member : group.stages) size += member->size;
@@ -186,6 +187,10 @@ class KernelFormer {
     for (auto [inside, outside] : llvm::zip_equal(results, op.getResults())) {
       inside.replaceUsesWithIf(
           outside, [&](mlir::OpOperand& use) { return !op->isAncestor(use.getOwner()); });
+    }
+    if (kernel.group.copies_kept_out) {
+      for (mlir::Value& tensor : llvm::drop_begin(results, root.op->getNumResults()))
+        tensor = copy_out(tensor.getDefiningOp<ir::StageOp>()).getResult();
     }
     builder.setInsertionPointToEnd(body);
     ir::YieldOp::create(builder, op.getLoc(), results);

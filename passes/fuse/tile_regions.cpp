@@ -148,7 +148,7 @@ bool Group::computes(mlir::Value tensor) const {
 
 bool Group::is_scratch(mlir::Value tensor) const {
   return computes(tensor) && stages.front()->op != tensor.getDefiningOp() &&
-         !llvm::is_contained(kept, tensor);
+         (copies_kept_out || !llvm::is_contained(kept, tensor));
 }
 
 Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes,

@@ -20,6 +20,8 @@ struct Group {
   std::size_t roots = 1;
   /// The tensors of those other stages that are needed after the kernel too, and so go to memory.
   llvm::SmallVector<mlir::Value, 2> kept;
+  /// Whether the group reads the kept tensors from scratch, and copies them to memory at its end.
+  bool copies_kept_out = false;
 
   /// Whether a stage of the group computes `tensor`.
   bool computes(mlir::Value tensor) const;

@@ -23,7 +23,7 @@ std::vector<std::uint64_t> key_of(const Group& group) {
     for (const TensorUse& use : stage->uses) {
       const bool is_inside = group.computes(use.tensor);
       add_numbers(tensors.try_emplace(use.tensor, tensors.size()).first->second, use.count,
-                  use.bytes, use.is_written, group.is_scratch(use.tensor),
+                  use.bytes, use.is_written, is_inside, llvm::is_contained(group.kept, use.tensor),
                   ir::element_bytes(use.tensor.getType()));
       key.push_back((use.offset - use.offset.constant_term()).hash());
       for (const ir::Coordinates& along_axis : use.coordinates) {

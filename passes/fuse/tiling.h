@@ -34,6 +34,8 @@ struct TilingPolicy {
   std::function<double(const Tiling&)> cost_as_kernel;
   /// The most scratch memory that one tile may use.
   double max_scratch_bytes = 0;
+  /// Whether reading back what a tile has just written to memory is as fast as reading scratch.
+  bool rereads_are_cached = true;
 };
 
 /// Searches once for each kind of group, so that the layers of a model share one search.

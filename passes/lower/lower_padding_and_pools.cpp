@@ -70,7 +70,7 @@ std::int64_t most_real_taps(const PoolAxis& a) {
 
 /// Whether windows hold so much padding that skipping it is worth a more intricate index.
 bool is_mostly_padding(const PoolAxis& a) {
-  // A window of up to this many taps is unrolled, and its padding folds away.
+  // A window of up to this many taps is unrolled, and its padding is simplified away.
   constexpr std::int64_t longest_read_in_full = 16;
   return a.kernel > std::max(2 * most_real_taps(a), longest_read_in_full);
 }

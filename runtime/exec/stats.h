@@ -33,8 +33,8 @@ class ProgramStats {
   ProgramStats(const Program& program, const Threading& threading, Math math,
                std::string signature);
 
-  /// `lane` is as for a `SpreadCounter`.
-  void count_call(unsigned lane) { calls_.increment(lane); }
+  /// `slot` is as for a `SpreadCounter`.
+  void count_call(unsigned slot) { calls_.increment(slot); }
   /// Counts the call as timed too. It must add each kernel's time to the numbers that are returned.
   std::span<std::atomic<std::int64_t>> time_call();
 
@@ -56,7 +56,7 @@ class FunctionStats {
   bool is_timing() const { return is_timing_.load(std::memory_order_relaxed); }
   void set_timing(bool on) { is_timing_ = on; }
 
-  void count_hit(unsigned lane) { hits_.increment(lane); }
+  void count_hit(unsigned slot) { hits_.increment(slot); }
   /// `program_stats` is listed for as long as it has another owner, and then only counts in the
   /// totals.
   void record_miss(std::shared_ptr<const ProgramStats> program_stats, std::vector<Trait> traits,

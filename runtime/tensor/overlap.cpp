@@ -46,7 +46,7 @@ class Sum {
     std::int64_t divisor;
   };
 
-  /// Sorts the terms by step, and folds each into a smaller one that fills the gaps between its
+  /// Sorts the terms by step, and merges each into a smaller one that fills the gaps between its
   /// values.
   void simplify() {
     const std::span terms(terms_.data(), size_);
