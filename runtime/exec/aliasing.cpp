@@ -68,9 +68,13 @@ class Resolver {
   /// Copies a whole span, since the kernels were compiled for its strides, and perhaps for its
   /// alignment. Returns where `address` is in the copy.
   std::uintptr_t copy(std::uintptr_t address, ByteSpan span, Device device) {
+    return copy(span, span.begin % buffer_alignment, device) + (address - span.begin);
+  }
+
+  /// Returns the start of the copy, which is `skew` bytes past an aligned address.
+  std::uintptr_t copy(ByteSpan span, std::size_t skew, Device device) {
     const auto* const source = reinterpret_cast<const void*>(span.begin);
     const std::size_t bytes = span.end - span.begin;
-    const std::size_t skew = span.begin % buffer_alignment;
     if (device == Device::cpu) {
       std::memcpy(copies_.emplace_back(allocate(skew + bytes)).get() + skew, source, bytes);
     } else {
@@ -78,7 +82,7 @@ class Resolver {
       const auto loan = std::make_shared<cuda::Loan>(driver, skew + bytes, stream_);
       driver.copy(copies_.emplace_back(loan, loan->data()).get() + skew, source, bytes, stream_);
     }
-    return reinterpret_cast<std::uintptr_t>(copies_.back().get()) + skew + (address - span.begin);
+    return reinterpret_cast<std::uintptr_t>(copies_.back().get()) + skew;
   }
 
   void protect(std::size_t input) {
@@ -119,8 +123,9 @@ class Resolver {
           copy(reinterpret_cast<std::uintptr_t>(sample.data()), sample.span(), program_.device);
     }
     if (const std::uintptr_t own = inputs_[input]; own != table && program_.device != Device::cpu) {
+      // Kernels assume that the GPU's table is aligned, although the host's is not.
       reinterpret_cast<std::int64_t*>(own)[ragged::twin_address] =
-          copy(own, {own, own + bytes}, program_.device);
+          copy({own, own + bytes}, /*skew=*/0, program_.device);
       cuda::Driver::of(program_.device).synchronize(stream_);  // Before the host's copy is freed.
     }
   }

@@ -98,6 +98,19 @@ BOOST_AUTO_TEST_CASE(a_ragged_batch_is_read_where_it_lies_even_under_its_result)
   CHECK_ELEMENTS(download(memory), 6, 8, 2, 18);
 }
 
+BOOST_AUTO_TEST_CASE(the_copy_of_a_ragged_table_is_as_aligned_as_the_original) {
+  // The samples' strides differ, so the kernel needs most of the table, and reads it in vectors.
+  Tensor memory = upload({1, 2, 3, 4, 5, 6, 7, 8});
+  std::vector<View> samples;
+  for (const int stride : {1, 2, 3, 1})
+    samples.emplace_back(memory.data(), DType::f32, Layout::strided({1, 1, 2}, {2, 2, stride}),
+                         gpu);
+  const RaggedBatch batch = Collator({.ragged_axes = {1}}).borrow(samples);
+  const Function turn = jit([](const Expr& x) { return transpose(x, 0, -1); }, {.device = gpu});
+  turn.run({batch.values()}, {memory.view().reshape({2, 1, 1, 4})});
+  CHECK_ELEMENTS(download(memory), 1, 1, 1, 1, 2, 3, 4, 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_sum_down_ragged_columns_reads_whole_sectors) {
   const Function total = jit([](const Expr& x) { return sum(x, 1); }, {.device = gpu});
   const Tensor sample(DType::f32, {256, 256}, gpu);

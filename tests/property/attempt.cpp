@@ -39,6 +39,11 @@ void report_schedules(const Executable& executable, const Listener& listener) {
   }
   for (const std::string& word : words) listener(Note::reached, word + " schedule");
   if (executable.kernel_count() > 1) listener(Note::reached, "several kernels");
+  const std::string fused = executable.dump(Stage::fused);
+  if (fused.find(":2 = braze.kernel") != std::string::npos)
+    listener(Note::reached, "several results");
+  if (fused.find(" into %") != std::string::npos)
+    listener(Note::reached, "a stage in a destination");
 }
 
 void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Listener& listener) {

@@ -33,7 +33,7 @@ std::vector<std::string> required_features(Device device) {
       "interleaved outputs", "constant padding",  "edge padding",
       "reflect padding",     "symmetric padding", "wrap padding",
       "linear resize",       "nearest resize",    "several kernels",
-      "dynamic extents"};
+      "dynamic extents",     "several results",   "a stage in a destination"};
   if (device == Device::cpu) {
     features.emplace_back("threads");
     // Prefetching, streaming and folds by rows take larger tensors, and have tests of their own.
