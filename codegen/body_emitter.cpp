@@ -32,7 +32,8 @@ Values BodyEmitter::identity(ir::FoldOp fold, std::int64_t width) {
 
 Values BodyEmitter::combine(ir::FoldOp fold, const Values& a, Values b, TermOrder order) {
   for (Value& value : b) value = builder_.spread(value, width_of(a.front()));
-  return emit_combine(builder_, arithmetic_, fold, a, b, order);
+  return emit_combine(builder_, arithmetic_, fold.getCombiner(), fold.getResultTypes(), a, b,
+                      order);
 }
 
 Values BodyEmitter::or_identity(ir::FoldOp fold, Value mask, Values terms, std::int64_t width) {

@@ -32,6 +32,7 @@ std::int64_t bits_of(mlir::TypedAttr number) {
 }
 
 llvm::DenseSet<mlir::Operation*> distinguishing_constants(ir::GraphOp graph) {
+  if (llvm::hasSingleElement(graph.getOps<ir::KernelOp>())) return {};
   // Kernels with the same operations and shapes, each as the list of its constants.
   std::map<std::size_t, llvm::SmallVector<llvm::SmallVector<ir::ConstantOp, 0>, 1>> families;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {

@@ -8,6 +8,7 @@
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/vector_loop.h"
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -195,20 +196,38 @@ class StageEmitter final : BodyEmitter {
       builder_.tag("fold_in_lanes");
       return total;
     }
-    // One lane is a scalar.
-    const auto lanes_from = [&](std::int64_t first, std::int64_t count) {
-      return llvm::map_to_vector<2>(total, [&](Value vector) -> Value {
-        if (count > 1) return builder_.slice(vector, first, count);
-        return mlir::vector::ExtractOp::create(builder_, vector, first);
-      });
-    };
-    for (std::int64_t half = width / 2; half > 0; half /= 2) {
-      const Values low = lanes_from(0, half);
-      const Values high = lanes_from(half, half);
-      if (half == 1) builder_.tag("fold_across_lanes");
-      total = combine(fold, low, high);
-    }
+    total = ir::finds_position(fold.getCombiner())
+                ? find_winning_lane(fold, total)
+                : Values{join_lanes(fold.getCombiner(), fold.getType(0), total.front())};
+    builder_.tag("fold_across_lanes");
     return total;
+  }
+
+  /// Joins the two halves of `vector` until one lane is left.
+  Value join_lanes(ir::Combiner combiner, mlir::Type element, Value vector) {
+    const auto part = [&](std::int64_t first, std::int64_t count) -> Value {
+      if (count > 1) return builder_.slice(vector, first, count);
+      return mlir::vector::ExtractOp::create(builder_, vector, first);
+    };
+    for (std::int64_t half = width_of(vector) / 2; half > 0; half /= 2) {
+      const Value low = part(0, half);
+      const Value high = part(half, half);
+      vector = emit_combine(builder_, builder_.target().arithmetic, combiner, element, low, high,
+                            TermOrder::unknown)
+                   .front();
+    }
+    return vector;
+  }
+
+  /// Finds the best term, and then the least position among the lanes that have it. That takes half
+  /// the instructions of joining pairs of both.
+  Values find_winning_lane(ir::FoldOp fold, const Values& lanes) {
+    const bool is_max = fold.getCombiner() == ir::Combiner::argmax;
+    const Value best =
+        join_lanes(is_max ? ir::Combiner::max : ir::Combiner::min, fold.getType(0), lanes[0]);
+    const Value nowhere = builder_.constant(ir::identity_of(ir::Combiner::min, fold.getType(1)));
+    const Value positions = combine(fold, lanes, {best, nowhere}, TermOrder::ascending)[1];
+    return {best, join_lanes(ir::Combiner::min, fold.getType(1), positions)};
   }
 
   Memory row_of(ir::FoldOp fold, unsigned result, Value address) {

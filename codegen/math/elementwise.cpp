@@ -92,16 +92,16 @@ mlir::Value emit_elementwise(mlir::ImplicitLocOpBuilder& builder, const Arithmet
 }
 
 llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& builder,
-                                               const Arithmetic& arithmetic, ir::FoldOp fold,
-                                               mlir::ValueRange a, mlir::ValueRange b,
-                                               TermOrder order) {
+                                               const Arithmetic& arithmetic, ir::Combiner combiner,
+                                               mlir::TypeRange elements, mlir::ValueRange a,
+                                               mlir::ValueRange b, TermOrder order) {
   const auto lanes = [&](mlir::ValueRange values, unsigned i) {
     return Lanes({.builder = &builder, .arithmetic = {.nan_max = arithmetic.nan_max}}, values[i],
-                 element_in(builder.getContext(), fold.getType(i)));
+                 element_in(builder.getContext(), elements[i]));
   };
   const Lanes left = lanes(a, 0);
   const Lanes right = lanes(b, 0);
-  switch (fold.getCombiner()) {
+  switch (combiner) {
   case ir::Combiner::sum: return {(left + right).value()};
   case ir::Combiner::product: return {(left * right).value()};
   case ir::Combiner::max: return {maximum(left, right).value()};
@@ -110,7 +110,7 @@ llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& build
   case ir::Combiner::argmin: break;
   }
   const auto wins_if_first = [&](const Lanes& x, const Lanes& y) {
-    const Lanes is_no_worse = fold.getCombiner() == ir::Combiner::argmax ? x >= y : x <= y;
+    const Lanes is_no_worse = combiner == ir::Combiner::argmax ? x >= y : x <= y;
     return x.is_float() ? is_no_worse | is_nan(x) : is_no_worse;
   };
   Lanes keeps = wins_if_first(left, right);

@@ -36,10 +36,10 @@ mlir::Value emit_elementwise(mlir::ImplicitLocOpBuilder& builder, const Arithmet
 /// Whether the second operand of a combiner is known to hold later terms than the first.
 enum class TermOrder : bool { unknown, ascending };
 
-/// Joins `a` and `b`, which each have a value for each result of `fold`.
+/// Joins `a` and `b`, which each have a value of each of the dialect's types `elements`.
 llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& builder,
-                                               const Arithmetic& arithmetic, ir::FoldOp fold,
-                                               mlir::ValueRange a, mlir::ValueRange b,
-                                               TermOrder order);
+                                               const Arithmetic& arithmetic, ir::Combiner combiner,
+                                               mlir::TypeRange elements, mlir::ValueRange a,
+                                               mlir::ValueRange b, TermOrder order);
 
 }  // namespace braze::codegen
