@@ -40,7 +40,7 @@ void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
 }  // namespace
 
 OnnxModel load_onnx(const std::string& path) {
-  return OnnxModel::load(path, {.map_external_data = true});
+  return OnnxModel::load_with(path, {.map_external_data = true});
 }
 
 std::vector<Tensor> moved_to(Device device, std::vector<Tensor> tensors) {

@@ -9,9 +9,9 @@ namespace braze {
 OnnxModel::OnnxModel(importer::Network network)
     : network_(std::make_shared<const importer::Network>(std::move(network))) {}
 
-OnnxModel OnnxModel::load(const std::string& path) { return load(path, {}); }
+OnnxModel OnnxModel::load(const std::string& path) { return load_with(path, {}); }
 
-OnnxModel OnnxModel::load(const std::string& path, const OnnxLoadOptions& options) {
+OnnxModel OnnxModel::load_with(const std::string& path, const OnnxLoadOptions& options) {
   return OnnxModel(importer::load_network(path, options));
 }
 

@@ -17,7 +17,7 @@ namespace importer {
 struct Network;
 }
 
-/// How `OnnxModel::load` reads a model.
+/// How `OnnxModel::load_with` reads a model.
 struct OnnxLoadOptions {
   /// Whether to memory-map external data instead of reading it. The caller promises not to modify
   /// or truncate those files while the model, or any function made from it, exists.
@@ -49,7 +49,8 @@ class BRAZE_API OnnxModel {
   /// Throws a `UsageError` if it is malformed, or one that lists every operator and mode that braze
   /// lacks. By default, the loaded model does not depend on its files.
   static OnnxModel load(const std::string& path);
-  static OnnxModel load(const std::string& path, const OnnxLoadOptions& options);
+  /// Loads with options. It is no overload, so that `&OnnxModel::load` still names one function.
+  static OnnxModel load_with(const std::string& path, const OnnxLoadOptions& options);
   /// Reads a model from the contents of a binary file. The model cannot have external data.
   static OnnxModel parse(std::span<const std::byte> contents);
   /// A move is a copy, so a moved-from `OnnxModel` stays usable.

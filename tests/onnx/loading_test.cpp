@@ -298,7 +298,7 @@ BOOST_AUTO_TEST_CASE(external_data_is_mapped_only_if_the_caller_asks) {
   const Function copied = OnnxModel::load(path).function();
   BOOST_TEST(!is_mapped());
   {
-    const Function mapped = OnnxModel::load(path, {.map_external_data = true}).function();
+    const Function mapped = OnnxModel::load_with(path, {.map_external_data = true}).function();
     expect_near(mapped.call({i64({-1})}), {f32({7})});
     BOOST_TEST(is_mapped());
   }
