@@ -19,10 +19,12 @@ struct Variation {
   llvm::DenseSet<std::pair<mlir::Operation*, unsigned>> extents;
   /// The constants whose values vary, such as the count that a mean divides by.
   llvm::DenseSet<mlir::Operation*> constants;
+  /// Those of `constants` that differ between kernels of one graph.
+  llvm::DenseSet<mlir::Operation*> distinguishing;
 
   bool has_extents() const { return !extents.empty(); }
-  /// What a kernel that is not dynamic can still take as arguments.
-  Variation without_extents() const { return {.constants = constants}; }
+  /// What a specialised kernel still takes as arguments.
+  Variation specialised() const { return {.constants = distinguishing}; }
   bool varies(ir::StageOp stage, unsigned variable) const {
     return extents.contains({stage, variable});
   }

@@ -45,7 +45,9 @@ void ArtifactBuilder::add_kernels(ir::GraphOp graph, const Weights& weights, Obs
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
     codegen::Variation variation = observe(kernel, launches.size());
     kernel.walk([&](ir::ConstantOp constant) {
-      if (distinguishing.contains(constant)) variation.constants.insert(constant);
+      if (!distinguishing.contains(constant)) return;
+      variation.constants.insert(constant);
+      variation.distinguishing.insert(constant);
     });
     const auto [key, tensors] = kernel_key(kernel, variation);
     const auto [entry, is_new] = known.try_emplace(key);

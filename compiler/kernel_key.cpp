@@ -18,6 +18,7 @@ ir::Structure kernel_key(ir::KernelOp kernel, const codegen::Variation& variatio
     }
     llvm::sort(variables);
     llvm::interleaveComma(variables, key);
+    if (variation.distinguishing.contains(op)) key << '!';
     key << (variation.constants.contains(op) ? '?' : ';');
   });
   return structure;

@@ -129,8 +129,7 @@ KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variati
       should_be_dynamic(kernel, variation, [&](ir::StageOp stage, const auto& accesses) {
         return !is_dynamic_transpose(stage, accesses, variation);
       });
-  return KernelEmitter(kernel, target, is_dynamic ? variation : variation.without_extents(),
-                       context)
+  return KernelEmitter(kernel, target, is_dynamic ? variation : variation.specialised(), context)
       .emit();
 }
 

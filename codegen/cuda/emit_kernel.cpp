@@ -258,7 +258,7 @@ KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variati
     KernelLoops dynamic = KernelEmitter(kernel, target, variation, context).emit();
     if (dynamic.interface.parameters.size() <= max_dynamic_parameters) return dynamic;
   }
-  return KernelEmitter(kernel, target, variation.without_extents(), context).emit();
+  return KernelEmitter(kernel, target, variation.specialised(), context).emit();
 }
 
 }  // namespace braze::codegen::cuda
