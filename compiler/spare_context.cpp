@@ -1,16 +1,18 @@
 #include "compiler/spare_context.h"
 
 #include <array>
-#include <atomic>
 #include <exception>
+
+#include "runtime/threads/fork.h"
 
 namespace braze::compiler {
 
 struct SpareContext::Slot {
   /// A context never frees an attribute, so it is retired after this many uses.
   static constexpr int most_uses = 128;
-  /// Without a lock, which `fork` could leave held.
-  static inline std::array<std::atomic<Slot*>, 2> idle;
+  static inline std::mutex mutex;
+  /// The contexts that are free, the most recently used first. They are never destroyed at exit.
+  static inline std::array<Slot*, 2> idle;
 
   /// As for a graph's context.
   Slot() { context.disableMultithreading(); }
@@ -21,17 +23,20 @@ struct SpareContext::Slot {
 };
 
 SpareContext::SpareContext() {
-  for (std::atomic<Slot*>& place : Slot::idle) {
-    slot_.reset(place.exchange(nullptr));
-    if (slot_) return;
+  {
+    const runtime::Lock lock(Slot::mutex);
+    for (Slot*& place : Slot::idle) {
+      if (!slot_) slot_.reset(std::exchange(place, nullptr));
+    }
   }
-  slot_ = std::make_unique<Slot>();
+  if (!slot_) slot_ = std::make_unique<Slot>();
 }
 
 SpareContext::~SpareContext() {
   if (++slot_->uses == Slot::most_uses || std::uncaught_exceptions() > 0) return;
-  for (std::atomic<Slot*>& place : Slot::idle) {
-    if (slot_) slot_.reset(place.exchange(slot_.release()));
+  const runtime::Lock lock(Slot::mutex);
+  for (Slot*& place : Slot::idle) {
+    if (slot_) slot_.reset(std::exchange(place, slot_.release()));
   }
 }
 
