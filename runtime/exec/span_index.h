@@ -24,7 +24,8 @@ class SpanIndex {
   /// Calls `visit` with the number of each span that intersects `span`.
   void for_each_intersecting(ByteSpan span, const auto& visit) const {
     auto entry = std::ranges::lower_bound(entries_, span.end, {}, begin_of);
-    while (entry != entries_.begin() && (--entry)->reach > span.begin) {
+    while (entry != entries_.begin() && std::prev(entry)->reach > span.begin) {
+      --entry;
       if (entry->span.intersects(span)) visit(entry->number);
     }
   }
