@@ -71,10 +71,13 @@ Values BodyEmitter::emit_blocked_sum(const Totals& totals, Value begin, Value en
                                      Values total, LaneBuilder::Step step) {
   const auto add_block = [&](Value from, const Values& so_far) {
     const Value next = arith::AddIOp::create(builder_, from, block);
+    const Value first = builder_.createOrFold<arith::MaxSIOp>(from, begin);
     const Value to = arith::MinSIOp::create(builder_, next, end);
-    return totals.join(so_far, builder_.loop(from, to, totals.start(), step));
+    return totals.join(so_far, builder_.loop(first, to, totals.start(), step));
   };
-  total = builder_.loop(begin, end, total, add_block, block);
+  const Value before = builder_.createOrFold<arith::RemSIOp>(begin, block);
+  total = builder_.loop(builder_.createOrFold<arith::SubIOp>(begin, before), end, total, add_block,
+                        block);
   builder_.tag("blocked");
   return total;
 }

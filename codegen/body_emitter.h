@@ -36,10 +36,11 @@ class BodyEmitter {
   };
   Totals in_registers(ir::FoldOp fold, std::int64_t width);
   /// A loop that gives each `block` of its steps a total of its own, and joins that to `total`.
+  /// Blocks start at multiples of their length, wherever the loop begins.
   Values emit_blocked_sum(const Totals& totals, mlir::Value begin, mlir::Value end,
                           mlir::Value block, Values total, LaneBuilder::Step step);
 
-  /// Whether the result of `fold` depends on the order of its terms.
+  /// Whether the rounding error of `fold` grows with the length of a run of terms.
   static bool is_inexact(ir::FoldOp fold);
   Values identity(ir::FoldOp fold, std::int64_t width);
   /// `b` may hold scalars where `a` holds vectors.

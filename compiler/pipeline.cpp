@@ -25,7 +25,12 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_lower_padding_and_pools());
   list.push_back(create_expand_powers());
   list.push_back(create_drop_empty_tensors());
+
+  // After these, nothing can change the order of a sum.
   list.push_back(create_split_reductions(target.reductions));
+  if (target.column_reductions)
+    list.push_back(create_split_column_reductions(*target.column_reductions));
+  list.push_back(create_order_sums(target.ways));
   list.push_back(create_remove_redundancy());
 
   // What depends only on weights becomes nested graphs, which are compiled on their own.
@@ -35,8 +40,6 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
 
 Passes fusion_passes(const CostModel& target) {
   Passes list;
-  if (target.column_reductions)
-    list.push_back(create_split_column_reductions(*target.column_reductions));
   list.push_back(create_split_concatenations());
 
   // Primitives fuse into loop nests. A tile's price depends on the layouts of what it touches, so

@@ -8,6 +8,7 @@
 #include "compiler/ports.h"
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
+#include "passes/passes.h"
 #include "runtime/exec/runner.h"
 #include "runtime/fail.h"
 #include "runtime/threads/fork.h"
@@ -57,7 +58,10 @@ std::vector<Tensor> WeightEvaluator::compile_and_run(ir::GraphOp nested,
     const runtime::Lock lock(mutex_);
     mlir::OwningOpRef<ir::GraphOp> graph = nested.clone();
     builder.set_ports({}, outputs_of(*graph));
-    run_passes(*graph, fusion_passes(host->cost_model()));
+    const passes::CostModel costs = host->cost_model();
+    Passes list = fusion_passes(costs);
+    list.insert(list.begin(), passes::create_order_sums(costs.ways));
+    run_passes(*graph, std::move(list));
     builder.add_kernels(*graph, weights, [](auto...) { return codegen::Variation(); });
   }
   // The store's lock forbids `fork`, and compiling on other threads must not happen under that.

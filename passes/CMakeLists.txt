@@ -14,6 +14,7 @@ add_library(braze_passes STATIC
   lower/expand_powers.cpp
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp
+  lower/order_sums.cpp
   lower/remove_redundancy.cpp
   lower/separate_operations.cpp
   lower/split_concatenations.cpp
@@ -22,6 +23,7 @@ add_library(braze_passes STATIC
   memory/choose_layouts.cpp
   memory/decide_aliasing.cpp
   memory/narrow_buffers.cpp
+  reductions.cpp
   weights/hoist_weights.cpp)
 braze_use_mlir(braze_passes)
 braze_export_folder(braze_passes)

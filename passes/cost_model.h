@@ -5,6 +5,7 @@
 
 #include "passes/fuse/recomputation.h"
 #include "passes/fuse/tiling.h"
+#include "passes/reductions.h"
 
 namespace braze::passes {
 
@@ -18,6 +19,7 @@ struct CostModel {
   SplitLimits reductions;
   /// Tighter limits for reductions that leave the innermost axis alone, if the target has any.
   std::optional<SplitLimits> column_reductions;
+  ChooseWays ways;
   StagingPolicy staging;
   TilingPolicy tiling;
 };

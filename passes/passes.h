@@ -7,6 +7,8 @@
 
 #include <memory>
 
+#include "passes/reductions.h"
+
 namespace braze::passes {
 
 struct SplitLimits;
@@ -24,6 +26,7 @@ std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
+std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);
 std::unique_ptr<mlir::Pass> create_hoist_weights();
 std::unique_ptr<mlir::Pass> create_split_concatenations();
 std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy);

@@ -70,6 +70,8 @@ void register_passes() {
   register_pipeline("braze-lower", "From a graph to primitives",
                     [=] { return lowering_passes(cpu, {}); });
   register_each([=] { return lowering_passes(cpu, {.fuse = false, .math = Math::fast}); });
+  register_pipeline("braze-lower-gpu", "From a graph to a GPU's primitives",
+                    [=] { return lowering_passes(gpu, {}); });
   register_pipeline("braze-fuse", "From primitives to a CPU's kernels",
                     [=] { return fusion_passes(cpu); });
   register_pipeline("braze-fuse-gpu", "From primitives to a GPU's kernels",

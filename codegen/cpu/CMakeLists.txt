@@ -10,6 +10,7 @@ add_library(braze_codegen_cpu STATIC
   machine_code.cpp
   memory_access.cpp
   prefetch.cpp
+  ring.cpp
   scratch.cpp
   target.cpp
   transpose.cpp

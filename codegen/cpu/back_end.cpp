@@ -13,7 +13,7 @@ class CpuBackEnd final : public BackEnd {
 
   Machine machine() const override { return {.kind = Machine::Kind::cpu, .cpu = name_}; }
   std::string identity() const override { return cpu_.triple + cpu_.cpu + cpu_.features; }
-  passes::CostModel cost_model() const override { return cpu::cost_model(); }
+  passes::CostModel cost_model() const override { return cpu::cost_model(cpu_); }
 
   KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
                    mlir::MLIRContext& context) const override {

@@ -16,6 +16,8 @@ using passes::Tiling;
 /// A sum of up to 16,384 terms spreads over enough lanes to stay accurate. A longer one is cut into
 /// blocks of 16 KiB of `f32`, which stay in the first cache and give threads something to share.
 constexpr passes::SplitLimits reduction_limits = {.longest_reduction = 16384, .block_size = 4096};
+/// A sum along its terms fills this many registers, which hides the latency of an addition.
+constexpr std::int64_t accumulators = 4;
 constexpr passes::StagingPolicy staging = {
     // One thread runs a whole tile, so a fold may nest at any length.
     .longest_nested_fold = std::numeric_limits<std::int64_t>::max(),
@@ -194,8 +196,12 @@ Tiling choose_tile(const Group& group) {
 
 }  // namespace
 
-passes::CostModel cost_model() {
+passes::CostModel cost_model(const Target& target) {
+  const auto ways = [bytes = accumulators * target.register_bytes](const passes::Sum& sum) {
+    return sum.is_along_terms ? bytes / sum.element_bytes : 1;
+  };
   return {.reductions = reduction_limits,
+          .ways = ways,
           .staging = staging,
           .tiling = {choose_tile, evaluate_tile, cost_as_kernel, max_scratch_bytes}};
 }

@@ -6,6 +6,7 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/ring.h"
 #include "codegen/cpu/vector_loop.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
@@ -83,26 +84,31 @@ class StageEmitter final : BodyEmitter {
     if (outer.empty() && !nest.fold) {
       for (auto& [fold, rows] : by_rows_) rows = fold_by_rows(fold, nest.plan, iteration);
     }
-    if (outer.empty() && !nest.plan.lanes) return body(iteration, carried, nullptr);
+    if (outer.empty() && !nest.plan.lanes) {
+      const Values next = body(iteration, carried, nullptr);
+      return nest.kind == Kind::in_turn ? Values{turn_ring(builder_, next.front(), 1)} : next;
+    }
     Loop loop = outer.empty() ? nest.plan.lanes->loop : outer.front();
     const std::int64_t extent = loop.extent;
     if (nest.fold) {
-      // A fold is planned with its true bounds, which decide its order.
       if (loop.varies && (!outer.empty() || nest.plan.lanes->inner.empty())) {
         loop.extent = generous_range(extent).hi;
         loop.end = iteration.add_symbol(generous_range(extent), builder_.size(extent));
       } else if (!outer.empty() && !is_long(nest.fold)) {
         return emit_unrolled(nest, outer, iteration, carried, body);
       }
-      for (const IndexExpr& margin : nest.fold.getSupport()) {
-        narrow(loop, iteration, iteration.in_loops(margin));
+      // Terms that are skipped between others would have to turn a ring.
+      if (nest.kind != Kind::in_turn || outer.size() == nest.plan.outer.size()) {
+        for (const IndexExpr& margin : nest.fold.getSupport())
+          narrow(loop, iteration, iteration.in_loops(margin));
       }
     }
     if (outer.empty()) {
       LanePlan lanes = *nest.plan.lanes;
       lanes.loop = loop;
       return emit_vector_loop(builder_, iteration, lanes,
-                              {nest.kind, accesses_.sites_in(nest.block), can_mask(nest.block)},
+                              {nest.kind, accesses_.sites_in(nest.block), can_mask(nest.block),
+                               nest.plan.outer.empty()},
                               carried, body);
     }
 
@@ -113,14 +119,13 @@ class StageEmitter final : BodyEmitter {
     const Value begin = iteration.emit(builder_, loop.begin);
     const Value end = iteration.emit(builder_, loop.end);
     if (!nest.fold) return builder_.loop(begin, end, carried, step);
-    if (!nest.plan.lanes && is_inexact(nest.fold)) {
+    if (nest.kind == Kind::fold && is_inexact(nest.fold)) {
       std::int64_t inside = 1;
       for (const Loop& each : outer.drop_front()) inside *= each.extent;
-      const bool is_long = inside * extent > 2 * sum_block;
       // One block, added to zero, is the same as none.
-      if (is_long || (loop.varies && outer.size() == nest.plan.outer.size())) {
-        const std::int64_t block = is_long ? llvm::divideCeilSigned(sum_block, inside) : extent;
-        return emit_blocked_sum(*nest.totals, begin, end, builder_.size(block), carried, step);
+      if ((loop.varies && outer.size() == nest.plan.outer.size()) || inside * extent > sum_block) {
+        const Value block = builder_.size(llvm::divideCeilSigned(sum_block, inside));
+        return emit_blocked_sum(*nest.totals, begin, end, block, carried, step);
       }
     }
     return builder_.guarded_loop(begin, end, carried, step);
@@ -174,6 +179,7 @@ class StageEmitter final : BodyEmitter {
     mlir::Block& body = *fold.getBody();
     const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, frame_.variation(),
                                     iteration, /*may_take_lanes=*/!iteration.is_vectorized());
+    if (ir::ways_of(fold) > 1) return {emit_in_turn(fold, plan)};
     std::int64_t width = iteration.width();
     TermOrder order = TermOrder::ascending;
     if (const auto& lanes = plan.lanes) {
@@ -199,6 +205,32 @@ class StageEmitter final : BodyEmitter {
     total = ir::finds_position(fold.getCombiner())
                 ? find_winning_lane(fold, total)
                 : Values{join_lanes(fold.getCombiner(), fold.getType(0), total.front())};
+    builder_.tag("fold_across_lanes");
+    return total;
+  }
+
+  Value emit_in_turn(ir::FoldOp fold, const LoopPlan& plan) {
+    mlir::Block& body = *fold.getBody();
+    std::int64_t width = *ir::ways_of(fold);
+    if (llvm::none_of(ir::variables_of(fold), [&](unsigned v) {
+          return frame_.variation().varies(fold->getParentOfType<ir::StageOp>(), v);
+        })) {
+      // Partial results that no term reaches change nothing.
+      const std::int64_t least = plan.lanes ? plan.lanes->register_lanes : 1;
+      width = std::min<std::int64_t>(
+          width, llvm::PowerOf2Ceil(std::max(ir::element_count(fold.getShape()), least)));
+    }
+    const auto join = [&](Value a, Value b) { return combine(fold, {a}, {b}).front(); };
+    const auto add_terms = [&](const Iteration& inside, const Values& ring, Value stale) {
+      prefetcher_.advance(body, inside.active());
+      const std::int64_t lanes = std::max<std::int64_t>(inside.width(), 2);
+      Value terms = pad_with_identity(fold, inside, emit_block(body, inside), nullptr, lanes)[0];
+      if (stale) terms = shift_lanes(builder_, terms, identity(fold, lanes).front(), stale);
+      return Values{add_to_ring(builder_, ring.front(), terms, inside.active(), join)};
+    };
+    const Values ring = emit_nest({plan, body, Kind::in_turn, fold}, plan.outer, plan.iteration,
+                                  identity(fold, width), add_terms);
+    const Value total = join_lanes(fold.getCombiner(), fold.getType(0), ring.front());
     builder_.tag("fold_across_lanes");
     return total;
   }
@@ -312,7 +344,7 @@ class StageEmitter final : BodyEmitter {
     }
   }
 
-  /// A lone `term` goes to the lane that is `fresh`, or else to the first.
+  /// A lone `term` goes to the first lane.
   Values pad_with_identity(ir::FoldOp fold, const Iteration& iteration, const Values& term,
                            Value fresh, std::int64_t width) {
     if (width == 1) return term;
@@ -321,7 +353,7 @@ class StageEmitter final : BodyEmitter {
       return is_vector(value) ? builder_.slice(value, 0, width) : builder_.spread(value, width);
     };
     Value mask = builder_.both(resized(iteration.run_time_mask()), resized(fresh));
-    if (iteration.active() < width && (!fresh || iteration.active() > 1)) {
+    if (iteration.active() < width) {
       mask = builder_.both(mask, builder_.first_lanes(iteration.active(), width));
     }
     return or_identity(fold, mask, llvm::map_to_vector<2>(term, resized), width);

@@ -1,6 +1,7 @@
 #include "codegen/cpu/fold_plan.h"
 
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -25,6 +26,14 @@ bool has_dense_access(ir::FoldOp fold, const ir::Accesses& accesses,
   });
 }
 
+/// Whether a fold in `block` must have the lanes, to keep the order of its terms.
+bool needs_lanes_inside(mlir::Block& block) {
+  const auto visit = [](ir::FoldOp fold) {
+    return ir::ways_of(fold) > 1 ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+  };
+  return block.walk(visit).wasInterrupted();
+}
+
 /// Whether neighbouring positions share terms, as those of a window do.
 bool slides(ir::FoldOp fold, const IndexExpr& offset) {
   auto stage = fold->getParentOfType<ir::StageOp>();
@@ -43,6 +52,7 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
   llvm::SmallVector<ir::FoldOp> folds;
   stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
   if (folds.empty()) return Vectorize::if_cheaper;
+  if (needs_lanes_inside(*stage.getBody())) return Vectorize::never;
 
   const ir::Accesses accesses(stage);
   if (llvm::none_of(folds, is_long)) {
@@ -55,6 +65,9 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
     };
     return llvm::any_of(folds, has_dynamic_rows) ? Vectorize::never : Vectorize::if_cheaper;
   }
+
+  // A sum that takes its terms in order has no use for lanes.
+  llvm::erase_if(folds, [](ir::FoldOp fold) { return ir::ways_of(fold).has_value(); });
 
   // Rows that are far apart along every axis need no plan to be told so.
   const auto is_far = [&](const IndexExpr& offset, unsigned) {
@@ -89,8 +102,11 @@ LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldO
     const unsigned variable = fold.getFirst() + axis;
     loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
   }
-  return plan_nest(target, accesses, *fold.getBody(), iteration, loops,
-                   is_long(fold) && may_take_lanes ? Vectorize::if_cheaper : Vectorize::never);
+  const std::optional<std::int64_t> ways = ir::ways_of(fold);
+  Vectorize lanes = ways ? Vectorize::always : Vectorize::if_cheaper;
+  if (!may_take_lanes || ways == 1 || !is_long(fold) || needs_lanes_inside(*fold.getBody()))
+    lanes = Vectorize::never;
+  return plan_nest(target, accesses, *fold.getBody(), iteration, loops, lanes);
 }
 
 std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan) {

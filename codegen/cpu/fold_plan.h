@@ -10,9 +10,8 @@ namespace braze::codegen::cpu {
 inline constexpr std::int64_t longest_unrolled = 8;
 bool is_long(ir::FoldOp fold);
 
-/// Whether to vectorise the stage's own loops, and not its folds. The order of a long fold depends
-/// on that, so it is decided on the whole stage, whatever its tiles are and whichever extents are
-/// arguments.
+/// Whether to vectorise the stage's own loops, and not its folds. It is decided on the whole stage,
+/// whatever its tiles are.
 Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& variation);
 
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,

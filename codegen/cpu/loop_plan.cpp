@@ -8,6 +8,7 @@
 #include "codegen/cpu/lane_cost.h"
 #include "codegen/cpu/transpose.h"
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -65,7 +66,11 @@ class Planner {
       llvm::append_range(expressions_, site->tests);
     }
     body.walk([&](mlir::Operation* op) { size_ += ir::instruction_count(op); });
-    for (const Loop& loop : loops) add(loop);
+    if (auto fold = llvm::dyn_cast<ir::FoldOp>(body.getParentOp())) ways_ = ir::ways_of(fold);
+    // A sum that takes its terms in order starts its blocks afresh in each loop.
+    const bool keeps_loops = ways_ == 1;
+    for (const Loop& loop : loops) add(loop, keeps_loops ? 0 : ir::Interval::limit);
+    if (keeps_loops) return;
     for (std::size_t inner = loops_.size(); inner-- > 1;) try_to_merge(inner);
   }
 
@@ -75,7 +80,7 @@ class Planner {
     best.cost = lanes == Vectorize::always ? HUGE_VAL : scalar_cost(body_);
     const bool allows_planes = llvm::isa<ir::StageOp>(body_.getParentOp());
     for (std::size_t i = loops_.size(); i-- > 0;) {
-      consider(best, {.loop = loops_[i]});
+      if (!ways_ || i + 1 == loops_.size()) consider(best, {.loop = loops_[i]});
       // Nothing beats whole registers along the innermost axis, where every access is dense.
       if (best.lanes && i + 1 == loops_.size() && is_ideal(*best.lanes)) break;
       if (i + 1 == loops_.size()) continue;
@@ -350,6 +355,8 @@ class Planner {
   llvm::SmallVector<IndexExpr> expressions_;
   /// Instructions in the body.
   double size_ = 0;
+  /// If the nest is a fold with these, its terms must come in order.
+  std::optional<std::int64_t> ways_;
   llvm::SmallVector<Loop, 4> loops_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "codegen/cpu/ring.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -63,7 +64,7 @@ class VectorLoop {
 
   /// True in the lanes of `vector` from position `first` on. Null if the others do no harm.
   Value fresh_from(const Iteration& vector, const IndexExpr& first) const {
-    if (traits_.kind == Kind::repeatable) return {};
+    if (traits_.kind == Kind::repeatable || traits_.kind == Kind::in_turn) return {};
     return vector.emit_condition(builder_, IndexExpr::variable(plan_.loop.variable) - first);
   }
 
@@ -74,21 +75,25 @@ class VectorLoop {
     return arith::CmpIOp::create(builder_, test, numbers, builder_.spread(narrow, width));
   }
 
+  /// What the loop carries after `steps` more steps.
+  Values turned(Values carried, std::int64_t steps) const {
+    if (traits_.kind != Kind::in_turn) return carried;
+    return {turn_ring(builder_, carried.front(), steps * plan_.inner_lanes())};
+  }
+
   /// Emits `count` iterations of `steps` steps each, from `first` on.
   void emit_run(const Iteration& outside, const IndexExpr& first, const IndexExpr& count,
                 std::int64_t steps, llvm::StringRef schedule) {
     const std::int64_t most = std::min(outside.domain().range(count).hi, plan_.loop.extent / steps);
     if (most <= 0) return;
-    const bool takes_turns = steps < plan_.group && traits_.kind == Kind::fold && plan_.loop.varies;
     const auto known = count.as_constant();
     const Value zero = builder_.integer(0);
     const Value end = known ? builder_.integer(*known) : outside.emit(builder_, count);
     const auto step = [&](Value index, const Values& carried) {
       Iteration inside = outside;
       const IndexExpr number = inside.add_counter({0, most - 1}, index);
-      return body_(
-          vectorized(inside, first + number * steps, steps), carried,
-          takes_turns ? lanes_where(arith::CmpIPredicate::eq, index, plan_.group) : Value());
+      return turned(body_(vectorized(inside, first + number * steps, steps), carried, nullptr),
+                    steps);
     };
     // Even where the loop is sure to run, the guard keeps its invariants out of other loops'
     // registers.
@@ -134,7 +139,10 @@ class VectorLoop {
   void overlap_tail(llvm::SmallVectorImpl<Interval>& pieces) const {
     const std::int64_t length = pieces.back().hi - pieces.front().lo + 1;
     Interval& tail = pieces.back();
-    if (tail.size() >= plan_.group || traits_.kind == Kind::in_place) return;
+    if (tail.size() >= plan_.group || traits_.kind == Kind::in_place ||
+        traits_.kind == Kind::in_turn) {
+      return;
+    }
     if (traits_.kind == Kind::fold) {
       if (length >= plan_.group) tail.lo = tail.hi + 1 - plan_.group;
       return;
@@ -163,6 +171,7 @@ class VectorLoop {
         const Iteration vector = vectorized(iteration, piece.lo, piece.size());
         carried_ = body_(vector, carried_, fresh_from(vector, done));
         builder_.tag(piece.lo < done ? "overlapped" : "single");
+        if (!traits_.is_last || piece != pieces.back()) carried_ = turned(carried_, piece.size());
       }
       done = piece.hi + 1;
     }
@@ -227,17 +236,23 @@ class VectorLoop {
     const IndexExpr start = periodic ? first : computed_once(inside, first);
     const IndexExpr count = computed_once(inside, vectors);
     emit_run(inside, start, count, plan_.group, run_name("dynamic"));
-    if (periodic && !masks) return first + vectors * plan_.group;
+    const bool is_in_turn = traits_.kind == Kind::in_turn;
+    if ((periodic && !masks) || (is_in_turn && !plan_.inner.empty()))
+      return first + vectors * plan_.group;
 
     const IndexExpr tail = computed_once(inside, domain.simplify(mod(length, plan_.group)));
     const IndexExpr stop = start + count * plan_.group;
-    if (masks && !whole.varies) {
-      emit_masked(inside, stop, tail);
+    if (is_in_turn) {
+      const bool is_last = traits_.is_last && interior.loop.end == whole.end;
+      emit_tail_in_turn(inside, stop, tail, computed_once(inside, length), masks, is_last);
+    } else if (masks && !whole.varies) {
+      emit_masked(inside, stop, tail, plan_.group);
     } else {
       emit_if(
           inside, count, [&] { emit_overlapped(inside, stop, tail); },
           [&] {
-            masks ? emit_masked(inside, start, tail) : emit_steps(inside, start, start + tail);
+            masks ? emit_masked(inside, start, tail, plan_.group)
+                  : emit_steps(inside, start, start + tail);
           });
     }
     return interior.loop.end == whole.end ? whole.end : first + length;
@@ -263,9 +278,40 @@ class VectorLoop {
     emit_if(iteration, count, emit_vector, [] {});
   }
 
-  void emit_masked(const Iteration& iteration, const IndexExpr& first, const IndexExpr& count) {
+  /// Adds the `count` terms from `first` on, which end a run of `length`: whole registers, and then
+  /// the rest in one more.
+  void emit_tail_in_turn(Iteration iteration, const IndexExpr& first, const IndexExpr& count,
+                         const IndexExpr& length, bool masks, bool is_last) {
+    const std::int64_t lanes = plan_.register_lanes;
+    const IndexExpr registers = iteration.domain().simplify(floor_div(count, lanes));
+    emit_run(iteration, first, registers, lanes, "registers");
+    const IndexExpr rest = computed_once(iteration, iteration.domain().simplify(mod(count, lanes)));
+    const IndexExpr stop = first + registers * lanes;
+    const auto turn = [&] {
+      if (is_last) return;
+      carried_ = {turn_ring(builder_, carried_.front(), iteration.emit(builder_, rest), lanes)};
+    };
+    if (masks) {
+      emit_masked(iteration, stop, rest, lanes);
+      return turn();
+    }
+    const auto emit_overlapped = [&] {
+      Iteration inside = iteration;
+      const IndexExpr start = computed_once(inside, stop + rest - lanes);
+      const Value stale = inside.emit(builder_, lanes - rest);
+      carried_ = body_(vectorized(inside, start, lanes), carried_, stale);
+      builder_.tag("overlapped");
+      turn();
+    };
+    emit_if(
+        iteration, length - (lanes - 1), [&] { emit_if(iteration, rest, emit_overlapped, [] {}); },
+        [&] { emit_steps(iteration, stop, stop + rest); });
+  }
+
+  void emit_masked(const Iteration& iteration, const IndexExpr& first, const IndexExpr& count,
+                   std::int64_t steps) {
     const auto emit_vector = [&] {
-      Iteration tail = vectorized(iteration, first, plan_.group);
+      Iteration tail = vectorized(iteration, first, steps);
       const Value lanes = arith::MulIOp::create(builder_, iteration.emit(builder_, count),
                                                 builder_.integer(plan_.inner_lanes()));
       tail.set_mask(lanes_where(arith::CmpIPredicate::slt, lanes, tail.width()));

@@ -9,6 +9,7 @@ namespace braze::codegen::cpu {
 
 /// Emits one vector's worth of work, and returns the next values of what the loop carries.
 /// `fresh` masks the lanes that no earlier vector has covered. If it is null, all may take effect.
+/// A body that adds in turn gets, in its place, the number of lanes before those.
 using LoopBody =
     llvm::function_ref<Values(const Iteration&, const Values& carried, mlir::Value fresh)>;
 
@@ -17,18 +18,19 @@ struct BodyTraits {
   enum class Kind : std::uint8_t {
     repeatable,  ///< Running a position twice does no harm.
     in_place,    ///< It may overwrite what it reads.
-    fold,        ///< Which lane a term goes to decides the result's bits.
+    fold,        ///< Each position must count once, in any lane.
+    in_turn,     ///< It adds its terms to the first lanes of a ring, which then has to turn.
   };
 
   Kind kind = Kind::repeatable;
   Sites sites;
   /// Whether lanes can be switched off at run time.
   bool can_mask = true;
+  /// Whether no term comes after this loop's.
+  bool is_last = true;
 };
 
-/// Emits the loop. If it is long enough, its tail is a last vector that overlaps the one before. In
-/// a loop whose bounds vary, each term of a fold goes to the lane that it would with constant
-/// bounds.
+/// Emits the loop. If it is long enough, its tail is a last vector that overlaps the one before.
 Values emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
                         const BodyTraits& traits, const Values& carried, LoopBody body);
 

@@ -18,6 +18,22 @@ constexpr passes::SplitLimits row_limits = {.longest_reduction = 16384, .block_s
 /// columns are cut much shorter than rows.
 constexpr passes::SplitLimits column_limits = {.longest_reduction = 1024, .block_size = 256};
 
+/// Each way is a thread of a team, or a lane of one. Few steps keep the classes of sizes few.
+std::int64_t choose_ways(const passes::Sum& sum) {
+  // Few results leave most multiprocessors idle, and many keep them busy with a thread for each.
+  constexpr std::int64_t few_results = 1 << 12;
+  constexpr std::int64_t many_results = 1 << 16;
+  // A thread runs a fold that is inside another by itself.
+  if (sum.terms <= block_staging.longest_nested_fold) return 1;
+  if (!sum.is_along_terms) {
+    if (sum.results < few_results) return sum.terms < 256 ? 32 : 64;
+    return sum.results < many_results ? 8 : 1;
+  }
+  if (sum.terms < 2048) return sum.terms < 256 ? 32 : 128;
+  // A block has 256 threads, so more ways need terms that are loaded in fours.
+  return !sum.is_padded && sum.terms % 4 == 0 ? 1024 : 256;
+}
+
 class GpuBackEnd : public BackEnd {
  public:
   explicit GpuBackEnd(const Target& target) : gpu_(target) {
@@ -31,6 +47,7 @@ class GpuBackEnd : public BackEnd {
   passes::CostModel cost_model() const override {
     return {.reductions = row_limits,
             .column_reductions = column_limits,
+            .ways = choose_ways,
             .staging = block_staging,
             .tiling = block_tiling(gpu_.scratch_bytes())};
   }

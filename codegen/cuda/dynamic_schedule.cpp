@@ -32,7 +32,7 @@ bool is_minor(ir::StageOp stage) {
 /// Keeps the number of partial results, but gives each a thread of its own if there are enough, or
 /// each four of them where the folds have long runs of vectors.
 void trade_lanes_for_threads(ir::StageOp stage, Schedule& schedule, std::int64_t threads) {
-  const auto folds = llvm::to_vector(stage.getOps<ir::FoldOp>());
+  const auto folds = llvm::filter_to_vector(stage.getOps<ir::FoldOp>(), is_shared);
   const std::int64_t lanes = schedule.lanes_of(folds.front());
   const auto agrees = [&](ir::FoldOp fold) { return schedule.lanes_of(fold) == lanes; };
   if (!llvm::all_of(folds, agrees)) return;
@@ -88,7 +88,7 @@ Schedule dynamic_schedule(ir::StageOp stage, Schedule specialised, const Variati
                           std::int64_t threads) {
   Schedule schedule = std::move(specialised);
   schedule.team_varies = llvm::any_of(stage.getOps<ir::FoldOp>(), [&](ir::FoldOp fold) {
-    return schedule.team.size > 1 || varies(fold, variation);
+    return is_shared(fold) && (schedule.team.size > 1 || varies(fold, variation));
   });
   if (schedule.team_varies) trade_lanes_for_threads(stage, schedule, threads);
   if (schedule.team.stride > 1) schedule.team.stride = threads / schedule.team.size;

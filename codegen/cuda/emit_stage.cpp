@@ -7,6 +7,7 @@
 
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/target.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cuda {
 namespace {
@@ -181,7 +182,7 @@ class StageEmitter final : BodyEmitter {
   // Folds. The team shares those at the top of the body. A thread runs the others by itself.
 
   Values emit_fold(ir::FoldOp fold, const Iteration& outside) override {
-    const bool is_shared = fold->getParentOp() == stage_;
+    const bool is_shared = cuda::is_shared(fold);
     const Team team = is_shared ? schedule_.team : Team();
     const bool team_varies = is_shared && schedule_.team_varies;
     const std::int64_t lanes = is_shared ? schedule_.lanes_of(fold) : 1;
@@ -235,7 +236,9 @@ class StageEmitter final : BodyEmitter {
 
   static void skip_padding(ir::FoldOp fold, Sweep& sweep, Iteration& iteration) {
     Run& run = sweep.runs.front();
-    if (run.variables.size() != 1) return;
+    // Skipping terms would move the others to other threads, or to other blocks of a sum.
+    const std::optional<std::int64_t> ways = ir::ways_of(fold);
+    if (run.variables.size() != 1 || ways > 1 || (ways && run.size > 2 * sum_block)) return;
     Loop loop{run.variables.front(), 0, run.size, run.size};
     for (const IndexExpr& margin : fold.getSupport()) {
       narrow(loop, iteration, iteration.in_loops(margin));

@@ -5,6 +5,7 @@
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/target.h"
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cuda {
 namespace {
@@ -67,9 +68,11 @@ Run run_of(ir::FoldOp fold, const ir::Accesses& accesses) {
           .size = size,
           .extent = size,
           .limit = size};
-  llvm::sort(run.variables, [&](unsigned a, unsigned b) {
-    return std::pair(-stride(a), a) < std::pair(-stride(b), b);
-  });
+  if (!ir::ways_of(fold)) {
+    llvm::sort(run.variables, [&](unsigned a, unsigned b) {
+      return std::pair(-stride(a), a) < std::pair(-stride(b), b);
+    });
+  }
   for (const unsigned variable : run.variables)
     run.shape.push_back(fold.getShape()[variable - first]);
   return run;
@@ -125,6 +128,7 @@ class Scheduler {
     parts_.emplace_back();
     for (mlir::Operation& op : *stage.getBody()) {
       auto fold = llvm::dyn_cast<ir::FoldOp>(op);
+      if (fold && !is_shared(fold)) fold = nullptr;
       if (fold) parts_.push_back({.fold = fold, .run = run_of(fold, accesses)});
       Part& part = fold ? parts_.back() : parts_.front();
       const double share = fold ? 1 / static_cast<double>(part.run.size) : 1;
@@ -153,7 +157,7 @@ class Scheduler {
       widest = std::max(widest, carried_bytes(part.fold));
     }
     for (std::int64_t lanes = 1; lanes <= abi::vector_bytes; lanes *= 2) {
-      if (lanes > 1 && !can_unroll(*stage_.getBody(), lanes)) break;
+      if (lanes > 1 && least_cost_ < HUGE_VAL && !can_unroll(*stage_.getBody(), lanes)) break;
       // Along the positions, a team's threads are far apart: a column for each. Along the folds
       // they are side by side: a row.
       if (can_take(lanes)) {
@@ -164,7 +168,8 @@ class Scheduler {
           consider({.team = {team, threads_ / team}, .lanes = lanes});
         }
       }
-      if (longest == 1 || longest % lanes != 0) continue;
+      const auto divides = [&](const Part& part) { return part.run.size % lanes == 0; };
+      if (longest == 1 || llvm::none_of(llvm::drop_begin(parts_), divides)) continue;
       count_instructions({.fold_lanes = lanes});
       for (std::int64_t team = 1; team <= threads_ && team * lanes < 2 * longest; team *= 2) {
         consider({.team = {team, 1}, .fold_lanes = lanes});
@@ -186,7 +191,7 @@ class Scheduler {
     std::int64_t bytes = 0;
   };
 
-  /// A fold at the top of the body or, first, all that is in none.
+  /// A shared fold or, first, all that is in none.
   struct Part {
     ir::FoldOp fold;
     Run run;
@@ -217,7 +222,7 @@ class Scheduler {
         [](mlir::Value value) { return static_cast<bool>(value); });
     Iteration at_item = iteration_;
     stage_.walk([&](ir::FoldOp fold) {
-      if (fold->getParentOp() == stage_) return;
+      if (is_shared(fold)) return;
       for (const unsigned variable : ir::variables_of(fold)) at_item.bind(variable, placeholder);
     });
     stage_.walk([&](ir::BindOp bind) { at_item.bind(bind.getVariable(), placeholder); });
@@ -267,6 +272,10 @@ class Scheduler {
 
   void consider(const Schedule& schedule) {
     const Team& team = schedule.team;
+    for (const Part& part : llvm::drop_begin(parts_)) {
+      const std::optional<std::int64_t> ways = ir::ways_of(part.fold);
+      if (ways && *ways != team.size * part.lanes(schedule)) return;
+    }
     const std::int64_t in_warp =
         std::clamp<std::int64_t>(abi::warp_size / team.stride, 1, team.size);
     const double meeting =
@@ -300,18 +309,24 @@ class Scheduler {
 
 }  // namespace
 
+bool is_shared(ir::FoldOp fold) {
+  return llvm::isa<ir::StageOp>(fold->getParentOp()) && ir::ways_of(fold) != 1;
+}
+
 std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes) {
   if (shared_bytes > large_shared_bytes) return large_block_threads;
   std::int64_t most = 1;
+  std::int64_t least = abi::warp_size;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
     std::int64_t terms = 1;
     for (auto fold : stage.getOps<ir::FoldOp>()) {
       terms = std::max(terms, ir::element_count(fold.getShape()));
+      least = std::clamp(ir::ways_of(fold).value_or(1), least, usual_threads);
     }
     most = std::max(most, ir::element_count(*stage.getTile()) * terms);
   }
-  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / least_elements_per_thread,
-                                  abi::warp_size, usual_threads);
+  return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / least_elements_per_thread, least,
+                                  usual_threads);
 }
 
 Schedule choose_schedule(ir::StageOp stage, const ir::Accesses& accesses,

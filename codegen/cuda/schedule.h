@@ -10,9 +10,8 @@
 
 namespace braze::codegen::cuda {
 
-/// A schedule never depends on addresses, since it decides the order of sums. That order follows
-/// from one number: a fold's terms go in turn to `team.size` times its lanes partial results, and
-/// neighbours among those are then joined in pairs, and pairs of pairs.
+/// The terms of a shared fold go in turn to `team.size` times its lanes partial results, which must
+/// be its ways if it has any. Neighbours among those are then joined in pairs, and pairs of pairs.
 struct Schedule {
   /// The threads that share a position, and split the folds at the top of its body.
   Team team;
@@ -29,6 +28,9 @@ struct Schedule {
     return std::gcd(fold_runs.at(fold).size, fold_lanes);
   }
 };
+
+/// Whether a team splits `fold`. Each thread runs the others by itself.
+bool is_shared(ir::FoldOp fold);
 
 /// The size of a block for `kernel`, whose scratch takes `shared_bytes`.
 std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes);

@@ -104,8 +104,8 @@ llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& build
   switch (combiner) {
   case ir::Combiner::sum: return {(left + right).value()};
   case ir::Combiner::product: return {(left * right).value()};
-  case ir::Combiner::max: return {maximum(left, right).value()};
-  case ir::Combiner::min: return {minimum(left, right).value()};
+  case ir::Combiner::max: return {commutative_maximum(left, right).value()};
+  case ir::Combiner::min: return {commutative_minimum(left, right).value()};
   case ir::Combiner::argmax:
   case ir::Combiner::argmin: break;
   }

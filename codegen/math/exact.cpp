@@ -36,6 +36,12 @@ Lanes propagate_nan(Lanes (*clamp)(const Lanes&, const Operand&), const Lanes& a
   return result;
 }
 
+/// The two clamps differ only for a NaN and for zeros, and the union of their bits keeps a NaN.
+Lanes clamp_both_ways(Lanes (*clamp)(const Lanes&, const Operand&), const Lanes& a,
+                      const Lanes& b) {
+  return (clamp(a, b).bits() | clamp(b, a).bits()).as_float();
+}
+
 template <typename Op>
 Lanes instruction(const Lanes& x) {
   return x.with(Op::create(x.builder(), x.value()));
@@ -121,6 +127,14 @@ Lanes maximum(const Lanes& a, const Lanes& b) {
 
 Lanes minimum(const Lanes& a, const Lanes& b) {
   return a.is_boolean() ? a & b : propagate_nan(at_most, a, b);
+}
+
+Lanes commutative_maximum(const Lanes& a, const Lanes& b) {
+  return a.is_float() && !has_nan_max(a) ? clamp_both_ways(at_least, a, b) : maximum(a, b);
+}
+
+Lanes commutative_minimum(const Lanes& a, const Lanes& b) {
+  return a.is_float() && !has_nan_max(a) ? clamp_both_ways(at_most, a, b) : minimum(a, b);
 }
 
 Lanes sign(const Lanes& x) {

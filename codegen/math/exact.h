@@ -9,6 +9,9 @@ namespace braze::codegen::math {
 /// NaN if either operand is, and `a` in a tie.
 Lanes maximum(const Lanes& a, const Lanes& b);
 Lanes minimum(const Lanes& a, const Lanes& b);
+/// As those, but the same whichever operand comes first, also for zeros of both signs.
+Lanes commutative_maximum(const Lanes& a, const Lanes& b);
+Lanes commutative_minimum(const Lanes& a, const Lanes& b);
 
 /// -1 or 1; zeros and NaN stay as they are.
 Lanes sign(const Lanes& x);

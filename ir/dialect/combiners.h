@@ -10,6 +10,17 @@ inline bool finds_position(Combiner combiner) {
   return combiner == Combiner::argmax || combiner == Combiner::argmin;
 }
 
+/// Whether the result depends on the order in which terms of type `element` are joined.
+inline bool depends_on_order(Combiner combiner, mlir::Type element) {
+  return (combiner == Combiner::sum || combiner == Combiner::product) && element.isFloat();
+}
+
+/// The partial results that the terms of `fold` must go to in turn, unless any order will do.
+inline std::optional<std::int64_t> ways_of(FoldOp fold) {
+  if (!depends_on_order(fold.getCombiner(), fold.getType(0))) return std::nullopt;
+  return fold.getWays().value_or(1);
+}
+
 /// The scalar of type `element` that leaves any other term unchanged when `combiner` joins the two.
 mlir::TypedAttr identity_of(Combiner combiner, mlir::Type element);
 

@@ -175,14 +175,15 @@ def Braze_FoldOp : Braze_RegionOp<"fold", [Braze_InBody]> {
     ```
 
     Where an expression of `support` is negative the body yields the combiner's identity, so those
-    positions may be skipped.
+    positions may be skipped. `ways` is as for `reduce`.
   }];
   let arguments = (ins Braze_CombinerAttr:$combiner, I64Attr:$first, DenseI64ArrayAttr:$shape,
-                       Braze_IndexMapAttr:$support);
+                       OptionalAttr<I64Attr>:$ways, Braze_IndexMapAttr:$support);
   let results = (outs Variadic<Braze_Scalar>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $combiner `d` $first `over` $shape `if` $support attr-dict `:` type($results) $region
+    $combiner `d` $first `over` $shape (`ways` $ways^)? `if` $support attr-dict `:` type($results)
+    $region
   }];
 }
 

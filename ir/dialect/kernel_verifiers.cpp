@@ -238,6 +238,7 @@ LogicalResult FoldOp::verifyRegions() {
   const bool positions = finds_position(getCombiner());
   return verify_all(
       *this, [&] { return require(are_positive(getShape()), "needs a shape of positive extents"); },
+      [&] { return require(llvm::isPowerOf2_64(getWays().value_or(1)), "needs 2^n ways"); },
       [&] {
         return require(getNumResults() == (positions ? 2 : 1),
                        "must carry as many values as its combiner joins");

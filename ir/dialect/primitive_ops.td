@@ -32,11 +32,15 @@ def Braze_ReduceOp : Braze_PrimitiveOp<"reduce", []> {
   let description = [{
     `argmax` and `argmin` give the position of the element that `max` or `min` would give, as an
     `i64` that counts row-major over `axes`. A NaN beats every number, and of equals the first wins.
+
+    The terms of a sum or a product of floats go, in row-major order and in turn, to `ways` partial
+    results. Each target joins those in an order of its own.
   }];
-  let arguments = (ins Braze_CombinerAttr:$combiner, Braze_Tensor:$source, DenseI64ArrayAttr:$axes);
+  let arguments = (ins Braze_CombinerAttr:$combiner, Braze_Tensor:$source, DenseI64ArrayAttr:$axes,
+                       OptionalAttr<I64Attr>:$ways);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
-    $combiner $source `over` $axes attr-dict `:` type($source) `->` type($result)
+    $combiner $source `over` $axes (`ways` $ways^)? attr-dict `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
 }

@@ -82,7 +82,7 @@ Value TensorBuilder::reduce(Combiner combiner, Value x, Shape axes) {
   if (axes.empty()) return positions ? splat(getI64IntegerAttr(0), shape_of(x)) : x;
   const auto type = RankedTensorType::get(llvm::cantFail(reduced_shape(shape_of(x), axes)),
                                           positions ? getI64Type() : element_of(x));
-  return ReduceOp::create(*this, type, combiner, x, axes);
+  return ReduceOp::create(*this, type, combiner, x, axes, /*ways=*/nullptr);
 }
 
 Value TensorBuilder::reduce_in_place(Combiner combiner, Value x, Shape axes) {

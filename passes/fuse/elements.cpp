@@ -4,6 +4,7 @@
 
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
+#include "passes/reductions.h"
 
 namespace braze::passes {
 namespace {
@@ -13,15 +14,6 @@ using ir::IndexExpr;
 using mlir::OpBuilder;
 using mlir::Value;
 using mlir::ValueRange;
-
-// The most terms of a reduction that become straight-line code. Taps of windows that overlap are
-// dense loads, even at the borders. A plain axis stays a fold, since its length may vary between
-// calls.
-constexpr std::int64_t longest_unrolled_overlapping = 24;
-constexpr std::int64_t longest_unrolled_window = 8;
-constexpr std::int64_t longest_unrolled_axis = 2;
-/// Windows count as overlapping if their stride is at most this many elements.
-constexpr std::int64_t longest_overlapping_stride = 4;
 
 mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResult(0)); }
 
@@ -46,25 +38,6 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
     at.insert(at.begin() + axis, coordinate);
   }
   return at;
-}
-
-llvm::SmallVector<std::int64_t> reduced_shape(ir::ReduceOp op) {
-  return llvm::map_to_vector(op.getAxes(),
-                             [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
-}
-
-bool should_unroll(ir::ReduceOp op) {
-  const std::int64_t length = ir::element_count(reduced_shape(op));
-  if (ir::finds_position(op.getCombiner())) return length == 1;
-  auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
-  const auto slides = [&](const IndexExpr& e) {
-    return e.size() > 1 &&
-           llvm::any_of(op.getAxes(), [&](auto axis) { return e.depends_on(axis); });
-  };
-  if (!window || llvm::none_of(window.getMap(), slides)) return length <= longest_unrolled_axis;
-  const bool overlaps = window.getType().getNumElements() * longest_overlapping_stride >=
-                        window.getSource().getType().getNumElements() * length;
-  return length <= (overlaps ? longest_unrolled_overlapping : longest_unrolled_window);
 }
 
 Value combine(OpBuilder& builder, ir::ReduceOp op, Value a, Value b) {
@@ -209,7 +182,7 @@ void Elements::expand(mlir::Operation* op, Element* element) {
       .Case([&](ir::GatherOp gather) { expand_gather(gather, element); })
       .Case([&](ir::ConcatOp concat) { expand_concat(concat, element); })
       .Case([&](ir::ReduceOp reduce) {
-        should_unroll(reduce) ? unroll_reduce(reduce, element) : fold_reduce(reduce, element);
+        is_unrolled(reduce) ? unroll_reduce(reduce, element) : fold_reduce(reduce, element);
       })
       .Default([&](mlir::Operation*) { expand_elementwise(op, element); });
 }
@@ -310,7 +283,7 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
 }
 
 void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
-  const auto shape = reduced_shape(op);
+  const auto shape = reduced_extents(op);
   for (std::int64_t tap = 0; tap < ir::element_count(shape); ++tap) {
     const Coordinates at = source_position(op, element->at, ir::delinearize(tap, shape));
     element->operands.push_back(demand(op.getSource(), element->scope, at));
@@ -326,11 +299,12 @@ void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
 }
 
 void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
-  const auto shape = reduced_shape(op);
+  const auto shape = reduced_extents(op);
   Nest* nest = element->scope->nest;
   Scope* body = &scopes_.emplace_back(
       Scope{nest, element->scope->runs * static_cast<double>(ir::element_count(shape))});
   body->is_nested = true;
+  if (op.getWays() > 1) nest->ways = *op.getWays();
   const unsigned first = nest->domain.variable_count();
   for (const std::int64_t extent : shape) {
     const unsigned variable = nest->domain.add_variable({0, extent - 1});
@@ -348,7 +322,7 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
                                   ir::element_count(shape)));
     }
     auto fold = ir::FoldOp::create(builder, op.getLoc(), ValueRange(terms).getTypes(),
-                                   op.getCombiner(), first, shape,
+                                   op.getCombiner(), first, shape, op.getWaysAttr(),
                                    support_of(operands[0], op.getCombiner(), first + shape.size()));
     close(body, terms, fold.getRegion());
     const Value result = fold.getResults().back();

@@ -23,6 +23,8 @@ struct Nest {
   double positions = 1;
   /// The instructions given to it so far.
   double size = 0;
+  /// The ways of its folds that have more than one, which must all agree.
+  std::optional<std::uint64_t> ways;
 };
 
 /// The body of a stage or a fold, or an arm of a switch.

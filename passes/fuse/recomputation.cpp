@@ -101,6 +101,11 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
 
     const Scope& scope = *element->scope;
     if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
+    if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op); reduce && reduce.getWays() > 1 &&
+                                                        scope.nest->ways &&
+                                                        scope.nest->ways != reduce.getWays()) {
+      return "its user's other sums are spread over another number of ways";
+    }
     if (scope.is_nested && llvm::isa<ir::ReduceOp>(op) &&
         count(op->getOperand(0)) / count(tensor) >
             static_cast<double>(policy_.longest_nested_fold)) {

@@ -1,4 +1,4 @@
-// RUN: braze-opt %s --split-input-file --braze-fuse \
+// RUN: braze-opt %s --split-input-file --braze-lower --braze-fuse \
 // RUN:   --braze-emit-loops=cpu=x86-64-v3 | FileCheck %s --implicit-check-not=gather
 // REQUIRES: x86
 

@@ -1,0 +1,55 @@
+#include "passes/reductions.h"
+
+#include "ir/dialect/combiners.h"
+
+namespace braze::passes {
+namespace {
+
+// The most terms of a reduction that become straight-line code. Taps of windows that overlap are
+// dense loads, even at the borders. A plain axis stays a fold, since its length may vary between
+// calls.
+constexpr std::int64_t longest_unrolled_overlapping = 24;
+constexpr std::int64_t longest_unrolled_window = 8;
+constexpr std::int64_t longest_unrolled_axis = 2;
+/// Windows count as overlapping if their stride is at most this many elements.
+constexpr std::int64_t longest_overlapping_stride = 4;
+
+/// Whether a coordinate of `window` moves both with an axis that `op` reduces and with another.
+/// This goes by values, since a map may be written in several ways.
+bool slides(ir::ReindexOp window, ir::ReduceOp op) {
+  const auto shape = ir::shape_of(window);
+  const ir::Extents origin(shape.size());
+  return llvm::any_of(window.getMap(), [&](const ir::IndexExpr& e) {
+    int moving = 0;
+    bool is_reduced = false;
+    for (const auto [axis, extent] : llvm::enumerate(shape)) {
+      ir::Extents last = origin;
+      last[axis] = extent - 1;
+      if (e.evaluate(last) == e.evaluate(origin)) continue;
+      ++moving;
+      is_reduced |= llvm::is_contained(op.getAxes(), axis);
+    }
+    return is_reduced && moving > 1;
+  });
+}
+
+}  // namespace
+
+ir::Extents reduced_extents(ir::ReduceOp op) {
+  return llvm::map_to_vector<6>(
+      op.getAxes(), [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
+}
+
+bool is_unrolled(ir::ReduceOp op) {
+  const std::int64_t length = ir::element_count(reduced_extents(op));
+  if (op.getWays().value_or(1) > 1) return false;
+  if (ir::finds_position(op.getCombiner())) return length == 1;
+  auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
+  if (!window || !slides(window, op)) return length <= longest_unrolled_axis;
+  if (length <= longest_unrolled_window) return true;
+  return length <= longest_unrolled_overlapping &&
+         ir::element_count(ir::shape_of(window)) * longest_overlapping_stride >=
+             ir::element_count(ir::shape_of(window.getSource())) * length;
+}
+
+}  // namespace braze::passes

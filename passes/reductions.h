@@ -1,0 +1,31 @@
+// What lowering and fusion both need to know of a reduction.
+#pragma once
+
+#include <functional>
+
+#include "ir/dialect/type_rules.h"
+
+namespace braze::passes {
+
+/// The extents of the axes that `op` reduces.
+ir::Extents reduced_extents(ir::ReduceOp op);
+
+/// Whether `op` becomes straight-line code, and not a fold.
+bool is_unrolled(ir::ReduceOp op);
+
+/// A sum or a product of floats, as a target is asked about it.
+struct Sum {
+  std::int64_t terms = 1;
+  std::int64_t results = 1;
+  std::int64_t element_bytes = 4;
+  /// Whether it is cheaper to load neighbouring terms of one result than one term of neighbouring
+  /// results.
+  bool is_along_terms = true;
+  /// Whether some terms are padding, as in the last block of a long sum.
+  bool is_padded = false;
+};
+
+/// Gives the number of partial results that the terms go to in turn, which is a power of two.
+using ChooseWays = std::function<std::int64_t(const Sum&)>;
+
+}  // namespace braze::passes
