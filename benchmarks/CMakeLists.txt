@@ -23,3 +23,6 @@ find_package(Eigen3 REQUIRED CONFIG)
 # oneDNN's own CMake package asks for OpenCL's headers.
 find_library(BRAZE_DNNL dnnl REQUIRED)
 target_link_libraries(braze-bench-libraries PRIVATE Eigen3::Eigen ${BRAZE_DNNL} -l:libgomp.so.1)
+
+add_executable(braze-dynamic-axes dynamic_axes.cpp ../tests/no_disk_cache.cpp)
+target_link_libraries(braze-dynamic-axes PRIVATE braze_benchmark_support braze::onnx)

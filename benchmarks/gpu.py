@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -29,12 +29,10 @@ Times = dict[str, float]
 class Check:
     title: str
     command: Command
-    environment: dict[str, str] = field(default_factory=dict)
 
     def passes(self) -> bool:
         result = subprocess.run(
             self.command,
-            env=os.environ | self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -51,7 +49,6 @@ def case_checks(braze: Path, device: str, cases: list[Path]) -> list[Check]:
     return [
         Check("Test cases", command),
         Check("Test cases, with bulk copies", [*command, "--bulk-copies"]),
-        Check("Test cases, with extents as arguments", command, {"BRAZE_VARY": str(2**64 - 1)}),
     ]
 
 

@@ -45,6 +45,14 @@ constexpr Sequences masked_mean = {
     [](const Expr& x, const Expr& y) { return mean(x, 1, {.mask = y > -0.8}); },
     [](std::int64_t n) { return Shape{16, n, 384}; },
     [](std::int64_t n) { return Shape{16, n, 1}; }};
+constexpr Sequences short_rows = {[](const Expr& x, const Expr& y) { return softmax(x * y); },
+                                  [](std::int64_t n) { return Shape{8, 20 * n, 6}; },
+                                  [](std::int64_t) { return Shape{6}; }};
+constexpr Sequences resized = {
+    [](const Expr& x, const Expr& y) {
+      return resize(x, {224, 224, 3}, {.mode = Interpolation::linear}) * y;
+    },
+    [](std::int64_t n) { return Shape{n, n + 200, 3}; }, [](std::int64_t) { return Shape{3}; }};
 
 class Caller {
  public:
@@ -86,25 +94,52 @@ void any_length_over_one_length(benchmark::State& state, const Sequences& sequen
 BENCHMARK_CAPTURE(any_length_over_one_length, masked_softmax, masked_softmax)->UseManualTime();
 BENCHMARK_CAPTURE(any_length_over_one_length, layer_norm, normalised)->UseManualTime();
 BENCHMARK_CAPTURE(any_length_over_one_length, masked_mean, masked_mean)->UseManualTime();
+BENCHMARK_CAPTURE(any_length_over_one_length, short_rows, short_rows)->UseManualTime();
+BENCHMARK_CAPTURE(any_length_over_one_length, resize, resized)->UseManualTime();
 
-/// Tracing, planning and finding the kernels.
+/// Tracing, and finding the plan.
 void a_new_length(benchmark::State& state, const Sequences& sequences) {
   const Caller caller(sequences, state.range(0) == 0 ? Device::cpu : Device::cuda_emulator);
   const Function function = caller.seasoned_function();
-  const std::uint64_t before = kernel_cache_stats().compilations;
+  const std::int64_t before = function.cache_stats().plans;
   std::int64_t length = 302;
   for ([[maybe_unused]] const auto iteration : state)
     function.executable(caller.arguments(length++));
-  state.counters["compilations"] = kernel_cache_stats().compilations - before;
+  state.counters["plans"] = function.cache_stats().plans - before;
 }
 
 void on_each_target(benchmark::internal::Benchmark* benchmark) {
-  benchmark->ArgName("gpu")->Arg(0)->Arg(1)->Iterations(90)->Unit(benchmark::kMillisecond);
+  benchmark->ArgName("gpu")->Arg(0)->Arg(1)->Iterations(90)->Unit(benchmark::kMicrosecond);
 }
 
 BENCHMARK_CAPTURE(a_new_length, masked_softmax, masked_softmax)->Apply(on_each_target);
 BENCHMARK_CAPTURE(a_new_length, layer_norm, normalised)->Apply(on_each_target);
 BENCHMARK_CAPTURE(a_new_length, masked_mean, masked_mean)->Apply(on_each_target);
+
+/// Each iteration makes a call at a new length, which is the subject, and then repeats it.
+void a_new_declared_length(benchmark::State& state) {
+  const std::vector<float> values = random_floats(1024);
+  std::vector<float> results(values.size());
+  const Function function =
+      jit([](const Expr& x) { return relu(x) * 2; }, {.threads = 1, .dynamic_axes = {{0, 0}}});
+  std::int64_t length = 256;
+  const auto call = [&] {
+    const Layout layout = Layout::dense({length});
+    function.run({View(values.data(), DType::f32, layout)},
+                 {MutableView(results.data(), DType::f32, layout)});
+  };
+  call();
+  std::vector<double> repeats;
+  for ([[maybe_unused]] const auto iteration : state) {
+    ++length;
+    state.SetIterationTime(seconds(call));
+    repeats.push_back(seconds(call));
+  }
+  state.counters["repeated_ns"] = 1e9 * median(repeats);
+  state.counters["plans"] = function.cache_stats().plans;
+}
+
+BENCHMARK(a_new_declared_length)->Iterations(760)->UseManualTime();
 
 }  // namespace
 }  // namespace braze::bench

@@ -1,12 +1,10 @@
 # What the targets share.
 add_library(braze_codegen STATIC
   body_emitter.cpp
-  dynamic_extents.cpp
   iteration.cpp
   kernel_frame.cpp
   lane_builder.cpp
   llvm_module.cpp
-  shape_history.cpp
   tile.cpp)
 braze_use_mlir(braze_codegen)
 target_link_libraries(braze_codegen PUBLIC

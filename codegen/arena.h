@@ -1,12 +1,11 @@
 #pragma once
 
 #include <llvm/ADT/STLFunctionalExtras.h>
-#include <llvm/Support/MathExtras.h>
 #include <mlir/IR/Value.h>
 
-#include <algorithm>
-#include <map>
+#include <vector>
 
+#include "ir/index/size.h"
 #include "runtime/exec/kernel_abi.h"
 
 namespace braze::codegen {
@@ -15,33 +14,35 @@ namespace braze::codegen {
 class Arena {
  public:
   /// Returns the tensor's offset, a multiple of `runtime::buffer_alignment`.
-  std::size_t place(mlir::Value tensor, std::size_t bytes) {
-    bytes = llvm::alignTo(bytes, runtime::buffer_alignment);
-    std::size_t offset = 0;
-    for (const auto& [start, other] : live_) {
-      if (offset + bytes <= start) break;
-      offset = other.end;
-    }
-    live_[offset] = {offset + bytes, tensor};
-    size_ = std::max(size_, offset + bytes);
+  ir::Size place(mlir::Value tensor, ir::Size bytes) {
+    bytes = align_up(bytes, runtime::buffer_alignment);
+    ir::Size offset;
+    auto next = live_.begin();
+    for (; next != live_.end() && !assume_at_most(offset + bytes, next->start); ++next)
+      offset = next->end;
+    // Comparing keeps the formula short, where a maximum would grow with each tensor.
+    if (next == live_.end()) size_ = std::max(size_, offset + bytes);
+    live_.insert(next, {offset, offset + bytes, tensor});
     return offset;
   }
 
   void release_if(llvm::function_ref<bool(mlir::Value tensor)> is_dead) {
-    std::erase_if(live_, [&](const auto& entry) { return is_dead(entry.second.tensor); });
+    std::erase_if(live_, [&](const Live& live) { return is_dead(live.tensor); });
   }
 
   /// The size of a block that holds everything placed so far.
-  std::size_t size() const { return size_; }
+  const ir::Size& size() const { return size_; }
 
  private:
   struct Live {
-    std::size_t end;
+    ir::Size start;
+    ir::Size end;
     mlir::Value tensor;
   };
 
-  std::map<std::size_t, Live> live_;
-  std::size_t size_ = 0;
+  /// In the order of memory.
+  std::vector<Live> live_;
+  ir::Size size_;
 };
 
 }  // namespace braze::codegen

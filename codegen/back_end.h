@@ -4,7 +4,6 @@
 
 #include "codegen/kernel_interface.h"
 #include "codegen/llvm_module.h"
-#include "codegen/shape_history.h"
 #include "passes/cost_model.h"
 #include "runtime/exec/machine.h"
 
@@ -22,10 +21,9 @@ class BackEnd {
   virtual std::string identity() const = 0;
   virtual passes::CostModel cost_model() const = 0;
 
-  /// Writes `kernel` as loops in `context`, which need not be the kernel's. The loops may take the
-  /// numbers in `variation` as arguments.
-  virtual KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
-                           mlir::MLIRContext& context) const = 0;
+  /// Writes `kernel` as loops in `context`, which need not be the kernel's. Each formula
+  /// that they need becomes an argument.
+  virtual KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const = 0;
   /// Translates `loops` to LLVM IR, and leaves them fit only to be destroyed.
   virtual llvm::Expected<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp loops,
                                                                   llvm::LLVMContext& context,

@@ -84,11 +84,10 @@ Values BodyEmitter::emit_blocked_sum(const Totals& totals, Value begin, Value en
 
 Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
   return llvm::TypeSwitch<mlir::Operation*, Value>(op)
-      .Case([&](ir::ConstantOp constant) {
-        if (!frame_.variation().constants.contains(op))
-          return builder_.constant(constant.getValue());
-        return builder_.argument(bits_of(constant.getValue()),
-                                 register_type(constant.getType(), builder_.getContext()));
+      .Case([&](ir::ConstantOp constant) { return builder_.constant(constant.getValue()); })
+      .Case([&](ir::NumberOp number) {
+        return builder_.argument(number.getBits(),
+                                 register_type(number.getType(), builder_.getContext()));
       })
       .Case([&](ir::LoadOp read) {
         return load(iteration, frame_.memory_of(read.getSource()), accesses_.value_of(op), nullptr);
@@ -138,17 +137,18 @@ Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
 
 Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   const Value index = values_.at(bind.getValue());
-  const auto constant = [&](std::int64_t value) {
-    return builder_.spread(builder_.integer(value), width_of(index));
+  const auto constant = [&](const ir::Size& value) {
+    return builder_.spread(builder_.size(value), width_of(index));
   };
-  const Value last = constant(static_cast<std::int64_t>(bind.getExtent()) - 1);
+  const Value last = constant(bind.getExtent() - 1);
   const Value clamped =
       arith::MinSIOp::create(builder_, arith::MaxSIOp::create(builder_, index, constant(0)), last);
   iteration.bind(bind.getVariable(), clamped);
-  if (const auto fault = bind.getFault()) {
+  if (bind.getFault()) {
     Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ne, index, clamped);
     outside = builder_.both(outside, iteration.mask(builder_));
-    builder_.when(builder_.any_lane(outside), [&] { frame_.report_fault(*fault); });
+    builder_.when(builder_.any_lane(outside),
+                  [&] { frame_.report_fault({bind.getFaultAttr(), bind.getDetailsAttr()}); });
   }
   return {};
 }
@@ -156,11 +156,16 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
 Value BodyEmitter::emit_switch(ir::SwitchOp choice, const Iteration& iteration) {
   const ir::Interval range =
       iteration.domain().range(iteration.in_loops(choice.getSelector().front()));
-  const auto arm_of = [&](std::int64_t value) -> std::size_t {
-    const auto later = choice.getStarts().drop_front();
-    return llvm::upper_bound(later, value) - later.begin();
+  const ir::Sizes starts = choice.getStarts();
+  const auto arm_of = [&](const ir::Size& value) -> std::size_t {
+    const ir::Sizes later = starts.drop_front();
+    return std::ranges::upper_bound(later, value.example(), {}, &ir::Size::example) - later.begin();
   };
-  return emit_arms(choice, arm_of(range.lo), arm_of(range.hi), iteration);
+  const std::size_t first = arm_of(range.lo);
+  const std::size_t last = arm_of(range.hi);
+  if (first > 0) assume_at_most(starts[first], range.lo);
+  if (last + 1 < starts.size()) assume_at_most(range.hi, starts[last + 1] - 1);
+  return emit_arms(choice, first, last, iteration);
 }
 
 /// Chooses among the arms from `first` to `last` by bisection: with branches if all lanes agree.
@@ -170,6 +175,7 @@ Value BodyEmitter::emit_arms(ir::SwitchOp choice, std::size_t first, std::size_t
   const std::size_t middle = (first + last + 1) / 2;
   const IndexExpr margin = choice.getSelector().front() - choice.getStarts()[middle];
   const Value is_later = iteration.emit_condition(builder_, margin);
+  if (!is_later) return emit_arms(choice, middle, last, iteration);
   if (is_vector(is_later)) {
     const Value earlier = emit_arms(choice, first, middle - 1, iteration);
     return builder_.select(is_later, emit_arms(choice, middle, last, iteration), earlier);

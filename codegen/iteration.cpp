@@ -1,6 +1,9 @@
 #include "codegen/iteration.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include "ir/index/polynomial.h"
 
 namespace braze::codegen {
 namespace {
@@ -17,7 +20,48 @@ Value apply(LaneBuilder& builder, Value a, Value b) {
   return Op::create(builder, operands[0], operands[1]);
 }
 
+/// Neither a GPU nor a vector unit divides integers, so this multiplies by `2^62 / divisor`, a half
+/// at a time. It is exact for an `i32` dividend and a divisor that are both below 2^31.
+Value divide_by_formula(LaneBuilder& builder, Value dividend, const ir::Size& divisor) {
+  constexpr std::int64_t half = std::int64_t{1} << 32;
+  const ir::Size inverse = ceil_div(ir::Size(std::int64_t{1} << 62), divisor);
+  const auto widen = [&](Value narrow) {
+    mlir::Type type = builder.getI64Type();
+    if (is_vector(narrow)) type = mlir::VectorType::get(width_of(narrow), type);
+    return arith::ExtUIOp::create(builder, type, narrow);
+  };
+  const auto times = [&](const ir::Size& factor) {
+    return apply<arith::MulIOp>(builder, widen(dividend), widen(builder.size(factor, 32)));
+  };
+  const Value low = apply<arith::ShRUIOp>(builder, times(mod(inverse, half)), builder.integer(32));
+  const Value sum = apply<arith::AddIOp>(builder, times(floor_div(inverse, half)), low);
+  return builder.resize(apply<arith::ShRUIOp>(builder, sum, builder.integer(30)), 32);
+}
+
 }  // namespace
+
+Loop Loop::whole(unsigned variable, const ir::Size& extent) {
+  return {variable, 0, extent, generous_bound(extent), /*varies=*/!extent.is_constant()};
+}
+
+std::int64_t generous_bound(const ir::Size& extent) {
+  // An offset of a few times this much fits 32 bits.
+  constexpr std::int64_t usual_limit = 1 << 22;
+  constexpr std::int64_t any_limit = std::int64_t{1} << 47;
+  if (const auto constant = extent.as_constant()) return *constant;
+  return assume_at_most(extent, usual_limit) ? usual_limit : any_limit;
+}
+
+IndexExpr nominal(const IndexExpr& offset) {
+  constexpr std::int64_t far = 1024;
+  if (!offset.has_symbols()) return offset;
+  IndexExpr sum = offset.constant_term().example();
+  for (const auto& [atom, coefficient] : offset.terms()) {
+    const IndexExpr term = atom.map_sizes(std::mem_fn(&ir::Size::example));
+    sum = sum + (term * coefficient.example() * (coefficient.is_constant() ? 1 : far));
+  }
+  return sum;
+}
 
 Iteration::Iteration(ir::Domain variables, bool narrow_scalars)
     : domain_(std::move(variables)),
@@ -32,6 +76,11 @@ IndexExpr Iteration::add_symbol(ir::Interval range, Value value) {
 
 IndexExpr Iteration::add_counter(ir::Interval range, Value value) {
   return counters_.emplace_back(add_symbol(range, value));
+}
+
+IndexExpr Iteration::add_row_start(Value value) {
+  has_row_starts_ = true;
+  return add_symbol({}, value);
 }
 
 void Iteration::bind(unsigned symbol, Value value) {
@@ -64,7 +113,8 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
     }
   };
   if (!planar) add_lanes(step, 0, count);
-  for (const Loop& loop : inner) add_lanes(loop.variable, loop.begin.constant_term(), loop.extent);
+  for (const Loop& loop : inner)
+    add_lanes(loop.variable, loop.begin.constant_term().fixed(), loop.extent);
   if (planar) add_lanes(step, 0, count);
 }
 
@@ -97,7 +147,7 @@ bool Iteration::is_uniform(const IndexExpr& e) const {
 }
 
 bool Iteration::is_lane_constant(const IndexExpr& e) const {
-  return all_variables(e, [&](unsigned symbol) {
+  return !e.has_symbols() && all_variables(e, [&](unsigned symbol) {
     return llvm::any_of(lanes_, [&](const LaneSymbol& lane) { return lane.symbol == symbol; });
   });
 }
@@ -107,32 +157,28 @@ Offsets Iteration::in_each_lane(const IndexExpr& e, std::int64_t lanes) const {
   Offsets result;
   for (const std::int64_t lane : llvm::seq(lanes)) {
     for (const auto& [symbol, values] : lanes_) point[symbol] = values[lane];
-    result.push_back(e.evaluate(point));
+    result.push_back(e.example_at(point));
   }
   return result;
 }
 
 std::optional<LanePattern> Iteration::pattern(const IndexExpr& e) const {
   IndexExpr base;
+  // A constant stays with the lanes, where it becomes part of an instruction.
+  if (!e.constant_term().is_constant()) base = e.constant_term() - constant_part(e.constant_term());
   for (const auto& [atom, coefficient] : e.terms()) {
     if (is_uniform(atom)) {
       base = base + atom * coefficient;
-    } else if (!is_lane_constant(atom)) {
+    } else if (!is_lane_constant(atom) || !coefficient.is_constant()) {
       return std::nullopt;
     }
   }
   return LanePattern{base, in_each_lane(e - base, active_)};
 }
 
-void Iteration::move_constant_to_base(LanePattern& pattern, const IndexExpr& offset) const {
-  const std::int64_t shift = in_loops(offset).constant_term();
-  pattern.base = pattern.base + shift;
-  for (std::int64_t& lane : pattern.offsets) lane -= shift;
-}
-
 Value Iteration::emit(LaneBuilder& builder, const IndexExpr& e) const {
   // Sums may wrap on the way, so only the result and the atoms' operands have to fit.
-  constexpr ir::Interval narrow{-(1 << 29), 1 << 29};
+  const ir::Interval narrow{-(1 << 29), 1 << 29};
   bool fits = (narrow_scalars_ || !is_uniform(e)) && domain_.range(e).within(narrow);
   e.for_each_atom([&](const IndexExpr& atom) {
     fits = fits && domain_.range(atom.lhs()).within(narrow) &&
@@ -145,36 +191,32 @@ Value Iteration::emit_sum(LaneBuilder& builder, const IndexExpr& e, unsigned bit
   const unsigned scalar_bits = narrow_scalars_ ? bits : 64;
   Value scalar;
   Value vector;
-  IndexExpr constant = e.constant_term();
+  const ir::Size formula = e.constant_term() - constant_part(e.constant_term());
+  IndexExpr constant = e.constant_term() - formula;
   const auto accumulate = [&](Value& total, Value term) {
     total = total ? apply<arith::AddIOp>(builder, total, term) : term;
   };
   for (const auto& [atom, coefficient] : e.terms()) {
-    if (is_lane_constant(atom)) {
+    if (is_lane_constant(atom) && coefficient.is_constant()) {
       constant = constant + atom * coefficient;
       continue;
     }
     const bool uniform = is_uniform(atom);
     const unsigned term_bits = uniform ? scalar_bits : bits;
-    Value term = emit_atom(builder, atom, term_bits);
-    if (coefficient != 1) {
-      const Value factor = llvm::is_contained(counters_, atom)
-                               ? builder.integer(coefficient, term_bits)
-                               : builder.size(coefficient, term_bits);
-      term = apply<arith::MulIOp>(builder, term, factor);
-    }
+    Value term = is_lane_constant(atom) ? emit_sum(builder, atom, term_bits)
+                                        : emit_atom(builder, atom, term_bits);
+    if (!coefficient.is(1))
+      term = apply<arith::MulIOp>(builder, term, builder.size(coefficient, term_bits));
     accumulate(uniform ? scalar : vector, term);
   }
+  if (!formula.is(0)) accumulate(scalar, builder.size(formula, scalar_bits));
 
   const std::optional<std::int64_t> shared = constant.as_constant();
   if (!shared && width_ > 1) {
-    const std::int64_t apart = builder.takes_sizes() ? constant.constant_term() : 0;
-    accumulate(vector, builder.integers(in_each_lane(constant - apart, width_), bits));
-    if (apart != 0) accumulate(scalar, builder.size(apart, scalar_bits));
+    accumulate(vector, builder.integers(in_each_lane(constant, width_), bits));
   } else if (const std::int64_t value = shared ? *shared : in_each_lane(constant, 1).front();
              value != 0 || (!scalar && !vector)) {
-    accumulate(scalar,
-               value == 0 ? builder.integer(0, scalar_bits) : builder.size(value, scalar_bits));
+    accumulate(scalar, builder.integer(value, scalar_bits));
   }
   if (scalar) accumulate(vector, builder.resize(scalar, bits));
   return vector;
@@ -190,26 +232,37 @@ Value Iteration::emit_atom(LaneBuilder& builder, const IndexExpr& atom, unsigned
     return apply<arith::MaxSIOp>(builder, value, apply<arith::SubIOp>(builder, operand(0), value));
   }
   case Kind::floor_div:
-  case Kind::mod: {
-    // Unsigned division rounds down, so first add enough multiples to clear the sign.
-    const std::int64_t lowest = std::min<std::int64_t>(domain_.range(atom.lhs()).lo, 0);
-    const std::int64_t multiples = -llvm::divideFloorSigned(lowest, atom.divisor());
-    const Value shifted = operand(atom.lhs() + (multiples * atom.divisor()));
-    const Value divisor = builder.integer(atom.divisor(), bits);
-    if (atom.kind() == Kind::mod) return apply<arith::RemUIOp>(builder, shifted, divisor);
-    const Value quotient = apply<arith::DivUIOp>(builder, shifted, divisor);
-    return multiples == 0 ? quotient : apply<arith::SubIOp>(builder, quotient, operand(multiples));
-  }
+  case Kind::mod: return emit_division(builder, atom, bits);
   default: return builder.resize(values_[atom.id()], bits);
   }
+}
+
+Value Iteration::emit_division(LaneBuilder& builder, const IndexExpr& atom, unsigned bits) const {
+  const ir::Size& divisor = atom.divisor();
+  // Unsigned division rounds down, so first add enough multiples to clear the sign.
+  const ir::Interval range = domain_.range(atom.lhs());
+  const ir::Size multiples = range.at_least(0) ? 0 : max(-floor_div(range.lo, divisor), 0);
+  const Value shifted = emit_sum(builder, atom.lhs() + (multiples * divisor), bits);
+  const Value by = builder.size(divisor, bits);
+  Value quotient;
+  if (divisor.is_constant() || bits > 32) {
+    if (atom.kind() == Kind::mod) return apply<arith::RemUIOp>(builder, shifted, by);
+    quotient = apply<arith::DivUIOp>(builder, shifted, by);
+  } else {
+    quotient = divide_by_formula(builder, shifted, divisor);
+    if (atom.kind() == Kind::mod)
+      return apply<arith::SubIOp>(builder, shifted, apply<arith::MulIOp>(builder, quotient, by));
+  }
+  if (multiples.is(0)) return quotient;
+  return apply<arith::SubIOp>(builder, quotient, builder.size(multiples, bits));
 }
 
 Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> condition) const {
   Value all;
   for (const IndexExpr& margin : condition) {
     const ir::Interval range = domain_.range(in_loops(margin));
-    if (range.lo >= 0) continue;
-    if (range.hi < 0) return builder.integer(0, 1);
+    if (range.at_least(0)) continue;
+    if (range.at_most(-1)) return builder.integer(0, 1);
     const Value value = emit(builder, in_lanes(margin));
     all = builder.both(all, builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sge, value,
                                                                 builder.zero(value.getType())));
@@ -219,9 +272,9 @@ Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> 
 
 bool narrow(Loop& loop, Iteration& iteration, const IndexExpr& margin) {
   const IndexExpr variable = IndexExpr::variable(loop.variable);
-  const std::int64_t slope = margin.coefficient(variable);
+  const ir::Size slope = margin.coefficient(variable);
   const IndexExpr rest = margin - variable * slope;
-  if (slope == 0 || !iteration.is_uniform(rest)) return false;
+  if (slope.is(0) || !iteration.is_uniform(rest)) return false;
   ir::Domain& domain = iteration.domain();
   if (slope > 0) {
     loop.begin = domain.simplify(max(loop.begin, ceil_div(-rest, slope)));

@@ -21,13 +21,27 @@ struct Loop {
   ir::IndexExpr begin;
   ir::IndexExpr end;
   std::int64_t extent = 1;
-  /// Whether the bounds must be read at run time, even if this shape's are known.
+  /// Whether its length is a formula. `extent` is then only a generous bound.
   bool varies = false;
+  /// `begin` and `end` are multiples of this, even if they do not show it.
+  ir::Size grain = 1;
+
+  /// A loop from 0 up to `extent`.
+  static Loop whole(unsigned variable, const ir::Size& extent);
 
   bool is_constant() const { return begin.as_constant() && end.as_constant(); }
 };
 
-/// Expressions here are over *symbols*: the stage's variables, then those that the emitter adds.
+/// A bound on `extent` that is the same for nearly all values of a formula.
+std::int64_t generous_bound(const ir::Size& extent);
+
+/// Stands for `size` where code is chosen by cost. Any formula counts as fairly large, so that the
+/// choice is the same for all its values.
+inline std::int64_t nominal(const ir::Size& size) { return size.as_constant().value_or(256); }
+/// `offset`, with each stride that is a formula made long, for the same purpose.
+ir::IndexExpr nominal(const ir::IndexExpr& offset);
+
+/// Expressions here are over the stage's variables, and further ones that the emitter adds.
 /// A copy is taken for each loop body, which then narrows it.
 class Iteration {
  public:
@@ -39,8 +53,7 @@ class Iteration {
 
   /// A new symbol with a value, which is an integer or a vector of them.
   ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value);
-  /// A new symbol that counts vectors. Its factors do not follow from shapes, so they stay
-  /// constants even in a dynamic kernel.
+  /// A new symbol that counts vectors.
   ir::IndexExpr add_counter(ir::Interval range, mlir::Value value);
   void bind(unsigned symbol, mlir::Value value);
   /// From here on, `symbol` stands for `e`.
@@ -70,13 +83,16 @@ class Iteration {
   /// As `in_loops`, but with the vectorised variable taken apart into a scalar and a lane.
   ir::IndexExpr in_lanes(const ir::IndexExpr& e) const;
 
+  /// A new symbol for the offset at which a row starts.
+  ir::IndexExpr add_row_start(mlir::Value value);
+  bool has_row_starts() const { return has_row_starts_; }
   /// The terms of `e` that are multiples of counters.
   ir::IndexExpr counted_part(const ir::IndexExpr& e) const;
   /// Whether `e` can be computed here, as a scalar.
   bool is_uniform(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
-  /// Moves the constant of `offset`, which follows from shapes, out of the lanes of its `pattern`.
-  void move_constant_to_base(LanePattern& pattern, const ir::IndexExpr& offset) const;
+  /// Whether `e` has a known value in each lane.
+  bool is_lane_constant(const ir::IndexExpr& e) const;
 
   /// Computes `e`, as a scalar if it is uniform and else as a vector, of `i32` where that is wide
   /// enough.
@@ -91,15 +107,16 @@ class Iteration {
     Offsets values;
   };
 
-  bool is_lane_constant(const ir::IndexExpr& e) const;
   Offsets in_each_lane(const ir::IndexExpr& e, std::int64_t lanes) const;
   mlir::Value emit_sum(LaneBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
+  mlir::Value emit_division(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
   mlir::Value emit_atom(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
 
   ir::Domain domain_;
   /// What each of the stage's variables stands for.
   ir::Coordinates variables_;
   bool narrow_scalars_;
+  bool has_row_starts_ = false;
   /// The value of each symbol. It is null for a lane, and for a loop that has not been entered.
   llvm::SmallVector<mlir::Value, 16> values_;
 

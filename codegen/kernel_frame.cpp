@@ -31,22 +31,18 @@ void load_loop_dialects(mlir::MLIRContext& context, mlir::DialectRegistry others
   context.loadAllAvailableDialects();
 }
 
-KernelFrame::KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name,
-                         Variation variation)
+KernelFrame::KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name)
     : builder_(builder),
       kernel_(kernel),
-      variation_(std::move(variation)),
       result_{.module = mlir::ModuleOp::create(builder.getLoc())} {
   builder.setInsertionPointToEnd(result_.module->getBody());
   function_ = LLVM::LLVMFuncOp::create(builder, name, type_taking({}, builder.getContext()));
   function_.setNoUnwind(true);
-  builder.start_function(
-      function_.addEntryBlock(builder),
-      [this](std::int64_t bits, mlir::Type type) {
-        interface().parameters.push_back(bits);
-        return add_parameter(type);
-      },
-      /*takes_sizes=*/variation_.has_extents());
+  builder.start_function(function_.addEntryBlock(builder),
+                         [this](const ir::Size& bits, mlir::Type type) {
+                           interface().parameters.push_back(bits);
+                           return add_parameter(type);
+                         });
 }
 
 Value KernelFrame::add_parameter(mlir::Type type) {
@@ -75,10 +71,10 @@ Memory& KernelFrame::locate(Value tensor, Value address) {
   return memories_[tensor] = {address, register_type(element, builder_.getContext())};
 }
 
-void KernelFrame::report_fault(llvm::StringRef message) {
-  std::vector<std::string>& faults = interface().faults;
-  if (!llvm::is_contained(faults, message)) faults.push_back(message.str());
-  const Value number = builder_.integer(llvm::find(faults, message) - faults.begin() + 1, 32);
+void KernelFrame::report_fault(Fault fault) {
+  std::vector<Fault>& faults = interface().faults;
+  if (!llvm::is_contained(faults, fault)) faults.push_back(fault);
+  const Value number = builder_.integer(llvm::find(faults, fault) - faults.begin() + 1, 32);
   // Threads may report at once.
   LLVM::StoreOp::create(builder_, number, status_, /*alignment=*/4)
       .setOrdering(LLVM::AtomicOrdering::monotonic);

@@ -6,7 +6,6 @@
 #include "codegen/kernel_interface.h"
 #include "codegen/lane_builder.h"
 #include "codegen/math/elementwise.h"
-#include "codegen/shape_history.h"
 
 namespace braze::codegen {
 
@@ -33,14 +32,13 @@ void load_loop_dialects(mlir::MLIRContext& context,
 class KernelFrame {
  public:
   /// Starts a module, and leaves `builder` in its function. The builder's arguments become the last
-  /// parameters. If `variation` has any extents, every size is passed as a kernel argument.
-  KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name, Variation variation);
+  /// parameters.
+  KernelFrame(LaneBuilder& builder, ir::KernelOp kernel, llvm::StringRef name);
   KernelFrame(const KernelFrame&) = delete;
   KernelFrame& operator=(const KernelFrame&) = delete;
 
   mlir::LLVM::LLVMFuncOp function() const { return function_; }
   KernelInterface& interface() { return result_.interface; }
-  const Variation& variation() const { return variation_; }
 
   mlir::Value add_parameter(mlir::Type type);
   /// Adds the address of each tensor that is not scratch, and returns them as the stages name them.
@@ -49,15 +47,14 @@ class KernelFrame {
 
   Memory& locate(mlir::Value tensor, mlir::Value address);
   Memory& memory_of(mlir::Value tensor) { return memories_.find(tensor)->second; }
-  /// Emits the code that makes the call fail with `message`.
-  void report_fault(llvm::StringRef message);
+  /// Emits the code that makes the call fail.
+  void report_fault(Fault fault);
 
   KernelLoops finish(const Arithmetic& arithmetic);
 
  private:
   LaneBuilder& builder_;
   ir::KernelOp kernel_;
-  Variation variation_;
   KernelLoops result_;
   mlir::LLVM::LLVMFuncOp function_;
   mlir::Value status_;

@@ -11,14 +11,22 @@
 
 namespace braze::codegen {
 
+/// The attributes of a `braze.bind` that say why a call fails.
+struct Fault {
+  mlir::StringAttr message;
+  ir::SizesAttr details;
+
+  bool operator==(const Fault&) const = default;
+};
+
 /// What a kernel must be called with. Machine code that is shared between graphs differs only here.
 struct KernelInterface {
   /// The tensors whose addresses the kernel takes, in order.
   llvm::SmallVector<mlir::Value> buffers;
-  std::vector<std::int64_t> parameters;
-  std::size_t scratch_bytes = 0;
+  std::vector<ir::Size> parameters;
+  ir::Size scratch_bytes;
   /// The kernel stores `n` in its status word to fail with `faults[n - 1]`.
-  std::vector<std::string> faults;
+  std::vector<Fault> faults;
   /// Only a GPU uses this.
   runtime::cuda::BlockInterface block;
 };

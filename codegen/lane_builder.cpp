@@ -26,11 +26,10 @@ std::int64_t width_of(Value value) {
   return type ? type.getNumElements() : 1;
 }
 
-void LaneBuilder::start_function(mlir::Block* entry, MakeArgument make_argument, bool takes_sizes) {
+void LaneBuilder::start_function(mlir::Block* entry, MakeArgument make_argument) {
   setInsertionPointToEnd(entry);
   entry_ = entry;
   make_argument_ = std::move(make_argument);
-  takes_sizes_ = takes_sizes;
 }
 
 Value LaneBuilder::integer(std::int64_t value, unsigned bits) {
@@ -43,8 +42,12 @@ Value LaneBuilder::integer(std::int64_t value, unsigned bits) {
   return known;
 }
 
-Value LaneBuilder::size(std::int64_t value, unsigned bits) {
-  return takes_sizes() ? argument(value, getIntegerType(bits)) : integer(value, bits);
+Value LaneBuilder::size(const ir::Size& value, unsigned bits) {
+  if (const auto constant = value.as_constant()) return integer(*constant, bits);
+  for (const auto& [formula, known] : sizes_) {
+    if (known.getType().isInteger(bits) && same(formula, value)) return known;
+  }
+  return sizes_.emplace_back(value, argument(value, getIntegerType(bits))).second;
 }
 
 Value LaneBuilder::integers(llvm::ArrayRef<std::int64_t> values, unsigned bits) {

@@ -2,6 +2,8 @@
 
 #include <mlir/IR/Builders.h>
 
+#include "ir/index/size.h"
+
 namespace braze::codegen {
 
 /// What a loop carries from one step to the next, such as the running totals of a fold.
@@ -13,17 +15,16 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   explicit LaneBuilder(mlir::MLIRContext* context)
       : ImplicitLocOpBuilder(mlir::UnknownLoc::get(context), context) {}
 
-  using MakeArgument = std::function<mlir::Value(std::int64_t bits, mlir::Type)>;
+  using MakeArgument = std::function<mlir::Value(const ir::Size& bits, mlir::Type)>;
   /// Must be called before anything is built.
-  void start_function(mlir::Block* entry, MakeArgument make_argument, bool takes_sizes);
+  void start_function(mlir::Block* entry, MakeArgument make_argument);
 
   /// An integer constant. Each is defined once, at the start of the function.
   mlir::Value integer(std::int64_t value, unsigned bits = 64);
-  /// An integer that follows from shapes: a constant, unless sizes are taken as arguments.
-  mlir::Value size(std::int64_t value, unsigned bits = 64);
-  bool takes_sizes() const { return takes_sizes_; }
+  /// A constant, or else the argument that holds the formula's value.
+  mlir::Value size(const ir::Size& value, unsigned bits = 64);
   /// Gives the kernel a further argument with these bits, and reads it as this type.
-  mlir::Value argument(std::int64_t bits, mlir::Type type) { return make_argument_(bits, type); }
+  mlir::Value argument(const ir::Size& bits, mlir::Type type) { return make_argument_(bits, type); }
 
   mlir::Value integers(llvm::ArrayRef<std::int64_t> values, unsigned bits);
   /// `value` may belong to another context.
@@ -73,7 +74,8 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   mlir::Block* entry_ = nullptr;
   llvm::DenseMap<std::pair<std::int64_t, unsigned>, mlir::Value> integers_;
   MakeArgument make_argument_;
-  bool takes_sizes_ = false;
+  /// The formulas that are arguments so far.
+  llvm::SmallVector<std::pair<ir::Size, mlir::Value>> sizes_;
 };
 
 /// What `tag` has said of `op`, if anything.

@@ -3,9 +3,11 @@ add_library(braze_compiler STATIC
   bind_layouts.cpp
   buffer_plan.cpp
   choose_back_end.cpp
+  coincidences.cpp
   compiler.cpp
   dtypes.cpp
   dump_files.cpp
+  formula_writer.cpp
   jit/link_object.cpp
   jit/loader.cpp
   jit/symbols.cpp
@@ -14,6 +16,7 @@ add_library(braze_compiler STATIC
   pipeline.cpp
   ports.cpp
   print.cpp
+  size_class.cpp
   spare_context.cpp
   stage_names.cpp
   weights.cpp)

@@ -5,6 +5,8 @@
 #include "compiler/errors.h"
 #include "compiler/kernel_facts.h"
 #include "compiler/kernel_key.h"
+#include "compiler/ports.h"
+#include "ir/dialect/symbols.h"
 #include "ir/dialect/tensors.h"
 #include "runtime/cache/kernel_cache.h"
 #include "runtime/tensor/memory.h"
@@ -19,10 +21,10 @@ constexpr std::size_t key_digits_in_name = 6;
 
 }  // namespace
 
-ArtifactBuilder::ArtifactBuilder(const codegen::BackEnd& back_end)
-    : back_end_(back_end), artifact_{.machine = back_end.machine()} {
+ArtifactBuilder::ArtifactBuilder(const codegen::BackEnd& back_end, const SymbolTable& table)
+    : back_end_(back_end), formulas_(table), artifact_{.machine = back_end.machine()} {
   const runtime::ForkDelay delay;
-  context_.emplace();
+  context_.emplace(SpareContext::Purpose::loops);
 }
 
 ArtifactBuilder::~ArtifactBuilder() {
@@ -31,51 +33,51 @@ ArtifactBuilder::~ArtifactBuilder() {
   context_.reset();
 }
 
-void ArtifactBuilder::set_ports(std::vector<runtime::Port> inputs,
-                                std::vector<runtime::Port> outputs) {
-  artifact_.plan.inputs = std::move(inputs);
-  artifact_.plan.outputs = std::move(outputs);
+void ArtifactBuilder::add_ports(ir::GraphOp graph, std::span<const Layout> inputs,
+                                std::span<const Layout> outputs) {
+  runtime::Plan& plan = artifact_.plan;
+  describe_ports(graph, formulas_, plan);
+  for (auto [port, layout] : llvm::zip(plan.inputs, inputs)) port.layout = layout;
+  for (auto [port, layout] : llvm::zip(plan.outputs, outputs)) port.layout = layout;
 }
 
-void ArtifactBuilder::add_kernels(ir::GraphOp graph, const Weights& weights, Observe observe) {
-  std::vector<runtime::Launch>& launches = artifact_.plan.launches;
-  const BufferPlan buffers(graph, weights, artifact_.plan);
-  const auto distinguishing = codegen::distinguishing_constants(graph);
+void ArtifactBuilder::add_kernels(ir::GraphOp graph, const Weights& weights) {
+  runtime::Plan& plan = artifact_.plan;
+  const BufferPlan buffers(graph, weights, formulas_, plan);
   llvm::StringMap<Emitted> known;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
-    codegen::Variation variation = observe(kernel, launches.size());
-    kernel.walk([&](ir::ConstantOp constant) {
-      if (!distinguishing.contains(constant)) return;
-      variation.constants.insert(constant);
-      variation.distinguishing.insert(constant);
-    });
-    const auto [key, tensors] = kernel_key(kernel, variation);
+    const auto [key, tensors] = kernel_key(kernel);
     const auto [entry, is_new] = known.try_emplace(key);
-    if (is_new) entry->second = emit(kernel, variation, tensors);
-    runtime::Launch& launch = launches.emplace_back(entry->second.launch);
+    if (is_new) entry->second = emit(kernel, tensors);
+    runtime::Launch& launch = plan.launches.emplace_back(entry->second.launch);
     for (const std::size_t position : entry->second.buffers)
       launch.buffers.push_back(buffers.locate(tensors[position]));
   }
+  plan.formulas = formulas_.finish();
 }
 
 ArtifactBuilder::Emitted ArtifactBuilder::emit(ir::KernelOp kernel,
-                                               const codegen::Variation& variation,
                                                llvm::ArrayRef<mlir::Value> tensors) {
-  auto [loops, interface] = back_end_.emit(kernel, variation, **context_);
+  auto [loops, interface] = back_end_.emit(kernel, **context_);
   const runtime::Digest key = object_key(*loops, back_end_, context_->spellings());
   const auto [object, is_new] = object_positions_.try_emplace(key, loops_.size());
+  const ir::Size work = iteration_count(kernel);
   Emitted emitted{.launch = {.code = object->second,
-                             .parameters = std::move(interface.parameters),
-                             .tiles = ir::element_count(kernel.getGrid()),
-                             .scratch_bytes = interface.scratch_bytes,
-                             .cycles = static_cast<std::int64_t>(kernel.getCycles()),
-                             .faults = std::move(interface.faults),
+                             .parameters = formulas_.write(interface.parameters),
+                             .tiles = formulas_.write(ir::element_count(kernel.getGrid())),
+                             .scratch_bytes = formulas_.write(interface.scratch_bytes),
+                             .cycles = formulas_.estimate(kernel.getCycles(), work),
                              .block = std::move(interface.block),
                              .name = readable_name(kernel) + '_' +
                                      runtime::to_hex(key).substr(0, key_digits_in_name),
-                             .elements = elements_written(kernel),
-                             .bytes = static_cast<std::int64_t>(kernel.getBytes()),
+                             .elements = formulas_.write(elements_written(kernel)),
+                             .bytes = formulas_.estimate(kernel.getBytes(), work),
                              .lanes = widest_lanes(*loops)}};
+  static_assert(runtime::Fault::detail_mark == ir::detail_mark);
+  for (const auto& [message, details] : interface.faults) {
+    emitted.launch.faults.push_back(
+        {message.str(), formulas_.write(details ? details.getSizes() : ir::Sizes())});
+  }
   for (const mlir::Value buffer : interface.buffers)
     emitted.buffers.push_back(llvm::find(tensors, buffer) - tensors.begin());
   if (is_new) {

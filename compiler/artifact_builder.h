@@ -16,18 +16,18 @@ namespace braze::compiler {
 /// a context of the builder's own, so compiling them needs neither the graph nor its lock.
 class ArtifactBuilder {
  public:
-  explicit ArtifactBuilder(const codegen::BackEnd& back_end);
+  /// `table` has the plan's symbols, and outlives the builder.
+  ArtifactBuilder(const codegen::BackEnd& back_end, const SymbolTable& table);
   ArtifactBuilder(const ArtifactBuilder&) = delete;
   ArtifactBuilder& operator=(const ArtifactBuilder&) = delete;
   ~ArtifactBuilder();
 
-  /// Must come before `add_kernels`.
-  void set_ports(std::vector<runtime::Port> inputs, std::vector<runtime::Port> outputs);
-
-  /// Says which numbers of the kernel at a position in its graph vary from call to call.
-  using Observe = llvm::function_ref<codegen::Variation(ir::KernelOp, std::size_t position)>;
-  /// Plans the memory of `graph`, and adds a launch for each of its kernels.
-  void add_kernels(ir::GraphOp graph, const Weights& weights, Observe observe);
+  /// Takes a graph that has not been lowered. Ports past the end of their layouts are dense.
+  void add_ports(ir::GraphOp graph, std::span<const Layout> inputs = {},
+                 std::span<const Layout> outputs = {});
+  /// Plans the memory of the same graph, once it is fused, and adds a launch for each of its
+  /// kernels. The plan takes the conditions that the table has afterwards.
+  void add_kernels(ir::GraphOp graph, const Weights& weights);
 
   /// Compiles the objects that the kernel cache lacks, in parallel. Unless `threading` allows only
   /// one thread, the caller must hold no `runtime::Lock` or `runtime::ForkDelay`.
@@ -42,10 +42,10 @@ class ArtifactBuilder {
     llvm::SmallVector<std::size_t> buffers;
   };
 
-  Emitted emit(ir::KernelOp kernel, const codegen::Variation& variation,
-               llvm::ArrayRef<mlir::Value> tensors);
+  Emitted emit(ir::KernelOp kernel, llvm::ArrayRef<mlir::Value> tensors);
 
   const codegen::BackEnd& back_end_;
+  FormulaWriter formulas_;
   Artifact artifact_;
   std::optional<SpareContext> context_;
   /// Guards `context_` while objects are compiled.

@@ -11,33 +11,34 @@ using ir::IndexExpr;
 using mlir::Value;
 namespace ragged = runtime::ragged;
 
-IndexExpr offset_of(const Layout& layout) {
+IndexExpr offset_of(const PortLayout& port) {
+  const Layout& layout = port.example;
   IndexExpr offset;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const IndexExpr i = IndexExpr::variable(axis);
     const std::int64_t tile = layout.tile(axis);
-    offset = offset + (floor_div(i, tile) * layout.stride(axis));
+    offset = offset + (floor_div(i, tile) * port.strides[axis]);
     if (tile > 1) offset = offset + (mod(i, tile) * layout.stride_in_tile(axis));
   }
   return offset;
 }
 
 template <class Port>
-void set_layout(Port port, const Layout& layout) {
-  if (layout.is_dense() || layout.shape().elements() == 0) return;
+void set_layout(Port port, const PortLayout& layout) {
+  if (layout.example.is_dense() || layout.example.shape().elements() == 0) return;
   const IndexExpr offset = offset_of(layout);
   port.setLayoutAttr(ir::IndexMapAttr::get(port.getContext(), llvm::ArrayRef(offset)));
 }
 
 /// Every address and condition has the smallest shape that it varies over, and the strides that all
 /// samples share stay constants, so that a row is still read with vector loads.
-void read_through_table(ir::InputOp batch, const Layout& layout) {
+void read_through_table(ir::InputOp batch, const PortLayout& port) {
+  const Layout& layout = port.example;
   ir::TensorBuilder builder(batch.getLoc(), batch);
   const auto shape = ir::shape_of(batch);
   const int rank = layout.rank();
   const Value table = ir::InputOp::create(
-      builder,
-      mlir::RankedTensorType::get({shape[0], ragged::row_size(rank - 1)}, builder.getI64Type()),
+      builder, ir::tensor_type({shape[0], ragged::row_size(rank - 1)}, builder.getI64Type()),
       batch.getNameAttr(), /*layout=*/nullptr);
   ir::Extents per_sample(rank, 1);
   per_sample[0] = shape[0];
@@ -51,15 +52,15 @@ void read_through_table(ir::InputOp batch, const Layout& layout) {
   IndexExpr offset;
   Value valid;
   for (int axis = 1; axis < rank; ++axis) {
-    const std::optional<std::int64_t> shared = layout.sample_stride(axis);
+    const bool shared = layout.sample_stride(axis).has_value();
     const Value stride =
-        shared ? builder.integer(*shared * bytes)
+        shared ? builder.integer(port.strides[axis] * bytes)
                : builder.apply<ir::MulOp>(column(ragged::stride(axis - 1)), builder.integer(bytes));
     ir::Extents along(rank, 1);
     along[axis] = shape[axis];
     const Value position = builder.iota(along, IndexExpr::variable(axis));
     if (shared) {
-      offset = offset + (IndexExpr::variable(axis) * *shared);
+      offset = offset + (IndexExpr::variable(axis) * port.strides[axis]);
     } else {
       steps.push_back(builder.apply<ir::MulOp>(position, stride));
     }
@@ -79,7 +80,7 @@ void read_through_table(ir::InputOp batch, const Layout& layout) {
                                      valid ? valid : always);
   if (valid) {
     const Value padding =
-        ir::FetchOp::create(builder, mlir::RankedTensorType::get(per_sample, ir::element_of(batch)),
+        ir::FetchOp::create(builder, ir::tensor_type(per_sample, ir::element_of(batch)),
                             column(ragged::pad_value_address), ir::Coordinates(1), always);
     values = builder.apply<ir::WhereOp>(valid, values, padding);
   }
@@ -87,11 +88,11 @@ void read_through_table(ir::InputOp batch, const Layout& layout) {
   batch.erase();
 }
 
-void bind_layouts(ir::GraphOp graph, std::span<const Layout> inputs,
-                  std::span<const Layout> outputs) {
+void bind_layouts(ir::GraphOp graph, std::span<const PortLayout> inputs,
+                  std::span<const PortLayout> outputs) {
   for (const auto [input, layout] :
        llvm::zip(llvm::to_vector(graph.getOps<ir::InputOp>()), inputs)) {
-    if (layout.is_ragged()) {
+    if (layout.example.is_ragged()) {
       read_through_table(input, layout);
     } else {
       set_layout(input, layout);
@@ -104,8 +105,8 @@ void bind_layouts(ir::GraphOp graph, std::span<const Layout> inputs,
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_bind_layouts(std::span<const Layout> inputs,
-                                                std::span<const Layout> outputs) {
+std::unique_ptr<mlir::Pass> create_bind_layouts(std::span<const PortLayout> inputs,
+                                                std::span<const PortLayout> outputs) {
   return passes::make_graph_pass("braze-bind-layouts", "Lay out the arguments and results",
                                  [=](ir::GraphOp graph) { bind_layouts(graph, inputs, outputs); });
 }

@@ -6,7 +6,16 @@
 
 #include <span>
 
+#include "ir/index/size.h"
+
 namespace braze::compiler {
+
+struct PortLayout {
+  /// The layout in the call at hand.
+  Layout example;
+  /// These stand for its strides, unless it is dense.
+  ir::Extents strides;
+};
 
 /// The pass sets the `layout` of each input and output that is not row-major. A ragged input
 /// becomes its table (see runtime/exec/kernel_abi.h), under the same name, and the primitives that
@@ -14,7 +23,7 @@ namespace braze::compiler {
 ///
 /// The layouts are in the graph's order, have its shapes, and outlive the pass. No output is
 /// ragged.
-std::unique_ptr<mlir::Pass> create_bind_layouts(std::span<const Layout> inputs,
-                                                std::span<const Layout> outputs);
+std::unique_ptr<mlir::Pass> create_bind_layouts(std::span<const PortLayout> inputs,
+                                                std::span<const PortLayout> outputs);
 
 }  // namespace braze::compiler

@@ -7,7 +7,9 @@ namespace braze::compiler {
 
 using Kind = runtime::BufferRef::Kind;
 
-BufferPlan::BufferPlan(ir::GraphOp graph, const Weights& weights, runtime::Plan& plan) {
+BufferPlan::BufferPlan(ir::GraphOp graph, const Weights& weights, FormulaWriter& formulas,
+                       runtime::Plan& plan)
+    : formulas_(formulas) {
   for (auto [position, input] : llvm::enumerate(graph.getOps<ir::InputOp>())) {
     buffers_[input->getResult(0)] = {Kind::input, position};
   }
@@ -20,11 +22,11 @@ BufferPlan::BufferPlan(ir::GraphOp graph, const Weights& weights, runtime::Plan&
     buffers_[constant] = {Kind::constant, plan.constants.size()};
     plan.constants.push_back(tensor_of(constant, weights));
   }
-  plan.temporary_bytes = place_temporaries(graph);
+  plan.temporary_bytes = formulas.write(place_temporaries(graph));
 }
 
 /// Returns the size of the block that holds them.
-std::size_t BufferPlan::place_temporaries(ir::GraphOp graph) {
+ir::Size BufferPlan::place_temporaries(ir::GraphOp graph) {
   llvm::DenseMap<mlir::Value, mlir::Operation*> last_user;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
     for (const mlir::Value result : kernel.getResults()) last_user[result] = kernel;
@@ -36,9 +38,9 @@ std::size_t BufferPlan::place_temporaries(ir::GraphOp graph) {
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
     for (const mlir::Value result : kernel.getResults()) {
       if (ir::place_of(result).buffer != result) continue;
-      const std::size_t bytes =
+      const ir::Size bytes =
           ir::element_count(ir::shape_of(result)) * ir::element_bytes(result.getType());
-      buffers_[result] = {Kind::temporary, arena.place(result, bytes)};
+      buffers_[result] = {Kind::temporary, 0, arena.place(result, bytes)};
     }
     arena.release_if([&](mlir::Value tensor) { return last_user.at(tensor) == kernel; });
   }
@@ -47,9 +49,8 @@ std::size_t BufferPlan::place_temporaries(ir::GraphOp graph) {
 
 runtime::BufferRef BufferPlan::locate(mlir::Value tensor) const {
   const auto [buffer, byte_offset] = ir::place_of(tensor);
-  runtime::BufferRef place = buffers_.at(buffer);
-  place.byte_offset = byte_offset;
-  return place;
+  const auto& [kind, index, start] = buffers_.at(buffer);
+  return {kind, index, formulas_.write(start + byte_offset)};
 }
 
 }  // namespace braze::compiler

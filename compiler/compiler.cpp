@@ -5,7 +5,9 @@
 #include "compiler/pipeline.h"
 #include "compiler/ports.h"
 #include "compiler/print.h"
+#include "compiler/size_class.h"
 #include "ir/analysis/dot.h"
+#include "ir/dialect/symbols.h"
 #include "runtime/tensor/memory.h"
 #include "runtime/threads/fork.h"
 
@@ -13,16 +15,10 @@ namespace braze::compiler {
 namespace {
 
 using codegen::BackEnd;
-using Layouts = std::span<const Layout>;
 using OwnedGraph = mlir::OwningOpRef<ir::GraphOp>;
 
 /// A generous guess at the memory that compiling takes.
 constexpr std::size_t working_bytes_per_operation = 4096;
-
-std::vector<runtime::Port> with_layouts(std::vector<runtime::Port> ports, Layouts layouts) {
-  for (auto [port, layout] : llvm::zip_equal(ports, layouts)) port.layout = layout;
-  return ports;
-}
 
 /// Takes the mutex of a graph's context to destroy the graph.
 struct LockedGraph {
@@ -39,10 +35,9 @@ struct LockedGraph {
 
 /// The graph, and each copy of it, lives in the context of the original, and so needs its mutex.
 struct Compiler::Snapshot {
-  Snapshot(const SharedGraph& source, const CompileOptions& options, History history)
+  Snapshot(const SharedGraph& source, const CompileOptions& options)
       : mutex(source.mutex),
         store(source.store),
-        history(std::move(history)),
         fuse(options.fuse),
         math(options.math),
         threading{.threads = options.threads, .parallel_for = options.parallel_for} {
@@ -53,8 +48,10 @@ struct Compiler::Snapshot {
                     });
     runtime::require_headroom(working_bytes);
     graph = original.clone();
-    inputs = inputs_of(*graph);
-    outputs = outputs_of(*graph);
+    symbols = *source.symbols;
+    FormulaWriter formulas(symbols);
+    describe_ports(*graph, formulas, interface);
+    interface.formulas = formulas.finish();
     for (const auto& [name, values] : *source.weights) weights.try_emplace(name, values);
   }
   Snapshot(const Snapshot&) = delete;
@@ -64,89 +61,92 @@ struct Compiler::Snapshot {
     graph = nullptr;
   }
 
-  /// A copy of the graph, as primitives or, from that stage on, as kernels.
-  OwnedGraph advanced_to(Stage stage, const BackEnd& back_end, Layouts input_layouts,
-                         Layouts output_layouts) const {
-    OwnedGraph copy = graph.get().clone();
+  /// Takes a copy of the graph to primitives or, from that stage on, to kernels.
+  void advance(ir::GraphOp copy, Stage stage, const BackEnd& back_end,
+               const SizeClass& sizes) const {
     const passes::CostModel target = back_end.cost_model();
-    run_passes(*copy, lowering_passes(target, {input_layouts, output_layouts, fuse, math}));
-    if (stage != Stage::lowered) run_passes(*copy, fusion_passes(target));
-    return copy;
+    run_passes(copy, lowering_passes(target, {sizes.inputs(), sizes.outputs(), fuse, math}));
+    if (stage != Stage::lowered) run_passes(copy, fusion_passes(target));
   }
 
   std::shared_ptr<std::mutex> mutex;
   std::shared_ptr<runtime::WeightStore> store;
-  History history;
+  SymbolTable symbols;
   OwnedGraph graph;
   Weights weights;
   bool fuse;
   Math math;
   runtime::Threading threading;
   std::size_t working_bytes = 0;
-  std::vector<runtime::Port> inputs;
-  std::vector<runtime::Port> outputs;
+  runtime::Interface interface;
 };
 
-Compiler::History Compiler::new_history() {
-  // Tests use this to reach the kernels that a function makes only after several shapes.
-  std::uint64_t presumed = 0;
-  llvm::StringRef(std::getenv("BRAZE_VARY")).getAsInteger(0, presumed);
-  return std::make_shared<codegen::ShapeHistory>(presumed);
+Compiler::Compiler(const SharedGraph& graph, const CompileOptions& options)
+    : snapshot_(std::make_shared<const Snapshot>(graph, options)) {}
+
+const runtime::Interface& Compiler::interface() const { return snapshot_->interface; }
+
+std::vector<std::int64_t> Compiler::examples() const {
+  std::vector<std::int64_t> values;
+  for (const SymbolTable::Symbol& symbol : snapshot_->symbols.symbols)
+    values.push_back(symbol.example);
+  return values;
 }
 
-Compiler::Compiler(const SharedGraph& graph, const CompileOptions& options, History history)
-    : snapshot_(std::make_shared<const Snapshot>(graph, options, std::move(history))) {}
-
-const std::vector<runtime::Port>& Compiler::inputs() const { return snapshot_->inputs; }
-const std::vector<runtime::Port>& Compiler::outputs() const { return snapshot_->outputs; }
 runtime::WeightStore& Compiler::weight_store() const { return *snapshot_->store; }
 
-Artifact Compiler::compile(const BackEnd& back_end, Layouts inputs, Layouts outputs) const {
-  write_dump_files([&](Stage stage) { return dump(back_end, stage, inputs, outputs); });
+Artifact Compiler::compile(const BackEnd& back_end, const Call& call) const {
+  write_dump_files([&](Stage stage) { return dump(back_end, stage, call); });
   runtime::require_headroom(snapshot_->working_bytes);
   const Snapshot& source = *snapshot_;
-  ArtifactBuilder builder(back_end);
-  builder.set_ports(with_layouts(source.inputs, inputs), with_layouts(source.outputs, outputs));
 
-  LockedGraph fused{.mutex = *source.mutex};
-  llvm::SmallVector<ir::GraphOp> nested;
-  {
-    const runtime::Lock lock(*source.mutex);
-    fused.graph = source.advanced_to(Stage::fused, back_end, inputs, outputs);
-    llvm::append_range(nested, fused.graph->getOps<ir::GraphOp>());
-  }
+  LockedGraph copy{.mutex = *source.mutex};
+  std::optional<runtime::Lock> lock(std::in_place, *source.mutex);
+  copy.graph = source.graph.get().clone();
+  const SizeClass sizes(*copy.graph, source.symbols, call);
+  ArtifactBuilder builder(back_end, sizes.table());
+  builder.add_ports(*copy.graph, call.inputs, call.outputs);
+  source.advance(*copy.graph, Stage::fused, back_end, sizes);
+  const auto nested = llvm::to_vector(copy.graph->getOps<ir::GraphOp>());
+  lock.reset();
+
   Weights weights = source.weights;
   const WeightEvaluator evaluator(*source.mutex, *source.store, source.math, source.threading);
   for (const ir::GraphOp graph : nested) evaluator.evaluate(graph, weights);
-  {
-    const runtime::Lock lock(*source.mutex);
-    const auto varying = source.history->observe(source.graph.get());
-    builder.add_kernels(*fused.graph, weights, [&](ir::KernelOp kernel, std::size_t position) {
-      return source.history->observe(kernel, position, varying);
-    });
-  }
+
+  lock.emplace(*source.mutex);
+  builder.add_kernels(*copy.graph, weights);
+  lock.reset();
   return builder.finish(source.threading);
 }
 
-std::string Compiler::dump(const BackEnd& back_end, Stage stage, Layouts inputs,
-                           Layouts outputs) const {
+std::string Compiler::dump(const BackEnd& back_end, Stage stage, const Call& call) const {
   runtime::require_headroom(snapshot_->working_bytes);
   const runtime::Lock lock(*snapshot_->mutex);
-  if (stage == Stage::graph) return print_with_weights(snapshot_->graph.get(), snapshot_->weights);
+  OwnedGraph graph = snapshot_->graph.get().clone();
+  if (stage == Stage::graph) {
+    // This is the format that users save, and it has only numbers.
+    if (!call.symbols.empty())
+      ir::substitute_symbols(*graph, ir::Extents(call.symbols.begin(), call.symbols.end()));
+    return print_with_weights(*graph, snapshot_->weights);
+  }
 
-  OwnedGraph graph = snapshot_->advanced_to(stage, back_end, inputs, outputs);
+  const SizeClass sizes(*graph, snapshot_->symbols, call);
+  snapshot_->advance(*graph, stage, back_end, sizes);
   if (stage == Stage::dot) return ir::to_dot(*graph);
+  const auto legend = [&] { return call.symbols.empty() ? "" : print(sizes.table()); };
   if (stage == Stage::lowered || stage == Stage::fused)
-    return print(*graph, mlir::OpPrintingFlags().enableDebugInfo());
+    return legend() + print(*graph, mlir::OpPrintingFlags().enableDebugInfo());
 
-  const SpareContext context;
+  const SpareContext context(SpareContext::Purpose::loops);
   std::string text;
   for (const auto kernel : graph->getOps<ir::KernelOp>()) {
-    const auto loops = back_end.emit(kernel, new_history()->observe(kernel, 0), *context).module;
+    const auto [loops, interface] = back_end.emit(kernel, *context);
     const auto format = stage == Stage::llvm ? codegen::Format::llvm_ir : codegen::Format::assembly;
-    text += stage == Stage::loops ? print(*loops) : compile_loops(*loops, back_end, format);
+    text += stage == Stage::loops ? print_formulas(interface.parameters) + print(*loops)
+                                  : compile_loops(*loops, back_end, format);
   }
-  return text;
+  return stage == Stage::loops ? legend() + text : text;
 }
 
 }  // namespace braze::compiler

@@ -17,10 +17,11 @@ class Operation;
 
 namespace braze::codegen {
 class BackEnd;
-class ShapeHistory;
 }  // namespace braze::codegen
 
 namespace braze::compiler {
+
+struct SymbolTable;
 
 /// A graph whose context other threads may be using.
 struct SharedGraph {
@@ -28,34 +29,41 @@ struct SharedGraph {
   mlir::Operation* graph;
   /// Guards the graph's context, and keeps it alive.
   std::shared_ptr<std::mutex> mutex;
-  /// The tensors that the graph names. The mutex guards this list too.
+  /// The mutex guards these two as well: the graph's symbols, and the tensors that it names.
+  const SymbolTable* symbols;
   const std::vector<runtime::Weight>* weights;
   /// Has those weights, and takes what is computed from them.
   std::shared_ptr<runtime::WeightStore> store;
 };
 
-/// Holds a copy of a graph, and compiles it for any target and layouts. Thread-safe, and cheap to
-/// copy.
+/// The call that a plan is made for.
+struct Call {
+  /// The value of each of the graph's symbols. They meet its conditions.
+  std::span<const std::int64_t> symbols;
+  std::span<const Layout> inputs;
+  std::span<const Layout> outputs;
+  /// A plan that `suits` these layouts but does not serve the call, or null. Strides that have
+  /// changed since then become symbols.
+  const runtime::Plan* earlier = nullptr;
+};
+
+/// Holds a copy of a graph, and compiles it for any target, sizes and layouts. Thread-safe, and
+/// cheap to copy.
 class Compiler {
  public:
-  /// Compilers that share a history learn which extents vary, and then share machine code too.
-  using History = std::shared_ptr<codegen::ShapeHistory>;
-  static History new_history();
-
   /// Of `options`, only `fuse`, `math`, `threads` and `parallel_for` apply.
-  Compiler(const SharedGraph& graph, const CompileOptions& options, History history);
+  Compiler(const SharedGraph& graph, const CompileOptions& options);
 
-  /// The graph's arguments and results, with dense layouts.
-  const std::vector<runtime::Port>& inputs() const;
-  const std::vector<runtime::Port>& outputs() const;
+  /// The graph's conditions, and its ports, with dense layouts.
+  const runtime::Interface& interface() const;
+  /// The values of the symbols that the graph was built with.
+  std::vector<std::int64_t> examples() const;
   runtime::WeightStore& weight_store() const;
 
   /// Also writes every stage to the folder that `BRAZE_DUMP` names, if it is set. This may call the
   /// options' `parallel_for`, so the caller must hold no `runtime::Lock` or `runtime::ForkDelay`.
-  Artifact compile(const codegen::BackEnd& back_end, std::span<const Layout> inputs,
-                   std::span<const Layout> outputs) const;
-  std::string dump(const codegen::BackEnd& back_end, Stage stage, std::span<const Layout> inputs,
-                   std::span<const Layout> outputs) const;
+  Artifact compile(const codegen::BackEnd& back_end, const Call& call) const;
+  std::string dump(const codegen::BackEnd& back_end, Stage stage, const Call& call) const;
 
  private:
   struct Snapshot;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <braze/dtype.h>
+#include <braze/shape.h>
+#include <mlir/IR/BuiltinTypes.h>
 #include <mlir/IR/Types.h>
+#include <mlir/IR/Value.h>
 
 namespace braze::compiler {
 
@@ -13,5 +16,10 @@ DType to_dtype(mlir::Type element);
 /// Marks an implicit cast of a scalar argument to an integer type. The call fails if the value does
 /// not fit.
 inline constexpr llvm::StringLiteral exact_attribute = "braze.exact";
+
+/// The shape of `tensor` in the call at hand. It needs no lock, and records no condition.
+inline Shape example_shape(mlir::Value tensor) {
+  return llvm::cast<mlir::RankedTensorType>(tensor.getType()).getShape();
+}
 
 }  // namespace braze::compiler

@@ -24,14 +24,29 @@ std::string readable_name(ir::KernelOp kernel) {
   return "braze_" + (words.empty() ? "copy" : llvm::join(words, "_"));
 }
 
-std::int64_t elements_written(ir::KernelOp kernel) {
-  std::int64_t elements = 0;
+ir::Size elements_written(ir::KernelOp kernel) {
+  ir::Size elements;
   for (const mlir::Value result : kernel.getResults())
     elements += ir::element_count(ir::shape_of(result));
   kernel.walk([&](ir::StoreOp store) {
     elements += ir::element_count(store->getParentOfType<ir::StageOp>().getShape());
   });
   return elements;
+}
+
+ir::Size iteration_count(ir::KernelOp kernel) {
+  ir::Size total;
+  kernel.walk([&](mlir::Operation* op) {
+    if (!llvm::isa<ir::StageOp, ir::FoldOp>(op)) return;
+    ir::Size count = 1;
+    for (; op != kernel; op = op->getParentOp()) {
+      if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) count *= ir::element_count(fold.getShape());
+      if (auto stage = llvm::dyn_cast<ir::StageOp>(op))
+        count *= ir::element_count(stage.getShape());
+    }
+    total += count;
+  });
+  return total;
 }
 
 int widest_lanes(mlir::Operation* loops) {

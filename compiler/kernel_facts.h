@@ -9,7 +9,10 @@ namespace braze::compiler {
 std::string readable_name(ir::KernelOp kernel);
 
 /// The elements that the kernel writes to outputs and to the tensors between kernels.
-std::int64_t elements_written(ir::KernelOp kernel);
+ir::Size elements_written(ir::KernelOp kernel);
+
+/// How many times the bodies of the kernel's stages and folds run, which its cost grows with.
+ir::Size iteration_count(ir::KernelOp kernel);
 
 /// The number of lanes in the widest vector that a kernel's `loops` compute with or store.
 int widest_lanes(mlir::Operation* loops);

@@ -12,7 +12,7 @@
 
 namespace braze::compiler {
 
-ir::Structure kernel_key(ir::KernelOp kernel, const codegen::Variation& variation);
+ir::Structure kernel_key(ir::KernelOp kernel);
 
 /// `spellings` are those of the loops' context.
 runtime::Digest object_key(mlir::ModuleOp loops, const codegen::BackEnd& back_end,

@@ -1,6 +1,5 @@
 #include "compiler/pipeline.h"
 
-#include "compiler/bind_layouts.h"
 #include "compiler/errors.h"
 #include "passes/passes.h"
 
@@ -51,6 +50,7 @@ Passes fusion_passes(const CostModel& target) {
   // The order of the kernels is now fixed, and so is the life of every tensor.
   list.push_back(create_decide_aliasing());
   list.push_back(create_narrow_buffers());
+  list.push_back(create_pass_constants());
   return list;
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "compiler/bind_layouts.h"
 #include "passes/cost_model.h"
 
 namespace braze::compiler {
@@ -15,8 +16,8 @@ using Passes = std::vector<std::unique_ptr<mlir::Pass>>;
 
 struct LoweringOptions {
   /// The layouts of the graph's arguments and results. Those left out are dense.
-  std::span<const Layout> inputs;
-  std::span<const Layout> outputs;
+  std::span<const PortLayout> inputs;
+  std::span<const PortLayout> outputs;
   /// These two are as in `CompileOptions`.
   bool fuse = true;
   Math math = Math::strict;

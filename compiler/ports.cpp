@@ -17,27 +17,22 @@ std::vector<DType> exact_uses(mlir::Value input) {
   return {types.begin(), types.end()};
 }
 
-runtime::Port port_for(llvm::StringRef name, mlir::Value tensor) {
+runtime::Port port_for(llvm::StringRef name, mlir::Value tensor, FormulaWriter& formulas) {
   return {.name = name.str(),
           .dtype = to_dtype(ir::element_of(tensor)),
-          .layout = Layout::dense(Shape(ir::shape_of(tensor))),
+          .extents = formulas.write(ir::shape_of(tensor)),
+          .layout = Layout::dense(example_shape(tensor)),
           .partly_written = static_cast<bool>(tensor.getDefiningOp<ir::ScatterOp>())};
 }
 
 }  // namespace
 
-std::vector<runtime::Port> inputs_of(ir::GraphOp graph) {
-  std::vector<runtime::Port> ports;
+void describe_ports(ir::GraphOp graph, FormulaWriter& formulas, runtime::Interface& interface) {
   for (auto input : graph.getOps<ir::InputOp>())
-    ports.emplace_back(port_for(input.getName(), input)).used_as = exact_uses(input);
-  return ports;
-}
-
-std::vector<runtime::Port> outputs_of(ir::GraphOp graph) {
-  std::vector<runtime::Port> ports;
+    interface.inputs.emplace_back(port_for(input.getName(), input, formulas)).used_as =
+        exact_uses(input);
   for (auto output : graph.getOps<ir::OutputOp>())
-    ports.push_back(port_for(output.getName(), output.getValue()));
-  return ports;
+    interface.outputs.push_back(port_for(output.getName(), output.getValue(), formulas));
 }
 
 }  // namespace braze::compiler

@@ -1,15 +1,13 @@
 // Describes a graph's arguments and results for the runtime.
 #pragma once
 
-#include <vector>
-
+#include "compiler/formula_writer.h"
 #include "ir/dialect/ops.h"
 #include "runtime/exec/program.h"
 
 namespace braze::compiler {
 
-/// Both take a graph that has not been fused, and give each port a dense layout.
-std::vector<runtime::Port> inputs_of(ir::GraphOp graph);
-std::vector<runtime::Port> outputs_of(ir::GraphOp graph);
+/// Fills in the ports of `interface`, with dense layouts. `graph` has not been fused.
+void describe_ports(ir::GraphOp graph, FormulaWriter& formulas, runtime::Interface& interface);
 
 }  // namespace braze::compiler

@@ -35,4 +35,22 @@ std::string print_with_weights(ir::GraphOp graph, const Weights& weights) {
   return std::move(text += "\n} } #-}\n");
 }
 
+std::string print(const SymbolTable& table) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  for (const auto [id, symbol] : llvm::enumerate(table.symbols))
+    out << "// s" << id << " is " << symbol.example << " in this call: " << symbol.name << '\n';
+  for (const ir::Condition& condition : table.conditions.list())
+    out << "// requires " << condition << '\n';
+  return text;
+}
+
+std::string print_formulas(ir::Sizes arguments) {
+  if (ir::are_constant(arguments)) return "";
+  std::string text = "// The last arguments are ";
+  llvm::raw_string_ostream out(text);
+  llvm::interleaveComma(arguments, out);
+  return text + '\n';
+}
+
 }  // namespace braze::compiler

@@ -5,7 +5,6 @@
 #include "compiler/dtypes.h"
 #include "compiler/jit/loader.h"
 #include "compiler/pipeline.h"
-#include "compiler/ports.h"
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
 #include "passes/passes.h"
@@ -18,7 +17,7 @@ namespace braze::compiler {
 Tensor tensor_of(ir::ConstantOp constant, const Weights& weights) {
   if (const auto name = ir::weight_name(constant)) return weights.at(*name);
   const auto values = llvm::cast<mlir::DenseElementsAttr>(constant.getValue());
-  Tensor tensor(to_dtype(values.getElementType()), Shape(ir::shape_of(constant)));
+  Tensor tensor(to_dtype(values.getElementType()), example_shape(constant));
   if (values.getElementType().isInteger(1)) {
     llvm::copy(values.getValues<bool>(), static_cast<bool*>(tensor.data()));
   } else {
@@ -37,37 +36,39 @@ WeightEvaluator::WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store,
       threading_{.threads = threading.parallel_for ? 1 : threading.threads} {}
 
 void WeightEvaluator::evaluate(ir::GraphOp nested, Weights& weights) const {
-  std::vector<runtime::Port> outputs;
+  std::vector<std::string> names;
   {
     const runtime::Lock lock(mutex_);
-    outputs = outputs_of(nested);
+    for (auto output : nested.getOps<ir::OutputOp>()) names.push_back(output.getName().str());
   }
   const std::string key =
-      fmt::format("{} with {} math", outputs.front().name, math_ == Math::fast ? "fast" : "strict");
+      fmt::format("{} with {} math", names.front(), math_ == Math::fast ? "fast" : "strict");
   const std::vector<Tensor> results =
       store_.find_or_make(key, [&] { return compile_and_run(nested, weights); });
-  for (const auto [output, result] : llvm::zip_equal(outputs, results))
-    weights.try_emplace(output.name, result);
+  for (const auto [name, result] : llvm::zip_equal(names, results))
+    weights.try_emplace(name, result);
 }
 
 std::vector<Tensor> WeightEvaluator::compile_and_run(ir::GraphOp nested,
                                                      const Weights& weights) const {
   const auto host = choose_host_back_end(math_);
-  ArtifactBuilder builder(*host);
+  const SymbolTable no_symbols;
+  ArtifactBuilder builder(*host, no_symbols);
   {
     const runtime::Lock lock(mutex_);
     mlir::OwningOpRef<ir::GraphOp> graph = nested.clone();
-    builder.set_ports({}, outputs_of(*graph));
+    builder.add_ports(*graph);
     const passes::CostModel costs = host->cost_model();
     Passes list = fusion_passes(costs);
     list.insert(list.begin(), passes::create_order_sums(costs.ways));
     run_passes(*graph, std::move(list));
-    builder.add_kernels(*graph, weights, [](auto...) { return codegen::Variation(); });
+    builder.add_kernels(*graph, weights);
   }
   // The store's lock forbids `fork`, and compiling on other threads must not happen under that.
   const runtime::Program program = load(builder.finish({.threads = 1}), Device::cpu, store_);
 
   const runtime::Workspace::Lease call;
+  call->values = call->evaluated = runtime::first_values({});
   std::vector<Tensor> results;
   for (const runtime::Port& port : program.outputs) {
     Tensor& result = results.emplace_back(Tensor::uninitialized(port.dtype, port.layout));

@@ -1,5 +1,6 @@
 add_library(braze_frontend STATIC
   background.cpp
+  binding.cpp
   constants.cpp
   describe_signature.cpp
   executable.cpp
@@ -9,8 +10,14 @@ add_library(braze_frontend STATIC
   graph_state.cpp
   jit.cpp
   parse_graph.cpp
+  planner.cpp
+  programs.cpp
+  shortcuts.cpp
   snapshot.cpp
   specializer.cpp
+  symbolic.cpp
+  tracer.cpp
+  varying_numbers.cpp
   ops/activations.cpp
   ops/elementwise.cpp
   ops/gather.cpp
@@ -20,12 +27,14 @@ add_library(braze_frontend STATIC
   ops/reductions.cpp
   ops/reindex.cpp
   ops/resize.cpp
+  ops/resize_positions.cpp
   ops/views.cpp)
 braze_use_mlir(braze_frontend)
 braze_export_folder(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_compiler PRIVATE MLIRAsmParser)
 # These serve calls, and use no MLIR.
-set(serving background.cpp describe_signature.cpp executable.cpp function.cpp specializer.cpp)
+set(serving background.cpp binding.cpp describe_signature.cpp executable.cpp function.cpp
+  planner.cpp programs.cpp shortcuts.cpp specializer.cpp)
 set_source_files_properties(${serving} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(braze_frontend PROPERTIES SERVING_SOURCES "${serving}")
 

@@ -53,11 +53,11 @@ mlir::TypedAttr constant_value(GraphState& state, const View& values,
 mlir::LogicalResult adopt_constant(ir::ConstantOp constant, GraphState& state) {
   const auto copy_from = [&](const void* data) {
     const View values(data, to_dtype(ir::element_of(constant)),
-                      Layout::dense(Shape(ir::shape_of(constant))));
+                      Layout::dense(example_shape(constant)));
     constant.setValueAttr(copied_constant(state, values));
     return mlir::success();
   };
-  const std::int64_t count = ir::element_count(ir::shape_of(constant));
+  const std::int64_t count = ir::element_count(constant).example();
   const auto dense = llvm::dyn_cast<mlir::DenseElementsAttr>(constant.getValue());
   if (dense && (dense.isSplat() || count <= most_inline_elements)) return mlir::success();
   if (ir::shape_of(constant).size() > max_rank) {
@@ -86,11 +86,9 @@ mlir::LogicalResult adopt_constant(ir::ConstantOp constant, GraphState& state) {
 
 }  // namespace
 
-mlir::TypedAttr splat_constant(GraphState& state, Scalar element,
-                               llvm::ArrayRef<std::int64_t> shape) {
-  return dense_elements(
-      mlir::RankedTensorType::get(shape, to_type(element.dtype(), &state.context)),
-      {static_cast<const char*>(element.data()), size_of(element.dtype())});
+mlir::TypedAttr splat_constant(GraphState& state, Scalar element, ir::Sizes shape) {
+  return dense_elements(ir::tensor_type(shape, to_type(element.dtype(), &state.context)),
+                        {static_cast<const char*>(element.data()), size_of(element.dtype())});
 }
 
 mlir::TypedAttr copied_constant(GraphState& state, const View& values) {

@@ -7,8 +7,7 @@
 namespace braze::frontend {
 
 /// The value of a `braze.constant` whose elements are all `element`.
-mlir::TypedAttr splat_constant(GraphState& state, Scalar element,
-                               llvm::ArrayRef<std::int64_t> shape);
+mlir::TypedAttr splat_constant(GraphState& state, Scalar element, ir::Sizes shape);
 /// The value of a constant with a copy of `values`, which are on the CPU.
 mlir::TypedAttr copied_constant(GraphState& state, const View& values);
 /// The value of a constant that may share the memory of `values`, which are on the CPU.

@@ -52,20 +52,23 @@ void describe_argument(runtime::Description& description, const std::string& nam
   add_to_summary(description, fmt::format("{} = {}", quote(name), value));
 }
 
-void describe_ports(runtime::Description& description, const runtime::Program& program) {
+void describe_ports(runtime::Description& description, const runtime::Interface& ports,
+                    runtime::Layouts layouts) {
   std::vector<runtime::Trait>& traits = description.traits;
-  for (const runtime::Port& input : program.inputs) {
+  auto next = layouts.begin();
+  for (const runtime::Port& input : ports.inputs) {
+    const Layout& layout = **next++;
     const std::string name = quote(input.name);
     traits.push_back({"the type of " + name, std::string(to_string(input.dtype))});
-    traits.push_back({"the shape of " + name, to_string(input.layout.shape())});
-    traits.push_back({"the layout of " + name, describe_layout(input.layout)});
-    add_to_summary(description, fmt::format("{} {}{}", name, input.dtype, input.layout));
+    traits.push_back({"the shape of " + name, to_string(layout.shape())});
+    traits.push_back({"the layout of " + name, describe_layout(layout)});
+    add_to_summary(description, fmt::format("{} {}{}", name, input.dtype, layout));
   }
-  for (const runtime::Port& output : program.outputs) {
+  for (const runtime::Port& output : ports.outputs) {
+    const Layout& layout = **next++;
     const std::string result = "result " + quote(output.name);
-    traits.push_back({"the layout of " + result, describe_layout(output.layout)});
-    if (!output.layout.is_dense())
-      add_to_summary(description, fmt::format("{} {}", result, output.layout));
+    traits.push_back({"the layout of " + result, describe_layout(layout)});
+    if (!layout.is_dense()) add_to_summary(description, fmt::format("{} {}", result, layout));
   }
 }
 

@@ -12,7 +12,8 @@ namespace braze::frontend {
 void describe_argument(runtime::Description& description, const std::string& name,
                        Arguments::Item argument, bool is_static);
 
-/// Adds the types, shapes and layouts of the program's inputs and outputs.
-void describe_ports(runtime::Description& description, const runtime::Program& program);
+/// Adds the types, shapes and layouts of a call's inputs and outputs.
+void describe_ports(runtime::Description& description, const runtime::Interface& ports,
+                    runtime::Layouts layouts);
 
 }  // namespace braze::frontend

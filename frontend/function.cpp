@@ -1,13 +1,12 @@
 // A call makes two lookups. Types, shapes and static values find the graph, so that it is built
-// once; layouts then find its program.
+// once; layouts then find its program. If the first misses and axes are declared dynamic, a
+// shortcut may find a program without building anything.
 #include <braze/function.h>
-
-#include <set>
 
 #include "frontend/background.h"
 #include "frontend/describe_signature.h"
-#include "frontend/snapshot.h"
 #include "frontend/specializer.h"
+#include "frontend/tracer.h"
 #include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
 #include "runtime/tensor/copy.h"
@@ -16,13 +15,10 @@
 namespace braze {
 namespace {
 
+using frontend::as_view;
+using frontend::Compiled;
 using frontend::Specializer;
 using runtime::Workspace;
-
-View as_view(Arguments::Item item) {
-  return item.view != nullptr ? *item.view
-                              : View(item.number->data(), item.number->dtype(), Layout());
-}
 
 void describe_type(std::vector<std::int64_t>& words, Arguments::Item item) {
   if (item.view == nullptr) {
@@ -46,34 +42,60 @@ void describe_value(std::vector<std::int64_t>& words, const View& view, const st
   runtime::copy_to_dense(view, reinterpret_cast<std::byte*>(words.data() + start));
 }
 
-void bind(const Specializer& specializer, Workspace& call, Results results,
-          Specializer::Memory memory = Specializer::Memory::used) {
-  specializer.bind_inputs(call, memory);
+void bind(const Specializer& specializer, const frontend::Binder& binder, Workspace& call,
+          Results results) {
+  binder.bind_inputs(call);
   if (results.size() == 0) {
-    Specializer::bind_ports(call, specializer.default_outputs());
+    frontend::bind_layouts(call, specializer.default_outputs());
   } else {
-    specializer.bind_results(call, results, memory);
+    binder.bind_results(call, results);
   }
 }
 
 }  // namespace
 
 struct Function::State {
+  State(std::vector<Parameter> parameters, Builder builder, CompileOptions options,
+        std::source_location where)
+      : tracer(std::move(parameters), std::move(builder), std::move(options), where),
+        // Results whose layouts are given have one shape.
+        programs(std::make_shared<frontend::Programs>(
+            tracer.options(),
+            !tracer.options().dynamic_axes.empty() && tracer.options().output_layouts.empty())),
+        graphs(tracer.options().max_signatures),
+        dynamic_axes(tracer.parameters().size()) {
+    for (const DynamicAxis& axis : tracer.options().dynamic_axes)
+      dynamic_axes[axis.argument].push_back(axis.axis);
+  }
+
+  /// The signature of the graph or, without the lengths of the dynamic axes, the key of its family.
+  enum class Key : std::uint8_t { signature, family };
+  void describe(std::vector<std::int64_t>& words, Arguments arguments, Key key) const {
+    words.clear();
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Arguments::Item item = arguments[i];
+      describe_type(words, item);
+      if (const Parameter& parameter = tracer.parameters()[i]; parameter.is_static) {
+        describe_value(words, as_view(item), parameter.name);
+      } else if (key == Key::family && item.view != nullptr) {
+        const int rank = item.view->rank();
+        for (const int axis : dynamic_axes[i]) {
+          if (axis >= -rank && axis < rank) words.end()[axis < 0 ? axis : axis - rank] = -1;
+        }
+      }
+    }
+  }
+
   /// Fills in the signature of the graph, and leaves the arguments that are not static in `call`.
   void take(Workspace& call, Arguments arguments) const {
+    const std::vector<Parameter>& parameters = tracer.parameters();
     if (arguments.size() != parameters.size()) {
       fail("run: got {} argument{}; expected {}", arguments.size(),
            arguments.size() == 1 ? "" : "s", parameters.size());
     }
-    call.signature.clear();
+    describe(call.signature, arguments, Key::signature);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const Arguments::Item item = arguments[i];
-      describe_type(call.signature, item);
-      if (parameters[i].is_static) {
-        describe_value(call.signature, as_view(item), parameters[i].name);
-      } else {
-        call.inputs.push_back(item);
-      }
+      if (!parameters[i].is_static) call.inputs.push_back(arguments[i]);
     }
   }
 
@@ -84,55 +106,46 @@ struct Function::State {
     return call.graph.own(find_or_build(call, arguments));
   }
 
+  /// Binds and counts a call, as `Specializer::bind` does.
+  const Compiled& bind(Workspace& call, Arguments arguments, const Results* results) const {
+    take(call, arguments);
+    if (const Specializer* found = graphs.find(call.signature, call.graph))
+      return found->bind(call, results);
+    if (programs->shortcuts) {
+      describe(call.signature, arguments, Key::family);
+      if (const Compiled* found = programs->shortcuts->bind(call, results)) return *found;
+      describe(call.signature, arguments, Key::signature);
+    }
+    return call.graph.own(find_or_build(call, arguments)).bind(call, results);
+  }
+
   /// Comes after `take`.
   std::shared_ptr<const Specializer> find_or_build(const Workspace& call,
                                                    Arguments arguments) const {
     return graphs.find_or_make(call.signature, [&] {
       const runtime::Stopwatch stopwatch;
-      const Graph graph = build(arguments);
+      auto [planner, symbols, free_symbols] = tracer.trace(arguments);
       frontend::Provenance provenance{.build_seconds = stopwatch.seconds()};
       for (std::size_t i = 0; i < arguments.size(); ++i) {
-        frontend::describe_argument(provenance.arguments, parameters[i].name, arguments[i],
-                                    parameters[i].is_static);
+        const Parameter& parameter = tracer.parameters()[i];
+        frontend::describe_argument(provenance.arguments, parameter.name, arguments[i],
+                                    parameter.is_static);
       }
-      return std::make_shared<const Specializer>(graph, options, programs, std::move(provenance));
+      if (programs->shortcuts && free_symbols > 0) {
+        std::vector<std::int64_t> key;
+        describe(key, arguments, Key::family);
+        provenance.family.emplace(std::move(key), planner->interface(), free_symbols);
+      }
+      return std::make_shared<const Specializer>(std::move(planner), std::move(symbols),
+                                                 tracer.options(), programs, std::move(provenance));
     });
   }
 
-  Graph build(Arguments arguments) const {
-    Graph graph = frontend::graph_sharing(weights);
-    std::vector<Expr> inputs;
-    std::vector<Tensor> statics;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const View view = as_view(arguments[i]);
-      const std::string& name = parameters[i].name;
-      // An imported model has no place in a source file.
-      if (where.line() == 0) graph.set_label(name);
-      if (parameters[i].is_static) {
-        statics.push_back(Tensor::copy_of(view));
-      } else if (arguments[i].number != nullptr) {
-        inputs.push_back(graph.scalar_input(name, view.dtype(), where));
-      } else {
-        inputs.push_back(graph.input(name, view.dtype(), view.shape(), where));
-      }
-    }
-    graph.set_label("");
-    builder(graph, inputs, statics);
-    if (const std::vector<Graph::Port> all = graph.inputs(); all.size() != inputs.size()) {
-      fail("Function: the builder added the input {}; make it a parameter instead",
-           quote(all.back().name));
-    }
-    return graph;
-  }
-
-  std::vector<Parameter> parameters;
-  Builder builder;
-  CompileOptions options;
-  std::source_location where;
-  std::shared_ptr<frontend::Programs> programs = std::make_shared<frontend::Programs>(options);
-  std::shared_ptr<runtime::WeightStore> weights = std::make_shared<runtime::WeightStore>();
-  mutable runtime::SignatureCache<Specializer> graphs =
-      runtime::SignatureCache<Specializer>(options.max_signatures);
+  frontend::Tracer tracer;
+  std::shared_ptr<frontend::Programs> programs;
+  mutable runtime::SignatureCache<Specializer> graphs;
+  /// For each parameter.
+  std::vector<std::vector<int>> dynamic_axes;
 };
 
 Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOptions options,
@@ -140,12 +153,6 @@ Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOp
   frontend::validate(options, "Function");
   if (!options.input_layouts.empty())
     fail("Function: input_layouts is for compile; a function takes them from its arguments");
-  if (!builder) fail("Function: the builder is empty");
-  std::set<std::string_view> names;
-  for (const Parameter& parameter : parameters) {
-    if (!names.insert(parameter.name).second)
-      fail("Function: two parameters are named {}", quote(parameter.name));
-  }
   state_ = std::make_shared<const State>(std::move(parameters), std::move(builder),
                                          std::move(options), where);
 }
@@ -153,25 +160,25 @@ Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOp
 void Function::run(Arguments arguments, Results results, Stream stream) const {
   const Workspace::Lease call;
   call->stream = stream;
-  state_->specializer(*call, arguments).run(*call, results);
+  state_->programs->run(state_->bind(*call, arguments, &results), *call);
 }
 
 std::vector<Tensor> Function::call(Arguments arguments, Stream stream) const {
   const Workspace::Lease call;
   call->stream = stream;
-  return state_->specializer(*call, arguments).call(*call);
+  return state_->programs->call(state_->bind(*call, arguments, nullptr), *call);
 }
 
 Tensor Function::call_for_one(Arguments arguments) const {
   const Workspace::Lease call;
-  return state_->specializer(*call, arguments).call_for_one(*call);
+  return state_->programs->call_for_one(state_->bind(*call, arguments, nullptr), *call);
 }
 
 Executable Function::executable(Arguments arguments, Results results) const {
   const Workspace::Lease call;
   state_->take(*call, arguments);
   const std::shared_ptr<const Specializer> specializer = state_->find_or_build(*call, arguments);
-  bind(*specializer, *call, results);
+  bind(*specializer, specializer->binder(), *call, results);
   return Executable(std::make_shared<const Executable::State>(
       Executable::State{specializer, specializer->compiled(*call)}));
 }
@@ -181,6 +188,7 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
   // Aligned, and apart, as the memory of most calls is.
   alignas(runtime::buffer_alignment) static constexpr std::int64_t unread = 0;
   alignas(runtime::buffer_alignment) static std::int64_t unwritten = 0;
+  const Device device = state_->tracer.options().device;
   std::vector<Argument> stand_ins;
   for (const Prototype& argument : arguments) {
     if (argument.number_) {
@@ -192,22 +200,21 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
       fail("prepare: static argument {} has only a type and a shape; give its value",
            quote(parameters()[i].name));
     } else if (argument.layout_.is_ragged()) {
-      stand_ins.emplace_back(detail::RaggedView::of(&unread, argument.dtype_, argument.layout_,
-                                                    state_->options.device));
-    } else {
       stand_ins.emplace_back(
-          View(&unread, argument.dtype_, argument.layout_, state_->options.device));
+          detail::RaggedView::of(&unread, argument.dtype_, argument.layout_, device));
+    } else {
+      stand_ins.emplace_back(View(&unread, argument.dtype_, argument.layout_, device));
     }
   }
 
   const Workspace::Lease call;
   const Specializer& specializer = state_->specializer(*call, stand_ins);
-  const std::vector<runtime::Port>& outputs = specializer.default_outputs();
+  const std::vector<runtime::Port>& outputs = specializer.interface().outputs;
   std::vector<MutableView> result_views;
   for (const Layout& layout : results) {
     const std::size_t i = result_views.size();
     result_views.emplace_back(&unwritten, i < outputs.size() ? outputs[i].dtype : DType::f32,
-                              layout, state_->options.device);
+                              layout, device);
   }
   return executable(stand_ins, result_views);
 }
@@ -229,11 +236,15 @@ std::size_t Function::scratch_bytes(Arguments arguments, Results results) const 
 std::string Function::dump(Stage stage, Arguments arguments, Results results) const {
   const Workspace::Lease call;
   const Specializer& specializer = state_->specializer(*call, arguments);
-  bind(specializer, *call, results, Specializer::Memory::unused);
+  frontend::Binder binder = specializer.binder();
+  binder.device.reset();
+  bind(specializer, binder, *call, results);
   return specializer.dump(stage, *call);
 }
 
-const std::vector<Function::Parameter>& Function::parameters() const { return state_->parameters; }
+const std::vector<Function::Parameter>& Function::parameters() const {
+  return state_->tracer.parameters();
+}
 CacheStats Function::cache_stats() const { return state_->programs->cache_stats(); }
 Metrics Function::metrics() const { return state_->programs->metrics(); }
 void Function::set_timing(bool on) const { state_->programs->stats.set_timing(on); }

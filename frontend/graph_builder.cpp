@@ -19,7 +19,8 @@ GraphBuilder::GraphBuilder(const char* name, std::shared_ptr<GraphState> state,
     : TensorBuilder(mlir::UnknownLoc::get(&state->context), &state->context),
       name_(name),
       state_(std::move(state)),
-      lock_(state_->mutex) {
+      lock_(state_->mutex),
+      recording_(&state_->symbols.conditions) {
   state_->reserve(bytes_per_operation);
   mlir::Block* body = state_->graph->getBody();
   if (!body->empty()) counted_ = last_ = &body->back();
@@ -27,6 +28,7 @@ GraphBuilder::GraphBuilder(const char* name, std::shared_ptr<GraphState> state,
   setLoc(state_->label ? state_->label
                        : mlir::FileLineColLoc::get(getContext(), where.file_name(), where.line(),
                                                    where.column()));
+  state_->attribute_conditions([&] { return origin(); });
 }
 
 GraphBuilder::~GraphBuilder() {
@@ -34,6 +36,8 @@ GraphBuilder::~GraphBuilder() {
     state_->operation_count += appended_count();
     return;
   }
+  // A builder that catches the error has learned something of the sizes.
+  if (state_->tracing) state_->tracing->is_pinned = true;
   while (!getBlock()->empty() && &getBlock()->back() != last_) getBlock()->back().erase();
 }
 
@@ -71,6 +75,31 @@ std::string GraphBuilder::place() const {
 
 std::string GraphBuilder::origin() const { return fmt::format("{} at {}", name_, place()); }
 
+Size GraphBuilder::size(const symbolic::Dim& given) {
+  const DimNode* node = DimNode::of(given);
+  if (node == nullptr)
+    return state_->size_for(given.example(), [&] { return "a size given to " + origin(); });
+  if (node->state != state_) fail("a Dim belongs to another graph");
+  return node->size;
+}
+
+symbolic::Dims GraphBuilder::dims_of(const Operand& x) const {
+  symbolic::Dims dims;
+  for (const Size& extent : shape_of(value_of(x))) dims.push_back(DimNode::make(state_, extent));
+  return dims;
+}
+
+Value GraphBuilder::input(llvm::StringRef name, DType dtype, Sizes shape) {
+  if (shape.size() > max_rank)
+    fail("shape {} is past the limit of {} axes", ir::describe(shape), max_rank);
+  check(ir::check_size(shape));
+  if (!state_->input_names.insert(name).second) {
+    fail("there is already an input named {}; choose another name", quote(name));
+  }
+  return ir::InputOp::create(*this, ir::tensor_type(shape, type(dtype)), getStringAttr(name),
+                             /*layout=*/nullptr);
+}
+
 Value GraphBuilder::value_of(const Operand& x) const {
   if (x.is_number_) {
     fail("expected an Expr, not the number {}; make one with Graph::constant", x.number_);
@@ -78,7 +107,7 @@ Value GraphBuilder::value_of(const Operand& x) const {
   if (!x.expr_.state_) fail("{}", null_expr_message);
   if (x.expr_.state_ != state_) {
     fail("the {} {} Expr belongs to another graph; pass it to this one as an input",
-         x.expr_.dtype(), x.expr_.shape());
+         x.expr_.dtype(), example_shape(Value::getFromOpaquePointer(x.expr_.value_)));
   }
   return Value::getFromOpaquePointer(x.expr_.value_);
 }
@@ -130,7 +159,7 @@ Value GraphBuilder::indices(const Operand& indices) {
   return cast(value, getI64Type());
 }
 
-Value GraphBuilder::constant(Scalar value, DType dtype, Shape shape) {
+Value GraphBuilder::constant(Scalar value, DType dtype, Sizes shape) {
   if (!value.fits(dtype)) {
     fail("the number {} does not fit {}; cast the tensor to a type that holds it", value, dtype);
   }
@@ -190,9 +219,9 @@ std::int64_t GraphBuilder::axis(std::int64_t axis, Value x) const {
   return check(ir::resolve_axis(axis, rank_of(x), shape_of(x)));
 }
 
-Extents GraphBuilder::axes(const Axes& axes, Value x, std::optional<std::int64_t> rank) const {
+ir::Axes GraphBuilder::axes(const Axes& axes, Value x, std::optional<std::int64_t> rank) const {
   if (axes.is_all()) return llvm::to_vector(llvm::seq(rank_of(x)));
-  Extents resolved;
+  ir::Axes resolved;
   for (const std::int64_t given : axes.list()) {
     const std::int64_t axis =
         check(ir::resolve_axis(given, rank.value_or(rank_of(x)), shape_of(x)));
@@ -205,7 +234,7 @@ Extents GraphBuilder::axes(const Axes& axes, Value x, std::optional<std::int64_t
   return resolved;
 }
 
-Value GraphBuilder::view(Value x, Shape shape, llvm::ArrayRef<IndexExpr> map, Value fill) {
+Value GraphBuilder::view(Value x, Sizes shape, llvm::ArrayRef<IndexExpr> map, Value fill) {
   check(ir::check_size(shape));
   check(ir::check_map(map, shape, rank_of(x)));
   return reindex(x, shape, map, fill);

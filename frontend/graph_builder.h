@@ -2,6 +2,7 @@
 #pragma once
 
 #include <braze/ops/axes.h>
+#include <braze/symbolic.h>
 
 #include <array>
 
@@ -18,23 +19,33 @@ using ir::Extents;
 using ir::IndexExpr;
 using ir::is_empty;
 using ir::shape_of;
+using ir::Size;
+using ir::Sizes;
 using mlir::Value;
 
-inline llvm::ArrayRef<std::int64_t> as_array(const Shape& shape) {
-  return {shape.begin(), shape.end()};
-}
 inline llvm::ArrayRef<std::int64_t> as_array(const PerAxis& values) {
   return {values.begin(), values.end()};
 }
-inline std::int64_t rank_of(Value tensor) { return std::ssize(shape_of(tensor)); }
+inline std::int64_t rank_of(Value tensor) {
+  return llvm::cast<mlir::RankedTensorType>(tensor.getType()).getRank();
+}
+
+/// What a `Dim` that is no constant refers to.
+struct DimNode {
+  static const DimNode* of(const symbolic::Dim& dim) { return dim.node_.get(); }
+  static symbolic::Dim make(const std::shared_ptr<GraphState>& state, const Size& size);
+
+  std::shared_ptr<GraphState> state;
+  Size size;
+};
 
 /// Throws a `UsageError` worded as by `GraphBuilder::fail`, for a mistake that is found before
 /// there is a builder.
 [[noreturn]] void fail_at(std::source_location where, const char* name, std::string_view cause);
 
 /// Lives for one call to the graph API. It locks the graph, checks operands, and appends
-/// operations. Its errors name the API function. If it is destroyed by an exception, it erases the
-/// operations that it appended.
+/// operations. Its comparisons of sizes become the graph's conditions. Its errors name the API
+/// function. If it is destroyed by an exception, it erases the operations that it appended.
 class GraphBuilder : public ir::TensorBuilder {
  public:
   /// Builds in the graph of the first operand that is an `Expr`. The source line comes from the
@@ -63,6 +74,26 @@ class GraphBuilder : public ir::TensorBuilder {
   /// The API function and where it was called, for the message of a fault at run time.
   std::string origin() const;
 
+  /// A size that the caller gave. In a function's graph, a number that changes becomes a symbol.
+  Size size(const symbolic::Dim& given);
+  template <class Range>
+  Extents sizes(const Range& given) {
+    return llvm::map_to_vector<6>(given, [&](const symbolic::Dim& dim) { return size(dim); });
+  }
+  /// Whether another graph is built for the calls that fail this one's conditions. If not, they are
+  /// errors, so an operation should ask no more of its sizes than it must.
+  bool is_retraced() const { return state_->tracing.has_value(); }
+  /// These compare where that is allowed, since it keeps formulas simple.
+  bool is(const Size& a, std::int64_t b) const { return is_retraced() ? a == b : a.is(b); }
+  Size least(const Size& a, const Size& b) const {
+    return is_retraced() ? std::min(a, b) : min(a, b);
+  }
+  Size most(const Size& a, const Size& b) const {
+    return is_retraced() ? std::max(a, b) : max(a, b);
+  }
+  symbolic::Dims dims_of(const Operand& x) const;
+
+  Value input(llvm::StringRef name, DType dtype, Sizes shape);
   /// The value of `x`, which must be an `Expr` of this graph with an `accepted` element type.
   Value tensor(const Operand& x, Elements accepted = Elements::any) const;
   /// The value of `x` with the type `element`. A weakly typed operand is converted to that type,
@@ -74,7 +105,7 @@ class GraphBuilder : public ir::TensorBuilder {
   /// Converts `indices` to `i64`. A `u64` that is too large stays out of range, and does not wrap.
   Value indices(const Operand& indices);
   /// A tensor filled with `value`, which is rounded to a float type and must fit any other type.
-  Value constant(Scalar value, DType dtype, Shape shape = {});
+  Value constant(Scalar value, DType dtype, Sizes shape = {});
   /// A constant with a copy of `values`, and one that shares them.
   Value constant(const View& values);
   Value weight(const Tensor& values);
@@ -92,10 +123,10 @@ class GraphBuilder : public ir::TensorBuilder {
 
   std::int64_t axis(std::int64_t axis, Value x) const;
   /// Resolves `axes` against `rank`, which is by default that of `x`, and sorts them.
-  Extents axes(const Axes& axes, Value x, std::optional<std::int64_t> rank = {}) const;
+  ir::Axes axes(const Axes& axes, Value x, std::optional<std::int64_t> rank = {}) const;
 
   /// A `reindex` that is checked against the limits.
-  Value view(Value x, Shape shape, llvm::ArrayRef<IndexExpr> map, Value fill = {});
+  Value view(Value x, Sizes shape, llvm::ArrayRef<IndexExpr> map, Value fill = {});
 
   /// Checks `result` and the graph against the limits.
   Expr finish(Value result, bool weak = false);
@@ -117,6 +148,7 @@ class GraphBuilder : public ir::TensorBuilder {
   const char* name_;
   std::shared_ptr<GraphState> state_;
   runtime::Lock lock_;
+  ir::Conditions::Recording recording_;
   /// The graph's last operation when this builder was made, if it had any.
   mlir::Operation* last_ = nullptr;
   /// The number of operations that this builder has appended, up to and including `counted_`.

@@ -1,5 +1,7 @@
 #include "frontend/graph_state.h"
 
+#include "ir/dialect/type_rules.h"
+#include "ir/index/polynomial.h"
 #include "runtime/tensor/memory.h"
 
 namespace braze::frontend {
@@ -8,13 +10,52 @@ bool is_counted(mlir::Operation* op) {
   return !op->hasTrait<ir::Given>() && op->getNumResults() > 0 && !llvm::isa<ir::CarryOp>(op);
 }
 
-GraphState::GraphState() {
-  // The constructor leaves the tables of types and attributes with locks and thread-local caches.
-  context.disableMultithreading();
+GraphState::GraphState(compiler::SpareContext::Purpose purpose) : spare(purpose) {
   context.loadDialect<ir::BrazeDialect>();
   mlir::OpBuilder builder(&context);
   graph = ir::GraphOp::create(builder, builder.getUnknownLoc(), ir::GraphOp::current_version);
   graph->getRegion().emplaceBlock();
+}
+
+GraphState::~GraphState() {
+  // About as many operations leave a few megabytes of attributes behind.
+  constexpr double operations_in_a_life = 10'000;
+  spare.spend(static_cast<double>(graph->getBody()->getOperations().size()) / operations_in_a_life);
+}
+
+ir::Size GraphState::add_symbol(std::string name, std::int64_t example) {
+  const ir::Size symbol = symbols.add({std::move(name), example});
+  const ir::Conditions::Recording recording(&symbols.conditions);
+  ir::assume_at_most(0, symbol);
+  return symbol;
+}
+
+ir::Size GraphState::size_for(std::int64_t number, llvm::function_ref<std::string()> name) {
+  if (!tracing) return number;
+  // A number past every extent stands for the end of an axis.
+  const bool is_huge = std::cmp_greater(llvm::AbsoluteValue(number), ir::element_limit);
+  const auto identity = tracing->sizes.observe(is_huge ? 0 : std::abs(number));
+  if (!identity || is_huge) return number;
+  const auto [known, is_new] = tracing->symbols.try_emplace(*identity);
+  if (is_new) known->second = add_symbol(name(), std::abs(number));
+  return number < 0 ? -known->second : known->second;
+}
+
+void GraphState::pin(const ir::Size& size) {
+  if (size.is_constant()) return;
+  if (tracing) {
+    tracing->is_pinned = tracing->is_pinned || ir::symbols_of(size).front() < tracing->declared;
+    return;
+  }
+  attribute_conditions([] { return "a size that was read as a number"; });
+  const ir::Conditions::Recording recording(&symbols.conditions);
+  size.fixed();
+}
+
+void GraphState::attribute_conditions(llvm::function_ref<std::string()> origin) {
+  if (tracing || symbols.symbols.empty()) return;
+  symbols.conditions.origin = symbols.origins.size();
+  symbols.origins.push_back(origin());
 }
 
 void GraphState::reserve(std::size_t bytes) {

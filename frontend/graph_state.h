@@ -5,16 +5,21 @@
 #include <llvm/ADT/StringSet.h>
 #include <mlir/IR/OwningOpRef.h>
 
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include "compiler/dtypes.h"
+#include "compiler/spare_context.h"
+#include "compiler/symbol_table.h"
+#include "frontend/history.h"
 #include "ir/dialect/ops.h"
 #include "runtime/cache/weight_store.h"
 
 namespace braze::frontend {
 
 using compiler::exact_attribute;
+using compiler::example_shape;
 using compiler::to_dtype;
 using compiler::to_type;
 
@@ -25,19 +30,46 @@ inline constexpr std::int64_t operation_limit = 100'000;
 /// Whether `op` counts toward that limit. Arguments, results and numbers do not.
 bool is_counted(mlir::Operation* op);
 
+/// What a graph has if a `Function` is building it for one call, and can build another for the
+/// next.
+struct Tracing {
+  /// The extents of the arguments, and then the sizes that the builder passes to operations.
+  History sizes;
+  std::map<History::Identity, ir::Size> symbols;
+  /// The symbols of the dynamic axes come first. There are this many.
+  std::size_t declared = 0;
+  /// Whether the builder learned the value of one of those, and so may have done anything with it.
+  bool is_pinned = false;
+};
+
 /// The IR of one graph, in a context of its own. The context is not thread-safe: hold `mutex` to
 /// use it, or any operation in it, clones included.
 class GraphState {
  public:
-  GraphState();
+  explicit GraphState(compiler::SpareContext::Purpose purpose);
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState();
   static const std::shared_ptr<GraphState>& of(const Graph& graph) { return graph.state_; }
 
   /// Throws `std::bad_alloc` if the graph may be unable to grow by `bytes`. MLIR would abort.
   void reserve(std::size_t bytes);
 
+  /// Adds a symbol for a size, which is never negative.
+  ir::Size add_symbol(std::string name, std::int64_t example);
+  /// A number that the caller passed as a size: a symbol, if it has changed between traces.
+  ir::Size size_for(std::int64_t number, llvm::function_ref<std::string()> name);
+  /// Notes that the caller has learned the value of `size`.
+  void pin(const ir::Size& size);
+  /// Says what the next conditions are for.
+  void attribute_conditions(llvm::function_ref<std::string()> origin);
+
   std::mutex mutex;
-  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  compiler::SpareContext spare;
+  mlir::MLIRContext& context = *spare;
   mlir::OwningOpRef<ir::GraphOp> graph;
+  compiler::SymbolTable symbols;
+  std::optional<Tracing> tracing;
 
   /// The graphs of one `Function` share a store, and any other graph has its own.
   std::shared_ptr<runtime::WeightStore> store = std::make_shared<runtime::WeightStore>();

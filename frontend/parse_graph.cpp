@@ -8,6 +8,8 @@
 
 #include "frontend/constants.h"
 #include "frontend/graph_builder.h"
+#include "ir/dialect/symbols.h"
+#include "runtime/tensor/memory.h"
 
 namespace braze {
 
@@ -60,6 +62,8 @@ mlir::LogicalResult check_operation(mlir::Operation& op) {
       op.hasTrait<ir::Internal>()) {
     return op.emitOpError("does not belong in a graph; expected a dump of the graph stage");
   }
+  if (ir::has_symbols(&op))
+    return op.emitOpError("has a symbol; a dump of the graph stage has only numbers");
   for (const mlir::Type type : op.getResultTypes()) {
     const auto tensor = llvm::dyn_cast<mlir::RankedTensorType>(type);
     if (!tensor || !tensor.hasStaticShape() || tensor.getEncoding()) {
@@ -70,7 +74,7 @@ mlir::LogicalResult check_operation(mlir::Operation& op) {
     if (tensor.getRank() > rank_limit) {
       return op.emitOpError() << "is past the limit of " << max_rank << " axes";
     }
-    if (llvm::Error error = ir::check_size(tensor.getShape())) {
+    if (llvm::Error error = ir::check_size(shape_of(tensor))) {
       return op.emitOpError(llvm::toString(std::move(error)));
     }
   }
@@ -138,7 +142,9 @@ std::string describe(const mlir::Diagnostic& diagnostic, llvm::StringRef source)
 Graph Graph::parse(std::string_view text, std::string_view source) {
   const std::string utf8 = to_utf8(text, source);
   if (const char* cause = find_recursion(utf8)) fail("parse: {}: {}", quote(source), cause);
-  Graph graph;
+  runtime::require_headroom();
+  const runtime::ForkDelay delay;
+  const Graph graph(std::make_shared<GraphState>(compiler::SpareContext::Purpose::text));
   GraphState& state = *graph.state_;
   const runtime::Lock lock(state.mutex);
   // Text such as `0,` becomes many bytes on its way to being an element. The hexadecimal digits of

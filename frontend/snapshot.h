@@ -8,10 +8,6 @@
 namespace braze::frontend {
 
 /// A compiler for `graph` as it is now. What is added to the graph later does not affect it.
-compiler::Compiler snapshot(const Graph& graph, const CompileOptions& options,
-                            compiler::Compiler::History history);
-
-/// An empty graph that keeps its weights in `store`.
-Graph graph_sharing(std::shared_ptr<runtime::WeightStore> store);
+compiler::Compiler snapshot(const Graph& graph, const CompileOptions& options);
 
 }  // namespace braze::frontend

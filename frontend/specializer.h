@@ -1,98 +1,68 @@
 #pragma once
 
 #include <braze/executable.h>
-#include <braze/graph.h>
 
-#include "compiler/compiler.h"
-#include "compiler/target_options.h"
-#include "runtime/cache/signature_cache.h"
-#include "runtime/exec/stats.h"
-#include "runtime/exec/workspace.h"
-#include "runtime/threads/parallel.h"
+#include "frontend/binding.h"
+#include "frontend/shortcuts.h"
 
 namespace braze::frontend {
 
-/// A graph's program for one combination of layouts.
-struct Compiled {
-  std::vector<std::int64_t> signature;
-  runtime::Program program;
-  std::shared_ptr<runtime::ProgramStats> program_stats;
-};
-
-/// What all the graphs of one `Function` share, or the one of an `Executable` has to itself.
-struct Programs {
-  explicit Programs(const CompileOptions& options) : cache(options.max_signatures) {}
-
-  CacheStats cache_stats() const;
-  Metrics metrics() const;
-
-  /// By the graph's number, and then layouts.
-  runtime::SignatureCache<Compiled> cache;
-  runtime::FunctionStats stats;
-  compiler::Compiler::History history = compiler::Compiler::new_history();
-  std::atomic<std::int64_t> graphs_built = 0;
-};
-
-/// How a `Function` came by a graph.
+/// How a graph was come by.
 struct Provenance {
   runtime::Description arguments;
   double build_seconds = 0;
+  /// Set if the graph holds for the other signatures of a family too.
+  std::optional<Family> family;
 };
 
-/// Throws in the name of `operation` for options that no graph could be compiled with.
-void validate(const CompileOptions& options, const char* operation);
-
-/// One graph, and its program for each combination of layouts that it has met. Thread-safe.
-///
-/// A call is described in a workspace: the caller fills `inputs`, and the `bind` functions check
-/// those and the results, and fill in their layouts and addresses.
+/// A graph at one value of each symbol, and its program for each combination of layouts that it has
+/// met. Thread-safe.
 class Specializer {
  public:
-  Specializer(const Graph& graph, const CompileOptions& options, std::shared_ptr<Programs> programs,
+  /// Throws unless `symbols` meet the graph's conditions. Of `options`, it takes the layouts.
+  Specializer(std::shared_ptr<const Planner> planner, std::vector<std::int64_t> symbols,
+              const CompileOptions& options, std::shared_ptr<Programs> programs,
               Provenance provenance = {});
 
   /// From the options, or dense.
-  const std::vector<runtime::Port>& default_inputs() const { return inputs_; }
-  const std::vector<runtime::Port>& default_outputs() const { return outputs_; }
+  std::span<const Layout> default_inputs() const { return inputs_; }
+  std::span<const Layout> default_outputs() const { return outputs_; }
+  const runtime::Interface& interface() const { return planner_->interface(); }
   Programs& programs() const { return *programs_; }
+  Binder binder() const { return {interface(), values_, planner_->device()}; }
 
-  /// A dump uses no memory, so its views may be on any device.
-  enum class Memory : std::uint8_t { used, unused };
-  void bind_inputs(runtime::Workspace& call, Memory memory = Memory::used) const;
-  void bind_results(runtime::Workspace& call, Results results, Memory memory = Memory::used) const;
-  /// Stands for inputs or results that have layouts, and no memory yet.
-  static void bind_ports(runtime::Workspace& call, const std::vector<runtime::Port>& ports);
+  /// Whether the call's arguments give the family's symbols other values than this has.
+  bool is_for_other_sizes(runtime::Workspace& call) const;
+  /// The same graph at the sizes of such a call.
+  std::shared_ptr<const Specializer> resized(const runtime::Workspace& call) const;
 
   /// For the layouts that are bound.
   std::shared_ptr<const Compiled> compiled(runtime::Workspace& call) const;
   std::string dump(Stage stage, const runtime::Workspace& call) const;
 
-  /// These bind the call themselves. `held` is tried ahead of the cache, which may have evicted it,
-  /// and has the layouts to allocate. Without it, those are the default ones.
-  void run(runtime::Workspace& call, Results results, const Compiled* held = nullptr) const;
-  std::vector<Tensor> call(runtime::Workspace& call, const Compiled* held = nullptr) const;
-  Tensor call_for_one(runtime::Workspace& call, const Compiled* held = nullptr) const;
+  /// Binds and counts a call. `results` is null if they are to be allocated. `held` is tried ahead
+  /// of the cache, which may have evicted it, and has the layouts to allocate. Without it, those
+  /// are the default ones.
+  const Compiled& bind(runtime::Workspace& call, const Results* results,
+                       const Compiled* held = nullptr) const;
 
  private:
-  runtime::cuda::Assumptions assumptions_of(const runtime::Workspace& call) const;
   runtime::Signature signature_of(runtime::Workspace& call) const;
-  Scalar convert_number(std::size_t input, Scalar number) const;
-  const Compiled& find_and_count(runtime::Workspace& call, const Compiled* held) const;
-  /// Sets `missed` if the program is this call's own, and not one that another call made.
+  /// Sets `missed` if the signature is new, and no other call has counted it.
   std::shared_ptr<const Compiled> find_or_compile(runtime::Workspace& call, bool& missed) const;
-  runtime::Program compile(const runtime::Workspace& call) const;
-  std::shared_ptr<const Compiled> record_miss(const runtime::Workspace& call,
-                                              runtime::Program program, double seconds) const;
-  void execute(const Compiled& compiled, runtime::Workspace& call) const;
+  std::shared_ptr<const Compiled> record(const runtime::Workspace& call, Planned planned,
+                                         double seconds, bool is_new) const;
 
-  compiler::Compiler compiler_;
-  std::vector<runtime::Port> inputs_;
-  std::vector<runtime::Port> outputs_;
-  compiler::TargetOptions target_;
-  runtime::Threading threading_;
+  std::shared_ptr<const Planner> planner_;
+  std::vector<std::int64_t> symbols_;
+  /// Those of the graph's own formulas.
+  std::vector<std::int64_t> values_;
+  std::vector<Layout> inputs_;
+  std::vector<Layout> outputs_;
   std::shared_ptr<Programs> programs_;
   std::int64_t number_;
   runtime::Description arguments_;
+  std::optional<Family> family_;
   /// Charged to the first program.
   mutable std::atomic<double> build_seconds_;
 };
@@ -101,6 +71,12 @@ class Specializer {
 
 /// A graph, and the program that the executable's descriptions are of.
 struct braze::Executable::State {
+  /// Binds and counts a call, as `Specializer::bind` does.
+  const frontend::Compiled& bind(runtime::Workspace& call, Arguments arguments,
+                                 const Results* results) const;
+
   std::shared_ptr<const frontend::Specializer> specializer;
   std::shared_ptr<const frontend::Compiled> compiled;
+  /// Whether it is that of a `Graph` with symbols, and so takes other sizes too.
+  bool is_dynamic = false;
 };

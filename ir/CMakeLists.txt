@@ -25,12 +25,16 @@ add_library(braze_ir STATIC
   dialect/kernel_verifiers.cpp
   dialect/ops.cpp
   dialect/pool_geometry.cpp
+  dialect/symbols.cpp
   dialect/tensor_builder.cpp
+  dialect/tensors.cpp
   dialect/type_rules.cpp
   dialect/verifiers.cpp
   dialect/weights.cpp
+  index/conditions.cpp
   index/domain.cpp
-  index/index_expr.cpp)
+  index/index_expr.cpp
+  index/size.cpp)
 braze_use_mlir(braze_ir)
 braze_export_folder(braze_ir)
 target_link_libraries(braze_ir PUBLIC MLIRInferTypeOpInterface MLIRSideEffectInterfaces)

@@ -5,6 +5,7 @@ braze_add_library(braze_onnx onnx
   build.cpp
   elementwise_operators.cpp
   evaluate.cpp
+  evaluate_formulas.cpp
   files.cpp
   inline_functions.cpp
   load.cpp

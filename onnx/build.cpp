@@ -1,5 +1,5 @@
-// Builds a network's graph for one signature. Shapes are concrete by then, so whatever decides one
-// is evaluated here and never reaches a kernel.
+// Builds a network's graph for one signature. Whatever decides a shape is evaluated here, to
+// numbers or to formulas over the dynamic axes, and never reaches a kernel.
 
 #include <fmt/ranges.h>
 
@@ -23,18 +23,20 @@ class ArgumentChecker {
     if (!input.shape) return;
 
     const std::vector<OnnxModel::Dimension>& declared = *input.shape;
-    const Shape shape = argument.shape();
-    bool matches = std::ssize(declared) == shape.rank();
-    for (int axis = 0; matches && axis < shape.rank(); ++axis)
-      matches = declared[axis].length.value_or(shape[axis]) == shape[axis];
-    if (!matches) refuse("has shape {}, but the model takes {}", to_string(shape), print(declared));
+    const Dims shape = argument.shape();
+    const auto matches = [](const OnnxModel::Dimension& axis, const Dim& length) {
+      return !axis.length || *axis.length == length;
+    };
+    if (!std::ranges::equal(declared, shape, matches))
+      refuse("has shape {}, but the model takes {}", examples_of(shape), print(declared));
 
-    for (int axis = 0; axis < shape.rank(); ++axis) bind(declared[axis].symbol, shape[axis], input);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      bind(declared[axis].symbol, shape[axis], input);
   }
 
  private:
   struct Binding {
-    std::int64_t length = 0;
+    Dim length;
     std::string_view input;
   };
 
@@ -50,12 +52,12 @@ class ArgumentChecker {
     return fmt::format("[{}]", fmt::join(axes, ", "));
   }
 
-  void bind(const std::string& symbol, std::int64_t length, const OnnxModel::Input& input) {
+  void bind(const std::string& symbol, const Dim& length, const OnnxModel::Input& input) {
     if (symbol.empty()) return;
     const Binding& first = bindings_.emplace(symbol, Binding{length, input.name}).first->second;
     if (first.length == length) return;
-    refuse("its shape makes {} {}, but that of input {} makes it {}", quote(symbol), length,
-           quote(first.input), first.length);
+    refuse("its shape makes {} {}, but that of input {} makes it {}", quote(symbol),
+           length.example(), quote(first.input), first.length.example());
   }
 
   std::map<std::string_view, Binding> bindings_;
@@ -66,7 +68,15 @@ class ArgumentChecker {
 // belong to the network, which never writes to them.
 Expr place(const Value& value, Graph& graph) {
   if (!value.known) return value.expr.value_or(Expr());
-  const bool is_small = value.shape().elements() <= Function::max_static_elements;
+  if (!value.formulas.empty()) {
+    std::vector<Expr> numbers;
+    numbers.reserve(value.formulas.size());
+    for (const Dim& formula : value.formulas) numbers.push_back(symbolic::number(graph, formula));
+    return convert(
+        value.known->rank() == 0 ? numbers[0] : symbolic::reshape(stack(numbers), value.shape()),
+        value.dtype());
+  }
+  const bool is_small = value.known->shape().elements() <= Function::max_static_elements;
   return is_small ? graph.constant(*value.known) : graph.weight(*value.known);
 }
 
@@ -135,23 +145,29 @@ class Builder {
   }
 
   template <class F>
-  NodeContext make_call(const Node& node, const Graph& graph, const F& expr_of) {
+  NodeContext make_call(const Node& node, const Graph& graph, const F& prepare) {
     std::vector<std::optional<Value>> inputs(node.inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const ValueId id = node.inputs[i];
       if (!id) continue;
-      Value& input = inputs[i].emplace(values_[*id]);
-      if (node.op->slot(i).use == Slot::Use::data) input.expr = expr_of(*id);
+      prepare(inputs[i].emplace(values_[*id]), *id, node.op->slot(i).use);
     }
     return {node, graph, std::move(inputs)};
   }
 
   NodeContext call_in_graph(const Node& node) {
-    return make_call(node, graph_, [&](std::size_t id) { return in_graph(id); });
+    return make_call(node, graph_, [&](Value& input, std::size_t id, Slot::Use use) {
+      if (use == Slot::Use::data) input.expr = in_graph(id);
+    });
   }
 
+  // Formulas mean nothing in another graph. Those of the data are kept beside their values, for the
+  // caller to use or to pin.
   NodeContext call_on_constants(const Node& node, Graph& graph) {
-    return make_call(node, graph, [&](std::size_t id) { return place(values_[id], graph); });
+    return make_call(node, graph, [&](Value& input, std::size_t /*id*/, Slot::Use use) {
+      if (use == Slot::Use::fixed) input.pin();
+      if (use == Slot::Use::data) input.expr = place({.known = input.known}, graph);
+    });
   }
 
   // The translation, into a graph that is thrown away, checks the operands and gives the types of
@@ -163,11 +179,17 @@ class Builder {
     std::vector<Value> results = node.op->translate(context).values;
     if (results.front().known) return results;
     for (const Value& result : results) {
-      if (result.shape().elements() <= Function::max_static_elements) continue;
+      if (product_of(result.shape()) <= Function::max_static_elements) continue;
       refuse("its result of shape {} decides a shape; the limit for that is {} elements",
-             to_string(result.shape()), Function::max_static_elements);
+             examples_of(result.shape()), Function::max_static_elements);
     }
-    if (std::optional<Tensor> value = evaluate_on_host(node.op->name, context, results.front()))
+    const TensorType type{results.front().dtype(), examples_of(results.front().shape())};
+    if (std::optional<Value> value = evaluate_formulas(node.op->name, context, type))
+      return {*value};
+    for (std::size_t i = 0; i < context.input_count(); ++i) {
+      if (context.has(i) && node.op->slot(i).use == Slot::Use::data) Value(context.input(i)).pin();
+    }
+    if (std::optional<Tensor> value = evaluate_on_host(node.op->name, context, type))
       return {{.known = std::move(value)}};
     return compile_and_run(node);
   }

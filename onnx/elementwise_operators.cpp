@@ -41,13 +41,13 @@ Operator legacy_binary(std::string_view name, Binary function) {
     const Expr& a = c[0];
     Expr b = c[1];
     if (!c.flag("broadcast")) {
-      if (a.shape() != b.shape())
+      if (symbolic::shape(a) != symbolic::shape(b))
         refuse("shapes {} and {} differ, and broadcast is not set", to_string(a.shape()),
                to_string(b.shape()));
     } else if (const auto* axis = c.find<std::int64_t>("axis")) {
-      b = align(b, a, a.shape().resolve_axis(*axis, "broadcast"));
+      b = align(b, a, example_shape(a).resolve_axis(*axis, "broadcast"));
     }
-    return function(a, broadcast(b, a.shape()));
+    return function(a, symbolic::broadcast(b, symbolic::shape(a)));
   };
   return {name, 1, {data, data}, {{"broadcast"}, {"axis"}}, translate};
 }
@@ -120,7 +120,8 @@ Expr shift(const NodeContext& c) {
 std::vector<Expr> dropout(const NodeContext& c, bool training, DType mask_type) {
   if (training) refuse("uses what braze lacks: training mode");
   if (!c.wants_output(1)) return {c[0]};
-  return {c[0], c.graph().constant(1, mask_type, c[0].shape())};
+  Graph graph = c.graph();
+  return {c[0], symbolic::constant(graph, 1, mask_type, symbolic::shape(c[0]))};
 }
 
 std::vector<Expr> legacy_dropout(const NodeContext& c) {

@@ -31,13 +31,20 @@ std::vector<std::string> OnnxModel::output_names() const {
 
 Function OnnxModel::function(const CompileOptions& options) const {
   std::vector<Function::Parameter> parameters;
-  for (const Input& input : inputs())
+  CompileOptions with_axes = options;
+  for (const Input& input : inputs()) {
+    const auto position = static_cast<int>(parameters.size());
     parameters.push_back({.name = input.name, .is_static = input.is_static});
+    for (int axis = 0; input.shape && !input.is_static && axis < std::ssize(*input.shape); ++axis) {
+      if (const Dimension& dimension = (*input.shape)[axis]; !dimension.length)
+        with_axes.dynamic_axes.push_back({position, axis, dimension.symbol});
+    }
+  }
   auto builder = [network = network_](Graph& graph, const std::vector<Expr>& inputs,
                                       const std::vector<Tensor>& statics) {
     importer::build(*network, graph, inputs, statics);
   };
-  return {std::move(parameters), std::move(builder), options, std::source_location()};
+  return {std::move(parameters), std::move(builder), std::move(with_axes), std::source_location()};
 }
 
 }  // namespace braze

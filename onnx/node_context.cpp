@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "errors.h"
@@ -28,7 +29,34 @@ T attribute_or(const Stored* stored, std::optional<T> fallback, std::string_view
 
 DType Value::dtype() const { return known ? known->dtype() : promised(expr).dtype(); }
 
-Shape Value::shape() const { return known ? known->shape() : promised(expr).shape(); }
+Dims Value::shape() const {
+  return known ? Dims(known->shape().begin(), known->shape().end())
+               : symbolic::shape(promised(expr));
+}
+
+Value Value::of(DType dtype, const Shape& shape, Dims elements) {
+  Tensor tensor(dtype, shape);
+  auto* next = static_cast<std::byte*>(tensor.data());
+  for (const Dim& dim : elements) {
+    std::memcpy(next, Scalar(dim.example()).to(dtype).data(), size_of(dtype));
+    next += size_of(dtype);
+  }
+  if (std::ranges::all_of(elements, &Dim::is_constant)) elements.clear();
+  return {.known = tensor, .formulas = std::move(elements)};
+}
+
+Dims Value::elements() const {
+  if (!formulas.empty()) return formulas;
+  const Tensor& tensor = promised(known);
+  Dims values(tensor.shape().elements());
+  for (std::int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = element(tensor, i).as<std::int64_t>();
+  return values;
+}
+
+void Value::pin() {
+  for (const Dim& formula : std::exchange(formulas, {})) formula.value();
+}
 
 Outputs::Outputs(const std::vector<Expr>& exprs) {
   for (const Expr& expr : exprs) values.push_back({.expr = expr});
@@ -57,18 +85,28 @@ std::vector<Expr> NodeContext::exprs() const {
 }
 
 const Tensor& NodeContext::known(std::size_t position) const {
+  for (const Dim& formula : input(position).formulas) formula.value();
   return promised(input(position).known);
 }
 
-Integers NodeContext::integers(std::size_t position) const {
-  const Tensor& tensor = known(position);
+Dims NodeContext::dims(std::size_t position) const {
+  const Tensor& tensor = promised(input(position).known);
   if (!is_integer(tensor.dtype()) || tensor.rank() > 1) {
     refuse("input {} is {} {}; expected a list of integers", position, to_string(tensor.dtype()),
            to_string(tensor.shape()));
   }
-  Integers values(tensor.shape().elements());
-  for (std::int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = element(tensor, i).as<std::int64_t>();
+  return input(position).elements();
+}
+
+Dims NodeContext::dims(std::string_view name, std::size_t position) const {
+  if (has(position)) return dims(position);
+  const Integers values = list(name);
+  return {values.begin(), values.end()};
+}
+
+Integers NodeContext::integers(std::size_t position) const {
+  Integers values;
+  std::ranges::transform(dims(position), std::back_inserter(values), &Dim::value);
   return values;
 }
 
@@ -114,6 +152,18 @@ Scalar only_element(const Tensor& tensor) {
   if (tensor.shape().elements() != 1)
     refuse("a tensor of shape {} is given for one number", to_string(tensor.shape()));
   return element(tensor, 0);
+}
+
+Integers examples_of(const Dims& dims) {
+  Integers values;
+  std::ranges::transform(dims, std::back_inserter(values), &Dim::example);
+  return values;
+}
+
+Shape example_shape(const Expr& x) { return examples_of(symbolic::shape(x)); }
+
+Dim product_of(std::span<const Dim> dims) {
+  return std::accumulate(dims.begin(), dims.end(), Dim(1), std::multiplies());
 }
 
 Integers sequence(std::int64_t first, std::int64_t end) {

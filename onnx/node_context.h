@@ -3,6 +3,7 @@
 
 #include <braze/graph.h>
 #include <braze/ops.h>
+#include <braze/symbolic.h>
 #include <braze/tensor.h>
 
 #include <cstddef>
@@ -16,20 +17,33 @@
 
 namespace braze::importer {
 
+using symbolic::Dim;
+using symbolic::Dims;
+
 /// A tensor of the model while a graph is built: an expression, known elements, or both.
 struct Value {
+  /// A tensor of integers, which must fit `dtype`.
+  static Value of(DType dtype, const Shape& shape, Dims elements);
+
   std::optional<Expr> expr = {};
-  /// The elements, in a dense tensor on the CPU.
+  /// The elements at the sizes at hand, in a dense tensor on the CPU.
   std::optional<Tensor> known = {};
+  /// The same elements, if any is a formula.
+  Dims formulas = {};
 
   DType dtype() const;
-  Shape shape() const;
+  Dims shape() const;
+  /// The known elements of a tensor of integers.
+  Dims elements() const;
+  /// Makes numbers of the formulas, which specialises the graph.
+  void pin();
 };
 
 /// A node's results. Trailing outputs that the node does not ask for may be missing.
 struct Outputs {
   Outputs(Expr expr) : values{{.expr = std::move(expr)}} {}
   Outputs(Tensor known) : values{{.known = std::move(known)}} {}
+  Outputs(Value value) : values{std::move(value)} {}
   Outputs(const std::vector<Expr>& exprs);
 
   std::vector<Value> values;
@@ -42,6 +56,10 @@ class NodeContext {
   NodeContext(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs)
       : node_(node), graph_(graph), inputs_(std::move(inputs)) {}
 
+  NodeContext with_inputs(std::vector<std::optional<Value>> inputs) const {
+    return {node_, graph_, std::move(inputs)};
+  }
+
   Graph graph() const { return graph_; }
   /// These counts include the optional inputs and outputs that the node leaves empty.
   std::size_t input_count() const { return inputs_.size(); }
@@ -53,13 +71,16 @@ class NodeContext {
   /// An input that the operator uses as data.
   const Expr& operator[](std::size_t position) const;
   std::vector<Expr> exprs() const;
-  /// The elements of a `fixed` input, or of any input of a node that a shape depends on.
+  /// The elements of a `fixed` input, or of any input of a node that a shape depends on. If
+  /// they are formulas, this specialises the graph.
   const Tensor& known(std::size_t position) const;
-  /// The elements of a `fixed` input of integers.
+  /// The elements of a `fixed` input of integers. Only `dims` leaves formulas as they are.
+  Dims dims(std::size_t position) const;
   Integers integers(std::size_t position) const;
   /// A list that is the attribute `name` in old opsets, and the input at `position` in new ones.
   std::optional<Integers> find_integers(std::string_view name, std::size_t position) const;
   Integers integers(std::string_view name, std::size_t position) const;
+  Dims dims(std::string_view name, std::size_t position) const;
 
   /// Null if the node does not have the attribute.
   template <class T>
@@ -83,6 +104,13 @@ class NodeContext {
 Scalar element(const Tensor& tensor, std::int64_t position);
 /// Refuses a tensor that has more or less than one element.
 Scalar only_element(const Tensor& tensor);
+
+/// These give values at the sizes at hand, and specialise nothing. So only a rank or a message may
+/// be taken from them.
+Integers examples_of(const Dims& dims);
+Shape example_shape(const Expr& x);
+
+Dim product_of(std::span<const Dim> dims);
 
 /// The numbers from `first` up to `end`.
 Integers sequence(std::int64_t first, std::int64_t end);

@@ -98,8 +98,8 @@ DType to_dtype(std::int64_t code);
 /// One axis of a Slice node, with Python's rules for bounds.
 struct AxisSlice {
   int axis = 0;
-  std::int64_t start = 0;
-  std::int64_t stop = 0;
+  Dim start;
+  Dim stop;
   std::int64_t step = 1;
 };
 std::vector<AxisSlice> slices_of(const NodeContext& context);

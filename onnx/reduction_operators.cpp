@@ -54,7 +54,7 @@ Operator position_of(std::string_view name, decltype(&argmax) find) {
 
 // The axes from the attribute `axis` to the last.
 Axes trailing_axes(const NodeContext& c, std::int64_t fallback) {
-  const Shape shape = c[0].shape();
+  const Shape shape = example_shape(c[0]);
   return sequence(shape.resolve_axis(c.integer("axis", fallback), "axis"), shape.rank());
 }
 
@@ -114,7 +114,8 @@ Expr normalize_groups(const NodeContext& c) {
 // Before opset 21 there is a scale and a bias for each group, not for each channel.
 Expr legacy_normalize_groups(const NodeContext& c) {
   const std::int64_t groups = c.integer("num_groups");
-  const std::int64_t channels = c[0].shape()[1];
+  const std::int64_t channels =
+      symbolic::shape(c[0])[example_shape(c[0]).resolve_axis(1, "Shape")].value();
   if (groups < 1 || channels % groups != 0)
     refuse("num_groups is {}; expected a divisor of {} channels", groups, channels);
   const auto per_channel = [&](const Expr& per_group) {
@@ -140,7 +141,7 @@ std::vector<Expr> normalize_batch(const NodeContext& c, bool training) {
   }
   const auto normalize = [&](const Expr& centre, const Expr& spread) {
     const Expr y = convert(batch_norm(x, centre, spread, norm_options(c, operands)), c[0].dtype());
-    return y.shape() == c[0].shape() ? y : reshape(y, c[0].shape());
+    return y.rank() == c[0].rank() ? y : symbolic::reshape(y, symbolic::shape(c[0]));
   };
   if (!training) return {normalize(operands[3], operands[4])};
 
@@ -150,7 +151,7 @@ std::vector<Expr> normalize_batch(const NodeContext& c, bool training) {
   const Expr spread = variance(x, axes);
   const double momentum = c.real("momentum", 0.9F);
   const auto like_input = [&](std::size_t i, const Expr& statistic) {
-    return convert(reshape(statistic, c[i].shape()), c[i].dtype());
+    return convert(symbolic::reshape(statistic, symbolic::shape(c[i])), c[i].dtype());
   };
   const auto running = [&](std::size_t i, const Expr& current) {
     return like_input(i, (operands[i] * momentum) + (current * (1 - momentum)));
@@ -175,14 +176,15 @@ Expr normalize_local_response(const NodeContext& c) {
   const Expr& x = c[0];
   const std::int64_t size = c.integer("size");
   if (size < 1) refuse("size is {}; expected 1 or more", size);
-  const int channels = x.shape().resolve_axis(1, "channels");
-  if (x.shape().elements() == 0) return x;
+  const int channels = example_shape(x).resolve_axis(1, "channels");
+  const Dims shape = symbolic::shape(x);
+  if (product_of(shape) == 0) return x;
   // A window that reaches past the farthest channel would only add more zeros.
-  const std::int64_t farthest = x.shape()[channels] - 1;
+  const Dim farthest = shape[channels] - 1;
   Integers begin(x.rank());
   Integers end(x.rank());
-  begin[channels] = std::min((size - 1) / 2, farthest);
-  end[channels] = std::min(size / 2, farthest);
+  begin[channels] = std::min<Dim>((size - 1) / 2, farthest).value();
+  end[channels] = std::min<Dim>(size / 2, farthest).value();
   const std::int64_t window = begin[channels] + 1 + end[channels];
   const Expr squares = sum(sliding_window(pad(x * x, begin, end), channels, window), -1);
   const double weight = c.real("alpha", 1e-4F) / static_cast<double>(size);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "errors.h"
 #include "operator.h"
@@ -42,13 +43,36 @@ std::int64_t whole_length(double length) {
 }
 
 // ONNX multiplies in `f32`, where 10 * 0.7 is 7. Past 2^24 that would lose whole elements.
-Shape scaled_shape(const Shape& shape, const std::vector<double>& scales) {
-  PerAxis lengths;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const double exact = static_cast<double>(shape[axis]) * scales[axis];
-    lengths.push_back(whole_length(std::abs(exact) < 0x1p24 ? static_cast<float>(exact) : exact));
+std::int64_t scaled_length(std::int64_t length, double scale) {
+  const double exact = static_cast<double>(length) * scale;
+  return whole_length(std::abs(exact) < 0x1p24 ? static_cast<float>(exact) : exact);
+}
+
+// The same as a formula. Rounding to `f32` adds up to half a unit in the last place, which is the
+// same for all the products between two powers of two.
+Dim scaled_length(const Dim& length, double scale) {
+  constexpr std::int64_t precise = 1 << 23;
+  if (length.is_constant() || !(scale >= 0x1p-8 && scale <= 0x1p8) ||
+      scale != static_cast<float>(scale) || length >= precise) {
+    return scale == 1 ? length : scaled_length(length.value(), scale);
   }
-  return lengths;
+  const auto numerator = static_cast<std::int64_t>(std::ldexp(scale, 31));
+  const std::int64_t common = std::gcd(numerator, std::int64_t{1} << 31);
+  const std::int64_t denominator = (std::int64_t{1} << 31) / common;
+  const Dim product = length * (numerator / common);
+  if (product <= 2 * precise) return product / denominator;
+  if (product < denominator || product >= precise * denominator)
+    return scaled_length(length.value(), scale);
+  std::int64_t halves = 2 * precise;
+  for (std::int64_t end = 2 * denominator; product >= end; end *= 2) halves /= 2;
+  return ((product * halves) + denominator) / (denominator * halves);
+}
+
+Dims scaled_shape(const Expr& x, const std::vector<double>& scales) {
+  Dims shape = symbolic::shape(x);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    shape[axis] = scaled_length(shape[axis], scales[axis]);
+  return shape;
 }
 
 std::vector<double> scales_by_axis(const Tensor& given, const Integers& axes, const Shape& shape) {
@@ -62,17 +86,18 @@ std::vector<double> scales_by_axis(const Tensor& given, const Integers& axes, co
   return scales;
 }
 
-Expr resample(const Expr& x, const Shape& shape, ResizeOptions options) {
+Expr resample(const Expr& x, const Dims& shape, ResizeOptions options) {
   // The corners that are aligned are those of the whole result, whichever scale gave its length.
   if (options.coordinates == ResizeCoordinates::align_corners) options.scales.clear();
   if (options.mode == Interpolation::nearest || is_float(x.dtype()))
-    return resize(x, shape, options);
-  return through_floats(x, [&](const Expr& real) { return round(resize(real, shape, options)); });
+    return symbolic::resize(x, shape, options);
+  return through_floats(
+      x, [&](const Expr& real) { return round(symbolic::resize(real, shape, options)); });
 }
 
 // Opset 10 rounds a position up along the axes that shrink, and down along those that grow.
 Expr legacy_resize(const NodeContext& c) {
-  const Shape shape = c[0].shape();
+  const Shape shape = example_shape(c[0]);
   const std::vector<double> scales = scales_by_axis(c.known(1), sequence(0, shape.rank()), shape);
   Expr y = c[0];
   for (const bool shrinking : {true, false}) {
@@ -81,20 +106,20 @@ Expr legacy_resize(const NodeContext& c) {
                           .rounding = shrinking ? NearestRounding::ceil : NearestRounding::floor};
     for (const double scale : scales)
       options.scales.push_back((scale < 1) == shrinking ? scale : 1);
-    y = resample(y, scaled_shape(y.shape(), options.scales), options);
+    y = resample(y, scaled_shape(y, options.scales), options);
   }
   return y;
 }
 
 Expr upsample(const NodeContext& c, const std::vector<double>& scales) {
-  const Shape shape = c[0].shape();
+  const Shape shape = example_shape(c[0]);
   if (std::ssize(scales) != shape.rank() ||
       std::ranges::any_of(scales, [](double scale) { return scale < 1; })) {
     refuse("scales is {}; expected 1 or more for each axis of shape {}", scales, to_string(shape));
   }
   // The other mode is named "bilinear" before opset 7, and "linear" from then on.
   const bool is_nearest = c.word("mode", "nearest") == "nearest";
-  return resample(c[0], scaled_shape(shape, scales),
+  return resample(c[0], scaled_shape(c[0], scales),
                   {.mode = is_nearest ? Interpolation::nearest : Interpolation::linear,
                    .coordinates = ResizeCoordinates::asymmetric,
                    .rounding = NearestRounding::floor,
@@ -112,14 +137,14 @@ Expr upsample_by_attribute(const NodeContext& c) {
 }
 
 Expr upsample_by_input(const NodeContext& c) {
-  return upsample(c, scales_by_axis(c.known(1), sequence(0, c[0].rank()), c[0].shape()));
+  return upsample(c, scales_by_axis(c.known(1), sequence(0, c[0].rank()), example_shape(c[0])));
 }
 
 Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions options) {
-  const Integers sizes = c.integers(3);
-  if (sizes.size() != axes.size()) refuse("sizes is {}, for {} axes", sizes, axes.size());
-  const Shape own = c[0].shape();
-  Integers shape(own.begin(), own.end());
+  const Dims sizes = c.dims(3);
+  if (sizes.size() != axes.size())
+    refuse("sizes is {}, for {} axes", examples_of(sizes), axes.size());
+  Dims shape = symbolic::shape(c[0]);
   const std::string_view policy = c.word("keep_aspect_ratio_policy", "stretch");
   if (policy == "stretch") {
     for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
@@ -128,21 +153,21 @@ Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions o
 
   std::vector<double> ratios(axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i)
-    ratios[i] = static_cast<double>(sizes[i]) / static_cast<double>(shape[axes[i]]);
+    ratios[i] = static_cast<double>(sizes[i].value()) / static_cast<double>(shape[axes[i]].value());
   const double scale = policy == "not_larger" ? std::ranges::min(ratios) : std::ranges::max(ratios);
   options.scales.assign(shape.size(), 1);
   for (const std::int64_t axis : axes) {
     options.scales[axis] = scale;
-    shape[axis] = whole_length(std::round(scale * static_cast<double>(shape[axis])));
+    shape[axis] = whole_length(std::round(scale * static_cast<double>(shape[axis].value())));
   }
   return resample(c[0], shape, options);
 }
 
 Expr resize_axes(const NodeContext& c) {
-  const Shape shape = c[0].shape();
+  const Shape shape = example_shape(c[0]);
   const Integers axes = resolve_axes(c.list("axes", sequence(0, shape.rank())), shape);
   // Opset 11 has an empty tensor in place of an omitted one.
-  const auto given = [&](std::size_t i) { return c.has(i) && c.known(i).shape().elements() != 0; };
+  const auto given = [&](std::size_t i) { return c.has(i) && product_of(c.input(i).shape()) != 0; };
   if (given(2) == given(3)) refuse("takes exactly one of scales and sizes");
 
   ResizeOptions options{.mode = interpolations().of(c),
@@ -150,7 +175,7 @@ Expr resize_axes(const NodeContext& c) {
                         .rounding = roundings().of(c)};
   if (given(3)) return resize_to_sizes(c, axes, options);
   options.scales = scales_by_axis(c.known(2), axes, shape);
-  return resample(c[0], scaled_shape(shape, options.scales), options);
+  return resample(c[0], scaled_shape(c[0], options.scales), options);
 }
 
 std::vector<AttributeRule> resize_attributes() {

@@ -16,19 +16,19 @@ Words<PadMode> pad_modes() {
 }
 
 Expr pad_axes(const NodeContext& c) {
-  const Shape shape = c[0].shape();
-  const Integers pads = c.integers("pads", 1);
+  const Shape shape = example_shape(c[0]);
+  const Dims pads = c.dims("pads", 1);
   const Integers axes = c.has(3) ? resolve_axes(c.integers(3), shape) : sequence(0, shape.rank());
   if (pads.size() != 2 * axes.size())
-    refuse("pads is {}; expected two amounts for each of {} axes", pads, axes.size());
-  Integers begin(shape.rank());
-  Integers end(shape.rank());
+    refuse("pads is {}; expected two amounts for each of {} axes", examples_of(pads), axes.size());
+  Dims begin(shape.rank());
+  Dims end(shape.rank());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     begin[axes[i]] = pads[i];
     end[axes[i]] = pads[axes.size() + i];
   }
   const Operand value = c.has(2) ? Operand(c[2]) : Operand(c.real("value", 0));
-  return pad(c[0], begin, end, {.mode = pad_modes().of(c), .value = value});
+  return symbolic::pad(c[0], begin, end, {.mode = pad_modes().of(c), .value = value});
 }
 
 PoolOptions pool_options(const NodeContext& c) {
@@ -58,28 +58,29 @@ PoolOptions pool_options(const NodeContext& c) {
 }
 
 // Renumbers row-major positions so that, within each plane, the first axis varies fastest.
-Expr column_major(Expr position, const Shape& shape) {
-  Expr in_plane = position.graph().constant(0, DType::i64);
-  std::int64_t plane_size = 1;
-  for (int axis = shape.rank() - 1; axis >= 2; --axis) {
-    in_plane = (in_plane * shape[axis]) + (position % shape[axis]);
-    position /= shape[axis];
-    plane_size *= shape[axis];
+Expr column_major(Expr position, const Dims& shape) {
+  Graph graph = position.graph();
+  Expr in_plane = graph.constant(0, DType::i64);
+  for (std::size_t axis = shape.size() - 1; axis >= 2; --axis) {
+    const Expr length = symbolic::number(graph, shape[axis]);
+    in_plane = (in_plane * length) + (position % length);
+    position /= length;
   }
-  return (position * plane_size) + in_plane;
+  return (position * symbolic::number(graph, product_of(std::span(shape).subspan(2)))) + in_plane;
 }
 
 std::vector<Expr> max_pool_and_indices(const NodeContext& c) {
   if (!c.wants_output(1)) return {max_pool(c[0], pool_options(c))};
   const auto [values, indices] = max_pool_with_indices(c[0], pool_options(c));
-  return {values, c.flag("storage_order") ? column_major(indices, c[0].shape()) : indices};
+  return {values, c.flag("storage_order") ? column_major(indices, symbolic::shape(c[0])) : indices};
 }
 
 double order_of_norm(const NodeContext& c) { return static_cast<double>(c.integer("p", 2)); }
 
 Expr global_lp_pool(const NodeContext& c) {
   const Expr planes = flatten(c[0], 2);
-  const Expr norms = lp_pool(planes, order_of_norm(c), {.kernel = planes.shape()[2]});
+  const Expr norms =
+      lp_pool(planes, order_of_norm(c), {.kernel = symbolic::shape(planes)[2].value()});
   return unsqueeze(norms, sequence(3, c[0].rank()));
 }
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <numeric>
 
 #include "errors.h"
 #include "operator.h"
@@ -38,7 +36,8 @@ Tensor constant(const NodeContext& c) {
 Expr constant_of_shape(const NodeContext& c) {
   const auto* tensor = c.find<Tensor>("value");
   const Scalar value = tensor != nullptr ? only_element(*tensor) : Scalar(0.0F);
-  return c.graph().constant(value, value.dtype(), c.integers(0));
+  Graph graph = c.graph();
+  return symbolic::constant(graph, value, value.dtype(), c.dims(0));
 }
 
 // Exact for integers, whose difference may not fit in their own type.
@@ -57,7 +56,31 @@ double range_length(const Scalar& start, const Scalar& limit, const Scalar& delt
   return static_cast<double>(steps) + 1;
 }
 
+// A range of integers whose ends are formulas.
+Expr range_between(Graph graph, const Dim& start, const Dim& limit, std::int64_t delta,
+                   DType dtype) {
+  const Dim distance = delta > 0 ? limit - start : start - limit;
+  const Dim length = distance > 0 ? ((distance - 1) / std::abs(delta)) + 1 : 0;
+  return convert((symbolic::iota(graph, {length}, 0) * delta) + symbolic::number(graph, start),
+                 dtype);
+}
+
+bool is_moderate(const Value& number) {
+  const Dims elements = number.elements();
+  return elements.size() == 1 && elements[0] >= -max_elements && elements[0] <= max_elements;
+}
+
 Expr range(const NodeContext& c) {
+  const std::array inputs = {c.input(0), c.input(1), c.input(2)};
+  const auto is_alike = [&](const Value& x) {
+    return x.dtype() == inputs[0].dtype() && is_moderate(x);
+  };
+  if ((!inputs[0].formulas.empty() || !inputs[1].formulas.empty()) &&
+      std::ranges::all_of(inputs, is_alike)) {
+    if (const std::int64_t step = inputs[2].elements()[0].value(); step != 0)
+      return range_between(c.graph(), inputs[0].elements()[0], inputs[1].elements()[0], step,
+                           inputs[0].dtype());
+  }
   const Scalar start = only_element(c.known(0));
   const Scalar limit = only_element(c.known(1));
   const Scalar delta = only_element(c.known(2));
@@ -73,33 +96,33 @@ Expr range(const NodeContext& c) {
   return convert((c.graph().iota(shape, 0, working) * delta) + start, dtype);
 }
 
-Tensor shape_of(const NodeContext& c) {
-  const Shape shape = c.input(0).shape();
-  const std::int64_t rank = shape.rank();
+Value shape_of(const NodeContext& c) {
+  const Dims shape = c.input(0).shape();
+  const std::int64_t rank = std::ssize(shape);
   const auto bound = [&](std::int64_t axis) {
     return shape.begin() + std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
-  const auto* start = bound(c.integer("start", 0));
-  return vector_of(Integers(start, std::max(start, bound(c.integer("end", rank)))));
+  const auto start = bound(c.integer("start", 0));
+  const Dims part(start, std::max(start, bound(c.integer("end", rank))));
+  return Value::of(DType::i64, {part.size()}, part);
 }
 
 Expr reshape_keeping_zeros(const NodeContext& c) {
-  PerAxis shape = c.integers(1);
-  for (int axis = 0; axis < shape.size() && !c.flag("allowzero"); ++axis) {
-    if (shape[axis] == 0) shape[axis] = c[0].shape()[axis];
+  Dims shape = c.dims(1);
+  const Dims own = symbolic::shape(c[0]);
+  for (int axis = 0; axis < std::ssize(shape) && !c.flag("allowzero"); ++axis) {
+    if (shape[axis] == 0) shape[axis] = own[example_shape(c[0]).resolve_axis(axis, "Shape")];
   }
-  return reshape(c[0], shape);
+  return symbolic::reshape(c[0], shape);
 }
 
 Expr flatten_to_matrix(const NodeContext& c) {
-  const Shape shape = c[0].shape();
+  const Dims shape = symbolic::shape(c[0]);
   const std::int64_t axis = c.integer("axis", 1);
-  const auto* cut =
-      axis == shape.rank() ? shape.end() : shape.begin() + shape.resolve_axis(axis, "flatten");
-  const auto elements = [](const std::int64_t* first, const std::int64_t* end) {
-    return std::accumulate(first, end, std::int64_t{1}, std::multiplies());
-  };
-  return reshape(c[0], {elements(shape.begin(), cut), elements(cut, shape.end())});
+  const std::size_t cut =
+      axis == c[0].rank() ? axis : example_shape(c[0]).resolve_axis(axis, "flatten");
+  return symbolic::reshape(
+      c[0], {product_of(std::span(shape).first(cut)), product_of(std::span(shape).subspan(cut))});
 }
 
 Expr squeeze_axes(const NodeContext& c) {
@@ -111,52 +134,57 @@ Expr unsqueeze_axes(const NodeContext& c) { return unsqueeze(c[0], c.integers("a
 
 // Broadcasts both ways: a 1 in the target keeps the input's length.
 Expr expand(const NodeContext& c) {
-  const Shape own = c[0].shape();
-  Integers shape = c.integers(1);
-  if (std::ssize(shape) < own.rank()) shape.insert(shape.begin(), own.rank() - shape.size(), 1);
-  for (int back = 1; back <= own.rank(); ++back) {
-    std::int64_t& length = shape[shape.size() - back];
-    if (length == 1) length = own[-back];
+  const Dims own = symbolic::shape(c[0]);
+  Dims shape = c.dims(1);
+  if (shape.size() < own.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
+  for (std::size_t back = 1; back <= own.size(); ++back) {
+    Dim& length = shape[shape.size() - back];
+    const Dim& given = own[own.size() - back];
+    if (given != length && length == 1) length = given;
   }
-  return broadcast(c[0], shape);
+  return symbolic::broadcast(c[0], shape);
 }
 
 Expr slice_axes(const NodeContext& c) {
   Expr y = c[0];
-  for (const auto& [axis, start, stop, step] : slices_of(c)) y = slice(y, axis, start, stop, step);
+  for (const auto& [axis, start, stop, step] : slices_of(c))
+    y = symbolic::slice(y, axis, start, stop, step);
   return y;
 }
 
 std::vector<Expr> split_axis(const NodeContext& c) {
-  const int axis = c[0].shape().resolve_axis(c.integer("axis", 0), "split");
+  const int axis = example_shape(c[0]).resolve_axis(c.integer("axis", 0), "split");
   const auto parts = static_cast<std::int64_t>(c.output_count());
   const auto* count = c.find<std::int64_t>("num_outputs");
   if (count != nullptr && *count != parts)
     refuse("num_outputs is {}, but there are {} outputs", *count, parts);
-  if (const std::optional<Integers> lengths = c.find_integers("split", 1)) {
-    if (std::ssize(*lengths) != parts) refuse("split is {}, for {} outputs", *lengths, parts);
-    return split(c[0], axis, *lengths);
+  if (c.has(1) || c.find<Integers>("split") != nullptr) {
+    const Dims lengths = c.dims("split", 1);
+    if (std::ssize(lengths) != parts)
+      refuse("split is {}, for {} outputs", examples_of(lengths), parts);
+    return symbolic::split(c[0], axis, lengths);
   }
 
-  std::int64_t left = c[0].shape()[axis];
+  Dim left = symbolic::shape(c[0])[axis];
   if (count == nullptr && left % parts != 0)
-    refuse("an axis of length {} has no {} equal parts", left, parts);
-  Integers lengths(parts, (left + parts - 1) / parts);
-  for (std::int64_t& length : lengths) {
+    refuse("an axis of length {} has no {} equal parts", left.example(), parts);
+  Dims lengths(parts, (left + parts - 1) / parts);
+  for (Dim& length : lengths) {
     length = std::min(length, left);
-    left -= length;
+    left = left - length;
   }
-  return split(c[0], axis, lengths);
+  return symbolic::split(c[0], axis, lengths);
 }
 
 // The indices may be shorter than the data along every axis.
 Expr gather_elements(const NodeContext& c) {
   Expr x = c[0];
   const Expr& indices = c[1];
-  const int along = x.shape().resolve_axis(c.integer("axis", 0), "gather");
+  const int along = example_shape(x).resolve_axis(c.integer("axis", 0), "gather");
+  const Dims needed = symbolic::shape(indices);
   for (int axis = 0; axis < std::min(x.rank(), indices.rank()); ++axis) {
-    if (axis != along && indices.shape()[axis] < x.shape()[axis])
-      x = slice(x, axis, 0, indices.shape()[axis]);
+    if (axis != along && needed[axis] < symbolic::shape(x)[axis])
+      x = symbolic::slice(x, axis, 0, needed[axis]);
   }
   return take_along_axis(x, indices, along);
 }
@@ -167,8 +195,9 @@ Expr triangle(const NodeContext& c) {
   if (!c.has(1)) return upper ? triu(x) : tril(x);
   // The diagonal decides no shape, so a new one compiles nothing.
   Graph graph = c.graph();
-  const Shape matrix{x.shape()[-2], x.shape()[-1]};
-  const Expr diagonal = graph.iota(matrix, 1) - graph.iota(matrix, 0);
+  const Dims shape = symbolic::shape(x);
+  const Dims matrix(shape.begin() + example_shape(x).resolve_axis(-2, "Shape"), shape.end());
+  const Expr diagonal = symbolic::iota(graph, matrix, 1) - symbolic::iota(graph, matrix, 0);
   const Expr k = reshape(c[1], {});
   return where(upper ? diagonal >= k : diagonal <= k, x, 0);
 }
@@ -188,26 +217,29 @@ Expr space_to_blocks(const NodeContext& c) {
 }  // namespace
 
 std::vector<AxisSlice> slices_of(const NodeContext& context) {
-  const Shape shape = context.input(0).shape();
-  const Integers starts = context.integers("starts", 1);
-  const Integers ends = context.integers("ends", 2);
-  const Integers axes = resolve_axes(
-      context.find_integers("axes", 3).value_or(sequence(0, std::ssize(starts))), shape);
+  const Dims shape = context.input(0).shape();
+  const Dims starts = context.dims("starts", 1);
+  const Dims ends = context.dims("ends", 2);
+  const Integers axes =
+      resolve_axes(context.find_integers("axes", 3).value_or(sequence(0, std::ssize(starts))),
+                   examples_of(shape));
   const Integers steps = context.has(4) ? context.integers(4) : Integers(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size())
-    refuse("starts {}, ends {}, axes {} and steps {} differ in length", starts, ends, axes, steps);
+    refuse("starts {}, ends {}, axes {} and steps {} differ in length", examples_of(starts),
+           examples_of(ends), axes, steps);
 
   std::vector<AxisSlice> slices;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const auto axis = static_cast<int>(axes[i]);
     // Backwards from before the first element, ONNX takes that element and Python takes none.
-    slices.push_back({axis, std::max(starts[i], -shape[axis]), ends[i], steps[i]});
+    slices.push_back(
+        {axis, steps[i] < 0 ? std::max(starts[i], -shape[axis]) : starts[i], ends[i], steps[i]});
   }
   return slices;
 }
 
 Integers permutation_of(const NodeContext& context) {
-  Integers reversed = sequence(0, context.input(0).shape().rank());
+  Integers reversed = sequence(0, std::ssize(context.input(0).shape()));
   std::ranges::reverse(reversed);
   return context.list("perm", reversed);
 }
@@ -228,7 +260,8 @@ std::vector<Operator> view_operators() {
       {"ConstantOfShape", 9, {fixed}, {value}, constant_of_shape},
       {"Range", 11, {fixed, fixed, fixed}, {{"stash_type", Holds::integer, {"1", "11"}}}, range},
       {"Shape", 1, {type_only}, {{"start"}, {"end"}}, shape_of},
-      {"Size", 1, {type_only}, {}, [](C c) { return scalar_of(c.input(0).shape().elements()); }},
+      {"Size", 1, {type_only}, {},
+       [](C c) { return Value::of(DType::i64, {}, {product_of(c.input(0).shape())}); }},
 
       {"Identity", 1, {data}, {}, [](C c) { return c[0]; }},
       {"Reshape", 5, {data, fixed}, {{"allowzero"}}, reshape_keeping_zeros},
@@ -240,7 +273,7 @@ std::vector<Operator> view_operators() {
       {"Transpose", 1, {data}, {{"perm", Holds::integers}},
        [](C c) { return permute(c[0], permutation_of(c)); }},
       {"Expand", 8, {data, fixed}, {}, expand},
-      {"Tile", 6, {data, fixed}, {}, [](C c) { return tile(c[0], c.integers(1)); }},
+      {"Tile", 6, {data, fixed}, {}, [](C c) { return symbolic::tile(c[0], c.dims(1)); }},
       {"DepthToSpace", 1, {data}, {{"blocksize"}, block_mode}, blocks_to_space},
       {"SpaceToDepth", 1, {data}, {{"blocksize"}}, space_to_blocks},
       {"SpaceToDepth", 28, {data}, {{"blocksize"}, block_mode}, space_to_blocks},

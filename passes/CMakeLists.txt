@@ -23,6 +23,7 @@ add_library(braze_passes STATIC
   memory/choose_layouts.cpp
   memory/decide_aliasing.cpp
   memory/narrow_buffers.cpp
+  memory/pass_constants.cpp
   reductions.cpp
   weights/hoist_weights.cpp)
 braze_use_mlir(braze_passes)

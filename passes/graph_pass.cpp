@@ -41,7 +41,7 @@ std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::Stri
 }
 
 bool is_selection(mlir::Operation* op) {
-  const auto count = [](mlir::Value tensor) { return ir::element_count(ir::shape_of(tensor)); };
+  const auto count = [](mlir::Value tensor) { return ir::element_count(tensor).example(); };
   return op->hasTrait<ir::MovesElements>() && op->getNumOperands() > 0 && op->getNumResults() > 0 &&
          count(op->getResult(0)) < count(op->getOperand(0));
 }

@@ -16,6 +16,7 @@ std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::Stri
 void erase_unused(ir::GraphOp graph);
 
 /// Whether `op` takes only some of its first operand's elements, as a slice or a small gather does.
+/// Formulas count as their examples.
 bool is_selection(mlir::Operation* op);
 
 /// Marks an operation, and then its stage, whose result must be a kernel's only one. The value says

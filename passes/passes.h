@@ -34,5 +34,6 @@ std::unique_ptr<mlir::Pass> create_choose_layouts();
 std::unique_ptr<mlir::Pass> create_form_kernels(const TilingPolicy& policy);
 std::unique_ptr<mlir::Pass> create_decide_aliasing();
 std::unique_ptr<mlir::Pass> create_narrow_buffers();
+std::unique_ptr<mlir::Pass> create_pass_constants();
 
 }  // namespace braze::passes

@@ -41,11 +41,12 @@ ir::Extents reduced_extents(ir::ReduceOp op) {
 }
 
 bool is_unrolled(ir::ReduceOp op) {
-  const std::int64_t length = ir::element_count(reduced_extents(op));
+  const ir::Size length = ir::element_count(reduced_extents(op));
   if (op.getWays().value_or(1) > 1) return false;
   if (ir::finds_position(op.getCombiner())) return length == 1;
   auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
-  if (!window || !slides(window, op)) return length <= longest_unrolled_axis;
+  if (!window || !slides(window, op))
+    return length.is_constant() && length <= longest_unrolled_axis;
   if (length <= longest_unrolled_window) return true;
   return length <= longest_unrolled_overlapping &&
          ir::element_count(ir::shape_of(window)) * longest_overlapping_stride >=

@@ -15,8 +15,8 @@ bool is_unrolled(ir::ReduceOp op);
 
 /// A sum or a product of floats, as a target is asked about it.
 struct Sum {
-  std::int64_t terms = 1;
-  std::int64_t results = 1;
+  ir::Size terms = 1;
+  ir::Size results = 1;
   std::int64_t element_bytes = 4;
   /// Whether it is cheaper to load neighbouring terms of one result than one term of neighbouring
   /// results.

@@ -32,7 +32,9 @@ add_library(braze_runtime STATIC
   emulator/shared_memory.cpp
   emulator/traffic.cpp
   exec/aliasing.cpp
+  exec/formulas.cpp
   exec/metrics_table.cpp
+  exec/program.cpp
   exec/runner.cpp
   exec/stats.cpp
   exec/workspace.cpp

@@ -34,8 +34,7 @@ class EmitLoops : public mlir::PassWrapper<EmitLoops, mlir::OperationPass<mlir::
     }
     for (auto graph : llvm::to_vector(module.getOps<ir::GraphOp>())) {
       for (const auto kernel : graph.getOps<ir::KernelOp>()) {
-        module.push_back(
-            codegen::cpu::emit_kernel(kernel, *target, {}, getContext()).module.release());
+        module.push_back(codegen::cpu::emit_kernel(kernel, *target, getContext()).module.release());
       }
       graph.erase();
     }

@@ -15,9 +15,8 @@ class CpuBackEnd final : public BackEnd {
   std::string identity() const override { return cpu_.triple + cpu_.cpu + cpu_.features; }
   passes::CostModel cost_model() const override { return cpu::cost_model(cpu_); }
 
-  KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
-                   mlir::MLIRContext& context) const override {
-    return emit_kernel(kernel, cpu_, variation, context);
+  KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+    return emit_kernel(kernel, cpu_, context);
   }
 
   llvm::Expected<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp loops,

@@ -1,5 +1,9 @@
 #include "codegen/cpu/borders.h"
 
+#include <map>
+
+#include "ir/index/conditions.h"
+
 namespace braze::codegen::cpu {
 namespace {
 
@@ -15,6 +19,7 @@ constexpr std::int64_t min_wrap_period = 9;
 /// oriented so that the interior is where it is not negative.
 ir::Coordinates find_margins(const Iteration& iteration, unsigned variable, Sites sites,
                              bool only_clamps) {
+  const ir::Unrecorded unrecorded;
   ir::Coordinates margins;
   const auto add = [&](const IndexExpr& margin) {
     const Interval range = iteration.domain().range(margin);
@@ -29,8 +34,8 @@ ir::Coordinates find_margins(const Iteration& iteration, unsigned variable, Site
     if (atom.kind() == Kind::abs) add(atom.lhs());
     if (only_clamps || (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div)) return;
     const Interval quotients = iteration.domain().range(floor_div(atom.lhs(), atom.divisor()));
-    if (atom.divisor() < min_wrap_period || quotients.size() > max_wraps + 1) return;
-    for (std::int64_t wrap = quotients.lo + 1; wrap <= quotients.hi; ++wrap) {
+    if (nominal(atom.divisor()) < min_wrap_period || quotients.size() > max_wraps + 1) return;
+    for (std::int64_t wrap = quotients.lo.example() + 1; wrap <= quotients.hi; ++wrap) {
       add(atom.lhs() - (wrap * atom.divisor()));
     }
   };
@@ -46,16 +51,17 @@ ir::Coordinates find_margins(const Iteration& iteration, unsigned variable, Site
   return margins;
 }
 
-/// Finds where a margin changes sign, by bisection.
+/// Finds where a margin changes sign in the call at hand, by bisection.
 class SignChanges {
  public:
   SignChanges(ir::Domain domain, unsigned variable, IndexExpr margin)
       : domain_(std::move(domain)), variable_(variable), margin_(std::move(margin)) {}
 
   /// Empty if the sign changes too often for splitting to pay.
-  llvm::SmallVector<std::int64_t> find(Interval range) {
-    last_ = sign({range.lo, range.lo});
-    search(range);
+  llvm::SmallVector<std::int64_t> find(const Interval& range) {
+    const ir::Unrecorded unrecorded;
+    last_ = sign(range.lo.example(), range.lo.example());
+    search(range.lo.example(), range.hi.example());
     if (budget_ < 0 || cuts_.size() > 4) cuts_.clear();
     return cuts_;
   }
@@ -63,25 +69,25 @@ class SignChanges {
  private:
   enum class Sign : std::uint8_t { negative, unknown, other };
 
-  Sign sign(Interval range) {
-    domain_.set_range(variable_, range);
+  Sign sign(std::int64_t first, std::int64_t last) {
+    domain_.set_range(variable_, {first, last});
     const Interval values = domain_.range(margin_);
     if (values.hi < 0) return Sign::negative;
     return values.lo < 0 ? Sign::unknown : Sign::other;
   }
 
-  void search(Interval range) {
+  void search(std::int64_t first, std::int64_t last) {
     if (--budget_ < 0) return;
-    const Sign overall = sign(range);
-    const std::int64_t middle = range.lo + ((range.hi - range.lo) / 2);
+    const Sign overall = sign(first, last);
+    const std::int64_t middle = first + ((last - first) / 2);
     // If even single positions leave it open, other variables decide it.
-    const auto is_dynamic_at = [&](std::int64_t x) { return sign({x, x}) == Sign::unknown; };
+    const auto is_dynamic_at = [&](std::int64_t x) { return sign(x, x) == Sign::unknown; };
     if (overall != Sign::unknown ||
-        (is_dynamic_at(range.lo) && is_dynamic_at(middle) && is_dynamic_at(range.hi))) {
-      if (std::exchange(last_, overall) != overall) cuts_.push_back(range.lo);
-    } else if (!range.is_point()) {
-      search({range.lo, middle});
-      search({middle + 1, range.hi});
+        (is_dynamic_at(first) && is_dynamic_at(middle) && is_dynamic_at(last))) {
+      if (std::exchange(last_, overall) != overall) cuts_.push_back(first);
+    } else if (first < last) {
+      search(first, middle);
+      search(middle + 1, last);
     }
   }
 
@@ -93,20 +99,32 @@ class SignChanges {
   llvm::SmallVector<std::int64_t> cuts_;
 };
 
+/// A formula for `cut`, a place where `margin` changes sign. A wrong guess costs only speed, since
+/// what follows from it is checked.
+ir::Size as_formula(std::int64_t cut, const IndexExpr& margin, unsigned variable,
+                    const Interval& range) {
+  const ir::Size slope = margin.coefficient(IndexExpr::variable(variable));
+  const auto rest = (margin - (IndexExpr::variable(variable) * slope)).as_size();
+  if (rest && slope.is_constant())
+    return slope > 0 ? ceil_div(-*rest, slope) : floor_div(*rest, -slope) + 1;
+  const ir::Size& end = cut - range.lo.example() <= range.hi.example() - cut ? range.lo : range.hi;
+  return margin.has_symbols() ? end + (cut - end.example()) : cut;
+}
+
 }  // namespace
 
-llvm::SmallVector<Interval> static_segments(const Iteration& iteration, unsigned variable,
-                                            Sites sites) {
+llvm::SmallVector<Interval> segments_of(const Iteration& iteration, unsigned variable,
+                                        Sites sites) {
   const Interval range = iteration.domain().range(IndexExpr::variable(variable));
-  llvm::SmallVector<std::int64_t> cuts = {range.lo, range.hi + 1};
+  std::map<std::int64_t, ir::Size> cuts = {{range.lo.example(), range.lo},
+                                           {range.hi.example() + 1, range.hi + 1}};
   for (const IndexExpr& margin : find_margins(iteration, variable, sites, /*only_clamps=*/false)) {
-    llvm::append_range(cuts, SignChanges(iteration.domain(), variable, margin).find(range));
+    for (const std::int64_t cut : SignChanges(iteration.domain(), variable, margin).find(range))
+      cuts.try_emplace(cut, as_formula(cut, margin, variable, range));
   }
-  llvm::sort(cuts);
   llvm::SmallVector<Interval> segments;
-  for (const auto [first, next] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
-    if (first < next) segments.push_back({first, next - 1});
-  }
+  for (const auto [first, next] : llvm::zip(cuts, llvm::drop_begin(cuts)))
+    segments.push_back({first.second, next.second - 1});
   return segments;
 }
 

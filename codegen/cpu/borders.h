@@ -8,9 +8,10 @@ namespace braze::codegen::cpu {
 
 using Sites = llvm::ArrayRef<const ir::Accesses::Site*>;
 
-/// Cuts the range of `variable` at every border whose place is known now. The parts ascend.
-llvm::SmallVector<ir::Interval> static_segments(const Iteration& iteration, unsigned variable,
-                                                Sites sites);
+/// Cuts the range of `variable` at every border that does not move with other loops. The parts
+/// ascend in the call at hand.
+llvm::SmallVector<ir::Interval> segments_of(const Iteration& iteration, unsigned variable,
+                                            Sites sites);
 
 /// Narrows `loop` to the inside of the borders that move with outer loops, as those of a window do.
 /// Returns whether there are any.

@@ -65,9 +65,8 @@ constexpr double cycles_per_grain = 20'000;
 constexpr double penalty_per_grain_doubling = 0.02;
 
 double extent_in(const StageSummary& stage, const Box& box, unsigned variable) {
-  return static_cast<double>(variable < box.size()
-                                 ? box[variable].size
-                                 : stage.domain.range(ir::IndexExpr::variable(variable)).size());
+  if (variable < box.size()) return box[variable].size.estimate();
+  return stage.domain.range(ir::IndexExpr::variable(variable)).size().estimate();
 }
 
 /// How a tile meets a tensor in memory.
@@ -101,7 +100,7 @@ double cycles_in_tile(const StageSummary& stage, const Box& box) {
   double rows = 1;
   bool in_row = true;
   for (const std::int64_t axis : llvm::reverse(stage.order)) {
-    (in_row ? row : rows) *= static_cast<double>(box[axis].size);
+    (in_row ? row : rows) *= box[axis].size.estimate();
     in_row &= box[axis].size == stage.shape[axis];
   }
   return cycles_per_stage + (rows * ((row * stage.work * cycles_per_instruction) + cycles_per_row +
@@ -115,13 +114,13 @@ double cost_as_kernel(const Tiling& tiling) {
   return (tiling.cost * std::max(useful_threads / tiling.tiles, 1.0)) + cycles_per_launch;
 }
 
-Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
-  Tiling tiling{.tile = llvm::to_vector(tile), .regions = infer_regions(group, tile)};
-  tiling.tiles = static_cast<double>(ir::element_count(tiling.regions.grid));
+Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
+  Tiling tiling{.tile = ir::Extents(tile), .regions = infer_regions(group, tile)};
+  tiling.tiles = ir::element_count(tiling.regions.grid).estimate();
   // The last tile along an axis does only its share of the work.
   double whole_tiles = 1;
   for (const auto [extent, size] : llvm::zip_equal(group.stages.front()->shape, tile)) {
-    whole_tiles *= static_cast<double>(extent) / static_cast<double>(size);
+    whole_tiles *= extent.estimate() / size.estimate();
   }
 
   // Of a tensor's uses, the one with the most bytes brings it into the cache for the others.
@@ -133,14 +132,14 @@ Tiling evaluate_tile(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
   double compute = 0;
   for (const auto& [stage, box] : llvm::zip_equal(group.stages, tiling.regions.boxes)) {
     // Scratch that is the same for every tile is filled once by each thread.
-    const bool shared = llvm::all_of(box, [](const Span& s) { return s.origin.as_constant(); });
+    const bool shared = llvm::none_of(box, [](const Span& s) { return s.origin.has_variables(); });
     compute += cycles_in_tile(*stage, box) *
                (shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles);
     for (const passes::TensorUse& access : stage->uses) {
       if (group.is_scratch(access.tensor)) {
         if (access.tensor.getDefiningOp() != stage->op) continue;
         auto bytes = static_cast<double>(ir::element_bytes(access.tensor.getType()));
-        for (const Span& span : box) bytes *= static_cast<double>(span.size);
+        for (const Span& span : box) bytes *= span.size.estimate();
         tiling.scratch_bytes += bytes;
       } else if (Traffic& most = traffic[access.tensor]; access.bytes > most.bytes) {
         most = {access.bytes, footprint(*stage, box, access)};
@@ -182,8 +181,8 @@ Tiling choose_tile(const Group& group) {
     const std::int64_t axis = root.order[step % rank];
     if (!can_cut(group, axis)) continue;
     auto tile = best.tile;
-    const std::int64_t before = tile[axis];
-    for (const std::int64_t size : candidate_sizes(group, root.shape[axis])) {
+    const ir::Size before = tile[axis];
+    for (const ir::Size& size : candidate_sizes(group, root.shape[axis])) {
       if (size == before) continue;
       tile[axis] = size;
       Tiling other = evaluate_tile(group, tile);

@@ -1,8 +1,6 @@
 #include "codegen/cpu/emit_kernel.h"
 
 #include "codegen/cpu/emit_stage.h"
-#include "codegen/cpu/fold_plan.h"
-#include "codegen/dynamic_extents.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -11,21 +9,6 @@ namespace {
 using ir::IndexExpr;
 using mlir::Value;
 namespace LLVM = mlir::LLVM;
-
-/// A transpose needs shuffles that follow from the extents.
-bool is_dynamic_transpose(ir::StageOp stage, const ir::Accesses& accesses,
-                          const Variation& variation) {
-  const auto innermost = innermost_axis(stage);
-  const auto is_fold = [](ir::FoldOp) { return mlir::WalkResult::interrupt(); };
-  if (!innermost || !llvm::is_contained(dynamic_axes(stage, variation), *innermost) ||
-      stage.walk(is_fold).wasInterrupted())
-    return false;
-  const ir::Domain domain = ir::domain_of(stage);
-  return llvm::any_of(accesses.sites_in(*stage.getBody()), [&](const ir::Accesses::Site* site) {
-    return site->bytes > 0 &&
-           ir::finest_stride(domain.simplify(*site->value), *innermost) > longest_unrolled;
-  });
-}
 
 /// The tensors that `kernel` may write past the caches, since it moves more than they hold.
 llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& target) {
@@ -39,7 +22,8 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
       // Only a lone stage is likely to merge short rows into long ones.
       auto stage = store->getParentOfType<ir::StageOp>();
       if (llvm::hasSingleElement(kernel.getOps<ir::StageOp>()) ||
-          llvm::any_of(*stage.getTile(), [](std::int64_t size) { return size >= long_row; })) {
+          llvm::any_of(*stage.getTile(),
+                       [](const ir::Size& size) { return size.example() >= long_row; })) {
         tensors.push_back(store.getDestination());
       }
     });
@@ -50,11 +34,8 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
 
 class KernelEmitter {
  public:
-  KernelEmitter(ir::KernelOp kernel, const Target& target, Variation variation,
-                mlir::MLIRContext& context)
-      : kernel_(kernel),
-        builder_(&context, target),
-        frame_(builder_, kernel, entry_name, std::move(variation)) {}
+  KernelEmitter(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context)
+      : kernel_(kernel), builder_(&context, target), frame_(builder_, kernel, entry_name) {}
 
   KernelLoops emit() {
     const mlir::Type pointer = LLVM::LLVMPointerType::get(builder_.getContext());
@@ -75,11 +56,11 @@ class KernelEmitter {
     Scratch scratch(builder_, frame_, scratch_start, once, in_each_tile);
     const StageContext context{builder_, frame_, scratch, prefetcher};
     for (const ir::StageOp stage : once) {
-      Tile first(builder_, kernel_, frame_.variation(), builder_.integer(0));
+      const Tile first(builder_, kernel_, builder_.integer(0));
       emit_tile_of(stage, first, context);
     }
     builder_.loop(begin, end, {}, [&](Value number, const Values&) {
-      Tile tile(builder_, kernel_, frame_.variation(), number);
+      const Tile tile(builder_, kernel_, number);
       prefetcher.start(tile);
       for (const ir::StageOp stage : in_each_tile) emit_tile_of(stage, tile, context);
       return Values();
@@ -97,20 +78,21 @@ class KernelEmitter {
   /// Such scratch is filled once, before the loop over tiles.
   bool is_same_for_all_tiles(ir::StageOp stage, llvm::ArrayRef<ir::StageOp> in_each_tile) {
     return !kernel_.getGrid().empty() && stage.getResult() && ir::is_scratch(stage.getResult()) &&
-           llvm::all_of(*stage.getOrigin(), std::mem_fn(&IndexExpr::as_constant)) &&
+           llvm::none_of(*stage.getOrigin(), std::mem_fn(&IndexExpr::has_variables)) &&
            llvm::none_of(in_each_tile, [&](ir::StageOp other) { return ir::feeds(other, stage); });
   }
 
-  static void emit_tile_of(ir::StageOp stage, Tile& tile, const StageContext& context) {
-    Iteration iteration = tile.enter(stage);
+  static void emit_tile_of(ir::StageOp stage, const Tile& tile, const StageContext& context) {
+    ir::Coordinates position;
+    Iteration iteration = tile.with_position(ir::domain_of(stage), position);
     ir::Accesses accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
       if (!ir::is_scratch(tensor)) return ir::memory_offset(tensor, at);
       auto producer = tensor.getDefiningOp<ir::StageOp>();
-      ir::Coordinates local = tile.origin_of(producer, iteration);
+      ir::Coordinates local = ir::compose(*producer.getOrigin(), position);
       for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
       return ir::dense_offset(local, *producer.getTile(), *producer.getOrder());
     });
-    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
+    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, position, iteration);
     context.scratch.start_stage();
     emit_stage(context, stage, accesses, iteration, loops);
   }
@@ -122,15 +104,9 @@ class KernelEmitter {
 
 }  // namespace
 
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
-                        mlir::MLIRContext& context) {
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context) {
   load_loop_dialects(context);
-  const bool is_dynamic =
-      should_be_dynamic(kernel, variation, [&](ir::StageOp stage, const auto& accesses) {
-        return !is_dynamic_transpose(stage, accesses, variation);
-      });
-  return KernelEmitter(kernel, target, is_dynamic ? variation : variation.specialised(), context)
-      .emit();
+  return KernelEmitter(kernel, target, context).emit();
 }
 
 }  // namespace braze::codegen::cpu

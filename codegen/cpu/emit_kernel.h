@@ -4,7 +4,6 @@
 
 #include "codegen/cpu/target.h"
 #include "codegen/kernel_interface.h"
-#include "codegen/shape_history.h"
 
 namespace braze::codegen::cpu {
 
@@ -15,9 +14,8 @@ inline constexpr llvm::StringLiteral tile_loop_tag = "tiles";
 
 /// Writes `kernel` as `scf` loops over vectors, in `context`, which need not be the kernel's.
 ///
-/// The outermost extent is left out, as a parameter or as the range of tiles. So are all sizes, if
-/// there is a `variation` and the kernel is suited to that.
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
-                        mlir::MLIRContext& context);
+/// The outermost extent is left out, as a parameter or as the range of tiles. So is every size
+/// that is a formula.
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context);
 
 }  // namespace braze::codegen::cpu

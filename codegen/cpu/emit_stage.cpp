@@ -42,8 +42,7 @@ class StageEmitter final : BodyEmitter {
       return Values();
     };
     const Kind kind = stage.getInPlace() ? Kind::in_place : Kind::repeatable;
-    for (const LoopPlan& plan :
-         plan_stage(builder_.target(), accesses_, stage, frame_.variation(), iteration, loops)) {
+    for (const LoopPlan& plan : plan_stage(builder_.target(), accesses_, stage, iteration, loops)) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       by_rows_.clear();
       for (auto fold : stage.getOps<ir::FoldOp>()) {
@@ -76,7 +75,7 @@ class StageEmitter final : BodyEmitter {
   Values emit_nest(Nest nest, llvm::ArrayRef<Loop> outer, Iteration iteration,
                    const Values& carried, LoopBody body) {
     std::optional<llvm::SaveAndRestore<ir::Accesses>> outside_row;
-    if (outer.empty() && !nest.fold && builder_.takes_sizes()) {
+    if (outer.empty() && !nest.fold && has_formulas(nest.block)) {
       outside_row.emplace(offsets_);
       offsets_.rewrite_offsets(nest.block,
                                [&](const IndexExpr& e) { return from_row(e, nest, iteration); });
@@ -89,14 +88,9 @@ class StageEmitter final : BodyEmitter {
       return nest.kind == Kind::in_turn ? Values{turn_ring(builder_, next.front(), 1)} : next;
     }
     Loop loop = outer.empty() ? nest.plan.lanes->loop : outer.front();
-    const std::int64_t extent = loop.extent;
     if (nest.fold) {
-      if (loop.varies && (!outer.empty() || nest.plan.lanes->inner.empty())) {
-        loop.extent = generous_range(extent).hi;
-        loop.end = iteration.add_symbol(generous_range(extent), builder_.size(extent));
-      } else if (!outer.empty() && !is_long(nest.fold)) {
+      if (!outer.empty() && !is_long(nest.fold))
         return emit_unrolled(nest, outer, iteration, carried, body);
-      }
       // Terms that are skipped between others would have to turn a ring.
       if (nest.kind != Kind::in_turn || outer.size() == nest.plan.outer.size()) {
         for (const IndexExpr& margin : nest.fold.getSupport())
@@ -120,22 +114,29 @@ class StageEmitter final : BodyEmitter {
     const Value end = iteration.emit(builder_, loop.end);
     if (!nest.fold) return builder_.loop(begin, end, carried, step);
     if (nest.kind == Kind::fold && is_inexact(nest.fold)) {
-      std::int64_t inside = 1;
-      for (const Loop& each : outer.drop_front()) inside *= each.extent;
+      const ir::Sizes shape = nest.fold.getShape().drop_front(loop.variable - nest.fold.getFirst());
       // One block, added to zero, is the same as none.
-      if ((loop.varies && outer.size() == nest.plan.outer.size()) || inside * extent > sum_block) {
-        const Value block = builder_.size(llvm::divideCeilSigned(sum_block, inside));
-        return emit_blocked_sum(*nest.totals, begin, end, block, carried, step);
+      if ((loop.varies && outer.size() == nest.plan.outer.size()) ||
+          ir::element_count(shape) > sum_block) {
+        const ir::Size block = ceil_div(ir::Size(sum_block), ir::element_count(shape.drop_front()));
+        return emit_blocked_sum(*nest.totals, begin, end, builder_.size(block), carried, step);
       }
     }
     return builder_.guarded_loop(begin, end, carried, step);
+  }
+
+  bool has_formulas(mlir::Block& block) const {
+    return llvm::any_of(accesses_.sites_in(block), [](const ir::Accesses::Site* site) {
+      return site->bytes > 0 && site->value->has_symbols();
+    });
   }
 
   /// Computes where the row starts, once for all copies of the body. LLVM does that itself only for
   /// strides that it knows.
   IndexExpr from_row(const IndexExpr& offset, Nest nest, Iteration& iteration) {
     IndexExpr e = iteration.in_loops(offset);
-    IndexExpr tile = e.constant_term();
+    // A number stays, and becomes part of an instruction.
+    IndexExpr tile = e.constant_term().is_constant() ? 0 : e.constant_term();
     IndexExpr row;
     for (const auto& term : e.terms()) {
       if (!iteration.is_uniform(term.atom)) continue;
@@ -147,7 +148,7 @@ class StageEmitter final : BodyEmitter {
     const Value first = iteration.emit(builder_, tile);
     const Value start =
         builder_.createOrFold<mlir::arith::AddIOp>(iteration.emit(builder_, row), first);
-    return e - tile - row + iteration.add_symbol({}, start);
+    return e - tile - row + iteration.add_row_start(start);
   }
 
   Values emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
@@ -177,8 +178,8 @@ class StageEmitter final : BodyEmitter {
     if (const auto* rows = by_rows_.find(fold); rows != by_rows_.end())
       return load_totals(fold, rows->second, iteration);
     mlir::Block& body = *fold.getBody();
-    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, frame_.variation(),
-                                    iteration, /*may_take_lanes=*/!iteration.is_vectorized());
+    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, iteration,
+                                    /*may_take_lanes=*/!iteration.is_vectorized());
     if (ir::ways_of(fold) > 1) return {emit_in_turn(fold, plan)};
     std::int64_t width = iteration.width();
     TermOrder order = TermOrder::ascending;
@@ -212,13 +213,11 @@ class StageEmitter final : BodyEmitter {
   Value emit_in_turn(ir::FoldOp fold, const LoopPlan& plan) {
     mlir::Block& body = *fold.getBody();
     std::int64_t width = *ir::ways_of(fold);
-    if (llvm::none_of(ir::variables_of(fold), [&](unsigned v) {
-          return frame_.variation().varies(fold->getParentOfType<ir::StageOp>(), v);
-        })) {
+    if (ir::are_constant(fold.getShape())) {
       // Partial results that no term reaches change nothing.
       const std::int64_t least = plan.lanes ? plan.lanes->register_lanes : 1;
-      width = std::min<std::int64_t>(
-          width, llvm::PowerOf2Ceil(std::max(ir::element_count(fold.getShape()), least)));
+      width =
+          std::min<std::int64_t>(width, llvm::PowerOf2Ceil(std::max(nominal_terms(fold), least)));
     }
     const auto join = [&](Value a, Value b) { return combine(fold, {a}, {b}).front(); };
     const auto add_terms = [&](const Iteration& inside, const Values& ring, Value stale) {
@@ -301,7 +300,7 @@ class StageEmitter final : BodyEmitter {
       });
     };
 
-    const std::int64_t length = row_length(fold->getParentOfType<ir::StageOp>(), stage);
+    const ir::Size length = row_length(fold->getParentOfType<ir::StageOp>(), stage);
     const auto start = [&] {
       const Values rows = llvm::map_to_vector<2>(fold.getResultTypes(), [&](mlir::Type type) {
         return scratch_.take(length * ir::element_bytes(type));
@@ -322,7 +321,7 @@ class StageEmitter final : BodyEmitter {
         return emit_block(body, inside);
       });
     };
-    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, frame_.variation(), outside,
+    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, outside,
                                     /*may_take_lanes=*/false);
     const Values rows = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer,
                                   plan.iteration, totals.start(), add_row);
@@ -331,14 +330,15 @@ class StageEmitter final : BodyEmitter {
   }
 
   /// The hardware does not follow rows of `length` that have gaps between them.
-  void prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration, std::int64_t length) {
+  void prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration, const ir::Size& length) {
     const IndexExpr row = IndexExpr::variable(fold.getFirst() + fold.getShape().size() - 1);
     for (auto read : fold.getOps<ir::LoadOp>()) {
       const IndexExpr& offset = accesses_.value_of(read);
-      const std::int64_t stride = offset.coefficient(row);
-      if (ir::is_scratch(read.getSource()) || std::abs(stride) < 2 * length) continue;
-      const std::int64_t rows =
-          llvm::divideCeilSigned(prefetch_distance, length * ir::element_bytes(read.getType()));
+      const ir::Size stride = offset.coefficient(row);
+      if (ir::is_scratch(read.getSource()) || std::abs(stride.example()) < 2 * length.example())
+        continue;
+      const ir::Size rows =
+          ceil_div(ir::Size(prefetch_distance), length * ir::element_bytes(read.getType()));
       emit_prefetch(builder_, iteration, frame_.memory_of(read.getSource()),
                     offset + (rows * stride));
     }

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
+#include "ir/index/conditions.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -18,10 +19,11 @@ constexpr std::int64_t least_bytes_in_all = 1 << 20;
 
 /// Whether some access in `fold` is dense along it, and passes `test`.
 bool has_dense_access(ir::FoldOp fold, const ir::Accesses& accesses,
-                      llvm::function_ref<bool(const IndexExpr& offset, unsigned variable)> test) {
+                      llvm::function_ref<bool(const IndexExpr& offset)> test) {
   return llvm::any_of(accesses.sites_in(*fold.getBody()), [&](const Site* site) {
     return site->bytes > 0 && llvm::any_of(ir::variables_of(fold), [&](unsigned variable) {
-             return ir::finest_stride(*site->value, variable) == 1 && test(*site->value, variable);
+             const IndexExpr offset = nominal(*site->value);
+             return ir::finest_stride(offset, variable) == 1 && test(offset);
            });
   });
 }
@@ -40,40 +42,33 @@ bool slides(ir::FoldOp fold, const IndexExpr& offset) {
   const double step = ir::finest_stride(offset, fold.getFirst());
   return llvm::any_of(llvm::seq<unsigned>(stage.getShape().size()), [&](unsigned axis) {
     const double stride = ir::finest_stride(offset, axis);
-    return stride >= step && stride < step * static_cast<double>(fold.getShape().front());
+    return stride >= step && stride < step * fold.getShape().front().estimate();
   });
 }
 
 }  // namespace
 
-bool is_long(ir::FoldOp fold) { return ir::element_count(fold.getShape()) > longest_unrolled; }
+std::int64_t nominal_terms(ir::FoldOp fold) { return nominal(ir::element_count(fold.getShape())); }
 
-Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& variation) {
+bool is_long(ir::FoldOp fold) { return nominal_terms(fold) > longest_unrolled; }
+
+Vectorize lanes_for(const Target& target, ir::StageOp stage) {
   llvm::SmallVector<ir::FoldOp> folds;
   stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
-  if (folds.empty()) return Vectorize::if_cheaper;
   if (needs_lanes_inside(*stage.getBody())) return Vectorize::never;
 
+  if (llvm::none_of(folds, is_long)) return Vectorize::if_cheaper;
+  const ir::Unrecorded unrecorded;
   const ir::Accesses accesses(stage);
-  if (llvm::none_of(folds, is_long)) {
-    // Lanes across rows would need shuffles for each length of row.
-    const auto varies = [&](const IndexExpr&, unsigned axis) {
-      return variation.varies(stage, axis);
-    };
-    const auto has_dynamic_rows = [&](auto fold) {
-      return has_dense_access(fold, accesses, varies);
-    };
-    return llvm::any_of(folds, has_dynamic_rows) ? Vectorize::never : Vectorize::if_cheaper;
-  }
 
   // A sum that takes its terms in order has no use for lanes.
   llvm::erase_if(folds, [](ir::FoldOp fold) { return ir::ways_of(fold).has_value(); });
 
   // Rows that are far apart along every axis need no plan to be told so.
-  const auto is_far = [&](const IndexExpr& offset, unsigned) {
+  const auto is_far = [&](const IndexExpr& offset) {
     return llvm::all_of(llvm::seq<unsigned>(stage.getShape().size()), [&](unsigned axis) {
-      return stage.getShape()[axis] == 1 || (ir::finest_stride(offset, axis) > longest_unrolled &&
-                                             ir::periods(offset, axis).empty());
+      return stage.getShape()[axis].is(1) || (ir::finest_stride(offset, axis) > longest_unrolled &&
+                                              ir::periods(offset, axis).empty());
     });
   };
   if (llvm::any_of(folds, [&](auto fold) { return has_dense_access(fold, accesses, is_far); }))
@@ -81,12 +76,11 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
 
   llvm::SmallVector<Loop> loops;
   for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
-    const std::int64_t extent = stage.getShape()[axis];
-    loops.push_back({static_cast<unsigned>(axis), 0, extent, extent});
+    loops.push_back(Loop::whole(axis, stage.getShape()[axis]));
   }
   const LoopPlan plan = plan_nest(target, accesses, *stage.getBody(),
                                   Iteration(ir::domain_of(stage)), loops, Vectorize::if_cheaper);
-  const auto is_scattered = [&](const IndexExpr& offset, unsigned) {
+  const auto is_scattered = [&](const IndexExpr& offset) {
     return ir::finest_stride(plan.iteration.in_loops(offset), plan.lanes->loop.variable) >
            longest_unrolled;
   };
@@ -95,12 +89,10 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& va
 }
 
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
-                   const Variation& variation, const Iteration& iteration, bool may_take_lanes) {
-  const auto stage = fold->getParentOfType<ir::StageOp>();
+                   const Iteration& iteration, bool may_take_lanes) {
   llvm::SmallVector<Loop> loops;
   for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
-    const unsigned variable = fold.getFirst() + axis;
-    loops.push_back({variable, 0, extent, extent, variation.varies(stage, variable)});
+    loops.push_back(Loop::whole(fold.getFirst() + axis, extent));
   }
   const std::optional<std::int64_t> ways = ir::ways_of(fold);
   Vectorize lanes = ways ? Vectorize::always : Vectorize::if_cheaper;
@@ -109,25 +101,25 @@ LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldO
   return plan_nest(target, accesses, *fold.getBody(), iteration, loops, lanes);
 }
 
-std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan) {
+ir::Size row_length(ir::StageOp stage, const LoopPlan& plan) {
   const Loop& loop = plan.lanes->loop;
-  std::int64_t length = 1;
+  ir::Size length = 1;
   for (const auto [axis, size] : llvm::enumerate(*stage.getTile())) {
     if (plan.iteration.in_loops(IndexExpr::variable(axis)).depends_on(loop.variable))
       length *= size;
   }
-  return std::min(length, loop.extent);
+  return loop.varies ? length : min(length, loop.extent);
 }
 
 bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan& plan) {
   auto stage = fold->getParentOfType<ir::StageOp>();
-  const std::int64_t terms = ir::element_count(fold.getShape());
+  const std::int64_t terms = ir::element_count(fold.getShape()).example();
   // The fold runs ahead of the rest of the body, and so of any index that is declared there.
   if (terms < least_rows || !plan.lanes || !plan.lanes->inner.empty() ||
       !stage.getOps<ir::BindOp>().empty()) {
     return false;
   }
-  const std::int64_t length = row_length(stage, plan);
+  const std::int64_t length = row_length(stage, plan).example();
   std::int64_t bytes = 0;
   for (mlir::Operation& op : *fold.getBody()) {
     const Site* site = accesses.find(&op);
@@ -141,7 +133,7 @@ bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan&
     }
   }
   return length > plan.lanes->group && bytes * terms * length > least_bytes_in_a_tile &&
-         bytes * terms * ir::element_count(stage.getShape()) > least_bytes_in_all;
+         bytes * terms * ir::element_count(stage.getShape()).example() > least_bytes_in_all;
 }
 
 }  // namespace braze::codegen::cpu

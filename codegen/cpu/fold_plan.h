@@ -8,17 +8,19 @@ namespace braze::codegen::cpu {
 
 /// A fold this short takes its terms in order, in straight-line code.
 inline constexpr std::int64_t longest_unrolled = 8;
+/// The terms of `fold`, where a formula counts as its nominal size.
+std::int64_t nominal_terms(ir::FoldOp fold);
 bool is_long(ir::FoldOp fold);
 
 /// Whether to vectorise the stage's own loops, and not its folds. It is decided on the whole stage,
 /// whatever its tiles are.
-Vectorize lanes_for(const Target& target, ir::StageOp stage, const Variation& variation);
+Vectorize lanes_for(const Target& target, ir::StageOp stage);
 
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
-                   const Variation& variation, const Iteration& iteration, bool may_take_lanes);
+                   const Iteration& iteration, bool may_take_lanes);
 
 /// The most positions that the vector loop of `plan` runs over, in any tile of `stage`.
-std::int64_t row_length(ir::StageOp stage, const LoopPlan& plan);
+ir::Size row_length(ir::StageOp stage, const LoopPlan& plan);
 
 /// Whether `fold`, at the top of a stage with that plan, should take a whole row of terms at a time
 /// and keep its totals in scratch. Totals in registers would take it down a narrow strip of

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseSet.h>
 
+#include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/memory_access.h"
 #include "ir/analysis/stages.h"
 
@@ -24,7 +25,7 @@ class VectorCost {
     for (const unsigned symbol : llvm::seq(iteration.domain().variable_count())) {
       const ir::Interval range = iteration.domain().range(IndexExpr::variable(symbol));
       const std::int64_t step = symbol == plan.loop.variable ? plan.group : 1;
-      middle_.push_back(range.lo + ((range.size() - 1) / 2 / step * step));
+      middle_.push_back(range.lo.example() + ((range.size().example() - 1) / 2 / step * step));
     }
     lanes_ = std::min(plan.group, plan.loop.extent) * plan.inner_lanes();
     registers_ = static_cast<double>(llvm::divideCeilSigned(lanes_, plan.register_lanes));
@@ -40,7 +41,7 @@ class VectorCost {
       double cost = 0;
       for (mlir::Region& region : op.getRegions()) cost += of(region.front());
       if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
-        cost *= static_cast<double>(ir::element_count(fold.getShape()));
+        cost *= static_cast<double>(nominal_terms(fold));
       }
       const bool varies = varying_.size() > varying_before || has_varying_input(op);
       if (varies) varying_.insert(&op);
@@ -80,7 +81,7 @@ class VectorCost {
 
   double of_access(mlir::Operation& op, const Site& site) const {
     const double one_by_one = instructions_per_lone_lane * static_cast<double>(lanes_);
-    const IndexExpr offset = iteration_.in_loops(*site.value);
+    const IndexExpr offset = nominal(iteration_.in_loops(*site.value));
     auto fetch = llvm::dyn_cast<ir::FetchOp>(op);
     if (depends_on_data(offset) ||
         (fetch && varying_.contains(fetch.getAddress().getDefiningOp()))) {
@@ -94,12 +95,12 @@ class VectorCost {
     for (const std::int64_t lane : llvm::seq(lanes_)) {
       std::int64_t rest = plan_.planar ? lane / steps : lane;
       for (const Loop& loop : llvm::reverse(plan_.inner)) {
-        point[loop.variable] = loop.begin.constant_term() + (rest % loop.extent);
+        point[loop.variable] = loop.begin.constant_term().example() + (rest % loop.extent);
         rest /= loop.extent;
       }
       point[plan_.loop.variable] =
           middle_[plan_.loop.variable] + (plan_.planar ? lane % steps : rest);
-      offsets.push_back(offset.evaluate(point));
+      offsets.push_back(offset.example_at(point));
     }
     return op.getNumResults() > 0 ? cost_of_load(target_, offsets, site.bytes)
                                   : cost_of_store(target_, offsets, site.bytes);

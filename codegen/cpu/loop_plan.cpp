@@ -45,9 +45,9 @@ constexpr double max_column_size_for_four = 40;
 /// Columns go eight registers at a time if a row holds this many.
 constexpr std::int64_t wide_row_registers = 16;
 
-bool is_multiple(const IndexExpr& e, std::int64_t factor) {
-  return e.constant_term() % factor == 0 &&
-         llvm::all_of(e.terms(), [&](auto& term) { return term.coefficient % factor == 0; });
+bool is_multiple(const IndexExpr& e, const ir::Size& factor) {
+  return always_divides(factor, e.constant_term()) &&
+         llvm::all_of(e.terms(), [&](auto& t) { return always_divides(factor, t.coefficient); });
 }
 
 class Planner {
@@ -96,7 +96,8 @@ class Planner {
 
   bool has_short_period() const {
     return llvm::any_of(loops_, [&](const Loop& loop) {
-      return llvm::any_of(periods_of(loop.variable), [&](auto n) { return n < least_period_; });
+      return llvm::any_of(periods_of(loop.variable),
+                          [&](const ir::Size& n) { return nominal(n) < least_period_; });
     });
   }
 
@@ -105,10 +106,10 @@ class Planner {
   llvm::SmallVector<LoopPlan, 1> plan_strips() const {
     for (const Site* site : accesses_.sites_in(body_)) {
       if (site->bytes == 0 || loops_.size() < 2) continue;
-      const IndexExpr offset = iteration_.in_loops(*site->value);
+      const IndexExpr offset = nominal(iteration_.in_loops(*site->value));
       if (ir::finest_stride(offset, loops_.back().variable) <= max_inner_lanes) continue;
       const auto* along = llvm::find_if(loops_, [&](const Loop& loop) {
-        return offset.coefficient(IndexExpr::variable(loop.variable)) == 1;
+        return offset.coefficient(IndexExpr::variable(loop.variable)).is(1);
       });
       if (along == loops_.end()) continue;
       const auto rows = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
@@ -129,17 +130,19 @@ class Planner {
     const std::size_t position = loops_.size() - 2;
     const Loop rows = loops_[position];
     const ir::Interval all = iteration_.domain().range(IndexExpr::variable(rows.variable));
-    if (!rows.is_constant() || all.size() != rows.extent) return {};
+    if (!rows.is_constant() || !all.size().is(rows.extent)) return {};
     const auto sites = accesses_.sites_in(body_);
-    const auto segments = static_segments(iteration_, rows.variable, sites);
+    const auto segments = segments_of(iteration_, rows.variable, sites);
+    if (!llvm::all_of(segments, std::mem_fn(&ir::Interval::is_constant))) return {};
     const ir::Interval inside =
-        *llvm::max_element(segments, [](auto a, auto b) { return a.size() < b.size(); });
-    const std::int64_t others = all.size() - inside.size();
-    if (others == 0 || inside.size() < 2 * others) return {};
+        *std::ranges::max_element(segments, std::less(), &ir::Interval::size);
+    const std::int64_t inner_rows = inside.size().fixed();
+    const std::int64_t others = rows.extent - inner_rows;
+    if (others == 0 || inner_rows < 2 * others) return {};
 
     Planner interior = *this;
     interior.iteration_.domain().set_range(rows.variable, inside);
-    interior.loops_[position] = {rows.variable, inside.lo, inside.hi + 1, inside.size()};
+    interior.loops_[position] = {rows.variable, inside.lo, inside.hi + 1, inner_rows};
     interior.try_to_merge(position + 1);
     const bool fixes_a_count = llvm::any_of(sites, [&](const Site* site) {
       return site->bytes == 0 && site->value &&
@@ -176,13 +179,13 @@ class Planner {
     Planner rest = *this;
     Loop& left = rest.loops_[position];
     left.begin = domain.simplify(whole.begin + count * rows);
-    left.extent = left.is_constant() ? (left.end - left.begin).constant_term() : rows - 1;
+    left.extent = left.is_constant() ? *(left.end - left.begin).as_constant() : rows - 1;
     if (left.begin != left.end) plans.push_back(rest.plan(Vectorize::always));
     return plans;
   }
 
-  llvm::SmallVector<std::int64_t> periods_of(unsigned variable) const {
-    llvm::SmallVector<std::int64_t> all;
+  ir::Extents periods_of(unsigned variable) const {
+    ir::Extents all;
     for (const IndexExpr& e : expressions_) {
       llvm::append_range(all, ir::periods(iteration_.in_loops(e), variable));
     }
@@ -192,25 +195,31 @@ class Planner {
   Loop new_loop(const IndexExpr& begin, const IndexExpr& end, std::int64_t extent,
                 ir::Interval range) {
     ir::Domain& domain = iteration_.domain();
-    return {domain.add_variable(range), domain.simplify(begin), domain.simplify(end), extent};
+    return {domain.add_variable(std::move(range)), domain.simplify(begin), domain.simplify(end),
+            extent};
   }
 
   /// Adds `loop`, as two if it is read through a reshape of two axes.
   void add(const Loop& loop, std::int64_t longest_period = ir::Interval::limit) {
     if (loop.end - loop.begin == 1) return iteration_.replace(loop.variable, loop.begin);
     const ir::Interval range = iteration_.domain().range(IndexExpr::variable(loop.variable));
-    for (const std::int64_t period : periods_of(loop.variable)) {
-      if (period < least_period_ || period > std::min(loop.extent, longest_period) ||
-          !is_multiple(loop.begin, period) || !is_multiple(loop.end, period)) {
+    for (const ir::Size& period : periods_of(loop.variable)) {
+      const bool divides = always_divides(period, loop.grain) ||
+                           (is_multiple(loop.begin, period) && is_multiple(loop.end, period));
+      if (!divides || nominal(period) < least_period_ ||
+          period.example() > std::min(loop.extent, longest_period)) {
         continue;
       }
-      const Loop outer = new_loop(floor_div(loop.begin, period), floor_div(loop.end, period),
-                                  loop.extent / period, {range.lo / period, range.hi / period});
-      const Loop inner = new_loop(0, period, period, {0, period - 1});
+      Loop outer = new_loop(floor_div(loop.begin, period), floor_div(loop.end, period),
+                            loop.extent / period.as_constant().value_or(1),
+                            {floor_div(range.lo, period), floor_div(range.hi, period)});
+      outer.varies = loop.varies && !outer.is_constant();
+      if (outer.is_constant()) outer.extent = *(outer.end - outer.begin).as_constant();
+      const Loop inner = Loop::whole(iteration_.domain().add_variable({0, period - 1}), period);
       iteration_.replace(loop.variable, IndexExpr::variable(outer.variable) * period +
                                             IndexExpr::variable(inner.variable));
       add(outer);
-      add(inner, period - 1);
+      add(inner, period.example() - 1);
       return;
     }
     loops_.push_back(loop);
@@ -220,16 +229,17 @@ class Planner {
   void try_to_merge(std::size_t position) {
     const Loop outer = loops_[position - 1];
     const Loop inner = loops_[position];
-    if (!inner.is_constant() || inner.begin != 0) return;
+    const std::optional<ir::Size> length = inner.end.as_size();
+    if (!length || inner.begin != 0) return;
     const IndexExpr row = IndexExpr::variable(outer.variable);
     const auto runs_on = [&](const IndexExpr& index) {
       // It is a function of row * extent + column alone.
       const IndexExpr e = iteration_.in_loops(index);
       const IndexExpr column = IndexExpr::variable(inner.variable);
-      return !e.substitute(inner.variable, column - row * inner.extent).depends_on(outer.variable);
+      return !e.substitute(inner.variable, column - row * *length).depends_on(outer.variable);
     };
     const auto is_harmless = [&](const IndexExpr& test) {
-      return iteration_.domain().range(iteration_.in_loops(test)).lo >= 0 || runs_on(test);
+      return iteration_.domain().range(iteration_.in_loops(test)).at_least(0) || runs_on(test);
     };
     for (const Site* site : accesses_.sites_in(body_)) {
       if ((site->value && !runs_on(*site->value)) || !llvm::all_of(site->tests, is_harmless))
@@ -237,13 +247,16 @@ class Planner {
     }
 
     const ir::Interval rows = iteration_.domain().range(row);
+    const ir::Interval range{rows.lo * *length, ((rows.hi + 1) * *length) - 1};
+    const bool varies = outer.varies || inner.varies;
     Loop merged =
-        new_loop(outer.begin * inner.extent, outer.end * inner.extent, outer.extent * inner.extent,
-                 {rows.lo * inner.extent, ((rows.hi + 1) * inner.extent) - 1});
-    merged.varies = outer.varies || inner.varies;
+        new_loop(outer.begin * *length, outer.end * *length,
+                 varies ? generous_bound(range.size()) : outer.extent * inner.extent, range);
+    merged.grain = outer.grain * *length;
+    merged.varies = varies;
     const IndexExpr both = IndexExpr::variable(merged.variable);
-    iteration_.replace(outer.variable, floor_div(both, inner.extent));
-    iteration_.replace(inner.variable, mod(both, inner.extent));
+    iteration_.replace(outer.variable, floor_div(both, *length));
+    iteration_.replace(inner.variable, mod(both, *length));
     loops_[position - 1] = merged;
     loops_.erase(loops_.begin() + position);
   }
@@ -270,9 +283,9 @@ class Planner {
       cost += ir::instruction_count(&op);
       if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
         const LoopPlan plan =
-            plan_fold(target_, accesses_, fold, {}, iteration_, /*may_take_lanes=*/true);
+            plan_fold(target_, accesses_, fold, iteration_, /*may_take_lanes=*/true);
         const double each = plan.lanes ? plan.cost : scalar_cost(*fold.getBody());
-        cost += (each * static_cast<double>(ir::element_count(fold.getShape()))) +
+        cost += (each * static_cast<double>(nominal_terms(fold))) +
                 (plan.lanes ? horizontal_reduction_cost : 0);
       } else {
         for (mlir::Region& arm : op.getRegions()) cost += scalar_cost(arm.front());
@@ -294,7 +307,8 @@ class Planner {
     lanes.register_lanes = register_lanes();
     lanes.group = lanes.steps_to_fill();
     // A short period must repeat exactly from one vector to the next.
-    for (const std::int64_t period : periods_of(lanes.loop.variable)) {
+    for (const ir::Size& size : periods_of(lanes.loop.variable)) {
+      const std::int64_t period = nominal(size);
       if (period > max_inner_lanes) continue;
       const std::int64_t group = std::lcm(lanes.group, period);
       if (group * lanes.inner_lanes() <= max_periodic_registers * lanes.register_lanes) {
@@ -322,7 +336,7 @@ class Planner {
     const unsigned variable = lanes.loop.variable;
     return lanes.loop.extent >= 2 * lanes.register_lanes &&
            llvm::all_of(expressions_, [&](const IndexExpr& e) {
-             return ir::finest_stride(iteration_.in_loops(e), variable) <= 2;
+             return ir::finest_stride(nominal(iteration_.in_loops(e)), variable) <= 2;
            });
   }
 
@@ -340,7 +354,8 @@ class Planner {
     const auto allows = [&](std::int64_t group) {
       return group * lanes.inner_lanes() <= registers * lanes.register_lanes &&
              (lanes.loop.varies || lanes.group < lanes.loop.extent) &&
-             llvm::all_of(periods_of(lanes.loop.variable), [&](std::int64_t period) {
+             llvm::all_of(periods_of(lanes.loop.variable), [&](const ir::Size& size) {
+               const std::int64_t period = nominal(size);
                return period % lanes.group != 0 || period % group == 0 || group % period == 0;
              });
     };
@@ -378,9 +393,9 @@ LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Blo
 }
 
 llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const ir::Accesses& accesses,
-                                          ir::StageOp stage, const Variation& variation,
-                                          const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-  const Vectorize lanes = lanes_for(target, stage, variation);
+                                          ir::StageOp stage, const Iteration& iteration,
+                                          llvm::ArrayRef<Loop> loops) {
+  const Vectorize lanes = lanes_for(target, stage);
   const Planner planner(target, accesses, *stage.getBody(), iteration, loops);
   llvm::SmallVector<LoopPlan, 1> best = {planner.plan(lanes)};
   if (lanes != Vectorize::if_cheaper) return best;

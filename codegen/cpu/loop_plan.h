@@ -3,7 +3,6 @@
 
 #include "codegen/cpu/vector_builder.h"
 #include "codegen/iteration.h"
-#include "codegen/shape_history.h"
 #include "ir/analysis/accesses.h"
 
 namespace braze::codegen::cpu {
@@ -43,7 +42,7 @@ LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Blo
 
 /// Plans a stage as one nest, or as two if some rows are left over from strips or lie on a border.
 llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const ir::Accesses& accesses,
-                                          ir::StageOp stage, const Variation& variation,
-                                          const Iteration& iteration, llvm::ArrayRef<Loop> loops);
+                                          ir::StageOp stage, const Iteration& iteration,
+                                          llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cpu

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "codegen/cpu/transpose.h"
+#include "ir/index/polynomial.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -18,6 +19,10 @@ namespace LLVM = mlir::LLVM;
 
 /// A streamed store must be aligned. LLVM cuts a wider one down to this, which is slower.
 constexpr std::int64_t allocator_alignment = 16;
+
+/// Stands in a pattern for a stride that is a formula.
+constexpr std::int64_t nominal_plane = std::int64_t{1} << 40;
+constexpr std::int64_t most_planes_in_a_step = 64;
 
 std::int64_t round_up_to_power(std::int64_t n) { return std::bit_ceil<std::uint64_t>(n); }
 std::int64_t round_down_to_power(std::int64_t n) { return std::bit_floor<std::uint64_t>(n); }
@@ -73,10 +78,11 @@ class Access {
         width_(iteration.width()),
         offset_(iteration.in_lanes(offset)) {
     if (!is_vector(memory.address)) pattern_ = iteration.pattern(offset_);
+    if (!pattern_ && !is_vector(memory.address)) find_planes();
     if (!pattern_) return;
-    if (builder.takes_sizes()) iteration.move_constant_to_base(*pattern_, offset);
     // LLVM steps a pointer through a row only if it sees the start of the row as one.
-    const ir::IndexExpr steps = builder.takes_sizes() ? iteration.counted_part(pattern_->base) : 0;
+    const ir::IndexExpr steps =
+        iteration.has_row_starts() ? iteration.counted_part(pattern_->base) : 0;
     base_ = advance(advance(memory.address, iteration.emit(builder, pattern_->base - steps)),
                     iteration.emit(builder, steps));
   }
@@ -150,7 +156,37 @@ class Access {
     return LLVM::GEPOp::create(builder_, type, element_, address, offset);
   }
 
+  /// Finds a pattern where the lanes lie in planes, or columns, that are a formula apart. In the
+  /// pattern that is `nominal_plane`, which is too far for any run to join two of them.
+  void find_planes() {
+    ir::IndexExpr nominal = offset_;
+    for (const auto& [atom, coefficient] : offset_.terms()) {
+      if (coefficient.is_constant() || !iteration_.is_lane_constant(atom)) continue;
+      if (plane_.is(0)) plane_ = coefficient;
+      const auto planes = ir::exact_quotient(coefficient, plane_).value_or(plane_).as_constant();
+      if (!planes || std::abs(*planes) > most_planes_in_a_step) return;
+      nominal = nominal + (atom * (ir::Size(*planes * nominal_plane) - coefficient));
+    }
+    std::optional<LanePattern> pattern = iteration_.pattern(nominal);
+    if (!pattern) return;
+    std::int64_t reach = 0;
+    for (const std::int64_t offset : pattern->offsets)
+      reach = std::max(reach, std::abs(offset - (plane_of(offset) * nominal_plane)));
+    // A load may run on into the gap between two planes, which must then have room for it.
+    if (reach < nominal_plane / 4 && assume_at_most((2 * reach) + register_lanes_, plane_))
+      pattern_ = std::move(pattern);
+  }
+
+  static std::int64_t plane_of(std::int64_t offset) {
+    return llvm::divideFloorSigned(offset + (nominal_plane / 2), nominal_plane);
+  }
+
   Value at(std::int64_t offset) {
+    if (const std::int64_t plane = plane_.is(0) ? 0 : plane_of(offset); plane != 0) {
+      const Value start =
+          arith::MulIOp::create(builder_, builder_.size(plane_), builder_.integer(plane));
+      return advance(advance(base_, start), builder_.integer(offset - (plane * nominal_plane)));
+    }
     return offset == 0 ? base_ : advance(base_, builder_.integer(offset));
   }
 
@@ -211,23 +247,24 @@ class Access {
     llvm::SmallVector<Value> parts;
     for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes) {
       parts.push_back(
-          load_part(offsets.drop_front(first).take_front(lanes), lanes, {lowest, highest}));
+          load_part(offsets.drop_front(first).take_front(lanes), lanes, lowest, highest));
     }
     return builder_.concatenate(parts, width_);
   }
 
-  /// Memory between the elements that an access needs is known to exist: that is `readable`.
-  Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, ir::Interval readable) {
+  /// Memory between the elements that an access needs is known to exist: from `first` to `last`.
+  Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
+                  std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);
     std::int64_t size = std::min(register_lanes_, round_up_to_power(highest - lowest + 1));
     const bool can_overhang = memory_.padded || builder_.target().masks_are_free;
     size = std::max<std::int64_t>(size, can_overhang ? lanes : 2);
-    if (!can_overhang) size = std::min(size, round_down_to_power(readable.size()));
+    if (!can_overhang) size = std::min(size, round_down_to_power(last - first + 1));
 
     Offsets starts = cover(offsets, size);
     llvm::SmallVector<Value> runs;
     for (std::int64_t& start : starts) {
-      const std::int64_t available = readable.hi - start + 1;
+      const std::int64_t available = last - start + 1;
       if (available >= size || memory_.padded) {
         runs.push_back(load_run(vector_of(size), start));
       } else if (can_overhang) {
@@ -334,6 +371,8 @@ class Access {
   std::int64_t width_;
   ir::IndexExpr offset_;
   std::optional<LanePattern> pattern_;
+  /// The distance between planes of the pattern, if it is a formula.
+  ir::Size plane_;
   /// The address that the pattern's offsets count from.
   Value base_;
 };

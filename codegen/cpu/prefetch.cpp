@@ -8,6 +8,7 @@
 #include "codegen/cpu/fold_plan.h"
 #include "ir/analysis/accesses.h"
 #include "ir/analysis/stages.h"
+#include "ir/index/conditions.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -28,8 +29,18 @@ constexpr double most_instructions_per_byte = 16;
 /// Where a tile's part of a tensor ends, and how far the next tile's is from it, in elements.
 struct Advance {
   IndexExpr end;
-  std::int64_t step = 0;
+  ir::Size step;
 };
+
+/// `finest_stride`, as a formula where it is one.
+ir::Size stride_of(const IndexExpr& offset, unsigned variable) {
+  const std::int64_t stride = std::llround(ir::finest_stride(offset, variable));
+  for (const auto& [atom, coefficient] : offset.terms()) {
+    if (!atom.depends_on(variable) || coefficient.example() == 0) continue;
+    if (stride % coefficient.example() == 0) return coefficient * (stride / coefficient.example());
+  }
+  return stride;
+}
 
 /// How the tiles move through `tensor`, if each takes the run of it after the last one's. This is
 /// an estimate from the first tile, since a wrong address is harmless.
@@ -48,29 +59,32 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
 
   const ir::Domain domain = ir::domain_of(stage);
   const IndexExpr offset = domain.simplify(offsets.front());
-  Offsets near(domain.variable_count());
-  Offsets far(domain.variable_count());
+  ir::Extents near(domain.variable_count());
+  ir::Extents far(domain.variable_count());
   IndexExpr shift;
   auto touched = static_cast<double>(offsets.size());
   for (const unsigned variable : llvm::seq(domain.variable_count())) {
     far[variable] = domain.range(IndexExpr::variable(variable)).hi;
-    const std::int64_t stride = std::llround(ir::finest_stride(offset, variable));
+    const ir::Size stride = stride_of(offset, variable);
     if (variable < stage.getShape().size()) {
       const IndexExpr origin = (*stage.getOrigin())[variable];
       far[variable] =
-          std::min(far[variable], origin.constant_term() + (*stage.getTile())[variable] - 1);
+          std::min(origin.constant_term() + (*stage.getTile())[variable] - 1, far[variable]);
       shift = shift + (origin - origin.constant_term()) * stride;
     }
-    if (offset.depends_on(variable)) touched *= static_cast<double>(far[variable] + 1);
+    if (offset.depends_on(variable)) touched *= far[variable].estimate() + 1;
   }
   ir::Interval run{ir::Interval::limit, -ir::Interval::limit};
   for (const IndexExpr& e : offsets) {
     run = {std::min(run.lo, e.evaluate(near)), std::max(run.hi, e.evaluate(far))};
   }
 
-  const std::int64_t step = shift.coefficient(IndexExpr::variable(kernel.getGrid().size() - 1));
+  // An axis that has one tile now may still be in the grid.
+  unsigned axis = kernel.getGrid().size() - 1;
+  while (axis > 0 && kernel.getGrid()[axis] == 1) --axis;
+  const ir::Size step = shift.coefficient(IndexExpr::variable(axis));
   const bool follows_on = step > 0 && step <= 2 * run.size() && run.size() <= 3 * step;
-  if (!follows_on || 2 * touched < static_cast<double>(run.size())) return std::nullopt;
+  if (!follows_on || 2 * touched < run.size().estimate()) return std::nullopt;
   return Advance{shift + run.hi + 1, step};
 }
 
@@ -81,7 +95,7 @@ double instructions_in(mlir::Block& body) {
     count += ir::instruction_count(&op);
     auto fold = llvm::dyn_cast<ir::FoldOp>(op);
     if (fold && is_long(fold)) continue;
-    const std::int64_t runs = fold ? ir::element_count(fold.getShape()) : 1;
+    const std::int64_t runs = fold ? nominal_terms(fold) : 1;
     for (mlir::Region& region : op.getRegions()) {
       count += instructions_in(region.front()) * static_cast<double>(runs) / op.getNumRegions();
     }
@@ -94,13 +108,14 @@ double instructions_in(mlir::Block& body) {
 Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp kernel,
                        llvm::ArrayRef<Value> tensors)
     : builder_(builder) {
+  const ir::Unrecorded unrecorded;
   // One stage that streams keeps the memory busy by itself.
   const bool streams =
       llvm::any_of(tensors, [&](Value tensor) { return frame.memory_of(tensor).streamed; });
   if (kernel.getGrid().empty() || (streams && llvm::hasSingleElement(kernel.getOps<ir::StageOp>())))
     return;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
-    const auto positions = static_cast<double>(ir::element_count(*stage.getTile()));
+    const auto positions = ir::element_count(*stage.getTile()).estimate();
     stage.getBody()->walk([&](mlir::Operation* op) {
       instructions_per_tile_ += positions * ir::runs_per_position(op) * ir::instruction_count(op);
     });
@@ -115,13 +130,14 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     }
     const std::optional<Advance> advance = advance_of(tensor, kernel);
     if (!advance || ranges_.size() == most_streams) continue;
-    const std::int64_t bytes = advance->step * element;
+    const std::int64_t bytes = advance->step.example() * element;
     if (bytes > most_bytes_per_tile ||
         instructions_per_tile_ > most_instructions_per_byte * static_cast<double>(bytes)) {
       continue;
     }
     const bool writes = ir::is_written_by(kernel, tensor);
-    ranges_.push_back({memory.address, advance->end * element, bytes, writes,
+    ranges_.push_back({memory.address, advance->end * element, bytes, !advance->step.is_constant(),
+                       writes,
                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
   }
 }
@@ -153,7 +169,10 @@ void Prefetcher::advance(mlir::Block& body, std::int64_t positions) {
                              /*hint=*/2, /*cache=*/1);
     }
     builder_.tag("prefetch");
-    LLVM::StoreOp::create(builder_, past_cursor(builder_.size(bytes)), range.cursor);
+    LLVM::StoreOp::create(builder_,
+                          past_cursor(range.varies ? builder_.argument(bytes, builder_.getI64Type())
+                                                   : builder_.integer(bytes)),
+                          range.cursor);
   }
 }
 

@@ -29,6 +29,8 @@ class Prefetcher {
     /// The byte offset just past a tile's part, as a function of the tile's position in the grid.
     ir::IndexExpr end;
     std::int64_t bytes_per_tile = 0;
+    /// Whether the tile's size is a formula. How far the cursor moves is then an argument.
+    bool varies = false;
     bool writes = false;
     mlir::Value cursor;
   };

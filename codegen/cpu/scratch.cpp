@@ -14,7 +14,7 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
   const auto place = [&](ir::StageOp stage) {
     const Value tensor = stage.getResult();
     if (!tensor || !ir::is_scratch(tensor)) return;
-    const std::size_t bytes =
+    const ir::Size bytes =
         ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType());
     frame.locate(tensor, address(arena.place(tensor, bytes), bytes)).padded = true;
   };
@@ -31,18 +31,17 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
   scratch_bytes_ = arena.size();
 }
 
-Value Scratch::take(std::size_t bytes) {
-  return address(std::exchange(next_, next_ + llvm::alignTo(bytes, runtime::buffer_alignment)),
-                 bytes);
+Value Scratch::take(const ir::Size& bytes) {
+  return address(std::exchange(next_, next_ + align_up(bytes, runtime::buffer_alignment)), bytes);
 }
 
 /// A load may run up to a register past the end.
-Value Scratch::address(std::size_t offset, std::size_t bytes) {
-  std::size_t& size = frame_.interface().scratch_bytes;
-  size = std::max<std::size_t>(size, llvm::alignTo(offset + bytes, runtime::buffer_alignment) +
-                                         builder_.target().register_bytes);
+Value Scratch::address(const ir::Size& offset, const ir::Size& bytes) {
+  ir::Size& size = frame_.interface().scratch_bytes;
+  size = max(
+      size, align_up(offset + bytes, runtime::buffer_alignment) + builder_.target().register_bytes);
   return mlir::LLVM::GEPOp::create(builder_, start_.getType(), builder_.getI8Type(), start_,
-                                   builder_.size(static_cast<std::int64_t>(offset)));
+                                   builder_.size(offset));
 }
 
 }  // namespace braze::codegen::cpu

@@ -14,17 +14,17 @@ class Scratch {
           llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile);
 
   /// The address of memory that lasts until the next stage starts.
-  mlir::Value take(std::size_t bytes);
+  mlir::Value take(const ir::Size& bytes);
   void start_stage() { next_ = scratch_bytes_; }
 
  private:
-  mlir::Value address(std::size_t offset, std::size_t bytes);
+  mlir::Value address(const ir::Size& offset, const ir::Size& bytes);
 
   VectorBuilder& builder_;
   KernelFrame& frame_;
   mlir::Value start_;
-  std::size_t scratch_bytes_ = 0;
-  std::size_t next_ = 0;
+  ir::Size scratch_bytes_;
+  ir::Size next_;
 };
 
 }  // namespace braze::codegen::cpu

@@ -24,6 +24,15 @@ constexpr std::int64_t many_segments = 32;
 /// A loop bound with more atoms than this is computed once, and then used as a value.
 constexpr std::int64_t largest_repeated_bound = 12;
 
+/// The positions from `lo` to `hi`, both included.
+struct Piece {
+  std::int64_t lo;
+  std::int64_t hi;
+
+  std::int64_t size() const { return hi - lo + 1; }
+  bool operator==(const Piece&) const = default;
+};
+
 class VectorLoop {
  public:
   VectorLoop(VectorBuilder& builder, Iteration iteration, const LanePlan& plan,
@@ -38,8 +47,9 @@ class VectorLoop {
   Values emit() {
     Interior interior{plan_.loop, iteration_};
     const bool moves = narrow_to_moving_borders(interior.loop, interior.iteration, traits_.sites);
-    const auto segments = static_segments(interior.iteration, plan_.loop.variable, traits_.sites);
-    if (plan_.loop.is_constant() && !moves) {
+    const auto segments = segments_of(interior.iteration, plan_.loop.variable, traits_.sites);
+    if (plan_.loop.is_constant() && !moves &&
+        llvm::all_of(segments, std::mem_fn(&Interval::is_constant))) {
       if (auto pieces = cut_into_pieces(segments); pieces.size() <= max_static_pieces) {
         emit_static(std::move(pieces));
         return carried_;
@@ -84,7 +94,9 @@ class VectorLoop {
   /// Emits `count` iterations of `steps` steps each, from `first` on.
   void emit_run(const Iteration& outside, const IndexExpr& first, const IndexExpr& count,
                 std::int64_t steps, llvm::StringRef schedule) {
-    const std::int64_t most = std::min(outside.domain().range(count).hi, plan_.loop.extent / steps);
+    const std::int64_t most =
+        std::min(outside.domain().range(count).hi.as_constant().value_or(INT64_MAX),
+                 plan_.loop.extent / steps);
     if (most <= 0) return;
     const auto known = count.as_constant();
     const Value zero = builder_.integer(0);
@@ -105,7 +117,8 @@ class VectorLoop {
   void emit_if(const Iteration& iteration, const IndexExpr& e, llvm::function_ref<void()> then,
                llvm::function_ref<void()> otherwise) {
     const Interval range = iteration.domain().range(e);
-    if (range.lo > 0 || range.hi <= 0) return range.lo > 0 ? then() : otherwise();
+    if (range.lo.is_constant() && range.lo > 0) return then();
+    if (range.hi.is_constant() && range.hi <= 0) return otherwise();
     const auto arm = [this, before = carried_](llvm::function_ref<void()> emit_arm) {
       return [=, this] {
         carried_ = before;
@@ -121,12 +134,13 @@ class VectorLoop {
   // With constant bounds, the loop is cut into runs of whole vectors inside one segment, and single
   // vectors between them. Those are at known positions, so their lanes' addresses are constants.
 
-  llvm::SmallVector<Interval> cut_into_pieces(llvm::ArrayRef<Interval> segments) const {
-    llvm::SmallVector<Interval> pieces;
-    const std::int64_t end = plan_.loop.end.constant_term();
-    for (std::int64_t first = plan_.loop.begin.constant_term(); first < end;) {
+  llvm::SmallVector<Piece> cut_into_pieces(llvm::ArrayRef<Interval> segments) const {
+    llvm::SmallVector<Piece> pieces;
+    const std::int64_t end = *plan_.loop.end.as_constant();
+    for (std::int64_t first = *plan_.loop.begin.as_constant(); first < end;) {
       while (segments.front().hi < first) segments = segments.drop_front();
-      const std::int64_t whole = (std::min(segments.front().hi + 1, end) - first) / plan_.group;
+      const std::int64_t whole =
+          (std::min(segments.front().hi.fixed() + 1, end) - first) / plan_.group;
       const std::int64_t next =
           std::min(first + (std::max<std::int64_t>(whole, 1) * plan_.group), end);
       pieces.push_back({first, next - 1});
@@ -136,9 +150,9 @@ class VectorLoop {
   }
 
   /// Extends a last piece that is short of whole registers back over what is done.
-  void overlap_tail(llvm::SmallVectorImpl<Interval>& pieces) const {
+  void overlap_tail(llvm::SmallVectorImpl<Piece>& pieces) const {
     const std::int64_t length = pieces.back().hi - pieces.front().lo + 1;
-    Interval& tail = pieces.back();
+    Piece& tail = pieces.back();
     if (tail.size() >= plan_.group || traits_.kind == Kind::in_place ||
         traits_.kind == Kind::in_turn) {
       return;
@@ -151,19 +165,19 @@ class VectorLoop {
         std::min<std::int64_t>(plan_.steps_to_fill(), std::bit_floor<std::uint64_t>(length));
     const std::int64_t odd = tail.size() % unit;
     if (odd == 0 || std::has_single_bit<std::uint64_t>(odd)) return;
-    const Interval last{tail.hi + 1 - unit, tail.hi};
+    const Piece last{tail.hi + 1 - unit, tail.hi};
     tail.hi -= odd;
-    if (tail.empty()) pieces.pop_back();
+    if (tail.size() == 0) pieces.pop_back();
     pieces.push_back(last);
   }
 
-  void emit_static(llvm::SmallVector<Interval> pieces) {
+  void emit_static(llvm::SmallVector<Piece> pieces) {
     if (pieces.empty()) return;
     overlap_tail(pieces);
     std::int64_t done = pieces.front().lo;
-    for (const Interval piece : pieces) {
+    for (const Piece piece : pieces) {
       Iteration iteration = iteration_;
-      iteration.domain().set_range(plan_.loop.variable, piece);
+      iteration.domain().set_range(plan_.loop.variable, {piece.lo, piece.hi});
       if (piece.size() > plan_.group) {
         emit_run(iteration, piece.lo, piece.size() / plan_.group, plan_.group,
                  run_name("interior"));
@@ -188,17 +202,21 @@ class VectorLoop {
   void emit_dynamic(Interior inside_moving_borders, llvm::ArrayRef<Interval> segments) {
     llvm::SmallVector<Interval> chosen(segments);
     // Each one adds two copies of the body, so among many it must be a good part of the loop.
-    const std::int64_t share = (segments.back().hi - segments.front().lo) / many_segments;
+    const std::int64_t share = (segments.back().hi - segments.front().lo).example() / many_segments;
     const std::int64_t least =
         std::max(plan_.group, std::ssize(segments) > many_segments ? share : 0);
-    if (chosen.size() > 1) llvm::erase_if(chosen, [&](auto s) { return s.size() < least; });
+    const auto length = [&](const Interval& segment) {
+      const ir::Size size = segment.size();
+      return size.is_constant() ? size.example() : std::max(size.example(), plan_.group);
+    };
+    if (chosen.size() > 1) llvm::erase_if(chosen, [&](auto& s) { return length(s) < least; });
     while (chosen.size() > max_dynamic_interiors) {
-      chosen.erase(llvm::min_element(chosen, [](auto a, auto b) { return a.size() < b.size(); }));
+      chosen.erase(std::ranges::min_element(chosen, {}, length));
     }
 
     const Interval range = iteration_.domain().range(IndexExpr::variable(plan_.loop.variable));
     IndexExpr done = plan_.loop.begin;
-    for (const Interval segment : chosen) {
+    for (const Interval& segment : chosen) {
       // Each interior uses the end of the last several times, so that must not grow as it nests.
       if (done.size() > largest_repeated_bound) {
         const Interval bounds = iteration_.domain().range(done);
@@ -208,8 +226,8 @@ class VectorLoop {
       }
       Interior interior = inside_moving_borders;
       Loop& loop = interior.loop;
-      if (segment.lo > range.lo) loop.begin = max(loop.begin, segment.lo);
-      if (segment.hi < range.hi) loop.end = min(loop.end, segment.hi + 1);
+      if (!same(segment.lo, range.lo)) loop.begin = max(loop.begin, IndexExpr(segment.lo));
+      if (!same(segment.hi, range.hi)) loop.end = min(loop.end, IndexExpr(segment.hi + 1));
       interior.iteration.domain().set_range(loop.variable, segment);
       done = emit_interior(interior, done);
     }

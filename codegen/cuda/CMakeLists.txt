@@ -5,8 +5,6 @@ add_library(braze_codegen_cuda STATIC
   block_tiling.cpp
   bulk_copy.cpp
   bulk_plan.cpp
-  dynamic_schedule.cpp
-  dynamic_sweep.cpp
   emit_kernel.cpp
   emit_stage.cpp
   emulation.cpp

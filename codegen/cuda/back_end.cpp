@@ -26,12 +26,13 @@ std::int64_t choose_ways(const passes::Sum& sum) {
   // A thread runs a fold that is inside another by itself.
   if (sum.terms <= block_staging.longest_nested_fold) return 1;
   if (!sum.is_along_terms) {
-    if (sum.results < few_results) return sum.terms < 256 ? 32 : 64;
+    // A block then still has eight threads side by side, which read a whole sector.
+    if (sum.results < few_results) return 32;
     return sum.results < many_results ? 8 : 1;
   }
   if (sum.terms < 2048) return sum.terms < 256 ? 32 : 128;
   // A block has 256 threads, so more ways need terms that are loaded in fours.
-  return !sum.is_padded && sum.terms % 4 == 0 ? 1024 : 256;
+  return !sum.is_padded && mod(sum.terms, 4) == 0 ? 1024 : 256;
 }
 
 class GpuBackEnd : public BackEnd {
@@ -52,9 +53,8 @@ class GpuBackEnd : public BackEnd {
             .tiling = block_tiling(gpu_.scratch_bytes())};
   }
 
-  KernelLoops emit(ir::KernelOp kernel, const Variation& variation,
-                   mlir::MLIRContext& context) const override {
-    return emit_kernel(kernel, gpu_, variation, context);
+  KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+    return emit_kernel(kernel, gpu_, context);
   }
 
   llvm::Expected<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp loops,

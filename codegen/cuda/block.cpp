@@ -20,10 +20,10 @@ void register_nvvm(mlir::DialectRegistry& registry) {
 }
 
 Block::Block(LaneBuilder& builder, LLVM::LLVMFuncOp function, std::int64_t threads,
-             std::int64_t scratch_bytes)
+             ir::Size scratch_bytes)
     : builder_(builder),
       threads_(threads),
-      scratch_bytes_(scratch_bytes),
+      scratch_bytes_(std::move(scratch_bytes)),
       thread_id_(NVVM::ThreadIdXOp::create(builder, builder.getI32Type())),
       block_id_(NVVM::BlockIdXOp::create(builder, builder.getI32Type())) {
   function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), builder.getUnitAttr());
@@ -39,7 +39,7 @@ Block::Block(LaneBuilder& builder, LLVM::LLVMFuncOp function, std::int64_t threa
                                           shared_memory_name, mlir::Attribute(), 128, shared_space);
 }
 
-Value Block::shared_address(std::int64_t offset) {
+Value Block::shared_address(const ir::Size& offset) {
   const Value start = LLVM::AddressOfOp::create(builder_, shared_memory_);
   return LLVM::GEPOp::create(builder_, start.getType(), builder_.getI8Type(), start,
                              builder_.size(offset, 32));
@@ -129,25 +129,6 @@ Values Block::combine_team(Values values, Team team, bool repeats, Combine combi
     values = combine(values, shuffle(values, builder_.integer(team.stride, 32)));
   }
   return team.size > 1 ? exchange(values, team, repeats, combine) : values;
-}
-
-Values Block::combine_any_team(Values values, Team team, Combine combine) {
-  const int levels = llvm::Log2_64(team.size);
-  const int in_a_warp = llvm::Log2_64(std::max<std::int64_t>(abi::warp_size / team.stride, 1));
-  const Value shuffles = builder_.size(std::min(in_a_warp, levels), 32);
-  const Value stride = builder_.size(team.stride, 32);
-  const auto distance = [&](Value level) { return arith::ShLIOp::create(builder_, stride, level); };
-  values = builder_.loop(builder_.integer(0, 32), shuffles, values,
-                         [&](Value level, const Values& mine) {
-                           return combine(mine, shuffle(mine, distance(level)));
-                         });
-  const auto across_warps = [&](Value level, const Values& mine) {
-    publish(mine, /*repeats=*/true);
-    Iteration here(ir::Domain(), /*narrow_scalars=*/true);
-    const Value partner = arith::XOrIOp::create(builder_, thread_id_, distance(level));
-    return combine(mine, collect(mine, here, here.add_symbol({0, threads_ - 1}, partner)));
-  };
-  return builder_.loop(shuffles, builder_.size(levels, 32), values, across_warps);
 }
 
 Values in_pairs(std::int64_t count, Block::Combine combine,

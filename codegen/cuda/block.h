@@ -28,14 +28,14 @@ class Block {
   /// Makes `function`, at whose start `builder` is, a kernel for `threads` threads. The first
   /// `scratch_bytes` of shared memory are the caller's.
   Block(LaneBuilder& builder, mlir::LLVM::LLVMFuncOp function, std::int64_t threads,
-        std::int64_t scratch_bytes);
+        ir::Size scratch_bytes);
 
   std::int64_t threads() const { return threads_; }
   /// The shared memory that the code so far needs.
-  std::int64_t shared_bytes() const { return scratch_bytes_ + exchange_bytes_; }
+  ir::Size shared_bytes() const { return scratch_bytes_ + exchange_bytes_; }
   mlir::Value thread_id() const { return thread_id_; }
   mlir::Value block_id() const { return block_id_; }
-  mlir::Value shared_address(std::int64_t offset);
+  mlir::Value shared_address(const ir::Size& offset);
 
   /// Every thread of the block must reach the barrier.
   void barrier();
@@ -45,8 +45,6 @@ class Block {
   /// a warp, then through shared memory. Every thread must get here. `repeats` says whether it may
   /// get here again.
   Values combine_team(Values values, Team team, bool repeats, Combine combine);
-  /// As `combine_team`, for a team whose size and stride are kernel arguments.
-  Values combine_any_team(Values values, Team team, Combine combine);
 
  private:
   mlir::Value shuffle(mlir::Value value, mlir::Value distance);
@@ -60,7 +58,7 @@ class Block {
 
   LaneBuilder& builder_;
   std::int64_t threads_;
-  std::int64_t scratch_bytes_;
+  ir::Size scratch_bytes_;
   std::int64_t exchange_bytes_ = 0;
   /// Whether a thread may still be reading what was exchanged last.
   bool exchange_is_busy_ = false;

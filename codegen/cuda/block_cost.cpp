@@ -91,7 +91,7 @@ double bytes_per_access(const ir::IndexExpr& offset, std::int64_t bytes, const A
     }
     llvm::SmallVector<std::int64_t, warp_size> sectors;
     for ([[maybe_unused]] const std::int64_t thread : llvm::seq(threads)) {
-      const auto sector = llvm::divideFloorSigned(offset.evaluate(point) * bytes, sector_bytes);
+      const auto sector = llvm::divideFloorSigned(offset.example_at(point) * bytes, sector_bytes);
       if (!llvm::is_contained(llvm::reverse(sectors), sector)) sectors.push_back(sector);
       for (auto [axis, step] : llvm::zip_equal(axes, steps)) {
         if (++step == axis.size) step = 0;
@@ -130,7 +130,7 @@ struct Spread {
 
 Spread spread_of(const StageSummary& stage, const TensorUse& use) {
   Spread spread{&use};
-  const auto ignores = [&](unsigned variable, std::int64_t extent) {
+  const auto ignores = [&](unsigned variable, const ir::Size& extent) {
     return extent > 1 && !use.offset.depends_on(variable);
   };
   for (const auto [axis, extent] : llvm::enumerate(stage.shape)) {
@@ -141,7 +141,7 @@ Spread spread_of(const StageSummary& stage, const TensorUse& use) {
   for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
     const auto variable = static_cast<unsigned>(fold.getFirst() + axis);
     spread.is_broadcast |= ignores(variable, extent);
-    spread.fold_axes.push_back({variable, 0, extent, extent});
+    spread.fold_axes.push_back({variable, 0, extent.example(), extent.example()});
   }
   llvm::sort(spread.fold_axes, [&](const Axis& a, const Axis& b) {
     return std::pair(ir::finest_stride(use.offset, a.variable), a.variable) <
@@ -198,8 +198,8 @@ class Model {
     for (const StageSummary* stage : group.stages) {
       auto& spreads = spreads_.emplace_back();
       for (const TensorUse& use : stage->uses) {
-        if (llvm::isa<ir::FetchOp>(use.first)) continue;
         spreads.push_back(spread_of(*stage, use));
+        if (llvm::isa<ir::FetchOp>(use.first)) continue;
         const mlir::Value tensor = use.tensor;
         if (group.is_scratch(tensor)) continue;
         const ir::Coordinates all = ir::identity_coordinates(ir::shape_of(tensor).size());
@@ -208,9 +208,9 @@ class Model {
     }
   }
 
-  Tiling operator()(llvm::ArrayRef<std::int64_t> tile) const {
-    Tiling tiling{.tile = llvm::to_vector(tile), .regions = infer_regions(group_, tile)};
-    tiling.tiles = static_cast<double>(ir::element_count(tiling.regions.grid));
+  Tiling operator()(ir::Sizes tile) const {
+    Tiling tiling{.tile = ir::Extents(tile), .regions = infer_regions(group_, tile)};
+    tiling.tiles = ir::element_count(tiling.regions.grid).estimate();
     Work work;
     llvm::SmallMapVector<mlir::Value, Use, 8> uses;
     for (const std::size_t i : llvm::seq(group_.stages.size())) add_stage(i, tiling, work, uses);
@@ -232,7 +232,7 @@ class Model {
     if (batch_) {
       const unsigned axis = batch_->axis;
       turns *= static_cast<double>(batch_->nominal_size) /
-               static_cast<double>(tile[axis] * tiling.regions.grid[axis]);
+               (tile[axis].estimate() * tiling.regions.grid[axis].estimate());
     }
     tiling.bytes = work.bytes * tiling.tiles;
     tiling.cycles = busy * tiling.tiles;
@@ -245,14 +245,15 @@ class Model {
 
  private:
   /// In a tile that is neither at a border nor better aligned than the others.
-  Axes axes_of(const Box& box, llvm::ArrayRef<std::int64_t> shape,
-               llvm::ArrayRef<std::int64_t> order, llvm::ArrayRef<std::int64_t> grid) const {
-    auto typical = llvm::map_to_vector(
-        grid, [](std::int64_t count) { return count > 2 ? ((count - 2) / 2) | 1 : 0; });
+  Axes axes_of(const Box& box, ir::Sizes shape, llvm::ArrayRef<std::int64_t> order,
+               ir::Sizes grid) const {
+    auto typical = llvm::map_to_vector(ir::examples_of(grid), [](std::int64_t count) {
+      return count > 2 ? ((count - 2) / 2) | 1 : 0;
+    });
     if (batch_) typical[batch_->axis] = 0;
     return llvm::map_to_vector<6>(llvm::reverse(order), [&](std::int64_t axis) {
-      return Axis{static_cast<unsigned>(axis), box[axis].origin.evaluate(typical), box[axis].size,
-                  shape[axis]};
+      return Axis{static_cast<unsigned>(axis), box[axis].origin.example_at(typical),
+                  box[axis].size.example(), shape[axis].example()};
     });
   }
 
@@ -266,16 +267,17 @@ class Model {
 
     Point middle;
     for (const unsigned variable : llvm::seq(stage.domain.variable_count())) {
-      middle.push_back(stage.domain.range(ir::IndexExpr::variable(variable)).hi / 2);
+      middle.push_back(stage.domain.range(ir::IndexExpr::variable(variable)).hi.example() / 2);
     }
     for (const Axis& axis : axes)
       middle[axis.variable] = std::max<std::int64_t>(axis.first + (axis.size / 2), 0);
     for (const Spread& spread : spreads_[index]) {
       const mlir::Value tensor = spread.use->tensor;
-      const std::int64_t bytes = ir::element_bytes(tensor.getType());
+      auto fetch = llvm::dyn_cast<ir::FetchOp>(spread.use->first);
+      const std::int64_t bytes = ir::element_bytes(fetch ? fetch.getType() : tensor.getType());
       const double accesses = positions * spread.use->count;
       work.instructions += accesses * index_instructions;
-      if (group_.is_scratch(tensor)) {
+      if (!fetch && group_.is_scratch(tensor)) {
         if (!spread.use->is_written) continue;
         tiling.scratch_bytes += positions * static_cast<double>(bytes);
         if (!llvm::is_contained(group_.kept, tensor)) continue;
@@ -286,6 +288,10 @@ class Model {
       } else {
         each =
             std::min(each, bytes_per_access(spread.use->offset, bytes, spread.fold_axes, middle));
+      }
+      if (fetch) {
+        if (spread.use->offset.has_variables()) work.bytes += accesses * each;
+        continue;
       }
       Use& use = uses[tensor];
       use.bytes += accesses * each;
@@ -306,7 +312,7 @@ class Model {
 
     const std::int64_t bytes = ir::element_bytes(tensor.getType());
     const auto& grid = tiling.regions.grid;
-    Box box = needed_box(tensor, group_, tiling.regions.boxes, ir::Domain(grid));
+    const Box box = needed_box(tensor, group_, tiling.regions.boxes, ir::Domain(grid));
     const auto& [order, offset] = layouts_.at(tensor);
     const Axes axes = axes_of(box, shape, order, grid);
     const double elements = count_of(axes);
@@ -328,7 +334,7 @@ class Model {
       work.latency += memory_latency;
     }
     tiling.scratch_bytes += size;
-    tiling.copies.emplace_back(tensor, std::move(box));
+    tiling.copies.push_back(tensor);
     return true;
   }
 
@@ -348,7 +354,7 @@ std::optional<Batch> Batch::of(const Group& group) {
   const StageSummary& root = *group.stages.front();
   const std::optional<unsigned> axis = outer_axis(root);
   if (!axis || !can_cut(group, *axis)) return std::nullopt;
-  const std::int64_t size = root.shape[*axis];
+  const std::int64_t size = root.shape[*axis].example();
   for (const StageSummary* stage : group.stages) {
     const std::optional<unsigned> own = outer_axis(*stage);
     if (own && stage->shape[*own] == size && !is_batch_axis(*stage, *own)) return std::nullopt;

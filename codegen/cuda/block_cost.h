@@ -20,7 +20,7 @@ struct Batch {
 };
 
 /// Prices a tile, given its size along each axis of the first root, and decides what it copies.
-using BlockCost = std::function<Tiling(llvm::ArrayRef<std::int64_t> tile)>;
+using BlockCost = std::function<Tiling(ir::Sizes tile)>;
 /// `batch` is that of `group`. A block's scratch may take `shared_bytes`.
 BlockCost block_cost(const Group& group, std::optional<Batch> batch, double shared_bytes);
 

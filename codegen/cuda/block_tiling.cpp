@@ -36,7 +36,7 @@ class BlockSearch {
   /// transpose.
   Tiling choose() const {
     const Tile least =
-        llvm::map_to_vector(sizes_, [](const Sizes& sizes) { return sizes.front(); });
+        llvm::map_to_vector<6>(sizes_, [](const Sizes& sizes) { return sizes.front(); });
     Tiling best = price(least);
     try_contiguous(best, least);
     try_even(best, least);
@@ -47,35 +47,37 @@ class BlockSearch {
   }
 
  private:
-  using Tile = llvm::SmallVector<std::int64_t>;
+  using Tile = ir::Extents;
   /// Ascending.
-  using Sizes = llvm::SmallVector<std::int64_t>;
+  using Sizes = ir::Extents;
 
   Sizes sizes_for(unsigned axis) const {
-    const std::int64_t extent = root_.shape[axis];
+    const ir::Size& extent = root_.shape[axis];
     if (!can_cut(group_, axis)) return {extent};
     Sizes sizes = candidate_sizes(group_, extent);
     if (batch_ && batch_->axis == axis) {
-      llvm::erase_if(sizes, [&](std::int64_t size) { return size > batch_->max_tile; });
+      llvm::erase_if(sizes, [&](const ir::Size& size) { return size > batch_->max_tile; });
     } else if (axis != root_.order.back()) {
       // Even shares. Along the innermost axis they would start in the middle of a sector.
       for (std::int64_t parts = 2; parts <= most_even_shares; parts *= 2)
-        sizes.push_back(llvm::divideCeilSigned(extent, parts));
+        sizes.push_back(llvm::divideCeilSigned(extent.example(), parts));
     }
-    llvm::sort(sizes);
+    // Of a formula and a number that are equal now, the formula stays.
+    std::ranges::sort(sizes, {},
+                      [](auto& size) { return std::pair(size.example(), size.is_constant()); });
     sizes.erase(llvm::unique(sizes), sizes.end());
     return sizes;
   }
 
   /// The sizes of `axis` from `low` to `high`.
-  llvm::ArrayRef<std::int64_t> between(unsigned axis, std::int64_t low, std::int64_t high) const {
+  ir::Sizes between(unsigned axis, const ir::Size& low, const ir::Size& high) const {
     return {llvm::lower_bound(sizes_[axis], low),
             llvm::upper_bound(sizes_[axis], std::max(high, low - 1))};
   }
 
   /// The searches cross each other's paths.
   const Tiling& price(const Tile& tile) const {
-    const auto [known, is_new] = priced_.try_emplace(tile);
+    const auto [known, is_new] = priced_.try_emplace(ir::examples_of(tile));
     if (is_new) known->second = model_(tile);
     return known->second;
   }
@@ -91,7 +93,7 @@ class BlockSearch {
   /// Tiles that are one run of the root's memory.
   void try_contiguous(Tiling& best, Tile tile) const {
     for (const std::int64_t axis : llvm::reverse(root_.order)) {
-      for (const std::int64_t size : llvm::drop_begin(sizes_[axis])) {
+      for (const ir::Size& size : llvm::drop_begin(sizes_[axis])) {
         tile[axis] = size;
         if (ir::element_count(tile) > max_tile_elements) return;
         improve(best, price(tile));
@@ -121,7 +123,9 @@ class BlockSearch {
         const auto larger = between(axis, tile[axis] + 1, 3 * tile[axis]);
         if (larger.empty()) continue;
         Tile grown = tile;
-        grown[axis] = llvm::is_contained(larger, 2 * tile[axis]) ? 2 * tile[axis] : larger.back();
+        grown[axis] = llvm::is_contained(larger, 2 * tile[axis])
+                          ? *llvm::find(larger, 2 * tile[axis])
+                          : larger.back();
         improve(next, price(grown));
       }
       if (next.tile.empty()) return;
@@ -139,7 +143,7 @@ class BlockSearch {
     for (const unsigned giver : llvm::seq(tile.size() + 1)) {
       Tile shrunk = tile;
       if (giver < tile.size()) {
-        const auto smaller = between(giver, tile[giver] / 2, tile[giver] - 1);
+        const auto smaller = between(giver, floor_div(tile[giver], 2), tile[giver] - 1);
         if (smaller.empty()) continue;
         shrunk[giver] = smaller.front();
         improved |= improve(best, price(shrunk));
@@ -147,7 +151,7 @@ class BlockSearch {
       for (const unsigned taker : llvm::seq(tile.size())) {
         if (taker == giver) continue;
         Tile traded = shrunk;
-        for (const std::int64_t size : between(taker, tile[taker] + 1, 3 * tile[taker])) {
+        for (const ir::Size& size : between(taker, tile[taker] + 1, 3 * tile[taker])) {
           traded[taker] = size;
           improved |= improve(best, price(traded));
         }
@@ -161,7 +165,7 @@ class BlockSearch {
   double shared_bytes_;
   std::optional<Batch> batch_;
   BlockCost model_;
-  mutable std::map<Tile, Tiling> priced_;
+  mutable std::map<llvm::SmallVector<std::int64_t, 6>, Tiling> priced_;
   /// For each axis of the root.
   llvm::SmallVector<Sizes, 6> sizes_;
 };
@@ -172,7 +176,7 @@ passes::TilingPolicy block_tiling(std::int64_t shared_bytes) {
   const auto limit = static_cast<double>(shared_bytes);
   return {.choose_tile = [=](const Group& group) { return BlockSearch(group, limit).choose(); },
           .price_tile =
-              [=](const Group& group, llvm::ArrayRef<std::int64_t> tile) {
+              [=](const Group& group, ir::Sizes tile) {
                 return block_cost(group, Batch::of(group), limit)(tile);
               },
           .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },

@@ -67,7 +67,7 @@ void declare_tensor_map(LLVM::LLVMFuncOp function, unsigned position) {
 
 void start_bulk_load(LaneBuilder& builder, Block& block, const BulkCopy& copy, const Chip& chip) {
   const BulkPlan& plan = *copy.scratch.bulk;
-  const std::int64_t bytes = ir::element_count(plan.box.sizes) * plan.tiling.element_bytes;
+  const std::int64_t bytes = llvm::product_of(plan.box.sizes) * plan.tiling.element_bytes;
   in_first_thread(builder, block, [&] {
     const Value barrier = block.shared_address(copy.scratch.barrier);
     emit_step(builder, BulkStep::init_barrier, {barrier, builder.integer(1, 32)});

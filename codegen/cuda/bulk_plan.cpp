@@ -16,7 +16,7 @@ constexpr std::int64_t max_bytes = std::int64_t{1} << 40;
 /// The greatest number that divides every value of `e`, less its constant; 0 if it has only that.
 std::int64_t step_of(const IndexExpr& e) {
   std::int64_t step = 0;
-  for (const auto& term : e.terms()) step = std::gcd(step, term.coefficient);
+  for (const auto& term : e.terms()) step = std::gcd(step, term.coefficient.fixed());
   return step;
 }
 
@@ -34,7 +34,7 @@ bool is_dense_access(ir::StageOp stage, mlir::Value tensor, llvm::ArrayRef<Index
 bool add_axis(BulkPlan& plan, const IndexExpr& origin, std::int64_t size, std::int64_t extent) {
   if (size > TensorTiling::max_box_extent) {
     const std::int64_t whole =
-        std::gcd(std::gcd(size, extent), std::gcd(step_of(origin), origin.constant_term()));
+        std::gcd(std::gcd(size, extent), std::gcd(step_of(origin), origin.constant_term().fixed()));
     std::int64_t part = TensorTiling::max_box_extent;
     const std::int64_t unit =
         plan.tiling.rank == 0 ? abi::vector_bytes / plan.tiling.element_bytes : 1;
@@ -57,12 +57,17 @@ bool add_axis(BulkPlan& plan, const IndexExpr& origin, std::int64_t size, std::i
 
 std::optional<BulkPlan> plan_copy(ir::StageOp stage, mlir::Value tensor,
                                   llvm::SmallVector<PaddedRead, 0> padded_reads = {}) {
-  const auto shape = stage.getShape();
+  // A tensor map is made from numbers.
+  if (!ir::are_constant(stage.getShape()) || !ir::are_constant(*stage.getTile()) ||
+      llvm::any_of(*stage.getOrigin(), std::mem_fn(&IndexExpr::has_symbols))) {
+    return std::nullopt;
+  }
+  const auto shape = ir::examples_of(stage.getShape());
   const std::int64_t bytes = ir::element_bytes(tensor.getType());
   const std::int64_t unit = abi::vector_bytes / bytes;
-  if (ir::element_count(shape) * bytes >= max_bytes) return std::nullopt;
+  if (ir::element_count(stage.getShape()) * bytes >= max_bytes) return std::nullopt;
   BulkPlan plan{.tensor = tensor,
-                .box = {ir::Coordinates(*stage.getOrigin()), llvm::to_vector<6>(*stage.getTile())},
+                .box = {ir::Coordinates(*stage.getOrigin()), ir::examples_of(*stage.getTile())},
                 .tiling = {.element_bytes = static_cast<std::uint32_t>(bytes)},
                 .padded_reads = std::move(padded_reads)};
   for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
@@ -73,11 +78,11 @@ std::optional<BulkPlan> plan_copy(ir::StageOp stage, mlir::Value tensor,
     for (const PaddedRead& read : plan.padded_reads) {
       reach = {std::min(reach.lo, read.reach[axis].lo), std::max(reach.hi, read.reach[axis].hi)};
     }
-    origin = origin + reach.lo;
-    size = reach.size();
+    origin = origin + reach.lo.fixed();
+    size = reach.size().fixed();
     if (plan.tiling.rank == 0) {
       if (shape[axis] % unit != 0 || step_of(origin) % unit != 0) return std::nullopt;
-      const std::int64_t lead = llvm::mod(origin.constant_term(), unit);
+      const std::int64_t lead = mod(origin.constant_term(), unit).fixed();
       origin = origin - lead;
       size = llvm::alignTo(size + lead, unit);
     }
@@ -110,7 +115,7 @@ std::optional<BulkPlan> plan_bulk_store(ir::StoreOp store) {
   }
   std::optional<BulkPlan> plan = plan_copy(stage, destination);
   // A wider box would overwrite its neighbours' elements.
-  if (plan && plan->box.sizes != *stage.getTile()) return std::nullopt;
+  if (plan && plan->box.sizes != ir::examples_of(*stage.getTile())) return std::nullopt;
   return plan;
 }
 

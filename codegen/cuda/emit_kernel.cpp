@@ -7,7 +7,6 @@
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/parameter_table.h"
 #include "codegen/cuda/shared_layout.h"
-#include "codegen/dynamic_extents.h"
 #include "codegen/tile.h"
 #include "ir/analysis/stages.h"
 
@@ -19,30 +18,22 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
-/// Each launch copies them all, and more than about 500 would need a table in memory.
-constexpr std::size_t max_dynamic_parameters = 448;
-
 class KernelEmitter {
  public:
-  KernelEmitter(ir::KernelOp kernel, const Target& target, Variation variation,
-                mlir::MLIRContext& context)
+  KernelEmitter(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context)
       : kernel_(kernel),
         target_(target),
         builder_(&context),
-        frame_(builder_, kernel, abi::entry_name, std::move(variation)),
+        frame_(builder_, kernel, abi::entry_name),
         pointer_(LLVM::LLVMPointerType::get(&context, global_space)),
-        plain_(lay_out_scratch(kernel, target.scratch_bytes(), /*bulk=*/false)),
-        shared_(lay_out_scratch(
-            kernel, target.scratch_bytes(),
-            target.bulk_copies && target.assumptions.aligned && !builder_.takes_sizes())),
-        specialised_threads_(choose_thread_count(kernel, plain_.bytes)),
-        block_(builder_, frame_.function(),
-               std::max(specialised_threads_, builder_.takes_sizes() ? least_dynamic_threads : 0),
+        shared_(lay_out_scratch(kernel, target.scratch_bytes(),
+                                target.bulk_copies && target.assumptions.aligned)),
+        block_(builder_, frame_.function(), choose_thread_count(kernel, shared_.bytes),
                shared_.bytes) {}
 
   KernelLoops emit() {
     add_parameters();
-    Tile tile(builder_, kernel_, frame_.variation(), block_.block_id());
+    const Tile tile(builder_, kernel_, block_.block_id());
 
     // No scratch tensor is written twice, so a barrier is needed only between a write and its first
     // read.
@@ -61,7 +52,7 @@ class KernelEmitter {
         in_flight.push_back(stage.getResult());
         start_bulk_load(builder_, block_, bulk_copy_of(stage.getResult(), tile), target_.chip);
       } else {
-        builder_.takes_sizes() ? emit_dynamic_tile_of(stage, tile) : emit_tile_of(stage, tile);
+        emit_tile_of(stage, tile);
       }
       unpublished.push_back(stage);
     }
@@ -69,6 +60,7 @@ class KernelEmitter {
 
     frame_.interface().block.threads = static_cast<int>(block_.threads());
     frame_.interface().scratch_bytes = block_.shared_bytes();
+    assume_at_most(block_.shared_bytes(), target_.chip.shared_bytes);
     KernelLoops loops = frame_.finish(target_.arithmetic);
     loops.interface.block.table_bytes = fit_parameters(frame_.function(), maps_.size());
     for (const unsigned map : llvm::seq(maps_.size())) declare_tensor_map(frame_.function(), map);
@@ -90,7 +82,7 @@ class KernelEmitter {
       const bool is_aligned =
           target_.assumptions.aligned || !buffer.getDefiningOp<ir::CallerMemory>();
       Memory& memory = frame_.memory_of(tensor);
-      memory.alignment = is_aligned ? std::gcd<std::int64_t>(byte_offset, abi::vector_bytes) : 1;
+      memory.alignment = is_aligned ? common_factor(abi::vector_bytes, byte_offset).fixed() : 1;
       memory.read_only =
           is_input ? target_.assumptions.disjoint : !ir::is_written_by(kernel_, tensor);
       if (is_input && ir::shape_of(tensor).empty()) {
@@ -126,14 +118,11 @@ class KernelEmitter {
     });
   }
 
-  using OriginOf = llvm::function_ref<ir::Coordinates(Value tensor, const SharedScratch&)>;
-
-  static ir::Accesses accesses_in(const SharedLayout& layout, ir::StageOp stage,
-                                  OriginOf origin_of) {
+  ir::Accesses accesses_of(ir::StageOp stage, llvm::ArrayRef<IndexExpr> grid) const {
     const auto offset_of = [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
-      const auto* scratch = layout.tensors.find(tensor);
-      if (scratch == layout.tensors.end()) return ir::memory_offset(tensor, at);
-      const auto origin = origin_of(tensor, scratch->second);
+      const auto* scratch = shared_.tensors.find(tensor);
+      if (scratch == shared_.tensors.end()) return ir::memory_offset(tensor, at);
+      const ir::Coordinates origin = ir::compose(scratch->second.origin, grid);
       IndexExpr offset;
       for (const auto [axis, stride] : llvm::enumerate(scratch->second.strides)) {
         offset = offset + (at[axis] - origin[axis]) * stride;
@@ -141,7 +130,7 @@ class KernelEmitter {
       return offset;
     };
     ir::Accesses accesses(stage, offset_of);
-    for (const auto& [tensor, scratch] : layout.tensors) {
+    for (const auto& [tensor, scratch] : shared_.tensors) {
       if (!scratch.bulk) continue;
       for (const PaddedRead& read : scratch.bulk->padded_reads) {
         if (stage->isAncestor(read.load))
@@ -151,59 +140,20 @@ class KernelEmitter {
     return accesses;
   }
 
-  static ir::Accesses accesses_at(llvm::ArrayRef<IndexExpr> grid, const SharedLayout& layout,
-                                  ir::StageOp stage) {
-    return accesses_in(layout, stage, [&](Value, const SharedScratch& scratch) {
-      return ir::compose(scratch.origin, grid);
-    });
-  }
-
-  /// A stage's box, as a specialised kernel knows it.
-  struct Place {
-    ir::Coordinates grid;
-    Iteration iteration;
-    Runs runs;
-
-    /// `argument` gives the value of the outermost extent.
-    Place(ir::StageOp stage, const Tile& tile, llvm::function_ref<Value(std::int64_t)> argument)
-        : iteration(tile.with_position(ir::domain_of(stage), grid)),
-          runs(runs_of(stage, grid, iteration.domain())) {
-      for (Run& run : runs) {
-        if (!grid.empty() && run.origin.depends_on(grid.front().id())) {
-          run.limit = iteration.add_symbol({1, run.extent}, argument(run.extent));
-        }
-      }
-    }
-  };
-
-  Schedule specialised_schedule(ir::StageOp stage, const Place& place) const {
-    return choose_schedule(stage, accesses_at(place.grid, plain_, stage), place.iteration,
-                           place.runs, specialised_threads_);
-  }
-
-  StageContext context() { return {builder_, target_.arithmetic, frame_, block_}; }
-
   void emit_tile_of(ir::StageOp stage, const Tile& tile) {
-    const Place place(stage, tile, [&](std::int64_t extent) {
-      return builder_.argument(extent, builder_.getI64Type());
-    });
-    emit_stage(context(), stage, accesses_at(place.grid, shared_, stage),
-               specialised_schedule(stage, place), place.iteration, place.runs);
-  }
-
-  void emit_dynamic_tile_of(ir::StageOp stage, Tile& tile) {
-    // No code comes of this place, so any value will do.
-    const Place specialised(stage, tile, [&](std::int64_t) { return block_.block_id(); });
-    const Schedule schedule = dynamic_schedule(stage, specialised_schedule(stage, specialised),
-                                               frame_.variation(), block_.threads());
-    Iteration iteration = tile.enter(stage);
-    const ir::Accesses accesses =
-        accesses_in(shared_, stage, [&](Value tensor, const SharedScratch&) {
-          return tile.origin_of(tensor.getDefiningOp<ir::StageOp>(), iteration,
-                                /*grain=*/abi::vector_bytes);
-        });
-    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, iteration);
-    emit_dynamic_stage(context(), stage, accesses, schedule, iteration, loops);
+    ir::Coordinates grid;
+    Iteration iteration = tile.with_position(ir::domain_of(stage), grid);
+    Runs runs = runs_of(stage, grid, iteration.domain());
+    // The outermost extent is an argument in any kernel, so a new batch size finds the same code.
+    for (Run& run : runs) {
+      if (grid.empty() || !run.origin.depends_on(grid.front().id())) continue;
+      run.limit = iteration.add_symbol({1, run.extent},
+                                       builder_.argument(run.extent, builder_.getI64Type()));
+    }
+    const ir::Accesses accesses = accesses_of(stage, grid);
+    emit_stage({builder_, target_.arithmetic, frame_, block_}, stage, accesses,
+               choose_schedule(stage, accesses, iteration, runs, block_.threads()), iteration,
+               runs);
   }
 
   BulkCopy bulk_copy_of(Value tensor, const Tile& tile) {
@@ -227,38 +177,19 @@ class KernelEmitter {
   LaneBuilder builder_;
   KernelFrame frame_;
   mlir::Type pointer_;
-  /// Schedules decide the order of sums, so they follow a layout that addresses cannot change.
-  SharedLayout plain_;
   SharedLayout shared_;
-  std::int64_t specialised_threads_;
   Block block_;
   /// Of the scratch tensors that bulk copies move.
   llvm::DenseMap<Value, Value> maps_;
 };
 
-bool has_narrow_indices(ir::StageOp stage, const ir::Accesses& /*accesses*/) {
-  const auto fits = [](std::int64_t size) { return size <= max_narrow_extent; };
-  bool narrow = llvm::all_of(stage.getShape(), fits) && fits(ir::element_count(*stage.getTile())) &&
-                llvm::all_of(*stage.getOrigin(), [&](const IndexExpr& origin) {
-                  const ir::Domain grid(stage->getParentOfType<ir::KernelOp>().getGrid());
-                  return grid.range(origin).within({-max_narrow_extent, max_narrow_extent});
-                });
-  stage.walk([&](ir::FoldOp fold) { narrow &= fits(ir::element_count(fold.getShape())); });
-  return narrow;
-}
-
 }  // namespace
 
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
-                        mlir::MLIRContext& context) {
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context) {
   mlir::DialectRegistry nvvm;
   register_nvvm(nvvm);
   load_loop_dialects(context, std::move(nvvm));
-  if (should_be_dynamic(kernel, variation, has_narrow_indices)) {
-    KernelLoops dynamic = KernelEmitter(kernel, target, variation, context).emit();
-    if (dynamic.interface.parameters.size() <= max_dynamic_parameters) return dynamic;
-  }
-  return KernelEmitter(kernel, target, variation.specialised(), context).emit();
+  return KernelEmitter(kernel, target, context).emit();
 }
 
 }  // namespace braze::codegen::cuda

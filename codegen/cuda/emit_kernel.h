@@ -4,16 +4,14 @@
 
 #include "codegen/cuda/target.h"
 #include "codegen/kernel_interface.h"
-#include "codegen/shape_history.h"
 
 namespace braze::codegen::cuda {
 
 /// Writes what one thread does for `kernel`, in `context`, which need not be the kernel's. Each
 /// tile is a block, and the scratch is its shared memory.
 ///
-/// The outermost extent is left out, as a parameter or as the number of blocks. So are all sizes,
-/// if there is a `variation` and the kernel is suited to that.
-KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, const Variation& variation,
-                        mlir::MLIRContext& context);
+/// The outermost extent is left out, as a parameter or as the number of blocks. So is every size
+/// that is a formula.
+KernelLoops emit_kernel(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context);
 
 }  // namespace braze::codegen::cuda

@@ -47,11 +47,12 @@ class StageEmitter final : BodyEmitter {
     ir::Coordinates overlaps;
     for (const Run& run : runs) {
       overlaps.push_back(run.origin + (run.size - 1));
-      if (domain.range(run.origin).hi >= run.extent) overlaps.push_back(run.limit - 1 - run.origin);
+      if (!domain.range(run.origin).at_most(run.extent - 1))
+        overlaps.push_back(run.limit - 1 - run.origin);
     }
     builder_.when(iteration.emit_condition(builder_, overlaps), [&] {
       Run& last = runs.back();
-      const std::int64_t tail = last.grain() % schedule_.lanes;
+      const ir::Size tail = mod(last.grain(), schedule_.lanes);
       if (tail == 0) return emit_runs(schedule_.lanes);
       const IndexExpr start = floor_div(last.limit, schedule_.lanes) * schedule_.lanes;
       builder_.when(iteration.emit_condition(builder_, start - 1 - last.origin),
@@ -59,40 +60,10 @@ class StageEmitter final : BodyEmitter {
       const Value is_here =
           iteration.emit_condition(builder_, last.origin + (last.size - 1) - start);
       last.origin = start;
-      last.is_tail = !last.limit.as_constant();
-      last.size = last.is_tail ? schedule_.lanes - 1 : tail;
+      last.is_tail = last.limit.has_variables();
+      last.size = last.is_tail ? ir::Size(schedule_.lanes - 1) : tail;
       builder_.when(is_here, [&] { emit_runs(1); });
       builder_.tag("tail");
-    });
-  }
-
-  /// Takes the box a row at a time, so that little of the arithmetic on arguments is for each item.
-  void emit_dynamic(Iteration iteration, llvm::ArrayRef<Loop> loops) {
-    const Worker worker = find_dynamic_team(iteration);
-    ir::Coordinates overlaps;
-    for (const Loop& loop : loops) {
-      if (loop.varies) overlaps.push_back(loop.end - 1 - loop.begin);
-    }
-    builder_.when(iteration.emit_condition(builder_, overlaps), [&] {
-      auto rows = dynamic_runs_of(builder_, stage_, iteration, loops);
-      const DynamicRun row = rows.pop_back_val();
-      const std::int64_t lanes = schedule_.lanes;
-      const std::int64_t depth = dynamic_depth(*stage_.getBody(), lanes);
-      if (rows.empty())
-        return emit_positions(DynamicSweep(builder_, row, worker, lanes, depth), iteration);
-
-      std::int64_t row_count = 1;
-      for (const DynamicRun& outer : rows) row_count *= outer.run.size;
-      const auto [in_row, of_rows] = worker.split(
-          builder_, workers_in_a_row(worker.count, row_count, row.run.size / lanes, depth));
-      const DynamicSweep down(builder_, rows, of_rows, /*lanes=*/1, /*depth=*/1);
-      const DynamicSweep along(builder_, row, in_row, lanes, depth);
-      emit_rounds(down, iteration, {}, [&](Value round, const Values&) {
-        const Iteration in_a_row = down.enter(builder_, iteration, round, 0);
-        builder_.when(schedule_.team_varies ? Value() : in_a_row.run_time_mask(),
-                      [&] { emit_positions(along, in_a_row); });
-        return Values();
-      });
     });
   }
 
@@ -105,20 +76,7 @@ class StageEmitter final : BodyEmitter {
     Value value;
   };
 
-  /// Sets `member_`, and returns the team's place among the teams.
-  Worker find_dynamic_team(Iteration& iteration) {
-    const Worker thread{block_.thread_id(), block_.threads()};
-    if (!schedule_.team_varies) return thread;
-    const auto [low, rest] = thread.split(builder_, schedule_.team.stride);
-    const auto [member, high] = rest.split(builder_, schedule_.team.size);
-    member_ = iteration.add_symbol({0, thread.count - 1}, member.number);
-    // Either the stride is 1 or the team spans the block, so one of these is 0.
-    return {mlir::arith::OrIOp::create(builder_, low.number, high.number), low.count * high.count};
-  }
-
-  // These take a `Sweep` or a `DynamicSweep`.
-
-  Values emit_rounds(const auto& sweep, const Iteration& outside, const Values& carried,
+  Values emit_rounds(const Sweep& sweep, const Iteration& outside, const Values& carried,
                      LaneBuilder::Step round) {
     const Value end = sweep.count_rounds(builder_, outside);
     const Value zero = builder_.zero(end.getType());
@@ -127,7 +85,7 @@ class StageEmitter final : BodyEmitter {
   }
 
   /// Emits the items of one round, with their loads first.
-  void emit_items(const auto& sweep, const Iteration& outside, Value round,
+  void emit_items(const Sweep& sweep, const Iteration& outside, Value round,
                   llvm::function_ref<void(const Iteration&)> body) {
     mlir::Operation* start = builder_.zero(builder_.getI1Type()).getDefiningOp();
     for (const std::int64_t step : llvm::seq(sweep.depth)) {
@@ -137,9 +95,9 @@ class StageEmitter final : BodyEmitter {
     if (sweep.depth > 1) builder_.tag("loads_in_flight");
   }
 
-  void emit_positions(const auto& sweep, const Iteration& outside) {
+  void emit_positions(const Sweep& sweep, const Iteration& outside) {
     emit_rounds(sweep, outside, {}, [&](Value round, const Values&) {
-      if (sweep.depth > 1 || schedule_.team.size > 1 || schedule_.team_varies) {
+      if (sweep.depth > 1 || schedule_.team.size > 1) {
         emit_items(sweep, outside, round,
                    [&](const Iteration& inside) { emit_position(stage_, inside); });
         flush_stores();
@@ -184,14 +142,11 @@ class StageEmitter final : BodyEmitter {
   Values emit_fold(ir::FoldOp fold, const Iteration& outside) override {
     const bool is_shared = cuda::is_shared(fold);
     const Team team = is_shared ? schedule_.team : Team();
-    const bool team_varies = is_shared && schedule_.team_varies;
     const std::int64_t lanes = is_shared ? schedule_.lanes_of(fold) : 1;
-    const IndexExpr member = is_shared ? member_ : 0;
-    Values total =
-        team_varies || varies(fold, frame_.variation())
-            ? accumulate_dynamic(fold, outside, {outside.emit(builder_, member), team.size}, lanes)
-            : accumulate_fixed(fold, outside,
-                               {.lanes = lanes, .workers = team.size, .worker = member});
+    Iteration iteration = outside;
+    const Sweep sweep = plan_sweep(
+        fold, iteration, {.lanes = lanes, .workers = team.size, .worker = is_shared ? member_ : 0});
+    Values total = accumulate(fold, sweep, iteration);
 
     const auto join = [&](const Values& a, const Values& b) { return combine(fold, a, b); };
     if (lanes > 1) {
@@ -199,11 +154,6 @@ class StageEmitter final : BodyEmitter {
         return llvm::map_to_vector<2>(total,
                                       [&](Value all) { return lane_of(builder_, all, lane); });
       });
-    }
-    if (team_varies) {
-      total = block_.combine_any_team(total, team, join);
-      builder_.tag("fold_in_any_team");
-      return total;
     }
     total = block_.combine_team(total, team, repeats_, join);
     if (team.size == 1) {
@@ -216,30 +166,24 @@ class StageEmitter final : BodyEmitter {
     return total;
   }
 
-  Values accumulate_fixed(ir::FoldOp fold, Iteration iteration, Sweep sweep) {
+  Sweep plan_sweep(ir::FoldOp fold, Iteration& iteration, Sweep sweep) const {
     sweep.runs = {schedule_.fold_runs.at(fold)};
     sweep.items = item_count(sweep.runs, sweep.lanes);
     sweep.choose_depth(max_depth(*fold.getBody(), sweep.lanes * iteration.width()));
     if (sweep.lanes == 1) skip_padding(fold, sweep, iteration);
     if (is_blocked(fold, sweep, iteration))
       sweep.depth = std::bit_floor<std::uint64_t>(sweep.depth);
-    return accumulate(fold, sweep, iteration);
-  }
-
-  Values accumulate_dynamic(ir::FoldOp fold, const Iteration& outside, Worker member,
-                            std::int64_t lanes) {
-    const Run& run = schedule_.fold_runs.at(fold);
-    const DynamicRun terms{run, builder_.integer(0, 32), builder_.size(run.size, 32)};
-    const std::int64_t depth = dynamic_depth(*fold.getBody(), lanes * outside.width());
-    return accumulate(fold, DynamicSweep(builder_, terms, member, lanes, depth), outside);
+    return sweep;
   }
 
   static void skip_padding(ir::FoldOp fold, Sweep& sweep, Iteration& iteration) {
     Run& run = sweep.runs.front();
     // Skipping terms would move the others to other threads, or to other blocks of a sum.
     const std::optional<std::int64_t> ways = ir::ways_of(fold);
-    if (run.variables.size() != 1 || ways > 1 || (ways && run.size > 2 * sum_block)) return;
-    Loop loop{run.variables.front(), 0, run.size, run.size};
+    if (fold.getSupport().empty() || run.variables.size() != 1 || ways > 1 ||
+        (ways && run.size > 2 * sum_block))
+      return;
+    Loop loop = Loop::whole(run.variables.front(), run.size);
     for (const IndexExpr& margin : fold.getSupport()) {
       narrow(loop, iteration, iteration.in_loops(margin));
     }
@@ -247,12 +191,12 @@ class StageEmitter final : BodyEmitter {
     sweep.items = iteration.domain().simplify(ir::clamp(loop.end - loop.begin, 0, run.size));
   }
 
-  static bool is_blocked(ir::FoldOp fold, const auto& sweep, const Iteration& outside) {
+  static bool is_blocked(ir::FoldOp fold, const Sweep& sweep, const Iteration& outside) {
     return is_inexact(fold) && sweep.most_steps(outside) > 2 * sum_block;
   }
 
   /// This thread's share of the fold.
-  Values accumulate(ir::FoldOp fold, const auto& sweep, const Iteration& outside) {
+  Values accumulate(ir::FoldOp fold, const Sweep& sweep, const Iteration& outside) {
     const std::int64_t width = sweep.lanes * outside.width();
     const Totals totals = in_registers(fold, width);
     const TermOrder order = llvm::is_sorted(schedule_.fold_runs.at(fold).variables)
@@ -289,12 +233,6 @@ class StageEmitter final : BodyEmitter {
 void emit_stage(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
                 const Schedule& schedule, const Iteration& iteration, const Runs& runs) {
   StageEmitter(context, stage, accesses, schedule).emit(iteration, runs);
-}
-
-void emit_dynamic_stage(const StageContext& context, ir::StageOp stage,
-                        const ir::Accesses& accesses, const Schedule& schedule,
-                        const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-  StageEmitter(context, stage, accesses, schedule).emit_dynamic(iteration, loops);
 }
 
 }  // namespace braze::codegen::cuda

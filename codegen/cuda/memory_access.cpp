@@ -30,8 +30,7 @@ class Access {
         bytes_(bytes_in_memory(element_)),
         width_(iteration.width()) {
     const ir::IndexExpr in_lanes = iteration.in_lanes(offset);
-    std::optional<LanePattern> pattern = iteration.pattern(in_lanes);
-    if (pattern && builder.takes_sizes()) iteration.move_constant_to_base(*pattern, offset);
+    const std::optional<LanePattern> pattern = iteration.pattern(in_lanes);
     varying_ = iteration.emit(builder, pattern ? pattern->base : in_lanes);
     constants_ = pattern ? pattern->offsets : Offsets(width_, 0);
     const bool is_plain =
@@ -129,12 +128,23 @@ Value from_lanes(LaneBuilder& builder, std::int64_t lanes,
   return vector;
 }
 
+std::int64_t lanes_in(const ir::Size& size, std::int64_t most) {
+  // Vectors along a formula take a plan of their own, which shorter runs are not worth.
+  constexpr std::int64_t least_run_with_vectors = 128;
+  constexpr std::int64_t usual_lanes = 4;
+  const std::int64_t always = common_factor(most, size).fixed();
+  const std::int64_t wanted = std::min(most, usual_lanes);
+  if (size.is_constant() || always >= wanted || size.example() < least_run_with_vectors)
+    return always;
+  return mod(size, usual_lanes) == 0 ? wanted : always;
+}
+
 std::int64_t lanes_per_access(const LanePattern& pattern, std::int64_t bytes,
                               std::int64_t alignment) {
   std::int64_t lanes =
       std::gcd(std::ssize(pattern.offsets), std::max<std::int64_t>(alignment / bytes, 1));
-  lanes = std::gcd(lanes, pattern.base.constant_term());
-  for (const auto& term : pattern.base.terms()) lanes = std::gcd(lanes, term.coefficient);
+  lanes = lanes_in(pattern.base.constant_term(), lanes);
+  for (const auto& term : pattern.base.terms()) lanes = lanes_in(term.coefficient, lanes);
   const auto fits = [&](std::int64_t lane) {
     const std::int64_t first = pattern.offsets[lane - (lane % lanes)];
     return first % lanes == 0 && pattern.offsets[lane] == first + (lane % lanes);

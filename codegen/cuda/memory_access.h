@@ -16,6 +16,9 @@ mlir::Value lane_of(LaneBuilder& builder, mlir::Value value, std::int64_t lane);
 mlir::Value from_lanes(LaneBuilder& builder, std::int64_t lanes,
                        llvm::function_ref<mlir::Value(std::int64_t lane)> make);
 
+/// The greatest power of two, up to `most`, that `size` is taken to be a multiple of.
+std::int64_t lanes_in(const ir::Size& size, std::int64_t most);
+
 /// How many lanes of `pattern` one instruction can move, where offset 0 is at a multiple of
 /// `alignment` bytes.
 std::int64_t lanes_per_access(const LanePattern& pattern, std::int64_t bytes,

@@ -58,12 +58,12 @@ Run run_of(ir::FoldOp fold, const ir::Accesses& accesses) {
   const auto stride = [&](unsigned variable) {
     for (const ir::Accesses::Site* site : sites) {
       if (site->bytes > 0 && site->value->depends_on(variable)) {
-        return ir::finest_stride(*site->value, variable);
+        return ir::finest_stride(nominal(*site->value), variable);
       }
     }
     return std::numeric_limits<double>::infinity();
   };
-  const std::int64_t size = ir::element_count(fold.getShape());
+  const ir::Size size = ir::element_count(fold.getShape());
   Run run{.variables = llvm::to_vector<4>(ir::variables_of(fold)),
           .size = size,
           .extent = size,
@@ -78,17 +78,25 @@ Run run_of(ir::FoldOp fold, const ir::Accesses& accesses) {
   return run;
 }
 
+std::int64_t nominal_items(llvm::ArrayRef<Run> runs, std::int64_t lanes) {
+  std::int64_t count = nominal(runs.back().size) / lanes;
+  for (const Run& run : runs.drop_back()) count *= nominal(run.size);
+  return count;
+}
+
 /// Sets the variables of `runs` to the first position of `item`.
 void move_to(Point& point, llvm::ArrayRef<Run> runs, std::int64_t lanes, std::int64_t item) {
-  item = std::min(item, item_count(runs, lanes) - 1);
+  item = std::min(item, nominal_items(runs, lanes) - 1);
   for (const Run& run : llvm::reverse(runs)) {
     const std::int64_t unit = std::exchange(lanes, 1);
-    std::int64_t at = run.origin.evaluate(point) + (item % (run.size / unit) * unit);
-    item /= run.size / unit;
-    at = std::clamp<std::int64_t>(at, 0, run.extent - 1);
+    const std::int64_t items = nominal(run.size) / unit;
+    std::int64_t at = run.origin.has_symbols() ? 0 : run.origin.example_at(point);
+    at = std::max<std::int64_t>(at + (item % items * unit), 0);
+    item /= items;
+    if (const auto extent = run.extent.as_constant()) at = std::min(at, *extent - 1);
     for (const auto [variable, extent] : llvm::reverse(llvm::zip_equal(run.variables, run.shape))) {
-      point[variable] = at % extent;
-      at /= extent;
+      point[variable] = at % nominal(extent);
+      at /= nominal(extent);
     }
   }
 }
@@ -131,7 +139,7 @@ class Scheduler {
       if (fold && !is_shared(fold)) fold = nullptr;
       if (fold) parts_.push_back({.fold = fold, .run = run_of(fold, accesses)});
       Part& part = fold ? parts_.back() : parts_.front();
-      const double share = fold ? 1 / static_cast<double>(part.run.size) : 1;
+      const double share = fold ? 1 / part.run.size.estimate() : 1;
       op.walk([&](mlir::Operation* inner) {
         const double times = ir::runs_per_position(inner) * share;
         if (inner != fold) part.instructions += ir::instruction_count(inner) * times;
@@ -143,17 +151,19 @@ class Scheduler {
     }
     for (const unsigned symbol : llvm::seq(iteration.domain().variable_count())) {
       const ir::Interval range = iteration.domain().range(IndexExpr::variable(symbol));
-      middle_.push_back((range.lo + range.hi) / 2);
+      middle_.push_back(nominal(range.lo + range.hi) / 2);
     }
     // The next symbol is the outermost position in the grid, whose range must not matter.
-    middle_[ir::domain_of(stage).variable_count()] = 0;
+    if (const unsigned next = ir::domain_of(stage).variable_count(); next < middle_.size())
+      middle_[next] = 0;
   }
 
   Schedule choose() {
     std::int64_t longest = 1;
     std::int64_t widest = 1;
     for (Part& part : llvm::drop_begin(parts_)) {
-      longest = std::max(longest, part.run.size);
+      longest = std::max({longest, nominal(part.run.size),
+                          std::min(ir::ways_of(part.fold).value_or(1), part.run.size.example())});
       widest = std::max(widest, carried_bytes(part.fold));
     }
     for (std::int64_t lanes = 1; lanes <= abi::vector_bytes; lanes *= 2) {
@@ -168,7 +178,9 @@ class Scheduler {
           consider({.team = {team, threads_ / team}, .lanes = lanes});
         }
       }
-      const auto divides = [&](const Part& part) { return part.run.size % lanes == 0; };
+      const auto divides = [&](const Part& part) {
+        return lanes_in(part.run.size, lanes) == lanes;
+      };
       if (longest == 1 || llvm::none_of(llvm::drop_begin(parts_), divides)) continue;
       count_instructions({.fold_lanes = lanes});
       for (std::int64_t team = 1; team <= threads_ && team * lanes < 2 * longest; team *= 2) {
@@ -199,16 +211,18 @@ class Scheduler {
     llvm::SmallVector<Access> accesses;
 
     std::int64_t lanes(const Schedule& schedule) const {
-      return std::gcd(run.size, schedule.fold_lanes);
+      return lanes_in(run.size, schedule.fold_lanes);
     }
   };
 
   bool can_take(std::int64_t lanes) const {
     const Run& run = runs_.back();
-    const bool has_tail = run.grain() % lanes != 0;
-    return iteration_.domain().simplify(mod(run.origin, lanes)) == 0 &&
-           (run.size % lanes == 0 || (run.size == run.extent && run.origin == 0)) &&
-           (!has_tail || (parts_.size() == 1 && run.size >= least_run_with_tail));
+    if (iteration_.domain().simplify(mod(run.origin, lanes)) != 0) return false;
+    const bool divides = lanes_in(run.size, lanes) == lanes;
+    if (divides && lanes_in(run.grain(), lanes) == lanes) return true;
+    return run.size.is_constant() && run.grain().is_constant() && parts_.size() == 1 &&
+           run.size >= least_run_with_tail &&
+           (divides || (same(run.size, run.extent) && run.origin == 0));
   }
 
   void count_instructions(const Schedule& schedule) {
@@ -255,15 +269,16 @@ class Scheduler {
       if (!part.fold) continue;
       const std::int64_t lanes = part.lanes(schedule);
       // Halfway, since a window's first terms may all be padding.
-      const std::int64_t first = part.run.size / lanes / team.size / 2 * team.size;
+      const std::int64_t first = nominal(part.run.size) / lanes / team.size / 2 * team.size;
       move_to(points[thread], part.run, lanes, first + (thread / team.stride % team.size));
     }
     const auto lanes = static_cast<double>(schedule.lanes * part.lanes(schedule));
     double cost = item_cost + (part.instructions * lanes * instruction_cost);
     for (const Access& access : part.accesses) {
       const ir::Accesses::Site& site = *accesses_.find(access.op);
+      const IndexExpr offset = nominal(*site.value);
       const auto addresses = llvm::map_to_vector<32>(
-          points, [&](const Point& point) { return site.value->evaluate(point) * site.bytes; });
+          points, [&](const Point& point) { return offset.example_at(point) * site.bytes; });
       cost += access.times * static_cast<double>(access.instructions) *
               warp_cost(addresses, access.bytes, site.tensor && ir::is_scratch(site.tensor));
     }
@@ -283,12 +298,18 @@ class Scheduler {
         (in_warp < team.size ? exchange_cost : 0);
     double cost = step_cost(parts_.front(), schedule);
     for (const Part& part : llvm::drop_begin(parts_)) {
-      const auto steps = llvm::divideCeilSigned(part.run.size, part.lanes(schedule) * team.size);
+      const auto steps =
+          llvm::divideCeilSigned(nominal(part.run.size), part.lanes(schedule) * team.size);
       cost += meeting + (static_cast<double>(steps) * step_cost(part, schedule));
     }
     // Without a fold, idle warps leave at once. With one, the longest thread sets the time.
     const std::int64_t workers = parts_.size() == 1 ? abi::warp_size : threads_ / team.size;
-    cost *= static_cast<double>(llvm::divideCeilSigned(item_count(runs_, schedule.lanes), workers));
+    // A tile of folds may well have just one row, so the schedule must suit that.
+    const bool has_one_row =
+        parts_.size() > 1 && runs_.size() > 1 && !runs_.front().size.is_constant();
+    const auto runs = runs_.drop_front(has_one_row ? 1 : 0);
+    cost *=
+        static_cast<double>(llvm::divideCeilSigned(nominal_items(runs, schedule.lanes), workers));
     if (cost < least_cost_) {
       least_cost_ = cost;
       best_ = schedule;
@@ -313,17 +334,19 @@ bool is_shared(ir::FoldOp fold) {
   return llvm::isa<ir::StageOp>(fold->getParentOp()) && ir::ways_of(fold) != 1;
 }
 
-std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes) {
-  if (shared_bytes > large_shared_bytes) return large_block_threads;
+std::int64_t choose_thread_count(ir::KernelOp kernel, const ir::Size& shared_bytes) {
+  if (shared_bytes.example() > large_shared_bytes) return large_block_threads;
+  constexpr std::int64_t enough = usual_threads * least_elements_per_thread;
   std::int64_t most = 1;
   std::int64_t least = abi::warp_size;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
     std::int64_t terms = 1;
     for (auto fold : stage.getOps<ir::FoldOp>()) {
-      terms = std::max(terms, ir::element_count(fold.getShape()));
+      terms = std::max(terms, generous_bound(ir::element_count(fold.getShape())));
       least = std::clamp(ir::ways_of(fold).value_or(1), least, usual_threads);
     }
-    most = std::max(most, ir::element_count(*stage.getTile()) * terms);
+    const std::int64_t positions = generous_bound(ir::element_count(*stage.getTile()));
+    most = std::max(most, std::min(positions, enough) * std::min(terms, enough));
   }
   return std::clamp<std::int64_t>(llvm::PowerOf2Ceil(most) / least_elements_per_thread, least,
                                   usual_threads);

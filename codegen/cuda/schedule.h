@@ -1,10 +1,11 @@
 // Chooses how a block's threads share a stage, by what a sample warp's accesses would cost.
+// A formula counts as its nominal size, so that one schedule serves all its values.
 #pragma once
 
 #include <map>
-#include <numeric>
 
 #include "codegen/cuda/block.h"
+#include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/sweep.h"
 #include "ir/analysis/accesses.h"
 
@@ -21,11 +22,9 @@ struct Schedule {
   std::int64_t fold_lanes = 1;
   /// Each fold's variables, in the order of the memory that it reads.
   std::map<mlir::Operation*, Run> fold_runs;
-  /// Whether the team's size and stride are arguments.
-  bool team_varies = false;
 
   std::int64_t lanes_of(ir::FoldOp fold) const {
-    return std::gcd(fold_runs.at(fold).size, fold_lanes);
+    return lanes_in(fold_runs.at(fold).size, fold_lanes);
   }
 };
 
@@ -33,7 +32,7 @@ struct Schedule {
 bool is_shared(ir::FoldOp fold);
 
 /// The size of a block for `kernel`, whose scratch takes `shared_bytes`.
-std::int64_t choose_thread_count(ir::KernelOp kernel, std::int64_t shared_bytes);
+std::int64_t choose_thread_count(ir::KernelOp kernel, const ir::Size& shared_bytes);
 
 Schedule choose_schedule(ir::StageOp stage, const ir::Accesses& accesses,
                          const Iteration& iteration, llvm::ArrayRef<Run> runs,

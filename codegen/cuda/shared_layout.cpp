@@ -9,7 +9,7 @@ namespace {
 /// The axis that neighbouring threads step along, if the stage has more than one position.
 std::optional<unsigned> thread_axis(ir::StageOp stage) {
   for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
-    if ((*stage.getTile())[axis] > 1) return axis;
+    if (!(*stage.getTile())[axis].is(1)) return axis;
   }
   return std::nullopt;
 }
@@ -66,15 +66,16 @@ class Planner {
   void add(mlir::Value tensor, ir::StageOp stage, std::optional<BulkPlan> bulk) {
     const std::int64_t bytes = ir::element_bytes(tensor.getType());
     const std::int64_t word = std::max<std::int64_t>(abi::bank_bytes / bytes, 1);
-    const llvm::ArrayRef<std::int64_t> sizes =
-        bulk ? llvm::ArrayRef(bulk->box.sizes) : *stage.getTile();
+    const ir::Extents sizes =
+        bulk ? ir::Extents(llvm::ArrayRef(bulk->box.sizes)) : ir::Extents(*stage.getTile());
     SharedScratch& scratch = layout_.tensors[tensor];
     scratch.origin = bulk ? bulk->box.origin : ir::Coordinates(*stage.getOrigin());
     scratch.strides.resize(sizes.size());
-    std::int64_t stride = 1;
+    ir::Size stride = 1;
     for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
-      if (padded_ && !bulk && stride % (2 * word) == 0 && is_read_along(stage, axis))
-        stride += word;
+      // An even number of words gets one more.
+      if (padded_ && !bulk && is_read_along(stage, axis))
+        stride += word * (1 - min(mod(stride, 2 * word), 1));
       scratch.strides[axis] = stride;
       stride *= sizes[axis];
     }
@@ -82,9 +83,9 @@ class Planner {
     scratch.bulk = std::move(bulk);
   }
 
-  std::int64_t take(std::int64_t bytes) {
+  ir::Size take(const ir::Size& bytes) {
     constexpr int alignment = abi::TensorTiling::shared_alignment;
-    return std::exchange(layout_.bytes, llvm::alignTo(layout_.bytes + bytes, alignment));
+    return std::exchange(layout_.bytes, align_up(layout_.bytes + bytes, alignment));
   }
 
   bool padded_;

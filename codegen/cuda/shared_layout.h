@@ -9,21 +9,21 @@ namespace braze::codegen::cuda {
 
 struct SharedScratch {
   /// The offset in shared memory, in bytes.
-  std::int64_t start = 0;
+  ir::Size start;
   /// The coordinates of the first element, as a function of the tile's position in the grid.
   ir::Coordinates origin;
   /// The stride of each axis of the tensor, in elements.
-  llvm::SmallVector<std::int64_t, 6> strides;
+  ir::Extents strides;
   /// Set if a bulk copy fills or empties the tensor.
   std::optional<BulkPlan> bulk;
   /// Where the barrier is that a bulk load completes, in bytes.
-  std::int64_t barrier = 0;
+  ir::Size barrier;
 };
 
 struct SharedLayout {
   /// The key is the tensor of a stage, or a destination that is stored in bulk.
   llvm::MapVector<mlir::Value, SharedScratch> tensors;
-  std::int64_t bytes = 0;
+  ir::Size bytes;
 };
 
 /// A scratch tensor that is read across its rows gets a word of padding in each, so that a warp's

@@ -12,17 +12,19 @@ namespace braze::codegen::cuda {
 struct Run {
   /// The axes' variables, outermost first, and their extents.
   llvm::SmallVector<unsigned, 4> variables;
-  llvm::SmallVector<std::int64_t, 4> shape;
+  ir::Extents shape;
   ir::IndexExpr origin;
-  std::int64_t size = 1;
-  std::int64_t extent = 1;
-  /// `extent` as the code knows it: that constant, or a parameter.
+  ir::Size size = 1;
+  ir::Size extent = 1;
+  /// `extent` as the code knows it: that size, or a variable.
   ir::IndexExpr limit = 1;
   /// Whether these are the positions after the last whole item, of which there may be fewer.
   bool is_tail = false;
 
   /// The code is the same for every `limit` that is a multiple of this.
-  std::int64_t grain() const { return limit.as_constant() ? extent : extent / shape.front(); }
+  ir::Size grain() const {
+    return limit.has_variables() ? ir::element_count(ir::Sizes(shape).drop_front()) : extent;
+  }
 };
 /// A box as runs, outermost first. There is always at least one.
 using Runs = llvm::SmallVector<Run, 4>;
@@ -31,7 +33,7 @@ using Runs = llvm::SmallVector<Run, 4>;
 Runs runs_of(ir::StageOp stage, llvm::ArrayRef<ir::IndexExpr> grid, const ir::Domain& domain);
 
 /// An item is `lanes` positions side by side in the last run. A remainder is in no item.
-std::int64_t item_count(llvm::ArrayRef<Run> runs, std::int64_t lanes);
+ir::Size item_count(llvm::ArrayRef<Run> runs, std::int64_t lanes);
 
 /// Places `iteration` at an item, given its coordinate along each run. They may be null, to ask
 /// about indices without emitting any.
@@ -49,11 +51,11 @@ struct Sweep {
   /// The number of items, which is at most `item_count`.
   ir::IndexExpr items;
 
-  /// Spreads the items over the fewest rounds, and as evenly as it can.
+  /// Spreads the items over the fewest rounds, and as evenly as it can if it knows their number.
   void choose_depth(std::int64_t most);
   ir::IndexExpr rounds() const { return ceil_div(items, workers * depth); }
   /// The most items that a worker takes.
-  std::int64_t most_steps(const Iteration& outside) const;
+  ir::Size most_steps(const Iteration& outside) const;
   mlir::Value count_rounds(LaneBuilder& builder, const Iteration& outside) const;
 
   /// This thread's place for the item of a round that `step` picks. An item that does not exist is

@@ -14,7 +14,7 @@ bool is_all_zero_bits(mlir::Value value) {
 }
 
 /// Drops the clamps of `at` to its axis, and adds the margins that are negative where they act.
-IndexExpr unclamp(IndexExpr at, std::int64_t extent, ir::Coordinates& margins) {
+IndexExpr unclamp(IndexExpr at, const ir::Size& extent, ir::Coordinates& margins) {
   const bool has_ceiling = at.kind() == IndexExpr::Kind::min && at.rhs() == extent - 1;
   if (has_ceiling) at = IndexExpr(at.lhs());
   if (at.kind() == IndexExpr::Kind::max && at.rhs() == 0) {
@@ -47,7 +47,7 @@ bool measure(PaddedRead& read, ir::StageOp producer) {
   auto user = read.load->getParentOfType<ir::StageOp>();
   ir::Domain domain = ir::domain_of(user);
   ir::Coordinates grid;
-  for (const std::int64_t count : user->getParentOfType<ir::KernelOp>().getGrid()) {
+  for (const ir::Size& count : user->getParentOfType<ir::KernelOp>().getGrid()) {
     grid.push_back(IndexExpr::variable(domain.add_variable({0, count - 1})));
   }
   ir::Coordinates position = ir::compose(*user.getOrigin(), grid);

@@ -41,7 +41,7 @@ Expr cast(const Operand& x, DType dtype) {
   const mlir::Type element = builder.type(dtype);
   if (!ir::is_half(element)) return builder.finish(builder.cast(value, element));
   return builder.finish(
-      ir::CastOp::create(builder, mlir::RankedTensorType::get(shape_of(value), element), value));
+      ir::CastOp::create(builder, ir::tensor_type(shape_of(value), element), value));
 }
 
 Expr where(const Operand& condition, const Operand& a, const Operand& b) {

@@ -1,6 +1,7 @@
 #include <braze/ops/gather.h>
 
 #include "frontend/graph_builder.h"
+#include "ir/dialect/symbols.h"
 
 namespace braze {
 
@@ -8,8 +9,9 @@ using namespace frontend;
 
 namespace {
 
-/// The value of every element of `indices`, if they are one signed constant.
-std::optional<std::int64_t> known_index(Value indices) {
+/// The value of every element of `indices`, if they are one signed constant, or a size.
+std::optional<Size> known_index(Value indices) {
+  if (auto number = indices.getDefiningOp<ir::NumberOp>()) return number.getBits();
   if (auto widening = indices.getDefiningOp<ir::CastOp>();
       widening && element_of(widening.getX()).isSignlessInteger(32)) {
     indices = widening.getX();
@@ -21,6 +23,27 @@ std::optional<std::int64_t> known_index(Value indices) {
   if (!splat) return std::nullopt;
   return splat.getSplatValue<llvm::APInt>().getSExtValue();
 }
+
+/// The message of a fault, which may mention sizes that only a call knows.
+struct Message {
+  Message& operator<<(const char* words) {
+    text += words;
+    return *this;
+  }
+  Message& operator<<(const Size& size) {
+    if (!size.is_constant()) details.push_back(size);
+    text += size.is_constant() ? std::to_string(size.example()) : std::string{ir::detail_mark};
+    return *this;
+  }
+  Message& operator<<(Sizes shape) {
+    *this << "[";
+    llvm::interleave(shape, [&](const Size& extent) { *this << extent; }, [&] { *this << ", "; });
+    return *this << "]";
+  }
+
+  std::string text;
+  Extents details;
+};
 
 /// Reads along one axis of a tensor, and deals with the positions outside it as the options say.
 class AxisReader {
@@ -37,8 +60,11 @@ class AxisReader {
   Value positions(const Operand& indices) {
     const Value given = builder_.indices(indices);
     if (const auto known = known_index(given)) {
-      return builder_.splat(builder_.getI64IntegerAttr(*known < 0 ? *known + length : *known),
-                            shape_of(given));
+      Size position = known->is_constant() ? builder_.size(known->example()) : *known;
+      if (position < 0) position += length;
+      if (position.is_constant())
+        return builder_.splat(builder_.getI64IntegerAttr(position.example()), shape_of(given));
+      return builder_.broadcast(builder_.integer(position), shape_of(given));
     }
     const Value is_negative = builder_.apply<ir::LessOp>(given, builder_.integer(0));
     return builder_.apply<ir::WhereOp>(
@@ -47,8 +73,8 @@ class AxisReader {
 
   /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill, or makes
   /// the call fail with `fault`.
-  Value read(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> map, Value index,
-             std::int64_t extent, Value positions, const std::string& fault) {
+  Value read(Sizes shape, llvm::ArrayRef<IndexExpr> map, Value index, const Size& extent,
+             Value positions, const Message& fault) {
     builder_.check(ir::check_size(shape));
     const bool fills = options_.out_of_range == OutOfRange::fill;
     const Value fill =
@@ -60,17 +86,20 @@ class AxisReader {
     }
     // A position that is known now, as in `x[3]`, makes a view.
     if (const auto known = known_index(positions);
-        known && index == positions && *known >= 0 && *known < length) {
+        known && index == positions && (length.is_constant() || builder_.is_retraced()) &&
+        *known >= 0 && *known < length) {
       ir::Coordinates at = ir::identity_coordinates(shape.size());
       at.push_back(*known);
       return builder_.reindex(source, shape, ir::compose(map, at));
     }
-    const Value gathered =
-        ir::GatherOp::create(builder_, mlir::RankedTensorType::get(shape, element_of(source)),
-                             source, map, index, extent,
-                             options_.out_of_range == OutOfRange::error
-                                 ? builder_.getStringAttr(builder_.origin() + ": " + fault)
-                                 : nullptr);
+    auto gathered =
+        ir::GatherOp::create(builder_, ir::tensor_type(shape, element_of(source)), source, map,
+                             index, extent, /*fault=*/nullptr, /*details=*/nullptr);
+    if (options_.out_of_range == OutOfRange::error) {
+      gathered.setFault(builder_.origin() + ": " + fault.text);
+      if (!fault.details.empty())
+        gathered.setDetailsAttr(ir::SizesAttr::get(builder_.getContext(), fault.details));
+    }
     if (!fills) return gathered;
     const Value inside = builder_.apply<ir::AndOp>(
         builder_.apply<ir::GreaterEqualOp>(positions, builder_.integer(0)),
@@ -79,15 +108,15 @@ class AxisReader {
   }
 
   /// Where each element has a position of its own.
-  Value read(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> map, Value positions) {
+  Value read(Sizes shape, llvm::ArrayRef<IndexExpr> map, Value positions) {
     return read(shape, map, positions, length, positions,
-                fmt::format("an index is out of range for axis {} of shape {}; expected {} to {}",
-                            axis, ir::describe(shape_of(source)), -length, length - 1));
+                Message() << "an index is out of range for axis " << axis << " of shape "
+                          << shape_of(source) << "; expected " << -length << " to " << length - 1);
   }
 
   const Value source;
   const std::int64_t axis;
-  const std::int64_t length;
+  const Size length;
 
  private:
   GraphBuilder& builder_;
@@ -136,20 +165,21 @@ Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis
         "broadcast except along axis {}",
         ir::describe(shape_of(positions)), ir::describe(from), reader.axis);
   }
-  ir::Coordinates map = ir::broadcast_map(from, from.size());
+  ir::Coordinates map = ir::broadcast_map(others, *shape);
   map[reader.axis] = IndexExpr::variable(from.size());
   return builder.finish(reader.read(*shape, map, positions));
 }
 
-Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, std::int64_t length,
+Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, std::int64_t count,
                    const GatherOptions& options) {
   GraphBuilder builder("dynamic_slice", x);
   AxisReader reader(builder, x, axis, options);
+  const Size length = builder.size(count);
   Extents shape(shape_of(reader.source));
   const bool faults = options.out_of_range == OutOfRange::error;
   if (length < 0 || (faults && length > reader.length)) {
-    builder.fail("length {} does not fit axis {} of shape {}; expected 0 to {}", length,
-                 reader.axis, ir::describe(shape), reader.length);
+    builder.fail("length {} does not fit axis {} of shape {}; expected 0 to {}", count, reader.axis,
+                 ir::describe(shape), reader.length.example());
   }
   shape[reader.axis] = length;
   builder.check(ir::check_size(shape));
@@ -164,10 +194,11 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
   IndexExpr& coordinate = map[reader.axis];
   coordinate = coordinate + IndexExpr::variable(shape.size());
   if (faults) {
-    const std::int64_t last = reader.length - length;
-    const std::string fault = fmt::format(
-        "a slice of {} leaves axis {} of shape {}; expected a start of 0 to {}, or {} to {}",
-        length, reader.axis, ir::describe(shape_of(reader.source)), last, -reader.length, -length);
+    const Size last = reader.length - length;
+    Message fault;
+    fault << "a slice of " << length << " leaves axis " << reader.axis << " of shape "
+          << shape_of(reader.source) << "; expected a start of 0 to " << last << ", or "
+          << -reader.length << " to " << -length;
     return builder.finish(reader.read(shape, map, first, last + 1, {}, fault));
   }
 
@@ -179,7 +210,7 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
                             std::ssize(shape) - 1 - reader.axis);
   return builder.finish(
       reader.read(shape, map, builder.apply<ir::AddOp>(first, builder.integer(length)),
-                  reader.length + length + 1, builder.apply<ir::AddOp>(first, steps), ""));
+                  reader.length + length + 1, builder.apply<ir::AddOp>(first, steps), {}));
 }
 
 }  // namespace braze

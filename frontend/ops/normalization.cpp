@@ -55,13 +55,13 @@ class ChannelNorm : public GraphBuilder {
     }
   }
 
-  std::int64_t channels() const { return shape_of(x)[channel_axis]; }
+  Size channels() const { return shape_of(x)[channel_axis]; }
 
   Value per_channel(const Operand& given, const char* role) {
     const Value value = convert(given, element_of(x));
-    if (shape_of(value) != llvm::ArrayRef(channels())) {
+    if (rank_of(value) != 1 || shape_of(value)[0] != channels()) {
       fail("{} has shape {}; expected [{}], for the channels of shape {}", role,
-           ir::describe(shape_of(value)), channels(), ir::describe(shape_of(x)));
+           ir::describe(shape_of(value)), channels().example(), ir::describe(shape_of(x)));
     }
     Extents shape(rank_of(x) - channel_axis, 1);
     shape[0] = channels();
@@ -70,7 +70,7 @@ class ChannelNorm : public GraphBuilder {
 
   /// Over every axis of `values` but the batch and `channel_axis`.
   Value standardize_rest(Value values, const NormOptions& options) {
-    Extents rest = llvm::to_vector(llvm::seq<std::int64_t>(1, rank_of(values)));
+    ir::Axes rest = llvm::to_vector(llvm::seq<std::int64_t>(1, rank_of(values)));
     llvm::erase(rest, channel_axis);
     return standardize(*this, values, rest, options);
   }
@@ -130,12 +130,12 @@ Expr instance_norm(const Operand& x, const NormOptions& options) {
 
 Expr group_norm(const Operand& x, std::int64_t groups, const NormOptions& options) {
   ChannelNorm norm("group_norm", x, options);
-  if (groups < 1 || norm.channels() % groups != 0) {
+  if (groups < 1 || mod(norm.channels(), groups) != 0) {
     norm.fail("{} groups do not divide the {} channels of shape {}; expected a positive divisor",
-              groups, norm.channels(), ir::describe(shape_of(norm.x)));
+              groups, norm.channels().example(), ir::describe(shape_of(norm.x)));
   }
   Extents shape(shape_of(norm.x));
-  shape[norm.channel_axis] /= groups;
+  shape[norm.channel_axis] = floor_div(norm.channels(), groups);
   shape.insert(shape.begin() + norm.channel_axis, groups);
   norm.check(ir::check_size(shape));
   const Value y = norm.standardize_rest(norm.reshape(norm.widen(norm.x), shape), options);

@@ -1,7 +1,5 @@
 #include <braze/ops/pooling.h>
 
-#include <numeric>
-
 #include "frontend/graph_builder.h"
 #include "ir/dialect/pool_geometry.h"
 
@@ -32,13 +30,13 @@ Value pool(GraphBuilder& builder, Value x, mlir::Type element, const PoolOptions
   const auto list = [&](llvm::ArrayRef<std::int64_t> values) {
     return values.empty() ? nullptr : builder.getDenseI64ArrayAttr(values);
   };
-  return Op::create(builder, mlir::RankedTensorType::get(shape, element), x, windows.kernel,
+  return Op::create(builder, ir::tensor_type(shape, element), x, windows.kernel,
                     list(windows.strides), list(windows.dilations), windows.padding,
                     list(windows.begin), list(windows.end), windows.ceil_mode,
                     windows.channels_last, parameters...);
 }
 
-Extents spatial_axes(GraphBuilder& builder, Value x, const ChannelOptions& options) {
+ir::Axes spatial_axes(GraphBuilder& builder, Value x, const ChannelOptions& options) {
   if (rank_of(x) < 2) {
     builder.fail("shape {} has no batch and channel axes; expected a rank of at least 2",
                  ir::describe(shape_of(x)));
@@ -47,24 +45,39 @@ Extents spatial_axes(GraphBuilder& builder, Value x, const ChannelOptions& optio
   return llvm::to_vector(llvm::seq(first, first + rank_of(x) - 2));
 }
 
+/// Windows repeat: `inputs` to every `outputs`. The longest window has `taps`.
+struct Period {
+  Size inputs = 1;
+  Size outputs = 1;
+  Size taps = 1;
+};
+
+Period period_of(GraphBuilder& builder, const Size& length, const Size& outputs) {
+  if (outputs == 0) return {};
+  if (builder.is_retraced() && mod(length, outputs) == 0)
+    return {floor_div(length, outputs), 1, floor_div(length, outputs)};
+  const Size common = gcd(length, outputs);
+  const Size unit = common.is_constant() ? common : 1;
+  return {floor_div(length, unit), floor_div(outputs, unit),
+          ceil_div(length + outputs - common, outputs)};
+}
+
 /// Combines the windows along each axis in turn, and appends their lengths to `counts`.
 Value combine_adaptive(GraphBuilder& builder, ir::Combiner combiner, Value x, const PerAxis& size,
                        const ChannelOptions& options, ir::Coordinates& counts) {
   const unsigned first =
       builder.check(ir::first_pooled_axis(shape_of(x), size.size(), options.channels_last));
-  builder.check(ir::check_size(as_array(size)));
+  const Extents sizes = builder.sizes(size);
+  builder.check(ir::check_size(sizes));
   const std::int64_t rank = rank_of(x);
-  for (const auto [i, outputs] : llvm::enumerate(size)) {
+  for (const auto [i, outputs] : llvm::enumerate(sizes)) {
     const unsigned axis = first + i;
-    const std::int64_t length = shape_of(x)[axis];
+    const Size length = shape_of(x)[axis];
     if (length == 0 && outputs > 0) {
       builder.fail("axis {} of shape {} is empty, so its windows would be", axis,
                    ir::describe(shape_of(x)));
     }
-    // Windows repeat: `n` inputs to every `m` outputs.
-    const std::int64_t period = std::max<std::int64_t>(std::gcd(length, outputs), 1);
-    const std::int64_t n = outputs == 0 ? 1 : length / period;
-    const std::int64_t m = outputs == 0 ? 1 : outputs / period;
+    const auto [n, m, taps] = period_of(builder, length, outputs);
     const IndexExpr window = IndexExpr::variable(axis);
     const IndexExpr start = floor_div(window * n, m);
     const IndexExpr stop = ceil_div((window + 1) * n, m);
@@ -73,11 +86,11 @@ Value combine_adaptive(GraphBuilder& builder, ir::Combiner combiner, Value x, co
 
     Extents shape(shape_of(x));
     shape[axis] = outputs;
-    shape.push_back(llvm::divideCeilSigned(n + m - 1, m));
+    shape.push_back(taps);
     // The taps past the end of a shorter window repeat its last element, or leave the tensor.
     ir::Coordinates map = ir::identity_coordinates(rank);
     Value fill;
-    if (m == 1 || n == 1) {
+    if (m.is(1) || n.is(1)) {
       map[axis] = tap;
     } else if (combiner == ir::Combiner::max) {
       map[axis] = min(tap, stop - 1);
@@ -132,7 +145,7 @@ Expr lp_pool(const Operand& x, double p, const PoolOptions& options) {
 Expr global_max_pool(const Operand& x, const ChannelOptions& options) {
   GraphBuilder builder("global_max_pool", x);
   const Value value = builder.tensor(x);
-  const Extents axes = spatial_axes(builder, value, options);
+  const ir::Axes axes = spatial_axes(builder, value, options);
   return builder.finish(builder.reduce_in_place(ir::Combiner::max, value, axes));
 }
 

@@ -23,8 +23,8 @@ class Reduction : public GraphBuilder {
   Value sum(Value values) { return combine(ir::Combiner::sum, values); }
   Value lp_norm(Value values, double p) { return root(sum(power_of_magnitude(values, p)), p); }
 
-  std::int64_t count() const {
-    std::int64_t count = 1;
+  Size count() const {
+    Size count = 1;
     for (const std::int64_t axis : axes) count *= shape_of(x)[axis];
     return count;
   }
@@ -43,13 +43,13 @@ class Reduction : public GraphBuilder {
 
   /// How many elements `mask` keeps, in the type of `like`.
   Value count(Value mask, Value like) {
-    if (!mask) return number(static_cast<double>(count()), like);
+    if (!mask) return GraphBuilder::count(count(), like);
     Extents shape(rank_of(x) - rank_of(mask), 1);
     llvm::append_range(shape, shape_of(mask));
-    Extents own_axes;
-    std::int64_t repeats = 1;
+    ir::Axes own_axes;
+    Size repeats = 1;
     for (const std::int64_t axis : axes) {
-      if (shape[axis] == 1) {
+      if (is(shape[axis], 1) || !assume_equal(shape[axis], shape_of(x)[axis])) {
         repeats *= shape_of(x)[axis];
       } else {
         own_axes.push_back(axis);
@@ -57,7 +57,7 @@ class Reduction : public GraphBuilder {
     }
     const Value ones = cast(reshape(mask, shape), element_of(like));
     const Value kept = reduce_in_place(ir::Combiner::sum, ones, own_axes);
-    return repeats == 1 ? kept : apply<ir::MulOp>(kept, number(static_cast<double>(repeats), like));
+    return is(repeats, 1) ? kept : apply<ir::MulOp>(kept, GraphBuilder::count(repeats, like));
   }
 
   Value mean(Value values, Value mask) {
@@ -72,7 +72,7 @@ class Reduction : public GraphBuilder {
   }
 
   const Value x;
-  const Extents axes;
+  const ir::Axes axes;
 };
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();

@@ -134,28 +134,30 @@ Index maximum(const Index& a, const Index& b) {
 Index abs(const Index& a) { return either(node(a), node(a), abs(node(a).expr)); }
 
 Expr reindex(const Operand& x, const Shape& shape, const IndexMap& map, const Operand& fill) {
-  const ir::Coordinates coordinates = IndexNode::trace("reindex", x, map, shape);
+  ir::Coordinates coordinates = IndexNode::trace("reindex", x, map, shape);
   GraphBuilder builder("reindex", x);
   const Value value = builder.tensor(x);
-  return builder.finish(builder.view(value, as_array(shape), coordinates,
+  const Extents extents = builder.sizes(shape);
+  for (IndexExpr& e : coordinates)
+    e = e.map_sizes([&](const Size& size) { return builder.size(size.example()); });
+  return builder.finish(builder.view(value, extents, coordinates,
                                      builder.single(fill, element_of(value), "the fill")));
 }
 
 Expr scatter(const Operand& x, const Shape& shape, const IndexMap& map) {
-  const Shape from = shape_of(GraphBuilder("scatter", x).tensor(x));
+  const Shape from = example_shape(GraphBuilder("scatter", x).tensor(x));
   const ir::Coordinates coordinates = IndexNode::trace("scatter", x, map, from);
   GraphBuilder builder("scatter", x);
   const Value value = builder.tensor(x);
-  builder.check(ir::check_map(coordinates, as_array(from), shape.rank()));
-  if (!ir::is_one_to_one(coordinates, as_array(from))) {
+  builder.check(ir::check_map(coordinates, shape_of(value), shape.rank()));
+  if (!ir::is_one_to_one(coordinates, shape_of(value))) {
     builder.fail(
         "the map [{}] cannot be shown to be one-to-one over shape {}; two elements must never be "
         "written to one place",
         llvm::formatv("{0}", llvm::make_range(coordinates.begin(), coordinates.end())).str(), from);
   }
   return builder.finish(ir::ScatterOp::create(
-      builder, mlir::RankedTensorType::get(as_array(shape), element_of(value)), value,
-      coordinates));
+      builder, ir::tensor_type(builder.sizes(shape), element_of(value)), value, coordinates));
 }
 
 }  // namespace braze

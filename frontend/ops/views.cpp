@@ -9,13 +9,18 @@ using namespace frontend;
 namespace {
 
 /// The product of two extents, or a number past every limit.
-std::int64_t times(std::int64_t a, std::int64_t b) {
+Size times(const Size& a, const Size& b) {
   std::int64_t product = 0;
-  return llvm::MulOverflow(a, b, product) ? INT64_MAX : product;
+  return llvm::MulOverflow(a.example(), b.example(), product) ? INT64_MAX : a * b;
 }
 
 /// An extent as a divisor. Nothing is read through a map that would divide by 0.
-std::int64_t divisor(std::int64_t extent) { return std::max<std::int64_t>(extent, 1); }
+Size divisor(GraphBuilder& builder, const Size& extent) { return builder.most(extent, 1); }
+
+/// A number that `extent` does not exceed.
+std::int64_t bound_of(const Size& extent) {
+  return extent.as_constant().value_or(ir::element_limit);
+}
 
 Value reorder(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> order) {
   Extents shape;
@@ -40,8 +45,7 @@ Operand first_part(const char* name, const std::vector<Expr>& parts, std::source
 
 Value join(GraphBuilder& builder, mlir::ValueRange parts, std::int64_t axis) {
   const Extents shape = builder.check(ir::concatenated_shape(parts, axis));
-  return ir::ConcatOp::create(builder, mlir::RankedTensorType::get(shape, element_of(parts[0])),
-                              parts, axis);
+  return ir::ConcatOp::create(builder, ir::tensor_type(shape, element_of(parts[0])), parts, axis);
 }
 
 /// The axis of the channels, which the rows and columns follow.
@@ -67,34 +71,114 @@ Expr triangle(const char* name, const Operand& x, std::int64_t diagonal) {
                  ir::describe(shape));
   }
   const ir::Coordinates at = ir::identity_coordinates(2);
-  diagonal = std::clamp(diagonal, -shape.end()[-2], shape.back());
-  const Value distance = builder.compact_iota(shape.take_back(2), at[1] - at[0] - diagonal);
+  const Size offset =
+      builder.size(std::clamp(diagonal, -bound_of(shape.end()[-2]), bound_of(shape.back())));
+  const Value distance = builder.compact_iota(shape.take_back(2), at[1] - at[0] - offset);
   const Value kept = builder.apply<Comparison>(distance, builder.number(0, distance));
   return builder.finish(builder.apply<ir::WhereOp>(kept, value, builder.number(0, value)));
+}
+
+Expr reshaped(GraphBuilder& builder, const Operand& x, Sizes shape) {
+  const Value value = builder.tensor(x);
+  const Size count = ir::element_count(value);
+  Extents result(shape);
+  auto* const inferred =
+      llvm::find_if(result, [](const Size& extent) { return ir::assume_equal(extent, -1); });
+  if (inferred != result.end()) *inferred = 1;
+  if (llvm::any_of(result, [](const Size& extent) { return extent < 0; })) {
+    builder.fail("shape {} has a negative extent; only one may be -1", ir::describe(shape));
+  }
+  builder.check(ir::check_size(result));
+  if (inferred != result.end()) {
+    if (is_empty(result))
+      builder.fail("the -1 in shape {} could be any extent; give it", ir::describe(shape));
+    *inferred = floor_div(count, ir::element_count(result));
+  }
+  if (ir::element_count(result) != count) {
+    builder.fail("shape {} has {} elements, which cannot take shape {}",
+                 ir::describe(shape_of(value)), count.example(), ir::describe(shape));
+  }
+  return builder.finish(builder.reshape(value, result));
+}
+
+Expr sliced(GraphBuilder& builder, const Operand& x, std::int64_t axis, const symbolic::Dim& start,
+            const symbolic::Dim& stop, std::int64_t step) {
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
+  if (step == 0) builder.fail("the step is 0; expected a positive or a negative one");
+  const Size n = shape_of(value)[axis];
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const auto place = [&](const Size& i) -> Size {
+    if (i.is_constant() && i > bound_of(n)) return lowest + n;
+    if (i.is(lowest) ? step > 0 : i.is_constant() && i < -bound_of(n)) return lowest;
+    return i < 0 ? builder.most(i + n, lowest) : builder.least(i, lowest + n);
+  };
+  const Size first = place(builder.size(start));
+  const Size distance = place(builder.size(stop)) - first;
+  const std::int64_t longest = std::max<std::int64_t>(bound_of(n), 1);
+  step = std::clamp(step, -longest, longest);
+  const Size length = ceil_div(builder.most(step > 0 ? distance : -distance, 0), std::abs(step));
+  return builder.finish(
+      builder.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + first));
+}
+
+/// The result is a value of its own even where no axis stretches, so that whether a product joins
+/// the sum after it does not depend on the sizes.
+Expr stretched(GraphBuilder& builder, const Operand& x, Sizes shape) {
+  const Value value = builder.tensor(x);
+  builder.check(ir::check_size(shape));
+  builder.check(ir::check_broadcast(shape_of(value), shape));
+  return builder.finish(builder.reindex(value, shape, ir::broadcast_map(shape_of(value), shape)));
+}
+
+Expr tiled(GraphBuilder& builder, const Operand& x, Sizes repeats) {
+  const Value value = builder.tensor(x);
+  if (std::ssize(repeats) != rank_of(value) ||
+      llvm::any_of(repeats, [](const Size& count) { return count < 0; })) {
+    builder.fail("repeats {} do not suit shape {}; expected {} counts, none negative",
+                 ir::describe(repeats), ir::describe(shape_of(value)), rank_of(value));
+  }
+  Extents shape(shape_of(value));
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  for (auto [extent, coordinate, count] : llvm::zip_equal(shape, map, repeats)) {
+    if (!count.is(0) && !count.is(1)) coordinate = mod(coordinate, divisor(builder, extent));
+    extent = times(extent, count);
+  }
+  return builder.finish(builder.view(value, shape, map));
+}
+
+std::vector<Expr> parts_of(GraphBuilder& builder, const Operand& x, std::int64_t axis,
+                           Sizes lengths) {
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
+  const Size n = shape_of(value)[axis];
+  llvm::SmallVector<Value> parts;
+  Size start = 0;
+  for (const Size& length : lengths) {
+    if (length < 0 || length > n - start) break;
+    parts.push_back(builder.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
+    start += length;
+  }
+  if (parts.size() != lengths.size() || start != n) {
+    builder.fail(
+        "lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
+        ir::describe(lengths), axis, ir::describe(shape_of(value)), n.example());
+  }
+  std::vector<Expr> results;
+  for (const Value part : parts) results.push_back(builder.finish(part));
+  return results;
 }
 
 }  // namespace
 
 Expr reshape(const Operand& x, const PerAxis& shape) {
   GraphBuilder builder("reshape", x);
-  const Value value = builder.tensor(x);
-  const std::int64_t count = ir::element_count(shape_of(value));
-  Extents result(as_array(shape));
-  auto* const inferred = llvm::find(result, -1);
-  if (inferred != result.end()) *inferred = 1;
-  if (llvm::any_of(result, [](std::int64_t extent) { return extent < 0; })) {
-    builder.fail("shape {} has a negative extent; only one may be -1", shape);
-  }
-  builder.check(ir::check_size(result));
-  if (inferred != result.end()) {
-    if (is_empty(result)) builder.fail("the -1 in shape {} could be any extent; give it", shape);
-    *inferred = count / ir::element_count(result);
-  }
-  if (ir::element_count(result) != count) {
-    builder.fail("shape {} has {} elements, which cannot take shape {}",
-                 ir::describe(shape_of(value)), count, shape);
-  }
-  return builder.finish(builder.reshape(value, result));
+  return reshaped(builder, x, builder.sizes(shape));
+}
+
+Expr symbolic::reshape(const Operand& x, const Dims& shape) {
+  GraphBuilder builder("reshape", x);
+  return reshaped(builder, x, builder.sizes(shape));
 }
 
 Expr flatten(const Operand& x, std::int64_t first, std::int64_t last) {
@@ -116,13 +200,13 @@ Expr flatten(const Operand& x, std::int64_t first, std::int64_t last) {
 Expr squeeze(const Operand& x, const Axes& axes) {
   GraphBuilder builder("squeeze", x);
   const Value value = builder.tensor(x);
-  Extents dropped;
+  ir::Axes dropped;
   for (const std::int64_t axis : builder.axes(axes, value)) {
     if (shape_of(value)[axis] == 1) {
       dropped.push_back(axis);
     } else if (!axes.is_all()) {
       builder.fail("axis {} of shape {} has length {}; expected 1", axis,
-                   ir::describe(shape_of(value)), shape_of(value)[axis]);
+                   ir::describe(shape_of(value)), shape_of(value)[axis].example());
     }
   }
   return builder.finish(
@@ -143,7 +227,7 @@ Expr permute(const Operand& x, const PerAxis& order) {
     builder.fail("order {} does not match shape {}; expected each of its {} axes once", order,
                  ir::describe(shape_of(value)), rank_of(value));
   }
-  Extents axes;
+  ir::Axes axes;
   for (const std::int64_t axis : order) axes.push_back(builder.axis(axis, value));
   return builder.finish(reorder(builder, value, axes));
 }
@@ -151,7 +235,7 @@ Expr permute(const Operand& x, const PerAxis& order) {
 Expr transpose(const Operand& x, std::int64_t a, std::int64_t b) {
   GraphBuilder builder("transpose", x);
   const Value value = builder.tensor(x);
-  Extents order = builder.axes(Axes::all(), value);
+  ir::Axes order = builder.axes(Axes::all(), value);
   const std::int64_t first = builder.axis(a, value);
   std::swap(order[first], order[builder.axis(b, value)]);
   return builder.finish(reorder(builder, value, order));
@@ -160,19 +244,13 @@ Expr transpose(const Operand& x, std::int64_t a, std::int64_t b) {
 Expr slice(const Operand& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
            std::int64_t step) {
   GraphBuilder builder("slice", x);
-  const Value value = builder.tensor(x);
-  axis = builder.axis(axis, value);
-  if (step == 0) builder.fail("the step is 0; expected a positive or a negative one");
-  const std::int64_t n = shape_of(value)[axis];
-  const std::int64_t lowest = step > 0 ? 0 : -1;
-  const auto place = [&](std::int64_t i) {
-    return std::clamp(i < 0 ? i + n : i, lowest, lowest + n);
-  };
-  step = std::clamp(step, -divisor(n), divisor(n));
-  const std::int64_t length =
-      std::max<std::int64_t>(llvm::divideCeilSigned(place(stop) - place(start), step), 0);
-  return builder.finish(
-      builder.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + place(start)));
+  return sliced(builder, x, axis, start, stop, step);
+}
+
+Expr symbolic::slice(const Operand& x, std::int64_t axis, const Dim& start, const Dim& stop,
+                     std::int64_t step) {
+  GraphBuilder builder("slice", x);
+  return sliced(builder, x, axis, start, stop, step);
 }
 
 Expr flip(const Operand& x, const Axes& axes) {
@@ -187,49 +265,33 @@ Expr flip(const Operand& x, const Axes& axes) {
 
 Expr broadcast(const Operand& x, const Shape& shape) {
   GraphBuilder builder("broadcast", x);
-  const Value value = builder.tensor(x);
-  builder.check(ir::check_broadcast(shape_of(value), as_array(shape)));
-  return builder.finish(builder.broadcast(value, as_array(shape)));
+  return stretched(builder, x, builder.sizes(shape));
+}
+
+Expr symbolic::broadcast(const Operand& x, const Dims& shape) {
+  GraphBuilder builder("broadcast", x);
+  return stretched(builder, x, builder.sizes(shape));
 }
 
 Expr tile(const Operand& x, const PerAxis& repeats) {
   GraphBuilder builder("tile", x);
-  const Value value = builder.tensor(x);
-  if (repeats.size() != rank_of(value) ||
-      llvm::any_of(repeats, [](std::int64_t count) { return count < 0; })) {
-    builder.fail("repeats {} do not suit shape {}; expected {} counts, none negative", repeats,
-                 ir::describe(shape_of(value)), rank_of(value));
-  }
-  Extents shape(shape_of(value));
-  ir::Coordinates map = ir::identity_coordinates(shape.size());
-  for (auto [extent, coordinate, count] : llvm::zip_equal(shape, map, repeats)) {
-    if (count > 1) coordinate = mod(coordinate, divisor(extent));
-    extent = times(extent, count);
-  }
-  return builder.finish(builder.view(value, shape, map));
+  return tiled(builder, x, builder.sizes(repeats));
+}
+
+Expr symbolic::tile(const Operand& x, const Dims& repeats) {
+  GraphBuilder builder("tile", x);
+  return tiled(builder, x, builder.sizes(repeats));
 }
 
 std::vector<Expr> split(const Operand& x, std::int64_t axis,
                         const std::vector<std::int64_t>& lengths) {
   GraphBuilder builder("split", x);
-  const Value value = builder.tensor(x);
-  axis = builder.axis(axis, value);
-  const std::int64_t n = shape_of(value)[axis];
-  llvm::SmallVector<Value> parts;
-  std::int64_t start = 0;
-  for (const std::int64_t length : lengths) {
-    if (length < 0 || length > n - start) break;
-    parts.push_back(builder.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
-    start += length;
-  }
-  if (parts.size() != lengths.size() || start != n) {
-    builder.fail(
-        "lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
-        ir::describe(lengths), axis, ir::describe(shape_of(value)), n);
-  }
-  std::vector<Expr> results;
-  for (const Value part : parts) results.push_back(builder.finish(part));
-  return results;
+  return parts_of(builder, x, axis, builder.sizes(lengths));
+}
+
+std::vector<Expr> symbolic::split(const Operand& x, std::int64_t axis, const Dims& lengths) {
+  GraphBuilder builder("split", x);
+  return parts_of(builder, x, axis, builder.sizes(lengths));
 }
 
 Expr concat(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
@@ -248,7 +310,7 @@ Expr stack(const std::vector<Expr>& parts, std::int64_t axis, std::source_locati
     const Value value = builder.tensor(part);
     if (shape_of(value) != shape_of(first)) {
       builder.fail("tensor {} has shape {}, and tensor 0 has {}; expected equal shapes",
-                   values.size(), part.shape(), parts[0].shape());
+                   values.size(), example_shape(value), example_shape(first));
     }
     values.push_back(insert_axes(builder, value, axis));
   }
@@ -265,16 +327,16 @@ Expr sliding_window(const Operand& x, std::int64_t axis, std::int64_t size, std:
                  step, dilation);
   }
   Extents shape(shape_of(value));
-  const std::int64_t n = shape[axis];
-  const std::int64_t last_tap = times(size - 1, dilation);
+  const Size n = shape[axis];
+  const Size last_tap = times(size - 1, dilation);
   if (last_tap >= n) {
     builder.fail("a window of {} with dilation {} does not fit axis {} of shape {}; pad it first",
                  size, dilation, axis, ir::describe(shape));
   }
   ir::Coordinates map = ir::identity_coordinates(shape.size());
-  map[axis] =
-      (map[axis] * std::min(step, n)) + (IndexExpr::variable(shape.size()) * std::min(dilation, n));
-  shape[axis] = ((n - 1 - last_tap) / step) + 1;
+  map[axis] = (map[axis] * std::min(step, bound_of(n))) +
+              (IndexExpr::variable(shape.size()) * std::min(dilation, bound_of(n)));
+  shape[axis] = floor_div(n - 1 - last_tap, step) + 1;
   shape.push_back(size);
   return builder.finish(builder.view(value, shape, map));
 }
@@ -285,11 +347,11 @@ Expr depth_to_space(const Operand& x, std::int64_t block, BlockOrder order) {
   const unsigned c = channel_axis(builder, value, block);
   const std::int64_t area = block * block;
   Extents shape(shape_of(value));
-  if (shape[c] % area != 0) {
+  if (mod(shape[c], area) != 0) {
     builder.fail("shape {} has {} channels; expected a multiple of {}", ir::describe(shape),
-                 shape[c], area);
+                 shape[c].example(), area);
   }
-  shape[c] /= area;
+  shape[c] = floor_div(shape[c], area);
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   const IndexExpr pixel = (mod(map[c + 1], block) * block) + mod(map[c + 2], block);
   map[c] =
@@ -307,19 +369,19 @@ Expr space_to_depth(const Operand& x, std::int64_t block, BlockOrder order) {
   const unsigned c = channel_axis(builder, value, block);
   const std::int64_t area = block * block;
   Extents shape(shape_of(value));
-  if (shape[c + 1] % block != 0 || shape[c + 2] % block != 0) {
+  if (mod(shape[c + 1], block) != 0 || mod(shape[c + 2], block) != 0) {
     builder.fail("shape {} has {} rows and {} columns; expected multiples of {}",
-                 ir::describe(shape), shape[c + 1], shape[c + 2], block);
+                 ir::describe(shape), shape[c + 1].example(), shape[c + 2].example(), block);
   }
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   const bool is_inner = order == BlockOrder::channels_inner;
-  const IndexExpr pixel = is_inner ? floor_div(map[c], divisor(shape[c])) : mod(map[c], area);
-  map[c] = is_inner ? mod(map[c], divisor(shape[c])) : floor_div(map[c], area);
+  const IndexExpr pixel =
+      is_inner ? floor_div(map[c], divisor(builder, shape[c])) : mod(map[c], area);
+  map[c] = is_inner ? mod(map[c], divisor(builder, shape[c])) : floor_div(map[c], area);
   map[c + 1] = (map[c + 1] * block) + floor_div(pixel, block);
   map[c + 2] = (map[c + 2] * block) + mod(pixel, block);
   shape[c] = times(shape[c], area);
-  shape[c + 1] /= block;
-  shape[c + 2] /= block;
+  for (const unsigned axis : {c + 1, c + 2}) shape[axis] = floor_div(shape[axis], block);
   return builder.finish(builder.view(value, shape, map));
 }
 

@@ -13,5 +13,6 @@
 #include <braze/metrics.h>
 #include <braze/npy.h>
 #include <braze/ops.h>
+#include <braze/symbolic.h>
 #include <braze/tensor.h>
 #include <braze/version.h>

@@ -35,7 +35,8 @@ class BRAZE_API Expr {
   /// A null expression. Any use other than assigning to it is an error.
   Expr() = default;
 
-  /// The type and the shape are known as soon as the operation is added, and never change.
+  /// The type and the shape are known as soon as the operation is added, and never change. Asking
+  /// for a shape that depends on a dynamic axis specialises the graph; `symbolic::shape` does not.
   DType dtype() const;
   Shape shape() const;
   int rank() const;

@@ -11,14 +11,16 @@ namespace braze {
 
 /// How the requests to an `Executable` or a `Function` were served.
 struct CacheStats {
-  /// Calls that found their signature compiled.
+  /// Calls whose signature had been met before.
   std::int64_t hits = 0;
-  /// Signatures that had to be planned. `kernel_cache_stats` says how many kernels LLVM compiled.
+  /// New signatures. Most are served by a plan that exists already.
   std::int64_t misses = 0;
   /// Signatures dropped to keep within `CompileOptions::max_signatures`.
   std::int64_t evictions = 0;
   /// The time spent building graphs and compiling them, summed over threads.
   double compile_seconds = 0;
+  /// Plans made. `kernel_cache_stats` says for how many of their kernels LLVM had to run.
+  std::int64_t plans = 0;
 };
 
 /// The work of a kernel, or of all a function's kernels.
@@ -53,11 +55,18 @@ struct KernelMetrics {
   Math math = Math::strict;
 };
 
-/// A signature that had to be compiled.
+/// A new signature.
 struct Miss {
   /// How it differs from the most similar of those before it, as in
   /// `the shape of "x" is [9, 64], was [8, 64]`.
   std::string difference;
+  double compile_seconds = 0;
+};
+
+/// A plan that had to be made, since none of the others could serve a call.
+struct NewPlan {
+  /// Why not, as in `s0 < 16 fails, where s0 is 16 (axis 1 of "x")`.
+  std::string cause;
   double compile_seconds = 0;
 };
 
@@ -70,6 +79,8 @@ struct Metrics {
   std::vector<KernelMetrics> kernels;
   /// The last 64 misses, oldest first.
   std::vector<Miss> misses;
+  /// The last 64 plans, oldest first.
+  std::vector<NewPlan> plans;
 };
 
 /// A table for people to read. Its format may change.

@@ -19,6 +19,16 @@ enum class Math : std::uint8_t {
   fast,
 };
 
+/// An axis of an argument whose length changes from call to call.
+struct DynamicAxis {
+  /// The position of the argument among the function's parameters.
+  int argument = 0;
+  /// A negative axis counts from the end.
+  int axis = 0;
+  /// Axes that share a name must be equally long. It may be empty.
+  std::string name = {};
+};
+
 /// For `compile` and `jit`.
 struct CompileOptions {
   Device device = Device::cpu;
@@ -40,6 +50,9 @@ struct CompileOptions {
   std::string chip = {};
   /// Whether kernels for sm_90 and later move tiles with the bulk tensor copy, where they can.
   bool bulk_copies = false;
+  /// For a `Function`. A call that is new only in these lengths is served without running the
+  /// builder again, unless that asked an `Expr` for a `shape()` that depends on them.
+  std::vector<DynamicAxis> dynamic_axes = {};
 };
 
 /// A step of compilation that can be printed.

@@ -45,7 +45,7 @@ Accesses::Accesses(StageOp stage, OffsetOf offset_of) : stage_(stage) {
         .Case([&](IotaOp iota) { sites_[op].value = iota.getMap().front(); })
         .Case([&](HoldsOp holds) { sites_[op].tests = Coordinates(holds.getCondition()); })
         .Case([&](SwitchOp choice) {
-          for (const std::int64_t start : choice.getStarts().drop_front()) {
+          for (const Size& start : choice.getStarts().drop_front()) {
             sites_[op].tests.push_back(choice.getSelector().front() - start);
           }
         });
@@ -70,7 +70,7 @@ llvm::SmallVector<const Accesses::Site*> Accesses::sites_in(mlir::Block& block) 
 }
 
 llvm::SmallVector<Accesses::TensorUse, 4> Accesses::by_tensor(const Domain& domain) const {
-  const auto positions = static_cast<double>(element_count(StageOp(stage_).getShape()));
+  const auto positions = element_count(StageOp(stage_).getShape()).estimate();
   llvm::SmallVector<TensorUse, 4> uses;
   llvm::SmallDenseMap<mlir::Value, std::size_t, 8> places;
   for (const auto& [op, site] : sites_) {
@@ -86,7 +86,7 @@ llvm::SmallVector<Accesses::TensorUse, 4> Accesses::by_tensor(const Domain& doma
     }
     use.count += runs_per_position(op);
     double elements = use.count * positions;
-    if (site.tensor) elements = std::min<double>(elements, element_count(shape_of(tensor)));
+    if (site.tensor) elements = std::min(elements, element_count(tensor).estimate());
     use.bytes = elements * static_cast<double>(site.bytes);
   }
   return uses;

@@ -38,7 +38,7 @@ Aliasing::Aliasing(GraphOp graph) {
 }
 
 Aliasing::Verdict Aliasing::of(InputOp input, DestinationOp destination) const {
-  if (shape_of(input) != shape_of(destination) ||
+  if (!same(shape_of(input), shape_of(destination)) ||
       element_bytes(input.getType()) != element_bytes(destination.getType()) ||
       input.getLayoutAttr() != destination.getLayoutAttr()) {
     return Verdict::unsafe;

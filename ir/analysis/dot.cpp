@@ -62,8 +62,9 @@ class Picture {
   }
 
   void draw_kernel(KernelOp kernel) {
-    const std::string title = llvm::formatv("kernel {0}: {1} tiles, {2} bytes", kernels_,
-                                            element_count(kernel.getGrid()), kernel.getBytes());
+    const std::string title =
+        llvm::formatv("kernel {0}: {1} tiles, {2} bytes", kernels_,
+                      element_count(kernel.getGrid()).example(), kernel.getBytes());
     out_ << "  subgraph cluster_" << kernels_++ << " {\n    " << label(title)
          << "; fontname=sans; labeljust=l;\n";
     for (auto stage : kernel.getOps<StageOp>()) draw_stage(stage);

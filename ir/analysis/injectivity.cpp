@@ -13,8 +13,7 @@ using Kind = IndexExpr::Kind;
 /// The expressions whose values follow from a map's. Each rule adds only such expressions.
 class Deduction {
  public:
-  Deduction(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<std::int64_t> shape)
-      : shape_(shape), domain_(shape) {
+  Deduction(llvm::ArrayRef<IndexExpr> map, Sizes shape) : shape_(shape), domain_(shape) {
     for (const IndexExpr& e : map) {
       learn(e);
       e.for_each_atom([&](const IndexExpr& atom) { note_division(atom); });
@@ -49,17 +48,18 @@ class Deduction {
   static IndexExpr normalize(const IndexExpr& e) {
     const auto terms = e.terms();
     std::int64_t factor = 0;
-    for (const auto& term : terms) factor = std::gcd(factor, term.coefficient);
+    for (const auto& term : terms) factor = std::gcd(factor, term.coefficient.fixed());
     if (factor == 0) return 0;
     if (terms[0].coefficient < 0) factor = -factor;
     IndexExpr result;
-    for (const auto& [atom, coefficient] : terms) result = result + atom * (coefficient / factor);
+    for (const auto& [atom, coefficient] : terms)
+      result = result + atom * (coefficient.fixed() / factor);
     return result;
   }
 
   void note_division(const IndexExpr& atom) {
     if (atom.kind() != Kind::floor_div && atom.kind() != Kind::mod) return;
-    const std::pair division(atom.lhs(), atom.divisor());
+    const std::pair division(atom.lhs(), atom.divisor().fixed());
     if (!llvm::is_contained(divisions_, division)) divisions_.push_back(division);
   }
 
@@ -96,7 +96,7 @@ class Deduction {
     for (const auto& term : e.terms()) {
       if (term.atom.kind() != Kind::floor_div && term.atom.kind() != Kind::mod) continue;
       const IndexExpr& x = term.atom.lhs();
-      const std::int64_t divisor = term.atom.divisor();
+      const Size& divisor = term.atom.divisor();
       e = e + (floor_div(x, divisor) * divisor + mod(x, divisor) - x) * e.coefficient(x);
     }
     return e;
@@ -106,13 +106,13 @@ class Deduction {
   void split_digits(const IndexExpr& e) {
     auto terms = llvm::to_vector<4>(e.terms());
     llvm::sort(terms, [](const auto& a, const auto& b) {
-      return std::abs(a.coefficient) > std::abs(b.coefficient);
+      return abs(a.coefficient) > abs(b.coefficient);
     });
     IndexExpr high;
     std::int64_t step = 0;
     for (const auto& [atom, coefficient] : terms) {
       high = high + atom * coefficient;
-      step = std::gcd(step, coefficient);
+      step = std::gcd(step, coefficient.fixed());
       if (domain_.range(e - high).size() > step) continue;
       learn(high);
       learn(e - high);
@@ -126,17 +126,16 @@ class Deduction {
     const IndexExpr unknown = unknown_part(atom.lhs());
     const IndexExpr x = normalize(unknown);
     if (x.as_constant()) return;
-    const std::int64_t period =
-        atom.divisor() /
-        std::gcd(atom.divisor(), unknown.terms()[0].coefficient / x.terms()[0].coefficient);
+    const Size step = floor_div(unknown.terms()[0].coefficient, x.terms()[0].coefficient);
+    const Size period = floor_div(atom.divisor(), gcd(atom.divisor(), step));
     if (domain_.range(x).size() <= period) learn(x);
   }
 
   /// Two sums that start with the same atom give one without it.
   void eliminate() {
     const auto sums = llvm::to_vector(known_);
-    const auto scales = [&](const IndexExpr& e, std::int64_t factor) {
-      return std::cmp_less_equal(magnitude(e, shape_), index_limit / factor);
+    const auto scales = [&](const IndexExpr& e, const Size& factor) {
+      return magnitude(e, shape_) <= floor_div(Size(index_limit), factor);
     };
     for (const auto& [i, a] : llvm::enumerate(sums)) {
       for (const IndexExpr& b : llvm::ArrayRef(sums).take_front(i)) {
@@ -149,7 +148,7 @@ class Deduction {
     }
   }
 
-  llvm::ArrayRef<std::int64_t> shape_;
+  Sizes shape_;
   Domain domain_;
   /// Simplified and normalised.
   llvm::SmallVector<IndexExpr> known_;
@@ -159,7 +158,7 @@ class Deduction {
 
 }  // namespace
 
-bool is_one_to_one(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<std::int64_t> shape) {
+bool is_one_to_one(llvm::ArrayRef<IndexExpr> map, Sizes shape) {
   return is_empty(shape) || Deduction(map, shape).finds_every_variable();
 }
 

@@ -47,7 +47,7 @@ Place place_of(mlir::Value tensor) {
   return place;
 }
 
-IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
+IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, Sizes shape,
                        llvm::ArrayRef<std::int64_t> order) {
   IndexExpr offset;
   for (const std::int64_t axis : order) offset = add_multiple(at[axis], offset, shape[axis]);

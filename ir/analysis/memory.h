@@ -20,12 +20,12 @@ bool is_written_by(KernelOp kernel, mlir::Value tensor);
 struct Place {
   /// An input, a destination, a constant, or a result that has memory of its own.
   mlir::Value buffer;
-  std::int64_t byte_offset = 0;
+  Size byte_offset;
 };
 Place place_of(mlir::Value tensor);
 
 /// The offset, in elements, of position `at` in a dense box whose axes nest in `order`.
-IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
+IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, Sizes shape,
                        llvm::ArrayRef<std::int64_t> order);
 /// The offset, in elements, of position `at` from the place of `tensor`. Scratch is taken to hold
 /// the whole tensor.

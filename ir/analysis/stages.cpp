@@ -6,7 +6,7 @@ Domain domain_of(StageOp stage) {
   Domain domain(stage.getShape());
   stage.walk([&](mlir::Operation* op) {
     if (auto bind = llvm::dyn_cast<BindOp>(op)) {
-      domain.set_range(bind.getVariable(), {0, static_cast<std::int64_t>(bind.getExtent()) - 1});
+      domain.set_range(bind.getVariable(), {0, bind.getExtent() - 1});
     } else if (auto fold = llvm::dyn_cast<FoldOp>(op)) {
       for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
         domain.set_range(fold.getFirst() + axis, {0, extent - 1});
@@ -20,7 +20,7 @@ double runs_per_position(mlir::Operation* op) {
   double runs = 1;
   for (op = op->getParentOp(); !llvm::isa<StageOp>(op); op = op->getParentOp()) {
     if (auto fold = llvm::dyn_cast<FoldOp>(op)) {
-      runs *= static_cast<double>(element_count(fold.getShape()));
+      runs *= element_count(fold.getShape()).estimate();
     } else {
       runs /= op->getNumRegions();  // One arm of a switch.
     }
@@ -38,36 +38,35 @@ bool feeds(StageOp producer, StageOp user) {
 }
 
 bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at) {
-  const llvm::ArrayRef<std::int64_t> shape = stage.getShape();
-  return shape_of(tensor) == shape &&
+  const Sizes shape = stage.getShape();
+  return same(shape_of(tensor), shape) &&
          llvm::equal(at, Domain(shape).simplify(identity_coordinates(shape.size())));
 }
 
-bool tiles_partition(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> origin,
-                     llvm::ArrayRef<std::int64_t> sizes, llvm::ArrayRef<std::int64_t> grid) {
+bool tiles_partition(Sizes shape, llvm::ArrayRef<IndexExpr> origin, Sizes sizes, Sizes grid) {
   llvm::SmallVector<int> cuts(grid.size());
   for (const auto& [extent, start, size] : llvm::zip_equal(shape, origin, sizes)) {
     // Each axis of the grid must step over all that the finer ones cover.
-    llvm::SmallVector<std::pair<std::int64_t, unsigned>> steps;
+    llvm::SmallVector<std::pair<Size, unsigned>> steps;
     for (const auto& [atom, coefficient] : start.terms()) {
       if (atom.kind() != IndexExpr::Kind::variable) return false;
-      if (grid[atom.id()] > 1) steps.emplace_back(coefficient, atom.id());
+      if (!grid[atom.id()].is(1)) steps.emplace_back(coefficient, atom.id());
     }
-    llvm::sort(steps);
-    std::int64_t covered = size;
-    for (const auto [step, axis] : steps) {
-      if (step != covered) return false;
+    std::ranges::sort(steps, {}, [](const auto& step) { return step.first.example(); });
+    Size covered = size;
+    for (const auto& [step, axis] : steps) {
+      if (!same(step, covered)) return false;
       covered *= grid[axis];
       ++cuts[axis];
     }
-    if (start.constant_term() != 0 || covered < extent) return false;
+    if (!start.constant_term().is(0) || !assume_at_most(extent, covered)) return false;
   }
   return llvm::all_of(llvm::seq(grid.size()),
-                      [&](std::size_t axis) { return grid[axis] == 1 || cuts[axis] == 1; });
+                      [&](std::size_t axis) { return grid[axis].is(1) || cuts[axis] == 1; });
 }
 
-llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable) {
-  llvm::SmallVector<std::int64_t> result;
+Extents periods(const IndexExpr& e, unsigned variable) {
+  Extents result;
   if (!e.depends_on(variable)) return result;
   e.for_each_atom([&](const IndexExpr& atom) {
     if ((atom.kind() == IndexExpr::Kind::floor_div || atom.kind() == IndexExpr::Kind::mod) &&
@@ -87,10 +86,10 @@ double finest_stride(const IndexExpr& offset, unsigned variable) {
   switch (offset.kind()) {
   case IndexExpr::Kind::variable: return 1;
   case IndexExpr::Kind::floor_div:
-    return finest_stride(offset.lhs(), variable) / static_cast<double>(offset.divisor());
+    return finest_stride(offset.lhs(), variable) / offset.divisor().estimate();
   case IndexExpr::Kind::sum:
     for (const auto& [atom, coefficient] : offset.terms()) {
-      consider(finest_stride(atom, variable) * std::abs(static_cast<double>(coefficient)));
+      consider(finest_stride(atom, variable) * std::abs(coefficient.estimate()));
     }
     return finest;
   default:

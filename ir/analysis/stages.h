@@ -17,7 +17,7 @@ inline auto variables_of(FoldOp fold) {
   return llvm::seq<unsigned>(fold.getFirst(), fold.getFirst() + fold.getShape().size());
 }
 
-/// How many times `op` runs for one position of its stage.
+/// About how many times `op` runs for one position of its stage.
 double runs_per_position(mlir::Operation* op);
 /// Roughly how many vector instructions `op` takes, not counting its regions.
 double instruction_count(mlir::Operation* op);
@@ -29,13 +29,12 @@ bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr
 
 /// Whether each position of `shape` is in exactly one tile of `grid`, where a tile is the box of
 /// `sizes` at `origin`. A covering that is not a plain nest of cuts may give false.
-bool tiles_partition(llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<IndexExpr> origin,
-                     llvm::ArrayRef<std::int64_t> sizes, llvm::ArrayRef<std::int64_t> grid);
+bool tiles_partition(Sizes shape, llvm::ArrayRef<IndexExpr> origin, Sizes sizes, Sizes grid);
 
 /// The divisors of the quotients and remainders in `e` that `variable` appears in.
-llvm::SmallVector<std::int64_t> periods(const IndexExpr& e, unsigned variable);
+Extents periods(const IndexExpr& e, unsigned variable);
 /// The least distance that `offset` typically moves for a step of `variable`, or 0 if it never
-/// moves. Borders are ignored.
+/// moves. Borders are ignored, and formulas count as their examples.
 double finest_stride(const IndexExpr& offset, unsigned variable);
 
 }  // namespace braze::ir

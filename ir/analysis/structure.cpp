@@ -103,7 +103,7 @@ class Writer {
     write_count(llvm::isa<DestinationOp>(source) && tensor.hasOneUse() ? 1 : 0);
     const auto [buffer, byte_offset] = place_of(tensor);
     write_text_once(buffer.getDefiningOp()->getName());
-    write_count(llvm::MinAlign(byte_offset, widest_alignment));
+    write_count(common_factor(widest_alignment, byte_offset).example());
   }
 
   Spellings* spellings_;

@@ -61,8 +61,8 @@ def Braze_PadOp : Braze_Op<"pad", [Pure, Braze_MovesElements]> {
     %padded = braze.pad reflect %x begin [0, 1] end [0, 2] : tensor<4x8xf32> -> tensor<4x11xf32>
     ```
   }];
-  let arguments = (ins Braze_PadModeAttr:$mode, Braze_Tensor:$source, DenseI64ArrayAttr:$begin,
-                       DenseI64ArrayAttr:$end, Optional<Braze_Tensor>:$fill);
+  let arguments = (ins Braze_PadModeAttr:$mode, Braze_Tensor:$source, Braze_SizesAttr:$begin,
+                       Braze_SizesAttr:$end, Optional<Braze_Tensor>:$fill);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
     $mode $source `begin` $begin `end` $end (`with` $fill^ `:` type($fill))? attr-dict

@@ -11,10 +11,15 @@ def Braze_Dialect : Dialect {
   let cppNamespace = "::braze::ir";
   let summary = "Tensor graphs, the primitives that they lower to, and fused kernels";
   let description = [{
-    Tensors have static shapes. `i8` to `i64` are signed, `ui8` to `ui64` unsigned, and `i1` is
+    A tensor's shape is that of the call being planned. If any extent is a formula, the type's
+    encoding lists them all. `i8` to `i64` are signed, `ui8` to `ui64` unsigned, and `i1` is
     the boolean.
   }];
   let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// The extents of each static type that has been asked for.
+    ::llvm::DenseMap<::mlir::Type, Sizes> static_shapes;
+  }];
 }
 
 class Braze_Op<string mnemonic, list<Trait> traits = []> : Op<Braze_Dialect, mnemonic, traits>;
@@ -42,6 +47,39 @@ def Braze_IndexMapAttr : AttrDef<Braze_Dialect, "IndexMap"> {
   let returnType = "::llvm::ArrayRef<::braze::ir::IndexExpr>";
   let convertFromStorage = "$_self.getExprs()";
   let constBuilderCall = "::braze::ir::IndexMapAttr::get($_builder.getContext(), $0)";
+}
+
+def Braze_SizesParameter : AttrOrTypeParameter<"::braze::ir::Extents", "sizes"> {
+  let cppAccessorType = "::braze::ir::Sizes";
+  let comparator = "::braze::ir::same($_lhs, $_rhs)";
+}
+
+def Braze_SizesAttr : AttrDef<Braze_Dialect, "Sizes"> {
+  let mnemonic = "sizes";
+  let summary = "A list of numbers or formulas, such as `[12, s0 + 1]`";
+  let parameters = (ins Braze_SizesParameter:$sizes);
+  let skipDefaultBuilders = 1;
+  let builders = [AttrBuilder<(ins "::braze::ir::Sizes":$sizes), [{
+    return $_get($_ctxt, Extents(sizes));
+  }]>];
+  let hasCustomAssemblyFormat = 1;
+  let returnType = "::braze::ir::Sizes";
+  let convertFromStorage = "$_self.getSizes()";
+  let constBuilderCall = "::braze::ir::SizesAttr::get($_builder.getContext(), $0)";
+}
+
+def Braze_SizeParameter : AttrOrTypeParameter<"::braze::ir::Size", "a size"> {
+  let comparator = "same($_lhs, $_rhs)";
+}
+
+def Braze_SizeAttr : AttrDef<Braze_Dialect, "Size"> {
+  let mnemonic = "size";
+  let summary = "A number or a formula";
+  let parameters = (ins Braze_SizeParameter:$size);
+  let hasCustomAssemblyFormat = 1;
+  let returnType = "::braze::ir::Size";
+  let convertFromStorage = "$_self.getSize()";
+  let constBuilderCall = "::braze::ir::SizeAttr::get($_builder.getContext(), $0)";
 }
 
 def Braze_Combiner : I32Enum<"Combiner", "how a reduction joins two elements", [

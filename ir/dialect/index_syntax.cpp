@@ -5,10 +5,14 @@
 //   product ::= `-`? factor ((`*` | `floordiv` | `mod`) integer)*
 //   factor  ::= integer | `d` digits | `(` sum `)` | `abs(` sum `)`
 //             | (`min` | `max`) `(` sum `,` sum `)`
+//
+// A size that is a formula is printed in parentheses, where an integer could stand. Only numbers
+// are parsed.
 
 #include <mlir/IR/DialectImplementation.h>
 
 #include "ir/dialect/ops.h"
+#include "ir/index/polynomial.h"
 
 namespace braze::ir {
 namespace {
@@ -20,6 +24,11 @@ void print_operand(llvm::raw_ostream& out, const IndexExpr& e) {
   out << (bare ? "" : "(") << e << (bare ? "" : ")");
 }
 
+void print_size(llvm::raw_ostream& out, const Size& size) {
+  const bool bare = size.is_constant() || as_symbol(size);
+  out << (bare ? "" : "(") << size << (bare ? "" : ")");
+}
+
 void print_sum(llvm::raw_ostream& out, const IndexExpr& e) {
   bool first = true;
   const auto print_sign = [&](std::int64_t value) {
@@ -29,11 +38,17 @@ void print_sum(llvm::raw_ostream& out, const IndexExpr& e) {
     return llvm::AbsoluteValue(value);
   };
   for (const auto& [atom, coefficient] : e.terms()) {
-    const std::uint64_t magnitude = print_sign(coefficient);
+    const std::uint64_t magnitude = print_sign(coefficient.as_constant().value_or(1));
     print_operand(out, atom);
     if (magnitude != 1) out << " * " << magnitude;
+    if (!coefficient.is_constant()) print_size(out << " * ", coefficient);
   }
-  if (first || e.constant_term() != 0) out << print_sign(e.constant_term());
+  const Size& constant = e.constant_term();
+  if (!constant.is_constant()) {
+    first ? void(out << constant) : print_size(out << " + ", constant);
+  } else if (first || !constant.is(0)) {
+    out << print_sign(constant.example());
+  }
 }
 
 class Parser {
@@ -125,8 +140,11 @@ class Parser {
 llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const IndexExpr& e) {
   switch (e.kind()) {
   case Kind::variable: return out << 'd' << e.id();
-  case Kind::floor_div: print_operand(out, e.lhs()); return out << " floordiv " << e.divisor();
-  case Kind::mod: print_operand(out, e.lhs()); return out << " mod " << e.divisor();
+  case Kind::floor_div:
+  case Kind::mod:
+    print_operand(out, e.lhs());
+    print_size(out << (e.kind() == Kind::mod ? " mod " : " floordiv "), e.divisor());
+    break;
   case Kind::min: return out << "min(" << e.lhs() << ", " << e.rhs() << ')';
   case Kind::max: return out << "max(" << e.lhs() << ", " << e.rhs() << ')';
   case Kind::abs: return out << "abs(" << e.lhs() << ')';
@@ -148,6 +166,28 @@ mlir::Attribute IndexMapAttr::parse(mlir::AsmParser& parser, mlir::Type /*type*/
     return {};
   }
   return get(parser.getContext(), exprs);
+}
+
+void SizeAttr::print(mlir::AsmPrinter& printer) const { printer.getStream() << getSize(); }
+
+mlir::Attribute SizeAttr::parse(mlir::AsmParser& parser, mlir::Type /*type*/) {
+  std::int64_t number = 0;
+  return parser.parseInteger(number) ? nullptr : get(parser.getContext(), number);
+}
+
+void SizesAttr::print(mlir::AsmPrinter& printer) const {
+  printer << '[';
+  llvm::interleaveComma(getSizes(), printer.getStream());
+  printer << ']';
+}
+
+mlir::Attribute SizesAttr::parse(mlir::AsmParser& parser, mlir::Type /*type*/) {
+  llvm::SmallVector<std::int64_t> numbers;
+  if (parser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::Square,
+                                     [&] { return parser.parseInteger(numbers.emplace_back()); })) {
+    return {};
+  }
+  return get(parser.getContext(), Extents(llvm::ArrayRef(numbers)));
 }
 
 }  // namespace braze::ir

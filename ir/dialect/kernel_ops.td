@@ -32,9 +32,9 @@ def Braze_KernelOp : Braze_RegionOp<"kernel", [HasParent<"GraphOp">]> {
   let description = [{
     The stages whose tensors the kernel yields write them to memory. The other stages' tensors exist
     only in scratch, which holds what one tile needs. `cycles` estimates the whole kernel's time on
-    one core, and `bytes` its memory traffic.
+    one core, and `bytes` its memory traffic, both for the call being planned.
   }];
-  let arguments = (ins DenseI64ArrayAttr:$grid, I64Attr:$cycles, I64Attr:$bytes);
+  let arguments = (ins Braze_SizesAttr:$grid, I64Attr:$cycles, I64Attr:$bytes);
   let results = (outs Variadic<Braze_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -57,15 +57,15 @@ def Braze_StageOp : Braze_RegionOp<"stage", [ParentOneOf<["GraphOp", "KernelOp"]
 
     A stage is `in_place` if it reads an input that it may overwrite.
   }];
-  let arguments = (ins DenseI64ArrayAttr:$shape, OptionalAttr<StrAttr>:$reason,
+  let arguments = (ins Braze_SizesAttr:$shape, OptionalAttr<StrAttr>:$reason,
                        OptionalAttr<DenseI64ArrayAttr>:$order,
-                       OptionalAttr<DenseI64ArrayAttr>:$tile,
+                       OptionalAttr<Braze_SizesAttr>:$tile,
                        OptionalAttr<Braze_IndexMapAttr>:$origin, UnitAttr:$in_place,
                        Arg<Optional<Braze_Tensor>, "where the tensor lives", [MemWrite]>:$into);
   let results = (outs Optional<Braze_Tensor>:$result);
   let regions = (region SizedRegion<1>:$region);
   let builders = [
-    OpBuilder<(ins "::mlir::Type":$result, "::llvm::ArrayRef<int64_t>":$shape,
+    OpBuilder<(ins "::mlir::Type":$result, "::braze::ir::Sizes":$shape,
                    "::mlir::StringAttr":$reason), [{
       build($_builder, $_state, result, shape, reason, /*order=*/nullptr, /*tile=*/nullptr,
             /*origin=*/nullptr, /*in_place=*/false, /*into=*/nullptr);
@@ -154,9 +154,12 @@ def Braze_BindOp : Braze_KernelLevelOp<"bind",
     [Braze_InBody, Braze_Costly, Braze_AddressedByData,
      MemoryEffects<[MemWrite<Braze_CallStatus>]>]> {
   let summary = "Declares an index variable: `value`, clamped to `[0, extent)`, as for `gather`";
-  let arguments = (ins I64Attr:$variable, I64:$value, ConfinedAttr<I64Attr, [IntPositive]>:$extent,
-                       OptionalAttr<StrAttr>:$fault);
-  let assemblyFormat = "`d` $variable `=` $value `below` $extent (`else` $fault^)? attr-dict";
+  let arguments = (ins I64Attr:$variable, I64:$value, Braze_SizeAttr:$extent,
+                       OptionalAttr<StrAttr>:$fault, OptionalAttr<Braze_SizesAttr>:$details);
+  let assemblyFormat = [{
+    `d` $variable `=` $value `below` $extent (`else` $fault^)? (`with` $details^)? attr-dict
+  }];
+  let hasVerifier = 1;
   let extraClassDeclaration = Braze_Takes<4>.declaration;
 }
 
@@ -177,7 +180,7 @@ def Braze_FoldOp : Braze_RegionOp<"fold", [Braze_InBody]> {
     Where an expression of `support` is negative the body yields the combiner's identity, so those
     positions may be skipped. `ways` is as for `reduce`.
   }];
-  let arguments = (ins Braze_CombinerAttr:$combiner, I64Attr:$first, DenseI64ArrayAttr:$shape,
+  let arguments = (ins Braze_CombinerAttr:$combiner, I64Attr:$first, Braze_SizesAttr:$shape,
                        OptionalAttr<I64Attr>:$ways, Braze_IndexMapAttr:$support);
   let results = (outs Variadic<Braze_Scalar>:$results);
   let regions = (region SizedRegion<1>:$region);
@@ -189,7 +192,7 @@ def Braze_FoldOp : Braze_RegionOp<"fold", [Braze_InBody]> {
 
 def Braze_SwitchOp : Braze_RegionOp<"switch", [Braze_InBody]> {
   let summary = "The value of arm `i`, where `starts[i] <= selector < starts[i + 1]`";
-  let arguments = (ins Braze_IndexMapAttr:$selector, DenseI64ArrayAttr:$starts);
+  let arguments = (ins Braze_IndexMapAttr:$selector, Braze_SizesAttr:$starts);
   let results = (outs Braze_Scalar:$result);
   let regions = (region VariadicRegion<SizedRegion<1>>:$arms);
   let assemblyFormat = "$selector `from` $starts attr-dict `:` type($result) $arms";

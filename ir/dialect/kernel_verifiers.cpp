@@ -19,8 +19,8 @@ using llvm::Error;
 using mlir::LogicalResult;
 using mlir::Value;
 
-bool are_positive(ArrayRef<std::int64_t> sizes) {
-  return llvm::all_of(sizes, [](std::int64_t size) { return size > 0; });
+bool are_positive(Sizes sizes) {
+  return llvm::all_of(sizes, [](const Size& size) { return size > 0; });
 }
 
 bool uses_only(ArrayRef<IndexExpr> map, llvm::function_ref<bool(unsigned)> is_allowed) {
@@ -135,6 +135,7 @@ Error check_overwrites(DestinationOp destination, ArrayRef<InputOp> inputs,
 LogicalResult GraphOp::verifyRegions() {
   const auto overwrites = [](DestinationOp op) { return op.getOverwrites().has_value(); };
   if (llvm::none_of(getOps<DestinationOp>(), overwrites)) return mlir::success();
+  const Unrecorded unrecorded;
   const Aliasing aliasing(*this);
   const auto inputs = llvm::to_vector(getOps<InputOp>());
   return mlir::success(llvm::all_of(getOps<DestinationOp>(), [&](DestinationOp op) {
@@ -198,6 +199,10 @@ LogicalResult SubviewOp::verify() {
   return verify_all(
       *this, [&] { return check_same_element(element_of(getSource()), element_of(*this)); },
       [&] { return check_map(getMap(), shape_of(*this), shape_of(getSource()).size()); });
+}
+
+LogicalResult BindOp::verify() {
+  return verify_all(*this, [&] { return require(getExtent() > 0, "needs a positive extent"); });
 }
 
 LogicalResult LoadOp::verify() {

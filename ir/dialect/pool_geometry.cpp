@@ -30,7 +30,7 @@ Error check_list(const char* name, ArrayRef<std::int64_t> values, ArrayRef<std::
 Error check_lists(const PoolWindows& windows) {
   const ArrayRef<std::int64_t> kernel = windows.kernel;
   if (Error error = check_list("kernel", kernel, kernel, 1)) return error;
-  if (Error error = check_size(kernel)) return error;
+  if (Error error = check_size(Extents(kernel))) return error;
   if (Error error = check_list("strides", windows.strides, kernel, 1)) return error;
   if (Error error = check_list("dilations", windows.dilations, kernel, 1)) return error;
   if (Error error = check_list("padding", windows.begin, kernel, 0)) return error;
@@ -45,18 +45,19 @@ Error check_lists(const PoolWindows& windows) {
 /// Sets the number of outputs, and the padding if that is automatic.
 void place_windows(PoolAxis& a, const PoolWindows& windows) {
   if (windows.padding == AutoPad::same_upper || windows.padding == AutoPad::same_lower) {
-    a.outputs = llvm::divideCeilSigned(a.length, a.stride);
-    const std::int64_t total = std::max<std::int64_t>(a.reach() - a.length, 0);
-    a.begin = windows.padding == AutoPad::same_upper ? total / 2 : total - (total / 2);
+    a.outputs = ceil_div(a.length, a.stride);
+    const Size total = max(a.reach() - a.length, 0);
+    a.begin = windows.padding == AutoPad::same_upper ? floor_div(total, 2) : ceil_div(total, 2);
     a.end = total - a.begin;
     return;
   }
-  const std::int64_t room = a.length + a.begin + a.end - a.extent();
+  const Size room = a.length + a.begin + a.end - a.extent();
   if (windows.ceil_mode) {
-    a.outputs = llvm::divideCeilSigned(room, a.stride) + 1;
-    if ((a.outputs - 1) * a.stride >= a.begin + a.length) --a.outputs;
+    // The last window is dropped if it would start past the input.
+    const Size others = ceil_div(room, a.stride);
+    a.outputs = max(others, min(others + 1, ceil_div(a.begin + a.length, a.stride)));
   } else {
-    a.outputs = llvm::divideFloorSigned(room, a.stride) + 1;
+    a.outputs = floor_div(room, a.stride) + 1;
   }
 }
 
@@ -72,17 +73,19 @@ Wide sum_of_quotients(Wide count, Wide slope, Wide offset, Wide divisor) {
 }
 
 bool has_empty_window(const PoolAxis& a) {
-  if (a.outputs == 0) return false;
-  if (a.extent() <= a.begin || (a.outputs - 1) * a.stride >= a.begin + a.length) return true;
-  if (a.dilation <= a.length) return false;
+  // This factor spares the tests of an axis without windows, and needs no condition of its own.
+  const Size any = min(a.outputs, 1);
+  if (a.extent() <= any * a.begin || (a.outputs - 1) * a.stride >= a.begin + a.length) return true;
+  if (any * a.dilation <= a.length) return false;
   // Taps can step over the whole input. A window hits it if its start, modulo the dilation, is less
   // than the length: that is, if adding `dilation - length` leaves the quotient as it was.
-  const std::int64_t offset = llvm::mod(-a.begin, a.dilation);
-  return sum_of_quotients(a.outputs, a.stride, offset, a.dilation) !=
-         sum_of_quotients(a.outputs, a.stride, offset + a.dilation - a.length, a.dilation);
+  const std::int64_t offset = mod(-a.begin, a.dilation).fixed();
+  const std::int64_t outputs = a.outputs.fixed();
+  return sum_of_quotients(outputs, a.stride, offset, a.dilation) !=
+         sum_of_quotients(outputs, a.stride, offset + a.dilation - a.length.fixed(), a.dilation);
 }
 
-Error check_windows(const PoolAxis& a, ArrayRef<std::int64_t> shape) {
+Error check_windows(const PoolAxis& a, Sizes shape) {
   if (a.outputs < 0) {
     return refuse(
         "a window spans {0} elements, but axis {1} of shape {2} has {3} with its padding; use a "
@@ -98,8 +101,7 @@ Error check_windows(const PoolAxis& a, ArrayRef<std::int64_t> shape) {
 
 }  // namespace
 
-llvm::Expected<unsigned> first_pooled_axis(ArrayRef<std::int64_t> shape, std::size_t count,
-                                           bool channels_last) {
+llvm::Expected<unsigned> first_pooled_axis(Sizes shape, std::size_t count, bool channels_last) {
   if (count < 1 || count > 3) return refuse("cannot pool {0} axes; expected 1 to 3 sizes", count);
   const std::size_t needed = count + (channels_last ? 1 : 0);
   if (shape.size() >= needed) return shape.size() - needed;
@@ -107,8 +109,7 @@ llvm::Expected<unsigned> first_pooled_axis(ArrayRef<std::int64_t> shape, std::si
                 describe(shape), needed);
 }
 
-llvm::Expected<PoolGeometry> pool_geometry(ArrayRef<std::int64_t> shape,
-                                           const PoolWindows& windows) {
+llvm::Expected<PoolGeometry> pool_geometry(Sizes shape, const PoolWindows& windows) {
   auto first = first_pooled_axis(shape, windows.kernel.size(), windows.channels_last);
   if (!first) return first.takeError();
   if (Error error = check_lists(windows)) return error;
@@ -126,7 +127,7 @@ llvm::Expected<PoolGeometry> pool_geometry(ArrayRef<std::int64_t> shape,
                .dilation = entry(windows.dilations, 1),
                .begin = entry(windows.begin, 0),
                .end = entry(windows.end, 0)};
-    if (Wide{a.kernel - 1} * a.dilation >= element_limit) {
+    if (Wide{windows.kernel[i] - 1} * a.dilation >= element_limit) {
       return refuse("kernel {0} with dilation {1} is past the limit of 2^46 elements", a.kernel,
                     a.dilation);
     }
@@ -135,7 +136,7 @@ llvm::Expected<PoolGeometry> pool_geometry(ArrayRef<std::int64_t> shape,
 
     // The padded input and the windows side by side become tensors, though never in memory.
     Extents padded = geometry.result;
-    padded[a.axis] = std::max<std::int64_t>(a.reach(), 0);
+    padded[a.axis] = max(a.reach(), 0);
     geometry.result[a.axis] = a.outputs;
     Extents taps = geometry.result;
     taps.push_back(a.kernel);

@@ -30,19 +30,19 @@ PoolWindows windows_of(PoolOp op) {
 /// The windows along one axis. Tap `k` of window `i` is at `i * stride + k * dilation - begin`.
 struct PoolAxis {
   unsigned axis = 0;
-  std::int64_t length = 0;
-  std::int64_t kernel = 1;
+  Size length;
+  Size kernel = 1;
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
   /// The padding that was declared, which ceil mode may overhang.
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-  std::int64_t outputs = 0;
+  Size begin;
+  Size end;
+  Size outputs;
 
   /// From a window's first tap to its last.
-  std::int64_t extent() const { return (dilation * (kernel - 1)) + 1; }
+  Size extent() const { return (dilation * (kernel - 1)) + 1; }
   /// From the first tap of the first window to the last of the last.
-  std::int64_t reach() const { return ((outputs - 1) * stride) + extent(); }
+  Size reach() const { return ((outputs - 1) * stride) + extent(); }
 };
 
 struct PoolGeometry {
@@ -52,11 +52,9 @@ struct PoolGeometry {
 };
 
 /// The first of the `count` axes of `shape` that a pool acts on.
-llvm::Expected<unsigned> first_pooled_axis(llvm::ArrayRef<std::int64_t> shape, std::size_t count,
-                                           bool channels_last);
+llvm::Expected<unsigned> first_pooled_axis(Sizes shape, std::size_t count, bool channels_last);
 
 /// On success, every window holds an element of the input.
-llvm::Expected<PoolGeometry> pool_geometry(llvm::ArrayRef<std::int64_t> shape,
-                                           const PoolWindows& windows);
+llvm::Expected<PoolGeometry> pool_geometry(Sizes shape, const PoolWindows& windows);
 
 }  // namespace braze::ir

@@ -62,12 +62,20 @@ def Braze_IotaOp : Braze_PrimitiveOp<"iota", [Braze_Costly]> {
   let hasVerifier = 1;
 }
 
+def Braze_NumberOp : Braze_PrimitiveOp<"number", [Braze_Internal]> {
+  let summary = "A constant of rank 0 that is an argument of its kernel, given by its bits";
+  let arguments = (ins Braze_SizeAttr:$bits);
+  let results = (outs Braze_TensorOrScalar:$result);
+  let assemblyFormat = "$bits attr-dict `:` type($result)";
+}
+
 def Braze_GatherOp : Braze_PrimitiveOp<"gather", [Braze_MovesElements, Braze_Costly]> {
   let summary = "A `reindex` with one coordinate that is data";
   let description = [{
     `indices` is `i64` and broadcasts to the result's shape. For a result of rank `n`, `map` may
     use d`n`: the index at that position, clamped to `[0, extent)`. With a `fault`, an index that
-    needs clamping also makes the call fail with that message.
+    needs clamping also makes the call fail with that message. Where the message mentions
+    formulas, `details` lists them, and each has the character 1 in its place.
 
     ```mlir
     %rows = braze.gather %table [d2, d1] by %ids below 100
@@ -75,11 +83,12 @@ def Braze_GatherOp : Braze_PrimitiveOp<"gather", [Braze_MovesElements, Braze_Cos
     ```
   }];
   let arguments = (ins Braze_Tensor:$source, Braze_IndexMapAttr:$map, Braze_Tensor:$indices,
-                       I64Attr:$extent, OptionalAttr<StrAttr>:$fault);
+                       Braze_SizeAttr:$extent, OptionalAttr<StrAttr>:$fault,
+                       OptionalAttr<Braze_SizesAttr>:$details);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
-    $source $map `by` $indices `below` $extent (`else` $fault^)? attr-dict
-    `:` functional-type(operands, results)
+    $source $map `by` $indices `below` $extent (`else` $fault^)? (`with` $details^)?
+    attr-dict `:` functional-type(operands, results)
   }];
   let extraClassDeclaration = Braze_Takes<4>.declaration;
   let hasVerifier = 1;

@@ -4,19 +4,18 @@
 
 namespace braze::ir {
 
-using mlir::RankedTensorType;
 using mlir::Value;
 
-Coordinates broadcast_map(llvm::ArrayRef<std::int64_t> shape, std::size_t rank) {
-  Coordinates map = identity_coordinates(shape.size(), rank - shape.size());
-  for (auto [coordinate, extent] : llvm::zip_equal(map, shape)) {
-    if (extent == 1) coordinate = 0;
+Coordinates broadcast_map(Sizes shape, Sizes target) {
+  Coordinates map = identity_coordinates(shape.size(), target.size() - shape.size());
+  for (auto [coordinate, from, to] : llvm::zip_equal(map, shape, target.take_back(shape.size()))) {
+    if (from.is(1) || !assume_equal(from, to)) coordinate = 0;
   }
   return map;
 }
 
-Value TensorBuilder::splat(mlir::TypedAttr scalar, Shape shape) {
-  const auto type = RankedTensorType::get(shape, scalar.getType());
+Value TensorBuilder::splat(mlir::TypedAttr scalar, Sizes shape) {
+  const auto type = tensor_type(shape, scalar.getType());
   return ConstantOp::create(*this, mlir::DenseElementsAttr::get(type, mlir::Attribute(scalar)));
 }
 
@@ -26,13 +25,21 @@ Value TensorBuilder::number(double value, Value like) {
   return splat(getIntegerAttr(element, static_cast<std::int64_t>(value)));
 }
 
-Value TensorBuilder::integer(std::int64_t value) { return splat(getI64IntegerAttr(value)); }
-
-Value TensorBuilder::iota(Shape shape, const IndexExpr& e) {
-  return IotaOp::create(*this, RankedTensorType::get(shape, getI64Type()), llvm::ArrayRef(e));
+Value TensorBuilder::count(const Size& value, Value like) {
+  return value.is_constant() ? number(value.estimate(), like)
+                             : cast(integer(value), element_of(like));
 }
 
-Value TensorBuilder::compact_iota(Shape shape, const IndexExpr& e) {
+Value TensorBuilder::integer(const Size& value) {
+  if (value.is_constant()) return splat(getI64IntegerAttr(value.example()));
+  return NumberOp::create(*this, tensor_type({}, getI64Type()), value);
+}
+
+Value TensorBuilder::iota(Sizes shape, const IndexExpr& e) {
+  return IotaOp::create(*this, tensor_type(shape, getI64Type()), llvm::ArrayRef(e));
+}
+
+Value TensorBuilder::compact_iota(Sizes shape, const IndexExpr& e) {
   Extents compact(shape);
   for (auto [axis, extent] : llvm::enumerate(compact)) {
     if (!e.depends_on(axis)) extent = 1;
@@ -43,32 +50,45 @@ Value TensorBuilder::compact_iota(Shape shape, const IndexExpr& e) {
 
 Value TensorBuilder::cast(Value x, mlir::Type element) {
   if (element_of(x) == element) return x;
-  return CastOp::create(*this, RankedTensorType::get(shape_of(x), element), x);
+  return CastOp::create(*this, tensor_type(shape_of(x), element), x);
 }
 
 Value TensorBuilder::widen(Value x) { return is_half(element_of(x)) ? cast(x, getF32Type()) : x; }
 
 Value TensorBuilder::carry(Value x, mlir::Type element) {
   if (!is_half(element)) return x;
-  return CarryOp::create(*this, RankedTensorType::get(shape_of(x), element), x);
+  return CarryOp::create(*this, tensor_type(shape_of(x), element), x);
 }
 
-Value TensorBuilder::reindex(Value x, Shape shape, llvm::ArrayRef<IndexExpr> map, Value fill) {
-  return ReindexOp::create(*this, RankedTensorType::get(shape, element_of(x)), x, map, fill);
+Value TensorBuilder::reindex(Value x, Sizes shape, llvm::ArrayRef<IndexExpr> map, Value fill) {
+  return ReindexOp::create(*this, tensor_type(shape, element_of(x)), x, map, fill);
 }
 
-Value TensorBuilder::reshape(Value x, Shape shape) {
-  if (is_empty(shape)) return reindex(x, shape, Coordinates(shape_of(x).size()));
-  const IndexExpr offset = linearize(identity_coordinates(shape.size()), shape);
-  return reindex(x, shape, Domain(shape).simplify(delinearize(offset, shape_of(x))));
+Value TensorBuilder::reshape(Value x, Sizes shape) {
+  const Sizes from = shape_of(x);
+  if (llvm::is_contained(examples_of(shape), 0) && is_empty(shape))
+    return reindex(x, shape, Coordinates(from.size()));
+  // Axes that are the same at either end need no arithmetic, whatever their extents.
+  Coordinates map(from.size());
+  std::size_t first = 0;
+  std::size_t last = 0;
+  const std::size_t both = std::min(from.size(), shape.size());
+  for (; first < both && same(from[first], shape[first]); ++first)
+    map[first] = IndexExpr::variable(first);
+  for (; first + last < both && same(from.rbegin()[last], shape.rbegin()[last]); ++last)
+    map.rbegin()[last] = IndexExpr::variable(shape.size() - 1 - last);
+  const Sizes middle = shape.drop_front(first).drop_back(last);
+  const IndexExpr offset = linearize(identity_coordinates(middle.size(), first), middle);
+  llvm::copy(delinearize(offset, from.drop_front(first).drop_back(last)), map.begin() + first);
+  return reindex(x, shape, Domain(shape).simplify(map));
 }
 
-Value TensorBuilder::broadcast(Value x, Shape shape) {
-  if (shape_of(x) == shape) return x;
-  return reindex(x, shape, broadcast_map(shape_of(x), shape.size()));
+Value TensorBuilder::broadcast(Value x, Sizes shape) {
+  if (same(shape_of(x), shape)) return x;
+  return reindex(x, shape, broadcast_map(shape_of(x), shape));
 }
 
-Value TensorBuilder::reindex_axis(Value x, unsigned axis, std::int64_t length, const IndexExpr& at,
+Value TensorBuilder::reindex_axis(Value x, unsigned axis, const Size& length, const IndexExpr& at,
                                   Value fill) {
   Extents shape(shape_of(x));
   shape[axis] = length;
@@ -77,15 +97,16 @@ Value TensorBuilder::reindex_axis(Value x, unsigned axis, std::int64_t length, c
   return reindex(x, shape, map, fill);
 }
 
-Value TensorBuilder::reduce(Combiner combiner, Value x, Shape axes) {
+Value TensorBuilder::reduce(Combiner combiner, Value x, llvm::ArrayRef<std::int64_t> axes) {
   const bool positions = finds_position(combiner);
   if (axes.empty()) return positions ? splat(getI64IntegerAttr(0), shape_of(x)) : x;
-  const auto type = RankedTensorType::get(llvm::cantFail(reduced_shape(shape_of(x), axes)),
-                                          positions ? getI64Type() : element_of(x));
+  const auto type = tensor_type(llvm::cantFail(reduced_shape(shape_of(x), axes)),
+                                positions ? getI64Type() : element_of(x));
   return ReduceOp::create(*this, type, combiner, x, axes, /*ways=*/nullptr);
 }
 
-Value TensorBuilder::reduce_in_place(Combiner combiner, Value x, Shape axes) {
+Value TensorBuilder::reduce_in_place(Combiner combiner, Value x,
+                                     llvm::ArrayRef<std::int64_t> axes) {
   if (axes.empty()) return reduce(combiner, x, axes);
   Extents shape(shape_of(x));
   for (const std::int64_t axis : axes) shape[axis] = 1;
@@ -102,33 +123,33 @@ Value TensorBuilder::widen_for_mean(Value x) {
   return cast(x, element.isUnsignedInteger() ? getIntegerType(64, false) : getI64Type());
 }
 
-Value TensorBuilder::mean(Value x, Shape axes) {
-  double count = 1;
-  for (const std::int64_t axis : axes) count *= static_cast<double>(shape_of(x)[axis]);
+Value TensorBuilder::mean(Value x, llvm::ArrayRef<std::int64_t> axes) {
+  Size terms = 1;
+  for (const std::int64_t axis : axes) terms *= shape_of(x)[axis];
   const Value sum = reduce_in_place(Combiner::sum, x, axes);
-  return apply<DivOp>(sum, number(count, x));
+  return apply<DivOp>(sum, count(terms, x));
 }
 
 Value TensorBuilder::average(Value sum, llvm::ArrayRef<IndexExpr> counts) {
-  const Shape shape = shape_of(sum);
+  const Sizes shape = shape_of(sum);
   if (is_empty(shape)) return sum;
-  double fixed = 1;
-  Value count;
+  Size fixed = 1;
+  Value divisor;
   for (const IndexExpr& e : Domain(shape).simplify(counts)) {
-    if (const auto constant = e.as_constant()) {
-      fixed *= static_cast<double>(*constant);
+    if (const auto constant = e.as_size()) {
+      fixed *= *constant;
       continue;
     }
     const Value factor = cast(compact_iota(shape, e), element_of(sum));
-    count = count ? apply<MulOp>(count, factor) : factor;
+    divisor = divisor ? apply<MulOp>(divisor, factor) : factor;
   }
-  if (!count) {
-    count = number(fixed, sum);
-  } else if (fixed != 1) {
-    count = apply<MulOp>(count, number(fixed, sum));
+  if (!divisor) {
+    divisor = count(fixed, sum);
+  } else if (!fixed.is(1)) {
+    divisor = apply<MulOp>(divisor, count(fixed, sum));
   }
-  if (!element_of(sum).isFloat()) return apply<DivOp>(sum, count);
-  return apply<MulOp>(sum, apply<DivOp>(number(1, sum), count));
+  if (!element_of(sum).isFloat()) return apply<DivOp>(sum, divisor);
+  return apply<MulOp>(sum, apply<DivOp>(number(1, sum), divisor));
 }
 
 Value TensorBuilder::narrow_mean(Value mean, mlir::Type element) {

@@ -4,15 +4,16 @@
 #include <mlir/IR/BuiltinTypes.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include "ir/index/size.h"
+
 namespace braze::ir {
 
-inline llvm::ArrayRef<std::int64_t> shape_of(mlir::Value tensor) {
-  return llvm::cast<mlir::RankedTensorType>(tensor.getType()).getShape();
-}
-inline std::int64_t element_count(llvm::ArrayRef<std::int64_t> shape) {
-  return mlir::ShapedType::getNumElements(shape);
-}
-inline bool is_empty(llvm::ArrayRef<std::int64_t> shape) { return llvm::is_contained(shape, 0); }
+mlir::RankedTensorType tensor_type(Sizes shape, mlir::Type element);
+
+/// The result lives as long as the type's context, which only one thread may be using.
+Sizes shape_of(mlir::Type tensor);
+inline Sizes shape_of(mlir::Value tensor) { return shape_of(tensor.getType()); }
+inline Size element_count(mlir::Value tensor) { return element_count(shape_of(tensor)); }
 inline bool is_empty(mlir::Value tensor) { return is_empty(shape_of(tensor)); }
 
 // These take a scalar too.

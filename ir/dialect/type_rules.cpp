@@ -16,6 +16,8 @@ std::string describe(ArrayRef<std::int64_t> values) {
   return llvm::formatv("[{0}]", llvm::make_range(values.begin(), values.end()));
 }
 
+std::string describe(Sizes values) { return describe(llvm::ArrayRef(examples_of(values))); }
+
 std::string describe(mlir::Type element) {
   if (element.isInteger(1)) return "bool";
   if (element.isBF16()) return "bf16";
@@ -52,47 +54,58 @@ Error check_same_element(mlir::Type a, mlir::Type b) {
   return refuse("types {0} and {1} differ; convert one with cast", describe(a), describe(b));
 }
 
-Error check_size(ArrayRef<std::int64_t> shape) {
-  std::uint64_t count = 1;
-  for (const std::int64_t extent : shape) {
+Error check_size(Sizes shape) {
+  std::uint64_t example = 1;
+  for (const Size& extent : shape) {
     if (extent < 0) return refuse("shape {0} has a negative extent", describe(shape));
-    if (extent > 0) count = llvm::SaturatingMultiply<std::uint64_t>(count, extent);
+    if (extent.example() > 0)
+      example = llvm::SaturatingMultiply<std::uint64_t>(example, extent.example());
   }
-  if (std::cmp_less_equal(count, element_limit)) return Error::success();
-  return refuse("shape {0} is past the limit of 2^46 elements", describe(shape));
+  if (std::cmp_greater(example, element_limit))
+    return refuse("shape {0} is past the limit of 2^46 elements", describe(shape));
+  if (are_constant(shape)) return Error::success();
+  Size count = 1;
+  for (const Size& extent : shape) count *= max(extent, 1);
+  assume_at_most(count, element_limit);
+  return Error::success();
 }
 
-Expected<std::int64_t> resolve_axis(std::int64_t axis, std::int64_t rank,
-                                    ArrayRef<std::int64_t> shape) {
+Expected<std::int64_t> resolve_axis(std::int64_t axis, std::int64_t rank, Sizes shape) {
   if (axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
   if (rank == 0) return refuse("axis {0} is out of range for shape [], which has no axes", axis);
   return refuse("axis {0} is out of range for shape {1}; expected {2} to {3}", axis,
                 describe(shape), -rank, rank - 1);
 }
 
-std::uint64_t magnitude(const IndexExpr& e, ArrayRef<std::int64_t> shape) {
-  std::uint64_t total = llvm::AbsoluteValue(e.constant_term());
+Size magnitude(const IndexExpr& e, Sizes shape) {
+  constexpr std::int64_t too_large = index_limit + 1;
+  const auto size_of = [](const Size& size) {
+    return std::cmp_greater(llvm::AbsoluteValue(size.example()), index_limit) ? Size(too_large)
+                                                                              : max(size, -size);
+  };
+  Size total = size_of(e.constant_term());
   for (const auto& [atom, coefficient] : e.terms()) {
-    std::uint64_t bound = 0;
+    Size bound;
     if (atom.kind() == IndexExpr::Kind::variable) {
-      bound = std::max<std::int64_t>(shape[atom.id()] - 1, 0);
+      bound = shape[atom.id()] - 1;
     } else {
-      const std::uint64_t lhs = magnitude(atom.lhs(), shape);
-      const std::uint64_t rhs = magnitude(atom.rhs(), shape);
-      bound = std::max(lhs, rhs);
+      const Size lhs = magnitude(atom.lhs(), shape);
+      const Size rhs = magnitude(atom.rhs(), shape);
+      bound = max(lhs, rhs);
       // Dividing shrinks the value, but does not excuse an operand that is already too large.
-      if (std::cmp_less_equal(bound, index_limit)) {
-        if (atom.kind() == IndexExpr::Kind::floor_div) bound = llvm::divideCeil(lhs, rhs);
-        if (atom.kind() == IndexExpr::Kind::mod) bound = rhs - 1;
-      }
+      if (bound > index_limit) return too_large;
+      if (atom.kind() == IndexExpr::Kind::floor_div) bound = ceil_div(lhs, rhs);
+      if (atom.kind() == IndexExpr::Kind::mod) bound = rhs - 1;
     }
-    total = llvm::SaturatingMultiplyAdd<std::uint64_t>(std::max<std::uint64_t>(bound, 1),
-                                                       llvm::AbsoluteValue(coefficient), total);
+    bound = max(bound, 1);
+    const Size factor = size_of(coefficient);
+    if (factor.example() > (too_large - total.example()) / bound.example()) return too_large;
+    total += bound * factor;
   }
   return total;
 }
 
-Error check_map(ArrayRef<IndexExpr> map, ArrayRef<std::int64_t> shape, std::size_t count) {
+Error check_map(ArrayRef<IndexExpr> map, Sizes shape, std::size_t count) {
   if (map.size() != count) {
     return refuse("the map gives {0} coordinates; expected {1}", map.size(), count);
   }
@@ -109,7 +122,7 @@ Error check_map(ArrayRef<IndexExpr> map, ArrayRef<std::int64_t> shape, std::size
       return refuse("the map uses axis {0}, which shape {1} does not have", needed - 1,
                     describe(shape));
     }
-    if (std::cmp_greater(magnitude(e, shape), index_limit)) {
+    if (magnitude(e, shape) > index_limit) {
       return refuse("coordinate {0} of the map can pass the limit of 2^56 over shape {1}", axis,
                     describe(shape));
     }
@@ -117,17 +130,21 @@ Error check_map(ArrayRef<IndexExpr> map, ArrayRef<std::int64_t> shape, std::size
   return Error::success();
 }
 
-Expected<Extents> broadcast_shape(ArrayRef<std::int64_t> a, ArrayRef<std::int64_t> b) {
+Expected<Extents> broadcast_shape(Sizes a, Sizes b) {
   Extents result(a.size() >= b.size() ? a : b);
-  const ArrayRef<std::int64_t> shorter = a.size() >= b.size() ? b : a;
+  const Sizes shorter = a.size() >= b.size() ? b : a;
   for (auto [extent, other] : llvm::zip(llvm::reverse(result), llvm::reverse(shorter))) {
-    if (extent != other && extent != 1 && other != 1) {
+    if (other.is(1) || same(extent, other)) continue;
+    if (extent.is(1) || assume_equal(extent, other)) {
+      if (extent.is(1) || other.is_constant()) extent = other;
+    } else if (extent == 1) {
+      extent = other;
+    } else if (other != 1) {
       return refuse(
           "shapes {0} and {1} do not broadcast; counting from the last axis, extents must be "
           "equal or 1",
           describe(a), describe(b));
     }
-    if (extent == 1) extent = other;
   }
   if (Error error = check_size(result)) return error;
   return result;
@@ -143,8 +160,10 @@ Expected<Extents> broadcast_shape(mlir::ValueRange tensors) {
   return result;
 }
 
-Error check_broadcast(ArrayRef<std::int64_t> shape, ArrayRef<std::int64_t> target) {
-  const auto stretches = [](std::int64_t from, std::int64_t to) { return from == to || from == 1; };
+Error check_broadcast(Sizes shape, Sizes target) {
+  const auto stretches = [](const Size& from, const Size& to) {
+    return from.is(1) || assume_equal(from, to) || from == 1;
+  };
   if (shape.size() <= target.size() &&
       std::ranges::equal(shape, target.take_back(shape.size()), stretches)) {
     return Error::success();
@@ -155,7 +174,7 @@ Error check_broadcast(ArrayRef<std::int64_t> shape, ArrayRef<std::int64_t> targe
       describe(shape), describe(target));
 }
 
-Expected<Extents> reduced_shape(ArrayRef<std::int64_t> shape, ArrayRef<std::int64_t> axes) {
+Expected<Extents> reduced_shape(Sizes shape, ArrayRef<std::int64_t> axes) {
   Extents result;
   ArrayRef<std::int64_t> left = axes;
   for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
@@ -171,7 +190,7 @@ Expected<Extents> reduced_shape(ArrayRef<std::int64_t> shape, ArrayRef<std::int6
 
 Expected<Extents> concatenated_shape(mlir::ValueRange parts, std::int64_t axis) {
   if (parts.empty()) return refuse("expected at least one tensor");
-  const ArrayRef<std::int64_t> first = shape_of(parts[0]);
+  const Sizes first = shape_of(parts[0]);
   if (axis < 0 || axis >= std::ssize(first)) {
     return refuse("shape {0} has no axis {1}", describe(first), axis);
   }
@@ -179,7 +198,7 @@ Expected<Extents> concatenated_shape(mlir::ValueRange parts, std::int64_t axis) 
   result[axis] = 0;
   for (const auto& [position, part] : llvm::enumerate(parts)) {
     if (Error error = check_same_element(element_of(parts[0]), element_of(part))) return error;
-    const ArrayRef<std::int64_t> shape = shape_of(part);
+    const Sizes shape = shape_of(part);
     if (shape.size() != first.size() || shape.take_front(axis) != first.take_front(axis) ||
         shape.drop_front(axis + 1) != first.drop_front(axis + 1)) {
       return refuse("tensor {0} has shape {1}, and tensor 0 has {2}; only axis {3} may differ",
@@ -192,26 +211,24 @@ Expected<Extents> concatenated_shape(mlir::ValueRange parts, std::int64_t axis) 
   return result;
 }
 
-Expected<Extents> padded_shape(ArrayRef<std::int64_t> shape, PadMode mode,
-                               ArrayRef<std::int64_t> begin, ArrayRef<std::int64_t> end) {
+Expected<Extents> padded_shape(Sizes shape, PadMode mode, Sizes begin, Sizes end) {
   if (begin.size() != shape.size() || end.size() != shape.size()) {
     return refuse("amounts {0} and {1} do not match shape {2}; expected {3} in each list",
                   describe(begin), describe(end), describe(shape), shape.size());
   }
   Extents result;
   for (const auto& [axis, length, before, after] : llvm::enumerate(shape, begin, end)) {
-    if (std::min(before, after) < -element_limit || std::max(before, after) > element_limit) {
+    if (min(before, after) < -element_limit || max(before, after) > element_limit) {
       return refuse("amounts {0} and {1} are past the limit of 2^46 elements", before, after);
     }
-    const std::int64_t cropped =
-        std::max<std::int64_t>(-before, 0) + std::max<std::int64_t>(-after, 0);
+    const Size cropped = max(-before, 0) + max(-after, 0);
     // A constant border may be cropped too, as long as the result has a length.
     if (mode == PadMode::constant ? length + before + after < 0 : cropped > length) {
       return refuse("cannot crop {0} elements from axis {1} of shape {2}", cropped, axis,
                     describe(shape));
     }
     result.push_back(length + before + after);
-    if (cropped == length && result.back() > 0 && mode != PadMode::constant) {
+    if (mode != PadMode::constant && cropped == length && result.back() > 0) {
       return refuse("axis {0} of shape {1} has no elements{2} for mode {3}; use mode constant",
                     axis, describe(shape), cropped > 0 ? " left" : "", stringifyPadMode(mode));
     }

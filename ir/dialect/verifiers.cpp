@@ -21,7 +21,7 @@ bool is_tensor(Value value) { return llvm::isa<mlir::RankedTensorType>(value.get
 
 Error check_result(Value result, llvm::Expected<Extents> shape, mlir::Type element) {
   if (!shape) return shape.takeError();
-  if (ArrayRef(*shape) == shape_of(result) && element == element_of(result)) {
+  if (Sizes(*shape) == shape_of(result) && element == element_of(result)) {
     return Error::success();
   }
   return refuse("gives {0} {1}, not {2} {3}", describe(element), describe(*shape),
@@ -156,7 +156,7 @@ LogicalResult IotaOp::verify() {
 }
 
 LogicalResult GatherOp::verify() {
-  const std::int64_t extent = getExtentAttr().getInt();
+  const Size extent = getExtent();
   Extents variables(shape_of(*this));
   variables.push_back(extent);
   return verify_all(
@@ -167,6 +167,9 @@ LogicalResult GatherOp::verify() {
       [&] {
         return require(is_empty(*this) || (extent > 0 && !is_empty(getSource())),
                        "cannot read from nothing");
+      },
+      [&] {
+        return require(!getDetails() || !are_constant(*getDetails()), "has needless details");
       });
 }
 

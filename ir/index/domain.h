@@ -1,6 +1,7 @@
 // What is known about index variables, and the simplifications that follow from it.
 #pragma once
 
+#include "ir/index/conditions.h"
 #include "ir/index/index_expr.h"
 
 namespace braze::ir {
@@ -9,14 +10,23 @@ namespace braze::ir {
 struct Interval {
   static constexpr std::int64_t limit = std::int64_t{1} << 61;
 
-  std::int64_t lo = -limit;
-  std::int64_t hi = limit;
+  Size lo = -limit;
+  Size hi = limit;
 
-  bool is_point() const { return lo == hi; }
-  bool empty() const { return lo > hi; }
-  std::int64_t size() const { return hi - lo + 1; }
-  bool within(Interval other) const { return lo >= other.lo && hi <= other.hi; }
-  bool operator==(const Interval&) const = default;
+  Size size() const { return hi - lo + 1; }
+  bool is_constant() const { return lo.is_constant() && hi.is_constant(); }
+
+  // These may give false where it depends on the symbols, and then record no condition.
+
+  bool is_point() const { return same(lo, hi); }
+  bool at_least(const Size& bound) const { return assume_usually_at_most(bound, lo); }
+  bool at_most(const Size& bound) const { return assume_usually_at_most(hi, bound); }
+
+  bool within(const Interval& other) const {
+    return other.lo.example() <= lo.example() && assume_at_most(hi, other.hi) &&
+           assume_at_most(other.lo, lo);
+  }
+  bool operator==(const Interval& other) const { return same(lo, other.lo) && same(hi, other.hi); }
 };
 
 /// A range for each variable, and any further expressions known not to be negative.
@@ -24,7 +34,7 @@ class Domain {
  public:
   Domain() = default;
   /// Variable `i` runs over axis `i` of `shape`, which must not be empty of elements.
-  explicit Domain(llvm::ArrayRef<std::int64_t> shape);
+  explicit Domain(Sizes shape);
 
   unsigned variable_count() const { return ranges_.size(); }
   /// Returns the new variable's id.

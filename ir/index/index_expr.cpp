@@ -19,6 +19,7 @@ struct IndexExpr::Node {
   std::int64_t size = 0;
   /// Bit `id % 64` of each variable inside.
   std::uint64_t variables = 0;
+  bool has_symbols = false;
 };
 
 namespace {
@@ -51,19 +52,20 @@ bool precedes(const IndexExpr& a, const IndexExpr& b) {
 /// Gathers the terms of a sum, so that only the whole is allocated.
 class IndexExpr::Sum {
  public:
-  void add(const IndexExpr& e, std::int64_t factor) {
-    constant_ = wrapping_add(constant_, wrapping_mul(e.constant_, factor));
-    for (const Term& term : e.terms()) add_term(term.atom, wrapping_mul(term.coefficient, factor));
+  void add(const IndexExpr& e, const Size& factor) {
+    constant_ = constant_ + (e.constant_ * factor);
+    for (const Term& term : e.terms()) add_term(term.atom, term.coefficient * factor);
   }
 
   IndexExpr finish() && {
     if (terms_.empty()) return constant_;
-    if (terms_.size() == 1 && terms_[0].coefficient == 1) {
+    if (terms_.size() == 1 && terms_[0].coefficient.is(1)) {
       return {std::move(terms_[0].atom.node_), constant_};
     }
     auto node = std::make_shared<Node>();
     for (const auto& [atom, coefficient] : terms_) {
-      node->hash = mix(mix(node->hash, atom.hash()), coefficient);
+      node->hash = mix(mix(node->hash, atom.hash()), coefficient.hash());
+      node->has_symbols |= atom.has_symbols() || !coefficient.is_constant();
       node->size += atom.size();
       node->variables |= atom.node_->variables;
     }
@@ -72,20 +74,20 @@ class IndexExpr::Sum {
   }
 
  private:
-  void add_term(const IndexExpr& atom, std::int64_t coefficient) {
+  void add_term(const IndexExpr& atom, const Size& coefficient) {
     auto* place = llvm::find_if(terms_, [&](const Term& other) {
       return other.atom == atom || precedes(atom, other.atom);
     });
     if (place != terms_.end() && place->atom == atom) {
-      place->coefficient = wrapping_add(place->coefficient, coefficient);
-      if (place->coefficient == 0) terms_.erase(place);
-    } else if (coefficient != 0) {
+      place->coefficient += coefficient;
+      if (place->coefficient.is(0)) terms_.erase(place);
+    } else if (!coefficient.is(0)) {
       terms_.insert(place, {atom, coefficient});
     }
   }
 
   llvm::SmallVector<Term, 4> terms_;
-  std::int64_t constant_ = 0;
+  Size constant_;
 };
 
 IndexExpr::Terms::Terms(const IndexExpr& e) : whole_{{e.node_, 0}, 1} {
@@ -113,6 +115,7 @@ IndexExpr IndexExpr::make_atom(Kind kind, IndexExpr lhs, IndexExpr rhs) {
   auto node = std::make_shared<Node>();
   node->kind = kind;
   node->hash = mix(mix(static_cast<std::uint64_t>(kind), lhs.hash()), rhs.hash());
+  node->has_symbols = lhs.has_symbols() || rhs.has_symbols();
   node->size = 1 + lhs.size() + rhs.size();
   for (const IndexExpr* operand : {&lhs, &rhs}) {
     if (operand->node_) node->variables |= operand->node_->variables;
@@ -123,16 +126,20 @@ IndexExpr IndexExpr::make_atom(Kind kind, IndexExpr lhs, IndexExpr rhs) {
 }
 
 IndexExpr::Kind IndexExpr::kind() const {
-  return node_ && constant_ == 0 ? node_->kind : Kind::sum;
+  return node_ && constant_.is(0) ? node_->kind : Kind::sum;
 }
 
 unsigned IndexExpr::id() const { return node_->id; }
 const IndexExpr& IndexExpr::lhs() const { return node_->lhs; }
 const IndexExpr& IndexExpr::rhs() const { return node_->rhs; }
 std::int64_t IndexExpr::size() const { return node_ ? node_->size : 0; }
-std::uint64_t IndexExpr::hash() const { return mix(node_ ? node_->hash : 0, constant_); }
+std::uint64_t IndexExpr::hash() const { return mix(node_ ? node_->hash : 0, constant_.hash()); }
 
-std::int64_t IndexExpr::coefficient(const IndexExpr& atom) const {
+bool IndexExpr::has_symbols() const {
+  return !constant_.is_constant() || (node_ && node_->has_symbols);
+}
+
+Size IndexExpr::coefficient(const IndexExpr& atom) const {
   for (const Term& term : terms()) {
     if (term.atom == atom) return term.coefficient;
   }
@@ -184,75 +191,100 @@ IndexExpr IndexExpr::substitute(unsigned variable, const IndexExpr& value) const
   return map_operands([&](const IndexExpr& e) { return e.substitute(variable, value); });
 }
 
-std::int64_t IndexExpr::evaluate(llvm::ArrayRef<std::int64_t> values) const {
-  if (!node_) return constant_;
-  if (node_->kind == Kind::variable) return constant_ + values[node_->id];
+IndexExpr IndexExpr::map_sizes(llvm::function_ref<Size(const Size&)> replace) const {
+  Sum sum;
+  sum.add(replace(constant_), 1);
+  for (const auto& [atom, coefficient] : terms()) {
+    IndexExpr mapped;
+    if (atom.kind() == Kind::floor_div || atom.kind() == Kind::mod) {
+      const IndexExpr dividend = atom.lhs().map_sizes(replace);
+      // A divisor of 0 occurs only where a tensor has no elements.
+      const Size divisor = replace(atom.divisor());
+      const Size positive = divisor.is_constant() ? max(divisor, 1) : divisor;
+      mapped = atom.kind() == Kind::mod ? mod(dividend, positive) : floor_div(dividend, positive);
+    } else {
+      mapped = atom.map_operands([&](const IndexExpr& e) { return e.map_sizes(replace); });
+    }
+    sum.add(mapped, replace(coefficient));
+  }
+  return std::move(sum).finish();
+}
+
+Size IndexExpr::evaluate(Sizes values) const {
+  if (!has_symbols() && are_constant(values)) return example_at(examples_of(values));
+  return substitute(Coordinates(values.begin(), values.end())).constant_term();
+}
+
+std::int64_t IndexExpr::example_at(llvm::ArrayRef<std::int64_t> values) const {
+  const std::int64_t constant = constant_.example();
+  if (!node_) return constant;
+  if (node_->kind == Kind::variable) return wrapping_add(constant, values[node_->id]);
   if (node_->kind == Kind::sum) {
-    std::int64_t total = constant_;
+    std::int64_t total = constant;
     for (const auto& [atom, coefficient] : node_->terms) {
-      total = wrapping_add(total, wrapping_mul(atom.evaluate(values), coefficient));
+      total = wrapping_add(total, wrapping_mul(atom.example_at(values), coefficient.example()));
     }
     return total;
   }
-  const std::int64_t a = node_->lhs.evaluate(values);
-  const std::int64_t b = node_->rhs.evaluate(values);
+  const std::int64_t a = node_->lhs.example_at(values);
+  const std::int64_t b = node_->rhs.example_at(values);
   switch (node_->kind) {
-  case Kind::floor_div: return constant_ + llvm::divideFloorSigned(a, b);
-  case Kind::mod: return constant_ + llvm::mod(a, b);
-  case Kind::min: return constant_ + std::min(a, b);
-  case Kind::max: return constant_ + std::max(a, b);
-  default: return constant_ + std::abs(a);
+  case Kind::floor_div: return constant + llvm::divideFloorSigned(a, b);
+  case Kind::mod: return constant + llvm::mod(a, b);
+  case Kind::min: return constant + std::min(a, b);
+  case Kind::max: return constant + std::max(a, b);
+  default: return constant + std::abs(a);
   }
 }
 
 bool operator==(const IndexExpr& a, const IndexExpr& b) {
-  if (a.constant_ != b.constant_) return false;
+  if (!same(a.constant_, b.constant_)) return false;
   if (a.node_ == b.node_) return true;
   if (!a.node_ || !b.node_) return false;
   const IndexExpr::Node& x = *a.node_;
   const IndexExpr::Node& y = *b.node_;
   return x.hash == y.hash && x.kind == y.kind && x.id == y.id && x.lhs == y.lhs && x.rhs == y.rhs &&
          std::ranges::equal(x.terms, y.terms, [](const auto& s, const auto& t) {
-           return s.coefficient == t.coefficient && s.atom == t.atom;
+           return same(s.coefficient, t.coefficient) && s.atom == t.atom;
          });
 }
 
-IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, std::int64_t factor) {
-  const std::int64_t constant = wrapping_add(a.constant_, wrapping_mul(b.constant_, factor));
+IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, const Size& factor) {
+  const Size constant = a.constant_ + (b.constant_ * factor);
   if (!b.node_) return {a.node_, constant};
-  if (!a.node_ && factor == 1) return {b.node_, constant};
-  if (a.node_ == b.node_ && factor == -1) return constant;
+  if (!a.node_ && factor.is(1)) return {b.node_, constant};
+  if (a.node_ == b.node_ && factor.is(-1)) return constant;
   IndexExpr::Sum sum;
   sum.add(a, 1);
   sum.add(b, factor);
   return std::move(sum).finish();
 }
 
-IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor) {
-  if (divisor == 1) return a;
-  if (!a.node_) return llvm::divideFloorSigned(a.constant_, divisor);
+IndexExpr floor_div(const IndexExpr& a, const Size& divisor) {
+  if (divisor.is(1)) return a;
+  if (!a.node_) return floor_div(a.constant_, divisor);
   return IndexExpr::make_atom(IndexExpr::Kind::floor_div, a, divisor);
 }
 
-IndexExpr mod(const IndexExpr& a, std::int64_t divisor) {
-  if (divisor == 1 || !a.node_) return llvm::mod(a.constant_, divisor);
+IndexExpr mod(const IndexExpr& a, const Size& divisor) {
+  if (divisor.is(1) || !a.node_) return mod(a.constant_, divisor);
   return IndexExpr::make_atom(IndexExpr::Kind::mod, a, divisor);
 }
 
 IndexExpr min(const IndexExpr& a, const IndexExpr& b) {
-  if (a.node_ == b.node_) return a.constant_ < b.constant_ ? a : b;
+  if (a.node_ == b.node_) return a - a.constant_ + min(a.constant_, b.constant_);
   if (!a.node_) return min(b, a);
   return IndexExpr::make_atom(IndexExpr::Kind::min, a, b);
 }
 
 IndexExpr max(const IndexExpr& a, const IndexExpr& b) {
-  if (a.node_ == b.node_) return a.constant_ > b.constant_ ? a : b;
+  if (a.node_ == b.node_) return a - a.constant_ + max(a.constant_, b.constant_);
   if (!a.node_) return max(b, a);
   return IndexExpr::make_atom(IndexExpr::Kind::max, a, b);
 }
 
 IndexExpr abs(const IndexExpr& a) {
-  if (!a.node_) return a.constant_ < 0 ? -a : a;
+  if (!a.node_) return max(a.constant_, -a.constant_);
   return IndexExpr::make_atom(IndexExpr::Kind::abs, a, 0);
 }
 
@@ -274,7 +306,7 @@ Coordinates compose(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<IndexExpr> at)
   return llvm::map_to_vector<6>(map, [&](const IndexExpr& e) { return e.substitute(at); });
 }
 
-IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape) {
+IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, Sizes shape) {
   IndexExpr offset;
   for (const auto& [coordinate, extent] : llvm::zip_equal(at, shape)) {
     offset = add_multiple(coordinate, offset, extent);
@@ -282,9 +314,9 @@ IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> s
   return offset;
 }
 
-Coordinates delinearize(const IndexExpr& offset, llvm::ArrayRef<std::int64_t> shape) {
+Coordinates delinearize(const IndexExpr& offset, Sizes shape) {
   Coordinates at(shape.size());
-  std::int64_t stride = 1;
+  Size stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     const IndexExpr quotient = floor_div(offset, stride);
     at[axis] = axis == 0 ? quotient : mod(quotient, shape[axis]);

@@ -11,10 +11,13 @@
 #include <memory>
 #include <optional>
 
+#include "ir/index/size.h"
+
 namespace braze::ir {
 
 /// An immutable expression over the variables d0, d1, ...: a constant plus multiples of atoms,
 /// where an atom is a variable, a quotient, a remainder, a minimum, a maximum or an absolute value.
+/// The constant, the coefficients and the divisors are sizes, and so may be formulas.
 ///
 /// Sums are kept flat and sorted, so equal linear forms compare equal. Rewrites that need the
 /// ranges of the variables are in `Domain`. Cheap to copy, and safe to share between threads.
@@ -24,20 +27,27 @@ class IndexExpr {
   struct Term;
   class Terms;
 
-  IndexExpr(std::int64_t constant = 0) : constant_(constant) {}
+  IndexExpr() = default;
+  template <std::integral Integer>
+  IndexExpr(Integer constant) : constant_(constant) {}
+  IndexExpr(Size constant) : constant_(std::move(constant)) {}
   static IndexExpr variable(unsigned id);
 
   /// A constant is a sum without terms.
   Kind kind() const;
+  std::optional<Size> as_size() const { return node_ ? std::nullopt : std::optional(constant_); }
   std::optional<std::int64_t> as_constant() const {
-    return node_ ? std::nullopt : std::optional(constant_);
+    return node_ ? std::nullopt : constant_.as_constant();
   }
+  bool has_variables() const { return node_ != nullptr; }
+  /// Whether any of its sizes is a formula.
+  bool has_symbols() const;
 
   /// Any expression seen as a sum: `constant_term()` plus `terms()`.
-  std::int64_t constant_term() const { return constant_; }
+  const Size& constant_term() const { return constant_; }
   Terms terms() const;
   /// The factor on `atom` in this sum, or 0.
-  std::int64_t coefficient(const IndexExpr& atom) const;
+  Size coefficient(const IndexExpr& atom) const;
 
   /// The number of a variable: 2 for d2.
   unsigned id() const;
@@ -45,7 +55,7 @@ class IndexExpr {
   /// its divisor; `abs` has only a left one.
   const IndexExpr& lhs() const;
   const IndexExpr& rhs() const;
-  std::int64_t divisor() const { return rhs().constant_; }
+  const Size& divisor() const { return rhs().constant_; }
 
   bool depends_on(unsigned variable) const;
   /// The number of atoms, counting each time that one is used.
@@ -60,13 +70,21 @@ class IndexExpr {
   /// Replaces each variable `i` by `values[i]`, all at once. Later variables stay.
   IndexExpr substitute(llvm::ArrayRef<IndexExpr> values) const;
   IndexExpr substitute(unsigned variable, const IndexExpr& value) const;
+  /// Rebuilds the expression with `replace` applied to each of its sizes.
+  IndexExpr map_sizes(llvm::function_ref<Size(const Size&)> replace) const;
   /// The value when each variable `i` is `values[i]`.
-  std::int64_t evaluate(llvm::ArrayRef<std::int64_t> values) const;
+  Size evaluate(Sizes values) const;
+  /// The same with the examples of its sizes, and much faster.
+  std::int64_t example_at(llvm::ArrayRef<std::int64_t> values) const;
 
+  /// Whether they are written alike. It records no condition.
   friend bool operator==(const IndexExpr& a, const IndexExpr& b);
-  friend IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, std::int64_t factor);
-  friend IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor);
-  friend IndexExpr mod(const IndexExpr& a, std::int64_t divisor);
+  friend IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, const Size& factor);
+  friend IndexExpr operator*(const IndexExpr& a, const Size& factor) {
+    return add_multiple(IndexExpr(), a, factor);
+  }
+  friend IndexExpr floor_div(const IndexExpr& a, const Size& divisor);
+  friend IndexExpr mod(const IndexExpr& a, const Size& divisor);
   friend IndexExpr min(const IndexExpr& a, const IndexExpr& b);
   friend IndexExpr max(const IndexExpr& a, const IndexExpr& b);
   friend IndexExpr abs(const IndexExpr& a);
@@ -75,18 +93,18 @@ class IndexExpr {
   struct Node;
   class Sum;
 
-  IndexExpr(std::shared_ptr<const Node> node, std::int64_t constant)
-      : node_(std::move(node)), constant_(constant) {}
+  IndexExpr(std::shared_ptr<const Node> node, Size constant)
+      : node_(std::move(node)), constant_(std::move(constant)) {}
   static IndexExpr make_atom(Kind kind, IndexExpr lhs, IndexExpr rhs);
 
   // The value is `*node_ + constant_`, so that shifting an expression allocates nothing.
   std::shared_ptr<const Node> node_;
-  std::int64_t constant_ = 0;
+  Size constant_;
 };
 
 struct IndexExpr::Term {
   IndexExpr atom;
-  std::int64_t coefficient;
+  Size coefficient;
 };
 
 /// A range of an expression's terms. It keeps them alive, and copies none.
@@ -112,29 +130,26 @@ class IndexExpr::Terms {
 inline IndexExpr::Terms IndexExpr::terms() const { return Terms(*this); }
 
 /// `a + b * factor`, in one step.
-IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, std::int64_t factor);
+IndexExpr add_multiple(const IndexExpr& a, const IndexExpr& b, const Size& factor);
 
 inline IndexExpr operator+(const IndexExpr& a, const IndexExpr& b) { return add_multiple(a, b, 1); }
 inline IndexExpr operator-(const IndexExpr& a, const IndexExpr& b) {
   return add_multiple(a, b, -1);
 }
-inline IndexExpr operator*(const IndexExpr& a, std::int64_t factor) {
-  return add_multiple(0, a, factor);
-}
 inline IndexExpr operator-(const IndexExpr& a) { return a * -1; }
 
 /// Division rounds down and the remainder is never negative. `divisor` must be positive.
-IndexExpr floor_div(const IndexExpr& a, std::int64_t divisor);
-IndexExpr mod(const IndexExpr& a, std::int64_t divisor);
+IndexExpr floor_div(const IndexExpr& a, const Size& divisor);
+IndexExpr mod(const IndexExpr& a, const Size& divisor);
 IndexExpr min(const IndexExpr& a, const IndexExpr& b);
 IndexExpr max(const IndexExpr& a, const IndexExpr& b);
 IndexExpr abs(const IndexExpr& a);
 
-inline IndexExpr ceil_div(const IndexExpr& a, std::int64_t divisor) {
+inline IndexExpr ceil_div(const IndexExpr& a, const Size& divisor) {
   return floor_div(a + (divisor - 1), divisor);
 }
-inline IndexExpr clamp(const IndexExpr& a, std::int64_t lo, std::int64_t hi) {
-  return min(max(a, lo), hi);
+inline IndexExpr clamp(const IndexExpr& a, const Size& lo, const Size& hi) {
+  return min(max(a, IndexExpr(lo)), IndexExpr(hi));
 }
 
 /// Whether `test` holds for every variable in `e`.
@@ -153,7 +168,7 @@ Coordinates identity_coordinates(std::size_t rank, unsigned first = 0);
 /// Each of `map`'s expressions, at the position `at`.
 Coordinates compose(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<IndexExpr> at);
 /// The row-major offset of `at` in `shape`, and the reverse. Extents must be positive.
-IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape);
-Coordinates delinearize(const IndexExpr& offset, llvm::ArrayRef<std::int64_t> shape);
+IndexExpr linearize(llvm::ArrayRef<IndexExpr> at, Sizes shape);
+Coordinates delinearize(const IndexExpr& offset, Sizes shape);
 
 }  // namespace braze::ir

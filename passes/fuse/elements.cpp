@@ -11,6 +11,7 @@ namespace {
 
 using ir::Coordinates;
 using ir::IndexExpr;
+using ir::Size;
 using mlir::OpBuilder;
 using mlir::Value;
 using mlir::ValueRange;
@@ -21,11 +22,10 @@ Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.bac
 
 /// Clamps `map` to `shape`, where `domain` does not prove that needless. This is decided before
 /// maps are composed, since composing blurs the ranges.
-Coordinates clamped(llvm::ArrayRef<IndexExpr> map, llvm::ArrayRef<std::int64_t> shape,
-                    const ir::Domain& domain) {
+Coordinates clamped(llvm::ArrayRef<IndexExpr> map, ir::Sizes shape, const ir::Domain& domain) {
   Coordinates result;
   for (const auto& [e, extent] : llvm::zip_equal(map, shape)) {
-    result.push_back(extent == 1 ? 0 : domain.simplify(ir::clamp(e, 0, extent - 1)));
+    result.push_back(extent.is(1) ? 0 : domain.simplify(ir::clamp(e, 0, extent - 1)));
   }
   return result;
 }
@@ -78,7 +78,7 @@ void close(Scope* scope, ValueRange scalars, mlir::Region& region) {
 
 /// Appends to `body` the row-major position of a fold's term, as the narrowest type that holds it.
 Value position_in(Scope* body, mlir::Location location, const IndexExpr& position,
-                  std::int64_t terms) {
+                  const Size& terms) {
   mlir::ImplicitLocOpBuilder builder(location, location.getContext());
   builder.setInsertionPointToEnd(body->block.get());
   const Value wide = ir::IotaOp::create(builder, builder.getI64Type(), llvm::ArrayRef(position));
@@ -96,22 +96,21 @@ Value undo_widening(mlir::Operation* op, Value scalar) {
 
 }  // namespace
 
-Coordinates inside(llvm::ArrayRef<IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
-                   const ir::Domain& domain) {
+Coordinates inside(llvm::ArrayRef<IndexExpr> at, ir::Sizes shape, const ir::Domain& domain) {
   Coordinates condition;
   for (const auto& [e, extent] : llvm::zip_equal(at, shape)) {
     for (const IndexExpr& margin : {e, IndexExpr(extent - 1) - e}) {
-      if (domain.range(margin).lo < 0) condition.push_back(margin);
+      if (!domain.range(margin).at_least(0)) condition.push_back(margin);
     }
   }
   return condition;
 }
 
-Scope* Elements::open_stage(llvm::ArrayRef<std::int64_t> shape) {
-  const auto positions = static_cast<double>(ir::element_count(shape));
+Scope* Elements::open_stage(ir::Sizes shape) {
+  const auto positions = ir::element_count(shape).estimate();
   Scope scope{.nest = &nests_.emplace_back(Nest{ir::Domain(shape), positions}), .runs = positions};
   for (const auto [axis, extent] : llvm::enumerate(shape)) {
-    if (extent > 1) scope.innermost = axis;
+    if (!extent.is(1)) scope.innermost = axis;
   }
   return &scopes_.emplace_back(std::move(scope));
 }
@@ -164,6 +163,11 @@ void Elements::expand(mlir::Operation* op, Element* element) {
                                         values.getSplatValue<mlir::TypedAttr>());
         };
       })
+      .Case([&](ir::NumberOp number) {
+        element->build = [=](OpBuilder& builder, ValueRange) mutable -> Value {
+          return ir::NumberOp::create(builder, op->getLoc(), scalar_type(op), number.getBits());
+        };
+      })
       .Case([&](ir::IotaOp iota) {
         element->build = [=, map = here(iota.getMap())](OpBuilder& builder, ValueRange) -> Value {
           return ir::IotaOp::create(builder, op->getLoc(), scalar_type(op), map);
@@ -210,7 +214,7 @@ void Elements::expand_reindex(ir::ReindexOp op, Element* element) {
   const ir::Domain& domain = scope->nest->domain;
   Coordinates condition =
       domain.simplify(ir::compose(inside(op.getMap(), source_shape, own), element->at));
-  llvm::erase_if(condition, [&](const IndexExpr& e) { return domain.range(e).lo >= 0; });
+  llvm::erase_if(condition, [&](const IndexExpr& e) { return domain.range(e).at_least(0); });
   if (condition.empty()) return;
 
   element->operands.push_back(demand(op.getFill(), scope, {}));
@@ -222,14 +226,14 @@ void Elements::expand_reindex(ir::ReindexOp op, Element* element) {
 }
 
 void Elements::expand_gather(ir::GatherOp op, Element* element) {
-  const ir::Interval range{0, static_cast<std::int64_t>(op.getExtent()) - 1};
+  const ir::Interval range{0, op.getExtent() - 1};
   const unsigned variable = element->scope->nest->domain.add_variable(range);
   Element* bind = &elements_.emplace_back(
       Element{.scope = element->scope,
               .operands = {demand_broadcast(op.getIndices(), element)},
               .build = [=](OpBuilder& builder, ValueRange operands) mutable {
                 ir::BindOp::create(builder, op.getLoc(), variable, operands[0], op.getExtent(),
-                                   op.getFaultAttr());
+                                   op.getFaultAttr(), op.getDetailsAttr());
                 return operands[0];
               }});
 
@@ -248,19 +252,20 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
   const IndexExpr selector = element->at[op.getAxis()];
   const ir::Interval range = scope->nest->domain.range(selector);
 
-  llvm::SmallVector<std::tuple<Value, std::int64_t, std::int64_t>> reached;
-  std::int64_t start = 0;
+  llvm::SmallVector<std::tuple<Value, Size, Size>> reached;
+  Size start = 0;
   for (const Value part : op.getParts()) {
-    const std::int64_t extent = ir::shape_of(part)[op.getAxis()];
-    if (start <= range.hi && start + extent > range.lo) reached.emplace_back(part, start, extent);
+    const Size& extent = ir::shape_of(part)[op.getAxis()];
+    if (!range.at_most(start - 1) && !range.at_least(start + extent))
+      reached.emplace_back(part, start, extent);
     start += extent;
   }
 
-  llvm::SmallVector<std::int64_t> starts;
+  ir::Extents starts;
   for (const auto& [part, first, extent] : reached) {
     Scope* arm = element->scope;
     if (reached.size() > 1) {
-      const double share = static_cast<double>(extent) / static_cast<double>(range.size());
+      const double share = extent.estimate() / range.size().estimate();
       arm = &scopes_.emplace_back(
           Scope{scope->nest, scope->runs * std::min(share, 1.0), scope->innermost});
       arm->is_nested = true;
@@ -283,8 +288,9 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
 }
 
 void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
-  const auto shape = reduced_extents(op);
-  for (std::int64_t tap = 0; tap < ir::element_count(shape); ++tap) {
+  ir::Extents shape = reduced_extents(op);
+  for (Size& extent : shape) extent = extent.fixed();
+  for (const std::int64_t tap : llvm::seq(ir::element_count(shape).fixed())) {
     const Coordinates at = source_position(op, element->at, ir::delinearize(tap, shape));
     element->operands.push_back(demand(op.getSource(), element->scope, at));
     element->scope->nest->size += 1;
@@ -302,13 +308,13 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
   const auto shape = reduced_extents(op);
   Nest* nest = element->scope->nest;
   Scope* body = &scopes_.emplace_back(
-      Scope{nest, element->scope->runs * static_cast<double>(ir::element_count(shape))});
+      Scope{nest, element->scope->runs * ir::element_count(shape).estimate()});
   body->is_nested = true;
   if (op.getWays() > 1) nest->ways = *op.getWays();
   const unsigned first = nest->domain.variable_count();
-  for (const std::int64_t extent : shape) {
+  for (const Size& extent : shape) {
     const unsigned variable = nest->domain.add_variable({0, extent - 1});
-    if (extent > 1) body->innermost = variable;
+    if (!extent.is(1)) body->innermost = variable;
   }
   const Coordinates at =
       source_position(op, element->at, ir::identity_coordinates(shape.size(), first));

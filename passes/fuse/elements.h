@@ -55,7 +55,7 @@ struct Element {
 class Elements {
  public:
   /// The scope of a new stage over `shape`.
-  Scope* open_stage(llvm::ArrayRef<std::int64_t> shape);
+  Scope* open_stage(ir::Sizes shape);
 
   Element* demand(mlir::Value tensor, Scope* scope, llvm::ArrayRef<ir::IndexExpr> at);
   /// The elements of `tensor` demanded so far. The list is valid until the next demand.
@@ -89,7 +89,6 @@ class Elements {
 
 /// The expressions, none of them negative, that say that `at` is inside `shape`. Those that
 /// `domain` proves are left out.
-ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, llvm::ArrayRef<std::int64_t> shape,
-                       const ir::Domain& domain);
+ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, ir::Sizes shape, const ir::Domain& domain);
 
 }  // namespace braze::passes

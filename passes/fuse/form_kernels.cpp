@@ -17,6 +17,7 @@
 #include <deque>
 
 #include "ir/analysis/stages.h"
+#include "ir/index/conditions.h"
 #include "passes/fuse/copy_stage.h"
 #include "passes/fuse/recomputation.h"
 #include "passes/fuse/tiling.h"
@@ -54,12 +55,21 @@ bool has_its_layout(mlir::Operation* op) {
 class KernelFormer {
  public:
   KernelFormer(ir::GraphOp graph, const TilingPolicy& policy) : policy_(policy), search_(policy) {
+    const ir::Unrecorded unrecorded;
     stages_.reserve(llvm::range_size(graph.getOps<ir::StageOp>()));
     for (auto stage : graph.getOps<ir::StageOp>()) stages_.emplace_back(stage);
   }
 
   void run() {
-    for (const StageSummary& stage : llvm::reverse(stages_)) place(stage);
+    {
+      // Any grouping and any tile give the same results, so choosing them makes no conditions.
+      const ir::Unrecorded unrecorded;
+      for (const StageSummary& stage : llvm::reverse(stages_)) place(stage);
+      for (Kernel& kernel : kernels_) {
+        if (kernel_of_.at(kernel.last->op) == &kernel)
+          kernel.tiling = with_opaque_sizes(kernel.group, kernel.tiling, policy_);
+      }
+    }
     // Users are wrapped first, since their tilings name the tensors of stages.
     for (const StageSummary& stage : llvm::reverse(stages_)) {
       const Kernel& kernel = *kernel_of_.at(stage.op);
@@ -150,12 +160,18 @@ class KernelFormer {
   }
 
   static void wrap(const Kernel& kernel) {
-    const TileRegions& regions = kernel.tiling.regions;
+    // This time, what the regions rely on is recorded.
+    const TileRegions regions = infer_regions(kernel.group, kernel.tiling.tile);
+    llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
+    for (const mlir::Value tensor : kernel.tiling.copies) {
+      copies.emplace_back(
+          tensor, needed_box(tensor, kernel.group, regions.boxes, ir::Domain(regions.grid)));
+    }
     const StageSummary& root = *kernel.group.stages.front();
-    llvm::SmallVector<std::int64_t> grid;
+    ir::Extents grid;
     ir::Coordinates renumbered(root.shape.size());
     for (const std::int64_t axis : root.order) {
-      if (regions.grid[axis] == 1) continue;
+      if (regions.grid[axis].is(1)) continue;
       renumbered[axis] = ir::IndexExpr::variable(grid.size());
       grid.push_back(regions.grid[axis]);
     }
@@ -169,12 +185,12 @@ class KernelFormer {
     mlir::Block* body = builder.createBlock(&op.getRegion());
     const auto prepend = [&](ir::StageOp stage, const Box& box) {
       ir::Coordinates origin;
-      llvm::SmallVector<std::int64_t> tile;
+      ir::Extents tile;
       for (const Span& span : box) {
         origin.push_back(span.origin.substitute(renumbered));
         tile.push_back(span.size);
       }
-      stage.setTile(tile);
+      stage.setTileAttr(ir::SizesAttr::get(op.getContext(), tile));
       stage.setOriginAttr(ir::IndexMapAttr::get(op.getContext(), origin));
       stage->removeAttr(barrier_attribute);
       stage->moveBefore(body, body->begin());
@@ -182,7 +198,7 @@ class KernelFormer {
     for (const auto& [summary, box] : llvm::zip_equal(kernel.group.stages, regions.boxes)) {
       prepend(summary->op, box);
     }
-    for (const auto& [tensor, box] : kernel.tiling.copies) prepend(copy_into(op, tensor), box);
+    for (const auto& [tensor, box] : copies) prepend(copy_into(op, tensor), box);
 
     for (auto [inside, outside] : llvm::zip_equal(results, op.getResults())) {
       inside.replaceUsesWithIf(

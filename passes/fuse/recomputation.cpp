@@ -22,9 +22,7 @@ constexpr double instructions_per_term = 2;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
-double count(mlir::Value tensor) {
-  return static_cast<double>(ir::element_count(ir::shape_of(tensor)));
-}
+double count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
 
 /// Views are free, so the place to store is their source. The exception is a view that wraps
 /// around without growing much: a tile of it needs the whole of its source.
@@ -123,7 +121,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     if (scope.innermost && work.depth == 0 && !varies_in_innermost_loop(element)) {
       const ir::Interval range =
           scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));
-      runs /= static_cast<double>(range.size());
+      runs /= range.size().estimate();
     }
     evaluations += runs;
     user_runs = std::max(user_runs, scope.runs);

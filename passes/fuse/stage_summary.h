@@ -12,7 +12,7 @@ struct StageSummary {
   explicit StageSummary(ir::StageOp stage);
 
   ir::StageOp op;
-  llvm::ArrayRef<std::int64_t> shape;
+  ir::Sizes shape;
   llvm::ArrayRef<std::int64_t> order;
   ir::Domain domain;
   llvm::SmallVector<TensorUse, 4> uses;

@@ -28,14 +28,14 @@ ir::ReindexOp as_reshape(Value tensor) {
   const auto source = ir::shape_of(view.getSource());
   const ir::Domain domain(shape);
   const bool keeps_order =
-      ir::element_count(shape) == ir::element_count(source) &&
+      same(ir::element_count(shape), ir::element_count(source)) &&
       inside(view.getMap(), source, domain).empty() &&
       domain.simplify(ir::linearize(view.getMap(), source)) ==
           domain.simplify(ir::linearize(ir::identity_coordinates(shape.size()), shape));
   return keeps_order ? view : nullptr;
 }
 
-ir::Coordinates own_position(llvm::ArrayRef<std::int64_t> shape) {
+ir::Coordinates own_position(ir::Sizes shape) {
   return ir::Domain(shape).simplify(ir::identity_coordinates(shape.size()));
 }
 
@@ -72,7 +72,7 @@ Value Stores::take_memory_for(Value tensor) {
   const Piece piece = *place;
   found->second.erase(place);
   const auto shape = ir::shape_of(tensor);
-  if (shape == ir::shape_of(piece.destination) &&
+  if (same(shape, ir::shape_of(piece.destination)) &&
       ir::Domain(shape).simplify(piece.map) == own_position(shape)) {
     return piece.destination;
   }
@@ -135,7 +135,7 @@ bool Stores::should_store_parts(ir::ConcatOp concat) const {
   if (llvm::all_of(parts, is_barrier)) return true;
 
   const auto has_long_runs = [&](Value part) {
-    return ir::element_count(ir::shape_of(part).drop_front(concat.getAxis())) >=
+    return ir::element_count(ir::shape_of(part).drop_front(concat.getAxis())).example() >=
            shortest_stored_run;
   };
   const auto is_computed = [](Value part) { return part.getDefiningOp()->getNumOperands() > 0; };
@@ -161,11 +161,15 @@ bool Stores::Sink::has_room_for(const Piece& piece) const {
          (!piece.is_apart || piece.output == stores.front().first.output);
 }
 
+llvm::SmallVector<Stores::Sink*>& Stores::sinks_over(ir::Sizes shape) {
+  return sinks_by_shape_[ir::SizesAttr::get(builder_.getContext(), shape)];
+}
+
 /// A sink that needs each element of `tensor` anyway, at its own position.
 Stores::Sink* Stores::sink_that_computes(Value tensor, const Piece& piece) {
   const auto shape = ir::shape_of(tensor);
   for (const Element* element : elements_.demands_of(tensor)) {
-    for (Sink* sink : sinks_by_shape_[shape]) {
+    for (Sink* sink : sinks_over(shape)) {
       if (sink->scope == element->scope && element->at == own_position(shape) &&
           sink->has_room_for(piece)) {
         return sink;
@@ -179,7 +183,7 @@ Stores::Sink& Stores::sink_for(Value tensor, const Piece& piece) {
   if (Sink* sink = sink_that_computes(tensor, piece)) return *sink;
   const auto shape = ir::shape_of(tensor);
   const int depth = model_.depth(tensor);
-  auto& alike = sinks_by_shape_[shape];
+  auto& alike = sinks_over(shape);
   for (Sink* sink : llvm::reverse(alike)) {
     const bool is_near = depth == 0 || sink->depth == 0 ||
                          std::abs(depth - sink->depth) <= max_depth_gap ||
@@ -194,7 +198,7 @@ llvm::SmallVector<ir::StageOp> Stores::build_sinks() {
   const auto place_of = [](const std::pair<Piece, Element*>& store) {
     const Piece& piece = store.first;
     return std::pair(piece.output, llvm::map_to_vector(piece.map, [](const ir::IndexExpr& at) {
-                       return at.constant_term();
+                       return at.constant_term().example();
                      }));
   };
   for (Sink& sink : sinks_) std::ranges::sort(sink.stores, std::less(), place_of);

@@ -45,7 +45,7 @@ class Stores {
   struct Sink {
     Scope* scope;
     mlir::Location location;
-    llvm::ArrayRef<std::int64_t> shape;
+    ir::Sizes shape;
     /// The depth of the first tensor stored here that has any.
     int depth = 0;
     llvm::SmallVector<std::pair<Piece, Element*>, 1> stores;
@@ -56,6 +56,7 @@ class Stores {
   bool pass_on(mlir::Value tensor, const Piece& piece);
   bool should_store_parts(ir::ConcatOp concat) const;
   bool is_used_again(mlir::Value tensor) const;
+  llvm::SmallVector<Sink*>& sinks_over(ir::Sizes shape);
   Sink* sink_that_computes(mlir::Value tensor, const Piece& piece);
   Sink& sink_for(mlir::Value tensor, const Piece& piece);
   ir::StageOp build(Sink& sink);
@@ -65,7 +66,7 @@ class Stores {
   const RecomputationModel& model_;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<Piece, 1>> pieces_;
   std::deque<Sink> sinks_;
-  llvm::DenseMap<llvm::ArrayRef<std::int64_t>, llvm::SmallVector<Sink*>> sinks_by_shape_;
+  llvm::DenseMap<ir::SizesAttr, llvm::SmallVector<Sink*>> sinks_by_shape_;
 };
 
 }  // namespace braze::passes

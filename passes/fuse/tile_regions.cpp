@@ -1,14 +1,21 @@
 #include "passes/fuse/tile_regions.h"
 
-#include <numeric>
-
 #include "ir/analysis/stages.h"
 
 namespace braze::passes {
 namespace {
 
 using ir::IndexExpr;
+using ir::Size;
 using Kind = IndexExpr::Kind;
+
+/// Whether `span` is worth keeping in place of a whole axis of `extent`. A tile whose size is a
+/// formula may happen to be the whole axis, and must still get the code of one that is not.
+bool is_worth_keeping(const Span& span, const Size& extent) {
+  const bool is_tile = span.origin.has_variables() && !span.size.is_constant();
+  return is_tile ? span.size.example() <= 2 * extent.example()
+                 : span.size.example() < extent.example();
+}
 
 /// Finds a span that holds every value of an expression, while a stage runs over its box.
 class Reach {
@@ -22,12 +29,12 @@ class Reach {
 
     const Span a = of(e.lhs());
     const Span b = of(e.rhs());
-    if (a.size == 1 && b.size == 1) {
+    if (a.size.is(1) && b.size.is(1)) {
       return {grid_.simplify(
           e.map_operands([&](const IndexExpr& x) { return x == e.lhs() ? a.origin : b.origin; }))};
     }
     const Span span = of_nonlinear(e, a, b);
-    return span.size < everything(e).size ? span : everything(e);
+    return is_worth_keeping(span, everything(e).size) ? span : everything(e);
   }
 
  private:
@@ -47,40 +54,42 @@ class Reach {
 
   Span of_nonlinear(const IndexExpr& e, const Span& a, const Span& b) const {
     if (e.kind() == Kind::floor_div || e.kind() == Kind::mod) {
-      const std::int64_t quotients = quotient_count(a, e.divisor());
-      if (e.kind() == Kind::mod && quotients > 1) return everything(e);
+      const Size quotients = quotient_count(a, e.divisor());
+      if (e.kind() == Kind::mod && !assume_at_most(quotients, 1)) return everything(e);
       if (e.kind() == Kind::mod) return {grid_.simplify(mod(a.origin, e.divisor())), a.size};
       return {grid_.simplify(floor_div(a.origin, e.divisor())), quotients};
     }
     // The rest follow one operand, but for a border. Widen its span by the most that they differ.
     if (e.kind() == Kind::abs) {
       const ir::Interval range = domain_.range(e.lhs());
-      return range.hi >= -range.lo ? widened(a, 0, -2 * range.lo)
-                                   : widened(scaled(a, -1), 0, 2 * range.hi);
+      return range.hi.example() >= -range.lo.example() ? widened(a, 0, -2 * range.lo)
+                                                       : widened(scaled(a, -1), 0, 2 * range.hi);
     }
     const ir::Interval excess = domain_.range(e.rhs() - e.lhs());
     if (e.kind() == Kind::max) {
-      return excess.hi <= -excess.lo ? widened(a, 0, excess.hi) : widened(b, 0, -excess.lo);
+      return excess.hi.example() <= -excess.lo.example() ? widened(a, 0, excess.hi)
+                                                         : widened(b, 0, -excess.lo);
     }
-    return excess.hi >= -excess.lo ? widened(a, -excess.lo, 0) : widened(b, excess.hi, 0);
+    return excess.hi.example() >= -excess.lo.example() ? widened(a, -excess.lo, 0)
+                                                       : widened(b, excess.hi, 0);
   }
 
-  static Span scaled(const Span& span, std::int64_t factor) {
+  static Span scaled(const Span& span, const Size& factor) {
     const IndexExpr end = factor < 0 ? span.origin + (span.size - 1) : span.origin;
-    return {end * factor, ((span.size - 1) * std::abs(factor)) + 1};
+    return {end * factor, ((span.size - 1) * abs(factor)) + 1};
   }
 
-  static Span widened(const Span& span, std::int64_t below, std::int64_t above) {
-    below = std::max<std::int64_t>(below, 0);
-    return {span.origin - below, span.size + below + std::max<std::int64_t>(above, 0)};
+  static Span widened(const Span& span, Size below, const Size& above) {
+    below = std::max<Size>(below, 0);
+    return {span.origin - below, span.size + below + std::max<Size>(above, 0)};
   }
 
   /// The most distinct quotients that the span's values have, in any tile.
-  static std::int64_t quotient_count(const Span& span, std::int64_t divisor) {
-    std::int64_t step = divisor;
-    for (const auto& term : span.origin.terms()) step = std::gcd(step, term.coefficient);
-    const std::int64_t latest = divisor - step + llvm::mod(span.origin.constant_term(), step);
-    return ((latest + span.size - 1) / divisor) + 1;
+  static Size quotient_count(const Span& span, const Size& divisor) {
+    Size step = divisor;
+    for (const auto& term : span.origin.terms()) step = common_factor(step, term.coefficient);
+    const Size latest = divisor - step + mod(span.origin.constant_term(), step);
+    return floor_div(latest + span.size - 1, divisor) + 1;
   }
 
   const ir::Domain& domain_;
@@ -91,7 +100,7 @@ class Reach {
 /// What a tile's stages ask of one axis of a producer.
 class Need {
  public:
-  void add(IndexExpr coordinate, std::int64_t extent, const Reach& reach, const ir::Domain& grid) {
+  void add(IndexExpr coordinate, const Size& extent, const Reach& reach, const ir::Domain& grid) {
     // A box is cut to its tensor anyway, so a clamp to the tensor need not widen it.
     if (coordinate.kind() == Kind::min && coordinate.rhs() == extent - 1) unclamp(coordinate);
     if (coordinate.kind() == Kind::max && coordinate.rhs() == 0) unclamp(coordinate);
@@ -99,16 +108,16 @@ class Need {
     span_ = span_ ? hull(*span_, next, grid) : next;
   }
 
-  Span span(std::int64_t extent, const ir::Domain& grid) const {
+  Span span(const Size& extent, const ir::Domain& grid) const {
     if (!span_) return {0, extent};
     Span span = *span_;
     if (clamped_) {
       // A span that is wholly outside must still hold the edge that it is clamped to.
       const ir::Interval origins = grid.range(span.origin);
-      if (origins.lo < 1 - span.size) span.origin = max(span.origin, 1 - span.size);
-      if (origins.hi > extent - 1) span.origin = min(span.origin, extent - 1);
+      if (!origins.at_least(1 - span.size)) span.origin = max(span.origin, 1 - span.size);
+      if (!origins.at_most(extent - 1)) span.origin = min(span.origin, extent - 1);
     }
-    return span.size < extent ? span : Span{0, extent};
+    return is_worth_keeping(span, extent) ? span : Span{0, extent};
   }
 
  private:
@@ -119,7 +128,7 @@ class Need {
 
   static Span hull(const Span& a, const Span& b, const ir::Domain& grid) {
     const ir::Interval shift = grid.range(b.origin - a.origin);
-    const std::int64_t first = std::min<std::int64_t>(shift.lo, 0);
+    const Size first = std::min<Size>(shift.lo, 0);
     return {a.origin + first, std::max(a.size, shift.hi + b.size) - first};
   }
 
@@ -129,11 +138,11 @@ class Need {
 
 /// Widens `box` along the axes that no tile moves along, and says whether the tiles then write each
 /// element once.
-bool cover(Box& box, llvm::ArrayRef<std::int64_t> shape, llvm::ArrayRef<std::int64_t> grid) {
+bool cover(Box& box, ir::Sizes shape, ir::Sizes grid) {
   ir::Coordinates origin;
-  llvm::SmallVector<std::int64_t, 6> sizes;
+  ir::Extents sizes;
   for (auto [span, extent] : llvm::zip_equal(box, shape)) {
-    if (span.origin.as_constant()) span = {0, extent};
+    if (!span.origin.has_variables()) span = {0, extent};
     origin.push_back(span.origin);
     sizes.push_back(span.size);
   }
@@ -173,14 +182,14 @@ Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes
 
 bool can_cut(const Group& group, std::size_t axis) {
   return llvm::all_of(llvm::ArrayRef(group.stages).take_front(group.roots), [&](auto* root) {
-    return axis < root->shape.size() && root->shape[axis] == group.stages.front()->shape[axis];
+    return axis < root->shape.size() && same(root->shape[axis], group.stages.front()->shape[axis]);
   });
 }
 
-TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile) {
+TileRegions infer_regions(const Group& group, ir::Sizes tile) {
   TileRegions regions;
   for (const auto [extent, size] : llvm::zip_equal(group.stages.front()->shape, tile)) {
-    regions.grid.push_back(llvm::divideCeilSigned(extent, size));
+    regions.grid.push_back(ceil_div(extent, size));
   }
   const ir::Domain grid(regions.grid);
 
@@ -193,7 +202,7 @@ TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile)
         regions.is_valid &= cover(box, stage->shape, regions.grid);
     } else {
       for (const auto [axis, extent] : llvm::enumerate(stage->shape)) {
-        const bool cut = axis < tile.size() && regions.grid[axis] > 1;
+        const bool cut = axis < tile.size() && !regions.grid[axis].is(1);
         box.push_back(cut ? Span{IndexExpr::variable(axis) * tile[axis], tile[axis]}
                           : Span{0, extent});
       }

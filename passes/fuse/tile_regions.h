@@ -9,7 +9,7 @@ namespace braze::passes {
 /// overhang its axis.
 struct Span {
   ir::IndexExpr origin;
-  std::int64_t size = 1;
+  ir::Size size = 1;
 };
 using Box = llvm::SmallVector<Span, 6>;
 
@@ -32,9 +32,9 @@ struct Group {
 struct TileRegions {
   /// The number of tiles along each axis of the first root. In an origin, variable `i` is the
   /// tile's position along axis `i`.
-  llvm::SmallVector<std::int64_t> grid;
+  ir::Extents grid;
   /// The box that one tile computes, for each stage of the group.
-  llvm::SmallVector<Box> boxes;
+  llvm::SmallVector<Box, 2> boxes;
   /// False if two tiles would write one element of a kept tensor, or none would.
   bool is_valid = true;
 };
@@ -47,6 +47,6 @@ Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes
                const ir::Domain& grid);
 
 /// `tile` has a size for each axis of the first root.
-TileRegions infer_regions(const Group& group, llvm::ArrayRef<std::int64_t> tile);
+TileRegions infer_regions(const Group& group, ir::Sizes tile);
 
 }  // namespace braze::passes

@@ -19,7 +19,7 @@ std::vector<std::uint64_t> key_of(const Group& group) {
     add_numbers(stage->work, stage->size, stage->uses.size(), stage->domain.variable_count());
     llvm::append_range(key, stage->order);
     for (const unsigned variable : llvm::seq(stage->domain.variable_count()))
-      key.push_back(stage->domain.range(ir::IndexExpr::variable(variable)).hi);
+      key.push_back(stage->domain.range(ir::IndexExpr::variable(variable)).hi.hash());
     for (const TensorUse& use : stage->uses) {
       const bool is_inside = group.computes(use.tensor);
       add_numbers(tensors.try_emplace(use.tensor, tensors.size()).first->second, use.count,
@@ -27,12 +27,36 @@ std::vector<std::uint64_t> key_of(const Group& group) {
                   ir::element_bytes(use.tensor.getType()));
       key.push_back((use.offset - use.offset.constant_term()).hash());
       for (const ir::Coordinates& along_axis : use.coordinates) {
-        const std::int64_t start = is_inside ? 0 : along_axis.front().constant_term();
+        const ir::Size start = is_inside ? 0 : along_axis.front().constant_term();
         for (const ir::IndexExpr& at : along_axis) key.push_back((at - start).hash());
       }
     }
   }
   return key;
+}
+
+/// The variables of `stage` whose extents are formulas.
+llvm::SmallVector<unsigned> dynamic_variables(const StageSummary& stage) {
+  return llvm::filter_to_vector(llvm::seq(stage.domain.variable_count()), [&](unsigned variable) {
+    return !stage.domain.range(ir::IndexExpr::variable(variable)).is_constant();
+  });
+}
+
+/// The axes that have more than one position, outermost first.
+llvm::SmallVector<unsigned> moving_axes(const StageSummary& stage) {
+  llvm::SmallVector<unsigned> axes(stage.order);
+  llvm::erase_if(axes, [&](unsigned axis) { return stage.shape[axis].is(1); });
+  return axes;
+}
+
+/// Whether no extent varies but the number of tiles along the outermost axis, which is an argument
+/// of any kernel.
+bool has_fixed_tiles(const Group& group, const Tiling& tiling) {
+  return ir::are_constant(tiling.tile) && llvm::all_of(group.stages, [](const StageSummary* stage) {
+           const auto dynamic = dynamic_variables(*stage);
+           return dynamic.empty() ||
+                  llvm::ArrayRef(dynamic) == llvm::ArrayRef(moving_axes(*stage)).take_front(1);
+         });
 }
 
 }  // namespace
@@ -45,8 +69,8 @@ Tiling TileSearch::choose(const Group& group) {
   return best;
 }
 
-llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t extent) {
-  llvm::SmallVector<std::int64_t> sizes;
+ir::Extents candidate_sizes(const Group& group, const ir::Size& extent) {
+  ir::Extents sizes;
   for (std::int64_t size = 1; size < extent; size *= 2) sizes.push_back(size);
   for (const StageSummary* stage : group.stages) {
     for (const TensorUse& access : stage->uses) {
@@ -63,6 +87,28 @@ llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t
   }
   sizes.push_back(extent);
   return sizes;
+}
+
+Tiling with_opaque_sizes(const Group& group, const Tiling& tiling, const TilingPolicy& policy) {
+  // An opaque size is a multiple of nothing, which may cost this much.
+  constexpr double most_loss = 1.1;
+  if (has_fixed_tiles(group, tiling)) return tiling;
+  const StageSummary& root = *group.stages.front();
+  const auto axes = moving_axes(root);
+  ir::Extents tile = tiling.tile;
+  bool may_differ = false;
+  for (const unsigned axis : llvm::reverse(axes)) {
+    const bool is_whole = same(tile[axis], root.shape[axis]);
+    may_differ |= !is_whole || !tile[axis].is_constant();
+    // Rows keep their lengths, and a formula that is not a whole axis is a period.
+    if (may_differ && axis != axes.back() && can_cut(group, axis) &&
+        (is_whole || tile[axis].is_constant())) {
+      tile[axis] = ir::opaque(axis, tile[axis]);
+    }
+  }
+  Tiling other = policy.price_tile(group, tile);
+  const bool fits = other.scratch_bytes <= std::max(policy.max_scratch_bytes, tiling.scratch_bytes);
+  return other.regions.is_valid && fits && other.cost <= most_loss * tiling.cost ? other : tiling;
 }
 
 }  // namespace braze::passes

@@ -9,7 +9,7 @@ namespace braze::passes {
 
 struct Tiling {
   /// The tile's size along each axis of the first root.
-  llvm::SmallVector<std::int64_t> tile;
+  ir::Extents tile;
   TileRegions regions;
   double tiles = 1;
   double scratch_bytes = 0;
@@ -19,17 +19,17 @@ struct Tiling {
   double cycles = 0;
   /// What tiles are compared by: a time in cycles, with penalties for poor use of the caches.
   double cost = 0;
-  /// Tensors in memory that each tile first copies into scratch, and which part of each.
-  llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
+  /// Tensors in memory that each tile first copies into scratch, as far as it needs them.
+  llvm::SmallVector<mlir::Value, 0> copies;
 };
 
-/// What forming kernels needs to know of a target.
+/// What forming kernels needs to know of a target. Prices go by the examples of formulas.
 struct TilingPolicy {
   /// Searches for the best tile. The choice must follow from the group alone, and never from the
   /// thread count. Its regions are invalid only if the search found no valid ones.
   std::function<Tiling(const Group&)> choose_tile;
   /// Prices one tile, as the search does.
-  std::function<Tiling(const Group&, llvm::ArrayRef<std::int64_t> tile)> price_tile;
+  std::function<Tiling(const Group&, ir::Sizes tile)> price_tile;
   /// Adds to a tiling's `cost` the price of a launch, and of leaving processors idle.
   std::function<double(const Tiling&)> cost_as_kernel;
   /// The most scratch memory that one tile may use.
@@ -46,11 +46,15 @@ class TileSearch {
 
  private:
   const TilingPolicy& policy_;
-  std::map<std::vector<std::uint64_t>, llvm::SmallVector<std::int64_t>> tiles_;
+  std::map<std::vector<std::uint64_t>, ir::Extents> tiles_;
 };
 
 /// The tile sizes worth trying along an axis of `extent`: powers of two, and the periods of the
 /// group's reads, which cut a reshaped axis cleanly.
-llvm::SmallVector<std::int64_t> candidate_sizes(const Group& group, std::int64_t extent);
+ir::Extents candidate_sizes(const Group& group, const ir::Size& extent);
+
+/// `tiling`, with those of its sizes made opaque that are likely to differ in the plans for other
+/// values of the symbols. They become arguments, so that those plans can share their code.
+Tiling with_opaque_sizes(const Group& group, const Tiling& tiling, const TilingPolicy& policy);
 
 }  // namespace braze::passes

@@ -17,7 +17,8 @@ using mlir::Value;
 
 /// A product that is broadcast into its sum is cheaper left as it is.
 bool can_contract(Value term, Value sum) {
-  return term.getDefiningOp<ir::MulOp>() && term.hasOneUse() && term.getType() == sum.getType();
+  return term.getDefiningOp<ir::MulOp>() && term.hasOneUse() &&
+         ir::shape_of(term) == ir::shape_of(sum);
 }
 
 void contract(mlir::Operation& op) {
@@ -31,7 +32,7 @@ void contract(mlir::Operation& op) {
   Value c = op.getOperand(1 - side);
   ir::TensorBuilder builder(op.getLoc(), &op);
   if (llvm::isa<ir::SubOp>(op)) {
-    const auto size = [](Value x) { return ir::element_count(ir::shape_of(x)); };
+    const auto size = [](Value x) { return ir::element_count(x).example(); };
     Value& smaller_factor = size(a) <= size(b) ? a : b;
     Value& subtracted = side == 0 ? c : smaller_factor;
     subtracted = builder.apply<ir::NegOp>(subtracted);

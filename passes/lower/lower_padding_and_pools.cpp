@@ -25,13 +25,13 @@ using ir::Combiner;
 using ir::IndexExpr;
 using ir::PoolAxis;
 using ir::shape_of;
+using ir::Size;
 using ir::TensorBuilder;
 using mlir::Value;
 
 /// Where position `e` falls on an axis of length `n` that is padded by up to `amount`. A remainder
 /// is the last resort, since it does not simplify away in the interior.
-IndexExpr padded_position(ir::PadMode mode, const IndexExpr& e, std::int64_t n,
-                          std::int64_t amount) {
+IndexExpr padded_position(ir::PadMode mode, const IndexExpr& e, const Size& n, const Size& amount) {
   switch (mode) {
   case ir::PadMode::reflect:
     if (n == 1) return 0;
@@ -51,33 +51,31 @@ Value lower(TensorBuilder& builder, ir::PadOp pad) {
   ir::Coordinates crop = ir::identity_coordinates(kept.size());
   ir::Coordinates extend = crop;
   for (const auto [axis, before, after] : llvm::enumerate(pad.getBegin(), pad.getEnd())) {
-    kept[axis] += std::min<std::int64_t>(before, 0) + std::min<std::int64_t>(after, 0);
+    kept[axis] += std::min<Size>(before, 0) + std::min<Size>(after, 0);
     if (kept[axis] < 0) return builder.broadcast(pad.getFill(), shape_of(pad));
-    crop[axis] = crop[axis] - std::min<std::int64_t>(before, 0);
-    if (const std::int64_t amount = std::max(before, after); amount > 0) {
-      extend[axis] = padded_position(
-          pad.getMode(), extend[axis] - std::max<std::int64_t>(before, 0), kept[axis], amount);
+    crop[axis] = crop[axis] - std::min<Size>(before, 0);
+    if (const Size amount = std::max(before, after); amount > 0) {
+      extend[axis] = padded_position(pad.getMode(), extend[axis] - std::max<Size>(before, 0),
+                                     kept[axis], amount);
     }
   }
-  if (llvm::ArrayRef(kept) != shape_of(x)) x = builder.reindex(x, kept, crop);
+  if (ir::Sizes(kept) != shape_of(x)) x = builder.reindex(x, kept, crop);
   return builder.reindex(x, shape_of(pad), extend, pad.getFill());
 }
 
 /// The most taps of one window that can fall on the input.
-std::int64_t most_real_taps(const PoolAxis& a) {
-  return llvm::divideCeilSigned(a.length, a.dilation);
-}
+Size most_real_taps(const PoolAxis& a) { return ceil_div(a.length, a.dilation); }
 
 /// Whether windows hold so much padding that skipping it is worth a more intricate index.
 bool is_mostly_padding(const PoolAxis& a) {
   // A window of up to this many taps is unrolled, and its padding is simplified away.
   constexpr std::int64_t longest_read_in_full = 16;
-  return a.kernel > std::max(2 * most_real_taps(a), longest_read_in_full);
+  return a.kernel > longest_read_in_full && a.kernel > 2 * most_real_taps(a);
 }
 
 /// Puts along a new last axis a run of each window's taps that includes all those on the input.
 Value real_taps(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
-  const std::int64_t count = most_real_taps(a);
+  const Size count = most_real_taps(a);
   ir::Extents shape(shape_of(x));
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   const IndexExpr start = (map[a.axis] * a.stride) - a.begin;
@@ -121,6 +119,12 @@ template <class PoolOp>
 llvm::SmallVector<PoolAxis, 3> axes_of(PoolOp pool) {
   auto axes =
       llvm::cantFail(ir::pool_geometry(shape_of(pool.getSource()), ir::windows_of(pool))).axes;
+  for (PoolAxis& a : axes) {
+    // Loops are split at the borders, so the padding is kept a number.
+    a.begin = a.begin.fixed();
+    a.end = a.end.fixed();
+    a.outputs = shape_of(pool.getResult())[a.axis];
+  }
   llvm::erase_if(axes, [](const PoolAxis& a) { return a.kernel == 1 && a.stride == 1; });
   return axes;
 }
@@ -135,25 +139,24 @@ constexpr std::int64_t most_overlap = 12;
 /// Where windows start and end on multiples of a block, combines each block, and leaves `a` as the
 /// windows over those.
 Value combine_blocks(TensorBuilder& builder, Combiner combiner, Value x, PoolAxis& a) {
-  const std::int64_t block = std::gcd(a.kernel, a.stride);
+  const std::int64_t block = std::gcd(a.kernel.fixed(), a.stride);
   if (a.dilation > 1 || block == 1 || a.kernel <= std::max(a.stride, most_overlap)) return x;
   PoolAxis blocks = a;
   blocks.kernel = blocks.stride = block;
-  blocks.begin = a.begin % block;
-  blocks.outputs = llvm::divideCeilSigned(a.length + blocks.begin, block);
+  blocks.begin = mod(a.begin, block);
+  blocks.outputs = ceil_div(a.length + blocks.begin, block);
   a.length = blocks.outputs;
-  a.kernel /= block;
+  a.kernel = floor_div(a.kernel, block);
   a.stride /= block;
-  a.begin /= block;
+  a.begin = floor_div(a.begin, block);
   return combine_taps(builder, combiner, x, blocks);
 }
 
 /// Drops the taps at either end that fall on padding in every window.
 PoolAxis without_idle_taps(PoolAxis a) {
-  const std::int64_t last_start = ((a.outputs - 1) * a.stride) - a.begin;
-  const std::int64_t first =
-      std::max<std::int64_t>(llvm::divideCeilSigned(-last_start, a.dilation), 0);
-  a.kernel = std::min(a.kernel, llvm::divideCeilSigned(a.begin + a.length, a.dilation)) - first;
+  const Size last_start = ((a.outputs - 1) * a.stride) - a.begin;
+  const Size first = std::max<Size>(ceil_div(-last_start, a.dilation), 0);
+  a.kernel = std::min(a.kernel, ceil_div(a.begin + a.length, a.dilation)) - first;
   a.begin -= first * a.dilation;
   return a;
 }
@@ -161,7 +164,8 @@ PoolAxis without_idle_taps(PoolAxis a) {
 /// A long window is every fourth of the windows of four taps, and the few taps left over.
 Value combine_windows(TensorBuilder& builder, Combiner combiner, Value x, PoolAxis a) {
   constexpr std::int64_t radix = 4;
-  if (std::min(a.kernel, a.length / a.dilation) <= most_overlap * a.stride) {
+  if (a.kernel <= most_overlap * a.stride ||
+      floor_div(a.length, a.dilation) <= most_overlap * a.stride) {
     return combine_taps(builder, combiner, x, a);
   }
   if (a.begin != 0 || a.reach() > a.length) {
@@ -171,7 +175,7 @@ Value combine_windows(TensorBuilder& builder, Combiner combiner, Value x, PoolAx
     a.begin = 0;
   }
   PoolAxis whole = a;
-  whole.kernel = a.kernel / radix;
+  whole.kernel = floor_div(a.kernel, radix);
   whole.dilation = a.dilation * radix;
   whole.length = whole.reach();
   PoolAxis fours = a;
@@ -180,10 +184,10 @@ Value combine_windows(TensorBuilder& builder, Combiner combiner, Value x, PoolAx
   fours.outputs = whole.length;
   const Value most =
       combine_windows(builder, combiner, combine_taps(builder, combiner, x, fours), whole);
-  if (a.kernel % radix == 0) return most;
+  if (mod(a.kernel, radix) == 0) return most;
 
   a.begin = -whole.kernel * whole.dilation;
-  a.kernel %= radix;
+  a.kernel = mod(a.kernel, radix);
   const Value rest = combine_taps(builder, combiner, x, a);
   if (combiner == Combiner::sum) return builder.apply<ir::AddOp>(most, rest);
   return builder.apply<ir::MaximumOp>(most, rest);
@@ -225,7 +229,7 @@ Value lower(TensorBuilder& builder, ir::MaxPoolIndicesOp pool) {
 /// How many taps of each window fall on the input or, if it `counts_padding`, on that.
 IndexExpr tap_count(const PoolAxis& a, bool counts_padding) {
   const IndexExpr start = (IndexExpr::variable(a.axis) * a.stride) - a.begin;
-  const auto taps_below = [&](std::int64_t limit) { return ceil_div(limit - start, a.dilation); };
+  const auto taps_below = [&](const Size& limit) { return ceil_div(limit - start, a.dilation); };
   if (counts_padding) return min(taps_below(a.length + a.end), a.kernel);
   return min(taps_below(a.length), a.kernel) - max(taps_below(0), 0);
 }

@@ -23,6 +23,7 @@
 namespace braze::passes {
 namespace {
 
+using ir::Size;
 using mlir::Value;
 using Position = ir::Extents;
 /// The origin of a reduction's source, and then one step from it along each axis.
@@ -43,7 +44,7 @@ constexpr std::int64_t longest_in_order = 8;
 constexpr std::int64_t joining_cost = 384;
 
 /// Of a load whose lanes are `stride` apart, in a tensor whose neighbours are `finest` apart.
-std::int64_t load_cost(std::int64_t stride, std::int64_t finest) {
+std::int64_t load_cost(const Size& stride, const Size& finest) {
   if (stride == 0) return 1;
   if (stride > 8 * finest) return 64;
   if (stride > 4 * finest) return 24;
@@ -51,7 +52,7 @@ std::int64_t load_cost(std::int64_t stride, std::int64_t finest) {
 }
 
 /// How many times the cost grows where an axis is too short to fill the lanes.
-std::int64_t waste(std::int64_t extent) { return extent >= 8 ? 1 : extent >= 4 ? 2 : 4; }
+std::int64_t waste(const Size& extent) { return extent >= 8 ? 1 : extent >= 4 ? 2 : 4; }
 
 enum class Source : std::uint8_t { nothing, weights, arguments };
 
@@ -102,7 +103,7 @@ class LoadCosts {
 
   /// `axes` of a tensor of `shape`, with the cheapest of those that memory moves along last.
   llvm::SmallVector<std::int64_t> sorted(llvm::SmallVector<std::int64_t> axes,
-                                         llvm::ArrayRef<std::int64_t> shape) const {
+                                         ir::Sizes shape) const {
     std::ranges::sort(axes, {}, [&](std::int64_t axis) {
       return std::tuple(shape[axis] != 1, is_loaded_[axis], -along(axis), axis);
     });
@@ -117,7 +118,14 @@ class LoadCosts {
   }
 
   static Probes broadcast_to(Value operand, const Probes& probes) {
-    return through(ir::broadcast_map(ir::shape_of(operand), probes.front().size()), probes);
+    const ir::Sizes shape = ir::shape_of(operand);
+    return llvm::map_to_vector<4>(probes, [&](ir::Sizes at) {
+      Position place(at.take_back(shape.size()));
+      for (auto [coordinate, extent] : llvm::zip_equal(place, shape)) {
+        if (extent == 1) coordinate = 0;
+      }
+      return place;
+    });
   }
 
   /// Appends a coordinate that jumps wherever `data` may change.
@@ -171,10 +179,10 @@ class LoadCosts {
   /// The finest stride counts as dense, since a stage on the way would close its gaps.
   void add_load(const ir::IndexExpr& offset, const Probes& probes) {
     ir::Extents strides;
-    std::optional<std::int64_t> finest;
+    std::optional<Size> finest;
     for (const Position& at : llvm::drop_begin(probes)) {
-      const std::int64_t stride =
-          strides.emplace_back(std::abs(offset.evaluate(at) - offset.evaluate(probes.front())));
+      const Size& stride =
+          strides.emplace_back(abs(offset.evaluate(at) - offset.evaluate(probes.front())));
       if (stride != 0 && (!finest || stride < *finest)) finest = stride;
     }
     if (!finest) return;

@@ -25,7 +25,7 @@ bool should_split(ir::ConcatOp concat) {
   if (std::cmp_less_equal(parts, most_parts)) return false;
   if (llvm::all_of(concat->getUsers(), llvm::IsaPred<ir::OutputOp>)) return true;
   const std::int64_t bytes =
-      concat.getType().getNumElements() * ir::element_bytes(concat.getType());
+      ir::element_count(concat).example() * ir::element_bytes(concat.getType());
   return bytes / parts <= most_bytes_per_part && !llvm::all_of(concat->getUsers(), is_selection);
 }
 
@@ -36,8 +36,8 @@ void split(ir::ConcatOp concat) {
   for (mlir::ValueRange rest = concat.getParts(); !rest.empty();) {
     const mlir::ValueRange parts = rest.take_front(parts_in_a_group);
     const auto shape = llvm::cantFail(ir::concatenated_shape(parts, concat.getAxisAttr().getInt()));
-    auto group =
-        ir::ConcatOp::create(builder, concat.getType().clone(shape), parts, concat.getAxis());
+    auto group = ir::ConcatOp::create(builder, ir::tensor_type(shape, ir::element_of(concat)),
+                                      parts, concat.getAxis());
     group->setAttr(barrier_attribute, reason);
     groups.push_back(group);
     rest = rest.drop_front(parts.size());

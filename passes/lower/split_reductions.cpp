@@ -18,10 +18,11 @@
 namespace braze::passes {
 namespace {
 
-using Axes = llvm::SmallVector<std::int64_t>;
+using ir::Axes;
+using ir::Size;
 
-/// Whole inner axes are a block of their own if they fill at least this share of one.
-constexpr double least_block_share = 0.25;
+/// Whole inner axes are a block of their own unless this many of them fit in one.
+constexpr std::int64_t least_runs_in_a_block = 4;
 
 class Splitter {
  public:
@@ -49,14 +50,14 @@ class Splitter {
   Axes take_block() {
     const auto shape = ir::shape_of(terms_);
     std::size_t first = axes_.size();
-    std::int64_t length = 1;
+    Size length = 1;
     while (first > 0 && length * shape[axes_[first - 1]] <= limits_.longest_reduction) {
       length *= shape[axes_[--first]];
     }
     Axes block(axes_.begin() + first, axes_.end());
     axes_.truncate(first);
-    if (first > 0 && length <= least_block_share * limits_.block_size) {
-      split_axis(axes_.back(), limits_.block_size / length);
+    if (first > 0 && length * least_runs_in_a_block <= limits_.block_size) {
+      split_axis(axes_.back(), floor_div(Size(limits_.block_size), length));
       for (std::int64_t& axis : block) ++axis;
       block.insert(block.begin(), axes_.back() + 1);
     }
@@ -65,9 +66,9 @@ class Splitter {
 
   /// Makes `axis` two, the second of extent `block`. The last block is filled with the identity,
   /// which comes after every real term and so never wins a tie.
-  void split_axis(std::int64_t axis, std::int64_t block) {
-    Axes shape(ir::shape_of(terms_));
-    shape[axis] = llvm::divideCeilSigned(shape[axis], block);
+  void split_axis(std::int64_t axis, const Size& block) {
+    ir::Extents shape(ir::shape_of(terms_));
+    shape[axis] = ceil_div(shape[axis], block);
     shape.insert(shape.begin() + axis + 1, block);
     ir::Coordinates map = ir::identity_coordinates(shape.size());
     map[axis] = map[axis] * block + map[axis + 1];
@@ -91,10 +92,9 @@ class Splitter {
     const ir::Coordinates inside = ir::delinearize(ir::IndexExpr::variable(shape.size()), extents);
     for (const auto& [axis, at] : llvm::zip_equal(block, inside))
       map.insert(map.begin() + axis, at);
-    return ir::GatherOp::create(builder_,
-                                mlir::RankedTensorType::get(shape, ir::element_of(tensor)), tensor,
+    return ir::GatherOp::create(builder_, ir::tensor_type(shape, ir::element_of(tensor)), tensor,
                                 map, winners, ir::element_count(extents),
-                                /*fault=*/nullptr);
+                                /*fault=*/nullptr, /*details=*/nullptr);
   }
 
   ir::TensorBuilder builder_;
@@ -108,8 +108,7 @@ class Splitter {
 };
 
 void split(ir::ReduceOp op, SplitLimits limits) {
-  const std::int64_t results = op.getType().getNumElements();
-  if (op.getSource().getType().getNumElements() <= results * limits.longest_reduction) return;
+  if (ir::element_count(reduced_extents(op)) <= limits.longest_reduction) return;
   op.replaceAllUsesWith(Splitter(op, limits).reduce());
   op.erase();
 }

@@ -20,7 +20,7 @@ using ir::element_of;
 using mlir::Value;
 
 mlir::RankedTensorType with_element(Value tensor, mlir::Type element) {
-  return mlir::RankedTensorType::get(ir::shape_of(tensor), element);
+  return ir::tensor_type(ir::shape_of(tensor), element);
 }
 
 /// `x` as a constant of the float type `element`, if it is one number and that type holds it.

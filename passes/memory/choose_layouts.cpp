@@ -7,6 +7,7 @@
 
 #include "ir/analysis/accesses.h"
 #include "ir/analysis/stages.h"
+#include "ir/index/conditions.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
 
@@ -32,6 +33,7 @@ llvm::SmallVector<std::int64_t> order_following(const TensorUse* leader, std::in
 
 /// Producers come first, so the layout of all that a stage reads is known by its turn.
 void choose_layouts(ir::GraphOp graph) {
+  const ir::Unrecorded unrecorded;
   for (auto stage : graph.getOps<ir::StageOp>()) {
     auto uses = ir::Accesses(stage).by_tensor(ir::domain_of(stage));
     llvm::erase_if(uses, [&](const TensorUse& use) {

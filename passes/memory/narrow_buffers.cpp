@@ -27,20 +27,23 @@ struct Part {
     box.resize(shape.size(), {ir::Interval::limit, -ir::Interval::limit});
     for (auto [hull, at, extent] : llvm::zip_equal(box, access.getAt(), shape)) {
       const ir::Interval range = domain.range(at);
-      hull = {std::min(hull.lo, std::clamp<std::int64_t>(range.lo, 0, extent - 1)),
-              std::max(hull.hi, std::clamp<std::int64_t>(range.hi, 0, extent - 1))};
+      hull = {std::min(hull.lo, std::clamp<ir::Size>(range.lo, 0, extent - 1)),
+              std::max(hull.hi, std::clamp<ir::Size>(range.hi, 0, extent - 1))};
     }
     accesses.push_back(access);
   }
 };
 using Parts = llvm::MapVector<mlir::Value, Part>;
 
-Parts parts_of(ir::KernelOp kernel) {
+using Counts = llvm::DenseMap<mlir::Value, int>;
+
+Parts parts_of(ir::KernelOp kernel, const Counts& kernel_counts) {
   Parts parts;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
     const ir::Domain domain = ir::domain_of(stage);
     stage.walk([&](ir::ElementAccess access) {
-      if (!access.tensor().getDefiningOp<ir::StageOp>()) parts[access.tensor()].add(access, domain);
+      if (kernel_counts.lookup(access.tensor()) >= least_kernels)
+        parts[access.tensor()].add(access, domain);
     });
   }
   return parts;
@@ -48,14 +51,13 @@ Parts parts_of(ir::KernelOp kernel) {
 
 void narrow(ir::KernelOp kernel, mlir::Value tensor, const Part& part) {
   const auto shape = llvm::map_to_vector(part.box, std::mem_fn(&ir::Interval::size));
-  if (llvm::equal(shape, ir::shape_of(tensor))) return;
+  if (same(shape, ir::shape_of(tensor))) return;
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   for (auto [coordinate, range] : llvm::zip_equal(map, part.box))
     coordinate = coordinate + range.lo;
   mlir::OpBuilder builder(kernel);
   const mlir::Value view = ir::SubviewOp::create(
-      builder, tensor.getLoc(), mlir::RankedTensorType::get(shape, ir::element_of(tensor)), tensor,
-      map);
+      builder, tensor.getLoc(), ir::tensor_type(shape, ir::element_of(tensor)), tensor, map);
   for (ir::ElementAccess access : part.accesses) {
     ir::Coordinates at(access.getAt());
     for (auto [coordinate, range] : llvm::zip_equal(at, part.box))
@@ -68,15 +70,16 @@ void narrow(ir::KernelOp kernel, mlir::Value tensor, const Part& part) {
 void narrow_buffers(ir::GraphOp graph) {
   const auto kernels = llvm::to_vector(graph.getOps<ir::KernelOp>());
   if (kernels.size() < least_kernels) return;
-  const auto parts = llvm::map_to_vector<0>(kernels, parts_of);
-  llvm::DenseMap<mlir::Value, int> kernel_counts;
-  for (const Parts& of_kernel : parts) {
-    for (const mlir::Value tensor : of_kernel.keys()) ++kernel_counts[tensor];
-  }
-  for (const auto& [kernel, of_kernel] : llvm::zip_equal(kernels, parts)) {
-    for (const auto& [tensor, part] : of_kernel) {
-      if (kernel_counts[tensor] >= least_kernels) narrow(kernel, tensor, part);
+  Counts kernel_counts;
+  for (ir::KernelOp kernel : kernels) {
+    llvm::SmallDenseSet<mlir::Value, 8> tensors;
+    kernel.walk([&](ir::ElementAccess access) { tensors.insert(access.tensor()); });
+    for (const mlir::Value tensor : tensors) {
+      if (!tensor.getDefiningOp<ir::StageOp>()) ++kernel_counts[tensor];
     }
+  }
+  for (const ir::KernelOp kernel : kernels) {
+    for (const auto& [tensor, part] : parts_of(kernel, kernel_counts)) narrow(kernel, tensor, part);
   }
 }
 

@@ -21,6 +21,7 @@
 #include <mlir/IR/IRMapping.h>
 
 #include "ir/analysis/structure.h"
+#include "ir/dialect/symbols.h"
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
 #include "ir/index/domain.h"
@@ -40,18 +41,22 @@ constexpr std::int64_t most_element_growth = 2;
 /// of it.
 constexpr std::int64_t most_small_bytes = 256 << 10;
 
-struct Size {
+struct Amount {
   std::int64_t elements = 0;
   std::int64_t bytes = 0;
 };
 
-Size size_of(Value tensor) {
-  const std::int64_t elements = ir::element_count(ir::shape_of(tensor));
+Amount size_of(Value tensor) {
+  const std::int64_t elements = ir::element_count(tensor).example();
   return {elements, elements * ir::element_bytes(tensor.getType())};
 }
-Size operator+(Size a, Size b) { return {a.elements + b.elements, a.bytes + b.bytes}; }
-Size min(Size a, Size b) { return {std::min(a.elements, b.elements), std::min(a.bytes, b.bytes)}; }
-Size max(Size a, Size b) { return {std::max(a.elements, b.elements), std::max(a.bytes, b.bytes)}; }
+Amount operator+(Amount a, Amount b) { return {a.elements + b.elements, a.bytes + b.bytes}; }
+Amount min(Amount a, Amount b) {
+  return {std::min(a.elements, b.elements), std::min(a.bytes, b.bytes)};
+}
+Amount max(Amount a, Amount b) {
+  return {std::max(a.elements, b.elements), std::max(a.bytes, b.bytes)};
+}
 
 bool is_weight(mlir::Operation* op) {
   auto constant = llvm::dyn_cast<ir::ConstantOp>(op);
@@ -103,8 +108,8 @@ class WeightAnalysis {
 
   bool should_hoist(Value value, bool is_read_whole) const {
     if (!reads_weights(value) || !saves_work(value.getDefiningOp())) return false;
-    const Size size = size_of(value);
-    const Size source = sources_.lookup(value);
+    const Amount size = size_of(value);
+    const Amount source = sources_.lookup(value);
     if (size.elements > most_element_growth * source.elements) return false;
     return size.bytes <= most_small_bytes || (size.bytes <= source.bytes && is_read_whole &&
                                               !applies_a_number(value.getDefiningOp()));
@@ -114,6 +119,7 @@ class WeightAnalysis {
   bool can_run_early(mlir::Operation* op) const {
     // A scatter has no value apart from the caller's memory, and a fault must come from a call.
     if (!mlir::isPure(op) || llvm::isa<ir::ScatterOp>(op)) return false;
+    if (ir::has_symbols(op)) return false;
     if (auto gather = llvm::dyn_cast<ir::GatherOp>(op); gather && gather.getFault()) return false;
     // A part of a weight, such as the first rows of a table of positions, tends to follow the
     // arguments' shapes, so each signature would store its own. The parts of a split add up to the
@@ -125,11 +131,11 @@ class WeightAnalysis {
     return llvm::all_of(op->getOperands(), [&](Value x) { return sources_.contains(x); });
   }
 
-  Size source_of(mlir::Operation* op) const {
+  Amount source_of(mlir::Operation* op) const {
     if (is_weight(op)) return size_of(op->getResult(0));
-    Size source;
+    Amount source;
     for (const Value operand : op->getOperands()) {
-      const Size part = sources_.lookup(operand);
+      const Amount part = sources_.lookup(operand);
       source = llvm::isa<ir::ConcatOp>(op) ? min(source + part, all_weights_) : max(source, part);
     }
     return source;
@@ -137,10 +143,10 @@ class WeightAnalysis {
 
   /// For each value that needs no argument, how much weight data it carries. That is zero for one
   /// made only of numbers and coordinates, and never more than the value's own size.
-  llvm::DenseMap<Value, Size> sources_;
+  llvm::DenseMap<Value, Amount> sources_;
   /// For each value, the total number of elements that selections take from it.
   llvm::DenseMap<Value, std::int64_t> selected_;
-  Size all_weights_;
+  Amount all_weights_;
 };
 
 /// The values to hoist, each after its operands. The walk goes from users to producers, so it picks

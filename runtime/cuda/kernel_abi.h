@@ -39,6 +39,8 @@ struct Assumptions {
   bool aligned = true;
   /// No result is the memory of an argument.
   bool disjoint = true;
+
+  bool operator==(const Assumptions&) const = default;
 };
 
 /// A tensor in global memory, as the bulk copy moves it: a box at a time, to or from dense shared

@@ -41,7 +41,7 @@ void enqueue(Driver& driver, const Program& program, const Launch& launch, Works
   for (const std::size_t position : launch.block.numbers)
     words.push_back(bits_of(call, launch.buffers[position].index));
   words.push_back(reinterpret_cast<std::intptr_t>(status));
-  words.insert(words.end(), launch.parameters.begin(), launch.parameters.end());
+  for (const Number parameter : launch.parameters) words.push_back(parameter.at(call.values));
 
   call.tensor_maps.clear();
   for (const TensorTiling& tiling : launch.block.tilings)
@@ -56,10 +56,12 @@ void enqueue(Driver& driver, const Program& program, const Launch& launch, Works
     words.assign(1, reinterpret_cast<std::intptr_t>(table.data()));
   }
   for (std::int64_t& word : words) call.parameter_addresses.push_back(&word);
-  driver.launch(
-      program.code[launch.code].handle.get(),
-      {launch.tiles, launch.block.threads, launch.scratch_bytes}, call.parameter_addresses.data(),
-      std::span(words).size_bytes() + std::span(call.tensor_maps).size_bytes(), call.stream);
+  driver.launch(program.code[launch.code].handle.get(),
+                {launch.tiles.at(call.values), launch.block.threads,
+                 static_cast<std::size_t>(launch.scratch_bytes.at(call.values))},
+                call.parameter_addresses.data(),
+                std::span(words).size_bytes() + std::span(call.tensor_maps).size_bytes(),
+                call.stream);
 }
 
 }  // namespace
@@ -89,8 +91,9 @@ void run_program(const Program& program, Workspace& call,
   const std::vector<Launch>& launches = program.launches;
   const bool may_fault = std::ranges::any_of(launches, [](auto& k) { return !k.faults.empty(); });
   const std::size_t status_bytes = may_fault ? launches.size() * sizeof(std::int32_t) : 0;
-  const Loan memory(driver, program.temporary_bytes + status_bytes, call.stream);
-  std::byte* const statuses = memory.data() + program.temporary_bytes;
+  const std::size_t temporary_bytes = program.temporary_bytes.at(call.values);
+  const Loan memory(driver, temporary_bytes + status_bytes, call.stream);
+  std::byte* const statuses = memory.data() + temporary_bytes;
   driver.zero(statuses, status_bytes, call.stream);
 
   for (std::size_t i = 0; i < launches.size(); ++i) {
@@ -110,7 +113,8 @@ void run_program(const Program& program, Workspace& call,
   driver.copy(faults, statuses, status_bytes, call.stream);
   driver.synchronize(call.stream);
   for (std::size_t i = 0; i < launches.size(); ++i) {
-    if (faults[i] != 0) throw RuntimeError(launches[i].faults.at(faults[i] - 1));
+    if (faults[i] != 0)
+      throw RuntimeError(launches[i].faults.at(faults[i] - 1).message_at(call.values));
   }
 }
 

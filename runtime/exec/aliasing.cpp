@@ -10,14 +10,6 @@
 namespace braze::runtime {
 namespace {
 
-View view_at(std::uintptr_t address, const Port& port) {
-  return {reinterpret_cast<const void*>(address), port.dtype, port.layout};
-}
-
-ByteSpan span_at(std::uintptr_t address, const Port& port) {
-  return ByteSpan::of(address, port.dtype, port.layout);
-}
-
 class Resolver {
  public:
   Resolver(const Program& program, Workspace& call)
@@ -25,6 +17,8 @@ class Resolver {
         stream_(call.stream),
         inputs_(std::span(call.addresses).first(program.inputs.size())),
         outputs_(std::span(call.addresses).subspan(program.inputs.size())),
+        input_layouts_(std::span(call.layouts).first(program.inputs.size())),
+        output_layouts_(std::span(call.layouts).subspan(program.inputs.size())),
         spans_(call.output_spans) {}
 
   std::vector<std::shared_ptr<std::byte>> resolve() && {
@@ -37,7 +31,7 @@ class Resolver {
       });
     }
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
-      if (program_.inputs[input].layout.is_ragged()) {
+      if (input_layouts_[input]->is_ragged()) {
         protect_samples(input);
       } else {
         protect(input);
@@ -47,8 +41,13 @@ class Resolver {
   }
 
  private:
-  ByteSpan output_span(std::size_t i) const { return span_at(outputs_[i], program_.outputs[i]); }
-  View output_view(std::size_t i) const { return view_at(outputs_[i], program_.outputs[i]); }
+  ByteSpan output_span(std::size_t i) const {
+    return ByteSpan::of(outputs_[i], program_.outputs[i].dtype, *output_layouts_[i]);
+  }
+  View output_view(std::size_t i) const {
+    return {reinterpret_cast<const void*>(outputs_[i]), program_.outputs[i].dtype,
+            *output_layouts_[i]};
+  }
 
   void check_disjoint(std::size_t a, std::size_t b) const {
     const Overlap answer = overlap(output_view(a), output_view(b));
@@ -62,7 +61,8 @@ class Resolver {
     const Port& from = program_.inputs[input];
     const Port& to = program_.outputs[output];
     return inputs_[input] == outputs_[output] && size_of(from.dtype) == size_of(to.dtype) &&
-           from.layout == to.layout && std::ranges::binary_search(to.overwrites, input);
+           *input_layouts_[input] == *output_layouts_[output] &&
+           std::ranges::binary_search(to.overwrites, input);
   }
 
   /// Copies a whole span, since the kernels were compiled for its strides, and perhaps for its
@@ -87,12 +87,14 @@ class Resolver {
 
   void protect(std::size_t input) {
     std::uintptr_t& address = inputs_[input];
-    const Port& port = program_.inputs[input];
-    const ByteSpan span = span_at(address, port);
+    const DType dtype = program_.inputs[input].dtype;
+    const Layout& layout = *input_layouts_[input];
+    const ByteSpan span = ByteSpan::of(address, dtype, layout);
     bool is_overwritten = false;
     spans_.for_each_intersecting(span, [&](std::size_t output) {
       is_overwritten |= !is_in_place(input, output) &&
-                        overlap(view_at(address, port), output_view(output)) != Overlap::no;
+                        overlap(View(reinterpret_cast<const void*>(address), dtype, layout),
+                                output_view(output)) != Overlap::no;
     });
     if (is_overwritten) address = copy(address, span, program_.device);
   }
@@ -109,7 +111,7 @@ class Resolver {
     const std::uintptr_t table = inputs_[input];
     const Port& port = program_.inputs[input];
     const View batch = braze::detail::RaggedView::of(reinterpret_cast<const std::int64_t*>(table),
-                                                     port.dtype, port.layout);
+                                                     port.dtype, *input_layouts_[input]);
     const std::int64_t samples = batch.shape()[0];
     const int row_size = ragged::row_size(batch.rank() - 1);
     const std::size_t bytes = samples * row_size * sizeof(std::int64_t);
@@ -134,6 +136,8 @@ class Resolver {
   Stream stream_;
   std::span<std::uintptr_t> inputs_;
   std::span<std::uintptr_t> outputs_;
+  Layouts input_layouts_;
+  Layouts output_layouts_;
   SpanIndex& spans_;
   std::vector<std::shared_ptr<std::byte>> copies_;
 };

@@ -51,12 +51,18 @@ std::string to_string(const Metrics& metrics) {
   text += work_row("total", width, metrics.work);
 
   const CacheStats& cache = metrics.cache;
-  text += fmt::format("\n\nhits {}, misses {}, evictions {}, compiling {:.1f} ms\n", cache.hits,
-                      cache.misses, cache.evictions, cache.compile_seconds * 1e3);
+  text += fmt::format("\n\nhits {}, misses {}, plans {}, evictions {}, compiling {:.1f} ms\n",
+                      cache.hits, cache.misses, cache.plans, cache.evictions,
+                      cache.compile_seconds * 1e3);
   std::int64_t number = cache.misses - std::ssize(metrics.misses);
   for (const Miss& miss : metrics.misses) {
     text += fmt::format("miss {}, {:.1f} ms: {}\n", ++number, miss.compile_seconds * 1e3,
                         miss.difference);
+  }
+  number = cache.plans - std::ssize(metrics.plans);
+  for (const NewPlan& plan : metrics.plans) {
+    text +=
+        fmt::format("plan {}, {:.1f} ms: {}\n", ++number, plan.compile_seconds * 1e3, plan.cause);
   }
   return text;
 }

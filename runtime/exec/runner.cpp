@@ -19,14 +19,14 @@ struct KernelCall {
   void operator()(int thread, std::int64_t begin, std::int64_t end) {
     const DefaultFloatMode mode;
     std::int32_t status = 0;
-    entry(begin, end, scratch + (thread * aligned(launch.scratch_bytes)), &status, arguments);
+    entry(begin, end, scratch + (thread * scratch_step), &status, arguments);
     if (status != 0) fault.store(status, std::memory_order_relaxed);
   }
 
-  const Launch& launch;
   KernelEntry entry;
   const std::int64_t* arguments;
   std::byte* scratch;
+  std::size_t scratch_step;
   std::atomic<std::int32_t> fault = 0;
 };
 
@@ -37,7 +37,7 @@ std::uintptr_t start_of(BufferRef buffer, const Program& program, const Workspac
   case BufferRef::Kind::output: return workspace.addresses[program.inputs.size() + buffer.index];
   case BufferRef::Kind::constant:
     return reinterpret_cast<std::uintptr_t>(program.constants[buffer.index].data());
-  default: return reinterpret_cast<std::uintptr_t>(temporaries + buffer.index);
+  default: return reinterpret_cast<std::uintptr_t>(temporaries);
   }
 }
 
@@ -45,14 +45,20 @@ std::uintptr_t start_of(BufferRef buffer, const Program& program, const Workspac
 
 std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
                           const std::byte* temporaries) {
-  return start_of(buffer, program, workspace, temporaries) + buffer.byte_offset;
+  return start_of(buffer, program, workspace, temporaries) +
+         buffer.byte_offset.at(workspace.values);
 }
 
-std::size_t scratch_bytes(const Program& program) {
-  if (program.device != Device::cpu) return program.temporary_bytes;
-  std::size_t most = 0;
-  for (const Launch& launch : program.launches) most = std::max(most, launch.scratch_bytes);
-  return program.temporary_bytes + most;
+std::size_t scratch_bytes(const Program& program, Values values) {
+  std::int64_t most = 0;
+  for (const Launch& launch : program.launches)
+    most = std::max(most, launch.scratch_bytes.at(values));
+  return program.temporary_bytes.at(values) + (program.device == Device::cpu ? most : 0);
+}
+
+int threads_for(const Launch& launch, const Threading& threading, Values values) {
+  const std::int64_t tiles = launch.tiles.at(values);
+  return tiles > 1 ? threading.threads_for(tiles, launch.cycles.at(values)) : 1;
 }
 
 void run_program(const Program& program, const Threading& threading, Workspace& workspace,
@@ -60,12 +66,13 @@ void run_program(const Program& program, const Threading& threading, Workspace& 
   if (program.device != Device::cpu) return cuda::run_program(program, workspace, nanoseconds);
 
   // All threads' scratch comes from the caller's workspace, so that a worker never allocates.
+  const Values values = workspace.values;
   std::size_t all_scratch = 0;
   for (const Launch& launch : program.launches) {
-    const int threads = threading.threads_for(launch.tiles, launch.cycles);
-    all_scratch = std::max(all_scratch, threads * aligned(launch.scratch_bytes));
+    if (const std::size_t bytes = aligned(launch.scratch_bytes.at(values)); bytes > 0)
+      all_scratch = std::max(all_scratch, threads_for(launch, threading, values) * bytes);
   }
-  std::byte* const scratch = workspace.memory(all_scratch + program.temporary_bytes);
+  std::byte* const scratch = workspace.memory(all_scratch + program.temporary_bytes.at(values));
   const std::byte* const temporaries = scratch + all_scratch;
 
   std::vector<std::int64_t>& arguments = workspace.kernel_arguments;
@@ -73,22 +80,23 @@ void run_program(const Program& program, const Threading& threading, Workspace& 
     arguments.clear();
     for (const BufferRef buffer : launch.buffers)
       arguments.push_back(address_of(buffer, program, workspace, temporaries));
-    for (const std::int64_t parameter : launch.parameters) arguments.push_back(parameter);
+    for (const Number parameter : launch.parameters) arguments.push_back(parameter.at(values));
 
-    KernelCall call{.launch = launch,
-                    .entry = program.code[launch.code].entry,
+    KernelCall call{.entry = program.code[launch.code].entry,
                     .arguments = arguments.data(),
-                    .scratch = scratch};
-    const int threads = threading.threads_for(launch.tiles, launch.cycles);
+                    .scratch = scratch,
+                    .scratch_step = aligned(launch.scratch_bytes.at(values))};
+    const std::int64_t tiles = launch.tiles.at(values);
+    const int threads = threads_for(launch, threading, values);
     std::optional<Stopwatch> stopwatch;
     if (!nanoseconds.empty()) stopwatch.emplace();
     if (threads > 1) {
-      for_each_tile(threading, threads, launch.tiles, std::ref(call));
-    } else if (launch.tiles > 0) {
-      call(0, 0, launch.tiles);
+      for_each_tile(threading, threads, tiles, std::ref(call));
+    } else if (tiles > 0) {
+      call(0, 0, tiles);
     }
     if (stopwatch) nanoseconds[&launch - program.launches.data()] += stopwatch->elapsed().count();
-    if (call.fault != 0) throw RuntimeError(launch.faults.at(call.fault - 1));
+    if (call.fault != 0) throw RuntimeError(launch.faults.at(call.fault - 1).message_at(values));
   }
 }
 

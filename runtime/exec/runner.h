@@ -13,9 +13,12 @@ std::uintptr_t address_of(BufferRef buffer, const Program& program, const Worksp
                           const std::byte* temporaries);
 
 /// The memory that a call needs for its temporaries and, on the CPU, for one thread's scratch.
-std::size_t scratch_bytes(const Program& program);
+std::size_t scratch_bytes(const Program& program, Values values);
 
-/// Runs the kernels on `workspace.addresses`, which have the types and layouts of the program's
+/// How many of a CPU's threads repay their cost.
+int threads_for(const Launch& launch, const Threading& threading, Values values);
+
+/// Runs the kernels with `workspace.values` on `workspace.addresses`, which suit the program's
 /// ports and have been through `resolve_aliasing`. Throws a `RuntimeError` if a kernel reports a
 /// fault. Unless `nanoseconds` is empty, each kernel's time is added to its place there.
 void run_program(const Program& program, const Threading& threading, Workspace& workspace,

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "runtime/exec/runner.h"
 #include "runtime/fail.h"
 #include "runtime/threads/fork.h"
 
 namespace braze::runtime {
 namespace {
 
-constexpr std::size_t misses_kept = 64;
+constexpr std::int64_t misses_kept = 64;
+constexpr std::size_t plans_kept = 64;
 constexpr std::size_t differences_named = 4;
 
 /// The positions at which two lists of traits disagree.
@@ -20,19 +22,45 @@ std::vector<std::size_t> differences(const std::vector<Trait>& a, const std::vec
   return positions;
 }
 
+std::size_t count_differences(const std::vector<Trait>& a, const std::vector<Trait>& b) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i)
+    count += a[i].value != b[i].value ? 1 : 0;
+  return count;
+}
+
+std::string describe(const NewShape& difference) {
+  if (!difference.name) return "only its strides are new";
+  return fmt::format("the shape of {} is {}, was {}", quote(*difference.name), difference.shape,
+                     difference.was);
+}
+
 }  // namespace
 
-ProgramStats::ProgramStats(const Program& program, const Threading& threading, Math math,
-                           std::string signature)
-    : nanoseconds_(program.launches.size()), signature_(std::move(signature)) {
+ProgramStats::ProgramStats(const Program& program, Values values, const Threading& threading,
+                           Math math, std::string signature)
+    : nanoseconds_(program.launches.size()),
+      excesses_(program.launches.size()),
+      signature_(std::move(signature)) {
   for (const Launch& launch : program.launches) {
-    kernels_.push_back({.name = launch.name,
-                        .work = {.elements = launch.elements, .bytes = launch.bytes},
-                        .lanes = launch.lanes,
-                        .threads = program.device == Device::cpu
-                                       ? threading.threads_for(launch.tiles, launch.cycles)
-                                       : launch.block.threads,
-                        .math = math});
+    kernels_.push_back(
+        {.name = launch.name,
+         .work = {.elements = launch.elements.at(values), .bytes = launch.bytes.at(values)},
+         .lanes = launch.lanes,
+         .threads = program.device == Device::cpu ? threads_for(launch, threading, values)
+                                                  : launch.block.threads,
+         .math = math});
+  }
+}
+
+void ProgramStats::count_sizes(const Program& program, Values values, bool is_timed) {
+  if (!has_other_sizes_) has_other_sizes_ = true;
+  for (std::size_t i = 0; i < kernels_.size(); ++i) {
+    const Launch& launch = program.launches[i];
+    const std::int64_t bytes = launch.bytes.at(values) - kernels_[i].work.bytes;
+    excesses_[i].elements += launch.elements.at(values) - kernels_[i].work.elements;
+    excesses_[i].bytes += bytes;
+    if (is_timed) excesses_[i].timed_bytes += bytes;
   }
 }
 
@@ -50,12 +78,12 @@ void ProgramStats::add_to(Metrics& metrics) const {
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
     const Work& once = kernels_[i].work;
     KernelMetrics& kernel = metrics.kernels.emplace_back(kernels_[i]);
-    kernel.signature = signature_;
+    kernel.signature = signature_ + (has_other_sizes_ ? ", and other sizes" : "");
     kernel.work = {.calls = calls,
-                   .elements = calls * once.elements,
-                   .bytes = calls * once.bytes,
+                   .elements = (calls * once.elements) + excesses_[i].elements,
+                   .bytes = (calls * once.bytes) + excesses_[i].bytes,
                    .timed_calls = timed_calls,
-                   .timed_bytes = timed_calls * once.bytes,
+                   .timed_bytes = (timed_calls * once.bytes) + excesses_[i].timed_bytes,
                    .seconds = static_cast<double>(nanoseconds_[i]) / 1e9};
     total.elements += kernel.work.elements;
     total.bytes += kernel.work.bytes;
@@ -65,12 +93,18 @@ void ProgramStats::add_to(Metrics& metrics) const {
 }
 
 std::string FunctionStats::difference_from_nearest(const std::vector<Trait>& traits) const {
-  if (misses_.empty()) return "the first signature";
-  const std::vector<Trait>& nearest =
-      std::ranges::min_element(misses_.rbegin(), misses_.rend(), {}, [&](const RecordedMiss& old) {
-        return differences(traits, old.traits).size();
-      })->traits;
-  const std::vector<std::size_t> positions = differences(traits, nearest);
+  const std::vector<Trait>* nearest = nullptr;
+  std::size_t fewest = SIZE_MAX;
+  for (std::int64_t age = 1; age <= std::ssize(misses_); ++age) {
+    const RecordedMiss& old = misses_[(miss_count_ - age) % misses_kept];
+    if (old.new_shape) continue;
+    const std::size_t count = count_differences(traits, old.traits);
+    if (count >= fewest) continue;
+    nearest = &old.traits;
+    fewest = count;
+  }
+  if (nearest == nullptr) return miss_count_ == 0 ? "the first signature" : "unlike the last ones";
+  const std::vector<std::size_t> positions = differences(traits, *nearest);
   if (positions.empty()) return "the same as one that was evicted";
 
   std::vector<std::string> parts;
@@ -80,7 +114,7 @@ std::string FunctionStats::difference_from_nearest(const std::vector<Trait>& tra
       break;
     }
     parts.push_back(
-        fmt::format("{} is {}, was {}", traits[i].subject, traits[i].value, nearest[i].value));
+        fmt::format("{} is {}, was {}", traits[i].subject, traits[i].value, (*nearest)[i].value));
   }
   return fmt::format("{}", fmt::join(parts, "; "));
 }
@@ -96,21 +130,47 @@ void FunctionStats::retire_unused_programs() {
   last_in_use_ = programs_.size();
 }
 
-void FunctionStats::record_miss(std::shared_ptr<const ProgramStats> program_stats,
-                                std::vector<Trait> traits, double seconds) {
+void FunctionStats::add(std::shared_ptr<const ProgramStats> program_stats) {
   const Lock lock(mutex_);
   if (programs_.size() >= 2 * last_in_use_) retire_unused_programs();
   programs_.push_back(std::move(program_stats));
+}
+
+void FunctionStats::push(RecordedMiss miss) {
+  if (miss_count_ < misses_kept) misses_.emplace_back();
+  misses_[miss_count_++ % misses_kept] = std::move(miss);
+}
+
+void FunctionStats::record_miss(std::vector<Trait> traits, double seconds) {
+  const Lock lock(mutex_);
   Miss miss{.difference = difference_from_nearest(traits), .compile_seconds = seconds};
-  misses_.push_back({std::move(miss), std::move(traits)});
-  if (misses_.size() > misses_kept) misses_.pop_front();
-  ++miss_count_;
+  push({.miss = std::move(miss), .traits = std::move(traits)});
   compile_seconds_ += seconds;
+}
+
+void FunctionStats::record_miss(NewShape difference) {
+  const Lock lock(mutex_);
+  push({.new_shape = std::move(difference)});
+}
+
+void FunctionStats::reserve_misses() {
+  const Lock lock(mutex_);
+  misses_.reserve(misses_kept);
+}
+
+void FunctionStats::record_plan(NewPlan plan) {
+  const Lock lock(mutex_);
+  plans_.push_back(std::move(plan));
+  if (plans_.size() > plans_kept) plans_.pop_front();
+  ++plan_count_;
 }
 
 CacheStats FunctionStats::cache_stats() const {
   const Lock lock(mutex_);
-  return {.hits = hits_.total(), .misses = miss_count_, .compile_seconds = compile_seconds_};
+  return {.hits = hits_.total(),
+          .misses = miss_count_,
+          .compile_seconds = compile_seconds_,
+          .plans = plan_count_};
 }
 
 Metrics FunctionStats::metrics() const {
@@ -122,7 +182,12 @@ Metrics FunctionStats::metrics() const {
     program_stats->add_to(metrics);
     if (program_stats.use_count() == 1) metrics.kernels.resize(listed);
   }
-  for (const RecordedMiss& recorded : misses_) metrics.misses.push_back(recorded.miss);
+  for (std::int64_t age = std::ssize(misses_); age > 0; --age) {
+    const RecordedMiss& recorded = misses_[(miss_count_ - age) % misses_kept];
+    metrics.misses.push_back(recorded.new_shape ? Miss{describe(*recorded.new_shape)}
+                                                : recorded.miss);
+  }
+  metrics.plans.assign(plans_.begin(), plans_.end());
   return metrics;
 }
 

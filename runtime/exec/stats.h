@@ -27,27 +27,47 @@ struct Description {
   std::vector<Trait> traits;
 };
 
-/// The calls of one program. Each call does the same work, so a count is all that it has to add to.
+/// The calls of one signature. Each does the same work, so a count is all that it has to add to.
 class ProgramStats {
  public:
-  ProgramStats(const Program& program, const Threading& threading, Math math,
+  ProgramStats(const Program& program, Values values, const Threading& threading, Math math,
                std::string signature);
 
   /// `slot` is as for a `SpreadCounter`.
   void count_call(unsigned slot) { calls_.increment(slot); }
   /// Counts the call as timed too. It must add each kernel's time to the numbers that are returned.
   std::span<std::atomic<std::int64_t>> time_call();
+  /// Corrects the counts of a call that ran the signature's program at other sizes.
+  void count_sizes(const Program& program, Values values, bool is_timed);
 
   /// Adds to the total work, and lists the kernels.
   void add_to(Metrics& metrics) const;
 
  private:
+  /// How much more a kernel did in calls at other sizes than it would have at the signature's.
+  struct Excess {
+    std::atomic<std::int64_t> elements = 0;
+    std::atomic<std::int64_t> bytes = 0;
+    std::atomic<std::int64_t> timed_bytes = 0;
+  };
+
   SpreadCounter calls_;
   std::atomic<std::int64_t> timed_calls_ = 0;
   std::vector<std::atomic<std::int64_t>> nanoseconds_;
+  std::vector<Excess> excesses_;
+  std::atomic<bool> has_other_sizes_ = false;
   /// Each kernel's metrics for one call. The signature may be long, so it is held once, apart.
   std::vector<KernelMetrics> kernels_;
   std::string signature_;
+};
+
+/// How a new signature differs from the one that its plan was made for, in a form that needs no
+/// memory.
+struct NewShape {
+  /// The name of the input, or null if only strides differ.
+  std::shared_ptr<const std::string> name;
+  Shape shape;
+  Shape was;
 };
 
 /// All that one function or executable has done. Thread-safe.
@@ -59,8 +79,12 @@ class FunctionStats {
   void count_hit(unsigned slot) { hits_.increment(slot); }
   /// `program_stats` is listed for as long as it has another owner, and then only counts in the
   /// totals.
-  void record_miss(std::shared_ptr<const ProgramStats> program_stats, std::vector<Trait> traits,
-                   double seconds);
+  void add(std::shared_ptr<const ProgramStats> program_stats);
+  void record_miss(std::vector<Trait> traits, double seconds);
+  /// This allocates nothing, once `reserve_misses` has been called.
+  void record_miss(NewShape difference);
+  void reserve_misses();
+  void record_plan(NewPlan plan);
 
   /// Neither fills in the evictions, which the signature cache counts.
   CacheStats cache_stats() const;
@@ -69,10 +93,13 @@ class FunctionStats {
  private:
   struct RecordedMiss {
     Miss miss;
+    /// One of these two is set.
     std::vector<Trait> traits;
+    std::optional<NewShape> new_shape;
   };
 
   std::string difference_from_nearest(const std::vector<Trait>& traits) const;
+  void push(RecordedMiss miss);
   void retire_unused_programs();
 
   SpreadCounter hits_;
@@ -84,7 +111,10 @@ class FunctionStats {
   std::list<std::shared_ptr<const ProgramStats>> programs_;
   /// How many programs were left after the last search for unused ones.
   std::size_t last_in_use_ = 0;
-  std::deque<RecordedMiss> misses_;
+  /// A ring: miss number `n` is at `n % misses_kept`.
+  std::vector<RecordedMiss> misses_;
+  std::int64_t plan_count_ = 0;
+  std::deque<NewPlan> plans_;
 };
 
 }  // namespace braze::runtime

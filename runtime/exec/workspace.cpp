@@ -1,5 +1,6 @@
 #include "runtime/exec/workspace.h"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -40,6 +41,8 @@ Workspace::Lease::~Lease() {
 }
 
 void Workspace::grow(std::size_t bytes) {
+  // Sizes that creep up, as a KV cache's do, must not make every call allocate.
+  bytes = std::max(bytes, memory_bytes_ + (memory_bytes_ / 2));
   memory_.reset();
   memory_bytes_ = 0;
   memory_ = allocate(bytes);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/cuda/kernel_abi.h"
+#include "runtime/exec/formulas.h"
 #include "runtime/exec/span_index.h"
 #include "runtime/tensor/memory.h"
 #include "runtime/threads/hazard_pointer.h"
@@ -54,6 +55,11 @@ class Workspace {
   /// For each input and then each output: its layout, and its element at coordinates zero.
   std::vector<const Layout*> layouts;
   std::vector<std::uintptr_t> addresses;
+  /// The values of the program's formulas.
+  Values values;
+  /// These hold the values and the results' layouts, for a call whose sizes no cache has.
+  std::vector<std::int64_t> evaluated;
+  std::vector<Layout> result_layouts;
   /// The memory of the outputs, for finding what overlaps them.
   SpanIndex output_spans;
   /// The argument block of the kernel that is running.

@@ -15,11 +15,12 @@ using runtime::Machine;
 
 Artifact artifact_of(const Graph& graph, const codegen::BackEnd& back_end,
                      const CompileOptions& options = {}) {
-  const auto compiler = frontend::snapshot(graph, options, compiler::Compiler::new_history());
+  const auto compiler = frontend::snapshot(graph, options);
   const auto layouts = [](const std::vector<runtime::Port>& ports) {
     return llvm::map_to_vector<0>(ports, [](const runtime::Port& port) { return port.layout; });
   };
-  return compiler.compile(back_end, layouts(compiler.inputs()), layouts(compiler.outputs()));
+  return compiler.compile(
+      back_end, {{}, layouts(compiler.interface().inputs), layouts(compiler.interface().outputs)});
 }
 
 runtime::Program load(const Artifact& artifact, Device device) {
@@ -48,10 +49,9 @@ Graph layers(int count) {
 struct Counter final : Spy {
   using Spy::Spy;
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
-                            mlir::MLIRContext& context) const override {
+  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
     ++emitted;
-    return Spy::emit(kernel, variation, context);
+    return Spy::emit(kernel, context);
   }
 
   passes::CostModel cost_model() const override {

@@ -14,9 +14,8 @@ class Spy : public codegen::BackEnd {
   runtime::Machine machine() const override { return real_->machine(); }
   std::string identity() const override { return real_->identity(); }
   passes::CostModel cost_model() const override { return real_->cost_model(); }
-  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
-                            mlir::MLIRContext& context) const override {
-    return real_->emit(kernel, variation, context);
+  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+    return real_->emit(kernel, context);
   }
   llvm::Expected<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp loops,
                                                           llvm::LLVMContext& context,

@@ -21,9 +21,8 @@ class Saboteur final : public testing::Spy {
 
   int barriers() const { return barriers_; }
 
-  codegen::KernelLoops emit(ir::KernelOp kernel, const codegen::Variation& variation,
-                            mlir::MLIRContext& context) const override {
-    codegen::KernelLoops loops = Spy::emit(kernel, variation, context);
+  codegen::KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {
+    codegen::KernelLoops loops = Spy::emit(kernel, context);
     loops.module->walk([&](mlir::Operation* op) {
       if (op->getName().getStringRef() == "nvvm.barrier0" && barriers_++ == victim_) op->erase();
     });
@@ -36,22 +35,23 @@ class Saboteur final : public testing::Spy {
 };
 
 void run(const Compiler& compiler, const BackEnd& back_end) {
-  const Layout& from = compiler.inputs().front().layout;
-  const Layout& to = compiler.outputs().front().layout;
+  const Layout& from = compiler.interface().inputs.front().layout;
+  const Layout& to = compiler.interface().outputs.front().layout;
   const std::vector<Tensor> tensors = {Tensor(DType::f32, from), Tensor(DType::f32, to)};
   const runtime::Workspace::Lease call;
   call->inputs.push_back({.view = &tensors.front().view()});
   for (const Tensor& tensor : tensors)
     call->addresses.push_back(reinterpret_cast<std::uintptr_t>(tensor.data()));
-  const compiler::Artifact artifact = compiler.compile(back_end, {&from, 1}, {&to, 1});
+  const std::vector<std::int64_t> symbols = compiler.examples();
+  const compiler::Artifact artifact = compiler.compile(back_end, {symbols, {&from, 1}, {&to, 1}});
+  call->evaluated = runtime::first_values(symbols);
+  BOOST_TEST_REQUIRE(!artifact.plan.evaluate({}, call->evaluated));
+  call->values = call->evaluated;
   runtime::run_program(load(artifact, Device::cuda_emulator, compiler.weight_store()), {}, *call);
 }
 
-void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&)>& f,
-                        bool bulk_copies = false) {
-  Graph graph;
-  graph.output("y", f(graph.input("x", DType::f32, shape)));
-  const Compiler compiler = snapshot(graph, {}, Compiler::new_history());
+void check_each_barrier(const Graph& graph, bool bulk_copies = false) {
+  const Compiler compiler = snapshot(graph, {});
   const Saboteur harmless(-1, bulk_copies);
   run(compiler, harmless);
   BOOST_TEST(harmless.barriers() > 0);
@@ -61,6 +61,13 @@ void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&
       BOOST_TEST(testing::contains(testing::message_of<RuntimeError>(spoilt), "of shared memory"));
     }
   }
+}
+
+void check_each_barrier(const Shape& shape, const std::function<Expr(const Expr&)>& f,
+                        bool bulk_copies = false) {
+  Graph graph;
+  graph.output("y", f(graph.input("x", DType::f32, shape)));
+  check_each_barrier(graph, bulk_copies);
 }
 
 BOOST_AUTO_TEST_SUITE(a_missing_barrier_is_found)
@@ -78,9 +85,12 @@ BOOST_AUTO_TEST_CASE(in_a_sum_down_columns) {
 }
 
 BOOST_AUTO_TEST_CASE(in_a_dynamic_sum_down_columns) {
-  setenv("BRAZE_VARY", "255", /*replace=*/1);
-  check_each_barrier({3, 512, 64}, [](const Expr& x) { return sum(x, {1}); });
-  unsetenv("BRAZE_VARY");
+  Graph graph;
+  const symbolic::Dims shape = {symbolic::symbol(graph, "batch", 40),
+                                symbolic::symbol(graph, "rows", 50),
+                                symbolic::symbol(graph, "columns", 100)};
+  graph.output("y", sum(symbolic::input(graph, "x", DType::f32, shape), {1}));
+  check_each_barrier(graph);
 }
 
 BOOST_AUTO_TEST_CASE(in_a_sum_of_two_stages) {

@@ -49,7 +49,7 @@ Sample random_sample(std::mt19937& random, int depth) {
 
 BOOST_AUTO_TEST_CASE(simplifying_keeps_every_value_and_ranges_hold_them) {
   std::mt19937 random(1);
-  const Domain domain(shape);
+  const Domain domain({shape[0], shape[1], shape[2]});
   for (int trial = 0; trial < 3000; ++trial) {
     const Sample sample = random_sample(random, 1 + (trial % 5));
     const IndexExpr simple = domain.simplify(sample.e);
@@ -58,8 +58,9 @@ BOOST_AUTO_TEST_CASE(simplifying_keeps_every_value_and_ranges_hold_them) {
     for (std::int64_t i = 0; i < shape[0] * shape[1] * shape[2]; ++i) {
       const Point p = {i / 54, i / 9 % 6, i % 9};
       const std::int64_t value = sample.value(p);
-      wrong += static_cast<int>(sample.e.evaluate(p) != value || simple.evaluate(p) != value ||
-                                value < range.lo || value > range.hi);
+      wrong +=
+          static_cast<int>(sample.e.evaluate({p[0], p[1], p[2]}) != value ||
+                           simple.example_at(p) != value || value < range.lo || value > range.hi);
     }
     BOOST_TEST_REQUIRE(wrong == 0, text(sample.e) << " became " << text(simple));
   }
@@ -78,7 +79,7 @@ BOOST_AUTO_TEST_CASE(printing_and_parsing_keep_an_expression) {
 }
 
 BOOST_AUTO_TEST_CASE(a_reshape_there_and_back_leaves_no_division) {
-  using Shape = std::vector<std::int64_t>;
+  using Shape = Extents;
   const auto reshape = [](const Shape& from, const Shape& to) {
     return Domain(to).simplify(delinearize(linearize(identity_coordinates(to.size()), to), from));
   };
@@ -97,7 +98,7 @@ BOOST_AUTO_TEST_CASE(a_reshape_there_and_back_leaves_no_division) {
 }
 
 BOOST_AUTO_TEST_CASE(ranges_and_facts_remove_clamps) {
-  Domain domain(shape);
+  Domain domain({shape[0], shape[1], shape[2]});
   BOOST_TEST(text(domain.simplify(clamp(d0 * 2 - 1, 0, 7))) == "max(d0 * 2 - 1, 0)");
   BOOST_TEST(text(domain.simplify(max(d0 - d1, 0))) == "max(d0 - d1, 0)");
   domain.assume_non_negative(d0 - d1);
@@ -107,7 +108,7 @@ BOOST_AUTO_TEST_CASE(ranges_and_facts_remove_clamps) {
 BOOST_AUTO_TEST_CASE(a_range_that_overflows_stays_unbounded) {
   const Domain domain({std::int64_t{1} << 46});
   const IndexExpr huge = floor_div(d0 * (std::int64_t{1} << 40) + 1, 1 << 30);
-  BOOST_TEST(domain.range(huge).hi == Interval::limit);
+  BOOST_TEST(domain.range(huge).hi.is(Interval::limit));
 }
 
 }  // namespace

@@ -37,6 +37,46 @@ BOOST_AUTO_TEST_CASE(shape_arithmetic_follows_the_batch_and_costs_no_kernel) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(shape_arithmetic_stays_symbolic) {
+  const OnnxModel model = load(R"((float[B, L, 4] x, float[B, P, 4] past) => (float[B, N] y)
+      <int64[1] i0 = {0}, int64[1] i1 = {1}, int64[1] i2 = {2}, int64[1] rest = {-1}, int64 one = {1}> {
+    all = Concat<axis = 1>(past, x)
+    shape = Shape(x)
+    batch = Slice(shape, i0, i1)
+    before = Shape(past)
+    start = Gather(before, one)
+    length = Gather(shape, one)
+    stop = Add(start, length)
+    steps = Range(start, stop, one)
+    column = Unsqueeze(steps, i1)
+    positions = Expand(column, shape)
+    offsets = Cast<to = 1>(positions)
+    from = Slice(before, i1, i2)
+    to = Unsqueeze(stop, i0)
+    recent = Slice(all, from, to, i1)
+    moved = Add(recent, offsets)
+    flat = Concat<axis = 0>(batch, rest)
+    y = Reshape(moved, flat)
+  })");
+  const Function f = model.function();
+  const auto check = [&](int batch, int length, int past) {
+    Tensor expected = counting({batch, length * 4});
+    for (int i = 0; float& value : expected.values<float>())
+      value += static_cast<float>(past + (i++ / 4 % length));
+    expect_near({f(counting({batch, length, 4}), filled({batch, past, 4}, -1.0F))}, {expected});
+  };
+  check(3, 20, 70);
+  // Only building a graph or making a plan is timed.
+  const CacheStats first = f.cache_stats();
+  check(2, 21, 75);
+  check(4, 19, 90);
+  BOOST_TEST(f.cache_stats().compile_seconds == first.compile_seconds);
+  BOOST_TEST(f.cache_stats().plans == 1);
+  BOOST_TEST(f.cache_stats().misses == 3);
+  check(1, 1, 0);
+  check(2, 0, 5);
+}
+
 BOOST_AUTO_TEST_CASE(input_that_decides_a_shape_is_specialised_on) {
   const Function f =
       load("(float[2] x, int64[2] pads, float v) => (float[N] y) { y = Pad(x, pads, v) }")

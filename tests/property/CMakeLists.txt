@@ -8,6 +8,7 @@ add_executable(test-property
   operations.cpp
   recipe.cpp
   reducing_operations.cpp
+  sizes.cpp
   view_operations.cpp
   ../no_disk_cache.cpp)
 target_link_libraries(test-property PRIVATE braze_test_support CLI11::CLI11)

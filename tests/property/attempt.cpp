@@ -9,6 +9,8 @@
 #include <sstream>
 #include <system_error>
 
+#include "tests/property/sizes.h"
+
 namespace braze::test {
 namespace {
 
@@ -62,18 +64,6 @@ void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Lis
     listener(Note::reached, "threads");
     trial.compare(fused, trial.run({.threads = 2}, End::high), Trial::Agree::in_every_bit);
   }
-}
-
-void attempt_with_dynamic_extents(const Trial& trial, const Trial::Run& fused, Device device,
-                                  std::uint64_t seed, const Listener& listener) {
-  listener(Note::phase, "fused, with extents as arguments");
-  const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("BRAZE_VARY"); });
-  const std::uint64_t which = seed % 3 == 0 ? UINT64_MAX : 0x9e3779b97f4a7c15 * seed;
-  setenv("BRAZE_VARY", std::to_string(which).c_str(), /*replace=*/1);
-  const std::uint64_t before = kernel_cache_stats().compilations;
-  trial.compare(fused, trial.run({.device = device, .threads = 1}, End::low),
-                Trial::Agree::but_for_which_nan);
-  if (kernel_cache_stats().compilations > before) listener(Note::reached, "dynamic extents");
 }
 
 // Against the low guard a buffer is aligned, and against the high one it seldom is.
@@ -158,22 +148,13 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
   } else {
     attempt_as_other_gpus(trial, fused, device, listener);
   }
-  attempt_with_dynamic_extents(trial, fused, device, recipe[0].seed, listener);
 
   listener(Note::phase, "unfused");
   const End end = recipe[0].seed % 2 == 0 ? End::low : End::high;
   trial.compare(fused, trial.run({.device = device, .fuse = false, .threads = 1}, end),
                 Trial::Agree::but_for_sums);
 
-  // A kernel that the process already has may now be used at a size that it was not compiled for.
-  if (recipe[0].seed % 4 == 0 && recipe[0].shape.rank() > 0) {
-    listener(Note::phase, "fused, with the first source one longer");
-    Recipe longer = recipe;
-    longer[0].shape = reference::with_extent(longer[0].shape, 0, longer[0].shape[0] + 1);
-    Trial again;
-    Builder::build(longer, again, [](Note, std::string_view) {});
-    again.run({.device = device, .threads = 1});
-  }
+  attempt_at_other_sizes(recipe, trial, fused, device, listener);
 }
 
 Outcome attempt_safely(const Recipe& recipe, Device device, std::chrono::seconds patience) {

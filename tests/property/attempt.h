@@ -21,7 +21,7 @@ struct Outcome {
 };
 
 /// Runs `recipe` on a device: fused, unfused, in the device's other ways, and at
-/// another size. Throws if one is wrong.
+/// other sizes. Throws if one is wrong.
 void attempt(const Recipe& recipe, Device device, const Listener& listener);
 
 /// The same in a child process, so that a crash or a hang is a failure like any other. A child

@@ -27,13 +27,25 @@ struct Settings {
 
 // What a full run must reach.
 std::vector<std::string> required_features(Device device) {
-  std::vector<std::string> features = {
-      "ragged input",        "run-time number",   "in-place output",
-      "overlapping output",  "scatter",           "mask",
-      "interleaved outputs", "constant padding",  "edge padding",
-      "reflect padding",     "symmetric padding", "wrap padding",
-      "linear resize",       "nearest resize",    "several kernels",
-      "dynamic extents",     "several results",   "a stage in a destination"};
+  std::vector<std::string> features = {"ragged input",
+                                       "run-time number",
+                                       "in-place output",
+                                       "overlapping output",
+                                       "scatter",
+                                       "mask",
+                                       "interleaved outputs",
+                                       "constant padding",
+                                       "edge padding",
+                                       "reflect padding",
+                                       "symmetric padding",
+                                       "wrap padding",
+                                       "linear resize",
+                                       "nearest resize",
+                                       "several kernels",
+                                       "symbols",
+                                       "a plan at a new size",
+                                       "several results",
+                                       "a stage in a destination"};
   if (device == Device::cpu) {
     features.emplace_back("threads");
     // Prefetching, streaming and folds by rows take larger tensors, and have tests of their own.

@@ -19,7 +19,7 @@ braze_add_test(runtime
     view_test.cpp
   LIBRARIES braze_runtime braze_test_allocations)
 braze_add_test(functions
-  SOURCES function_test.cpp large_test.cpp serving_test.cpp weights_test.cpp
+  SOURCES dynamic_axes_test.cpp function_test.cpp large_test.cpp serving_test.cpp weights_test.cpp
   LIBRARIES braze::braze braze_test_allocations)
 # A fault in the threads shows as a hang.
 set_tests_properties(runtime functions PROPERTIES TIMEOUT 300)

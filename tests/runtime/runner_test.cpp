@@ -19,6 +19,7 @@ using runtime::BufferRef;
 using runtime::Program;
 using Kind = BufferRef::Kind;
 
+constexpr std::array<std::int64_t, 1> no_symbols = {0};
 constexpr std::int64_t expensive = 1'000'000;
 
 /// `target = source / divisor`, through scratch. Reports a negative element as fault 1.
@@ -41,17 +42,18 @@ runtime::Launch division(BufferRef source, BufferRef target, std::int64_t diviso
           .parameters = {divisor},
           .tiles = size,
           .scratch_bytes = sizeof(float),
-          .cycles = expensive,
-          .faults = {"a negative element", "misaligned scratch"}};
+          .cycles = {expensive},
+          .faults = {{"a negative element"}, {"misaligned scratch"}}};
 }
 
 /// Divides by 2 into a temporary, and that by 5.
 Program tenth(std::int64_t size) {
-  runtime::Plan plan = {.inputs = {{.name = "x", .layout = Layout::dense({size})}},
-                        .outputs = {{.name = "y", .layout = Layout::dense({size})}},
-                        .temporary_bytes = 64 + (size * sizeof(float)),
-                        .launches = {division({Kind::input, 0}, {Kind::temporary, 64}, 2, size),
-                                     division({Kind::temporary, 64}, {Kind::output, 0}, 5, size)}};
+  runtime::Plan plan;
+  plan.inputs = {{.name = "x", .layout = Layout::dense({size})}};
+  plan.outputs = {{.name = "y", .layout = Layout::dense({size})}};
+  plan.temporary_bytes = 64 + (size * sizeof(float));
+  plan.launches = {division({Kind::input, 0}, {Kind::temporary, 0, 64}, 2, size),
+                   division({Kind::temporary, 0, 64}, {Kind::output, 0}, 5, size)};
   return {std::move(plan), {{.entry = divide}}, Device::cpu};
 }
 
@@ -61,6 +63,8 @@ void run(const Program& program, const runtime::Threading& threading,
          const std::vector<float>& input, std::vector<float>& output) {
   const runtime::Workspace::Lease call;
   call->addresses = {word(input.data()), word(output.data())};
+  call->layouts = {&program.inputs[0].layout, &program.outputs[0].layout};
+  call->values = no_symbols;
   const auto copies = runtime::resolve_aliasing(program, *call);
   runtime::run_program(program, threading, *call);
 }
@@ -79,6 +83,9 @@ struct Resolved {
     if (in_place) program.outputs[0].overwrites = {0};
     const runtime::Workspace::Lease call;
     call->addresses = addresses;
+    for (const auto* views : {&inputs, &outputs}) {
+      for (const View& view : *views) call->layouts.push_back(&view.layout());
+    }
     copies = runtime::resolve_aliasing(program, *call);
     addresses = call->addresses;
   }
@@ -111,7 +118,7 @@ BOOST_AUTO_TEST_CASE(kernels_run_in_order_on_any_number_of_threads) {
     run(tenth(100'000), {.threads = threads}, input, output);
     BOOST_TEST((output == tenths_of(input)));
   }
-  BOOST_TEST(runtime::scratch_bytes(tenth(100)) == 468U);
+  BOOST_TEST(runtime::scratch_bytes(tenth(100), no_symbols) == 468U);
 }
 
 BOOST_AUTO_TEST_CASE(a_kernel_reads_constants) {
@@ -182,7 +189,7 @@ BOOST_AUTO_TEST_CASE(a_call_inside_a_parallel_for_has_its_own_temporaries) {
 
 BOOST_AUTO_TEST_CASE(running_out_of_memory_leaves_the_thread_usable) {
   Program huge = tenth(1);
-  huge.temporary_bytes = std::size_t{1} << 60;
+  huge.temporary_bytes = std::int64_t{1} << 60;
   std::vector<float> output(1);
   BOOST_CHECK_THROW(run(huge, {}, {10}, output), std::bad_alloc);
   run(tenth(1), {}, {10}, output);

@@ -98,17 +98,22 @@ Trial::Region Trial::place(Array& values, const Layout& layout) {
   return region;
 }
 
-std::string Trial::next_name() const { return fmt::format("x{}", graph_.inputs().size()); }
+// Without a shape, it is a number.
+Expr Trial::declare(DType dtype, const std::optional<Shape>& shape) {
+  if (!given_.empty()) return given_.at(declared_++);
+  const std::string name = fmt::format("x{}", declared_++);
+  return shape ? graph_.input(name, dtype, *shape) : graph_.scalar_input(name, dtype);
+}
 
 Twin Trial::input(const Array& values, const std::optional<Layout>& layout) {
-  Twin twin{.expr = graph_.input(next_name(), values.dtype(), values.shape()), .array = values};
+  Twin twin{.expr = declare(values.dtype(), values.shape()), .array = values};
   inputs_.push_back({.regions = {place(twin.array, layout.value_or(Layout::dense(twin.shape())))}});
   return twin;
 }
 
 Twin Trial::number(Scalar value) {
   inputs_.push_back({.number = value});
-  return {.expr = graph_.scalar_input(next_name(), value.dtype()), .array = value};
+  return {.expr = declare(value.dtype(), std::nullopt), .array = value};
 }
 
 Twin Trial::constant(const Array& values) {
@@ -129,10 +134,10 @@ std::pair<Twin, Twin> Trial::ragged(const std::vector<Array>& samples,
     input.regions.push_back(place(placed[i], layouts[i]));
   }
   const reference::Batch batch = reference::collate(placed, options);
-  const auto declare = [&](const Array& array) {
-    return Twin{.expr = graph_.input(next_name(), array.dtype(), array.shape()), .array = array};
+  const auto twin = [&](const Array& array) {
+    return Twin{.expr = declare(array.dtype(), array.shape()), .array = array};
   };
-  return {declare(batch.values), declare(batch.lengths)};
+  return {twin(batch.values), twin(batch.lengths)};
 }
 
 Twin Trial::output(std::string_view name, const Twin& value, const Placement& placement) {
@@ -171,6 +176,21 @@ std::vector<Array> Trial::expected() const {
 }
 
 Trial::Run Trial::run(CompileOptions options, End guarded) const {
+  const auto call = [&](const std::vector<Argument>& arguments,
+                        const std::vector<MutableView>& results) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const View* view = Arguments(arguments)[i].view;
+      options.input_layouts.push_back(view != nullptr ? view->layout() : Layout());
+    }
+    for (const MutableView& result : results) options.output_layouts.push_back(result.layout());
+    const Executable executable = compile(graph_, options);
+    executable.run(arguments, results);
+    return executable;
+  };
+  return run_with(call, options.device, guarded);
+}
+
+Trial::Run Trial::run_with(const Call& call, Device device, End guarded) const {
   std::vector<GuardedBuffer> memory;
   for (const std::vector<std::byte>& image : images_) {
     const GuardedBuffer& buffer = memory.emplace_back(image.size(), guarded);
@@ -182,9 +202,9 @@ Trial::Run Trial::run(CompileOptions options, End guarded) const {
   const auto pages_of = [](const GuardedBuffer& buffer) {
     return MutableView(buffer.pages().data(), DType::u8, Layout::dense({buffer.pages().size()}));
   };
-  if (options.device.kind == Device::Kind::cuda) {
+  if (device.kind == Device::Kind::cuda) {
     for (const GuardedBuffer& buffer : memory)
-      mirrors.push_back(Tensor::copy_of(pages_of(buffer), options.device));
+      mirrors.push_back(Tensor::copy_of(pages_of(buffer), device));
   }
   const auto view_of = [&](const Region& region) {
     const GuardedBuffer& buffer = memory[region.buffer];
@@ -192,38 +212,28 @@ Trial::Run Trial::run(CompileOptions options, End guarded) const {
     if (!mirrors.empty())
       start =
           static_cast<std::byte*>(mirrors[region.buffer].data()) + (start - buffer.pages().data());
-    return MutableView(start + byte_offset(region, {}), region.dtype, region.layout,
-                       options.device);
+    return MutableView(start + byte_offset(region, {}), region.dtype, region.layout, device);
   };
 
   std::vector<Argument> arguments;
   std::vector<RaggedBatch> batches;
-  const auto pass = [&](const View& view) {
-    arguments.emplace_back(view);
-    options.input_layouts.push_back(view.layout());
-  };
   for (const Input& input : inputs_) {
     std::vector<View> views(input.regions.size());
     std::ranges::transform(input.regions, views.begin(), view_of);
     if (input.collation) {
       const RaggedBatch& batch = batches.emplace_back(Collator(*input.collation).borrow(views));
-      pass(batch.values());
-      pass(batch.lengths());
+      arguments.emplace_back(batch.values());
+      arguments.emplace_back(batch.lengths());
     } else if (views.empty()) {
       arguments.emplace_back(input.number);
-      options.input_layouts.emplace_back();
     } else {
-      pass(views[0]);
+      arguments.emplace_back(views[0]);
     }
   }
   std::vector<MutableView> results;
-  for (const Output& output : outputs_) {
-    results.push_back(view_of(output.region));
-    options.output_layouts.push_back(output.region.layout);
-  }
+  for (const Output& output : outputs_) results.push_back(view_of(output.region));
 
-  Run run{.executable = compile(graph_, options), .outputs = {}};
-  run.executable.run(arguments, results);
+  Run run{.executable = call(arguments, results), .outputs = {}};
   for (std::size_t i = 0; i < mirrors.size(); ++i) copy(mirrors[i], pages_of(memory[i]));
   for (const auto& [name, expected, region] : outputs_) {
     run.outputs.push_back(

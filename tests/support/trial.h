@@ -71,6 +71,10 @@ class Trial {
     std::vector<std::vector<std::uint64_t>> outputs;
   };
 
+  Trial() = default;
+  /// Builds in the graph of a function, whose builder was given `inputs`.
+  Trial(const Graph& graph, std::vector<Expr> inputs) : graph_(graph), given_(std::move(inputs)) {}
+
   /// Where `layout` maps several positions to one element, the last of `values` is kept.
   Twin input(const Array& values, const std::optional<Layout>& layout = {});
   /// A run-time argument that behaves as a C++ number.
@@ -90,6 +94,10 @@ class Trial {
   /// Compiles and runs, on any device. Throws `Mismatch` unless the results are ones
   /// that the reference allows.
   Run run(CompileOptions options = {}, End guarded = End::high) const;
+  /// The same, with any way to make the call. It returns the executable that it ran.
+  using Call =
+      std::function<Executable(const std::vector<Argument>&, const std::vector<MutableView>&)>;
+  Run run_with(const Call& call, Device device, End guarded) const;
   /// How alike two runs must be.
   enum class Agree : std::uint8_t {
     in_every_bit,
@@ -117,9 +125,11 @@ class Trial {
 
   Region allocate(DType dtype, const Layout& layout, std::byte filler);
   Region place(Array& values, const Layout& layout);
-  std::string next_name() const;
+  Expr declare(DType dtype, const std::optional<Shape>& shape);
 
   Graph graph_;
+  std::vector<Expr> given_;
+  std::size_t declared_ = 0;
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
   std::vector<Region> owners_;

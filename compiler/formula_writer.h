@@ -1,0 +1,44 @@
+// From the compiler's sizes to the formulas that a call evaluates.
+#pragma once
+
+#include <map>
+
+#include "compiler/symbol_table.h"
+#include "ir/index/polynomial.h"
+#include "runtime/exec/formulas.h"
+
+namespace braze::compiler {
+
+/// Each step is written once, however many formulas need it.
+class FormulaWriter {
+ public:
+  /// `table` must have all its symbols, and outlive the writer.
+  explicit FormulaWriter(const SymbolTable& table);
+
+  runtime::Number write(const ir::Size& size) { return steps_.write(size); }
+  std::vector<runtime::Number> write(ir::Sizes sizes);
+  /// A quantity that is `example` in the call at hand, and grows as `measure` does.
+  runtime::Estimate estimate(std::int64_t example, const ir::Size& measure);
+
+  /// The formulas check the conditions that the table has by now.
+  runtime::Formulas finish();
+
+ private:
+  struct Tape {
+    using Operation = runtime::Formulas::Operation;
+
+    runtime::Number write(const ir::Size& size);
+    runtime::Number write(const std::shared_ptr<const ir::Polynomial::Atom>& atom);
+    runtime::Number append(Operation operation, runtime::Number lhs, runtime::Number rhs);
+
+    std::uint32_t first_slot = 0;
+    std::vector<runtime::Formulas::Step> steps;
+    std::map<runtime::Formulas::Step, std::uint32_t> slots;
+    std::map<std::shared_ptr<const ir::Polynomial::Atom>, runtime::Number> atoms;
+  };
+
+  const SymbolTable& table_;
+  Tape steps_;
+};
+
+}  // namespace braze::compiler

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/index/conditions.h"
+
+namespace braze::compiler {
+
+/// The symbols of a graph, and what building it assumed of them.
+struct SymbolTable {
+  struct Symbol {
+    /// What it stands for, as in `axis 1 of "x"`.
+    std::string name;
+    std::int64_t example = 0;
+    /// Otherwise it is the bits of a `braze.number`, on which no plan depends.
+    bool is_size = true;
+  };
+
+  ir::Size add(Symbol symbol) {
+    conditions.examples.push_back(symbol.example);
+    symbols.push_back(std::move(symbol));
+    return (*this)[symbols.size() - 1];
+  }
+  ir::Size operator[](unsigned id) const { return ir::Size::symbol(id, symbols[id].example); }
+
+  std::vector<Symbol> symbols;
+  ir::Conditions conditions;
+  /// By `Condition::origin`, as in `reshape at model.cpp:12`.
+  std::vector<std::string> origins = {""};
+};
+
+}  // namespace braze::compiler

@@ -1,0 +1,70 @@
+#include "frontend/programs.h"
+
+#include "frontend/shortcuts.h"
+#include "runtime/exec/aliasing.h"
+#include "runtime/exec/runner.h"
+#include "runtime/fail.h"
+
+namespace braze::frontend {
+
+using runtime::Workspace;
+
+Programs::Programs(const CompileOptions& options, bool has_dynamic_axes)
+    : threading{.threads = options.threads, .parallel_for = options.parallel_for},
+      math(options.math),
+      cache(options.max_signatures),
+      shortcuts(has_dynamic_axes ? std::make_unique<Shortcuts>(options.max_signatures, stats)
+                                 : nullptr) {}
+
+Programs::~Programs() = default;
+
+void Programs::execute(const Compiled& compiled, Workspace& call) const {
+  runtime::ProgramStats& counts = *compiled.program_stats;
+  const bool is_timed = stats.is_timing();
+  counts.count_call(call.id());
+  if (call.values.data() != compiled.values.data())
+    counts.count_sizes(*compiled.program, call.values, is_timed);
+  runtime::run_program(*compiled.program, threading, call,
+                       is_timed ? counts.time_call() : std::span<std::atomic<std::int64_t>>());
+}
+
+void Programs::run(const Compiled& compiled, Workspace& call) const {
+  const auto copies = runtime::resolve_aliasing(*compiled.program, call);
+  execute(compiled, call);
+}
+
+std::vector<Tensor> Programs::call(const Compiled& compiled, Workspace& call) const {
+  const runtime::Program& program = *compiled.program;
+  std::vector<Tensor> results;
+  results.reserve(program.outputs.size());
+  for (const runtime::Port& port : program.outputs) {
+    const std::size_t position = program.inputs.size() + results.size();
+    const Layout& layout = *call.layouts[position];
+    const bool has_gaps = port.partly_written || layout.span() != layout.shape().elements();
+    results.push_back(has_gaps ? Tensor(port.dtype, layout, program.device)
+                               : Tensor::uninitialized(port.dtype, layout, program.device));
+    call.addresses[position] = reinterpret_cast<std::uintptr_t>(results.back().data());
+  }
+  execute(compiled, call);
+  return results;
+}
+
+Tensor Programs::call_for_one(const Compiled& compiled, Workspace& call) const {
+  if (const std::size_t count = compiled.program->outputs.size(); count != 1)
+    fail("operator() returns one tensor, but there are {} results; use call", count);
+  return std::move(this->call(compiled, call).front());
+}
+
+CacheStats Programs::cache_stats() const {
+  CacheStats result = stats.cache_stats();
+  result.evictions = cache.evictions();
+  return result;
+}
+
+Metrics Programs::metrics() const {
+  Metrics metrics = stats.metrics();
+  metrics.cache.evictions = cache.evictions();
+  return metrics;
+}
+
+}  // namespace braze::frontend

@@ -1,0 +1,203 @@
+#include "frontend/tracer.h"
+
+#include <set>
+
+#include "frontend/graph_builder.h"
+#include "frontend/snapshot.h"
+#include "frontend/varying_numbers.h"
+#include "ir/dialect/symbols.h"
+
+namespace braze::frontend {
+namespace {
+
+/// The histories start afresh after this many combinations of types and ranks, or this many paths
+/// through the builder.
+constexpr std::size_t most_histories = 256;
+constexpr std::size_t most_paths = 16;
+
+std::string axis_name(int axis, const Function::Parameter& parameter) {
+  return fmt::format("axis {} of {}", axis, quote(parameter.name));
+}
+
+/// Gives a symbol to each dynamic axis of a call.
+class DeclaredAxes {
+ public:
+  DeclaredAxes(GraphState& state, std::span<const Function::Parameter> parameters,
+               std::span<const DynamicAxis> axes, Arguments arguments) {
+    std::map<std::string_view, std::pair<Size, std::string>> named;
+    for (const auto& [argument, given, name] : axes) {
+      const Shape shape = as_view(arguments[argument]).shape();
+      const int axis = given < 0 ? given + shape.rank() : given;
+      if (axis < 0 || axis >= shape.rank()) {
+        mistake = fmt::format("argument {} has shape {}, but its axis {} is declared dynamic",
+                              quote(parameters[argument].name), shape, given);
+        continue;
+      }
+      if (symbols.contains({argument, axis})) continue;
+      std::string place = axis_name(axis, parameters[argument]);
+      const auto first = named.find(name);
+      if (first != named.end() && first->second.first.example() == shape[axis]) {
+        symbols[{argument, axis}] = first->second.first;
+        continue;
+      }
+      if (first != named.end()) {
+        mistake = fmt::format("{} makes {} {}, but {} makes it {}", place, quote(name), shape[axis],
+                              first->second.second, first->second.first.example());
+      }
+      const Size symbol = state.add_symbol(name.empty() ? place : quote(name), shape[axis]);
+      symbols[{argument, axis}] = symbol;
+      if (!name.empty()) named.try_emplace(name, symbol, std::move(place));
+    }
+  }
+
+  /// By argument and axis.
+  std::map<std::pair<std::size_t, int>, Size> symbols;
+  /// It is thrown only if the builder has no complaint of its own, which would know more.
+  std::string mistake;
+};
+
+runtime::Digest key_of(const GraphState& state) {
+  std::string text = ir::symbolic_form(state.graph.get());
+  llvm::raw_string_ostream out(text);
+  for (const auto& symbol : state.symbols.symbols) out << (symbol.is_size ? 's' : 'n');
+  for (const ir::Condition& condition : state.symbols.conditions.list()) out << condition << ';';
+  return runtime::digest_of(text);
+}
+
+/// Why a graph over `table` is needed, beside the `latest` one.
+std::string cause_of(const compiler::SymbolTable& table, std::span<const std::int64_t> symbols,
+                     const Planner* latest) {
+  if (latest == nullptr) return "no plan exists";
+  const runtime::Formulas& earlier = latest->interface().formulas;
+  std::vector<std::string_view> changed;
+  for (const auto& symbol : table.symbols) {
+    if (!llvm::is_contained(earlier.symbols, symbol.name)) changed.emplace_back(symbol.name);
+  }
+  if (!changed.empty()) return fmt::format("new symbols: {}", fmt::join(changed, "; "));
+  if (earlier.symbols.size() == symbols.size()) {
+    std::vector<std::int64_t> values = runtime::first_values(symbols);
+    if (const auto failure = earlier.evaluate(values)) return earlier.describe(*failure, values);
+  }
+  return "the builder made another graph";
+}
+
+}  // namespace
+
+Tracer::Tracer(std::vector<Function::Parameter> parameters, Function::Builder builder,
+               CompileOptions options, std::source_location where)
+    : parameters_(std::move(parameters)),
+      builder_(std::move(builder)),
+      options_(std::move(options)),
+      where_(where) {
+  if (!builder_) fail("Function: the builder is empty");
+  std::set<std::string_view> names;
+  for (const Function::Parameter& parameter : parameters_) {
+    if (!names.insert(parameter.name).second)
+      fail("Function: two parameters are named {}", quote(parameter.name));
+  }
+  for (const DynamicAxis& axis : options_.dynamic_axes) {
+    if (axis.argument < 0 || axis.argument >= std::ssize(parameters_)) {
+      fail("Function: dynamic_axes names argument {}, but there are {} parameters", axis.argument,
+           parameters_.size());
+    }
+    if (parameters_[axis.argument].is_static)
+      fail("Function: dynamic_axes names {}, which is static",
+           quote(parameters_[axis.argument].name));
+  }
+}
+
+Graph Tracer::build(Arguments arguments, History sizes) const {
+  Graph graph;
+  const std::shared_ptr<GraphState>& state = GraphState::of(graph);
+  state->store = weights_;
+  const DeclaredAxes declared(*state, parameters_, options_.dynamic_axes, arguments);
+  state->tracing = {.sizes = std::move(sizes), .declared = state->symbols.symbols.size()};
+
+  std::vector<Expr> inputs;
+  std::vector<Tensor> statics;
+  for (const auto [i, parameter] : llvm::enumerate(parameters_)) {
+    const View view = as_view(arguments[i]);
+    // An imported model has no place in a source file.
+    if (where_.line() == 0) graph.set_label(parameter.name);
+    if (parameter.is_static) {
+      statics.push_back(Tensor::copy_of(view));
+      continue;
+    }
+    GraphBuilder builder("input", state, where_);
+    Extents shape;
+    for (const int axis : llvm::seq(view.rank())) {
+      const auto symbol = declared.symbols.find({i, axis});
+      shape.push_back(symbol != declared.symbols.end() ? symbol->second
+                                                       : state->size_for(view.shape()[axis], [&] {
+                                                           return axis_name(axis, parameter);
+                                                         }));
+    }
+    inputs.push_back(builder.finish(builder.input(parameter.name, view.dtype(), shape),
+                                    /*weak=*/arguments[i].number != nullptr));
+  }
+  graph.set_label("");
+  builder_(graph, inputs, statics);
+  if (!declared.mistake.empty()) fail("run: {}", declared.mistake);
+  if (state->input_names.size() != inputs.size()) {
+    fail("Function: the builder added the input {}; make it a parameter instead",
+         quote(graph.inputs().back().name));
+  }
+  return graph;
+}
+
+std::shared_ptr<const Planner> Tracer::planner_for(const Graph& graph,
+                                                   std::span<const std::int64_t> symbols) const {
+  GraphState& state = *GraphState::of(graph);
+  std::optional<runtime::Digest> key;
+  if (!symbols.empty()) {
+    const runtime::Lock lock(state.mutex);
+    key = key_of(state);
+  }
+  const runtime::Lock lock(mutex_);
+  if (key) {
+    if (auto known = planners_[*key].lock()) return known;
+  }
+  auto planner = std::make_shared<const Planner>(
+      snapshot(graph, options_), options_, cause_of(state.symbols, symbols, latest_.lock().get()));
+  std::erase_if(planners_, [](const auto& entry) { return entry.second.expired(); });
+  if (key) planners_[*key] = planner;
+  latest_ = planner;
+  return planner;
+}
+
+Tracer::Trace Tracer::trace(Arguments arguments) const {
+  std::string types;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const View view = as_view(arguments[i]);
+    types += {static_cast<char>(view.dtype()), static_cast<char>(view.rank())};
+  }
+  Histories histories;
+  {
+    const runtime::Lock lock(mutex_);
+    if (histories_.size() == most_histories) histories_.clear();
+    histories = histories_[types];
+  }
+  histories.sizes.rewind();
+
+  const Graph graph = build(arguments, std::move(histories.sizes));
+  Trace trace;
+  {
+    GraphState& state = *GraphState::of(graph);
+    const runtime::Lock lock(state.mutex);
+    if (histories.numbers.size() == most_paths) histories.numbers.clear();
+    History& numbers = histories.numbers[state.operation_count];
+    numbers.rewind();
+    pass_varying_numbers(state, numbers);
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): `build` has set it.
+    const Tracing& tracing = *state.tracing;
+    histories.sizes = tracing.sizes;
+    trace.free_symbols = tracing.is_pinned ? 0 : tracing.declared;
+    for (const auto& symbol : state.symbols.symbols) trace.symbols.push_back(symbol.example);
+  }
+  trace.planner = planner_for(graph, trace.symbols);
+  const runtime::Lock lock(mutex_);
+  histories_[types] = std::move(histories);
+  return trace;
+}
+
+}  // namespace braze::frontend
