@@ -130,7 +130,26 @@ IndexExpr Iteration::in_lanes(const IndexExpr& e) const {
   // In two steps, since what is known of the variable is not known of its parts.
   IndexExpr whole = in_loops(e);
   if (lanes_.empty() || !whole.depends_on(vectorized_)) return whole;
-  return domain_.simplify(whole.substitute(vectorized_, scalar_plus_lane_));
+  const IndexExpr parts = domain_.simplify(whole.substitute(vectorized_, scalar_plus_lane_));
+  const bool is_at_a_formula = scalar_plus_lane_.size() == 1 && scalar_plus_lane_.has_symbols();
+  return is_at_a_formula ? with_known_lanes(parts) : parts;
+}
+
+IndexExpr Iteration::with_known_lanes(const IndexExpr& whole) const {
+  const IndexExpr e =
+      whole.kind() == Kind::variable
+          ? whole
+          : whole.map_operands([&](const IndexExpr& part) { return with_known_lanes(part); });
+  if (e.kind() != Kind::min && e.kind() != Kind::max && e.kind() != Kind::abs) return e;
+  const IndexExpr distance = e.kind() == Kind::abs ? e.lhs() : e.lhs() - e.rhs();
+  const IndexExpr lanes = distance - distance.constant_term();
+  if (!lanes.has_variables() || !is_lane_constant(lanes)) return e;
+  const IndexExpr known = lanes + distance.constant_term().fixed();
+  if (e.kind() == Kind::abs) return abs(known);
+  // One operand is the other plus `known`, and this keeps the one that the lanes share.
+  const bool is_right = is_uniform(e.rhs());
+  const IndexExpr rest = is_right ? known : -known;
+  return (is_right ? e.rhs() : e.lhs()) + (e.kind() == Kind::min ? min(rest, 0) : max(rest, 0));
 }
 
 IndexExpr Iteration::counted_part(const IndexExpr& e) const {

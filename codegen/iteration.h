@@ -107,6 +107,9 @@ class Iteration {
     Offsets values;
   };
 
+  /// Fixes which lanes each clamp in `whole` takes effect in. A vector at the end of an axis then
+  /// has a pattern, whatever the length of the axis.
+  ir::IndexExpr with_known_lanes(const ir::IndexExpr& whole) const;
   Offsets in_each_lane(const ir::IndexExpr& e, std::int64_t lanes) const;
   mlir::Value emit_sum(LaneBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
   mlir::Value emit_division(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;

@@ -18,6 +18,8 @@ constexpr std::int64_t band_ratio = 4;
 /// Rows of fewer elements share vectors, which takes a known length. It repays compiling for each
 /// length in a tensor of at least `large_tensor` elements.
 constexpr std::int64_t short_row = 32;
+/// A row that a pool reads has borders, and so spends as long on its ends at twice that length.
+constexpr std::int64_t short_pooled_row = 64;
 constexpr std::int64_t large_tensor = 1 << 15;
 
 /// A stride of up to this many elements stays a number, so that loads can be shuffled.
@@ -80,7 +82,12 @@ void SizeClass::fix(unsigned id) { values_[id] = values_[id].fixed(); }
 /// Only the largest tensors count, since the time goes there.
 void SizeClass::fix_short_rows(ir::GraphOp graph) {
   llvm::SetVector<mlir::Type> types;
-  for (mlir::Operation& op : *graph.getBody()) types.insert_range(op.getResultTypes());
+  llvm::DenseSet<mlir::Type> pooled;
+  for (mlir::Operation& op : *graph.getBody()) {
+    types.insert_range(op.getResultTypes());
+    if (llvm::isa<ir::MaxPoolOp, ir::MaxPoolIndicesOp, ir::AvgPoolOp, ir::LpPoolOp>(op))
+      pooled.insert(op.getOperand(0).getType());
+  }
   const ir::Extents examples =
       llvm::map_to_vector<6>(values_, [](const Size& value) { return Size(value.example()); });
   const auto value_of = [&](const Size& size) { return size.substitute(examples).example(); };
@@ -94,7 +101,7 @@ void SizeClass::fix_short_rows(ir::GraphOp graph) {
     if (count(type) < least) continue;
     const Size& row = *llvm::find_if(llvm::reverse(ir::shape_of(type)),
                                      [&](const Size& extent) { return value_of(extent) > 1; });
-    if (value_of(row) >= short_row) continue;
+    if (value_of(row) >= (pooled.contains(type) ? short_pooled_row : short_row)) continue;
     for (const unsigned id : ir::symbols_of(row)) fix(id);
   }
 }

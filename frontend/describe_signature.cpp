@@ -39,6 +39,26 @@ void add_to_summary(runtime::Description& description, const std::string& part) 
   }
 }
 
+void describe_ports(runtime::Description& description, const runtime::Interface& ports,
+                    std::span<const Layout> layouts) {
+  std::vector<runtime::Trait>& traits = description.traits;
+  auto next = layouts.begin();
+  for (const runtime::Port& input : ports.inputs) {
+    const Layout& layout = *next++;
+    const std::string name = quote(input.name);
+    traits.push_back({"the type of " + name, std::string(to_string(input.dtype))});
+    traits.push_back({"the shape of " + name, to_string(layout.shape())});
+    traits.push_back({"the layout of " + name, describe_layout(layout)});
+    add_to_summary(description, fmt::format("{} {}{}", name, input.dtype, layout));
+  }
+  for (const runtime::Port& output : ports.outputs) {
+    const Layout& layout = *next++;
+    const std::string result = "result " + quote(output.name);
+    traits.push_back({"the layout of " + result, describe_layout(layout)});
+    if (!layout.is_dense()) add_to_summary(description, fmt::format("{} {}", result, layout));
+  }
+}
+
 }  // namespace
 
 void describe_argument(runtime::Description& description, const std::string& name,
@@ -52,24 +72,21 @@ void describe_argument(runtime::Description& description, const std::string& nam
   add_to_summary(description, fmt::format("{} = {}", quote(name), value));
 }
 
-void describe_ports(runtime::Description& description, const runtime::Interface& ports,
-                    runtime::Layouts layouts) {
-  std::vector<runtime::Trait>& traits = description.traits;
-  auto next = layouts.begin();
-  for (const runtime::Port& input : ports.inputs) {
-    const Layout& layout = **next++;
-    const std::string name = quote(input.name);
-    traits.push_back({"the type of " + name, std::string(to_string(input.dtype))});
-    traits.push_back({"the shape of " + name, to_string(layout.shape())});
-    traits.push_back({"the layout of " + name, describe_layout(layout)});
-    add_to_summary(description, fmt::format("{} {}{}", name, input.dtype, layout));
-  }
-  for (const runtime::Port& output : ports.outputs) {
-    const Layout& layout = **next++;
-    const std::string result = "result " + quote(output.name);
-    traits.push_back({"the layout of " + result, describe_layout(layout)});
-    if (!layout.is_dense()) add_to_summary(description, fmt::format("{} {}", result, layout));
-  }
+runtime::Describer describer_of(runtime::Description arguments,
+                                std::shared_ptr<const runtime::Interface> ports,
+                                std::shared_ptr<const std::vector<Layout>> layouts,
+                                runtime::cuda::Assumptions assumptions) {
+  return std::make_shared<const std::function<runtime::Description()>>(
+      [arguments = std::move(arguments), ports = std::move(ports), layouts = std::move(layouts),
+       assumptions] {
+        runtime::Description description = arguments;
+        describe_ports(description, *ports, *layouts);
+        description.traits.push_back(
+            {"the alignment", assumptions.aligned ? "16 bytes" : "an element"});
+        description.traits.push_back(
+            {"the call", assumptions.disjoint ? "out of place" : "in place"});
+        return description;
+      });
 }
 
 }  // namespace braze::frontend

@@ -12,8 +12,11 @@ namespace braze::frontend {
 void describe_argument(runtime::Description& description, const std::string& name,
                        Arguments::Item argument, bool is_static);
 
-/// Adds the types, shapes and layouts of a call's inputs and outputs.
-void describe_ports(runtime::Description& description, const runtime::Interface& ports,
-                    runtime::Layouts layouts);
+/// Adds to `arguments` the types, shapes and layouts of a call's inputs and outputs, and what a GPU
+/// assumes of their addresses.
+runtime::Describer describer_of(runtime::Description arguments,
+                                std::shared_ptr<const runtime::Interface> ports,
+                                std::shared_ptr<const std::vector<Layout>> layouts,
+                                runtime::cuda::Assumptions assumptions);
 
 }  // namespace braze::frontend

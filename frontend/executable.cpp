@@ -99,7 +99,7 @@ void Executable::set_timing(bool on) const { state_->specializer->programs().sta
 
 std::string Executable::dump(Stage stage) const {
   const Workspace::Lease call;
-  bind_layouts(*call, state_->compiled->layouts);
+  bind_layouts(*call, *state_->compiled->layouts);
   return state_->specializer->dump(stage, *call);
 }
 

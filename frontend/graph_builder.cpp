@@ -244,7 +244,11 @@ Expr GraphBuilder::finish(Value result, bool weak) {
   if (rank_of(result) > max_rank) {
     fail("the result {} is past the limit of {} axes", ir::describe(shape_of(result)), max_rank);
   }
-  check(ir::check_size(shape_of(result)));
+  if (const auto type = llvm::cast<mlir::RankedTensorType>(result.getType());
+      !state_->checked_shapes.contains(type.getEncoding())) {
+    check(ir::check_size(shape_of(type)));
+    if (type.getEncoding()) state_->checked_shapes.insert(type.getEncoding());
+  }
   const std::int64_t before = count_;
   state_->reserve((appended_count() - before) * bytes_per_operation);
   if (state_->operation_count + count_ > operation_limit) {

@@ -70,6 +70,8 @@ class GraphState {
   mlir::OwningOpRef<ir::GraphOp> graph;
   compiler::SymbolTable symbols;
   std::optional<Tracing> tracing;
+  /// The shapes with symbols that are known to be within the limits.
+  llvm::SmallDenseSet<mlir::Attribute, 16> checked_shapes;
 
   /// The graphs of one `Function` share a store, and any other graph has its own.
   std::shared_ptr<runtime::WeightStore> store = std::make_shared<runtime::WeightStore>();

@@ -22,6 +22,8 @@ class Planner {
   Planner(compiler::Compiler compiler, const CompileOptions& options, std::string cause);
 
   const runtime::Interface& interface() const { return compiler_.interface(); }
+  /// The same, for those who must not keep the graph and its weights alive.
+  const std::shared_ptr<const runtime::Interface>& shared_interface() const { return interface_; }
   Device device() const { return target_.device; }
   runtime::cuda::Assumptions assumptions_of(const runtime::Workspace& call) const;
 
@@ -39,6 +41,8 @@ class Planner {
   void check_results(const runtime::Workspace& call) const;
 
   compiler::Compiler compiler_;
+  std::shared_ptr<const runtime::Interface> interface_ =
+      std::make_shared<const runtime::Interface>(interface());
   compiler::TargetOptions target_;
   mutable std::mutex mutex_;
   mutable std::string cause_;

@@ -12,14 +12,14 @@ class Shortcuts;
 /// A plan at the sizes and layouts of one signature.
 struct Compiled : Planned {
   std::span<const Layout> inputs() const {
-    return std::span(layouts).first(program->inputs.size());
+    return std::span(*layouts).first(program->inputs.size());
   }
   std::span<const Layout> outputs() const {
-    return std::span(layouts).last(program->outputs.size());
+    return std::span(*layouts).last(program->outputs.size());
   }
 
   std::vector<std::int64_t> signature;
-  std::vector<Layout> layouts;
+  std::shared_ptr<const std::vector<Layout>> layouts;
   std::shared_ptr<runtime::ProgramStats> program_stats;
 };
 

@@ -145,7 +145,7 @@ bool Shortcuts::is_new(runtime::Signature family, const Workspace& call) {
 void Shortcuts::count(const Shortcut& shortcut, const Workspace& call) {
   if (!is_new(shortcut.family.key, call)) return stats_.count_hit(call.id());
   for (std::size_t i = 0; i < shortcut.names.size(); ++i) {
-    const Shape& was = shortcut.compiled->layouts[i].shape();
+    const Shape& was = shortcut.compiled->inputs()[i].shape();
     if (const Shape& shape = call.layouts[i]->shape(); shape != was)
       return stats_.record_miss({shortcut.names[i], shape, was});
   }

@@ -94,23 +94,16 @@ runtime::Signature Specializer::signature_of(Workspace& call) const {
 std::shared_ptr<const Compiled> Specializer::record(const Workspace& call, Planned planned,
                                                     double seconds, bool is_new) const {
   const runtime::Program& program = *planned.program;
-  runtime::Description description = arguments_;
-  describe_ports(description, program, call.layouts);
-  description.traits.push_back(
-      {"the alignment", program.assumptions.aligned ? "16 bytes" : "an element"});
-  description.traits.push_back(
-      {"the call", program.assumptions.disjoint ? "out of place" : "in place"});
-  const auto program_stats =
-      std::make_shared<runtime::ProgramStats>(program, planned.values, programs_->threading,
-                                              programs_->math, std::move(description.summary));
-  programs_->stats.add(program_stats);
-  if (is_new)
-    programs_->stats.record_miss(std::move(description.traits),
-                                 build_seconds_.exchange(0) + seconds);
+  auto layouts = std::make_shared<std::vector<Layout>>();
+  layouts->reserve(call.layouts.size());
+  for (const Layout* layout : call.layouts) layouts->push_back(*layout);
 
-  std::vector<Layout> layouts;
-  layouts.reserve(call.layouts.size());
-  for (const Layout* layout : call.layouts) layouts.push_back(*layout);
+  const runtime::Describer describer =
+      describer_of(arguments_, planner_->shared_interface(), layouts, program.assumptions);
+  const auto program_stats = std::make_shared<runtime::ProgramStats>(
+      program, planned.values, programs_->threading, programs_->math, describer);
+  programs_->stats.add(program_stats);
+  if (is_new) programs_->stats.record_miss(describer, build_seconds_.exchange(0) + seconds);
   return std::make_shared<const Compiled>(
       Compiled{std::move(planned), call.signature, std::move(layouts), program_stats});
 }

@@ -19,20 +19,18 @@ constexpr std::int64_t min_wrap_period = 9;
 /// oriented so that the interior is where it is not negative.
 ir::Coordinates find_margins(const Iteration& iteration, unsigned variable, Sites sites,
                              bool only_clamps) {
-  const ir::Unrecorded unrecorded;
   ir::Coordinates margins;
   const auto add = [&](const IndexExpr& margin) {
+    if (!margin.depends_on(variable) || llvm::is_contained(margins, margin)) return;
     const Interval range = iteration.domain().range(margin);
-    if (range.lo < 0 && range.hi >= 0 && margin.depends_on(variable) &&
-        !llvm::is_contained(margins, margin)) {
-      margins.push_back(margin);
-    }
+    if (range.hi.example() >= 0 && !range.at_least(0)) margins.push_back(margin);
   };
   const auto add_inside = [&](const IndexExpr& atom) {
     if (atom.kind() == Kind::max) add(atom.lhs() - atom.rhs());
     if (atom.kind() == Kind::min) add(atom.rhs() - atom.lhs());
     if (atom.kind() == Kind::abs) add(atom.lhs());
     if (only_clamps || (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div)) return;
+    const ir::Unrecorded unrecorded;
     const Interval quotients = iteration.domain().range(floor_div(atom.lhs(), atom.divisor()));
     if (nominal(atom.divisor()) < min_wrap_period || quotients.size() > max_wraps + 1) return;
     for (std::int64_t wrap = quotients.lo.example() + 1; wrap <= quotients.hi; ++wrap) {
@@ -121,6 +119,9 @@ llvm::SmallVector<Interval> segments_of(const Iteration& iteration, unsigned var
   for (const IndexExpr& margin : find_margins(iteration, variable, sites, /*only_clamps=*/false)) {
     for (const std::int64_t cut : SignChanges(iteration.domain(), variable, margin).find(range))
       cuts.try_emplace(cut, as_formula(cut, margin, variable, range));
+    // The last window of a row overhangs it at some lengths, though not at this one.
+    if (margin.has_symbols() && iteration.domain().range(margin).lo.example() >= 0)
+      cuts.try_emplace(range.hi.example(), range.hi);
   }
   llvm::SmallVector<Interval> segments;
   for (const auto [first, next] : llvm::zip(cuts, llvm::drop_begin(cuts)))

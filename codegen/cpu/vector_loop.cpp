@@ -21,6 +21,8 @@ constexpr std::size_t max_static_pieces = 160;
 constexpr std::size_t max_dynamic_interiors = 4;
 /// Among more segments than this, only those of at least an average share get a vector loop.
 constexpr std::int64_t many_segments = 32;
+/// A border of up to this many registers is covered by single vectors.
+constexpr std::int64_t most_registers_at_an_end = 4;
 /// A loop bound with more atoms than this is computed once, and then used as a value.
 constexpr std::int64_t largest_repeated_bound = 12;
 
@@ -55,7 +57,7 @@ class VectorLoop {
         return carried_;
       }
     }
-    emit_dynamic(std::move(interior), segments);
+    if (moves || !try_both_ends(segments)) emit_dynamic(std::move(interior), segments);
     return carried_;
   }
 
@@ -194,6 +196,59 @@ class VectorLoop {
   llvm::StringRef run_name(llvm::StringRef plain) const {
     if (plan_.inner.empty()) return plain;
     return plan_.planar ? "planar" : "interleaved";
+  }
+
+  // A row whose length is a formula has single vectors at known distances from either end, which
+  // cover its borders. Those between them overlap as they must.
+
+  bool try_both_ends(llvm::ArrayRef<Interval> segments) {
+    const Loop& loop = plan_.loop;
+    const Interval all{segments.front().lo, segments.back().hi};
+    if (segments.size() == 1 || traits_.kind != Kind::repeatable || !all.lo.is_constant() ||
+        loop.begin != all.lo || loop.end != all.hi + 1) {
+      return false;
+    }
+    const Interval middle = *std::ranges::max_element(
+        segments, {}, [](const Interval& s) { return s.size().example(); });
+    Iteration inside = iteration_;
+    inside.domain().set_range(loop.variable, middle);
+    const std::int64_t unit = plan_.steps_to_fill();
+    const std::int64_t head = llvm::alignTo((middle.lo - all.lo).example(), unit);
+    const std::int64_t tail = llvm::alignTo((all.hi - middle.hi).example(), unit);
+    if (std::max(head, tail) > most_registers_at_an_end * unit || !middle.lo.is_constant() ||
+        middle.size().example() < unit || is_periodic(inside) ||
+        !assume_usually_at_most(all.hi - middle.hi, tail) || !assume_at_most(unit, middle.size()) ||
+        !assume_at_most(std::max(head, tail), all.size())) {
+      return false;
+    }
+
+    const auto emit_end = [&](const ir::Size& start, std::int64_t length) {
+      for (std::int64_t done = 0; done < length; done += unit) {
+        Iteration end = iteration_;
+        end.domain().set_range(loop.variable, {start + done, start + done + unit - 1});
+        body_(vectorized(end, start + done, unit), carried_, nullptr);
+        builder_.tag("single");
+      }
+    };
+    emit_end(all.lo, head);
+    const ir::Size length = max(all.size() - head - tail, 0);
+    const ir::Size vectors = floor_div(length, plan_.group);
+    emit_run(inside, all.lo + head, vectors, plan_.group, run_name("dynamic"));
+    const auto emit_register = [&](Value index, const Values&) {
+      Iteration rest = inside;
+      const IndexExpr number = rest.add_symbol({0, (plan_.group / unit) - 1}, index);
+      const IndexExpr wanted = (number * unit) + (all.lo + head + (vectors * plan_.group));
+      const IndexExpr first =
+          rest.add_symbol({middle.lo, middle.hi + 1 - unit},
+                          rest.emit(builder_, min(wanted, IndexExpr(middle.hi + 1 - unit))));
+      return body_(vectorized(rest, first, unit), carried_, nullptr);
+    };
+    builder_.guarded_loop(builder_.integer(0),
+                          builder_.size(ceil_div(mod(length, plan_.group), unit)), carried_,
+                          emit_register);
+    builder_.tag("overlapped");
+    emit_end(all.hi + 1 - tail, tail);
+    return true;
   }
 
   // Otherwise the longest segments get vector loops, and what is left goes a step at a time. Loops

@@ -187,6 +187,12 @@ Value Positions::fractions(Value below) const {
 }
 
 Value Positions::sources(NearestRounding rounding) const {
+  Value& known = sources_.at(llvm::to_underlying(rounding));
+  if (!known) known = build_sources(rounding);
+  return known;
+}
+
+Value Positions::build_sources(NearestRounding rounding) const {
   GraphBuilder& b = builder_;
   if (is_constant()) {
     std::vector<std::int64_t> table(m_.example());

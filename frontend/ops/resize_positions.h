@@ -62,6 +62,7 @@ class Positions {
   Value numerators(const Size& bias) const;
   Value shifted_outputs(double shift) const;
   Value fractions(Value below) const;
+  Value build_sources(NearestRounding rounding) const;
 
   GraphBuilder& builder_;
   Size n_;
@@ -72,6 +73,8 @@ class Positions {
   Size offset_ = 0;
   Size half_ = 1;
   std::optional<Inexact> inexact_;
+  /// By rounding, once they have been built.
+  mutable std::array<Value, 4> sources_;
 };
 
 }  // namespace braze::frontend

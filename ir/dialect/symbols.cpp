@@ -82,6 +82,8 @@ void write(llvm::raw_ostream& out, mlir::Attribute attribute) {
     write(out, weight.getRawHandle().getKey());
   } else if (const auto text = llvm::dyn_cast<mlir::StringAttr>(attribute)) {
     write(out, text.getValue());
+  } else if (const auto integer = llvm::dyn_cast<mlir::IntegerAttr>(attribute)) {
+    out << integer.getValue().getSExtValue();
   } else if (const auto list = llvm::dyn_cast<mlir::DenseI64ArrayAttr>(attribute)) {
     for (const std::int64_t number : list.asArrayRef()) out << number << ',';
   } else {
@@ -122,23 +124,38 @@ void substitute_symbols(GraphOp graph, Sizes values) {
 }
 
 std::string symbolic_form(GraphOp graph) {
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  llvm::DenseMap<mlir::Value, unsigned> numbers;
+  llvm::SmallString<4096> text;
+  llvm::raw_svector_ostream out(text);
+  // Each value, type and attribute is written out once, and is then known by its number.
+  llvm::SmallDenseMap<const void*, unsigned, 128> numbers;
+  const auto is_new = [&](const void* thing) {
+    const auto [entry, is_first] = numbers.try_emplace(thing, numbers.size());
+    text.append(reinterpret_cast<const char*>(&entry->second),
+                reinterpret_cast<const char*>(&entry->second + 1));
+    return is_first;
+  };
   for (mlir::Operation& op : *graph.getBody()) {
-    out << '\n' << op.getName();
-    for (const mlir::Value operand : op.getOperands()) out << " %" << numbers.at(operand);
-    for (const mlir::NamedAttribute& named : op.getAttrDictionary())
-      write(out << ' ' << named.getName().getValue() << '=', named.getValue());
+    out << '\n';
+    if (is_new(op.getName().getAsOpaquePointer())) write(out, op.getName().getStringRef());
+    for (const mlir::Value operand : op.getOperands()) {
+      out << '%';
+      is_new(operand.getAsOpaquePointer());
+    }
+    for (const mlir::NamedAttribute& named : op.getAttrDictionary()) {
+      write(out << '#', named.getName().getValue());
+      if (is_new(named.getValue().getAsOpaquePointer())) write(out, named.getValue());
+    }
     for (const mlir::Value result : op.getResults()) {
-      numbers.try_emplace(result, numbers.size());
+      numbers.try_emplace(result.getAsOpaquePointer(), numbers.size());
+      out << ':';
+      if (!is_new(result.getType().getAsOpaquePointer())) continue;
       const mlir::Type element = element_of(result);
-      out << " : " << element.getAbstractType().getName() << element.getIntOrFloatBitWidth()
+      out << element.getAbstractType().getName() << element.getIntOrFloatBitWidth()
           << (element.isUnsignedInteger() ? 'u' : ' ');
       write(out, shape_of(result));
     }
   }
-  return text;
+  return std::string(text);
 }
 
 std::int64_t bits_of(mlir::TypedAttr number) {

@@ -17,8 +17,8 @@ bool has_symbols(mlir::Operation* op);
 /// operand that it picks in the call at hand.
 void substitute_symbols(GraphOp graph, Sizes values);
 
-/// Text that is equal for two graphs only if they compute the same for any values of their symbols.
-/// It leaves out the examples, and so is the same whichever call a graph was built for.
+/// Bytes that are equal for two graphs only if they compute the same for any values of their
+/// symbols. It leaves out the examples, and so is the same whichever call a graph was built for.
 std::string symbolic_form(GraphOp graph);
 
 /// The bits of an integer or a float, as a `braze.number` holds them.

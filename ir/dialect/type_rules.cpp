@@ -146,6 +146,7 @@ Expected<Extents> broadcast_shape(Sizes a, Sizes b) {
           describe(a), describe(b));
     }
   }
+  if (same(result, a) || same(result, b)) return result;
   if (Error error = check_size(result)) return error;
   return result;
 }

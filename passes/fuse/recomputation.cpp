@@ -60,7 +60,9 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
   Work work{.instructions = ir::instruction_count(op),
             .computes = !op->hasTrait<ir::ViewLike>(),
-            .reads_memory = llvm::isa<ir::FetchOp>(op)};
+            .reads_memory = llvm::isa<ir::FetchOp>(op),
+            .rounds = llvm::isa<ir::FloorOp, ir::CeilOp>(op) ||
+                      (llvm::isa<ir::DivOp>(op) && !ir::element_of(op->getResult(0)).isFloat())};
   for (const mlir::Value operand : op->getOperands()) {
     const Work from = work_.lookup(operand);
     // An operand with fewer elements is shared, and gets its own turn to be stored. One that is
@@ -71,6 +73,7 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
                              : from.instructions * std::min(share, 1.0);
     work.computes |= from.computes;
     work.reads_memory |= from.reads_memory;
+    work.rounds |= from.rounds;
     work.depth = std::max(work.depth, from.depth);
   }
   work.depth += reduces ? 1 : 0;
@@ -126,7 +129,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     evaluations += runs;
     user_runs = std::max(user_runs, scope.runs);
   }
-  const bool disappears = !work.reads_memory && work.instructions < vanishing_size;
+  const bool disappears = !work.reads_memory && !work.rounds && work.instructions < vanishing_size;
   if (!work.computes || disappears || !is_place_to_store(op)) return "";
 
   const double recomputing = (evaluations - count(tensor)) * work.instructions;

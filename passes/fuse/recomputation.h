@@ -49,6 +49,8 @@ class RecomputationModel {
     double instructions = 0;
     bool computes = false;
     bool reads_memory = false;
+    /// Whether it rounds a quotient, which no split of a loop makes constant.
+    bool rounds = false;
     int depth = 0;
   };
 

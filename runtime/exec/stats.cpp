@@ -9,7 +9,9 @@
 namespace braze::runtime {
 namespace {
 
-constexpr std::int64_t misses_kept = 64;
+/// Each miss that is reported is compared with at least as many before it.
+constexpr std::int64_t misses_reported = 64;
+constexpr std::int64_t misses_kept = 2 * misses_reported;
 constexpr std::size_t plans_kept = 64;
 constexpr std::size_t differences_named = 4;
 
@@ -22,11 +24,25 @@ std::vector<std::size_t> differences(const std::vector<Trait>& a, const std::vec
   return positions;
 }
 
-std::size_t count_differences(const std::vector<Trait>& a, const std::vector<Trait>& b) {
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i)
-    count += a[i].value != b[i].value ? 1 : 0;
-  return count;
+/// `earlier` has the latest first.
+std::string difference_from_nearest(const std::vector<Trait>& traits,
+                                    const std::deque<std::vector<Trait>>& earlier) {
+  const auto nearest = std::ranges::min_element(
+      earlier, {}, [&](const std::vector<Trait>& old) { return differences(traits, old).size(); });
+  if (nearest == earlier.end()) return "unlike the last ones";
+  const std::vector<std::size_t> positions = differences(traits, *nearest);
+  if (positions.empty()) return "the same as one that was evicted";
+
+  std::vector<std::string> parts;
+  for (const std::size_t i : positions) {
+    if (parts.size() == differences_named) {
+      parts.push_back(fmt::format("and {} more", positions.size() - differences_named));
+      break;
+    }
+    parts.push_back(
+        fmt::format("{} is {}, was {}", traits[i].subject, traits[i].value, (*nearest)[i].value));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
 }
 
 std::string describe(const NewShape& difference) {
@@ -38,7 +54,7 @@ std::string describe(const NewShape& difference) {
 }  // namespace
 
 ProgramStats::ProgramStats(const Program& program, Values values, const Threading& threading,
-                           Math math, std::string signature)
+                           Math math, Describer signature)
     : nanoseconds_(program.launches.size()),
       excesses_(program.launches.size()),
       signature_(std::move(signature)) {
@@ -69,16 +85,19 @@ std::span<std::atomic<std::int64_t>> ProgramStats::time_call() {
   return nanoseconds_;
 }
 
-void ProgramStats::add_to(Metrics& metrics) const {
+std::string ProgramStats::signature() const {
+  return (*signature_)().summary + (has_other_sizes_ ? ", and other sizes" : "");
+}
+
+std::vector<KernelMetrics> ProgramStats::add_to(Work& total) const {
   const std::int64_t timed_calls = timed_calls_;
   const std::int64_t calls = calls_.total();
-  Work& total = metrics.work;
+  std::vector<KernelMetrics> kernels = kernels_;
   total.calls += calls;
   total.timed_calls += timed_calls;
   for (std::size_t i = 0; i < kernels_.size(); ++i) {
     const Work& once = kernels_[i].work;
-    KernelMetrics& kernel = metrics.kernels.emplace_back(kernels_[i]);
-    kernel.signature = signature_ + (has_other_sizes_ ? ", and other sizes" : "");
+    KernelMetrics& kernel = kernels[i];
     kernel.work = {.calls = calls,
                    .elements = (calls * once.elements) + excesses_[i].elements,
                    .bytes = (calls * once.bytes) + excesses_[i].bytes,
@@ -90,41 +109,30 @@ void ProgramStats::add_to(Metrics& metrics) const {
     total.timed_bytes += kernel.work.timed_bytes;
     total.seconds += kernel.work.seconds;
   }
+  return kernels;
 }
 
-std::string FunctionStats::difference_from_nearest(const std::vector<Trait>& traits) const {
-  const std::vector<Trait>* nearest = nullptr;
-  std::size_t fewest = SIZE_MAX;
-  for (std::int64_t age = 1; age <= std::ssize(misses_); ++age) {
-    const RecordedMiss& old = misses_[(miss_count_ - age) % misses_kept];
-    if (old.new_shape) continue;
-    const std::size_t count = count_differences(traits, old.traits);
-    if (count >= fewest) continue;
-    nearest = &old.traits;
-    fewest = count;
-  }
-  if (nearest == nullptr) return miss_count_ == 0 ? "the first signature" : "unlike the last ones";
-  const std::vector<std::size_t> positions = differences(traits, *nearest);
-  if (positions.empty()) return "the same as one that was evicted";
-
-  std::vector<std::string> parts;
-  for (const std::size_t i : positions) {
-    if (parts.size() == differences_named) {
-      parts.push_back(fmt::format("and {} more", positions.size() - differences_named));
-      break;
+std::vector<Miss> FunctionStats::describe_misses() const {
+  std::vector<Miss> misses;
+  std::deque<std::vector<Trait>> earlier;
+  for (std::int64_t number = miss_count_ - std::ssize(misses_); number < miss_count_; ++number) {
+    const auto& [seconds, signature, new_shape] = misses_[number % misses_kept];
+    std::vector<Trait> traits = signature ? (*signature)().traits : std::vector<Trait>();
+    if (number >= miss_count_ - misses_reported) {
+      misses.push_back({new_shape     ? describe(*new_shape)
+                        : number == 0 ? "the first signature"
+                                      : difference_from_nearest(traits, earlier),
+                        seconds});
     }
-    parts.push_back(
-        fmt::format("{} is {}, was {}", traits[i].subject, traits[i].value, (*nearest)[i].value));
+    if (signature) earlier.push_front(std::move(traits));
   }
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return misses;
 }
 
 void FunctionStats::retire_unused_programs() {
   programs_.remove_if([&](const auto& program_stats) {
     if (program_stats.use_count() > 1) return false;
-    Metrics closing{.work = retired_};
-    program_stats->add_to(closing);
-    retired_ = closing.work;
+    program_stats->add_to(retired_);
     return true;
   });
   last_in_use_ = programs_.size();
@@ -141,10 +149,9 @@ void FunctionStats::push(RecordedMiss miss) {
   misses_[miss_count_++ % misses_kept] = std::move(miss);
 }
 
-void FunctionStats::record_miss(std::vector<Trait> traits, double seconds) {
+void FunctionStats::record_miss(Describer signature, double seconds) {
   const Lock lock(mutex_);
-  Miss miss{.difference = difference_from_nearest(traits), .compile_seconds = seconds};
-  push({.miss = std::move(miss), .traits = std::move(traits)});
+  push({.seconds = seconds, .signature = std::move(signature)});
   compile_seconds_ += seconds;
 }
 
@@ -178,15 +185,15 @@ Metrics FunctionStats::metrics() const {
   const Lock lock(mutex_);
   metrics.work = retired_;
   for (const auto& program_stats : programs_) {
-    const std::size_t listed = metrics.kernels.size();
-    program_stats->add_to(metrics);
-    if (program_stats.use_count() == 1) metrics.kernels.resize(listed);
+    std::vector<KernelMetrics> kernels = program_stats->add_to(metrics.work);
+    if (program_stats.use_count() == 1) continue;
+    for (const std::string signature = program_stats->signature();
+         KernelMetrics& kernel : kernels) {
+      kernel.signature = signature;
+      metrics.kernels.push_back(std::move(kernel));
+    }
   }
-  for (std::int64_t age = std::ssize(misses_); age > 0; --age) {
-    const RecordedMiss& recorded = misses_[(miss_count_ - age) % misses_kept];
-    metrics.misses.push_back(recorded.new_shape ? Miss{describe(*recorded.new_shape)}
-                                                : recorded.miss);
-  }
+  metrics.misses = describe_misses();
   metrics.plans.assign(plans_.begin(), plans_.end());
   return metrics;
 }

@@ -4,6 +4,7 @@
 #include <braze/metrics.h>
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <span>
@@ -27,11 +28,14 @@ struct Description {
   std::vector<Trait> traits;
 };
 
+/// Most signatures are never described, so that waits until metrics are asked for.
+using Describer = std::shared_ptr<const std::function<Description()>>;
+
 /// The calls of one signature. Each does the same work, so a count is all that it has to add to.
 class ProgramStats {
  public:
   ProgramStats(const Program& program, Values values, const Threading& threading, Math math,
-               std::string signature);
+               Describer signature);
 
   /// `slot` is as for a `SpreadCounter`.
   void count_call(unsigned slot) { calls_.increment(slot); }
@@ -40,8 +44,9 @@ class ProgramStats {
   /// Corrects the counts of a call that ran the signature's program at other sizes.
   void count_sizes(const Program& program, Values values, bool is_timed);
 
-  /// Adds to the total work, and lists the kernels.
-  void add_to(Metrics& metrics) const;
+  /// Adds to the total work. It returns the kernels, without their `signature`.
+  std::vector<KernelMetrics> add_to(Work& total) const;
+  std::string signature() const;
 
  private:
   /// How much more a kernel did in calls at other sizes than it would have at the signature's.
@@ -56,9 +61,9 @@ class ProgramStats {
   std::vector<std::atomic<std::int64_t>> nanoseconds_;
   std::vector<Excess> excesses_;
   std::atomic<bool> has_other_sizes_ = false;
-  /// Each kernel's metrics for one call. The signature may be long, so it is held once, apart.
+  /// Each kernel's metrics for one call.
   std::vector<KernelMetrics> kernels_;
-  std::string signature_;
+  Describer signature_;
 };
 
 /// How a new signature differs from the one that its plan was made for, in a form that needs no
@@ -80,7 +85,7 @@ class FunctionStats {
   /// `program_stats` is listed for as long as it has another owner, and then only counts in the
   /// totals.
   void add(std::shared_ptr<const ProgramStats> program_stats);
-  void record_miss(std::vector<Trait> traits, double seconds);
+  void record_miss(Describer signature, double seconds);
   /// This allocates nothing, once `reserve_misses` has been called.
   void record_miss(NewShape difference);
   void reserve_misses();
@@ -92,13 +97,13 @@ class FunctionStats {
 
  private:
   struct RecordedMiss {
-    Miss miss;
+    double seconds = 0;
     /// One of these two is set.
-    std::vector<Trait> traits;
+    Describer signature;
     std::optional<NewShape> new_shape;
   };
 
-  std::string difference_from_nearest(const std::vector<Trait>& traits) const;
+  std::vector<Miss> describe_misses() const;
   void push(RecordedMiss miss);
   void retire_unused_programs();
 
