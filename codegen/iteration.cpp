@@ -69,13 +69,13 @@ Iteration::Iteration(ir::Domain variables, bool narrow_scalars)
       narrow_scalars_(narrow_scalars) {}
 
 IndexExpr Iteration::add_symbol(ir::Interval range, Value value) {
-  const unsigned symbol = domain_.add_variable(range);
+  const unsigned symbol = domain_.add_variable(std::move(range));
   bind(symbol, value);
   return IndexExpr::variable(symbol);
 }
 
 IndexExpr Iteration::add_counter(ir::Interval range, Value value) {
-  return counters_.emplace_back(add_symbol(range, value));
+  return counters_.emplace_back(add_symbol(std::move(range), value));
 }
 
 IndexExpr Iteration::add_row_start(Value value) {
@@ -136,7 +136,7 @@ IndexExpr Iteration::in_lanes(const IndexExpr& e) const {
 }
 
 IndexExpr Iteration::with_known_lanes(const IndexExpr& whole) const {
-  const IndexExpr e =
+  IndexExpr e =
       whole.kind() == Kind::variable
           ? whole
           : whole.map_operands([&](const IndexExpr& part) { return with_known_lanes(part); });

@@ -72,7 +72,7 @@ Shortcuts::Shortcuts(std::size_t capacity, runtime::FunctionStats& stats)
 
 void Shortcuts::add(const Family& family, std::span<const std::int64_t> symbols,
                     std::shared_ptr<const Compiled> compiled) {
-  const auto shortcut = std::make_shared<Shortcut>(
+  auto shortcut = std::make_shared<Shortcut>(
       Shortcut{family, {symbols.begin(), symbols.end()}, std::move(compiled)});
   const runtime::Program& program = *shortcut->compiled->program;
   for (const Port& port : program.inputs)

@@ -46,8 +46,8 @@ std::optional<Size> common_quotient(const Interval& x, const Size& divisor) {
 }
 
 // Of two bounds that both hold, either will do. So these record no condition.
-const Size& lower(const Size& a, const Size& b) { return a.example() < b.example() ? a : b; }
-const Size& higher(const Size& a, const Size& b) { return a.example() > b.example() ? a : b; }
+Size lower(const Size& a, const Size& b) { return a.example() < b.example() ? a : b; }
+Size higher(const Size& a, const Size& b) { return a.example() > b.example() ? a : b; }
 
 // Where only the wider of two bounds holds, it is picked if that choice is likely to last.
 Size least(const Size& a, const Size& b) {

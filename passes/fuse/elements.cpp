@@ -310,7 +310,7 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
   Scope* body = &scopes_.emplace_back(
       Scope{nest, element->scope->runs * ir::element_count(shape).estimate()});
   body->is_nested = true;
-  if (op.getWays() > 1) nest->ways = *op.getWays();
+  if (op.getWays() > 1) nest->ways = op.getWays();
   const unsigned first = nest->domain.variable_count();
   for (const Size& extent : shape) {
     const unsigned variable = nest->domain.add_variable({0, extent - 1});

@@ -71,7 +71,8 @@ struct Survey {
     Tensor tensor{.source = llvm::isa<ir::InputOp>(op) ? Source::arguments : Source::nothing};
     if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op);
         constant && !llvm::isa<mlir::SplatElementsAttr>(constant.getValue()) &&
-        llvm::count_if(ir::shape_of(constant), [](auto extent) { return extent != 1; }) > 1) {
+        llvm::count_if(ir::shape_of(constant), [](const Size& extent) { return extent != 1; }) >
+            1) {
       tensor.source = Source::weights;
     }
     for (const Value operand : op.getOperands()) {

@@ -128,6 +128,20 @@ Tensor random_tensor(const Dims& dims, std::mt19937& random) {
   return tensor;
 }
 
+struct RandomCall {
+  RandomCall(const Case& c, std::int64_t first, std::int64_t second, Device device,
+             std::mt19937& random) {
+    for (const auto& pattern : c.shapes) {
+      const Tensor& x =
+          tensors.emplace_back(random_tensor(shape_at(pattern, first, second), random));
+      arguments.emplace_back(View(x.data(), x.dtype(), x.layout(), device));
+    }
+  }
+
+  std::vector<Tensor> tensors;
+  std::vector<Argument> arguments;
+};
+
 Executable compile_at(const Case& c, Graph& graph, const Dim& first, const Dim& second,
                       Device device) {
   Inputs inputs;
@@ -194,12 +208,8 @@ BOOST_DATA_TEST_CASE(every_size_gives_what_a_first_call_would,
 
   for (const auto [first, second] : sizes) {
     BOOST_TEST_CONTEXT("n = " << first << ", m = " << second) {
-      std::vector<Tensor> tensors;
-      for (const auto& pattern : c.shapes)
-        tensors.push_back(random_tensor(shape_at(pattern, first, second), random));
-      std::vector<Argument> arguments;
-      for (const Tensor& x : tensors)
-        arguments.emplace_back(View(x.data(), x.dtype(), x.layout(), device));
+      const RandomCall call(c, first, second, device, random);
+      const std::vector<Argument>& arguments = call.arguments;
 
       Graph alone;
       const Outcome expected(
@@ -232,14 +242,7 @@ BOOST_DATA_TEST_CASE(nearby_sizes_share_a_few_plans, devices* boost::unit_test::
     const Function function = function_of(c, mode, device, traces);
     std::mt19937 random(1);
     for (int call = 0; call < calls; ++call) {
-      std::vector<Tensor> tensors;
-      for (const auto& pattern : c.shapes)
-        tensors.push_back(
-            random_tensor(shape_at(pattern, 17 + (call * 7 % 15), 70 + call), random));
-      std::vector<Argument> arguments;
-      for (const Tensor& x : tensors)
-        arguments.emplace_back(View(x.data(), x.dtype(), x.layout(), device));
-      function.call(arguments);
+      function.call(RandomCall(c, 17 + (call * 7 % 15), 70 + call, device, random).arguments);
     }
     const Metrics metrics = function.metrics();
     BOOST_TEST(metrics.cache.misses == calls);

@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(dumps_show_formulas_and_conditions) {
     const std::string text = padded.dump(stage, {floats({100})});
     BOOST_TEST(contains(text, R"(// s0 is 100 in this call: "n")"));
     BOOST_TEST(contains(text, "s0 < 256"));
-    BOOST_TEST(contains(text, "s0 + 3"));
+    BOOST_TEST(contains(text, stage == Stage::loops ? "// The last arguments are " : "s0 + 3"));
   }
   // What users save has only numbers.
   const Graph saved = Graph::parse(padded.dump(Stage::graph, {floats({100})}));

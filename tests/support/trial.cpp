@@ -231,6 +231,7 @@ Trial::Run Trial::run_with(const Call& call, Device device, End guarded) const {
     }
   }
   std::vector<MutableView> results;
+  results.reserve(outputs_.size());
   for (const Output& output : outputs_) results.push_back(view_of(output.region));
 
   Run run{.executable = call(arguments, results), .outputs = {}};
