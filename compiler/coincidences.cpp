@@ -33,7 +33,9 @@ ir::Extents sizes_of(Operation* op) {
     const auto map = llvm::dyn_cast<ir::IndexMapAttr>(named.getValue());
     if (!map) continue;
     // A gather's map has one more variable, for the index.
-    const std::size_t variables = ir::shape_of(op->getResult(0)).size() + 1;
+    auto contract = llvm::dyn_cast<ir::ContractOp>(op);
+    const std::size_t variables =
+        ir::shape_of(op->getResult(0)).size() + (contract ? contract.getSummed().size() : 1);
     for (std::size_t step = 0; step <= variables; ++step) {
       ir::Extents at(variables);
       if (step < variables) at[step] = 1;

@@ -24,6 +24,7 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_lower_padding_and_pools());
   list.push_back(create_expand_powers());
   list.push_back(create_drop_empty_tensors());
+  list.push_back(create_pack_contractions(target.register_bytes));
 
   // After these, nothing can change the order of a sum.
   list.push_back(create_split_reductions(target.reductions));

@@ -19,11 +19,14 @@ add_library(braze_frontend STATIC
   tracer.cpp
   varying_numbers.cpp
   ops/activations.cpp
+  ops/attention.cpp
+  ops/convolution.cpp
   ops/elementwise.cpp
   ops/gather.cpp
   ops/normalization.cpp
   ops/padding.cpp
   ops/pooling.cpp
+  ops/products.cpp
   ops/reductions.cpp
   ops/reindex.cpp
   ops/resize.cpp

@@ -68,20 +68,17 @@ struct Function::State {
       dynamic_axes[axis.argument].push_back(axis.axis);
   }
 
-  /// The signature of the graph or, without the lengths of the dynamic axes, the key of its family.
-  enum class Key : std::uint8_t { signature, family };
-  void describe(std::vector<std::int64_t>& words, Arguments arguments, Key key) const {
+  /// The signature of the graph, without the lengths of the dynamic axes.
+  void describe_family(std::vector<std::int64_t>& words, Arguments arguments) const {
     words.clear();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Arguments::Item item = arguments[i];
       describe_type(words, item);
-      if (const Parameter& parameter = tracer.parameters()[i]; parameter.is_static) {
+      if (const Parameter& parameter = tracer.parameters()[i]; parameter.is_static)
         describe_value(words, as_view(item), parameter.name);
-      } else if (key == Key::family && item.view != nullptr) {
-        const int rank = item.view->rank();
-        for (const int axis : dynamic_axes[i]) {
-          if (axis >= -rank && axis < rank) words.end()[axis < 0 ? axis : axis - rank] = -1;
-        }
+      const int rank = item.view != nullptr ? item.view->rank() : 0;
+      for (const int axis : dynamic_axes[i]) {
+        if (axis >= -rank && axis < rank) words.end()[axis < 0 ? axis : axis - rank] = -1;
       }
     }
   }
@@ -93,9 +90,16 @@ struct Function::State {
       fail("run: got {} argument{}; expected {}", arguments.size(),
            arguments.size() == 1 ? "" : "s", parameters.size());
     }
-    describe(call.signature, arguments, Key::signature);
+    call.signature.clear();
+    call.inputs.clear();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (!parameters[i].is_static) call.inputs.push_back(arguments[i]);
+      const Arguments::Item item = arguments[i];
+      describe_type(call.signature, item);
+      if (parameters[i].is_static) {
+        describe_value(call.signature, as_view(item), parameters[i].name);
+      } else {
+        call.inputs.push_back(item);
+      }
     }
   }
 
@@ -112,9 +116,9 @@ struct Function::State {
     if (const Specializer* found = graphs.find(call.signature, call.graph))
       return found->bind(call, results);
     if (programs->shortcuts) {
-      describe(call.signature, arguments, Key::family);
+      describe_family(call.signature, arguments);
       if (const Compiled* found = programs->shortcuts->bind(call, results)) return *found;
-      describe(call.signature, arguments, Key::signature);
+      take(call, arguments);
     }
     return call.graph.own(find_or_build(call, arguments)).bind(call, results);
   }
@@ -133,7 +137,7 @@ struct Function::State {
       }
       if (programs->shortcuts && free_symbols > 0) {
         std::vector<std::int64_t> key;
-        describe(key, arguments, Key::family);
+        describe_family(key, arguments);
         provenance.family.emplace(std::move(key), planner->interface(), free_symbols);
       }
       return std::make_shared<const Specializer>(std::move(planner), std::move(symbols),

@@ -2,7 +2,9 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED CONFIG)
 
 braze_add_library(braze_onnx onnx
+  attention_operators.cpp
   build.cpp
+  cubic_resize.cpp
   elementwise_operators.cpp
   evaluate.cpp
   evaluate_formulas.cpp
@@ -13,6 +15,7 @@ braze_add_library(braze_onnx onnx
   model_forms.cpp
   node_context.cpp
   operator.cpp
+  product_operators.cpp
   reduction_operators.cpp
   resize_operators.cpp
   schedule.cpp

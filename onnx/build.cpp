@@ -93,6 +93,9 @@ class Builder {
     for (const Network::Output& output : network.outputs)
       output_listings_[network.value_names[output.value]] = 0;
   }
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+  ~Builder() { graph_.set_label(""); }
 
   void bind(const std::vector<Expr>& inputs, const std::vector<Tensor>& statics) {
     auto next_input = inputs.begin();
@@ -117,15 +120,29 @@ class Builder {
     }
   }
 
-  void add(const Network::Output& output) {
+  void add_nodes() {
+    for (const Node& node : network_.nodes) {
+      try {
+        add(node);
+      } catch (const UsageError& error) {
+        refuse("{}: {}", describe(node), without_label(error.what(), node));
+      }
+    }
+  }
+
+  Expr value_of(const Network::Output& output) {
     const std::string& name = network_.value_names[output.value];
     graph_.set_label(name);
-    const Expr expr = in_graph(output.value);
+    Expr expr = in_graph(output.value);
     if (output.dtype && *output.dtype != expr.dtype()) {
       refuse("output {} is declared as {}, but computed as {}", quote(name),
              to_string(*output.dtype), to_string(expr.dtype()));
     }
-    graph_.output(unused_output_name(name), expr);
+    return expr;
+  }
+
+  void add(const Network::Output& output) {
+    graph_.output(unused_output_name(network_.value_names[output.value]), value_of(output));
   }
 
  private:
@@ -219,15 +236,26 @@ void build(const Network& network, Graph& graph, const std::vector<Expr>& inputs
            const std::vector<Tensor>& statics) {
   Builder builder(network, graph);
   builder.bind(inputs, statics);
-  for (const Node& node : network.nodes) {
-    try {
-      builder.add(node);
-    } catch (const UsageError& error) {
-      refuse("{}: {}", describe(node), without_label(error.what(), node));
-    }
-  }
+  builder.add_nodes();
   for (const Network::Output& output : network.outputs) builder.add(output);
-  graph.set_label("");
+}
+
+std::vector<Expr> apply(const Network& network, const std::vector<Expr>& inputs) {
+  if (inputs.empty() || inputs.size() != network.inputs.size())
+    refuse("apply: got {} inputs; expected the model's {}, and at least one", inputs.size(),
+           network.inputs.size());
+  for (const OnnxModel::Input& input : network.inputs) {
+    if (input.is_static)
+      refuse("apply: the value of input {} decides a shape, so it cannot be an Expr",
+             quote(input.name));
+  }
+  Builder builder(network, inputs.front().graph());
+  builder.bind(inputs, {});
+  builder.add_nodes();
+  std::vector<Expr> outputs;
+  outputs.reserve(network.outputs.size());
+  for (const Network::Output& output : network.outputs) outputs.push_back(builder.value_of(output));
+  return outputs;
 }
 
 }  // namespace braze::importer

@@ -29,6 +29,10 @@ std::vector<std::string> OnnxModel::output_names() const {
   return names;
 }
 
+std::vector<Expr> OnnxModel::apply(const std::vector<Expr>& inputs) const {
+  return importer::apply(*network_, inputs);
+}
+
 Function OnnxModel::function(const CompileOptions& options) const {
   std::vector<Function::Parameter> parameters;
   CompileOptions with_axes = options;

@@ -65,4 +65,7 @@ void schedule(Network& network);
 void build(const Network& network, Graph& graph, const std::vector<Expr>& inputs,
            const std::vector<Tensor>& statics);
 
+/// Adds the network to the graph of `inputs`, and returns its outputs.
+std::vector<Expr> apply(const Network& network, const std::vector<Expr>& inputs);
+
 }  // namespace braze::importer

@@ -14,8 +14,9 @@ using Table = std::map<std::pair<std::string_view, std::int64_t>, Operator>;
 
 Table make_table() {
   Table table;
-  for (const auto part : {elementwise_operators, view_operators, spatial_operators,
-                          resize_operators, reduction_operators}) {
+  for (const auto part :
+       {elementwise_operators, view_operators, spatial_operators, product_operators,
+        attention_operators, resize_operators, reduction_operators}) {
     for (const Operator& op : part()) table[{op.name, op.since}] = op;
   }
   return table;

@@ -87,6 +87,8 @@ const Operator* find_operator(std::string_view name, std::int64_t opset);
 std::vector<Operator> elementwise_operators();
 std::vector<Operator> view_operators();
 std::vector<Operator> spatial_operators();
+std::vector<Operator> product_operators();
+std::vector<Operator> attention_operators();
 std::vector<Operator> resize_operators();
 std::vector<Operator> reduction_operators();
 
@@ -103,6 +105,11 @@ struct AxisSlice {
   std::int64_t step = 1;
 };
 std::vector<AxisSlice> slices_of(const NodeContext& context);
+
+/// The attributes that pools and convolutions share, after `own`.
+std::vector<AttributeRule> window_attributes(std::vector<AttributeRule> own);
+/// What `pads` and `auto_pad` say of this many spatial axes.
+Padding padding_of(const NodeContext& context, std::int64_t axes);
 
 /// The order of axes that a Transpose node asks for.
 Integers permutation_of(const NodeContext& context);

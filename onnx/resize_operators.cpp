@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cubic_resize.h"
 #include "errors.h"
 #include "operator.h"
 
@@ -86,13 +87,21 @@ std::vector<double> scales_by_axis(const Tensor& given, const Integers& axes, co
   return scales;
 }
 
-Expr resample(const Expr& x, const Dims& shape, ResizeOptions options) {
+Expr resample(const Expr& x, const Dims& shape, ResizeOptions options,
+              const std::optional<Cubic>& cubic = {}) {
   // The corners that are aligned are those of the whole result, whichever scale gave its length.
   if (options.coordinates == ResizeCoordinates::align_corners) options.scales.clear();
-  if (options.mode == Interpolation::nearest || is_float(x.dtype()))
-    return symbolic::resize(x, shape, options);
-  return through_floats(
-      x, [&](const Expr& real) { return round(symbolic::resize(real, shape, options)); });
+  const auto resized = [&](const Expr& y) {
+    return cubic ? resize_cubically(y, shape, options, *cubic)
+                 : symbolic::resize(y, shape, options);
+  };
+  if (options.mode == Interpolation::nearest || is_float(x.dtype())) return resized(x);
+  return through_floats(x, [&](const Expr& real) { return round(resized(real)); });
+}
+
+std::optional<Cubic> cubic_of(const NodeContext& c) {
+  if (c.word("mode", "") != "cubic") return std::nullopt;
+  return Cubic{c.real("cubic_coeff_a", -0.75F), c.flag("exclude_outside")};
 }
 
 // Opset 10 rounds a position up along the axes that shrink, and down along those that grow.
@@ -148,7 +157,7 @@ Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions o
   const std::string_view policy = c.word("keep_aspect_ratio_policy", "stretch");
   if (policy == "stretch") {
     for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
-    return resample(c[0], shape, options);
+    return resample(c[0], shape, options, cubic_of(c));
   }
 
   std::vector<double> ratios(axes.size());
@@ -160,7 +169,7 @@ Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions o
     options.scales[axis] = scale;
     shape[axis] = whole_length(std::round(scale * static_cast<double>(shape[axis].value())));
   }
-  return resample(c[0], shape, options);
+  return resample(c[0], shape, options, cubic_of(c));
 }
 
 Expr resize_axes(const NodeContext& c) {
@@ -170,24 +179,24 @@ Expr resize_axes(const NodeContext& c) {
   const auto given = [&](std::size_t i) { return c.has(i) && product_of(c.input(i).shape()) != 0; };
   if (given(2) == given(3)) refuse("takes exactly one of scales and sizes");
 
-  ResizeOptions options{.mode = interpolations().of(c),
+  ResizeOptions options{.mode = cubic_of(c) ? Interpolation::linear : interpolations().of(c),
                         .coordinates = coordinate_modes().of(c),
                         .rounding = roundings().of(c)};
   if (given(3)) return resize_to_sizes(c, axes, options);
   options.scales = scales_by_axis(c.known(2), axes, shape);
-  return resample(c[0], scaled_shape(c[0], options.scales), options);
+  return resample(c[0], scaled_shape(c[0], options.scales), options, cubic_of(c));
 }
 
 std::vector<AttributeRule> resize_attributes() {
-  return {interpolations().rule(),
+  return {{"mode", Holds::word, {"cubic", "linear", "nearest"}},
           coordinate_modes().rule(),
           roundings().rule(),
           {"antialias", Holds::integer, {"0"}},
           {"axes", Holds::integers},
           {"keep_aspect_ratio_policy", Holds::word, {"stretch", "not_larger", "not_smaller"}},
-          // These, like the input `roi`, change the result only in modes that are refused.
           {"cubic_coeff_a", Holds::real},
           {"exclude_outside"},
+          // This, like the input `roi`, changes the result only in modes that are refused.
           {"extrapolation_value", Holds::real}};
 }
 

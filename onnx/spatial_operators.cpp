@@ -37,22 +37,10 @@ PoolOptions pool_options(const NodeContext& c) {
     refuse("kernel_shape {} does not match the spatial axes of shape {}", to_string(kernel),
            to_string(c[0].shape()));
   }
-  const Integers pads = c.list("pads", Integers(2 * kernel.size()));
-  if (std::ssize(pads) != 2 * kernel.size())
-    refuse("pads is {}; expected two amounts for each of {} axes", pads, kernel.size());
-
-  // Some converters write an empty word for NOTSET.
-  const std::string_view automatic = c.word("auto_pad", "");
-  Padding padding = automatic.empty() ? AutoPad::notset : parse_auto_pad(automatic);
-  if (padding.automatic == AutoPad::notset) {
-    padding = {std::span(pads).first(kernel.size()), std::span(pads).last(kernel.size())};
-  } else if (pads != Integers(pads.size())) {
-    refuse("has both auto_pad and pads {}", pads);
-  }
   return {.kernel = kernel,
           .strides = c.list("strides", Integers()),
           .dilations = c.list("dilations", Integers()),
-          .padding = padding,
+          .padding = padding_of(c, kernel.size()),
           .ceil_mode = c.flag("ceil_mode"),
           .count_include_pad = c.flag("count_include_pad")};
 }
@@ -85,16 +73,34 @@ Expr global_lp_pool(const NodeContext& c) {
 }
 
 std::vector<AttributeRule> pool_attributes(const AttributeRule& own) {
-  return {own,
-          {"auto_pad", Holds::word, {"", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}},
-          {"ceil_mode"},
-          {"dilations", Holds::integers},
-          {"kernel_shape", Holds::integers},
-          {"pads", Holds::integers},
-          {"strides", Holds::integers}};
+  return window_attributes({own, {"ceil_mode"}});
 }
 
 }  // namespace
+
+std::vector<AttributeRule> window_attributes(std::vector<AttributeRule> own) {
+  own.insert(own.end(),
+             {{"auto_pad", Holds::word, {"", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}},
+              {"dilations", Holds::integers},
+              {"kernel_shape", Holds::integers},
+              {"pads", Holds::integers},
+              {"strides", Holds::integers}});
+  return own;
+}
+
+Padding padding_of(const NodeContext& context, std::int64_t axes) {
+  const Integers pads = context.list("pads", Integers(2 * axes));
+  if (std::ssize(pads) != 2 * axes)
+    refuse("pads is {}; expected two amounts for each of {} axes", pads, axes);
+
+  // Some converters write an empty word for NOTSET.
+  const std::string_view word = context.word("auto_pad", "");
+  const AutoPad automatic = word.empty() ? AutoPad::notset : parse_auto_pad(word);
+  if (automatic == AutoPad::notset)
+    return {std::span(pads).first(axes), std::span(pads).last(axes)};
+  if (pads != Integers(pads.size())) refuse("has both auto_pad and pads {}", pads);
+  return automatic;
+}
 
 std::vector<Operator> spatial_operators() {
   using C = const NodeContext&;

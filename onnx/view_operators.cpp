@@ -214,6 +214,32 @@ Expr space_to_blocks(const NodeContext& c) {
   return space_to_depth(c[0], c.integer("blocksize"), block_order(c));
 }
 
+// The axes that are indexed merge into one. Each index first goes through a table of its own axis's
+// positions, which checks it, and counts a negative one from the end.
+Expr gather_points(const NodeContext& c) {
+  Graph graph = c.graph();
+  const Dims shape = symbolic::shape(c[0]);
+  const Dims points = symbolic::shape(c[1]);
+  const std::int64_t batches = c.integer("batch_dims", 0);
+  if (batches < 0 || batches >= std::ssize(points) || points.back() < 1 ||
+      points.back() > std::ssize(shape) - batches ||
+      !std::equal(points.begin(), points.begin() + batches, shape.begin())) {
+    refuse("indices of shape {} do not suit data of shape {}, with {} batch axes",
+           examples_of(points), examples_of(shape), batches);
+  }
+  const std::int64_t indexed = batches + points.back().value();
+  Expr offset = symbolic::constant(graph, 0, DType::i64, Dims(points.begin(), points.end() - 1));
+  for (std::int64_t axis = 0; axis < indexed; ++axis) {
+    const Expr positions = symbolic::iota(graph, {shape[axis]}, 0);
+    offset =
+        offset * symbolic::number(graph, shape[axis]) +
+        (axis < batches
+             ? unsqueeze(positions, sequence(1, std::ssize(points) - 1 - axis))
+             : gather(positions, squeeze(slice(c[1], -1, axis - batches, axis - batches + 1), -1)));
+  }
+  return gather(flatten(c[0], 0, indexed - 1), offset);
+}
+
 }  // namespace
 
 std::vector<AxisSlice> slices_of(const NodeContext& context) {
@@ -289,6 +315,7 @@ std::vector<Operator> view_operators() {
       {"Gather", 1, {data, data}, {axis},
        [](C c) { return gather(c[0], c[1], c.integer("axis", 0)); }},
       {"GatherElements", 11, {data, data}, {axis}, gather_elements},
+      {"GatherND", 11, {data, data}, {{"batch_dims"}}, gather_points},
       {"Trilu", 14, {data, optional_data}, {{"upper"}}, triangle},
   };
   // clang-format on

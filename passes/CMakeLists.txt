@@ -15,6 +15,7 @@ add_library(braze_passes STATIC
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp
   lower/order_sums.cpp
+  lower/pack_contractions.cpp
   lower/remove_redundancy.cpp
   lower/separate_operations.cpp
   lower/split_concatenations.cpp

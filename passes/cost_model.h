@@ -19,6 +19,8 @@ struct CostModel {
   SplitLimits reductions;
   /// Tighter limits for reductions that leave the innermost axis alone, if the target has any.
   std::optional<SplitLimits> column_reductions;
+  /// The size of the registers that contractions are tiled in, or 0 if they are plain sums.
+  std::int64_t register_bytes = 0;
   ChooseWays ways;
   StagingPolicy staging;
   TilingPolicy tiling;

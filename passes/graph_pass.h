@@ -23,4 +23,9 @@ bool is_selection(mlir::Operation* op);
 /// why. On an `output`, it keeps others out of the output's stage.
 inline constexpr llvm::StringLiteral barrier_attribute = "braze.barrier";
 
+/// Whether a contraction reads `tensor`, which must then be stored with its axes in order.
+inline bool is_packed(mlir::Value tensor) {
+  return llvm::any_of(tensor.getUsers(), llvm::IsaPred<ir::ContractOp>);
+}
+
 }  // namespace braze::passes

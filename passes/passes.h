@@ -24,6 +24,8 @@ std::unique_ptr<mlir::Pass> create_lower_activations_fast();
 std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
 std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
+/// `register_bytes` is as in `CostModel`.
+std::unique_ptr<mlir::Pass> create_pack_contractions(std::int64_t register_bytes);
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);

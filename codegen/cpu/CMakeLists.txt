@@ -1,6 +1,7 @@
 add_library(braze_codegen_cpu STATIC
   back_end.cpp
   borders.cpp
+  contraction.cpp
   cost_model.cpp
   emit_kernel.cpp
   emit_stage.cpp

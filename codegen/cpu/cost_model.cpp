@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "codegen/cpu/contraction.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -46,6 +47,15 @@ constexpr double cycles_per_stage = 40;
 constexpr double cycles_per_launch = 2000;
 /// Starting a new run of memory costs as much as reading this much more of the last.
 constexpr double bytes_per_run = 256;
+
+/// A tile of registers finds its rows, and stores them.
+constexpr double cycles_per_register_tile = 40;
+/// Of an operand that another tile has read already, and that the last cache then holds.
+constexpr double cycles_per_cached_byte = 0.04;
+/// Each panel reads all of a tile's rows. Beyond this, they have left the second cache by then.
+constexpr double most_row_bytes = 256 * 1024;
+/// An axis of a contraction is also tried in halves, thirds and so on, down to this many shares.
+constexpr std::int64_t most_even_shares = 8;
 
 constexpr double line_bytes = 64;
 constexpr double first_cache_bytes = 32 * 1024;
@@ -107,6 +117,32 @@ double cycles_in_tile(const StageSummary& stage, const Box& box) {
                                      (stage.size * row_cycles_per_instruction)));
 }
 
+/// One tile's products, and what it takes to read the operands in memory once more.
+double cycles_of_contraction(const StageSummary& stage, ir::Contraction contraction, const Box& box,
+                             const Group& group) {
+  double rows = 1;
+  double panels = 1;
+  for (const unsigned axis : llvm::seq(box.size() - 1))
+    (contraction.is_row(axis) ? rows : panels) *= box[axis].size.estimate();
+  if (rows == 1) std::swap(rows, panels);
+  const double steps = std::ceil(rows / most_rows);
+  // Fewer rows than this leave the units waiting for their sums.
+  constexpr double fewest_busy_rows = 4;
+  const double lanes =
+      std::max(std::ceil(rows / steps), fewest_busy_rows) * box.back().size.estimate();
+  const double terms = ir::element_count(contraction.fold.getShape()).estimate();
+  double cycles =
+      panels * steps * ((terms * lanes * cycles_per_instruction) + cycles_per_register_tile);
+  for (const passes::TensorUse& use : stage.uses) {
+    if (use.is_written || group.is_scratch(use.tensor)) continue;
+    const double bytes = footprint(stage, box, use).bytes;
+    const bool is_evicted = use.tensor == contraction.a.getSource() && bytes > most_row_bytes &&
+                            contraction.a.getAt().back() != ir::IndexExpr::variable(box.size() - 1);
+    cycles += bytes * cycles_per_cached_byte * (is_evicted ? panels : 1);
+  }
+  return cycles;
+}
+
 /// Adds the price of a launch, and of having too few tiles for a few threads.
 double cost_as_kernel(const Tiling& tiling) {
   const double useful_threads =
@@ -130,11 +166,18 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
   };
   llvm::SmallMapVector<mlir::Value, Traffic, 8> traffic;
   double compute = 0;
+  double products = 0;
   for (const auto& [stage, box] : llvm::zip_equal(group.stages, tiling.regions.boxes)) {
     // Scratch that is the same for every tile is filled once by each thread.
     const bool shared = llvm::none_of(box, [](const Span& s) { return s.origin.has_variables(); });
-    compute += cycles_in_tile(*stage, box) *
-               (shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles);
+    const double times = shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles;
+    if (stage->contraction) {
+      // A partial tile reads as many weights as a whole one, and fills its registers badly.
+      products += cycles_of_contraction(*stage, *stage->contraction, box, group) *
+                  (shared ? times : (whole_tiles + tiling.tiles) / 2);
+    } else {
+      compute += cycles_in_tile(*stage, box) * times;
+    }
     for (const passes::TensorUse& access : stage->uses) {
       if (group.is_scratch(access.tensor)) {
         if (access.tensor.getDefiningOp() != stage->op) continue;
@@ -154,7 +197,7 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
     scattered_bytes += bytes * in_tile.slowdown;
   }
 
-  tiling.cycles = compute + (tiling.bytes * cycles_per_byte);
+  tiling.cycles = compute + products + (tiling.bytes * cycles_per_byte);
   const auto doublings = [](double bytes) {
     return std::log2(std::max(bytes / first_cache_bytes, 1.0));
   };
@@ -162,12 +205,27 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
       1 + (penalty_per_cache_doubling * doublings(touched_bytes + tiling.scratch_bytes)) +
       (penalty_per_cache_doubling * doublings(tiling.scratch_bytes));
   const double grain_penalty =
-      1 + (penalty_per_grain_doubling * std::log2(1 + (compute / whole_tiles / cycles_per_grain)));
-  tiling.cost = (compute + (scattered_bytes * cycles_per_byte)) * cache_penalty * grain_penalty;
+      1 + (penalty_per_grain_doubling *
+           std::log2(1 + ((compute + products) / whole_tiles / cycles_per_grain)));
+  tiling.cost = (products + ((compute + (scattered_bytes * cycles_per_byte)) * cache_penalty)) *
+                grain_penalty;
   if (tiling.scratch_bytes > max_scratch_bytes) {
     tiling.cost *= 2 * tiling.scratch_bytes / max_scratch_bytes;
   }
   return tiling;
+}
+
+/// A contraction also wants whole tiles of registers, and even shares for the threads.
+ir::Extents sizes_to_try(const Group& group, const ir::Size& extent) {
+  ir::Extents sizes = candidate_sizes(group, extent);
+  if (llvm::none_of(group.stages, [](auto* stage) { return stage->contraction.has_value(); }))
+    return sizes;
+  for (std::int64_t size = most_rows; size < extent; size *= 2) sizes.push_back(size);
+  for (std::int64_t shares = 2; shares <= most_even_shares; ++shares) {
+    const std::int64_t size = llvm::divideCeilSigned(extent.example(), shares);
+    if (!llvm::is_contained(sizes, size)) sizes.push_back(size);
+  }
+  return sizes;
 }
 
 Tiling choose_tile(const Group& group) {
@@ -182,7 +240,7 @@ Tiling choose_tile(const Group& group) {
     if (!can_cut(group, axis)) continue;
     auto tile = best.tile;
     const ir::Size before = tile[axis];
-    for (const ir::Size& size : candidate_sizes(group, root.shape[axis])) {
+    for (const ir::Size& size : sizes_to_try(group, root.shape[axis])) {
       if (size == before) continue;
       tile[axis] = size;
       Tiling other = evaluate_tile(group, tile);
@@ -200,6 +258,7 @@ passes::CostModel cost_model(const Target& target) {
     return sum.is_along_terms ? bytes / sum.element_bytes : 1;
   };
   return {.reductions = reduction_limits,
+          .register_bytes = target.register_bytes,
           .ways = ways,
           .staging = staging,
           .tiling = {choose_tile, evaluate_tile, cost_as_kernel, max_scratch_bytes}};

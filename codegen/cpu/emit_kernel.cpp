@@ -1,5 +1,6 @@
 #include "codegen/cpu/emit_kernel.h"
 
+#include "codegen/cpu/contraction.h"
 #include "codegen/cpu/emit_stage.h"
 #include "ir/analysis/stages.h"
 
@@ -94,6 +95,8 @@ class KernelEmitter {
     });
     const llvm::SmallVector<Loop> loops = tile.loops_of(stage, position, iteration);
     context.scratch.start_stage();
+    if (const auto contraction = ir::Contraction::of(stage))
+      return emit_contraction(context, stage, *contraction, accesses, iteration, loops);
     emit_stage(context, stage, accesses, iteration, loops);
   }
 

@@ -115,6 +115,8 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
   if (kernel.getGrid().empty() || (streams && llvm::hasSingleElement(kernel.getOps<ir::StageOp>())))
     return;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
+    // Most of the time would then go by without the cursors moving.
+    if (ir::Contraction::of(stage)) return;
     const auto positions = ir::element_count(*stage.getTile()).estimate();
     stage.getBody()->walk([&](mlir::Operation* op) {
       instructions_per_tile_ += positions * ir::runs_per_position(op) * ir::instruction_count(op);

@@ -66,6 +66,10 @@ class BRAZE_API OnnxModel {
   /// argument is not as declared, or if a node rejects its inputs' shapes. The error names it.
   Function function(const CompileOptions& options = {}) const;
 
+  /// Builds the model in the graph of `inputs`, so that what surrounds it fuses with it. Returns
+  /// the outputs. It throws as a call of `function()` does, and if an input `is_static`.
+  std::vector<Expr> apply(const std::vector<Expr>& inputs) const;
+
  private:
   explicit OnnxModel(importer::Network network);
 

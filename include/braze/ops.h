@@ -3,6 +3,7 @@
 
 #include <braze/ops/activations.h>
 #include <braze/ops/axes.h>
+#include <braze/ops/contractions.h>
 #include <braze/ops/elementwise.h>
 #include <braze/ops/gather.h>
 #include <braze/ops/normalization.h>

@@ -33,6 +33,18 @@ double instruction_count(mlir::Operation* op) {
   return costly ? costly.cost() : 0;
 }
 
+std::optional<Contraction> Contraction::of(StageOp stage) {
+  auto fold = llvm::dyn_cast<FoldOp>(stage.getBody()->front());
+  if (!fold || !fold.getContracts()) return std::nullopt;
+  auto product = fold.getBody()->getTerminator()->getOperand(0).getDefiningOp<MulOp>();
+  return Contraction{fold, product.getA().getDefiningOp<LoadOp>(),
+                     product.getB().getDefiningOp<LoadOp>()};
+}
+
+bool Contraction::is_row(unsigned axis) {
+  return llvm::none_of(b.getAt(), [&](const IndexExpr& e) { return e.depends_on(axis); });
+}
+
 bool feeds(StageOp producer, StageOp user) {
   return llvm::any_of(producer->getUsers(), [&](auto* op) { return user->isAncestor(op); });
 }

@@ -17,6 +17,18 @@ inline auto variables_of(FoldOp fold) {
   return llvm::seq<unsigned>(fold.getFirst(), fold.getFirst() + fold.getShape().size());
 }
 
+/// A stage whose fold `contracts`.
+struct Contraction {
+  static std::optional<Contraction> of(StageOp stage);
+
+  /// Whether `b` stays the same along an axis of the stage, so that rows can share its loads.
+  bool is_row(unsigned axis);
+
+  FoldOp fold;
+  LoadOp a;
+  LoadOp b;
+};
+
 /// About how many times `op` runs for one position of its stage.
 double runs_per_position(mlir::Operation* op);
 /// Roughly how many vector instructions `op` takes, not counting its regions.

@@ -179,14 +179,18 @@ def Braze_FoldOp : Braze_RegionOp<"fold", [Braze_InBody]> {
 
     Where an expression of `support` is negative the body yields the combiner's identity, so those
     positions may be skipped. `ways` is as for `reduce`.
+
+    A fold that `contracts` is all that its stage does. It sums the products of two loads by fused
+    multiply-adds, and the stage's last axis is the one for lanes.
   }];
   let arguments = (ins Braze_CombinerAttr:$combiner, I64Attr:$first, Braze_SizesAttr:$shape,
-                       OptionalAttr<I64Attr>:$ways, Braze_IndexMapAttr:$support);
+                       OptionalAttr<I64Attr>:$ways, Braze_IndexMapAttr:$support,
+                       UnitAttr:$contracts);
   let results = (outs Variadic<Braze_Scalar>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $combiner `d` $first `over` $shape (`ways` $ways^)? `if` $support attr-dict `:` type($results)
-    $region
+    $combiner `d` $first `over` $shape (`ways` $ways^)? (`contracts` $contracts^)? `if` $support
+    attr-dict `:` type($results) $region
   }];
 }
 

@@ -253,7 +253,16 @@ LogicalResult FoldOp::verifyRegions() {
             !positions || getType(1).isSignlessInteger(32) || getType(1).isSignlessInteger(64),
             "needs positions of i32 or i64");
       },
-      [&] { return check_yield(*getBody(), getResultTypes()); });
+      [&] { return check_yield(*getBody(), getResultTypes()); },
+      [&] {
+        if (!getContracts()) return Error(Error::success());
+        auto product = getBody()->getTerminator()->getOperand(0).getDefiningOp<MulOp>();
+        return require(product && product.getA().getDefiningOp<LoadOp>() &&
+                           product.getB().getDefiningOp<LoadOp>() &&
+                           llvm::isa<StageOp>((*this)->getParentOp()) &&
+                           llvm::hasNItems(*(*this)->getBlock(), 2),
+                       "contracts, so it must be alone in its stage, and multiply two loads");
+      });
 }
 
 LogicalResult SwitchOp::verifyRegions() {

@@ -45,6 +45,30 @@ def Braze_ReduceOp : Braze_PrimitiveOp<"reduce", []> {
   let hasVerifier = 1;
 }
 
+def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
+  let summary = "Sums the products of two tensors' elements, over further variables";
+  let description = [{
+    Each operand is read through a map, whose coordinates are clamped as those of a `reindex` are.
+    The maps' variables are the result's coordinates, and then one for each extent in `summed`.
+
+    ```mlir
+    %y = braze.contract %a [d0, d2], %b [d2, d1] over [64]
+        : (tensor<8x64xf32>, tensor<64x16xf32>) -> tensor<8x16xf32>
+    ```
+  }];
+  let arguments = (ins Braze_Tensor:$a, Braze_IndexMapAttr:$a_map, Braze_Tensor:$b,
+                       Braze_IndexMapAttr:$b_map, Braze_SizesAttr:$summed);
+  let results = (outs Braze_Tensor:$result);
+  let assemblyFormat = [{
+    $a $a_map `,` $b $b_map `over` $summed attr-dict `:` functional-type(operands, results)
+  }];
+  let extraClassDeclaration = [{
+    /// The extent of each variable.
+    ::braze::ir::Extents extents();
+  }];
+  let hasVerifier = 1;
+}
+
 def Braze_ConcatOp : Braze_PrimitiveOp<"concat", [Braze_MovesElements, Braze_ViewLike]> {
   let summary = "Joins tensors along an axis";
   let arguments = (ins Variadic<Braze_Tensor>:$parts, I64Attr:$axis);

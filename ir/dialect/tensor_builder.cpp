@@ -105,6 +105,13 @@ Value TensorBuilder::reduce(Combiner combiner, Value x, llvm::ArrayRef<std::int6
   return ReduceOp::create(*this, type, combiner, x, axes, /*ways=*/nullptr);
 }
 
+Value TensorBuilder::contract(const Factor& a, const Factor& b, Sizes shape, Sizes summed) {
+  if (summed.empty())
+    return apply<MulOp>(reindex(a.tensor, shape, a.map), reindex(b.tensor, shape, b.map));
+  return ContractOp::create(*this, tensor_type(shape, element_of(a.tensor)), a.tensor, a.map,
+                            b.tensor, b.map, summed);
+}
+
 Value TensorBuilder::reduce_in_place(Combiner combiner, Value x,
                                      llvm::ArrayRef<std::int64_t> axes) {
   if (axes.empty()) return reduce(combiner, x, axes);

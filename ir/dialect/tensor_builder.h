@@ -60,6 +60,13 @@ class TensorBuilder : public mlir::ImplicitLocOpBuilder {
   Value reduce(Combiner combiner, Value x, llvm::ArrayRef<std::int64_t> axes);
   /// Leaves the reduced axes in place, with length 1.
   Value reduce_in_place(Combiner combiner, Value x, llvm::ArrayRef<std::int64_t> axes);
+  /// A tensor, and where a contraction reads it.
+  struct Factor {
+    Value tensor;
+    Coordinates map;
+  };
+  /// With nothing `summed`, it is a plain product.
+  Value contract(const Factor& a, const Factor& b, Sizes shape, Sizes summed);
   /// The identity of `combiner`, of rank 0 and with the element type of `like`.
   Value identity(Combiner combiner, Value like);
 

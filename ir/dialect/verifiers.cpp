@@ -142,6 +142,27 @@ LogicalResult ReduceOp::verify() {
       });
 }
 
+Extents ContractOp::extents() {
+  Extents all(shape_of(getResult()));
+  llvm::append_range(all, getSummed());
+  return all;
+}
+
+LogicalResult ContractOp::verify() {
+  const mlir::Type element = element_of(getResult());
+  return verify_all(
+      *this, [&] { return check_element(element, Elements::numbers); },
+      [&] { return check_same_element(element_of(getA()), element); },
+      [&] { return check_same_element(element_of(getB()), element); },
+      [&] { return check_size(extents()); },
+      [&] { return check_map(getAMap(), extents(), shape_of(getA()).size()); },
+      [&] { return check_map(getBMap(), extents(), shape_of(getB()).size()); },
+      [&] {
+        return require(is_empty(extents()) || (!is_empty(getA()) && !is_empty(getB())),
+                       "reads an empty tensor");
+      });
+}
+
 LogicalResult ConcatOp::verify() {
   return verify_all(*this, [&] {
     return check_result(*this, concatenated_shape(getParts(), getAxisAttr().getInt()),

@@ -185,6 +185,7 @@ void Elements::expand(mlir::Operation* op, Element* element) {
       .Case([&](ir::ReindexOp reindex) { expand_reindex(reindex, element); })
       .Case([&](ir::GatherOp gather) { expand_gather(gather, element); })
       .Case([&](ir::ConcatOp concat) { expand_concat(concat, element); })
+      .Case([&](ir::ContractOp contract) { expand_contract(contract, element); })
       .Case([&](ir::ReduceOp reduce) {
         is_unrolled(reduce) ? unroll_reduce(reduce, element) : fold_reduce(reduce, element);
       })
@@ -304,18 +305,47 @@ void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
   };
 }
 
+Scope* Elements::open_fold(const Scope* outside, ir::Sizes shape) {
+  Scope* body = &scopes_.emplace_back(
+      Scope{outside->nest, outside->runs * ir::element_count(shape).estimate()});
+  body->is_nested = true;
+  for (const Size& extent : shape) {
+    const unsigned variable = body->nest->domain.add_variable({0, extent - 1});
+    if (!extent.is(1)) body->innermost = variable;
+  }
+  return body;
+}
+
+void Elements::expand_contract(ir::ContractOp op, Element* element) {
+  const unsigned first = element->scope->nest->domain.variable_count();
+  Scope* body = open_fold(element->scope, op.getSummed());
+  Coordinates at = element->at;
+  llvm::append_range(at, ir::identity_coordinates(op.getSummed().size(), first));
+  const ir::Domain own(op.extents());
+  for (const auto& [tensor, map] :
+       {std::pair<Value, llvm::ArrayRef<IndexExpr>>(op.getA(), op.getAMap()),
+        {op.getB(), op.getBMap()}})
+    element->operands.push_back(
+        demand(tensor, body, ir::compose(clamped(map, ir::shape_of(tensor), own), at)));
+  element->build = [=](OpBuilder& builder, ValueRange operands) mutable -> Value {
+    const mlir::Type type = scalar_type(op);
+    auto fold =
+        ir::FoldOp::create(builder, op.getLoc(), type, ir::Combiner::sum, first, op.getSummed(),
+                           builder.getI64IntegerAttr(1), Coordinates(), /*contracts=*/true);
+    OpBuilder inside(op.getContext());
+    inside.setInsertionPointToEnd(body->block.get());
+    const Value product = ir::MulOp::create(inside, op.getLoc(), type, operands[0], operands[1]);
+    close(body, product, fold.getRegion());
+    return fold.getResult(0);
+  };
+}
+
 void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
   const auto shape = reduced_extents(op);
   Nest* nest = element->scope->nest;
-  Scope* body = &scopes_.emplace_back(
-      Scope{nest, element->scope->runs * ir::element_count(shape).estimate()});
-  body->is_nested = true;
   if (op.getWays() > 1) nest->ways = op.getWays();
   const unsigned first = nest->domain.variable_count();
-  for (const Size& extent : shape) {
-    const unsigned variable = nest->domain.add_variable({0, extent - 1});
-    if (!extent.is(1)) body->innermost = variable;
-  }
+  Scope* body = open_fold(element->scope, shape);
   const Coordinates at =
       source_position(op, element->at, ir::identity_coordinates(shape.size(), first));
   element->operands = {demand(op.getSource(), body, at)};

@@ -79,6 +79,9 @@ class Elements {
   void expand_concat(ir::ConcatOp op, Element* element);
   void unroll_reduce(ir::ReduceOp op, Element* element);
   void fold_reduce(ir::ReduceOp op, Element* element);
+  void expand_contract(ir::ContractOp op, Element* element);
+  /// The scope of a fold over `shape`, whose variables are the nest's last.
+  Scope* open_fold(const Scope* outside, ir::Sizes shape);
 
   // Deques, because these point at each other.
   std::deque<Nest> nests_;

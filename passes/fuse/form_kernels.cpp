@@ -29,6 +29,9 @@ namespace {
 
 /// The time to search for a tile grows with the square of this.
 constexpr std::size_t max_stages_in_a_kernel = 24;
+/// This many let a product's result feed another, as attention's scores do. With more, a tile's
+/// weights push each other out of the cache.
+constexpr std::int64_t max_contractions_in_a_kernel = 2;
 /// A stage joins its users at up to this many times the cost of staying apart, if that saves a
 /// temporary tensor. Estimates are rough, and the memory is saved for certain.
 constexpr double benefit_of_the_doubt = 1.3;
@@ -46,6 +49,25 @@ struct Kernel {
 };
 
 std::int64_t rounded(double estimate) { return std::llround(std::min(estimate, largest_estimate)); }
+
+/// As `benefit_of_the_doubt`. A contraction's time is well known, so only a large temporary is
+/// worth much: the scores of a long attention must not exist whole.
+double worth_beside_contractions(mlir::Value temporary) {
+  constexpr double least = 1.05;
+  constexpr double most = 3;
+  constexpr double bytes_worth_the_time_again = 128 << 20;
+  const double bytes = ir::element_count(temporary).estimate() *
+                       static_cast<double>(ir::element_bytes(temporary.getType()));
+  return std::min(least + (bytes / bytes_worth_the_time_again), most);
+}
+
+/// Whether the rows of a contraction share `tensor`.
+bool is_shared_operand(mlir::Value tensor) {
+  return llvm::any_of(tensor.getUsers(), [](mlir::Operation* load) {
+    const auto contraction = ir::Contraction::of(load->getParentOfType<ir::StageOp>());
+    return contraction && contraction->b == load;
+  });
+}
 
 bool has_its_layout(mlir::Operation* op) {
   auto stage = llvm::dyn_cast<ir::StageOp>(op);
@@ -117,16 +139,25 @@ class KernelFormer {
     if (is_kept) group.kept.push_back(alone.last->op->getResult(0));
     double size = 0;
     for (const StageSummary* member : group.stages) size += member->size;
-    if (group.stages.size() > max_stages_in_a_kernel || size > max_kernel_size) {
+    const auto contractions =
+        llvm::count_if(group.stages, [](auto* member) { return member->contraction.has_value(); });
+    if (group.stages.size() > max_stages_in_a_kernel || size > max_kernel_size ||
+        contractions > max_contractions_in_a_kernel) {
       return "its users' kernel is full";
     }
 
     double allowed = policy_.cost_as_kernel(alone.tiling);
     for (const Kernel* user : users) allowed += policy_.cost_as_kernel(user->tiling);
-    if (!is_kept) allowed *= benefit_of_the_doubt;
+    const mlir::Value tensor = alone.last->op->getResult(0);
+    if (!is_kept)
+      allowed *= contractions == 0 ? benefit_of_the_doubt : worth_beside_contractions(tensor);
     Tiling tiling = search_.choose(group);
     if (!tiling.regions.is_valid) return "tiles would write parts of it twice";
     if (tiling.scratch_bytes > policy_.max_scratch_bytes) return "a tile would need too much of it";
+    // Panels that are packed for each tile would leave no room for the producers of its rows.
+    if (is_shared_operand(tensor) &&
+        tiling.scratch_bytes - users.back()->tiling.scratch_bytes > policy_.max_scratch_bytes / 4)
+      return "a tile would need too much of it";
     if (policy_.cost_as_kernel(tiling) > allowed) {
       return tiling.cost < allowed ? "too few tiles would be left for threads"
                                    : "tiles would compute too much of it twice";

@@ -132,6 +132,8 @@ class StageFormer {
     auto stage = ir::StageOp::create(builder, op->getLoc(), tensor.getType(), shape,
                                      builder.getStringAttr(reason));
     if (into) stage.getIntoMutable().assign(into);
+    if (!into && (llvm::isa<ir::ContractOp>(op) || is_packed(tensor)))
+      stage.setOrder(llvm::to_vector(llvm::seq(std::ssize(shape))));
     if (op->hasAttr(barrier_attribute)) stage->setAttr(barrier_attribute, builder.getUnitAttr());
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);

@@ -55,7 +55,8 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
   if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
     if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
-  if (op->hasTrait<ir::Given>()) return {.instructions = 1, .reads_memory = true};
+  if (op->hasTrait<ir::Given>() || llvm::isa<ir::ContractOp>(op))
+    return {.instructions = 1, .reads_memory = true};
 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
   Work work{.instructions = ir::instruction_count(op),
@@ -89,7 +90,9 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
 std::string RecomputationModel::reason_to_store(mlir::Operation* op,
                                                 llvm::ArrayRef<Element*> demands) const {
   if (const auto why = op->getAttrOfType<mlir::StringAttr>(barrier_attribute)) return why.str();
+  if (llvm::isa<ir::ContractOp>(op)) return "it is a contraction";
   if (op->getNumOperands() == 0 || demands.empty()) return "";
+  if (is_packed(op->getResult(0))) return "a contraction reads it";
 
   const mlir::Value tensor = op->getResult(0);
   const Work work = work_.lookup(tensor);

@@ -6,6 +6,7 @@ namespace braze::passes {
 
 StageSummary::StageSummary(ir::StageOp stage)
     : op(stage),
+      contraction(ir::Contraction::of(stage)),
       shape(stage.getShape()),
       order(*stage.getOrder()),
       domain(ir::domain_of(stage)),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/analysis/accesses.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::passes {
 
@@ -12,6 +13,7 @@ struct StageSummary {
   explicit StageSummary(ir::StageOp stage);
 
   ir::StageOp op;
+  std::optional<ir::Contraction> contraction;
   ir::Sizes shape;
   llvm::ArrayRef<std::int64_t> order;
   ir::Domain domain;

@@ -27,10 +27,15 @@ Value replacement(mlir::Operation& op) {
   ir::TensorBuilder builder(op.getLoc(), &op);
   const auto is_empty = [](Value tensor) { return ir::is_empty(tensor); };
   if (is_empty(result)) return builder.splat(builder.getZeroAttr(element), shape_of(result));
-  if (llvm::none_of(op.getOperands(), is_empty)) return {};
+  auto contract = llvm::dyn_cast<ir::ContractOp>(op);
+  if (contract ? !ir::is_empty(contract.getSummed()) : llvm::none_of(op.getOperands(), is_empty))
+    return {};
   return llvm::TypeSwitch<mlir::Operation*, Value>(&op)
       .Case([&](ir::ReduceOp reduce) {
         return builder.splat(ir::identity_of(reduce.getCombiner(), element), shape_of(result));
+      })
+      .Case([&](ir::ContractOp) {
+        return builder.splat(builder.getZeroAttr(element), shape_of(result));
       })
       .Case([&](ir::ReindexOp reindex) {
         return builder.broadcast(reindex.getFill(), shape_of(result));

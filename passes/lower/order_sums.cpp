@@ -150,6 +150,8 @@ class LoadCosts {
       add_load(*layout, probes);
     } else if (op->hasTrait<ir::Given>()) {
       add_load(ir::memory_offset(tensor, ir::identity_coordinates(probes.front().size())), probes);
+    } else if (llvm::isa<ir::ContractOp>(op)) {
+      add_dense_load(tensor, probes);
     } else if (auto fetch = llvm::dyn_cast<ir::FetchOp>(op)) {
       const auto data = ir::IndexExpr::variable(probes.front().size());
       add_load(fetch.getOffset().front() + data, with_data(fetch.getAddress(), probes));

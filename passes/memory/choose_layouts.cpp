@@ -1,6 +1,6 @@
 // Chooses the order of each stage's loops, which is also the layout of its tensor. The order
 // follows the memory of an output that the stage writes, or else of the tensor that it reads most
-// of.
+// of. A contraction and its operands have their orders already.
 //
 //   %x = braze.input "x" layout [d0 + d1 * 512]
 //   %e = braze.stage over [512, 64] { ... }   =>   %e = braze.stage over [512, 64] order [1, 0] {
@@ -35,6 +35,7 @@ llvm::SmallVector<std::int64_t> order_following(const TensorUse* leader, std::in
 void choose_layouts(ir::GraphOp graph) {
   const ir::Unrecorded unrecorded;
   for (auto stage : graph.getOps<ir::StageOp>()) {
+    if (stage.getOrder()) continue;
     auto uses = ir::Accesses(stage).by_tensor(ir::domain_of(stage));
     llvm::erase_if(uses, [&](const TensorUse& use) {
       const bool has_no_layout_yet = use.tensor == stage.getResult() && !stage.getInto();

@@ -107,7 +107,9 @@ class WeightAnalysis {
   bool reads_weights(Value value) const { return sources_.lookup(value).elements > 0; }
 
   bool should_hoist(Value value, bool is_read_whole) const {
-    if (!reads_weights(value) || !saves_work(value.getDefiningOp())) return false;
+    if (!reads_weights(value)) return false;
+    if (is_packed(value)) return !is_weight(value.getDefiningOp());
+    if (!saves_work(value.getDefiningOp())) return false;
     const Amount size = size_of(value);
     const Amount source = sources_.lookup(value);
     if (size.elements > most_element_growth * source.elements) return false;

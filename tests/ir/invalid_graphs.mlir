@@ -270,3 +270,11 @@ braze.graph version 1 {
   // expected-error @+1 {{has no element to choose}}
   %y = braze.reduce argmax %x over [1] : tensor<4x0xf32> -> tensor<4xi64>
 }
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<0xf32>
+  // expected-error @+1 {{reads an empty tensor}}
+  %y = braze.contract %x [d0], %x [d1] over [3] : (tensor<0xf32>, tensor<0xf32>) -> tensor<2xf32>
+}

@@ -522,3 +522,17 @@ braze.graph version 1 {
     braze.yield %0 : f32
   }
 }
+
+// -----
+
+braze.graph version 1 {
+  %x = braze.input "x" : tensor<8xf32>
+  %t = braze.stage over [8] -> tensor<8xf32> {
+    // expected-error @+1 {{contracts, so it must be alone in its stage, and multiply two loads}}
+    %s = braze.fold sum d 1 over [8] contracts if [] : f32 {
+      %0 = braze.load %x [d1] : tensor<8xf32>
+      braze.yield %0 : f32
+    }
+    braze.yield %s : f32
+  }
+}

@@ -15,4 +15,4 @@ for folder in "$data"/{node,pytorch-converted,pytorch-operator,simple}/*; do
   esac
 done
 
-"$(dirname "$0")/check_supported.sh" "$braze" 685 "${cases[@]}"
+"$(dirname "$0")/check_supported.sh" "$braze" 765 "${cases[@]}"

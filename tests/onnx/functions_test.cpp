@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   refused("y = my.F(x, x)", "b = Neg(a)", R"(the function "F" at node "y": is given 2 inputs)");
   refused("y, u = my.F(x)", "b = Neg(a)", "is asked for 2 outputs");
   refused("y = my.F<k = 1>(x)", "b = Neg(a)", "has no attribute \"k\"");
-  refused("y = my.F(x)", "b = Conv(a, a)", "lacks: Conv (1)");
+  refused("y = my.F(x)", "b = Det(a)", "lacks: Det (1)");
   refused("y = my.F(x)", "b = Neg(x)", "is undefined");
   refused("y = my.F(x)", "b = Softmax<axis = 3>(a)", "Softmax node \"y/b\": ");
   refused("y = my.F(x)", "b = my.F(a)", "the function \"F\" is recursive");

@@ -1,5 +1,6 @@
 add_library(braze_reference STATIC
   array.cpp
+  contractions.cpp
   elementwise.cpp
   functions.cpp
   pooling.cpp

@@ -246,4 +246,10 @@ Axes spatial_axes(const Array& x, bool channels_last);
 /// Applies `f` to each element, for a result of `dtype`.
 Array map(DType dtype, const Array& x, const std::function<Value(const Value&)>& f);
 
+// Contractions.
+
+Array matmul(const Array& a, const Array& b);
+Array conv(const Array& x, const Array& weights, const ConvOptions& options = {});
+Array conv_transpose(const Array& x, const Array& weights, const ConvOptions& options = {});
+
 }  // namespace braze::reference

@@ -1,0 +1,264 @@
+// A convolution is one contraction, whose map slides a window over the padded input. Its variables
+// are the sample, the group, the output channel, a position and a phase for each spatial axis, and
+// then what is summed: a tap for each spatial axis, and the input channel.
+#include <braze/ops/contractions.h>
+
+#include "frontend/ops/products.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// What the options and the shapes say of one spatial axis.
+struct Axis {
+  Size length;
+  std::int64_t kernel = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  Size begin;
+  Size end;
+  std::int64_t output_padding = 0;
+
+  std::int64_t extent() const { return (dilation * (kernel - 1)) + 1; }
+};
+
+/// How the contraction runs along a spatial axis. It computes `phases` results at each of
+/// `positions`. Tap `k` of position `i` reads the padded input at `i * stride + k * dilation`.
+struct Windows {
+  Size positions;
+  std::int64_t phases = 1;
+  std::int64_t taps = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  /// Where the padded input reads the input, as a function of `d0`. Outside it are zeros.
+  IndexExpr source;
+  /// Where tap `d0` of phase `d1` reads the weights.
+  IndexExpr weight;
+  /// The result is `outputs` long, and starts at this one of those computed.
+  Size outputs;
+  Size first;
+
+  Size padded() const { return max(((positions - 1) * stride) + ((taps - 1) * dilation) + 1, 0); }
+};
+
+bool pads_to_same(AutoPad mode) {
+  return mode == AutoPad::same_upper || mode == AutoPad::same_lower;
+}
+
+void share_out(Axis& a, const Size& total, AutoPad mode) {
+  a.begin = mode == AutoPad::same_upper ? floor_div(total, 2) : ceil_div(total, 2);
+  a.end = total - a.begin;
+}
+
+Windows forward_windows(Axis a, AutoPad mode) {
+  Size outputs = floor_div(a.length + a.begin + a.end - a.extent(), a.stride) + 1;
+  if (pads_to_same(mode)) {
+    outputs = ceil_div(a.length, a.stride);
+    share_out(a, max(((outputs - 1) * a.stride) + a.extent() - a.length, 0), mode);
+  }
+  // Without overlap, only the elements that are read are stored.
+  const std::int64_t skip = a.kernel == 1 ? a.stride : 1;
+  return {.positions = outputs,
+          .taps = a.kernel,
+          .stride = a.stride / skip,
+          .dilation = a.dilation,
+          .source = (IndexExpr::variable(0) * skip) - a.begin,
+          .weight = IndexExpr::variable(0),
+          .outputs = outputs};
+}
+
+Windows transposed_windows(Axis a, AutoPad mode) {
+  const IndexExpr d0 = IndexExpr::variable(0);
+  const Size whole = ((a.length - 1) * a.stride) + a.extent() + a.output_padding;
+  if (pads_to_same(mode)) {
+    share_out(a, max(whole - (a.length * a.stride), 0), mode);
+    a.end = whole - a.begin - (a.length * a.stride);
+  }
+  const Size outputs = whole - a.begin - a.end;
+  // Each result has the taps of one phase, if all phases have equally many.
+  if (a.dilation == 1 && a.kernel % a.stride == 0) {
+    const std::int64_t taps = a.kernel / a.stride;
+    return {.positions = ceil_div(a.begin + outputs, a.stride),
+            .phases = a.stride,
+            .taps = taps,
+            .source = d0 - (taps - 1),
+            .weight = IndexExpr::variable(1) + ((taps - 1 - d0) * a.stride),
+            .outputs = outputs,
+            .first = a.begin};
+  }
+  // Otherwise zeros go between the inputs: a position that is no multiple of the stride reads far
+  // past them.
+  const IndexExpr spread = d0 + (a.begin - a.extent() + 1);
+  const IndexExpr is_between = min(mod(spread, a.stride), 1);
+  return {.positions = outputs,
+          .taps = a.kernel,
+          .dilation = a.dilation,
+          .source = floor_div(spread, a.stride) + (is_between * (a.length + a.extent())),
+          .weight = a.kernel - 1 - d0,
+          .outputs = outputs};
+}
+
+class Convolution {
+ public:
+  Convolution(GraphBuilder& builder, const Operand& x, const Operand& weights,
+              const ConvOptions& options, bool is_transposed)
+      : builder_(builder),
+        options_(options),
+        is_transposed_(is_transposed),
+        element_(element_of(builder.tensor(x))),
+        x_(factor_of(builder, x, element_)),
+        weights_(factor_of(builder, weights, element_)),
+        spatial_(rank_of(x_) - 2) {
+    if (spatial_ < 1 || spatial_ > 3 || rank_of(weights_) != rank_of(x_)) {
+      builder.fail("the input has shape {} and the weights {}; expected one rank, from 3 to 5",
+                   ir::describe(shape_of(x_)), ir::describe(shape_of(weights_)));
+    }
+    count_channels();
+    for (const std::int64_t i : llvm::seq(spatial_)) windows_.push_back(windows_along(i));
+  }
+
+  Expr build() {
+    const Size batch = shape_of(x_).front();
+    Extents shape = {batch, options_.groups, outputs_};
+    Extents summed;
+    const unsigned first_tap = 3 + (2 * spatial_);
+    const IndexExpr input = IndexExpr::variable(first_tap + spatial_);
+    const IndexExpr group = IndexExpr::variable(1);
+    const IndexExpr output = IndexExpr::variable(2);
+    Factor x{padded_input(), {IndexExpr::variable(0), group, input}};
+    Factor weights{grouped_weights(),
+                   {group, is_transposed_ ? input : output, is_transposed_ ? output : input}};
+    for (const auto [i, w] : llvm::enumerate(windows_)) {
+      const IndexExpr position = IndexExpr::variable(shape.size());
+      const IndexExpr phase = IndexExpr::variable(shape.size() + 1);
+      const IndexExpr tap = IndexExpr::variable(first_tap + i);
+      x.map.push_back((position * w.stride) + (tap * w.dilation));
+      weights.map.push_back(w.weight.substitute({tap, phase}));
+      shape.append({w.positions, w.phases});
+      summed.push_back(w.taps);
+    }
+    summed.push_back(inputs_);
+    return builder_.finish(
+        builder_.carry(as_result(contract(builder_, x, weights, shape, summed)), element_));
+  }
+
+ private:
+  unsigned channel_axis() const { return options_.channels_last ? spatial_ + 1 : 1; }
+  unsigned spatial_axis(std::int64_t i) const { return i + (options_.channels_last ? 1 : 2); }
+
+  void count_channels() {
+    const Sizes weights = shape_of(weights_);
+    const Size channels = shape_of(x_)[channel_axis()];
+    const std::int64_t groups = options_.groups;
+    if (groups < 1 || groups > ir::element_limit || mod(weights[0], groups) != 0)
+      builder_.fail("groups is {}; expected a divisor of the first axis of the weights {}", groups,
+                    ir::describe(weights));
+    inputs_ = is_transposed_ ? floor_div(weights[0], groups) : weights[1];
+    outputs_ = is_transposed_ ? weights[1] : floor_div(weights[0], groups);
+    if (mod(channels, groups) != 0 || floor_div(channels, groups) != inputs_) {
+      builder_.fail("the input {} has {} channels, but the weights {} take {} in each of {} groups",
+                    ir::describe(shape_of(x_)), channels.example(), ir::describe(weights),
+                    inputs_.example(), groups);
+    }
+  }
+
+  std::int64_t entry(const char* name, const PerAxis& list, std::int64_t i,
+                     std::int64_t least) const {
+    // Products of two of these, and of one with a length that is within the limit, cannot overflow.
+    constexpr std::int64_t most = 1 << 16;
+    if (list.size() == 0) return least;
+    if (list.size() != spatial_ || list[i] < least || list[i] > most)
+      builder_.fail("{} is {}; expected {} values from {} to {}, or none", name, to_string(list),
+                    spatial_, least, most);
+    return list[i];
+  }
+
+  Windows windows_along(std::int64_t i) const {
+    const auto& [mode, begin, end] = options_.padding;
+    if (mode != AutoPad::notset && begin.size() + end.size() > 0)
+      builder_.fail("padding is both {} and amounts; give one or the other", to_string(mode));
+    if (!is_transposed_ && options_.output_padding.size() > 0)
+      builder_.fail("output_padding is for conv_transpose");
+    const Axis axis{.length = shape_of(x_)[spatial_axis(i)],
+                    .kernel = shape_of(weights_)[2 + i].fixed(),
+                    .stride = entry("strides", options_.strides, i, 1),
+                    .dilation = entry("dilations", options_.dilations, i, 1),
+                    .begin = entry("padding", begin, i, 0),
+                    .end = entry("padding", end, i, 0),
+                    .output_padding = entry("output_padding", options_.output_padding, i, 0)};
+    if (axis.kernel == 0)
+      builder_.fail("the weights {} have no taps", ir::describe(shape_of(weights_)));
+    Windows windows = is_transposed_ ? transposed_windows(axis, mode) : forward_windows(axis, mode);
+    if (windows.outputs < 0) {
+      builder_.fail(
+          "axis {} of shape {} is too short for a window that spans {} elements, with this padding",
+          spatial_axis(i), ir::describe(shape_of(x_)), axis.extent());
+    }
+    return windows;
+  }
+
+  /// `[batch, groups, inputs, ...]`.
+  Value padded_input() {
+    Extents shape = {shape_of(x_).front(), options_.groups, inputs_};
+    ir::Coordinates map(rank_of(x_));
+    map.front() = IndexExpr::variable(0);
+    map[channel_axis()] = (IndexExpr::variable(1) * inputs_) + IndexExpr::variable(2);
+    for (const auto [i, w] : llvm::enumerate(windows_)) {
+      map[spatial_axis(i)] = w.source.substitute(0, IndexExpr::variable(shape.size()));
+      shape.push_back(w.padded());
+    }
+    return builder_.view(x_, shape, map, builder_.number(0, x_));
+  }
+
+  Value grouped_weights() {
+    Extents shape(shape_of(weights_));
+    shape.front() = is_transposed_ ? inputs_ : outputs_;
+    shape.insert(shape.begin(), options_.groups);
+    return builder_.reshape(weights_, shape);
+  }
+
+  /// Joins the groups, and the phases.
+  Value as_result(Value computed) {
+    Extents shape(rank_of(x_));
+    shape.front() = shape_of(x_).front();
+    shape[channel_axis()] = outputs_ * options_.groups;
+    const IndexExpr channel = IndexExpr::variable(channel_axis());
+    const Size divisor = builder_.most(outputs_, 1);
+    ir::Coordinates map = {IndexExpr::variable(0), floor_div(channel, divisor),
+                           mod(channel, divisor)};
+    for (const auto [i, w] : llvm::enumerate(windows_)) {
+      shape[spatial_axis(i)] = w.outputs;
+      const IndexExpr at = IndexExpr::variable(spatial_axis(i)) + w.first;
+      map.append({floor_div(at, w.phases), mod(at, w.phases)});
+    }
+    return builder_.view(computed, shape, map);
+  }
+
+  GraphBuilder& builder_;
+  const ConvOptions& options_;
+  bool is_transposed_;
+  mlir::Type element_;
+  Value x_;
+  Value weights_;
+  std::int64_t spatial_;
+  /// The channels in each group.
+  Size inputs_;
+  Size outputs_;
+  llvm::SmallVector<Windows, 3> windows_;
+};
+
+}  // namespace
+
+Expr conv(const Operand& x, const Operand& weights, const ConvOptions& options) {
+  GraphBuilder builder("conv", x, weights);
+  return Convolution(builder, x, weights, options, /*is_transposed=*/false).build();
+}
+
+Expr conv_transpose(const Operand& x, const Operand& weights, const ConvOptions& options) {
+  GraphBuilder builder("conv_transpose", x, weights);
+  return Convolution(builder, x, weights, options, /*is_transposed=*/true).build();
+}
+
+}  // namespace braze
