@@ -98,7 +98,8 @@ struct Function::State {
       if (parameters[i].is_static) {
         describe_value(call.signature, as_view(item), parameters[i].name);
       } else {
-        call.inputs.push_back(item);
+        // Copying it whole would load in one piece what was just stored in two, which stalls.
+        call.inputs.emplace_back() = {item.view, item.number};
       }
     }
   }

@@ -12,7 +12,11 @@ namespace braze::runtime {
 class SpanIndex {
  public:
   void clear() { entries_.clear(); }
-  void add(ByteSpan span, std::size_t number) { entries_.push_back({span, number}); }
+  void add(ByteSpan span, std::size_t number) {
+    Entry& entry = entries_.emplace_back();
+    entry.span = {span.begin, span.end};
+    entry.number = number;
+  }
 
   /// Must come between `add` and `for_each_intersecting`.
   void sort() {
