@@ -12,7 +12,7 @@ Expr positions(Graph graph, const Dim& inputs, const Dim& outputs, double scale,
   const auto real = [&](const Dim& length) {
     return cast(symbolic::number(graph, length), DType::f64);
   };
-  const Expr i = symbolic::iota(graph, {outputs}, 0, DType::f64);
+  Expr i = symbolic::iota(graph, {outputs}, 0, DType::f64);
   if (outputs == 1 && (coordinates == align_corners || coordinates == pytorch_half_pixel)) return i;
   if (coordinates == align_corners) return i * real(inputs - 1) / real(outputs - 1);
   const double shift = coordinates == asymmetric ? 0 : 0.5;

@@ -45,8 +45,7 @@ bool is_unrolled(ir::ReduceOp op) {
   if (op.getWays().value_or(1) > 1) return false;
   if (ir::finds_position(op.getCombiner())) return length == 1;
   auto window = op.getSource().getDefiningOp<ir::ReindexOp>();
-  if (!window || !slides(window, op))
-    return length.is_constant() && length <= longest_unrolled_axis;
+  if (!window || !slides(window, op)) return length <= longest_unrolled_axis;
   if (length <= longest_unrolled_window) return true;
   return length <= longest_unrolled_overlapping &&
          ir::element_count(ir::shape_of(window)) * longest_overlapping_stride >=

@@ -145,7 +145,11 @@ class ContractionEmitter {
   }
 
   void emit_tile(llvm::MutableArrayRef<Row> rows) {
-    const Values totals = add_blocks(rows, 0, zeros(rows.size()));
+    // Adding one block to minus zero changes none of its bits.
+    const ir::Size terms = ir::element_count(summed_);
+    const Values totals = terms.is_constant() && terms <= terms_in_a_block
+                              ? add_terms(rows, 0, filled(rows.size(), 0.0))
+                              : add_blocks(rows, 0, filled(rows.size(), -0.0));
     const IndexExpr& offset = accesses_.value_of(stage_.getBody()->getTerminator());
     for (const auto [row, total] : llvm::zip_equal(rows, totals))
       emit_store(builder_, row.iteration, frame_.memory_of(stage_.getResult()), offset, nullptr,
@@ -162,19 +166,16 @@ class ContractionEmitter {
         return add_blocks(rows, axis + 1, so_far);
       });
     }
-    const ir::Size terms = ir::element_count(summed_);
-    if (terms.is_constant() && terms <= terms_in_a_block) return add_terms(rows, axis, totals);
-
     const Value length = builder_.size(
         floor_div(ir::Size(terms_in_a_block), ir::element_count(summed_.drop_front(axis + 1))));
     const auto add_block = [&](Value first, const Values& so_far) {
       const Value last =
           arith::MinSIOp::create(builder_, arith::AddIOp::create(builder_, first, length), end);
-      Values block =
-          builder_.loop(first, last, zeros(rows.size()), [&](Value index, const Values& sums) {
-            bind(rows, axis, index);
-            return add_terms(rows, axis + 1, sums);
-          });
+      Values block = builder_.loop(first, last, filled(rows.size(), 0.0),
+                                   [&](Value index, const Values& sums) {
+                                     bind(rows, axis, index);
+                                     return add_terms(rows, axis + 1, sums);
+                                   });
       for (auto [sum, total] : llvm::zip_equal(block, so_far))
         sum = arith::AddFOp::create(builder_, total, sum);
       return block;
@@ -218,9 +219,9 @@ class ContractionEmitter {
     for (Row& row : rows) row.iteration.bind(contraction_.fold.getFirst() + axis, index);
   }
   mlir::Type element() { return contraction_.fold.getType(0); }
-  Values zeros(std::size_t rows) {
-    const Value zero = builder_.zero(register_type(element(), builder_.getContext()));
-    return Values(rows, builder_.spread(zero, lanes_.extent));
+  Values filled(std::size_t rows, double number) {
+    const Value scalar = builder_.constant(mlir::FloatAttr::get(element(), number));
+    return Values(rows, builder_.spread(scalar, lanes_.extent));
   }
 
   VectorBuilder& builder_;

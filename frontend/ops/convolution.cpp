@@ -58,15 +58,23 @@ Windows forward_windows(Axis a, AutoPad mode) {
     outputs = ceil_div(a.length, a.stride);
     share_out(a, max(((outputs - 1) * a.stride) + a.extent() - a.length, 0), mode);
   }
-  // Without overlap, only the elements that are read are stored.
-  const std::int64_t skip = a.kernel == 1 ? a.stride : 1;
   return {.positions = outputs,
           .taps = a.kernel,
-          .stride = a.stride / skip,
+          .stride = a.stride,
           .dilation = a.dilation,
-          .source = (IndexExpr::variable(0) * skip) - a.begin,
+          .source = IndexExpr::variable(0) - a.begin,
           .weight = IndexExpr::variable(0),
           .outputs = outputs};
+}
+
+/// The same windows, in a padded input that has only their taps.
+Windows without_gaps(Windows w) {
+  const IndexExpr d0 = IndexExpr::variable(0);
+  w.source =
+      w.source.substitute(0, (floor_div(d0, w.taps) * w.stride) + (mod(d0, w.taps) * w.dilation));
+  w.stride = w.taps;
+  w.dilation = 1;
+  return w;
 }
 
 Windows transposed_windows(Axis a, AutoPad mode) {
@@ -168,7 +176,7 @@ class Convolution {
                      std::int64_t least) const {
     // Products of two of these, and of one with a length that is within the limit, cannot overflow.
     constexpr std::int64_t most = 1 << 16;
-    if (list.size() == 0) return least;
+    if (list.empty()) return least;
     if (list.size() != spatial_ || list[i] < least || list[i] > most)
       builder_.fail("{} is {}; expected {} values from {} to {}, or none", name, to_string(list),
                     spatial_, least, most);
@@ -179,7 +187,7 @@ class Convolution {
     const auto& [mode, begin, end] = options_.padding;
     if (mode != AutoPad::notset && begin.size() + end.size() > 0)
       builder_.fail("padding is both {} and amounts; give one or the other", to_string(mode));
-    if (!is_transposed_ && options_.output_padding.size() > 0)
+    if (!is_transposed_ && !options_.output_padding.empty())
       builder_.fail("output_padding is for conv_transpose");
     const Axis axis{.length = shape_of(x_)[spatial_axis(i)],
                     .kernel = shape_of(weights_)[2 + i].fixed(),
@@ -196,7 +204,12 @@ class Convolution {
           "axis {} of shape {} is too short for a window that spans {} elements, with this padding",
           spatial_axis(i), ir::describe(shape_of(x_)), axis.extent());
     }
-    return windows;
+    // What is stored must follow the sizes of the tensors, and not a stride or a dilation.
+    const bool may_compare = builder_.is_retraced() || windows.positions.is_constant();
+    const bool is_sparse =
+        windows.stride > windows.taps || (windows.dilation > 1 && may_compare &&
+                                          2 * windows.positions * windows.taps < windows.padded());
+    return is_sparse ? without_gaps(windows) : windows;
   }
 
   /// `[batch, groups, inputs, ...]`.

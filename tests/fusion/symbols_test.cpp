@@ -97,6 +97,15 @@ std::vector<Case> cases() {
       {"slices from both ends",
        {{n, m}},
        [](const Inputs& x) { return flip(slice(slice(x[0], 1, -7, 100, 2), 0, 1, -1), 0); }},
+      {"two products",
+       {{2, n, 8}, {2, m, 8}},
+       [](const Inputs& x) { return matmul(tanh(matmul(x[0], transpose(x[1]))), x[1]); },
+       {{3, 600}}},
+      {"a convolution",
+       {{1, 3, n, m}, {10, 3, 3, 3}},
+       [](const Inputs& x) {
+         return relu(conv(x[0], x[1], {.strides = {1, 2}, .padding = {1, 1}}));
+       }},
       {"a position of the maximum", {{n, m}}, [](const Inputs& x) { return argmax(x[0], 1); }},
       // At a length of 2 the products are one, which has two uses and so is rounded.
       {"products that coincide at one size",

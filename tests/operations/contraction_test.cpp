@@ -1,6 +1,7 @@
 // Matrix products, convolutions and attention.
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
+#include <cmath>
 #include <cstring>
 
 #include "tests/runtime/checks.h"
@@ -62,8 +63,8 @@ BOOST_DATA_TEST_CASE_F(Operands, products_of_awkward_shapes, devices, device) {
 BOOST_DATA_TEST_CASE_F(Operands, products_of_every_type, devices, device) {
   for (const DType dtype :
        {DType::f16, DType::bf16, DType::f64, DType::i8, DType::u32, DType::i64}) {
-    output(both([](auto a, auto b) { return matmul(a + a * a, b); }, input({7, 19}, dtype),
-                weight({19, 21}, dtype)));
+    output(both([](const auto& a, const auto& b) { return matmul(a + a * a, b); },
+                input({7, 19}, dtype), weight({19, 21}, dtype)));
   }
   check(device);
 }
@@ -71,12 +72,14 @@ BOOST_DATA_TEST_CASE_F(Operands, products_of_every_type, devices, device) {
 BOOST_FIXTURE_TEST_CASE(products_between_other_operations, Operands) {
   const Twin x =
       trial.input(random.array(DType::f32, {19, 24}), Layout::strided({19, 24}, {1, 20}));
-  output(both([](auto x) { return matmul(x, transpose(x)); }, x));
-  output(both([](auto x, auto w, auto b) { return transpose(relu(matmul(tanh(x), w) + b) + x); }, x,
-              weight({24, 24}), weight({24})));
-  output(both([](auto x, auto u, auto v) { return matmul(x, matmul(u, v)); }, x, weight({24, 30}),
-              weight({30, 5})));
-  output(both([](auto x, auto w) { return sum(matmul(flip(x, 0), w), 1); }, x, input({24, 50})));
+  output(both([](const auto& x) { return matmul(x, transpose(x)); }, x));
+  output(both([](const auto& x, const auto& w,
+                 const auto& b) { return transpose(relu(matmul(tanh(x), w) + b) + x); },
+              x, weight({24, 24}), weight({24})));
+  output(both([](const auto& x, const auto& u, const auto& v) { return matmul(x, matmul(u, v)); },
+              x, weight({24, 30}), weight({30, 5})));
+  output(both([](const auto& x, const auto& w) { return sum(matmul(flip(x, 0), w), 1); }, x,
+              input({24, 50})));
   check();
 }
 
@@ -106,7 +109,7 @@ BOOST_FIXTURE_TEST_CASE(einsum_agrees_with_what_it_abbreviates, Operands) {
 
 BOOST_DATA_TEST_CASE_F(Operands, convolutions, devices, device) {
   const auto add = [&](const Shape& x, const Shape& w, const ConvOptions& options) {
-    output(both([&](auto x, auto w) { return conv(x, w, options); }, input(x),
+    output(both([&](const auto& x, const auto& w) { return conv(x, w, options); }, input(x),
                 outputs % 3 == 2 ? input(w) : weight(w)));
   };
   add({2, 3, 9, 11}, {20, 3, 3, 3}, {.padding = {1, 1}});
@@ -119,6 +122,8 @@ BOOST_DATA_TEST_CASE_F(Operands, convolutions, devices, device) {
   add({3, 200, 5}, {9, 200, 4}, {.padding = {5}});
   add({1, 2, 4, 5, 3}, {4, 2, 2, 3, 3}, {.padding = {0, 1, 1}});
   add({1, 1, 12}, {1, 1, 5}, {});
+  add({1, 2, 4, 3}, {3, 2, 3, 3}, {.dilations = {60000, 60000}, .padding = {60000, 60000}});
+  add({1, 2, 9, 20}, {3, 2, 2, 3}, {.strides = {60000, 4}, .padding = {60000, 1}});
   add({0, 2, 4}, {3, 2, 2}, {});
   add({1, 2, 0}, {3, 2, 2}, {.padding = {2}});
   check(device);
@@ -126,8 +131,8 @@ BOOST_DATA_TEST_CASE_F(Operands, convolutions, devices, device) {
 
 BOOST_DATA_TEST_CASE_F(Operands, transposed_convolutions, devices, device) {
   const auto add = [&](const Shape& x, const Shape& w, const ConvOptions& options) {
-    output(
-        both([&](auto x, auto w) { return conv_transpose(x, w, options); }, input(x), weight(w)));
+    output(both([&](const auto& x, const auto& w) { return conv_transpose(x, w, options); },
+                input(x), weight(w)));
   };
   add({1, 6, 4, 5}, {6, 17, 2, 2}, {.strides = {2, 2}});
   add({2, 4, 3, 4}, {4, 3, 4, 3},
@@ -177,6 +182,13 @@ BOOST_AUTO_TEST_CASE(a_row_has_the_same_bits_among_any_others) {
     BOOST_TEST(std::memcmp(some.data(), all.data(), sizeof(float) * 45 * count) == 0,
                count << " rows");
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_product_that_underflows_keeps_its_sign_at_any_length) {
+  const Function dot = jit([](const Expr& x) { return matmul(x, -x); });
+  const std::vector<float> tiny(4, 1e-30F);
+  for (const int length : {2, 3, 4})
+    BOOST_TEST(std::signbit(dot(View(tiny, {4}).slice(0, 0, length)).at({}).as<float>()));
 }
 
 BOOST_AUTO_TEST_CASE(a_long_sum_keeps_counting) {

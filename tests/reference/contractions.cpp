@@ -31,7 +31,7 @@ Array sum_of_products(
 Array rounded(const Array& x) { return cast(x, x.dtype()); }
 
 std::int64_t entry(const PerAxis& list, int axis, std::int64_t otherwise) {
-  return list.size() == 0 ? otherwise : list[axis];
+  return list.empty() ? otherwise : list[axis];
 }
 
 struct Window {

@@ -2,6 +2,8 @@
 #include <braze/braze.h>
 #include <braze/symbolic.h>
 
+#include <cmath>
+
 #include "tests/runtime/allocations.h"
 #include "tests/runtime/checks.h"
 
@@ -73,6 +75,17 @@ BOOST_AUTO_TEST_CASE(a_plain_builder_may_capture_anything) {
     BOOST_TEST(f(floats({length})).at({}).as<int>() ==
                (mode % 2 == 0 ? total + (mode * length) : total * mode));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_of_two_zeros_has_one_sign_in_any_plan) {
+  const std::vector<float> zeros(2, -0.0F);
+  const auto total = [](const Expr& x) { return sum(x); };
+  const auto is_negative = [&](const Function& f) {
+    return std::signbit(f(View(zeros, {2})).at({}).as<float>());
+  };
+  const Function shared = jit(total, first_axis_varies);
+  shared(floats({5}));
+  BOOST_TEST(is_negative(shared) == is_negative(jit(total)));
 }
 
 BOOST_AUTO_TEST_CASE(metrics_name_the_condition_that_made_a_plan) {
