@@ -31,7 +31,8 @@ bool is_everywhere(std::span<const std::uint8_t> values, const auto& expected) {
 BOOST_AUTO_TEST_SUITE(large, *boost::unit_test::disabled())
 
 BOOST_AUTO_TEST_CASE(resident_memory_levels_off_over_5000_distinct_graphs) {
-  const Function shift = jit([](const Expr& x, int amount) { return x + amount; });
+  // An addend would become an argument, and then one kernel would serve every graph.
+  const Function shift = jit([](const Expr& x, int amount) { return bitwise_xor(x, amount); });
   const Tensor x(DType::i32, {64});
   const std::uint64_t compiled_before = kernel_cache_stats().compilations;
   std::vector<double> resident;
