@@ -165,6 +165,14 @@ bool Iteration::is_uniform(const IndexExpr& e) const {
   });
 }
 
+IndexExpr Iteration::uniform_part(const IndexExpr& e) const {
+  IndexExpr part = e.constant_term();
+  for (const auto& [atom, coefficient] : e.terms()) {
+    if (is_uniform(atom)) part = part + (atom * coefficient);
+  }
+  return part;
+}
+
 bool Iteration::is_lane_constant(const IndexExpr& e) const {
   return !e.has_symbols() && all_variables(e, [&](unsigned symbol) {
     return llvm::any_of(lanes_, [&](const LaneSymbol& lane) { return lane.symbol == symbol; });

@@ -90,6 +90,8 @@ class Iteration {
   ir::IndexExpr counted_part(const ir::IndexExpr& e) const;
   /// Whether `e` can be computed here, as a scalar.
   bool is_uniform(const ir::IndexExpr& e) const;
+  /// The constant of `e` and those of its terms that are uniform.
+  ir::IndexExpr uniform_part(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
   /// Whether `e` has a known value in each lane.
   bool is_lane_constant(const ir::IndexExpr& e) const;

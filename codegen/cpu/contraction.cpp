@@ -134,10 +134,7 @@ class ContractionEmitter {
 
   Read read_of(ir::LoadOp load, const Iteration& iteration) {
     const IndexExpr offset = iteration.in_loops(accesses_.value_of(load));
-    IndexExpr start = offset.constant_term();
-    for (const auto& [atom, coefficient] : offset.terms()) {
-      if (iteration.is_uniform(atom)) start = start + (atom * coefficient);
-    }
+    const IndexExpr start = iteration.uniform_part(offset);
     Memory memory = frame_.memory_of(load.getSource());
     memory.address = mlir::LLVM::GEPOp::create(builder_, memory.address.getType(), memory.element,
                                                memory.address, iteration.emit(builder_, start));

@@ -193,10 +193,7 @@ class Access {
   /// The uniform terms stay out of the vector, which then often fits 32-bit lanes.
   Value lane_addresses() {
     if (pattern_ && width_ == 1) return at(pattern_->offsets.front());
-    ir::IndexExpr uniform = offset_.constant_term();
-    for (const auto& [atom, coefficient] : offset_.terms()) {
-      if (iteration_.is_uniform(atom)) uniform = uniform + atom * coefficient;
-    }
+    const ir::IndexExpr uniform = iteration_.uniform_part(offset_);
     const Value base = advance(memory_.address, iteration_.emit(builder_, uniform));
     return advance(base, builder_.spread(iteration_.emit(builder_, offset_ - uniform), width_));
   }
