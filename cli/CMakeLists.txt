@@ -8,6 +8,7 @@ add_executable(braze_cli
   inspect.cpp
   main.cpp
   model.cpp
+  progress.cpp
   run.cpp
   text.cpp)
 target_link_libraries(braze_cli PRIVATE braze::onnx CLI11::CLI11 fmt::fmt)

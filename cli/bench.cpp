@@ -146,6 +146,31 @@ void compare_with_cpu(const Model& model, const std::vector<Tensor>& arguments,
   }
 }
 
+std::string list_costliest(Metrics metrics, std::size_t count) {
+  std::vector<KernelMetrics>& kernels = metrics.kernels;
+  std::ranges::sort(kernels, std::greater(), [](auto& kernel) { return kernel.work.seconds; });
+  const std::size_t all = kernels.size();
+  kernels.resize(std::min(count, all));
+  std::size_t width = 0;
+  for (const KernelMetrics& kernel : kernels) width = std::max(width, kernel.name.size());
+  const std::string title = fmt::format("{} of {} kernels", kernels.size(), all);
+  width = std::max(width + 2, title.size());
+
+  const auto row = [&](const std::string& name, const Work& work) {
+    return fmt::format("{:{}}  {:5.1f}%  {:10.2f}  {:7.1f}  {:6.1f}", name, width,
+                       work.seconds > 0 ? 100 * work.seconds / metrics.work.seconds : 0,
+                       1e6 * work.seconds / work.timed_calls, work.gigaflops_per_second(),
+                       work.gigabytes_per_second());
+  };
+  std::string text =
+      fmt::format("{:{}}   share     us/call  GFLOP/s    GB/s  threads  nodes\n", title, width);
+  for (const KernelMetrics& kernel : kernels) {
+    text += fmt::format("{}  {:7}  {}\n", row("  " + kernel.name, kernel.work), kernel.threads,
+                        one_line(kernel.origins));
+  }
+  return text + row("total", metrics.work) + '\n';
+}
+
 }  // namespace
 
 void bench(const Job& job, const BenchOptions& options) {
@@ -192,7 +217,7 @@ void bench(const Job& job, const BenchOptions& options) {
   const Clock::time_point end = Clock::now() + kernel_timing_time;
   for (std::size_t calls = 0; calls < fewest_samples || Clock::now() < end; ++calls)
     executable.run(bound.arguments, outputs);
-  write('\n' + to_string(executable.metrics()));
+  write('\n' + list_costliest(executable.metrics(), options.top));
 }
 
 }  // namespace braze::cli

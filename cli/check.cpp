@@ -11,6 +11,7 @@
 #include "commands.h"
 #include "compare.h"
 #include "model.h"
+#include "progress.h"
 #include "text.h"
 
 namespace braze::cli {
@@ -51,6 +52,7 @@ std::vector<std::string> faults_of(const fs::path& folder, double rtol,
       const std::vector<Tensor> expected = load_tensors(data_set, "output", names.size());
       const std::vector<Tensor> arguments = moved_to(
           options.device, load_tensors(data_set, "input", model.inputs().size()), model.inputs());
+      const Progress progress("checking");
       const std::vector<Tensor> actual = moved_to(Device::cpu, function.call(arguments));
       for (std::size_t i = 0; i < names.size(); ++i) {
         if (const std::optional<std::string> fault = difference(actual[i], expected[i], rtol)) {

@@ -26,6 +26,8 @@ struct BenchOptions {
   bool verify = false;
   /// Whether a GPU's calls are timed as replays of a CUDA graph.
   bool replay = false;
+  /// How many of the costliest kernels to list.
+  std::size_t top = 10;
 };
 
 void run(const Job& job, const std::string& output_dir);

@@ -132,6 +132,11 @@ void define_commands(CLI::App& app, Settings& settings) {
   add_model(bench, settings.job);
   add_shapes(bench, settings.job);
   bench.add_flag("--json", settings.bench.as_json, "Print one JSON object");
+  bench
+      .add_option("--top", settings.bench.top,
+                  "How many of the costliest kernels to list; 10 by default")
+      ->type_name("N")
+      ->check(CLI::NonNegativeNumber.description(""));
   bench.add_flag("--verify", settings.bench.verify, "Fail unless the outputs are those of the CPU");
   bench.add_flag("--replay", settings.bench.replay,
                  "Time a GPU's calls as replays of a CUDA graph");

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "progress.h"
 #include "text.h"
 
 namespace braze::cli {
@@ -21,8 +22,9 @@ std::string read_text(const std::string& path) {
 }
 
 std::variant<OnnxModel, Graph> load(const std::string& path) {
-  if (has_ending(path, ".mlir")) return Graph::parse(read_text(path), path);
-  return load_onnx(path);
+  if (!has_ending(path, ".mlir")) return load_onnx(path);
+  const Progress progress("loading");
+  return Graph::parse(read_text(path), path);
 }
 
 void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
@@ -40,6 +42,7 @@ void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
 }  // namespace
 
 OnnxModel load_onnx(const std::string& path) {
+  const Progress progress("loading");
   return OnnxModel::load_with(path, {.map_external_data = true});
 }
 
@@ -72,6 +75,7 @@ std::vector<Input> Model::inputs() const {
 
 BoundExecutable Model::compile(const std::vector<Tensor>& arguments,
                                const CompileOptions& options) const {
+  const Progress progress("compiling");
   if (const auto* model = std::get_if<OnnxModel>(&source_)) {
     BoundExecutable bound{.executable = model->function(options).executable(arguments)};
     for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -87,6 +91,7 @@ BoundExecutable Model::compile(const std::vector<Tensor>& arguments,
 
 std::string Model::dump(Stage stage, const std::vector<Tensor>& arguments,
                         const CompileOptions& options) const {
+  const Progress progress("compiling");
   if (const auto* model = std::get_if<OnnxModel>(&source_))
     return model->function(options).dump(stage, arguments);
   const auto& graph = std::get<Graph>(source_);

@@ -6,6 +6,7 @@
 #include "compiler/kernel_facts.h"
 #include "compiler/kernel_key.h"
 #include "compiler/ports.h"
+#include "ir/analysis/origins.h"
 #include "ir/dialect/symbols.h"
 #include "ir/dialect/tensors.h"
 #include "runtime/cache/kernel_cache.h"
@@ -50,6 +51,7 @@ void ArtifactBuilder::add_kernels(ir::GraphOp graph, const Weights& weights) {
     const auto [entry, is_new] = known.try_emplace(key);
     if (is_new) entry->second = emit(kernel, tensors);
     runtime::Launch& launch = plan.launches.emplace_back(entry->second.launch);
+    launch.origins = llvm::join(ir::origins_of(kernel), ", ");
     for (const std::size_t position : entry->second.buffers)
       launch.buffers.push_back(buffers.locate(tensors[position]));
   }
@@ -72,6 +74,7 @@ ArtifactBuilder::Emitted ArtifactBuilder::emit(ir::KernelOp kernel,
                                      runtime::to_hex(key).substr(0, key_digits_in_name),
                              .elements = formulas_.write(elements_written(kernel)),
                              .bytes = formulas_.estimate(kernel.getBytes(), work),
+                             .flops = formulas_.estimate(flop_count(kernel), work),
                              .lanes = widest_lanes(*loops)}};
   static_assert(runtime::Fault::detail_mark == ir::detail_mark);
   for (const auto& [message, details] : interface.faults) {

@@ -12,10 +12,12 @@ std::string readable_name(ir::KernelOp kernel) {
   kernel.walk([&](mlir::Operation* op) {
     std::string word;
     if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
-      word = "reduce_" + stringifyCombiner(fold.getCombiner()).str();
+      word = fold.getContracts() ? "contract"
+                                 : "reduce_" + stringifyCombiner(fold.getCombiner()).str();
     } else if (llvm::isa<ir::BindOp>(op)) {
       word = "gather";
-    } else if (llvm::isa<ir::Elementwise>(op)) {
+    } else if (llvm::isa<ir::Elementwise>(op) &&
+               !ir::Contraction::of(op->getParentOfType<ir::StageOp>())) {
       word = op->getName().stripDialect();
     }
     if (!word.empty() && words.size() < most_words && !llvm::is_contained(words, word))
@@ -32,6 +34,18 @@ ir::Size elements_written(ir::KernelOp kernel) {
     elements += ir::element_count(store->getParentOfType<ir::StageOp>().getShape());
   });
   return elements;
+}
+
+std::int64_t flop_count(ir::KernelOp kernel) {
+  double total = 0;
+  kernel.walk([&](mlir::Operation* op) {
+    const bool is_term = llvm::isa<ir::YieldOp>(op) && llvm::isa<ir::FoldOp>(op->getParentOp());
+    const bool computes = llvm::isa<ir::Elementwise>(op) && !llvm::isa<ir::CastOp, ir::WhereOp>(op);
+    if ((!is_term && !computes) || !op->getOperand(0).getType().isFloat()) return;
+    total += (llvm::isa<ir::FmaOp>(op) ? 2 : 1) * ir::runs_per_position(op) *
+             ir::element_count(op->getParentOfType<ir::StageOp>().getShape()).estimate();
+  });
+  return std::llround(total);
 }
 
 ir::Size iteration_count(ir::KernelOp kernel) {

@@ -11,6 +11,10 @@ std::string readable_name(ir::KernelOp kernel);
 /// The elements that the kernel writes to outputs and to the tensors between kernels.
 ir::Size elements_written(ir::KernelOp kernel);
 
+/// About how many floating-point operations the kernel does. A multiply-add counts as two, and any
+/// other function as one.
+std::int64_t flop_count(ir::KernelOp kernel);
+
 /// How many times the bodies of the kernel's stages and folds run, which its cost grows with.
 ir::Size iteration_count(ir::KernelOp kernel);
 

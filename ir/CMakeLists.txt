@@ -16,6 +16,7 @@ add_library(braze_ir STATIC
   analysis/dot.cpp
   analysis/injectivity.cpp
   analysis/memory.cpp
+  analysis/origins.cpp
   analysis/stages.cpp
   analysis/structure.cpp
   dialect/activations.cpp

@@ -34,8 +34,11 @@ struct Work {
   std::int64_t timed_calls = 0;
   std::int64_t timed_bytes = 0;
   double seconds = 0;
+  /// The floating-point operations of the timed calls, in spare lanes too. A multiply-add is two.
+  std::int64_t timed_flops = 0;
 
-  /// 0 if no call was timed.
+  /// These are 0 if no call was timed.
+  double gigaflops_per_second() const { return seconds > 0 ? timed_flops / seconds / 1e9 : 0; }
   double gigabytes_per_second() const { return seconds > 0 ? timed_bytes / seconds / 1e9 : 0; }
 };
 
@@ -53,6 +56,8 @@ struct KernelMetrics {
   int threads = 1;
   /// The option that it was compiled with.
   Math math = Math::strict;
+  /// The labels or source lines of its first few operations. A model's labels are its nodes' names.
+  std::string origins = {};
 };
 
 /// A new signature.

@@ -80,8 +80,10 @@ struct Launch {
 
   /// These are only reported, as in `KernelMetrics`.
   std::string name;
+  std::string origins;
   Number elements;
   Estimate bytes;
+  Estimate flops;
   int lanes = 1;
 };
 

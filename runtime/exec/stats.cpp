@@ -59,13 +59,16 @@ ProgramStats::ProgramStats(const Program& program, Values values, const Threadin
       excesses_(program.launches.size()),
       signature_(std::move(signature)) {
   for (const Launch& launch : program.launches) {
-    kernels_.push_back(
-        {.name = launch.name,
-         .work = {.elements = launch.elements.at(values), .bytes = launch.bytes.at(values)},
-         .lanes = launch.lanes,
-         .threads = program.device == Device::cpu ? threads_for(launch, threading, values)
-                                                  : launch.block.threads,
-         .math = math});
+    kernels_.push_back({.name = launch.name,
+                        .work = {.elements = launch.elements.at(values),
+                                 .bytes = launch.bytes.at(values),
+                                 .timed_flops = launch.flops.at(values)},
+                        .lanes = launch.lanes,
+                        .threads = program.device == Device::cpu
+                                       ? threads_for(launch, threading, values)
+                                       : launch.block.threads,
+                        .math = math,
+                        .origins = launch.origins});
   }
 }
 
@@ -76,7 +79,9 @@ void ProgramStats::count_sizes(const Program& program, Values values, bool is_ti
     const std::int64_t bytes = launch.bytes.at(values) - kernels_[i].work.bytes;
     excesses_[i].elements += launch.elements.at(values) - kernels_[i].work.elements;
     excesses_[i].bytes += bytes;
-    if (is_timed) excesses_[i].timed_bytes += bytes;
+    if (!is_timed) continue;
+    excesses_[i].timed_bytes += bytes;
+    excesses_[i].timed_flops += launch.flops.at(values) - kernels_[i].work.timed_flops;
   }
 }
 
@@ -103,10 +108,12 @@ std::vector<KernelMetrics> ProgramStats::add_to(Work& total) const {
                    .bytes = (calls * once.bytes) + excesses_[i].bytes,
                    .timed_calls = timed_calls,
                    .timed_bytes = (timed_calls * once.bytes) + excesses_[i].timed_bytes,
-                   .seconds = static_cast<double>(nanoseconds_[i]) / 1e9};
+                   .seconds = static_cast<double>(nanoseconds_[i]) / 1e9,
+                   .timed_flops = (timed_calls * once.timed_flops) + excesses_[i].timed_flops};
     total.elements += kernel.work.elements;
     total.bytes += kernel.work.bytes;
     total.timed_bytes += kernel.work.timed_bytes;
+    total.timed_flops += kernel.work.timed_flops;
     total.seconds += kernel.work.seconds;
   }
   return kernels;

@@ -54,6 +54,7 @@ class ProgramStats {
     std::atomic<std::int64_t> elements = 0;
     std::atomic<std::int64_t> bytes = 0;
     std::atomic<std::int64_t> timed_bytes = 0;
+    std::atomic<std::int64_t> timed_flops = 0;
   };
 
   SpreadCounter calls_;

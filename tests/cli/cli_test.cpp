@@ -249,6 +249,25 @@ BOOST_AUTO_TEST_CASE(bench_prints_json) {
   BOOST_TEST((holds(table, "GB/s") && holds(table, "\n  braze_mul_")), table);
 }
 
+BOOST_AUTO_TEST_CASE(bench_lists_the_costliest_kernels_by_their_nodes) {
+  add_model("p.onnx",
+            "(float[200, 200] a) => (float[200, 200] p, float n) { p = MatMul(a, a) "
+            "n = ReduceMax<keepdims = 0>(a) }");
+  const std::string table = succeeds("braze bench p.onnx --top 1");
+  BOOST_TEST(
+      std::regex_search(table, std::regex(R"(1 of \d kernels .* GFLOP/s +GB/s .*\n.* p\ntotal)")),
+      table);
+}
+
+BOOST_AUTO_TEST_CASE(a_picture_of_many_kernels_has_one_box_for_each) {
+  std::string nodes;
+  for (int i = 0; i < 12; ++i)
+    nodes += " v" + std::to_string(i + 1) + " = Neg(v" + std::to_string(i) + ")";
+  add_model("long.onnx", "(float[4] v0) => (float[4] v12) {" + nodes + " }");
+  BOOST_TEST(succeeds("braze dump long.onnx --no-fuse --stage dot | grep -c shape=box") == "12\n");
+  BOOST_TEST(holds(succeeds("braze dump long.onnx --no-fuse --stage dot"), "% of the time"));
+}
+
 BOOST_AUTO_TEST_CASE(dim_sets_a_symbol_in_every_input) {
   add_model("d.onnx", "(float[B, T, 3] a, float[T, 1] b) => (float[B, T, 3] y) { y = Add(a, b) }");
   const std::string dump = "braze dump d.onnx --stage graph ";
