@@ -65,7 +65,7 @@ struct Compiler::Snapshot {
   void advance(ir::GraphOp copy, Stage stage, const BackEnd& back_end,
                const SizeClass& sizes) const {
     const passes::CostModel target = back_end.cost_model();
-    run_passes(copy, lowering_passes(target, {sizes.inputs(), sizes.outputs(), fuse, math}));
+    run_passes(copy, lowering_passes(target, {sizes.inputs(), sizes.outputs(), fuse, math, facts}));
     if (stage != Stage::lowered) run_passes(copy, fusion_passes(target));
   }
 
@@ -74,6 +74,12 @@ struct Compiler::Snapshot {
   SymbolTable symbols;
   OwnedGraph graph;
   Weights weights;
+  std::shared_ptr<passes::WeightFacts> facts =
+      std::make_shared<passes::WeightFacts>([this](llvm::StringRef name) {
+        const Tensor& values = weights.at(name);
+        return llvm::ArrayRef(static_cast<const char*>(values.data()),
+                              values.shape().elements() * size_of(values.dtype()));
+      });
   bool fuse;
   Math math;
   runtime::Threading threading;

@@ -8,6 +8,7 @@ namespace braze::compiler {
 using namespace passes;
 
 Passes lowering_passes(const CostModel& target, const LoweringOptions& options) {
+  const auto facts = options.facts ? options.facts : std::make_shared<WeightFacts>();
   Passes list;
   list.push_back(create_bind_layouts(options.inputs, options.outputs));
 
@@ -15,6 +16,7 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   // value alike whatever uses it, so fusion cannot change its bits.
   list.push_back(create_widen_half_floats());
   list.push_back(create_remove_redundancy());
+  list.push_back(create_fold_scales(facts));
   list.push_back(create_contract_multiply_add());
   if (!options.fuse) list.push_back(create_separate_operations());
 
@@ -24,7 +26,8 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_lower_padding_and_pools());
   list.push_back(create_expand_powers());
   list.push_back(create_drop_empty_tensors());
-  list.push_back(create_pack_contractions(target.register_bytes));
+  if (target.register_bytes > 0) list.push_back(create_find_contractions());
+  list.push_back(create_pack_contractions(facts, target.register_bytes));
 
   // After these, nothing can change the order of a sum.
   list.push_back(create_split_reductions(target.reductions));

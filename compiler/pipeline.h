@@ -9,6 +9,7 @@
 
 #include "compiler/bind_layouts.h"
 #include "passes/cost_model.h"
+#include "passes/weights/weight_facts.h"
 
 namespace braze::compiler {
 
@@ -21,6 +22,8 @@ struct LoweringOptions {
   /// These two are as in `CompileOptions`.
   bool fuse = true;
   Math math = Math::strict;
+  /// If it is null, nothing is known of the weights.
+  std::shared_ptr<passes::WeightFacts> facts;
 };
 
 /// From `Stage::graph` to `Stage::lowered`.

@@ -1,4 +1,5 @@
 add_library(braze_passes STATIC
+  contractions.cpp
   fuse/copy_stage.cpp
   fuse/elements.cpp
   fuse/form_kernels.cpp
@@ -9,9 +10,11 @@ add_library(braze_passes STATIC
   fuse/tile_regions.cpp
   fuse/tiling.cpp
   graph_pass.cpp
+  lower/arrange_product.cpp
   lower/contract_multiply_add.cpp
   lower/drop_empty_tensors.cpp
   lower/expand_powers.cpp
+  lower/find_contractions.cpp
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp
   lower/order_sums.cpp
@@ -26,7 +29,9 @@ add_library(braze_passes STATIC
   memory/narrow_buffers.cpp
   memory/pass_constants.cpp
   reductions.cpp
-  weights/hoist_weights.cpp)
+  weights/fold_scales.cpp
+  weights/hoist_weights.cpp
+  weights/weight_facts.cpp)
 braze_use_mlir(braze_passes)
 braze_export_folder(braze_passes)
 target_link_libraries(braze_passes PUBLIC braze_ir MLIRTransforms)

@@ -11,12 +11,14 @@
 
 namespace braze::passes {
 
+class WeightFacts;
 struct SplitLimits;
 struct StagingPolicy;
 struct TilingPolicy;
 
 std::unique_ptr<mlir::Pass> create_widen_half_floats();
 std::unique_ptr<mlir::Pass> create_remove_redundancy();
+std::unique_ptr<mlir::Pass> create_fold_scales(std::shared_ptr<WeightFacts> facts);
 std::unique_ptr<mlir::Pass> create_contract_multiply_add();
 std::unique_ptr<mlir::Pass> create_separate_operations();
 std::unique_ptr<mlir::Pass> create_lower_activations();
@@ -24,8 +26,10 @@ std::unique_ptr<mlir::Pass> create_lower_activations_fast();
 std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
 std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
+std::unique_ptr<mlir::Pass> create_find_contractions();
 /// `register_bytes` is as in `CostModel`.
-std::unique_ptr<mlir::Pass> create_pack_contractions(std::int64_t register_bytes);
+std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
+                                                     std::int64_t register_bytes);
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);

@@ -5,12 +5,14 @@ add_library(braze_codegen_cpu STATIC
   cost_model.cpp
   emit_kernel.cpp
   emit_stage.cpp
+  epilogue.cpp
   fold_plan.cpp
   lane_cost.cpp
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
   prefetch.cpp
+  register_tile.cpp
   ring.cpp
   scratch.cpp
   target.cpp

@@ -2,73 +2,111 @@
 // axes those run along: a batch's tokens, or the pixels of an image. If there are none, as with a
 // single vector, each row is a panel of its own, and several streams of weights are read at once.
 //
-// Every result adds its terms in one order, which follows from the summed extents alone. So its
-// bits do not depend on the tile, or on the number of rows.
+// The loops nest in one of three ways:
+//
+//   With few terms:       rows, panels, terms.    Finding the rows is then the largest overhead.
+//   With many terms:      blocks, panels, rows.   A block of each operand stays in the cache.
+//   Otherwise:            panels, rows, blocks.
 
 #include "codegen/cpu/contraction.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
-#include "codegen/math/lanes.h"
+#include "codegen/cpu/register_tile.h"
 
 namespace braze::codegen::cpu {
 namespace {
 
-using ir::IndexExpr;
 using mlir::Value;
 namespace arith = mlir::arith;
 
-/// Each block of up to this many terms has a total of its own, which bounds the rounding error.
-constexpr std::int64_t terms_in_a_block = 512;
-/// Loops of up to this many terms in all are unrolled, as the taps of a small window are.
-constexpr std::int64_t most_unrolled_terms = 9;
+constexpr std::int64_t few_terms = 256;
+/// The panels that each row visits in turn must stay in the second cache.
+constexpr std::int64_t most_revisited_bytes = 128 << 10;
+
+/// A place in the loops. `position` has the value of each axis that has been entered.
+struct Place {
+  void bind(const Loop& loop, Value index) {
+    iteration.bind(loop.variable, position[loop.variable] = index);
+  }
+
+  Iteration iteration;
+  Values position;
+};
 
 class ContractionEmitter {
  public:
   ContractionEmitter(const StageContext& context, ir::StageOp stage, ir::Contraction contraction,
-                     const ir::Accesses& accesses, llvm::ArrayRef<Loop> loops)
+                     const ir::Accesses& accesses, llvm::ArrayRef<Loop> loops, Epilogue* epilogue)
       : builder_(context.builder),
         frame_(context.frame),
         stage_(stage),
         contraction_(contraction),
         accesses_(accesses),
-        summed_(contraction.fold.getShape()) {
+        epilogue_(epilogue),
+        terms_(ir::element_count(contraction.fold.getShape())) {
+    // The order of the loops goes by memory, if the stage writes to a destination.
+    const Loop* lanes =
+        llvm::find_if(loops, [&](const Loop& loop) { return loop.variable + 1 == loops.size(); });
+    std::int64_t sharers = 1;
     for (const Loop& loop : loops) {
-      if (loop.variable + 1 == stage.getShape().size()) {
-        lanes_ = loop;
-      } else {
-        (loop.extent > 1 && contraction.is_row(loop.variable) ? rows_ : outer_).push_back(loop);
-      }
+      if (&loop == lanes) continue;
+      const bool is_row = loop.extent > 1 && contraction.is_row(loop.variable);
+      (is_row ? rows_ : outer_).push_back(loop);
+      if (is_row) sharers *= (*stage.getTile())[loop.variable].example();
     }
     if (rows_.empty()) std::swap(rows_, outer_);
-    while (blocked_ + 1 < summed_.size() &&
-           ir::element_count(summed_.drop_front(blocked_ + 1)) > terms_in_a_block)
-      ++blocked_;
+    const bool shares =
+        llvm::all_of(rows_, [&](const Loop& loop) { return contraction.is_row(loop.variable); });
+    tiles_.emplace(context, contraction, accesses, *lanes, shares);
+
+    prepares_panels_ = sharers >= many_rows && lanes->extent > 1 && terms_.is_constant();
+    // Unrolled terms would read the widened panel at fixed addresses, and such loads are hoisted.
+    widens_ = prepares_panels_ && terms_ > most_unrolled_terms &&
+              contraction.b.getType() != contraction.fold.getType(0);
+    if (!outer_.empty() && !widens_ && visits_panels_inside(outer_.back(), lanes->extent)) {
+      panels_ = outer_.pop_back_val();
+      tiles_->set_innermost_variable(panels_->variable);
+      prepares_panels_ = false;
+    }
   }
 
-  void emit(Iteration iteration, std::size_t depth = 0) {
-    if (depth == outer_.size()) return emit_rows(iteration);
-    const Loop& loop = outer_[depth];
-    builder_.loop(iteration.emit(builder_, loop.begin), iteration.emit(builder_, loop.end), {},
-                  [&](Value index, const Values&) {
-                    iteration.bind(loop.variable, index);
-                    emit(iteration, depth + 1);
+  void emit(const Iteration& iteration) {
+    const Place start{iteration, Values(stage_.getShape().size() - 1)};
+    if (!prepares_panels_ || terms_ <= many_terms) return emit_outer(start, outer_);
+    tiles_->for_each_block({builder_.integer(1, 1)},
+                           [&](const TermBlock& block, const Values& is_first) {
+                             block_ = &block;
+                             is_first_block_ = is_first.front();
+                             emit_outer(start, outer_);
+                             return Values{builder_.integer(0, 1)};
+                           });
+  }
+
+ private:
+  bool visits_panels_inside(const Loop& loop, std::int64_t lanes) {
+    const std::int64_t panels = (*stage_.getTile())[loop.variable].example();
+    return loop.variable + 2 == stage_.getShape().size() && terms_.is_constant() &&
+           terms_ <= few_terms &&
+           terms_ * panels * lanes * ir::element_bytes(contraction_.b.getType()) <=
+               most_revisited_bytes;
+  }
+
+  void for_each(const Loop& loop, const Place& place, llvm::function_ref<void(Value)> body) {
+    builder_.loop(place.iteration.emit(builder_, loop.begin),
+                  place.iteration.emit(builder_, loop.end), {}, [&](Value index, const Values&) {
+                    body(index);
                     return Values();
                   });
   }
 
- private:
-  /// An operand as one row reads it: from where the row starts, by the summed variables and lanes.
-  struct Read {
-    Memory start;
-    IndexExpr offset;
-  };
-  struct Row {
-    Iteration iteration;
-    Read a;
-    Read b;
-  };
+  void emit_outer(Place place, llvm::ArrayRef<Loop> loops) {
+    if (loops.empty()) return emit_rows(place);
+    for_each(loops.front(), place, [&](Value index) {
+      place.bind(loops.front(), index);
+      emit_outer(place, loops.drop_front());
+    });
+  }
 
   /// The fewest rows that cover a tile in the fewest steps.
   std::int64_t rows_at_once() const {
@@ -82,7 +120,8 @@ class ContractionEmitter {
 
   /// Steps through the rows as an odometer does. Past the last row it stays there, so the last step
   /// computes that row several times.
-  void emit_rows(const Iteration& outside) {
+  void emit_rows(const Place& place) {
+    const Iteration& outside = place.iteration;
     Values begins;
     Values ends;
     Value count = builder_.integer(1);
@@ -102,123 +141,59 @@ class ContractionEmitter {
       }
     };
     const std::int64_t step = rows_at_once();
+    if (widens_) tiles_->widen_panel(outside, block_);
+    if (prepares_panels_ && contraction_.b.getSource().getDefiningOp<ir::ConstantOp>()) {
+      tiles_->prefetch_next_panel(outside, block_,
+                                  arith::DivUIOp::create(builder_, count, builder_.integer(step)));
+    }
     const auto emit_step = [&](Value first, Values position) {
       const Value left = arith::SubIOp::create(builder_, count, first);
-      llvm::SmallVector<Row, most_rows> rows;
-      for (const std::int64_t done : llvm::seq_inclusive<std::int64_t>(1, step)) {
-        rows.push_back(row_at(outside, position));
+      llvm::SmallVector<Place, most_rows> rows(step, place);
+      for (const auto [done, row] : llvm::enumerate(rows)) {
+        for (const auto [loop, index] : llvm::zip_equal(rows_, position)) row.bind(loop, index);
         advance(position, arith::CmpIOp::create(builder_, arith::CmpIPredicate::sgt, left,
-                                                builder_.integer(done)));
+                                                builder_.integer(done + 1)));
       }
-      emit_tile(rows);
+      if (panels_) {
+        for_each(*panels_, place, [&](Value panel) {
+          for (Place& row : rows) row.bind(*panels_, panel);
+          emit_tile(rows);
+        });
+      } else {
+        emit_tile(rows);
+      }
       return position;
     };
     builder_.loop(builder_.integer(0), count, begins, emit_step, builder_.integer(step));
     builder_.tag("register_tiles");
   }
 
-  Row row_at(Iteration iteration, const Values& position) {
-    for (const auto [loop, value] : llvm::zip_equal(rows_, position))
-      iteration.bind(loop.variable, value);
-    const Read a = read_of(contraction_.a, iteration);
-    const Read b = read_of(contraction_.b, iteration);
-    const std::int64_t register_lanes =
-        builder_.target().register_bytes / ir::element_bytes(element());
-    if (lanes_.extent > 1) {
-      iteration.vectorize(lanes_.variable, 0, lanes_.extent, {}, register_lanes);
-    } else {
-      iteration.replace(lanes_.variable, 0);
+  void emit_tile(llvm::ArrayRef<Place> places) {
+    auto rows =
+        llvm::map_to_vector<most_rows>(places, [](const Place& at) { return at.iteration; });
+    Values sums = tiles_->sums(rows, block_);
+    if (epilogue_ != nullptr) {
+      for (const auto [place, sum] : llvm::zip_equal(places, sums))
+        epilogue_->emit(place.position, sum);
+      return;
     }
-    return {std::move(iteration), a, b};
-  }
-
-  Read read_of(ir::LoadOp load, const Iteration& iteration) {
-    const IndexExpr offset = iteration.in_loops(accesses_.value_of(load));
-    const IndexExpr start = iteration.uniform_part(offset);
-    Memory memory = frame_.memory_of(load.getSource());
-    memory.address = mlir::LLVM::GEPOp::create(builder_, memory.address.getType(), memory.element,
-                                               memory.address, iteration.emit(builder_, start));
-    return {memory, offset - start};
-  }
-
-  void emit_tile(llvm::MutableArrayRef<Row> rows) {
-    // Adding one block to minus zero changes none of its bits.
-    const ir::Size terms = ir::element_count(summed_);
-    const Values totals = terms.is_constant() && terms <= terms_in_a_block
-                              ? add_terms(rows, 0, filled(rows.size(), 0.0))
-                              : add_blocks(rows, 0, filled(rows.size(), -0.0));
-    const IndexExpr& offset = accesses_.value_of(stage_.getBody()->getTerminator());
-    for (const auto [row, total] : llvm::zip_equal(rows, totals))
-      emit_store(builder_, row.iteration, frame_.memory_of(stage_.getResult()), offset, nullptr,
-                 total, nullptr);
-  }
-
-  /// These two run the summed axes from `axis` on. Blocks run along `blocked_`.
-  Values add_blocks(llvm::MutableArrayRef<Row> rows, std::size_t axis, const Values& totals) {
-    const Value zero = builder_.integer(0);
-    const Value end = builder_.size(summed_[axis]);
-    if (axis < blocked_) {
-      return builder_.loop(zero, end, totals, [&](Value index, const Values& so_far) {
-        bind(rows, axis, index);
-        return add_blocks(rows, axis + 1, so_far);
-      });
+    for (Iteration& row : rows) row = tiles_->with_lanes(row);
+    Memory results = frame_.memory_of(stage_.getResult());
+    const ir::IndexExpr& offset = accesses_.value_of(stage_.getBody()->getTerminator());
+    if (block_ != nullptr) {
+      // All the loads come before the stores, since a row may be there twice.
+      const auto with_earlier_blocks = [&] {
+        Values totals;
+        for (const auto [row, sum] : llvm::zip_equal(rows, sums)) {
+          totals.push_back(arith::AddFOp::create(
+              builder_, emit_load(builder_, row, results, offset, nullptr), sum));
+        }
+        return totals;
+      };
+      sums = builder_.branch_with(is_first_block_, [&] { return sums; }, with_earlier_blocks);
     }
-    const Value length = builder_.size(
-        floor_div(ir::Size(terms_in_a_block), ir::element_count(summed_.drop_front(axis + 1))));
-    const auto add_block = [&](Value first, const Values& so_far) {
-      const Value last =
-          arith::MinSIOp::create(builder_, arith::AddIOp::create(builder_, first, length), end);
-      Values block = builder_.loop(first, last, filled(rows.size(), 0.0),
-                                   [&](Value index, const Values& sums) {
-                                     bind(rows, axis, index);
-                                     return add_terms(rows, axis + 1, sums);
-                                   });
-      for (auto [sum, total] : llvm::zip_equal(block, so_far))
-        sum = arith::AddFOp::create(builder_, total, sum);
-      return block;
-    };
-    return builder_.loop(zero, end, totals, add_block, length);
-  }
-
-  Values add_terms(llvm::MutableArrayRef<Row> rows, std::size_t axis, Values sums) {
-    if (axis == summed_.size()) return add_term(rows, sums);
-    const auto step = [&](Value index, const Values& so_far) {
-      bind(rows, axis, index);
-      return add_terms(rows, axis + 1, so_far);
-    };
-    const ir::Size terms = ir::element_count(summed_.drop_front(axis));
-    if (!summed_[axis].is(1) && (!terms.is_constant() || terms > most_unrolled_terms))
-      return builder_.loop(builder_.integer(0), builder_.size(summed_[axis]), sums, step);
-    for (const std::int64_t index : llvm::seq(summed_[axis].fixed()))
-      sums = step(builder_.integer(index), sums);
-    return sums;
-  }
-
-  Values add_term(llvm::ArrayRef<Row> rows, Values sums) {
-    const auto lanes = [&](Value value) {
-      return math::Lanes({&builder_, builder_.target().arithmetic},
-                         builder_.spread(value, lanes_.extent), element());
-    };
-    const auto load = [&](const Row& row, const Read& read) {
-      return emit_load(builder_, row.iteration, read.start, read.offset, nullptr);
-    };
-    const bool shares =
-        llvm::all_of(rows_, [&](const Loop& loop) { return contraction_.is_row(loop.variable); });
-    const Value shared = shares ? load(rows.front(), rows.front().b) : nullptr;
-    for (auto [row, sum] : llvm::zip_equal(rows, sums)) {
-      const Value a = load(row, row.a);
-      sum = fma(lanes(a), lanes(shared ? shared : load(row, row.b)), lanes(sum)).value();
-    }
-    return sums;
-  }
-
-  void bind(llvm::MutableArrayRef<Row> rows, std::size_t axis, Value index) {
-    for (Row& row : rows) row.iteration.bind(contraction_.fold.getFirst() + axis, index);
-  }
-  mlir::Type element() { return contraction_.fold.getType(0); }
-  Values filled(std::size_t rows, double number) {
-    const Value scalar = builder_.constant(mlir::FloatAttr::get(element(), number));
-    return Values(rows, builder_.spread(scalar, lanes_.extent));
+    for (const auto [row, sum] : llvm::zip_equal(rows, sums))
+      emit_store(builder_, row, results, offset, nullptr, sum, nullptr);
   }
 
   VectorBuilder& builder_;
@@ -226,19 +201,28 @@ class ContractionEmitter {
   ir::StageOp stage_;
   ir::Contraction contraction_;
   const ir::Accesses& accesses_;
-  ir::Sizes summed_;
-  std::size_t blocked_ = 0;
+  Epilogue* epilogue_;
+  ir::Size terms_;
+  std::optional<RegisterTiles> tiles_;
+
   llvm::SmallVector<Loop, 4> outer_;
   llvm::SmallVector<Loop, 4> rows_;
-  Loop lanes_;
+  /// Set if the loop over panels is inside the one over rows.
+  std::optional<Loop> panels_;
+  /// Whether many rows share each panel in turn, and whether that is then widened for them.
+  bool prepares_panels_ = false;
+  bool widens_ = false;
+  /// Set inside a loop over blocks that is outermost.
+  const TermBlock* block_ = nullptr;
+  Value is_first_block_;
 };
 
 }  // namespace
 
 void emit_contraction(const StageContext& context, ir::StageOp stage, ir::Contraction contraction,
                       const ir::Accesses& accesses, const Iteration& iteration,
-                      llvm::ArrayRef<Loop> loops) {
-  ContractionEmitter(context, stage, contraction, accesses, loops).emit(iteration);
+                      llvm::ArrayRef<Loop> loops, Epilogue* epilogue) {
+  ContractionEmitter(context, stage, contraction, accesses, loops, epilogue).emit(iteration);
 }
 
 }  // namespace braze::codegen::cpu

@@ -1,7 +1,7 @@
 // Emits a contraction in tiles of registers: a few rows, by the lanes of one panel.
 #pragma once
 
-#include "codegen/cpu/emit_stage.h"
+#include "codegen/cpu/epilogue.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -9,10 +9,14 @@ namespace braze::codegen::cpu {
 /// A tile of registers has up to this many rows. With two registers for each, that leaves four of
 /// AVX2's sixteen for the operands, and each row has a general register for its address.
 inline constexpr std::int64_t most_rows = 6;
+/// Where this many rows share a panel, it is widened for them once, and the next is prefetched.
+inline constexpr std::int64_t many_rows = 24;
+/// With many rows and more terms than this, the sums are kept in memory from block to block.
+inline constexpr std::int64_t many_terms = 1024;
 
-/// As `emit_stage`.
+/// As `emit_stage`. With an `epilogue`, the sums go to that and are not stored.
 void emit_contraction(const StageContext& context, ir::StageOp stage, ir::Contraction contraction,
                       const ir::Accesses& accesses, const Iteration& iteration,
-                      llvm::ArrayRef<Loop> loops);
+                      llvm::ArrayRef<Loop> loops, Epilogue* epilogue);
 
 }  // namespace braze::codegen::cpu

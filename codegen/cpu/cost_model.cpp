@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "codegen/cpu/contraction.h"
-#include "ir/analysis/stages.h"
+#include "codegen/cpu/register_tile.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -61,6 +61,8 @@ constexpr double line_bytes = 64;
 constexpr double first_cache_bytes = 32 * 1024;
 /// Scratch must leave room in a second-level cache of 512 KiB for the data that streams through.
 constexpr double max_scratch_bytes = 384 * 1024;
+/// Scratch that outgrows it goes to the last cache and back, about this many times in all.
+constexpr double spilled_passes = 3;
 /// The share that a tile's cost grows by, each time that its working set doubles past the first
 /// cache. Scratch is both written and read, so it is charged a second time.
 constexpr double penalty_per_cache_doubling = 0.05;
@@ -133,10 +135,15 @@ double cycles_of_contraction(const StageSummary& stage, ir::Contraction contract
   const double terms = ir::element_count(contraction.fold.getShape()).estimate();
   double cycles =
       panels * steps * ((terms * lanes * cycles_per_instruction) + cycles_per_register_tile);
+  const double at_once = rows >= many_rows && terms > many_terms ? terms_in_a_block / terms : 1;
   for (const passes::TensorUse& use : stage.uses) {
     if (use.is_written || group.is_scratch(use.tensor)) continue;
-    const double bytes = footprint(stage, box, use).bytes;
-    const bool is_evicted = use.tensor == contraction.a.getSource() && bytes > most_row_bytes &&
+    // Widening a narrow operand takes as long as reading a wide one.
+    const double bytes = footprint(stage, box, use).bytes *
+                         static_cast<double>(ir::element_bytes(contraction.fold.getType(0))) /
+                         static_cast<double>(ir::element_bytes(use.tensor.getType()));
+    const bool is_evicted = use.tensor == contraction.a.getSource() &&
+                            bytes * at_once > most_row_bytes &&
                             contraction.a.getAt().back() != ir::IndexExpr::variable(box.size() - 1);
     cycles += bytes * cycles_per_cached_byte * (is_evicted ? panels : 1);
   }
@@ -209,8 +216,10 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
            std::log2(1 + ((compute + products) / whole_tiles / cycles_per_grain)));
   tiling.cost = (products + ((compute + (scattered_bytes * cycles_per_byte)) * cache_penalty)) *
                 grain_penalty;
-  if (tiling.scratch_bytes > max_scratch_bytes) {
-    tiling.cost *= 2 * tiling.scratch_bytes / max_scratch_bytes;
+  if (const double most = scratch_limit(group, max_scratch_bytes); tiling.scratch_bytes > most) {
+    tiling.cost *= 2 * tiling.scratch_bytes / most;
+  } else if (tiling.scratch_bytes > max_scratch_bytes) {
+    tiling.cost += spilled_passes * whole_tiles * tiling.scratch_bytes * cycles_per_cached_byte;
   }
   return tiling;
 }

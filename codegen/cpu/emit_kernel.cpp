@@ -54,6 +54,17 @@ class KernelEmitter {
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
       (is_same_for_all_tiles(stage, in_each_tile) ? once : in_each_tile).push_back(stage);
     }
+    // A contraction that has an epilogue is emitted in that stage's place, and takes no scratch.
+    for (auto* stages : {&once, &in_each_tile}) {
+      for (const auto [stage, next] :
+           llvm::zip(*stages, llvm::drop_begin(*stages, !stages->empty()))) {
+        if (stage->getNextNode() == next && is_epilogue(stage, next))
+          contraction_before_[next] = stage;
+      }
+      llvm::erase_if(*stages, [&](ir::StageOp stage) {
+        return contraction_before_.contains(stage->getNextNode());
+      });
+    }
     Scratch scratch(builder_, frame_, scratch_start, once, in_each_tile);
     const StageContext context{builder_, frame_, scratch, prefetcher};
     for (const ir::StageOp stage : once) {
@@ -83,26 +94,38 @@ class KernelEmitter {
            llvm::none_of(in_each_tile, [&](ir::StageOp other) { return ir::feeds(other, stage); });
   }
 
-  static void emit_tile_of(ir::StageOp stage, const Tile& tile, const StageContext& context) {
-    ir::Coordinates position;
-    Iteration iteration = tile.with_position(ir::domain_of(stage), position);
-    ir::Accesses accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
+  /// Where the accesses of `stage` go in the tile at `position`.
+  static ir::Accesses accesses_in_tile(ir::StageOp stage, llvm::ArrayRef<IndexExpr> position) {
+    return ir::Accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
       if (!ir::is_scratch(tensor)) return ir::memory_offset(tensor, at);
       auto producer = tensor.getDefiningOp<ir::StageOp>();
       ir::Coordinates local = ir::compose(*producer.getOrigin(), position);
       for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
       return ir::dense_offset(local, *producer.getTile(), *producer.getOrder());
     });
+  }
+
+  void emit_tile_of(ir::StageOp stage, const Tile& tile, const StageContext& context,
+                    Epilogue* epilogue = nullptr) {
+    ir::Coordinates position;
+    Iteration iteration = tile.with_position(ir::domain_of(stage), position);
+    ir::Accesses accesses = accesses_in_tile(stage, position);
+    if (const ir::StageOp before = contraction_before_.lookup(stage)) {
+      Epilogue itself(context, before, stage, accesses, iteration);
+      return emit_tile_of(before, tile, context, &itself);
+    }
     const llvm::SmallVector<Loop> loops = tile.loops_of(stage, position, iteration);
     context.scratch.start_stage();
     if (const auto contraction = ir::Contraction::of(stage))
-      return emit_contraction(context, stage, *contraction, accesses, iteration, loops);
+      return emit_contraction(context, stage, *contraction, accesses, iteration, loops, epilogue);
     emit_stage(context, stage, accesses, iteration, loops);
   }
 
   ir::KernelOp kernel_;
   VectorBuilder builder_;
   KernelFrame frame_;
+  /// For each epilogue, its contraction.
+  llvm::DenseMap<mlir::Operation*, ir::StageOp> contraction_before_;
 };
 
 }  // namespace

@@ -37,8 +37,12 @@ std::optional<Contraction> Contraction::of(StageOp stage) {
   auto fold = llvm::dyn_cast<FoldOp>(stage.getBody()->front());
   if (!fold || !fold.getContracts()) return std::nullopt;
   auto product = fold.getBody()->getTerminator()->getOperand(0).getDefiningOp<MulOp>();
-  return Contraction{fold, product.getA().getDefiningOp<LoadOp>(),
-                     product.getB().getDefiningOp<LoadOp>()};
+  const auto load_of = [](mlir::Value x) {
+    auto widening = x.getDefiningOp<CastOp>();
+    return (widening ? widening.getX() : x).getDefiningOp<LoadOp>();
+  };
+  if (!product || !load_of(product.getA()) || !load_of(product.getB())) return std::nullopt;
+  return Contraction{fold, load_of(product.getA()), load_of(product.getB())};
 }
 
 bool Contraction::is_row(unsigned axis) {

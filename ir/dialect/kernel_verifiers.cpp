@@ -256,11 +256,8 @@ LogicalResult FoldOp::verifyRegions() {
       [&] { return check_yield(*getBody(), getResultTypes()); },
       [&] {
         if (!getContracts()) return Error(Error::success());
-        auto product = getBody()->getTerminator()->getOperand(0).getDefiningOp<MulOp>();
-        return require(product && product.getA().getDefiningOp<LoadOp>() &&
-                           product.getB().getDefiningOp<LoadOp>() &&
-                           llvm::isa<StageOp>((*this)->getParentOp()) &&
-                           llvm::hasNItems(*(*this)->getBlock(), 2),
+        auto stage = llvm::dyn_cast<StageOp>((*this)->getParentOp());
+        return require(stage && llvm::hasNItems(*stage.getBody(), 2) && Contraction::of(stage),
                        "contracts, so it must be alone in its stage, and multiply two loads");
       });
 }

@@ -150,10 +150,13 @@ Extents ContractOp::extents() {
 
 LogicalResult ContractOp::verify() {
   const mlir::Type element = element_of(getResult());
+  const auto check_factor = [&](mlir::Value x) {
+    return check_same_element(element.isF32() && is_half(element_of(x)) ? element : element_of(x),
+                              element);
+  };
   return verify_all(
       *this, [&] { return check_element(element, Elements::numbers); },
-      [&] { return check_same_element(element_of(getA()), element); },
-      [&] { return check_same_element(element_of(getB()), element); },
+      [&] { return check_factor(getA()); }, [&] { return check_factor(getB()); },
       [&] { return check_size(extents()); },
       [&] { return check_map(getAMap(), extents(), shape_of(getA()).size()); },
       [&] { return check_map(getBMap(), extents(), shape_of(getB()).size()); },

@@ -334,7 +334,10 @@ void Elements::expand_contract(ir::ContractOp op, Element* element) {
                            builder.getI64IntegerAttr(1), Coordinates(), /*contracts=*/true);
     OpBuilder inside(op.getContext());
     inside.setInsertionPointToEnd(body->block.get());
-    const Value product = ir::MulOp::create(inside, op.getLoc(), type, operands[0], operands[1]);
+    const auto factors = llvm::map_to_vector<2>(operands, [&](Value x) -> Value {
+      return x.getType() == type ? x : ir::CastOp::create(inside, op.getLoc(), type, x);
+    });
+    const Value product = ir::MulOp::create(inside, op.getLoc(), type, factors[0], factors[1]);
     close(body, product, fold.getRegion());
     return fold.getResult(0);
   };

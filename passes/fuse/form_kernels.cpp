@@ -153,7 +153,8 @@ class KernelFormer {
       allowed *= contractions == 0 ? benefit_of_the_doubt : worth_beside_contractions(tensor);
     Tiling tiling = search_.choose(group);
     if (!tiling.regions.is_valid) return "tiles would write parts of it twice";
-    if (tiling.scratch_bytes > policy_.max_scratch_bytes) return "a tile would need too much of it";
+    if (tiling.scratch_bytes > scratch_limit(group, policy_.max_scratch_bytes))
+      return "a tile would need too much of it";
     // Panels that are packed for each tile would leave no room for the producers of its rows.
     if (is_shared_operand(tensor) &&
         tiling.scratch_bytes - users.back()->tiling.scratch_bytes > policy_.max_scratch_bytes / 4)

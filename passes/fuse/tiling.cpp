@@ -69,6 +69,20 @@ Tiling TileSearch::choose(const Group& group) {
   return best;
 }
 
+double scratch_limit(const Group& group, double usual) {
+  constexpr double small_share = 1.0 / 64;
+  if (llvm::none_of(group.stages, [](auto* stage) { return stage->contraction.has_value(); }))
+    return usual;
+  double bytes = 0;
+  for (const StageSummary* stage : llvm::drop_begin(group.stages, group.roots)) {
+    const mlir::Value tensor = stage->op->getResult(0);
+    if (!group.is_scratch(tensor)) continue;
+    bytes += ir::element_count(tensor).estimate() *
+             static_cast<double>(ir::element_bytes(tensor.getType()));
+  }
+  return std::max(usual, small_share * bytes);
+}
+
 ir::Extents candidate_sizes(const Group& group, const ir::Size& extent) {
   ir::Extents sizes;
   for (std::int64_t size = 1; size < extent; size *= 2) sizes.push_back(size);

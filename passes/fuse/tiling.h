@@ -49,6 +49,11 @@ class TileSearch {
   std::map<std::vector<std::uint64_t>, ir::Extents> tiles_;
 };
 
+/// The most scratch that a tile of `group` may use. That is the `usual` limit, but a contraction's
+/// rows may take a small share of a huge tensor. So the scores of attention never exist whole,
+/// however many keys there are.
+double scratch_limit(const Group& group, double usual);
+
 /// The tile sizes worth trying along an axis of `extent`: powers of two, and the periods of the
 /// group's reads, which cut a reshaped axis cleanly.
 ir::Extents candidate_sizes(const Group& group, const ir::Size& extent);

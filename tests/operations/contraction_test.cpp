@@ -1,33 +1,11 @@
 // Matrix products, convolutions and attention.
-#include <boost/test/data/test_case.hpp>
-#include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <cstring>
 
-#include "tests/runtime/checks.h"
-#include "tests/support/outputs.h"
+#include "tests/operations/operands.h"
 
 namespace braze::test {
 namespace {
-
-const auto devices = boost::unit_test::data::make({Device::cpu, Device::cuda_emulator});
-
-struct Operands {
-  Twin input(const Shape& shape, DType dtype = DType::f32) {
-    return trial.input(random.array(dtype, shape));
-  }
-  Twin weight(const Shape& shape, DType dtype = DType::f32) {
-    return trial.constant(random.array(dtype, shape));
-  }
-  void output(const Twin& value) { trial.output("y" + std::to_string(outputs++), value); }
-  void check(Device device = Device::cpu) const {
-    BOOST_TEST(trial.failure({.device = device}) == "");
-  }
-
-  Random random;
-  Trial trial;
-  int outputs = 0;
-};
 
 constexpr auto product_of = [](const auto& a, const auto& b) { return matmul(a, b); };
 
@@ -39,7 +17,7 @@ Tensor random_tensor(const Shape& shape) {
 
 BOOST_AUTO_TEST_SUITE(contractions)
 
-BOOST_DATA_TEST_CASE_F(Operands, products_of_awkward_shapes, devices, device) {
+BOOST_DATA_TEST_CASE_F(Operands, products_of_awkward_shapes, devices(), device) {
   const std::vector<std::pair<Shape, Shape>> shapes = {{{13, 7}, {7, 37}},
                                                        {{1, 40}, {40, 100}},
                                                        {{50, 3}, {3, 1}},
@@ -60,7 +38,7 @@ BOOST_DATA_TEST_CASE_F(Operands, products_of_awkward_shapes, devices, device) {
   check(device);
 }
 
-BOOST_DATA_TEST_CASE_F(Operands, products_of_every_type, devices, device) {
+BOOST_DATA_TEST_CASE_F(Operands, products_of_every_type, devices(), device) {
   for (const DType dtype :
        {DType::f16, DType::bf16, DType::f64, DType::i8, DType::u32, DType::i64}) {
     output(both([](const auto& a, const auto& b) { return matmul(a + a * a, b); },
@@ -81,6 +59,58 @@ BOOST_FIXTURE_TEST_CASE(products_between_other_operations, Operands) {
   output(both([](const auto& x, const auto& w) { return sum(matmul(flip(x, 0), w), 1); }, x,
               input({24, 50})));
   check();
+}
+
+BOOST_FIXTURE_TEST_CASE(products_with_little_reuse_or_many_terms, Operands) {
+  // The terms lie side by side, far apart, and past the length at which a sum is split.
+  output(both([](const auto& x, const auto& w) { return matmul(x, transpose(w)); }, input({2, 333}),
+              input({21, 333})));
+  output(both(product_of, input({1, 75}), input({75, 300})));
+  output(both(product_of, input({2, 70'001}), input({70'001, 1})));
+  // Many rows share each block of terms.
+  output(both(product_of, input({50, 2100}), weight({2100, 3})));
+  check();
+}
+
+BOOST_FIXTURE_TEST_CASE(a_spelled_out_product_becomes_a_contraction, Operands) {
+  const auto spelled = [](const auto& a, const auto& b) { return sum(unsqueeze(a, {1}) * b, -1); };
+  output(both(spelled, input({9, 30}), input({20, 30})));
+  output(both(spelled, input({9, 30}, DType::f16) /* Nothing is rounded. */,
+              weight({20, 30}, DType::f16)));
+  check();
+  BOOST_TEST(testing::contains(dump(trial.graph(), Stage::lowered), "braze.contract"));
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_norm_is_folded_only_where_the_weights_stay_finite) {
+  const std::vector<float> ones(2, 1);
+  const auto normalised = [&](float weight, float scale) {
+    const std::vector<float> weights = {weight, 0.1F};
+    const std::vector<float> scales = {scale, 10};
+    return jit([=](const Expr& x) {
+      Graph graph = x.graph();
+      const Expr one = graph.constant(View(ones, {2}));
+      return batch_norm(conv(x, graph.constant(View(weights, {2, 1, 1}))), one, one,
+                        {.scale = graph.constant(View(scales, {2})), .epsilon = 0});
+    });
+  };
+  const std::vector<float> x = {0, 0x1p-100F};
+  CHECK_ELEMENTS(normalised(0x1p102F, 2)(View(x, {1, 1, 2})), -2, 6, -10, -10);
+  CHECK_ELEMENTS(normalised(0x1p102F, 0x1p30F)(View(x, {1, 1, 2})), -0x1p30, 0x3p30, -10, -10);
+}
+
+BOOST_AUTO_TEST_CASE(weights_that_a_half_type_holds_are_packed_in_it) {
+  const Tensor any = random_tensor({64, 128});
+  const Tensor coarse =
+      jit([](const Expr& w) { return cast(cast(w, DType::bf16), DType::f32); })(any);
+  const Tensor x = random_tensor({50, 64});
+  const auto layer = [](const Tensor& w) {
+    return jit([=](const Expr& x) { return matmul(x, x.graph().weight(w)); });
+  };
+  BOOST_TEST(testing::contains(layer(coarse).dump(Stage::fused, {x}), "xbf16>"));
+  BOOST_TEST(!testing::contains(layer(any).dump(Stage::fused, {x}), "xbf16>"));
+  const Function plain = jit([](const Expr& x, const Expr& w) { return matmul(x, w); });
+  BOOST_TEST(testing::elements_of<float>(layer(coarse)(x)) ==
+             testing::elements_of<float>(plain(x, coarse)));
 }
 
 BOOST_FIXTURE_TEST_CASE(einsum_agrees_with_what_it_abbreviates, Operands) {
@@ -107,7 +137,7 @@ BOOST_FIXTURE_TEST_CASE(einsum_agrees_with_what_it_abbreviates, Operands) {
   check();
 }
 
-BOOST_DATA_TEST_CASE_F(Operands, convolutions, devices, device) {
+BOOST_DATA_TEST_CASE_F(Operands, convolutions, devices(), device) {
   const auto add = [&](const Shape& x, const Shape& w, const ConvOptions& options) {
     output(both([&](const auto& x, const auto& w) { return conv(x, w, options); }, input(x),
                 outputs % 3 == 2 ? input(w) : weight(w)));
@@ -129,7 +159,7 @@ BOOST_DATA_TEST_CASE_F(Operands, convolutions, devices, device) {
   check(device);
 }
 
-BOOST_DATA_TEST_CASE_F(Operands, transposed_convolutions, devices, device) {
+BOOST_DATA_TEST_CASE_F(Operands, transposed_convolutions, devices(), device) {
   const auto add = [&](const Shape& x, const Shape& w, const ConvOptions& options) {
     output(both([&](const auto& x, const auto& w) { return conv_transpose(x, w, options); },
                 input(x), weight(w)));
@@ -147,7 +177,7 @@ BOOST_DATA_TEST_CASE_F(Operands, transposed_convolutions, devices, device) {
   check(device);
 }
 
-BOOST_DATA_TEST_CASE_F(Operands, attention_with_groups_masks_and_a_past, devices, device) {
+BOOST_DATA_TEST_CASE_F(Operands, attention_with_groups_masks_and_a_past, devices(), device) {
   const Twin q = input({4, 3, 8});
   const Twin k = input({2, 5, 8});
   const Twin v = input({2, 5, 6});
@@ -219,9 +249,14 @@ BOOST_AUTO_TEST_CASE(the_scores_of_attention_never_exist_whole) {
   const Function attend = jit([](const Expr& q, const Expr& k, const Expr& v) {
     return attention(q, k, v, {.causal = true});
   });
+  const Function spelled = jit([](const Expr& q, const Expr& k, const Expr& v) {
+    return matmul(softmax(matmul(q, transpose(k)) / 8), v);
+  });
   const Prototype each(DType::f32, Shape{2, keys, 64});
-  BOOST_TEST(attend.prepare({each, each, each}).scratch_bytes() <
-             3 * sizeof(float) * 2 * keys * 64);
+  for (const Function& function : {attend, spelled}) {
+    BOOST_TEST(function.prepare({each, each, each}).scratch_bytes() <
+               3 * sizeof(float) * 2 * keys * 64);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_saved_graph_keeps_its_contractions) {

@@ -1,0 +1,139 @@
+#include "codegen/cpu/epilogue.h"
+
+#include "codegen/cpu/contraction.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+using ir::IndexExpr;
+using mlir::Value;
+using Kind = IndexExpr::Kind;
+
+/// Each row of a tile gets a copy of the epilogue. A longer one is bound by its arithmetic anyway.
+constexpr double most_instructions = 12;
+
+ir::LoadOp load_of(ir::StageOp contraction) {
+  return llvm::cast<ir::LoadOp>(*contraction->user_begin());
+}
+
+/// The variable of the epilogue that runs along the lanes.
+std::optional<unsigned> column_of(ir::StageOp contraction) {
+  const IndexExpr lane = load_of(contraction).getAt().back();
+  const IndexExpr column = lane.kind() == Kind::mod ? lane.lhs() : lane;
+  return column.kind() == Kind::variable ? std::optional(column.id()) : std::nullopt;
+}
+
+/// Whether the positions of a tile of `next` are just those of the tile of `stage`.
+bool has_the_same_box(ir::StageOp stage, ir::StageOp next, unsigned column) {
+  const llvm::ArrayRef<IndexExpr> at = load_of(stage).getAt();
+  const ir::Size width = stage.getShape().back();
+  const IndexExpr columns = IndexExpr::variable(column);
+  const bool has_panels = at.back() != columns;
+  if (has_panels && (at.back() != mod(columns, width) || at.end()[-2] != floor_div(columns, width)))
+    return false;
+
+  llvm::SmallVector<int> uses(next.getShape().size());
+  for (const auto [axis, e] : llvm::enumerate(at.drop_back(has_panels ? 1 : 0))) {
+    if (stage.getShape()[axis].is(1)) continue;
+    const bool is_panel = has_panels && axis + 2 == at.size();
+    if (!is_panel && e.kind() != Kind::variable) return false;
+    const unsigned own = is_panel ? column : e.id();
+    const ir::Size scale = is_panel ? width : 1;
+    ++uses[own];
+    if (!same(next.getShape()[own], stage.getShape()[axis] * scale) ||
+        !same((*next.getTile())[own], (*stage.getTile())[axis] * scale) ||
+        (*next.getOrigin())[own] != (*stage.getOrigin())[axis] * scale)
+      return false;
+  }
+  return llvm::all_of(llvm::seq(uses.size()), [&](std::size_t axis) {
+    return next.getShape()[axis].is(1) || uses[axis] == 1;
+  });
+}
+
+/// Whether the lanes of a panel are neighbours at `site`, or all one element.
+bool is_dense(const ir::Accesses::Site& site, unsigned column, const ir::Size& width) {
+  if (llvm::any_of(site.tests, [&](const IndexExpr& e) { return e.depends_on(column); }))
+    return false;
+  if (!site.value) return true;
+  bool is_regular = ir::finest_stride(nominal(*site.value), column) <= 1;
+  site.value->for_each_atom([&](const IndexExpr& atom) {
+    if (atom.kind() == Kind::variable || !atom.depends_on(column)) return;
+    is_regular &= (atom.kind() == Kind::floor_div || atom.kind() == Kind::mod) &&
+                  atom.lhs().kind() == Kind::variable && always_divides(width, atom.divisor());
+  });
+  return is_regular;
+}
+
+}  // namespace
+
+bool is_epilogue(ir::StageOp stage, ir::StageOp next) {
+  auto contraction = ir::Contraction::of(stage);
+  if (!contraction || ir::element_count(contraction->fold.getShape()).as_constant() > many_terms)
+    return false;
+  // A tile of registers may compute its last row twice.
+  if (!ir::is_scratch(stage.getResult()) || !stage->hasOneUse() ||
+      load_of(stage)->getParentOp() != next || next.getInPlace())
+    return false;
+  double instructions = 0;
+  for (mlir::Operation& op : *next.getBody()) {
+    if (op.getNumRegions() > 0 || op.hasTrait<ir::AddressedByData>()) return false;
+    instructions += ir::instruction_count(&op);
+  }
+  const std::optional<unsigned> column = column_of(stage);
+  if (instructions > most_instructions || !column || !has_the_same_box(stage, next, *column))
+    return false;
+  const ir::Accesses accesses(next);
+  return llvm::all_of(accesses.sites_in(*next.getBody()), [&](const ir::Accesses::Site* site) {
+    return is_dense(*site, *column, stage.getShape().back());
+  });
+}
+
+Epilogue::Epilogue(const StageContext& context, ir::StageOp contraction, ir::StageOp stage,
+                   const ir::Accesses& accesses, Iteration iteration)
+    : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, accesses),
+      builder_(context.builder),
+      contraction_(contraction),
+      stage_(stage),
+      iteration_(std::move(iteration)) {
+  // No address stands for the sums, which are in registers.
+  frame_.locate(contraction.getResult(), nullptr);
+  for (const auto [axis, extent] : llvm::enumerate(stage.getShape())) {
+    if (extent.is(1)) iteration_.replace(axis, 0);
+  }
+}
+
+void Epilogue::emit(llvm::ArrayRef<Value> position, Value sums) {
+  const ir::Sizes shape = contraction_.getShape();
+  Iteration iteration = iteration_;
+  IndexExpr first_column;
+  for (const auto [extent, e, value] : llvm::zip(shape, load_of(contraction_).getAt(), position)) {
+    if (e.kind() == Kind::variable) {
+      iteration.bind(e.id(), value);
+    } else if (e.has_variables()) {
+      first_column = iteration.add_symbol({0, extent - 1}, value) * shape.back();
+    }
+  }
+  const std::int64_t element = ir::element_bytes(contraction_.getResult().getType());
+  iteration.vectorize(*column_of(contraction_), first_column, shape.back().fixed(), {},
+                      builder_.target().register_bytes / element);
+  sums_ = sums;
+  emit_position(stage_, iteration);
+}
+
+Value Epilogue::load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
+                     Value condition) {
+  return memory.address ? emit_load(builder_, iteration, memory, offset, condition) : sums_;
+}
+
+void Epilogue::store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
+                     Value condition, Value value) {
+  Memory target = memory;
+  target.streamed = false;
+  emit_store(builder_, iteration, target, offset, condition, value, nullptr);
+}
+
+Values Epilogue::emit_fold(ir::FoldOp /*fold*/, const Iteration& /*iteration*/) {
+  llvm_unreachable("an epilogue has no folds");
+}
+
+}  // namespace braze::codegen::cpu

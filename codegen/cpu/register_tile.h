@@ -1,0 +1,99 @@
+// The innermost loops of a contraction: the terms of a few rows, by the lanes of one panel.
+//
+// Every result adds its terms in one order, which follows from the summed extents alone. They come
+// in blocks, and each block has a total of its own. So a result's bits depend neither on the tile,
+// nor on the number of rows, nor on where the loop over blocks runs.
+#pragma once
+
+#include "codegen/cpu/emit_stage.h"
+#include "ir/analysis/stages.h"
+
+namespace braze::codegen::cpu {
+
+/// The most terms in a block, which bounds the rounding error.
+inline constexpr std::int64_t terms_in_a_block = 512;
+/// Loops of up to this many terms in all are unrolled, as the taps of a small window are.
+inline constexpr std::int64_t most_unrolled_terms = 9;
+
+/// One block of terms. It has one position of each summed axis before the blocked one, a range of
+/// that, and all of the later ones.
+struct TermBlock {
+  Values outer;
+  mlir::Value first;
+  mlir::Value last;
+};
+
+class RegisterTiles {
+ public:
+  /// `lanes` is the loop over the stage's last axis. With `shares`, all rows of a tile read the
+  /// same elements of `b`.
+  RegisterTiles(const StageContext& context, ir::Contraction contraction,
+                const ir::Accesses& accesses, Loop lanes, bool shares);
+
+  /// Has the part of each address that depends on `variable` be added last.
+  void set_innermost_variable(unsigned variable) { innermost_ = variable; }
+  /// `row`, with its lanes side by side.
+  Iteration with_lanes(Iteration row) const;
+
+  /// A loop over the blocks, which threads `carried` through `body`.
+  Values for_each_block(const Values& carried,
+                        llvm::function_ref<Values(const TermBlock&, const Values&)> body);
+
+  /// These two prepare for `tiles` tiles of the panel at `place`. Without a `block`, they and
+  /// `sums` cover all the terms.
+  void widen_panel(const Iteration& place, const TermBlock* block);
+  void prefetch_next_panel(const Iteration& place, const TermBlock* block, mlir::Value tiles);
+
+  /// A vector for each of `rows`, in which all kept axes but the lanes are bound.
+  Values sums(llvm::ArrayRef<Iteration> rows, const TermBlock* block);
+
+ private:
+  /// An operand as one row reads it: from where the row starts, by the summed variables and lanes.
+  struct Read {
+    Memory start;
+    ir::IndexExpr offset;
+    mlir::Type type;
+  };
+  struct Row {
+    Iteration iteration;
+    Read a;
+    Read b;
+  };
+  using Rows = llvm::MutableArrayRef<Row>;
+  /// Emits the term that is `ahead` steps on along the last summed axis.
+  using AddTerm = llvm::function_ref<Values(Values sums, std::int64_t ahead)>;
+
+  Read read_of(ir::LoadOp load, const Iteration& iteration);
+  mlir::Value load(const Row& row, const Read& read, std::int64_t ahead);
+  void bind(Rows rows, std::size_t axis, mlir::Value index) const;
+  Values over_block(Rows rows, const TermBlock* block, const Values& sums, AddTerm add);
+  Values over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add);
+  Values over_range(Rows rows, std::size_t axis, mlir::Value first, mlir::Value last,
+                    const Values& sums, AddTerm add);
+  Values add_term(Rows rows, Values sums, std::int64_t ahead);
+  Values filled(std::size_t rows, double number);
+  mlir::Value past(mlir::Value address, mlir::Type unit, mlir::Value count);
+  /// The place of the first term of `block` among all the terms.
+  mlir::Value first_term(const TermBlock* block);
+
+  VectorBuilder& builder_;
+  KernelFrame& frame_;
+  Scratch& scratch_;
+  ir::Contraction contraction_;
+  const ir::Accesses& accesses_;
+  Loop lanes_;
+  bool shares_;
+  mlir::Type element_;
+  ir::Sizes summed_;
+  /// Blocks run along this summed axis.
+  std::size_t blocked_ = 0;
+  std::optional<unsigned> innermost_;
+
+  /// Where `b` is read, once its panel has been widened.
+  std::optional<Read> widened_;
+  /// The variable that holds the next address to prefetch, and how far each step moves that.
+  mlir::Value cursor_;
+  mlir::Value cursor_step_;
+};
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,82 @@
+#include "passes/contractions.h"
+
+#include "passes/fuse/elements.h"
+#include "passes/graph_pass.h"
+
+namespace braze::passes {
+
+using ir::IndexExpr;
+
+Product Product::of(ir::ContractOp op) {
+  const ir::Domain domain(op.extents());
+  return {{op.getA(), domain.simplify(op.getAMap())},
+          {op.getB(), domain.simplify(op.getBMap())},
+          ir::Extents(ir::shape_of(op)),
+          ir::Extents(op.getSummed())};
+}
+
+ir::Extents Product::extents() const {
+  ir::Extents all = shape;
+  all.append(summed);
+  return all;
+}
+
+bool Product::slides(const Factor& factor, unsigned axis) const {
+  return llvm::any_of(factor.map, [&](const IndexExpr& e) {
+    return e.depends_on(axis) && !all_variables(e, [&](unsigned v) { return v < shape.size(); });
+  });
+}
+
+bool Product::has_windows(const Factor& factor) const {
+  return llvm::any_of(llvm::seq(shape.size()), [&](unsigned axis) { return slides(factor, axis); });
+}
+
+ir::Size Product::reuse(const Factor& factor) const {
+  ir::Size count = 1;
+  for (const auto [axis, extent] : llvm::enumerate(shape)) {
+    if (!uses(factor, axis)) count *= extent;
+  }
+  return count;
+}
+
+bool uses(const Factor& factor, unsigned variable) {
+  return llvm::any_of(factor.map, [&](const IndexExpr& e) { return e.depends_on(variable); });
+}
+
+bool is_plain(const Factor& factor, unsigned variable) {
+  const auto count =
+      llvm::count_if(factor.map, [&](const IndexExpr& e) { return e.depends_on(variable); });
+  return count == 0 ||
+         (count == 1 && llvm::is_contained(factor.map, IndexExpr::variable(variable)));
+}
+
+std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain) {
+  auto view = factor.tensor.getDefiningOp<ir::ReindexOp>();
+  if (!view || view->hasAttr(barrier_attribute)) return std::nullopt;
+  const Factor source{view.getSource(), domain.simplify(ir::compose(view.getMap(), factor.map))};
+  const auto is_linear = [](const IndexExpr& e) {
+    return llvm::all_of(e.terms(), [](const IndexExpr::Term& term) {
+      return term.atom.kind() == IndexExpr::Kind::variable;
+    });
+  };
+  const auto stays_inside = [&](const Factor& read) {
+    return inside(read.map, ir::shape_of(read.tensor), domain).empty();
+  };
+  if (!llvm::all_of(source.map, is_linear) || !stays_inside(factor) || !stays_inside(source))
+    return std::nullopt;
+  return source;
+}
+
+void Constants::add(mlir::Operation& op) {
+  if (!llvm::isa<ir::InputOp>(op) &&
+      llvm::all_of(op.getOperands(), [&](mlir::Value x) { return contains(x); }))
+    tensors_.insert_range(op.getResults());
+}
+
+void Constants::replace(mlir::Value from, mlir::Value to) {
+  if (tensors_.erase(from)) tensors_.insert(to);
+  from.replaceAllUsesWith(to);
+  from.getDefiningOp()->erase();
+}
+
+}  // namespace braze::passes

@@ -1,0 +1,25 @@
+// Chooses which axis of a contraction fills the lanes, and whether its sum is split. Together with
+// the emitter's own blocks, that fixes the order of its terms.
+#pragma once
+
+#include "passes/contractions.h"
+
+namespace braze::passes {
+
+/// A panel has this many registers, unless one holds all the columns.
+inline constexpr std::int64_t registers_in_a_panel = 2;
+
+struct Arrangement {
+  /// Rows share the operand `b`.
+  Product product;
+  /// The kept axis that fills the lanes, if any can.
+  std::optional<unsigned> column;
+  /// Kept axes of the product that hold partial sums. They are summed afterwards, in this order.
+  llvm::SmallVector<std::int64_t, 2> partial;
+};
+
+/// With one constant operand, the choice does not depend on how many rows the other has.
+Arrangement arrange(ir::TensorBuilder& builder, Product product, const Constants& constants,
+                    std::int64_t register_lanes);
+
+}  // namespace braze::passes
