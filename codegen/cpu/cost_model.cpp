@@ -224,11 +224,14 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
   return tiling;
 }
 
+bool has_contractions(const Group& group) {
+  return llvm::any_of(group.stages, [](auto* stage) { return stage->contraction.has_value(); });
+}
+
 /// A contraction also wants whole tiles of registers, and even shares for the threads.
 ir::Extents sizes_to_try(const Group& group, const ir::Size& extent) {
   ir::Extents sizes = candidate_sizes(group, extent);
-  if (llvm::none_of(group.stages, [](auto* stage) { return stage->contraction.has_value(); }))
-    return sizes;
+  if (!has_contractions(group)) return sizes;
   for (std::int64_t size = most_rows; size < extent; size *= 2) sizes.push_back(size);
   for (std::int64_t shares = 2; shares <= most_even_shares; ++shares) {
     const std::int64_t size = llvm::divideCeilSigned(extent.example(), shares);
@@ -240,6 +243,10 @@ ir::Extents sizes_to_try(const Group& group, const ir::Size& extent) {
 Tiling choose_tile(const Group& group) {
   const StageSummary& root = *group.stages.front();
   Tiling best = evaluate_tile(group, root.shape);
+  // Tiles of a contraction read an operand again, so one tile is cheapest but for idle threads.
+  const auto price = [shares = has_contractions(group)](const Tiling& tiling) {
+    return shares && tiling.tiles == 1 ? cost_as_kernel(tiling) - cycles_per_launch : tiling.cost;
+  };
   // One axis at a time, from the outermost. A second sweep undoes what the first overdid, and ends
   // when no axis has changed since this one was chosen.
   int changes = 0;
@@ -253,7 +260,7 @@ Tiling choose_tile(const Group& group) {
       if (size == before) continue;
       tile[axis] = size;
       Tiling other = evaluate_tile(group, tile);
-      if (other.regions.is_valid && other.cost < best.cost) best = std::move(other);
+      if (other.regions.is_valid && price(other) < price(best)) best = std::move(other);
     }
     if (best.tile[axis] != before && changes++ > 0) end = step + rank;
   }
