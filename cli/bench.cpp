@@ -182,9 +182,11 @@ void bench(const Job& job, const BenchOptions& options) {
   const std::vector<Tensor> arguments = make_arguments(model.inputs(), job, Missing::random);
   const Clock::time_point start = Clock::now();
   const BoundExecutable bound = model.compile(arguments, job.options);
+  const Executable& executable = bound.executable;
+  // Only a call finds the sizes, and compiles what follows them.
+  if (executable.depends_on_data()) executable.call(bound.arguments);
   const std::chrono::duration<double, std::milli> compile_time = Clock::now() - start;
 
-  const Executable& executable = bound.executable;
   std::vector<Tensor> outputs;
   for (const TensorInfo& output : executable.outputs())
     outputs.emplace_back(output.dtype, output.layout, device);

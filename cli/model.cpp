@@ -27,6 +27,10 @@ std::variant<OnnxModel, Graph> load(const std::string& path) {
   return Graph::parse(read_text(path), path);
 }
 
+bool is_static(const Input& input, const Tensor& argument) {
+  return input.is_static && argument.shape().elements() <= Function::max_static_elements;
+}
+
 void check_arguments(const Graph& graph, const std::vector<Tensor>& arguments) {
   auto argument = arguments.begin();
   for (const Graph::Port& port : graph.inputs()) {
@@ -54,7 +58,7 @@ std::vector<Tensor> moved_to(Device device, std::vector<Tensor> tensors) {
 std::vector<Tensor> moved_to(Device device, std::vector<Tensor> arguments,
                              const std::vector<Input>& inputs) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!inputs[i].is_static && arguments[i].device() != device)
+    if (!is_static(inputs[i], arguments[i]) && arguments[i].device() != device)
       arguments[i] = Tensor::copy_of(arguments[i], device);
   }
   return arguments;
@@ -79,7 +83,7 @@ BoundExecutable Model::compile(const std::vector<Tensor>& arguments,
   if (const auto* model = std::get_if<OnnxModel>(&source_)) {
     BoundExecutable bound{.executable = model->function(options).executable(arguments)};
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (!model->inputs()[i].is_static) bound.arguments.push_back(arguments[i]);
+      if (!is_static(model->inputs()[i], arguments[i])) bound.arguments.push_back(arguments[i]);
     }
     return bound;
   }

@@ -1,6 +1,7 @@
 # What the targets share.
 add_library(braze_codegen STATIC
   body_emitter.cpp
+  in_order.cpp
   iteration.cpp
   kernel_frame.cpp
   lane_builder.cpp

@@ -98,6 +98,7 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
               condition, values_.at(write.getValue()));
         return Value();
       })
+      .Case([&](ir::PutOp put) { return emit_put(put, iteration); })
       .Case([&](ir::HoldsOp holds) {
         const Value condition = iteration.emit_condition(builder_, holds.getCondition());
         return condition ? condition : builder_.integer(1, 1);
@@ -121,6 +122,21 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
 
 Value BodyEmitter::emit_iota(mlir::Operation* op, const Iteration& iteration) {
   return builder_.resize(iteration.emit(builder_, iteration.in_lanes(accesses_.value_of(op))), 64);
+}
+
+Value BodyEmitter::emit_put(ir::PutOp put, const Iteration& iteration) {
+  const Memory& memory = frame_.memory_of(put.getTarget());
+  const IndexExpr& offset = accesses_.value_of(put);
+  Value value = values_.at(put.getValue());
+  if (const std::optional<ir::Combiner> combiner = put.getCombiner()) {
+    std::array terms = {load(iteration, memory, offset, nullptr), value};
+    builder_.unify(terms);
+    value = emit_combine(builder_, arithmetic_, *combiner, put.getValue().getType(), terms[0],
+                         terms[1], TermOrder::ascending)
+                .front();
+  }
+  store(iteration, memory, offset, values_.at(put.getValid()), value);
+  return {};
 }
 
 Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {

@@ -54,6 +54,7 @@ class BodyEmitter {
  private:
   mlir::Value emit_op(mlir::Operation* op, Iteration& iteration);
   mlir::Value emit_iota(mlir::Operation* op, const Iteration& iteration);
+  mlir::Value emit_put(ir::PutOp put, const Iteration& iteration);
   mlir::Value emit_fetch(ir::FetchOp fetch, const Iteration& iteration);
   mlir::Value emit_bind(ir::BindOp bind, Iteration& iteration);
   mlir::Value emit_switch(ir::SwitchOp choice, const Iteration& iteration);

@@ -69,6 +69,7 @@ ArtifactBuilder::Emitted ArtifactBuilder::emit(ir::KernelOp kernel,
                              .tiles = formulas_.write(ir::element_count(kernel.getGrid())),
                              .scratch_bytes = formulas_.write(interface.scratch_bytes),
                              .cycles = formulas_.estimate(kernel.getCycles(), work),
+                             .only_copies = only_copies(kernel),
                              .block = std::move(interface.block),
                              .name = readable_name(kernel) + '_' +
                                      runtime::to_hex(key).substr(0, key_digits_in_name),

@@ -30,8 +30,9 @@ ir::Size BufferPlan::place_temporaries(ir::GraphOp graph) {
   llvm::DenseMap<mlir::Value, mlir::Operation*> last_user;
   for (auto kernel : graph.getOps<ir::KernelOp>()) {
     for (const mlir::Value result : kernel.getResults()) last_user[result] = kernel;
-    kernel.walk(
-        [&](ir::LoadOp load) { last_user[ir::place_of(load.getSource()).buffer] = kernel; });
+    kernel.walk([&](ir::ElementAccess access) {
+      last_user[ir::place_of(access.tensor()).buffer] = kernel;
+    });
   }
 
   codegen::Arena arena;

@@ -2,6 +2,7 @@
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
+#include "ir/analysis/accesses.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::compiler {
@@ -14,6 +15,10 @@ std::string readable_name(ir::KernelOp kernel) {
     if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
       word = fold.getContracts() ? "contract"
                                  : "reduce_" + stringifyCombiner(fold.getCombiner()).str();
+    } else if (auto stage = llvm::dyn_cast<ir::StageOp>(op); stage && ir::has_row_pass(stage)) {
+      word = stage.getSorts() ? "sort" : "scan";
+    } else if (llvm::isa<ir::PutOp>(op)) {
+      word = "update";
     } else if (llvm::isa<ir::BindOp>(op)) {
       word = "gather";
     } else if (llvm::isa<ir::Elementwise>(op) &&
@@ -30,10 +35,25 @@ ir::Size elements_written(ir::KernelOp kernel) {
   ir::Size elements;
   for (const mlir::Value result : kernel.getResults())
     elements += ir::element_count(ir::shape_of(result));
-  kernel.walk([&](ir::StoreOp store) {
-    elements += ir::element_count(store->getParentOfType<ir::StageOp>().getShape());
+  kernel.walk([&](mlir::Operation* op) {
+    if (llvm::isa<ir::StoreOp, ir::PutOp>(op))
+      elements += ir::element_count(op->getParentOfType<ir::StageOp>().getShape());
   });
   return elements;
+}
+
+bool only_copies(ir::KernelOp kernel) {
+  auto stages = kernel.getOps<ir::StageOp>();
+  if (!llvm::hasSingleElement(stages)) return false;
+  ir::StageOp stage = *stages.begin();
+  mlir::Block& body = *stage.getBody();
+  if (ir::has_row_pass(stage) || !stage.getResult() || !llvm::hasNItems(body, 2) ||
+      !llvm::isa<ir::LoadOp>(body.front()))
+    return false;
+  const ir::Accesses accesses(stage);
+  const ir::Domain domain(stage.getShape());
+  return domain.simplify(accesses.value_of(&body.front())) ==
+         domain.simplify(accesses.value_of(&body.back()));
 }
 
 std::int64_t flop_count(ir::KernelOp kernel) {

@@ -10,6 +10,8 @@ std::string readable_name(ir::KernelOp kernel);
 
 /// The elements that the kernel writes to outputs and to the tensors between kernels.
 ir::Size elements_written(ir::KernelOp kernel);
+/// Whether it takes two buffers, and copies elements from one to the same offsets in the other.
+bool only_copies(ir::KernelOp kernel);
 
 /// About how many floating-point operations the kernel does. A multiply-add counts as two, and any
 /// other function as one.

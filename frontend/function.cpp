@@ -1,6 +1,7 @@
 // A call makes two lookups. Types, shapes and static values find the graph, so that it is built
 // once; layouts then find its program. If the first misses and axes are declared dynamic, a
-// shortcut may find a program without building anything.
+// shortcut may find a program without building anything. A graph with segments has no one program,
+// and its calls go to the paths of their family.
 #include <braze/function.h>
 
 #include "frontend/background.h"
@@ -17,6 +18,7 @@ namespace {
 
 using frontend::as_view;
 using frontend::Compiled;
+using frontend::Paths;
 using frontend::Specializer;
 using runtime::Workspace;
 
@@ -57,12 +59,15 @@ void bind(const Specializer& specializer, const frontend::Binder& binder, Worksp
 struct Function::State {
   State(std::vector<Parameter> parameters, Builder builder, CompileOptions options,
         std::source_location where)
-      : tracer(std::move(parameters), std::move(builder), std::move(options), where),
+      : shared_tracer(std::make_shared<const frontend::Tracer>(
+            std::move(parameters), std::move(builder), std::move(options), where)),
+        tracer(*shared_tracer),
         // Results whose layouts are given have one shape.
         programs(std::make_shared<frontend::Programs>(
             tracer.options(),
             !tracer.options().dynamic_axes.empty() && tracer.options().output_layouts.empty())),
         graphs(tracer.options().max_signatures),
+        families(tracer.options().max_signatures),
         dynamic_axes(tracer.parameters().size()) {
     for (const DynamicAxis& axis : tracer.options().dynamic_axes)
       dynamic_axes[axis.argument].push_back(axis.axis);
@@ -74,8 +79,8 @@ struct Function::State {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Arguments::Item item = arguments[i];
       describe_type(words, item);
-      if (const Parameter& parameter = tracer.parameters()[i]; parameter.is_static)
-        describe_value(words, as_view(item), parameter.name);
+      if (tracer.is_static(i, item))
+        describe_value(words, as_view(item), tracer.parameters()[i].name);
       const int rank = item.view != nullptr ? item.view->rank() : 0;
       for (const int axis : dynamic_axes[i]) {
         if (axis >= -rank && axis < rank) words.end()[axis < 0 ? axis : axis - rank] = -1;
@@ -95,7 +100,7 @@ struct Function::State {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Arguments::Item item = arguments[i];
       describe_type(call.signature, item);
-      if (parameters[i].is_static) {
+      if (tracer.is_static(i, item)) {
         describe_value(call.signature, as_view(item), parameters[i].name);
       } else {
         // Copying it whole would load in one piece what was just stored in two, which stalls.
@@ -104,37 +109,71 @@ struct Function::State {
     }
   }
 
-  /// Lives as long as the lease of `call`.
-  const Specializer& specializer(Workspace& call, Arguments arguments) const {
+  /// Lives as long as the lease of `call`. Null for a graph with segments.
+  const Specializer* specializer(Workspace& call, Arguments arguments) const {
     take(call, arguments);
-    if (const Specializer* found = graphs.find(call.signature, call.graph)) return *found;
-    return call.graph.own(find_or_build(call, arguments));
+    if (const Specializer* found = graphs.find(call.signature, call.graph)) return found;
+    auto built = find_or_build(call, arguments);
+    return built ? &call.graph.own(std::move(built)) : nullptr;
   }
 
-  /// Binds and counts a call, as `Specializer::bind` does.
-  const Compiled& bind(Workspace& call, Arguments arguments, const Results* results) const {
+  /// Binds and counts a call, as `Specializer::bind` does. Null for a graph with segments.
+  const Compiled* bind(Workspace& call, Arguments arguments, const Results* results) const {
     take(call, arguments);
     if (const Specializer* found = graphs.find(call.signature, call.graph))
-      return found->bind(call, results);
-    if (programs->shortcuts) {
-      describe_family(call.signature, arguments);
-      if (const Compiled* found = programs->shortcuts->bind(call, results)) return *found;
-      take(call, arguments);
-    }
-    return call.graph.own(find_or_build(call, arguments)).bind(call, results);
+      return &found->bind(call, results);
+    describe_family(call.signature, arguments);
+    if (families.find(call.signature, call.graph) != nullptr) return nullptr;
+    if (const Compiled* found =
+            programs->shortcuts ? programs->shortcuts->bind(call, results) : nullptr)
+      return found;
+    const Specializer* built = specializer(call, arguments);
+    return built != nullptr ? &built->bind(call, results) : nullptr;
+  }
+
+  std::shared_ptr<const Paths> paths_for(Arguments arguments) const {
+    std::vector<std::int64_t> key;
+    describe_family(key, arguments);
+    return families.find_or_make(key, [&] {
+      std::vector<std::optional<Tensor>> statics(arguments.size());
+      for (std::size_t i = 0; i < arguments.size(); ++i) {
+        if (tracer.is_static(i, arguments[i])) statics[i] = Tensor::copy_of(as_view(arguments[i]));
+      }
+      const auto retrace = [tracer = shared_tracer, statics](Paths::Inputs inputs,
+                                                             std::span<const std::int64_t> known) {
+        std::vector<Argument> all;
+        auto next = inputs.begin();
+        for (const std::optional<Tensor>& value : statics) {
+          const Arguments::Item item = value ? Arguments::Item{.view = &value->view()} : *next++;
+          all.push_back(item.view != nullptr ? Argument(*item.view) : Argument(*item.number));
+        }
+        return tracer->trace_path(all, known);
+      };
+      return std::make_shared<const Paths>(programs, tracer.options(), retrace);
+    });
   }
 
   /// Comes after `take`.
+  std::vector<Tensor> follow(const Workspace& call, Arguments arguments,
+                             const Results* results) const {
+    return paths_for(arguments)->run(call.inputs, results, call.stream);
+  }
+
+  /// Comes after `take`. Null for a graph with segments.
   std::shared_ptr<const Specializer> find_or_build(const Workspace& call,
                                                    Arguments arguments) const {
-    return graphs.find_or_make(call.signature, [&] {
+    return graphs.find_or_make(call.signature, [&]() -> std::shared_ptr<const Specializer> {
       const runtime::Stopwatch stopwatch;
-      auto [planner, symbols, free_symbols] = tracer.trace(arguments);
+      auto [planner, symbols, free_symbols, path] = tracer.trace(arguments);
+      if (path) {
+        paths_for(arguments)->add(path);
+        return nullptr;
+      }
       frontend::Provenance provenance{.build_seconds = stopwatch.seconds()};
       for (std::size_t i = 0; i < arguments.size(); ++i) {
         const Parameter& parameter = tracer.parameters()[i];
         frontend::describe_argument(provenance.arguments, parameter.name, arguments[i],
-                                    parameter.is_static);
+                                    tracer.is_static(i, arguments[i]));
       }
       if (programs->shortcuts && free_symbols > 0) {
         std::vector<std::int64_t> key;
@@ -146,9 +185,11 @@ struct Function::State {
     });
   }
 
-  frontend::Tracer tracer;
+  std::shared_ptr<const frontend::Tracer> shared_tracer;
+  const frontend::Tracer& tracer;
   std::shared_ptr<frontend::Programs> programs;
   mutable runtime::SignatureCache<Specializer> graphs;
+  mutable runtime::SignatureCache<Paths> families;
   /// For each parameter.
   std::vector<std::vector<int>> dynamic_axes;
 };
@@ -165,24 +206,37 @@ Function::Function(std::vector<Parameter> parameters, Builder builder, CompileOp
 void Function::run(Arguments arguments, Results results, Stream stream) const {
   const Workspace::Lease call;
   call->stream = stream;
-  state_->programs->run(state_->bind(*call, arguments, &results), *call);
+  if (const Compiled* compiled = state_->bind(*call, arguments, &results))
+    return state_->programs->run(*compiled, *call);
+  state_->follow(*call, arguments, &results);
 }
 
 std::vector<Tensor> Function::call(Arguments arguments, Stream stream) const {
   const Workspace::Lease call;
   call->stream = stream;
-  return state_->programs->call(state_->bind(*call, arguments, nullptr), *call);
+  const Compiled* compiled = state_->bind(*call, arguments, nullptr);
+  return compiled != nullptr ? state_->programs->call(*compiled, *call)
+                             : state_->follow(*call, arguments, nullptr);
 }
 
 Tensor Function::call_for_one(Arguments arguments) const {
   const Workspace::Lease call;
-  return state_->programs->call_for_one(state_->bind(*call, arguments, nullptr), *call);
+  if (const Compiled* compiled = state_->bind(*call, arguments, nullptr))
+    return state_->programs->call_for_one(*compiled, *call);
+  return frontend::only_result(state_->follow(*call, arguments, nullptr));
 }
 
 Executable Function::executable(Arguments arguments, Results results) const {
   const Workspace::Lease call;
   state_->take(*call, arguments);
   const std::shared_ptr<const Specializer> specializer = state_->find_or_build(*call, arguments);
+  if (!specializer) {
+    const std::shared_ptr<const Paths> paths = state_->paths_for(arguments);
+    const Paths::Way way = paths->first_way(call->inputs);
+    paths->plan(way, /*all=*/false);
+    return Executable(
+        std::make_shared<const Executable::State>(Executable::State{.paths = paths, .start = way}));
+  }
   bind(*specializer, specializer->binder(), *call, results);
   return Executable(std::make_shared<const Executable::State>(
       Executable::State{specializer, specializer->compiled(*call)}));
@@ -213,8 +267,9 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
   }
 
   const Workspace::Lease call;
-  const Specializer& specializer = state_->specializer(*call, stand_ins);
-  const std::vector<runtime::Port>& outputs = specializer.interface().outputs;
+  const Specializer* specializer = state_->specializer(*call, stand_ins);
+  if (specializer == nullptr) return executable(stand_ins);
+  const std::vector<runtime::Port>& outputs = specializer->interface().outputs;
   std::vector<MutableView> result_views;
   for (const Layout& layout : results) {
     const std::size_t i = result_views.size();
@@ -240,11 +295,15 @@ std::size_t Function::scratch_bytes(Arguments arguments, Results results) const 
 
 std::string Function::dump(Stage stage, Arguments arguments, Results results) const {
   const Workspace::Lease call;
-  const Specializer& specializer = state_->specializer(*call, arguments);
-  frontend::Binder binder = specializer.binder();
+  const Specializer* specializer = state_->specializer(*call, arguments);
+  if (specializer == nullptr) {
+    const std::shared_ptr<const Paths> paths = state_->paths_for(arguments);
+    return paths->dump(paths->latest(paths->first_way(call->inputs)), stage);
+  }
+  frontend::Binder binder = specializer->binder();
   binder.device.reset();
-  bind(specializer, binder, *call, results);
-  return specializer.dump(stage, *call);
+  bind(*specializer, binder, *call, results);
+  return specializer->dump(stage, *call);
 }
 
 const std::vector<Function::Parameter>& Function::parameters() const {

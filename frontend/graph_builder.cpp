@@ -17,11 +17,12 @@ void fail_at(std::source_location where, const char* name, std::string_view caus
 GraphBuilder::GraphBuilder(const char* name, std::shared_ptr<GraphState> state,
                            std::source_location where)
     : TensorBuilder(mlir::UnknownLoc::get(&state->context), &state->context),
-      name_(name),
+      name_(Composition::current != nullptr ? Composition::current->name : name),
       state_(std::move(state)),
       lock_(state_->mutex),
       recording_(&state_->symbols.conditions) {
   state_->reserve(bytes_per_operation);
+  if (Composition::current != nullptr) where = Composition::current->where;
   mlir::Block* body = state_->graph->getBody();
   if (!body->empty()) counted_ = last_ = &body->back();
   setInsertionPointToEnd(body);
@@ -164,6 +165,10 @@ Value GraphBuilder::constant(Scalar value, DType dtype, Sizes shape) {
     fail("the number {} does not fit {}; cast the tensor to a type that holds it", value, dtype);
   }
   return ir::ConstantOp::create(*this, splat_constant(*state_, value.to(dtype), shape));
+}
+
+Value GraphBuilder::rounded(Value x) {
+  return ir::is_half(element_of(x)) ? ir::CastOp::create(*this, x.getType(), x) : x;
 }
 
 void GraphBuilder::require_cpu(const View& values) const {

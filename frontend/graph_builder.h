@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "frontend/composition.h"
 #include "frontend/graph_state.h"
 #include "ir/dialect/tensor_builder.h"
 #include "runtime/fail.h"
@@ -94,6 +95,9 @@ class GraphBuilder : public ir::TensorBuilder {
   symbolic::Dims dims_of(const Operand& x) const;
 
   Value input(llvm::StringRef name, DType dtype, Sizes shape);
+  GraphState& state() const { return *state_; }
+  symbolic::Dim dim(const Size& size) const { return DimNode::make(state_, size); }
+
   /// The value of `x`, which must be an `Expr` of this graph with an `accepted` element type.
   Value tensor(const Operand& x, Elements accepted = Elements::any) const;
   /// The value of `x` with the type `element`. A weakly typed operand is converted to that type,
@@ -106,6 +110,8 @@ class GraphBuilder : public ir::TensorBuilder {
   Value indices(const Operand& indices);
   /// A tensor filled with `value`, which is rounded to a float type and must fit any other type.
   Value constant(Scalar value, DType dtype, Sizes shape = {});
+  /// `x` with the value that storing it would give: a half float is rounded.
+  Value rounded(Value x);
   /// A constant with a copy of `values`, and one that shares them.
   Value constant(const View& values);
   Value weight(const Tensor& values);

@@ -30,6 +30,21 @@ ir::Size GraphState::add_symbol(std::string name, std::int64_t example) {
   return symbol;
 }
 
+GraphState::Measured GraphState::add_measured(std::string name, std::int64_t typical) {
+  const bool is_known = tracing && measured.size() < tracing->known.size();
+  const std::int64_t value = is_known ? tracing->known[measured.size()] : typical;
+  measured.push_back(symbols.symbols.size());
+  const ir::Size symbol = symbols.add({std::move(name), value});
+  const ir::Conditions::Recording recording(&symbols.conditions);
+  const bool is_size =
+      ir::assume_at_most(0, symbol) && ir::assume_at_most(symbol, ir::element_limit);
+  return {symbol, is_size ? symbol : symbol.fixed()};
+}
+
+bool GraphState::has_segments() const {
+  return !measured.empty() || !graph.get().getOps<ir::LoopBeginOp>().empty();
+}
+
 ir::Size GraphState::size_for(std::int64_t number, llvm::function_ref<std::string()> name) {
   if (!tracing) return number;
   // A number past every extent stands for the end of an axis.
@@ -43,7 +58,8 @@ ir::Size GraphState::size_for(std::int64_t number, llvm::function_ref<std::strin
 
 void GraphState::pin(const ir::Size& size) {
   if (size.is_constant()) return;
-  if (tracing) {
+  const auto is_measured = [&](unsigned id) { return llvm::is_contained(measured, id); };
+  if (tracing && llvm::none_of(ir::symbols_of(size), is_measured)) {
     tracing->is_pinned = tracing->is_pinned || ir::symbols_of(size).front() < tracing->declared;
     return;
   }

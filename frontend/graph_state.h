@@ -40,6 +40,8 @@ struct Tracing {
   std::size_t declared = 0;
   /// Whether the builder learned the value of one of those, and so may have done anything with it.
   bool is_pinned = false;
+  /// The values that the call has given the first measured symbols. The rest are guessed.
+  std::vector<std::int64_t> known;
 };
 
 /// The IR of one graph, in a context of its own. The context is not thread-safe: hold `mutex` to
@@ -57,6 +59,15 @@ class GraphState {
 
   /// Adds a symbol for a size, which is never negative.
   ir::Size add_symbol(std::string name, std::int64_t example);
+  /// Adds a symbol whose value a call computes. `size` is what operations use: the symbol or, if
+  /// its value is no possible size, that number.
+  struct Measured {
+    ir::Size symbol;
+    ir::Size size;
+  };
+  Measured add_measured(std::string name, std::int64_t typical);
+  /// Whether the graph has to be cut into segments.
+  bool has_segments() const;
   /// A number that the caller passed as a size: a symbol, if it has changed between traces.
   ir::Size size_for(std::int64_t number, llvm::function_ref<std::string()> name);
   /// Notes that the caller has learned the value of `size`.
@@ -69,6 +80,8 @@ class GraphState {
   mlir::MLIRContext& context = *spare;
   mlir::OwningOpRef<ir::GraphOp> graph;
   compiler::SymbolTable symbols;
+  /// The symbols that calls compute, in the order of the graph.
+  std::vector<unsigned> measured;
   std::optional<Tracing> tracing;
   /// The shapes with symbols that are known to be within the limits.
   llvm::SmallDenseSet<mlir::Attribute, 16> checked_shapes;

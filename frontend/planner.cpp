@@ -109,6 +109,10 @@ Planned Planner::find_or_plan(std::span<const std::int64_t> symbols, const Works
   return planned;
 }
 
+std::string Planner::dump_symbolically() const {
+  return compiler_.dump(*compiler::choose_back_end(target_), Stage::graph, {});
+}
+
 std::string Planner::dump(Stage stage, std::span<const std::int64_t> symbols,
                           const Workspace& call) const {
   check_results(call);

@@ -33,6 +33,8 @@ class Planner {
                        runtime::FunctionStats& stats) const;
   std::string dump(Stage stage, std::span<const std::int64_t> symbols,
                    const runtime::Workspace& call) const;
+  /// The graph as it was built, with its symbols.
+  std::string dump_symbolically() const;
 
  private:
   struct Search;

@@ -1,5 +1,6 @@
 #include "frontend/programs.h"
 
+#include "frontend/describe_signature.h"
 #include "frontend/shortcuts.h"
 #include "runtime/exec/aliasing.h"
 #include "runtime/exec/runner.h"
@@ -8,6 +9,15 @@
 namespace braze::frontend {
 
 using runtime::Workspace;
+
+namespace {
+
+void require_one(std::size_t results) {
+  if (results != 1)
+    fail("operator() returns one tensor, but there are {} results; use call", results);
+}
+
+}  // namespace
 
 Programs::Programs(const CompileOptions& options, bool has_dynamic_axes)
     : threading{.threads = options.threads, .parallel_for = options.parallel_for},
@@ -50,9 +60,30 @@ std::vector<Tensor> Programs::call(const Compiled& compiled, Workspace& call) co
 }
 
 Tensor Programs::call_for_one(const Compiled& compiled, Workspace& call) const {
-  if (const std::size_t count = compiled.program->outputs.size(); count != 1)
-    fail("operator() returns one tensor, but there are {} results; use call", count);
+  require_one(compiled.program->outputs.size());
   return std::move(this->call(compiled, call).front());
+}
+
+Tensor only_result(std::vector<Tensor> results) {
+  require_one(results.size());
+  return std::move(results.front());
+}
+
+std::shared_ptr<const Compiled> Programs::adopt(Planned planned, const Workspace& call,
+                                                const runtime::Description& arguments,
+                                                std::shared_ptr<const runtime::Interface> ports) {
+  auto layouts = std::make_shared<std::vector<Layout>>();
+  layouts->reserve(call.layouts.size());
+  for (const Layout* layout : call.layouts) layouts->push_back(*layout);
+
+  const runtime::Program& program = *planned.program;
+  const runtime::Describer describer =
+      describer_of(arguments, std::move(ports), layouts, program.assumptions);
+  const auto counts =
+      std::make_shared<runtime::ProgramStats>(program, planned.values, threading, math, describer);
+  stats.add(counts);
+  return std::make_shared<const Compiled>(
+      Compiled{std::move(planned), call.signature, std::move(layouts), counts, describer});
 }
 
 CacheStats Programs::cache_stats() const {

@@ -21,6 +21,7 @@ struct Compiled : Planned {
   std::vector<std::int64_t> signature;
   std::shared_ptr<const std::vector<Layout>> layouts;
   std::shared_ptr<runtime::ProgramStats> program_stats;
+  runtime::Describer describer;
 };
 
 /// What all the graphs of one `Function` share, or the one of an `Executable` has to itself.
@@ -34,6 +35,12 @@ struct Programs {
   void run(const Compiled& compiled, runtime::Workspace& call) const;
   std::vector<Tensor> call(const Compiled& compiled, runtime::Workspace& call) const;
   Tensor call_for_one(const Compiled& compiled, runtime::Workspace& call) const;
+
+  /// Starts the statistics of a program at the sizes and layouts of a bound call. `arguments` and
+  /// `ports` describe that call.
+  std::shared_ptr<const Compiled> adopt(Planned planned, const runtime::Workspace& call,
+                                        const runtime::Description& arguments,
+                                        std::shared_ptr<const runtime::Interface> ports);
 
   CacheStats cache_stats() const;
   Metrics metrics() const;
@@ -50,5 +57,8 @@ struct Programs {
  private:
   void execute(const Compiled& compiled, runtime::Workspace& call) const;
 };
+
+/// Throws unless there is exactly one.
+Tensor only_result(std::vector<Tensor> results);
 
 }  // namespace braze::frontend

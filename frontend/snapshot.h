@@ -1,4 +1,3 @@
-// What the code that serves calls needs of a graph's insides, without including MLIR.
 #pragma once
 
 #include <braze/graph.h>
@@ -7,7 +6,18 @@
 
 namespace braze::frontend {
 
-/// A compiler for `graph` as it is now. What is added to the graph later does not affect it.
-compiler::Compiler snapshot(const Graph& graph, const CompileOptions& options);
+/// A `braze.graph` in the context of `graph`, which names its weights, and has these symbols.
+struct GraphPart {
+  Graph graph;
+  mlir::Operation* op = nullptr;
+  const compiler::SymbolTable* symbols = nullptr;
+};
+
+GraphPart whole_of(const Graph& graph);
+/// Whether `graph` has loops, or sizes that depend on data.
+bool has_segments(const Graph& graph);
+
+/// A compiler for `part` as it is now.
+compiler::Compiler snapshot(const GraphPart& part, const CompileOptions& options);
 
 }  // namespace braze::frontend

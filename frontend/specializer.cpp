@@ -1,6 +1,5 @@
 #include "frontend/specializer.h"
 
-#include "frontend/describe_signature.h"
 #include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
 
@@ -91,23 +90,6 @@ runtime::Signature Specializer::signature_of(Workspace& call) const {
   return describe_layouts(call, (4 * number_) + (aligned ? 0 : 1) + (disjoint ? 0 : 2));
 }
 
-std::shared_ptr<const Compiled> Specializer::record(const Workspace& call, Planned planned,
-                                                    double seconds, bool is_new) const {
-  const runtime::Program& program = *planned.program;
-  auto layouts = std::make_shared<std::vector<Layout>>();
-  layouts->reserve(call.layouts.size());
-  for (const Layout* layout : call.layouts) layouts->push_back(*layout);
-
-  const runtime::Describer describer =
-      describer_of(arguments_, planner_->shared_interface(), layouts, program.assumptions);
-  const auto program_stats = std::make_shared<runtime::ProgramStats>(
-      program, planned.values, programs_->threading, programs_->math, describer);
-  programs_->stats.add(program_stats);
-  if (is_new) programs_->stats.record_miss(describer, build_seconds_.exchange(0) + seconds);
-  return std::make_shared<const Compiled>(
-      Compiled{std::move(planned), call.signature, std::move(layouts), program_stats});
-}
-
 std::shared_ptr<const Compiled> Specializer::find_or_compile(Workspace& call, bool& missed) const {
   const runtime::Signature signature = signature_of(call);
   const runtime::Stopwatch stopwatch;
@@ -122,7 +104,11 @@ std::shared_ptr<const Compiled> Specializer::find_or_compile(Workspace& call, bo
   return programs_->cache.find_or_make(signature, [&] {
     if (!planned) planned = plan();
     missed = !family_ || programs_->shortcuts->is_new(family_->key, call);
-    auto compiled = record(call, std::move(*planned), stopwatch.seconds(), missed);
+    auto compiled =
+        programs_->adopt(std::move(*planned), call, arguments_, planner_->shared_interface());
+    if (missed)
+      programs_->stats.record_miss(compiled->describer,
+                                   build_seconds_.exchange(0) + stopwatch.seconds());
     if (family_) programs_->shortcuts->add(*family_, symbols_, compiled);
     return compiled;
   });

@@ -3,6 +3,7 @@
 #include <braze/executable.h>
 
 #include "frontend/binding.h"
+#include "frontend/paths.h"
 #include "frontend/shortcuts.h"
 
 namespace braze::frontend {
@@ -50,8 +51,6 @@ class Specializer {
   runtime::Signature signature_of(runtime::Workspace& call) const;
   /// Sets `missed` if the signature is new, and no other call has counted it.
   std::shared_ptr<const Compiled> find_or_compile(runtime::Workspace& call, bool& missed) const;
-  std::shared_ptr<const Compiled> record(const runtime::Workspace& call, Planned planned,
-                                         double seconds, bool is_new) const;
 
   std::shared_ptr<const Planner> planner_;
   std::vector<std::int64_t> symbols_;
@@ -74,9 +73,19 @@ struct braze::Executable::State {
   /// Binds and counts a call, as `Specializer::bind` does.
   const frontend::Compiled& bind(runtime::Workspace& call, Arguments arguments,
                                  const Results* results) const;
+  /// Makes a call along `paths`.
+  std::vector<Tensor> follow(Arguments arguments, const Results* results, Stream stream) const;
+  /// One for each segment.
+  std::vector<frontend::Planned> all_programs() const;
+  frontend::Programs& programs() const {
+    return paths ? paths->programs() : specializer->programs();
+  }
 
   std::shared_ptr<const frontend::Specializer> specializer;
   std::shared_ptr<const frontend::Compiled> compiled;
   /// Whether it is that of a `Graph` with symbols, and so takes other sizes too.
   bool is_dynamic = false;
+  /// A graph with segments has these in place of the first two.
+  std::shared_ptr<const frontend::Paths> paths = {};
+  frontend::Paths::Way start = {};
 };

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "frontend/graph_builder.h"
-#include "frontend/snapshot.h"
 #include "frontend/varying_numbers.h"
 #include "ir/dialect/symbols.h"
 
@@ -56,17 +55,24 @@ class DeclaredAxes {
   std::string mistake;
 };
 
-runtime::Digest key_of(const GraphState& state) {
-  std::string text = ir::symbolic_form(state.graph.get());
+runtime::Digest key_of(const GraphPart& part) {
+  const runtime::Lock lock(GraphState::of(part.graph)->mutex);
+  std::string text = ir::symbolic_form(llvm::cast<ir::GraphOp>(part.op));
   llvm::raw_string_ostream out(text);
-  for (const auto& symbol : state.symbols.symbols) out << (symbol.is_size ? 's' : 'n');
-  for (const ir::Condition& condition : state.symbols.conditions.list()) out << condition << ';';
+  for (const auto& symbol : part.symbols->symbols) out << (symbol.is_size ? 's' : 'n');
+  for (const ir::Condition& condition : part.symbols->conditions.list()) out << condition << ';';
   return runtime::digest_of(text);
 }
 
+std::vector<std::int64_t> examples_in(const compiler::SymbolTable& table) {
+  std::vector<std::int64_t> values;
+  values.reserve(table.symbols.size());
+  for (const auto& symbol : table.symbols) values.push_back(symbol.example);
+  return values;
+}
+
 /// Why a graph over `table` is needed, beside the `latest` one.
-std::string cause_of(const compiler::SymbolTable& table, std::span<const std::int64_t> symbols,
-                     const Planner* latest) {
+std::string cause_of(const compiler::SymbolTable& table, const Planner* latest) {
   if (latest == nullptr) return "no plan exists";
   const runtime::Formulas& earlier = latest->interface().formulas;
   std::vector<std::string_view> changed;
@@ -74,8 +80,8 @@ std::string cause_of(const compiler::SymbolTable& table, std::span<const std::in
     if (!llvm::is_contained(earlier.symbols, symbol.name)) changed.emplace_back(symbol.name);
   }
   if (!changed.empty()) return fmt::format("new symbols: {}", fmt::join(changed, "; "));
-  if (earlier.symbols.size() == symbols.size()) {
-    std::vector<std::int64_t> values = runtime::first_values(symbols);
+  if (earlier.symbols.size() == table.symbols.size()) {
+    std::vector<std::int64_t> values = runtime::first_values(examples_in(table));
     if (const auto failure = earlier.evaluate(values)) return earlier.describe(*failure, values);
   }
   return "the builder made another graph";
@@ -106,12 +112,14 @@ Tracer::Tracer(std::vector<Function::Parameter> parameters, Function::Builder bu
   }
 }
 
-Graph Tracer::build(Arguments arguments, History sizes) const {
-  Graph graph;
+void Tracer::build(Graph& graph, Arguments arguments, History sizes,
+                   std::span<const std::int64_t> known) const {
   const std::shared_ptr<GraphState>& state = GraphState::of(graph);
   state->store = weights_;
   const DeclaredAxes declared(*state, parameters_, options_.dynamic_axes, arguments);
-  state->tracing = {.sizes = std::move(sizes), .declared = state->symbols.symbols.size()};
+  state->tracing = {.sizes = std::move(sizes),
+                    .declared = state->symbols.symbols.size(),
+                    .known = {known.begin(), known.end()}};
 
   std::vector<Expr> inputs;
   std::vector<Tensor> statics;
@@ -119,10 +127,9 @@ Graph Tracer::build(Arguments arguments, History sizes) const {
     const View view = as_view(arguments[i]);
     // An imported model has no place in a source file.
     if (where_.line() == 0) graph.set_label(parameter.name);
-    if (parameter.is_static) {
-      statics.push_back(Tensor::copy_of(view));
-      continue;
-    }
+    const bool is_known = is_static(i, arguments[i]);
+    if (parameter.is_static) statics.push_back(is_known ? Tensor::copy_of(view) : Tensor());
+    if (is_known) continue;
     GraphBuilder builder("input", state, where_);
     Extents shape;
     for (const int axis : llvm::seq(view.rank())) {
@@ -142,30 +149,24 @@ Graph Tracer::build(Arguments arguments, History sizes) const {
     fail("Function: the builder added the input {}; make it a parameter instead",
          quote(graph.inputs().back().name));
   }
-  return graph;
 }
 
-std::shared_ptr<const Planner> Tracer::planner_for(const Graph& graph,
-                                                   std::span<const std::int64_t> symbols) const {
-  GraphState& state = *GraphState::of(graph);
-  std::optional<runtime::Digest> key;
-  if (!symbols.empty()) {
-    const runtime::Lock lock(state.mutex);
-    key = key_of(state);
-  }
+std::shared_ptr<const Planner> Tracer::planner_for(const GraphPart& part, bool is_shared) const {
+  const std::optional<runtime::Digest> key = is_shared ? std::optional(key_of(part)) : std::nullopt;
   const runtime::Lock lock(mutex_);
   if (key) {
     if (auto known = planners_[*key].lock()) return known;
   }
-  auto planner = std::make_shared<const Planner>(
-      snapshot(graph, options_), options_, cause_of(state.symbols, symbols, latest_.lock().get()));
+  auto planner = std::make_shared<const Planner>(snapshot(part, options_), options_,
+                                                 cause_of(*part.symbols, latest_.lock().get()));
   std::erase_if(planners_, [](const auto& entry) { return entry.second.expired(); });
   if (key) planners_[*key] = planner;
   latest_ = planner;
   return planner;
 }
 
-Tracer::Trace Tracer::trace(Arguments arguments) const {
+Tracer::Trace Tracer::trace(Arguments arguments, std::span<const std::int64_t> known,
+                            bool needs_path) const {
   std::string types;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const View view = as_view(arguments[i]);
@@ -179,7 +180,15 @@ Tracer::Trace Tracer::trace(Arguments arguments) const {
   }
   histories.sizes.rewind();
 
-  const Graph graph = build(arguments, std::move(histories.sizes));
+  Graph graph;
+  std::exception_ptr failure;
+  try {
+    build(graph, arguments, std::move(histories.sizes), known);
+  } catch (...) {
+    // The builder may only have been misled by a guess.
+    if (GraphState::of(graph)->measured.size() <= known.size()) throw;
+    failure = std::current_exception();
+  }
   Trace trace;
   {
     GraphState& state = *GraphState::of(graph);
@@ -192,9 +201,17 @@ Tracer::Trace Tracer::trace(Arguments arguments) const {
     const Tracing& tracing = *state.tracing;
     histories.sizes = tracing.sizes;
     trace.free_symbols = tracing.is_pinned ? 0 : tracing.declared;
-    for (const auto& symbol : state.symbols.symbols) trace.symbols.push_back(symbol.example);
+    trace.symbols = examples_in(state.symbols);
   }
-  trace.planner = planner_for(graph, trace.symbols);
+  if (needs_path || has_segments(graph)) {
+    const auto path = cut_into_segments(graph, trace.free_symbols, [&](const GraphPart& part) {
+      return planner_for(part, /*is_shared=*/true);
+    });
+    path->failure = failure;
+    trace.path = path;
+  } else {
+    trace.planner = planner_for(whole_of(graph), /*is_shared=*/!trace.symbols.empty());
+  }
   const runtime::Lock lock(mutex_);
   histories_[types] = std::move(histories);
   return trace;

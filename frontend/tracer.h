@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "frontend/history.h"
-#include "frontend/planner.h"
+#include "frontend/segmenter.h"
 
 namespace braze::frontend {
 
@@ -20,6 +20,8 @@ class Tracer {
     /// For any values of this many of the first symbols that meet the graph's conditions, the
     /// builder would do the same.
     std::size_t free_symbols = 0;
+    /// A graph with segments has this, and no planner.
+    std::shared_ptr<const Path> path;
   };
 
   /// Throws for parameters or dynamic axes that no call could have.
@@ -30,7 +32,19 @@ class Tracer {
   const CompileOptions& options() const { return options_; }
 
   /// There is an argument for each parameter.
-  Trace trace(Arguments arguments) const;
+  Trace trace(Arguments arguments) const { return trace(arguments, {}, /*needs_path=*/false); }
+  /// For a call whose first measured values are `known`.
+  std::shared_ptr<const Path> trace_path(Arguments arguments,
+                                         std::span<const std::int64_t> known) const {
+    return trace(arguments, known, /*needs_path=*/true).path;
+  }
+  /// Whether the value of this argument is part of the signature.
+  bool is_static(std::size_t position, Arguments::Item argument) const {
+    const Function::Parameter& parameter = parameters_[position];
+    return parameter.is_static &&
+           !(parameter.may_be_large && argument.view != nullptr &&
+             argument.view->shape().elements() > Function::max_static_elements);
+  }
 
  private:
   /// Of the traces whose arguments had the same types and ranks.
@@ -40,9 +54,11 @@ class Tracer {
     std::map<std::int64_t, History> numbers;
   };
 
-  Graph build(Arguments arguments, History sizes) const;
-  std::shared_ptr<const Planner> planner_for(const Graph& graph,
-                                             std::span<const std::int64_t> symbols) const;
+  Trace trace(Arguments arguments, std::span<const std::int64_t> known, bool needs_path) const;
+  void build(Graph& graph, Arguments arguments, History sizes,
+             std::span<const std::int64_t> known) const;
+  /// With `is_shared`, an equal graph gets the same planner.
+  std::shared_ptr<const Planner> planner_for(const GraphPart& part, bool is_shared) const;
 
   std::vector<Function::Parameter> parameters_;
   Function::Builder builder_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "attention.h"
 #include "errors.h"
 #include "operator.h"
 
@@ -13,40 +14,13 @@ namespace {
 
 constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
 
-Dim length(const Expr& x, int axis) {
-  return symbolic::shape(x).at(axis < 0 ? axis + x.rank() : axis);
-}
-
-/// An input of three axes has its heads side by side in the last. The attribute `count` says how
-/// many.
 Expr split_heads(const NodeContext& c, std::size_t input, std::string_view count) {
-  const Expr& x = c[input];
-  if (x.rank() == 4) return x;
-  const Dims shape = symbolic::shape(x);
-  const std::int64_t heads = c.integer(count, 0);
-  if (x.rank() != 3 || heads < 1 || shape[2] % heads != 0) {
-    refuse(
-        "input {} has shape {} and {} is {}; expected four axes, or three of which the heads "
-        "divide the last",
-        input, examples_of(shape), count, heads);
-  }
-  return transpose(symbolic::reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), 1, 2);
+  return concerning(fmt::format("input {}, with {}", input, count),
+                    [&] { return importer::split_heads(c[input], c.integer(count, 0)); });
 }
 
 Expr join_heads(const NodeContext& c, const Expr& y) {
-  return c[0].rank() == 4 ? y : flatten(transpose(y, 1, 2), 2);
-}
-
-/// Neighbouring heads of `rows` share one of `matrices`.
-Expr grouped_product(const Expr& rows, const Expr& matrices) {
-  const Dims shape = symbolic::shape(rows);
-  const Dim groups = length(matrices, 1);
-  if (groups < 1 || shape[1] % groups != 0)
-    refuse("has {} heads of queries and {} of keys or values; expected a multiple",
-           shape[1].example(), groups.example());
-  const Expr grouped =
-      symbolic::reshape(rows, {shape[0], groups, shape[1] / groups, shape[2], shape[3]});
-  return flatten(matmul(grouped, unsqueeze(matrices, {2})), 1, 2);
+  return c[0].rank() == 4 ? y : importer::join_heads(y);
 }
 
 /// The scores of one node, and which of them count.
@@ -120,10 +94,7 @@ std::vector<Expr> attend(const NodeContext& c) {
   const Expr keys = with_past(1, 4);
   const Expr values = with_past(2, 5);
 
-  const double scale = c.find<float>("scale") != nullptr
-                           ? c.real("scale")
-                           : 1 / std::sqrt(std::max<double>(length(queries, 3).value(), 1));
-  const Expr products = grouped_product(queries, transpose(keys)) * scale;
+  const Expr products = grouped_product(queries, transpose(keys)) * scale_of(c, queries);
   const double cap = c.real("softcap", 0);
   const Expr capped = cap > 0 ? tanh(products / cap) * cap : products;
   Scores scores(c, capped);
@@ -137,13 +108,13 @@ std::vector<Expr> attend(const NodeContext& c) {
   return {join_heads(c, y), keys, values, steps.at(c.integer("qk_matmul_output_mode", 0))};
 }
 
-Expr rotate(const NodeContext& c) {
+Expr embed_positions(const NodeContext& c) {
   const Expr x = split_heads(c, 0, "num_heads");
   const Dim depth = length(x, 3);
   const std::int64_t given = c.integer("rotary_embedding_dim", 0);
   const Dim turned = given == 0 ? depth : given;
   const auto table = [&](std::size_t input) {
-    const Expr rows = c.has(3) ? gather(c[input], c[3]) : c[input];
+    Expr rows = c.has(3) ? gather(c[input], c[3]) : c[input];
     if (rows.rank() != 3 || turned > depth || length(rows, 2) * 2 != turned) {
       refuse(
           "input {} has shape {}; expected {} axes, and the last half as long as the {} of {} "
@@ -151,22 +122,55 @@ Expr rotate(const NodeContext& c) {
           input, to_string(example_shape(c[input])), c.has(3) ? 2 : 3, turned.example(),
           depth.example());
     }
-    return unsqueeze(rows, {1});
+    return rows;
   };
-  const Expr cosine = table(1);
-  const Expr sine = table(2);
-  const bool is_interleaved = c.flag("interleaved");
+  return join_heads(c, rotate(x, table(1), table(2), c.flag("interleaved")));
+}
+
+}  // namespace
+
+Expr split_heads(const Expr& x, std::int64_t heads) {
+  if (x.rank() == 4) return x;
+  const Dims shape = symbolic::shape(x);
+  if (x.rank() != 3 || heads < 1 || shape[2] % heads != 0)
+    refuse(
+        "shape {} does not split into {} heads; expected four axes, or three of which the heads "
+        "divide the last",
+        examples_of(shape), heads);
+  return transpose(symbolic::reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), 1, 2);
+}
+
+Expr join_heads(const Expr& x) { return flatten(transpose(x, 1, 2), 2); }
+
+Expr grouped_product(const Expr& rows, const Expr& matrices) {
+  const Dims shape = symbolic::shape(rows);
+  const Dim groups = length(matrices, 1);
+  if (groups < 1 || shape[1] % groups != 0)
+    refuse("has {} heads of queries and {} of keys or values; expected a multiple",
+           shape[1].example(), groups.example());
+  const Expr grouped =
+      symbolic::reshape(rows, {shape[0], groups, shape[1] / groups, shape[2], shape[3]});
+  return flatten(matmul(grouped, unsqueeze(matrices, {2})), 1, 2);
+}
+
+double scale_of(const NodeContext& context, const Expr& queries) {
+  if (const auto* given = context.find<float>("scale")) return *given;
+  return 1 / std::sqrt(std::max<double>(length(queries, 3).value(), 1));
+}
+
+Expr rotate(const Expr& x, const Expr& cosines, const Expr& sines, bool is_interleaved) {
+  const Expr cosine = unsqueeze(cosines, {1});
+  const Expr sine = unsqueeze(sines, {1});
+  const Dim pairs = length(cosines, -1);
   const auto part = [&](int which) {
-    return is_interleaved ? symbolic::slice(x, 3, which, turned, 2)
-                          : symbolic::slice(x, 3, which * turned / 2, (which + 1) * turned / 2);
+    return is_interleaved ? symbolic::slice(x, 3, which, 2 * pairs, 2)
+                          : symbolic::slice(x, 3, which * pairs, (which + 1) * pairs);
   };
   const std::vector<Expr> parts = {(cosine * part(0)) - (sine * part(1)),
                                    (sine * part(0)) + (cosine * part(1))};
   const Expr rotated = is_interleaved ? flatten(stack(parts, 4), 3) : concat(parts, 3);
-  return join_heads(c, concat({rotated, symbolic::slice(x, 3, turned, depth)}, 3));
+  return concat({rotated, symbolic::slice(x, 3, 2 * pairs, length(x, 3))}, 3);
 }
-
-}  // namespace
 
 std::vector<Operator> attention_operators() {
   const std::vector<Slot> inputs = {data,          data,          data,         optional_data,
@@ -179,7 +183,7 @@ std::vector<Operator> attention_operators() {
         {"scale", Holds::real}, {"softcap", Holds::real}, {"softmax_precision", Holds::element_type}},
        attend, 4},
       {"RotaryEmbedding", 23, {data, data, data, optional_data},
-       {{"interleaved"}, {"num_heads"}, {"rotary_embedding_dim"}}, rotate},
+       {{"interleaved"}, {"num_heads"}, {"rotary_embedding_dim"}}, embed_positions},
   };
   // clang-format on
 }

@@ -1,5 +1,6 @@
 // Builds a network's graph for one signature. Whatever decides a shape is evaluated here, to
-// numbers or to formulas over the dynamic axes, and never reaches a kernel.
+// numbers or to formulas over the dynamic axes, unless it depends on data. Then each call measures
+// it.
 
 #include <fmt/ranges.h>
 
@@ -63,21 +64,9 @@ class ArgumentChecker {
   std::map<std::string_view, Binding> bindings_;
 };
 
-// The value in `graph`, where one that is known becomes a constant. Static arguments and evaluated
-// shapes are new tensors for each signature, which only their contents can match. Larger tensors
-// belong to the network, which never writes to them.
-Expr place(const Value& value, Graph& graph) {
-  if (!value.known) return value.expr.value_or(Expr());
-  if (!value.formulas.empty()) {
-    std::vector<Expr> numbers;
-    numbers.reserve(value.formulas.size());
-    for (const Dim& formula : value.formulas) numbers.push_back(symbolic::number(graph, formula));
-    return convert(
-        value.known->rank() == 0 ? numbers[0] : symbolic::reshape(stack(numbers), value.shape()),
-        value.dtype());
-  }
-  const bool is_small = value.known->shape().elements() <= Function::max_static_elements;
-  return is_small ? graph.constant(*value.known) : graph.weight(*value.known);
+Expr unpacked(Graph& graph, const Tensor& bytes, const Shape& shape) {
+  return reshape(slice(unpack_4_bits(Value{.known = bytes}.in(graph)), 0, 0, shape.elements()),
+                 PerAxis(shape));
 }
 
 // An error of the graph API ends with the label, which would name the node a second time.
@@ -85,6 +74,11 @@ std::string_view without_label(std::string_view message, const Node& node) {
   const std::string label = fmt::format(" (at {})", quote(node.name));
   if (message.ends_with(label)) message.remove_suffix(label.size());
   return message;
+}
+
+bool is_stand_in(const Tensor& tensor) {
+  return tensor.data() == nullptr && tensor.shape() == Tensor().shape() &&
+         tensor.dtype() == Tensor().dtype();
 }
 
 class Builder {
@@ -102,26 +96,37 @@ class Builder {
     auto next_static = statics.begin();
     ArgumentChecker checker;
     for (const OnnxModel::Input& input : network_.inputs) {
-      values_.push_back(input.is_static ? Value{.known = *next_static++}
-                                        : Value{.expr = *next_input++});
+      // A static argument that is too large comes as an expression, and as a stand-in without
+      // memory.
+      const Tensor* known = input.is_static && !statics.empty() ? &*next_static++ : nullptr;
+      values_.push_back(known != nullptr && !is_stand_in(*known) ? Value{.known = *known}
+                                                                 : Value{.expr = *next_input++});
       concerning("input " + quote(input.name), [&] { checker.check(input, values_.back()); });
     }
     for (const std::optional<Tensor>& initializer : network_.initializers)
       values_.push_back({.known = initializer});
+    for (const auto& [id, shape] : network_.packed_shapes) {
+      graph_.set_label(network_.value_names[id]);
+      values_[id] = {.expr = unpacked(graph_, values_[id].known.value_or(Tensor()), shape),
+                     .is_4_bit = true};
+    }
     values_.resize(network_.value_names.size());
   }
 
   void add(const Node& node) {
     graph_.set_label(node.name);
-    const std::vector<Value> results =
-        node.decides_shape ? evaluate(node) : node.op->translate(call_in_graph(node)).values;
+    const bool is_on_host = measure_operands(node) && node.decides_shape && node.bodies.empty();
+    std::vector<Value> results = is_on_host ? evaluate(node) : std::vector<Value>();
+    if (results.empty()) results = node.op->translate(call_in_graph(node)).values;
+    if (!node.bodies.empty() && results.size() < node.outputs.size())
+      refuse("has {} outputs, but its graph gives {}", node.outputs.size(), results.size());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (const ValueId output = node.outputs[i]) values_[*output] = results.at(i);
     }
   }
 
-  void add_nodes() {
-    for (const Node& node : network_.nodes) {
+  void add_nodes(const std::vector<Node>& nodes) {
+    for (const Node& node : nodes) {
       try {
         add(node);
       } catch (const UsageError& error) {
@@ -157,8 +162,37 @@ class Builder {
 
   Expr in_graph(std::size_t id) {
     Value& value = values_[id];
-    if (!value.expr) value.expr = place(value, graph_);
-    return *value.expr;
+    return *(value.expr = value.in(graph_));
+  }
+
+  // A shape is often a concatenation of formulas and of data. Measuring only the data keeps the
+  // formulas. Returns whether all the elements that the node reads are known.
+  bool measure_operands(const Node& node) {
+    bool are_known = true;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const ValueId id = node.inputs[i];
+      const Slot::Use use = node.op->slot(i).use;
+      if (!id || use == Slot::Use::type_only) continue;
+      Value& value = values_[*id];
+      const bool is_part_of_a_shape = node.decides_shape && node.op->name == "Concat" &&
+                                      value.dtype() == DType::i64 && value.shape().size() == 1 &&
+                                      value.shape()[0].example() <= max_rank;
+      if (use == Slot::Use::fixed || use == Slot::Use::measured || is_part_of_a_shape)
+        value.measure();
+      are_known = are_known && value.known;
+    }
+    return are_known;
+  }
+
+  std::vector<Value> add_body(const Node& node, const Body& body,
+                              const std::vector<Value>& inputs) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) values_[body.inputs[i]] = inputs[i];
+    add_nodes(body.nodes);
+    graph_.set_label(node.name);
+    std::vector<Value> outputs;
+    outputs.reserve(body.outputs.size());
+    for (const std::size_t id : body.outputs) outputs.push_back(values_[id]);
+    return outputs;
   }
 
   template <class F>
@@ -169,7 +203,8 @@ class Builder {
       if (!id) continue;
       prepare(inputs[i].emplace(values_[*id]), *id, node.op->slot(i).use);
     }
-    return {node, graph, std::move(inputs)};
+    return {node, graph, std::move(inputs),
+            std::bind_front(&Builder::add_body, this, std::cref(node))};
   }
 
   NodeContext call_in_graph(const Node& node) {
@@ -182,13 +217,13 @@ class Builder {
   // caller to use or to pin.
   NodeContext call_on_constants(const Node& node, Graph& graph) {
     return make_call(node, graph, [&](Value& input, std::size_t /*id*/, Slot::Use use) {
-      if (use == Slot::Use::fixed) input.pin();
-      if (use == Slot::Use::data) input.expr = place({.known = input.known}, graph);
+      if (use != Slot::Use::data && use != Slot::Use::type_only) input.pin();
+      if (use == Slot::Use::data) input.expr = Value{.known = input.known}.in(graph);
     });
   }
 
   // The translation, into a graph that is thrown away, checks the operands and gives the types of
-  // the results. So no shape rule is written twice.
+  // the results. So no shape rule is written twice. It gives nothing if they are too large.
   std::vector<Value> evaluate(const Node& node) {
     if (!scratch_) scratch_.emplace();
     scratch_->set_label(node.name);
@@ -196,9 +231,7 @@ class Builder {
     std::vector<Value> results = node.op->translate(context).values;
     if (results.front().known) return results;
     for (const Value& result : results) {
-      if (product_of(result.shape()) <= Function::max_static_elements) continue;
-      refuse("its result of shape {} decides a shape; the limit for that is {} elements",
-             examples_of(result.shape()), Function::max_static_elements);
+      if (product_of(result.shape()) > Function::max_static_elements) return {};
     }
     const TensorType type{results.front().dtype(), examples_of(results.front().shape())};
     if (std::optional<Value> value = evaluate_formulas(node.op->name, context, type))
@@ -216,7 +249,7 @@ class Builder {
     graph.set_label(node.name);
     std::vector<Value> results = node.op->translate(call_on_constants(node, graph)).values;
     for (std::size_t i = 0; i < results.size(); ++i)
-      graph.output(std::to_string(i), place(results[i], graph));
+      graph.output(std::to_string(i), results[i].in(graph));
     const std::vector<Tensor> tensors = compile(graph, {.threads = 1}).call({});
     for (std::size_t i = 0; i < results.size(); ++i) results[i] = {.known = tensors[i]};
     return results;
@@ -236,7 +269,7 @@ void build(const Network& network, Graph& graph, const std::vector<Expr>& inputs
            const std::vector<Tensor>& statics) {
   Builder builder(network, graph);
   builder.bind(inputs, statics);
-  builder.add_nodes();
+  builder.add_nodes(network.nodes);
   for (const Network::Output& output : network.outputs) builder.add(output);
 }
 
@@ -244,14 +277,9 @@ std::vector<Expr> apply(const Network& network, const std::vector<Expr>& inputs)
   if (inputs.empty() || inputs.size() != network.inputs.size())
     refuse("apply: got {} inputs; expected the model's {}, and at least one", inputs.size(),
            network.inputs.size());
-  for (const OnnxModel::Input& input : network.inputs) {
-    if (input.is_static)
-      refuse("apply: the value of input {} decides a shape, so it cannot be an Expr",
-             quote(input.name));
-  }
   Builder builder(network, inputs.front().graph());
   builder.bind(inputs, {});
-  builder.add_nodes();
+  builder.add_nodes(network.nodes);
   std::vector<Expr> outputs;
   outputs.reserve(network.outputs.size());
   for (const Network::Output& output : network.outputs) outputs.push_back(builder.value_of(output));

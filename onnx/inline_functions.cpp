@@ -25,6 +25,7 @@ using Repeated = google::protobuf::RepeatedPtrField<T>;
 constexpr std::size_t node_limit = 100'000;
 constexpr std::size_t byte_limit = std::size_t{256} << 20;
 constexpr std::size_t depth_limit = 100;
+constexpr std::size_t graph_depth_limit = 16;
 
 // These fields are newer than the ONNX 1.12 that Debian has, so they are read by their numbers.
 enum class NewField : std::uint8_t {
@@ -99,6 +100,9 @@ class Inliner {
     for (const NodeProto& node : graph.node()) {
       names_.insert(node.input().begin(), node.input().end());
       names_.insert(node.output().begin(), node.output().end());
+      for (const AttributeProto& attribute : node.attribute()) {
+        if (attribute.has_g()) reserve_names(attribute.g());
+      }
     }
   }
 
@@ -115,9 +119,19 @@ class Inliner {
   void add(NodeProto node, std::int64_t opset) {
     if (const FunctionProto* function = find_function(node, opset)) {
       expand(node, *function);
-    } else {
-      flat_.push_back({.proto = std::move(node), .opset = opset});
+      return;
     }
+    FlatNode flat{.proto = std::move(node), .opset = opset};
+    for (AttributeProto& attribute : *flat.proto.mutable_attribute()) {
+      if (attribute.type() != AttributeProto::GRAPH) continue;
+      if (++graph_depth_ > graph_depth_limit)
+        refuse("its graphs are nested past the limit of {}", graph_depth_limit);
+      std::vector<FlatNode> outside = std::exchange(flat_, {});
+      for (NodeProto& inner : *attribute.mutable_g()->mutable_node()) add(std::move(inner), opset);
+      flat.bodies.push_back(std::exchange(flat_, std::move(outside)));
+      --graph_depth_;
+    }
+    flat_.push_back(std::move(flat));
   }
 
   void expand(const NodeProto& call, const FunctionProto& function) {
@@ -184,13 +198,24 @@ class Inliner {
     for (const AttributeProto& attribute : node.attribute()) {
       const std::string& reference = attribute.ref_attr_name();
       if (reference.empty()) {
-        *copy.add_attribute() = attribute;
+        AttributeProto& own = *copy.add_attribute() = attribute;
+        if (own.has_g()) instantiate(*own.mutable_g(), call_name, scope);
       } else if (const std::optional<AttributeProto>& value = scope.attributes[reference]) {
         charge(0, value->SpaceUsedLong());
         (*copy.add_attribute() = *value).set_name(attribute.name());
       }
     }
     return copy;
+  }
+
+  void instantiate(onnx::GraphProto& graph, const std::string& call_name, Scope& scope) {
+    for (auto* values : {graph.mutable_input(), graph.mutable_output()}) {
+      for (onnx::ValueInfoProto& info : *values) info.set_name(rename(info.name(), scope));
+    }
+    for (onnx::TensorProto& tensor : *graph.mutable_initializer())
+      tensor.set_name(rename(tensor.name(), scope));
+    for (NodeProto& node : *graph.mutable_node()) node = instantiate(node, call_name, scope);
+    charge(graph.node_size(), 0);
   }
 
   const std::string& rename(const std::string& name, Scope& scope) {
@@ -216,6 +241,7 @@ class Inliner {
   /// The values of the model's own graph, whose names the values of functions must avoid.
   std::unordered_set<std::string> names_;
   std::vector<const FunctionProto*> open_calls_;
+  std::size_t graph_depth_ = 0;
   std::size_t renamed_ = 0;
   std::size_t nodes_ = 0;
   std::size_t bytes_ = 0;
@@ -223,6 +249,10 @@ class Inliner {
 };
 
 }  // namespace
+
+std::string operator_name(const NodeProto& node) {
+  return is_standard(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type();
+}
 
 std::string name_of(const NodeProto& node) {
   if (!node.name().empty()) return node.name();

@@ -1,6 +1,7 @@
 // From protobuf to a `Network`. All that can be checked without the arguments is checked here.
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -50,12 +51,15 @@ std::optional<DType> output_dtype(const onnx::ValueInfoProto& info) {
 
 void check_inputs(const Node& node) {
   const std::vector<Slot>& slots = node.op->inputs;
-  const bool repeats = !slots.empty() && slots.back().count == Slot::Count::one_or_more;
+  const bool repeats = !slots.empty() && slots.back().count >= Slot::Count::one_or_more;
   if (!repeats && node.inputs.size() > slots.size())
     refuse("has {} inputs; it takes at most {}", node.inputs.size(), slots.size());
   for (std::size_t i = 0; i < std::max(slots.size(), node.inputs.size()); ++i) {
     const bool given = i < node.inputs.size() && node.inputs[i].has_value();
-    if (!given && node.op->slot(i).count != Slot::Count::optional) refuse("input {} is missing", i);
+    const Slot::Count count = node.op->slot(i).count;
+    if (!given && count != Slot::Count::optional &&
+        (count != Slot::Count::any || i < node.inputs.size()))
+      refuse("input {} is missing", i);
   }
 }
 
@@ -71,12 +75,7 @@ class Loader {
     if (graph_.output().empty()) refuse("has no outputs");
     add_inputs();
     for (const onnx::TensorProto& tensor : graph_.initializer()) define(tensor.name());
-    // Every result is named before any is read, since files are not always in order.
-    for (const FlatNode& flat : nodes_) add_node(flat);
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      Node& node = network_.nodes[i];
-      concerning(describe(node), [&] { complete_node(nodes_[i].proto, node); });
-    }
+    network_.nodes = to_nodes(nodes_);
     add_outputs();
     schedule(network_);
     read_initializers();
@@ -84,17 +83,28 @@ class Loader {
   }
 
  private:
+  /// The names that one graph defines, and the values from around it that it reads.
+  struct Scope {
+    std::unordered_map<std::string_view, std::size_t> ids;
+    std::set<std::size_t> captures;
+  };
+
   std::size_t define(const std::string& name) {
-    if (!ids_.emplace(name, ids_.size()).second)
+    if (!scopes_.back().ids.emplace(name, network_.value_names.size()).second)
       refuse("the value {} is defined twice", quote(name));
     network_.value_names.push_back(name);
-    return ids_.size() - 1;
+    return network_.value_names.size() - 1;
   }
 
-  std::size_t look_up(const std::string& name) const {
-    const auto found = ids_.find(name);
-    if (found == ids_.end()) refuse("the value {} is undefined", quote(name));
-    return found->second;
+  std::size_t look_up(const std::string& name) {
+    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+      const auto found = scope->ids.find(name);
+      if (found == scope->ids.end()) continue;
+      for (auto inner = scopes_.rbegin(); inner != scope; ++inner)
+        inner->captures.insert(found->second);
+      return found->second;
+    }
+    refuse("the value {} is undefined", quote(name));
   }
 
   void add_inputs() {
@@ -113,33 +123,76 @@ class Loader {
   // An initializer that no output needs is not read, so it may be of any type.
   void read_initializers() {
     std::unordered_set<ValueId> needed;
-    for (const Node& node : network_.nodes) needed.insert(node.inputs.begin(), node.inputs.end());
+    for (const Node& node : network_.nodes) {
+      needed.insert(node.inputs.begin(), node.inputs.end());
+      needed.insert(node.captures.begin(), node.captures.end());
+    }
     for (const Network::Output& output : network_.outputs) needed.insert(output.value);
     for (onnx::TensorProto& tensor : *graph_.mutable_initializer()) {
       std::optional<Tensor>& initializer = network_.initializers.emplace_back();
       if (!needed.contains(look_up(tensor.name()))) continue;
-      initializer = concerning("initializer " + quote(tensor.name()),
-                               [&] { return to_tensor(tensor, origin_); });
+      initializer = concerning("initializer " + quote(tensor.name()), [&] { return read(tensor); });
       // Freeing the message's copy now means that only one initializer is ever held twice.
       std::string().swap(*tensor.mutable_raw_data());
     }
   }
 
-  void add_node(const FlatNode& flat) {
-    Node node{.op = find_operator(flat.proto.op_type(), flat.opset), .name = name_of(flat.proto)};
-    for (const std::string& output : flat.proto.output())
-      node.outputs.push_back(output.empty() ? ValueId() : define(output));
-    network_.nodes.push_back(std::move(node));
+  Tensor read(onnx::TensorProto& tensor) {
+    if (find_4_bit_dtype(tensor.data_type()))
+      network_.packed_shapes[look_up(tensor.name())] = as_packed_bytes(tensor);
+    return to_tensor(tensor, origin_);
   }
 
-  void complete_node(const onnx::NodeProto& proto, Node& node) const {
-    for (const std::string& input : proto.input())
+  std::vector<Node> to_nodes(const std::vector<FlatNode>& flats) {
+    // Every result is named before any is read, since files are not always in order.
+    std::vector<Node> nodes;
+    for (const FlatNode& flat : flats) {
+      Node& node = nodes.emplace_back(Node{
+          .op = find_operator(operator_name(flat.proto), flat.opset), .name = name_of(flat.proto)});
+      for (const std::string& output : flat.proto.output())
+        node.outputs.push_back(output.empty() ? ValueId() : define(output));
+    }
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      concerning(describe(nodes[i]), [&] { complete_node(flats[i], nodes[i]); });
+    return nodes;
+  }
+
+  void complete_node(const FlatNode& flat, Node& node) {
+    for (const std::string& input : flat.proto.input())
       node.inputs.push_back(input.empty() ? ValueId() : look_up(input));
     check_inputs(node);
-    for (const AttributeProto& attribute : proto.attribute()) {
-      if (!node.attributes.emplace(attribute.name(), to_attribute(attribute)).second)
-        refuse("the attribute {} is given twice", attribute.name());
+    auto body = flat.bodies.begin();
+    for (const AttributeProto& attribute : flat.proto.attribute()) {
+      const std::string& name = attribute.name();
+      const bool is_new =
+          attribute.type() == AttributeProto::GRAPH
+              ? node.bodies.emplace(name, to_body(attribute.g(), *body++, node)).second
+              : node.attributes.emplace(name, to_attribute(attribute)).second;
+      if (!is_new) refuse("the attribute {} is given twice", name);
     }
+  }
+
+  // Its initializers become Constant nodes.
+  Body to_body(const onnx::GraphProto& graph, const std::vector<FlatNode>& flats, Node& owner) {
+    scopes_.emplace_back();
+    Body body;
+    for (const onnx::TensorProto& tensor : graph.initializer()) {
+      body.nodes.push_back({.op = find_operator("Constant", newest_opset),
+                            .name = tensor.name(),
+                            .outputs = {define(tensor.name())}});
+      body.nodes.back().attributes["value"] = concerning(
+          "initializer " + quote(tensor.name()), [&] { return to_tensor(tensor, origin_); });
+    }
+    for (const onnx::ValueInfoProto& info : graph.input()) {
+      if (std::ranges::count(body.nodes, info.name(), &Node::name) == 0)
+        body.inputs.push_back(define(info.name()));
+    }
+    std::ranges::move(to_nodes(flats), std::back_inserter(body.nodes));
+    for (const onnx::ValueInfoProto& info : graph.output())
+      body.outputs.push_back(look_up(info.name()));
+    std::ranges::copy(scopes_.back().captures, std::back_inserter(owner.captures));
+    scopes_.pop_back();
+    return body;
   }
 
   Attribute to_attribute(const AttributeProto& proto) const {
@@ -149,6 +202,8 @@ class Loader {
     case AttributeProto::STRING: return proto.s();
     case AttributeProto::INTS: return Integers(proto.ints().begin(), proto.ints().end());
     case AttributeProto::FLOATS: return std::vector(proto.floats().begin(), proto.floats().end());
+    case AttributeProto::STRINGS:
+      return std::vector(proto.strings().begin(), proto.strings().end());
     default: return concerning(proto.name(), [&] { return to_tensor(proto.t(), origin_); });
     }
   }
@@ -164,7 +219,7 @@ class Loader {
   std::vector<FlatNode> nodes_;
   onnx::GraphProto graph_;
   Origin origin_;
-  std::unordered_map<std::string_view, std::size_t> ids_;
+  std::vector<Scope> scopes_ = std::vector<Scope>(1);
   Network network_;
 };
 

@@ -38,7 +38,7 @@ Function OnnxModel::function(const CompileOptions& options) const {
   CompileOptions with_axes = options;
   for (const Input& input : inputs()) {
     const auto position = static_cast<int>(parameters.size());
-    parameters.push_back({.name = input.name, .is_static = input.is_static});
+    parameters.push_back({.name = input.name, .is_static = input.is_static, .may_be_large = true});
     for (int axis = 0; input.shape && !input.is_static && axis < std::ssize(*input.shape); ++axis) {
       if (const Dimension& dimension = (*input.shape)[axis]; !dimension.length)
         with_axes.dynamic_axes.push_back({position, axis, dimension.symbol});

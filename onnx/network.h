@@ -21,8 +21,17 @@ struct Operator;
 using ValueId = std::optional<std::size_t>;
 
 using Integers = std::vector<std::int64_t>;
-using Attribute =
-    std::variant<std::int64_t, float, std::string, Integers, std::vector<float>, Tensor>;
+using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>,
+                               std::vector<std::string>, Tensor>;
+
+struct Node;
+
+/// A graph that is an attribute. Its values are numbered with the network's.
+struct Body {
+  std::vector<std::size_t> inputs;
+  std::vector<Node> nodes;
+  std::vector<std::size_t> outputs;
+};
 
 struct Node {
   const Operator* op = nullptr;
@@ -31,6 +40,9 @@ struct Node {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
+  std::map<std::string, Body, std::less<>> bodies;
+  /// The values from outside that its bodies read.
+  std::vector<std::size_t> captures;
   /// Whether a shape depends on its results, which are then needed while the graph is built.
   bool decides_shape = false;
 };
@@ -46,6 +58,8 @@ struct Network {
   std::vector<OnnxModel::Input> inputs;
   /// An initializer that no output needs is absent.
   std::vector<std::optional<Tensor>> initializers;
+  /// The shapes of the 4-bit initializers, by their values. Their tensors are vectors of bytes.
+  std::map<std::size_t, Shape> packed_shapes;
   std::vector<Node> nodes;
   std::vector<Output> outputs;
 };

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 
@@ -58,6 +59,41 @@ void Value::pin() {
   for (const Dim& formula : std::exchange(formulas, {})) formula.value();
 }
 
+// Static arguments and evaluated shapes are new tensors for each signature, which only their
+// contents can match. Larger tensors belong to the network, which never writes to them.
+Expr Value::in(Graph graph) const {
+  if (expr || !known) return expr.value_or(Expr());
+  if (!formulas.empty()) {
+    std::vector<Expr> numbers;
+    numbers.reserve(formulas.size());
+    for (const Dim& formula : formulas) numbers.push_back(symbolic::number(graph, formula));
+    return convert(known->rank() == 0 ? numbers[0] : symbolic::reshape(stack(numbers), shape()),
+                   dtype());
+  }
+  const bool is_small = known->shape().elements() <= Function::max_static_elements;
+  return is_small ? graph.constant(*known) : graph.weight(*known);
+}
+
+void Value::measure() {
+  if (known) return;
+  const Expr x = promised(expr);
+  if (!is_float(x.dtype())) {
+    *this = of(x.dtype(), x.shape(), symbolic::measure_each(x));
+  } else {
+    // A float is no size, so each of its values has a graph of its own.
+    Tensor values(x.dtype(), x.shape());
+    auto* next = static_cast<std::byte*>(values.data());
+    for (const Dim& bits : symbolic::measure_each(bitcast(cast(x, DType::f64), DType::i64),
+                                                  std::bit_cast<std::int64_t>(1.0))) {
+      std::memcpy(next, Scalar(std::bit_cast<double>(bits.value())).to(x.dtype()).data(),
+                  size_of(x.dtype()));
+      next += size_of(x.dtype());
+    }
+    known = values;
+  }
+  expr = x;
+}
+
 Outputs::Outputs(const std::vector<Expr>& exprs) {
   for (const Expr& expr : exprs) values.push_back({.expr = expr});
 }
@@ -78,10 +114,31 @@ const Expr& NodeContext::operator[](std::size_t position) const {
   return promised(input(position).expr);
 }
 
-std::vector<Expr> NodeContext::exprs() const {
-  std::vector<Expr> all(input_count());
-  for (std::size_t i = 0; i < all.size(); ++i) all[i] = (*this)[i];
+std::optional<Expr> NodeContext::optional(std::size_t position) const {
+  return has(position) ? std::optional((*this)[position]) : std::nullopt;
+}
+
+std::vector<Expr> NodeContext::exprs(std::size_t first) const {
+  std::vector<Expr> all;
+  for (std::size_t i = first; i < input_count(); ++i) all.push_back((*this)[i]);
   return all;
+}
+
+std::vector<Value> NodeContext::build(std::string_view name,
+                                      const std::vector<Value>& inputs) const {
+  const auto found = node_.bodies.find(name);
+  if (found == node_.bodies.end()) refuse("the attribute {} is missing", name);
+  if (found->second.inputs.size() != inputs.size())
+    refuse("its {} has {} inputs; expected {}", name, found->second.inputs.size(), inputs.size());
+  return build_body_(found->second, inputs);
+}
+
+Dim NodeContext::dim(std::size_t position) const {
+  const Tensor& tensor = promised(input(position).known);
+  if (is_float(tensor.dtype()) || tensor.shape().elements() != 1)
+    refuse("input {} is {} {}; expected one integer", position, to_string(tensor.dtype()),
+           to_string(tensor.shape()));
+  return input(position).elements().front();
 }
 
 const Tensor& NodeContext::known(std::size_t position) const {
@@ -161,6 +218,23 @@ Integers examples_of(const Dims& dims) {
 }
 
 Shape example_shape(const Expr& x) { return examples_of(symbolic::shape(x)); }
+
+int axis_of(const Expr& x, std::int64_t axis) {
+  return example_shape(x).resolve_axis(axis, "axis");
+}
+
+Dim length(const Expr& x, std::int64_t axis) { return symbolic::shape(x)[axis_of(x, axis)]; }
+
+Expr pick(const Expr& x, std::int64_t axis, std::int64_t index) {
+  return squeeze(slice(x, axis, index, index + 1), axis);
+}
+
+Expr move_axis(const Expr& x, std::int64_t from, std::int64_t to) {
+  Integers order = sequence(0, x.rank());
+  order.erase(order.begin() + axis_of(x, from));
+  order.insert(order.begin() + axis_of(x, to), axis_of(x, from));
+  return permute(x, order);
+}
 
 Dim product_of(std::span<const Dim> dims) {
   return std::accumulate(dims.begin(), dims.end(), Dim(1), std::multiplies());

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -30,6 +31,8 @@ struct Value {
   std::optional<Tensor> known = {};
   /// The same elements, if any is a formula.
   Dims formulas = {};
+  /// Whether its bytes stand for 4-bit integers.
+  bool is_4_bit = false;
 
   DType dtype() const;
   Dims shape() const;
@@ -37,6 +40,10 @@ struct Value {
   Dims elements() const;
   /// Makes numbers of the formulas, which specialises the graph.
   void pin();
+  /// The value in `graph`, where one that is known becomes a constant.
+  Expr in(Graph graph) const;
+  /// Makes the elements known, if they are not, by having each call read them.
+  void measure();
 };
 
 /// A node's results. Trailing outputs that the node does not ask for may be missing.
@@ -45,6 +52,7 @@ struct Outputs {
   Outputs(Tensor known) : values{{.known = std::move(known)}} {}
   Outputs(Value value) : values{std::move(value)} {}
   Outputs(const std::vector<Expr>& exprs);
+  Outputs(std::vector<Value> all) : values(std::move(all)) {}
 
   std::vector<Value> values;
 };
@@ -53,14 +61,23 @@ struct Outputs {
 /// attribute is absent.
 class NodeContext {
  public:
-  NodeContext(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs)
-      : node_(node), graph_(graph), inputs_(std::move(inputs)) {}
+  using BuildBody = std::function<std::vector<Value>(const Body&, const std::vector<Value>&)>;
+
+  NodeContext(const Node& node, const Graph& graph, std::vector<std::optional<Value>> inputs,
+              BuildBody build_body = {})
+      : node_(node),
+        graph_(graph),
+        inputs_(std::move(inputs)),
+        build_body_(std::move(build_body)) {}
 
   NodeContext with_inputs(std::vector<std::optional<Value>> inputs) const {
     return {node_, graph_, std::move(inputs)};
   }
 
   Graph graph() const { return graph_; }
+  const std::string& name() const { return node_.name; }
+  /// Builds the graph that the attribute `name` holds, and returns its outputs.
+  std::vector<Value> build(std::string_view name, const std::vector<Value>& inputs = {}) const;
   /// These counts include the optional inputs and outputs that the node leaves empty.
   std::size_t input_count() const { return inputs_.size(); }
   std::size_t output_count() const { return node_.outputs.size(); }
@@ -70,7 +87,11 @@ class NodeContext {
   const Value& input(std::size_t position) const;
   /// An input that the operator uses as data.
   const Expr& operator[](std::size_t position) const;
-  std::vector<Expr> exprs() const;
+  std::optional<Expr> optional(std::size_t position) const;
+  /// The inputs from `first` on.
+  std::vector<Expr> exprs(std::size_t first = 0) const;
+  /// The one element of a `fixed` input of integers or booleans.
+  Dim dim(std::size_t position) const;
   /// The elements of a `fixed` input, or of any input of a node that a shape depends on. If
   /// they are formulas, this specialises the graph.
   const Tensor& known(std::size_t position) const;
@@ -98,6 +119,7 @@ class NodeContext {
   const Node& node_;
   Graph graph_;
   std::vector<std::optional<Value>> inputs_;
+  BuildBody build_body_;
 };
 
 /// The element at a row-major position of a dense tensor.
@@ -109,6 +131,14 @@ Scalar only_element(const Tensor& tensor);
 /// be taken from them.
 Integers examples_of(const Dims& dims);
 Shape example_shape(const Expr& x);
+
+/// A negative axis counts from the end. Refuses one that `x` lacks.
+int axis_of(const Expr& x, std::int64_t axis);
+Dim length(const Expr& x, std::int64_t axis);
+/// `x` at one `index` of `axis`, which goes.
+Expr pick(const Expr& x, std::int64_t axis, std::int64_t index);
+/// `x`, with its axis `from` at `to`.
+Expr move_axis(const Expr& x, std::int64_t from, std::int64_t to);
 
 Dim product_of(std::span<const Dim> dims);
 

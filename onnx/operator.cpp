@@ -14,9 +14,14 @@ using Table = std::map<std::pair<std::string_view, std::int64_t>, Operator>;
 
 Table make_table() {
   Table table;
+  for (const auto part : {elementwise_operators, view_operators, spatial_operators,
+                          resize_operators, reduction_operators}) {
+    for (const Operator& op : part()) (table[{op.name, op.since}] = op).is_basic = true;
+  }
   for (const auto part :
-       {elementwise_operators, view_operators, spatial_operators, product_operators,
-        attention_operators, resize_operators, reduction_operators}) {
+       {attention_operators, audio_operators, control_operators, decoder_operators,
+        product_operators, quantization_operators, random_operators, recurrent_operators,
+        sampling_operators, selection_operators, update_operators}) {
     for (const Operator& op : part()) table[{op.name, op.since}] = op;
   }
   return table;

@@ -23,21 +23,6 @@ Expr gemm(const NodeContext& c) {
   return product + symbolic::broadcast(scaled(c[2], c.real("beta", 1)), symbolic::shape(product));
 }
 
-ConvOptions conv_options(const NodeContext& c) {
-  const Dims weights = symbolic::shape(c[1]);
-  if (weights.size() < 3)
-    refuse("W has shape {}; expected at least one spatial axis", examples_of(weights));
-  const Dims taps(weights.begin() + 2, weights.end());
-  if (const auto* kernel = c.find<Integers>("kernel_shape");
-      kernel != nullptr && Dims(kernel->begin(), kernel->end()) != taps)
-    refuse("kernel_shape is {}, but W has shape {}", *kernel, examples_of(weights));
-  return {.strides = c.list("strides", Integers()),
-          .dilations = c.list("dilations", Integers()),
-          .padding = padding_of(c, std::ssize(taps)),
-          .groups = c.integer("group", 1),
-          .output_padding = c.list("output_padding", Integers())};
-}
-
 Expr with_bias(const NodeContext& c, const Expr& y) {
   if (!c.has(2)) return y;
   if (symbolic::shape(c[2]) != Dims{symbolic::shape(y)[1]})
@@ -47,7 +32,7 @@ Expr with_bias(const NodeContext& c, const Expr& y) {
 
 /// With `output_shape`, the padding is whatever leaves that much of the whole result.
 Expr transposed(const NodeContext& c) {
-  ConvOptions options = conv_options(c);
+  ConvOptions options = conv_options(c, 1);
   const auto* wanted = c.find<Integers>("output_shape");
   if (wanted == nullptr) return conv_transpose(c[0], c[1], options);
 
@@ -70,6 +55,21 @@ Expr transposed(const NodeContext& c) {
 
 }  // namespace
 
+ConvOptions conv_options(const NodeContext& c, std::size_t input) {
+  const Dims weights = symbolic::shape(c[input]);
+  if (weights.size() < 3)
+    refuse("W has shape {}; expected at least one spatial axis", examples_of(weights));
+  const Dims taps(weights.begin() + 2, weights.end());
+  if (const auto* kernel = c.find<Integers>("kernel_shape");
+      kernel != nullptr && Dims(kernel->begin(), kernel->end()) != taps)
+    refuse("kernel_shape is {}, but W has shape {}", *kernel, examples_of(weights));
+  return {.strides = c.list("strides", Integers()),
+          .dilations = c.list("dilations", Integers()),
+          .padding = padding_of(c, std::ssize(taps)),
+          .groups = c.integer("group", 1),
+          .output_padding = c.list("output_padding", Integers())};
+}
+
 std::vector<Operator> product_operators() {
   using C = const NodeContext&;
   const std::vector<AttributeRule> windows = window_attributes({{"group"}});
@@ -84,7 +84,7 @@ std::vector<Operator> product_operators() {
       {"Einsum", 12, {repeated_data}, {{"equation", Holds::word}},
        [](C c) { return einsum(c.word("equation"), c.exprs()); }},
       {"Conv", 1, {data, data, optional_data}, windows,
-       [](C c) { return with_bias(c, conv(c[0], c[1], conv_options(c))); }},
+       [](C c) { return with_bias(c, conv(c[0], c[1], conv_options(c, 1))); }},
       {"ConvTranspose", 1, {data, data, optional_data}, transposed_windows,
        [](C c) { return with_bias(c, transposed(c)); }},
   };

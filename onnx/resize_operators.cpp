@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "cubic_resize.h"
 #include "errors.h"
 #include "operator.h"
 
@@ -87,21 +86,52 @@ std::vector<double> scales_by_axis(const Tensor& given, const Integers& axes, co
   return scales;
 }
 
-Expr resample(const Expr& x, const Dims& shape, ResizeOptions options,
-              const std::optional<Cubic>& cubic = {}) {
+Expr resized(const Expr& x, const Dims& shape, ResizeOptions options) {
   // The corners that are aligned are those of the whole result, whichever scale gave its length.
   if (options.coordinates == ResizeCoordinates::align_corners) options.scales.clear();
-  const auto resized = [&](const Expr& y) {
-    return cubic ? resize_cubically(y, shape, options, *cubic)
-                 : symbolic::resize(y, shape, options);
-  };
-  if (options.mode == Interpolation::nearest || is_float(x.dtype())) return resized(x);
-  return through_floats(x, [&](const Expr& real) { return round(resized(real)); });
+  return symbolic::resize(x, shape, options);
 }
 
-std::optional<Cubic> cubic_of(const NodeContext& c) {
-  if (c.word("mode", "") != "cubic") return std::nullopt;
-  return Cubic{c.real("cubic_coeff_a", -0.75F), c.flag("exclude_outside")};
+// The modes whose positions only ONNX has.
+Expr resized_by_mode(const NodeContext& c, const Integers& axes, const Dims& shape,
+                     const ResizeOptions& options) {
+  const std::string_view mode = c.word("coordinate_transformation_mode", "half_pixel");
+  if (coordinate_modes().meanings.contains(mode)) return resized(c[0], shape, options);
+  const bool crops = mode == "tf_crop_and_resize";
+  if (crops && (!c.has(1) || c.input(1).shape() != Dims{2 * axes.size()}))
+    refuse("tf_crop_and_resize needs a roi of {} numbers", 2 * axes.size());
+  if (std::ranges::min(shape) == 0) return resized(c[0], shape, options);
+
+  Graph graph = c.graph();
+  Expr y = options.mode == Interpolation::nearest || is_float(c[0].dtype())
+               ? c[0]
+               : cast(c[0], DType::f64);
+  std::optional<Expr> inside;
+  for (std::int64_t k = 0; k < std::ssize(axes); ++k) {
+    const std::int64_t axis = axes[k];
+    const double n = static_cast<double>(length(y, axis).value());
+    const double m = static_cast<double>(shape[axis].value());
+    const double scale = options.scales.empty() ? m / n : options.scales[axis];
+    const Expr i = symbolic::iota(graph, {shape[axis]}, 0, DType::f64);
+    Expr at = (i + 0.5) / scale;
+    if (mode == "half_pixel_symmetric") at = at + ((n / 2 * (1 - (m / (scale * n)))) - 0.5);
+    if (crops) {
+      const Expr roi = cast(c.input(1).in(graph), DType::f64) * (n - 1);
+      const Expr start = pick(roi, 0, k);
+      const Expr span = pick(roi, 0, k + std::ssize(axes)) - start;
+      at = start + (m > 1 ? i * span / (m - 1) : (i + 0.5) * span);
+      const Expr is_inside = unsqueeze(at >= 0 && at <= n - 1, sequence(1, y.rank() - axis));
+      inside = inside ? *inside && is_inside : is_inside;
+    } else if (scale == 1) {
+      continue;
+    }
+    y = resample(y, axis, at, options, 1 / scale);
+  }
+  if (y.dtype() != c[0].dtype()) y = cast(round(y), c[0].dtype());
+  return inside
+             ? where(*inside, y,
+                     cast(graph.constant(c.real("extrapolation_value", 0), DType::f32), y.dtype()))
+             : y;
 }
 
 // Opset 10 rounds a position up along the axes that shrink, and down along those that grow.
@@ -115,7 +145,7 @@ Expr legacy_resize(const NodeContext& c) {
                           .rounding = shrinking ? NearestRounding::ceil : NearestRounding::floor};
     for (const double scale : scales)
       options.scales.push_back((scale < 1) == shrinking ? scale : 1);
-    y = resample(y, scaled_shape(y, options.scales), options);
+    y = resized(y, scaled_shape(y, options.scales), options);
   }
   return y;
 }
@@ -128,11 +158,11 @@ Expr upsample(const NodeContext& c, const std::vector<double>& scales) {
   }
   // The other mode is named "bilinear" before opset 7, and "linear" from then on.
   const bool is_nearest = c.word("mode", "nearest") == "nearest";
-  return resample(c[0], scaled_shape(c[0], scales),
-                  {.mode = is_nearest ? Interpolation::nearest : Interpolation::linear,
-                   .coordinates = ResizeCoordinates::asymmetric,
-                   .rounding = NearestRounding::floor,
-                   .scales = scales});
+  return resized(c[0], scaled_shape(c[0], scales),
+                 {.mode = is_nearest ? Interpolation::nearest : Interpolation::linear,
+                  .coordinates = ResizeCoordinates::asymmetric,
+                  .rounding = NearestRounding::floor,
+                  .scales = scales});
 }
 
 Expr upsample_image(const NodeContext& c) {
@@ -157,7 +187,7 @@ Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions o
   const std::string_view policy = c.word("keep_aspect_ratio_policy", "stretch");
   if (policy == "stretch") {
     for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
-    return resample(c[0], shape, options, cubic_of(c));
+    return resized_by_mode(c, axes, shape, options);
   }
 
   std::vector<double> ratios(axes.size());
@@ -169,7 +199,7 @@ Expr resize_to_sizes(const NodeContext& c, const Integers& axes, ResizeOptions o
     options.scales[axis] = scale;
     shape[axis] = whole_length(std::round(scale * static_cast<double>(shape[axis].value())));
   }
-  return resample(c[0], shape, options, cubic_of(c));
+  return resized_by_mode(c, axes, shape, options);
 }
 
 Expr resize_axes(const NodeContext& c) {
@@ -179,24 +209,33 @@ Expr resize_axes(const NodeContext& c) {
   const auto given = [&](std::size_t i) { return c.has(i) && product_of(c.input(i).shape()) != 0; };
   if (given(2) == given(3)) refuse("takes exactly one of scales and sizes");
 
-  ResizeOptions options{.mode = cubic_of(c) ? Interpolation::linear : interpolations().of(c),
-                        .coordinates = coordinate_modes().of(c),
-                        .rounding = roundings().of(c)};
+  const auto coordinates = coordinate_modes().meanings;
+  const auto mode = coordinates.find(c.word("coordinate_transformation_mode", "half_pixel"));
+  ResizeOptions options{
+      .mode = c.word("mode", "") == "cubic" ? Interpolation::cubic : interpolations().of(c),
+      .coordinates = mode != coordinates.end() ? mode->second : ResizeCoordinates::half_pixel,
+      .rounding = roundings().of(c),
+      .antialias = c.flag("antialias"),
+      .cubic_coefficient = c.real("cubic_coeff_a", -0.75F),
+      .excludes_outside = c.flag("exclude_outside")};
   if (given(3)) return resize_to_sizes(c, axes, options);
   options.scales = scales_by_axis(c.known(2), axes, shape);
-  return resample(c[0], scaled_shape(c[0], options.scales), options, cubic_of(c));
+  return resized_by_mode(c, axes, scaled_shape(c[0], options.scales), options);
 }
 
 std::vector<AttributeRule> resize_attributes() {
+  AttributeRule coordinates = coordinate_modes().rule();
+  coordinates.choices.insert(
+      coordinates.choices.end(),
+      {"half_pixel_symmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"});
   return {{"mode", Holds::word, {"cubic", "linear", "nearest"}},
-          coordinate_modes().rule(),
+          coordinates,
           roundings().rule(),
-          {"antialias", Holds::integer, {"0"}},
+          {"antialias"},
           {"axes", Holds::integers},
           {"keep_aspect_ratio_policy", Holds::word, {"stretch", "not_larger", "not_smaller"}},
           {"cubic_coeff_a", Holds::real},
           {"exclude_outside"},
-          // This, like the input `roi`, changes the result only in modes that are refused.
           {"extrapolation_value", Holds::real}};
 }
 

@@ -1,6 +1,8 @@
 // Decides in what order nodes are built, and which of them are evaluated while that happens.
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_map>
 #include <utility>
 
 #include "errors.h"
@@ -10,11 +12,11 @@
 namespace braze::importer {
 namespace {
 
-// The position of the node that defines each value, if one does.
-std::vector<std::optional<std::size_t>> find_producers(const Network& network) {
-  std::vector<std::optional<std::size_t>> producers(network.value_names.size());
-  for (std::size_t i = 0; i < network.nodes.size(); ++i) {
-    for (const ValueId& output : network.nodes[i].outputs) {
+// The position of the node that defines each value.
+std::unordered_map<std::size_t, std::size_t> find_producers(const std::vector<Node>& nodes) {
+  std::unordered_map<std::size_t, std::size_t> producers;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const ValueId& output : nodes[i].outputs) {
       if (output) producers[*output] = i;
     }
   }
@@ -23,86 +25,153 @@ std::vector<std::optional<std::size_t>> find_producers(const Network& network) {
 
 // A depth-first search, which keeps an order that is already right. It has its own stack, since a
 // chain of nodes may be deeper than the thread's.
-std::vector<std::size_t> sort_nodes(const Network& network) {
+std::vector<std::size_t> find_order(const std::vector<Node>& nodes) {
   enum class State : std::uint8_t { unseen, open, done };
   struct Visit {
     std::size_t node = 0;
     std::size_t next_input = 0;
   };
-  const std::vector<std::optional<std::size_t>> producers = find_producers(network);
-  std::vector<State> states(network.nodes.size(), State::unseen);
+  const auto producers = find_producers(nodes);
+  std::vector<State> states(nodes.size(), State::unseen);
   std::vector<Visit> stack;
   const auto enter = [&](std::size_t node) {
     if (states[node] == State::open)
-      refuse("has a cycle: {} depends on its own result", describe(network.nodes[node]));
+      refuse("has a cycle: {} depends on its own result", describe(nodes[node]));
     if (states[node] == State::done) return;
     states[node] = State::open;
     stack.push_back({.node = node});
   };
 
   std::vector<std::size_t> order;
-  for (std::size_t root = 0; root < network.nodes.size(); ++root) {
+  for (std::size_t root = 0; root < nodes.size(); ++root) {
     enter(root);
     while (!stack.empty()) {
       Visit& visit = stack.back();
-      const std::vector<ValueId>& inputs = network.nodes[visit.node].inputs;
-      if (visit.next_input == inputs.size()) {
+      const Node& node = nodes[visit.node];
+      const std::size_t next = visit.next_input++;
+      if (next == node.inputs.size() + node.captures.size()) {
         states[visit.node] = State::done;
         order.push_back(visit.node);
         stack.pop_back();
-      } else if (const ValueId input = inputs[visit.next_input++]) {
-        if (const std::optional<std::size_t> producer = producers[*input]) enter(*producer);
+      } else if (const ValueId input = next < node.inputs.size()
+                                           ? node.inputs[next]
+                                           : node.captures[next - node.inputs.size()]) {
+        if (const auto producer = producers.find(*input); producer != producers.end())
+          enter(producer->second);
       }
     }
   }
   return order;
 }
 
+void sort_nodes(std::vector<Node>& nodes) {
+  std::vector<Node> sorted;
+  for (const std::size_t position : find_order(nodes)) sorted.push_back(std::move(nodes[position]));
+  nodes = std::move(sorted);
+  for (Node& node : nodes) {
+    for (auto& [name, body] : node.bodies) sort_nodes(body.nodes);
+  }
+}
+
 // How much of a value is needed. Each level includes those before it.
 enum class Need : std::uint8_t { nothing, in_graph, on_host };
 
-Need need_of_results(const Node& node, const std::vector<Need>& needs) {
-  Need most = Need::nothing;
-  for (const ValueId& output : node.outputs) {
-    if (output) most = std::max(most, needs[*output]);
-  }
-  return most;
-}
+class Scheduler {
+ public:
+  explicit Scheduler(Network& network)
+      : network_(network), is_knowable_(network.value_names.size(), true) {}
 
-Need need_of_input(Slot slot, Need results) {
-  switch (slot.use) {
-  case Slot::Use::fixed: return Need::on_host;
-  case Slot::Use::type_only: return Need::in_graph;
-  case Slot::Use::data: break;
+  void run() {
+    sort_nodes(network_.nodes);
+    find_needs();
+    const bool is_basic =
+        std::ranges::all_of(network_.nodes, [](const Node& node) { return node.op->is_basic; });
+    for (std::size_t i = 0; i < network_.inputs.size(); ++i)
+      is_knowable_[i] = network_.inputs[i].is_static =
+          needs_[i] == Need::on_host && (is_basic || is_a_shape(i));
+    find_knowable(network_.nodes);
+    find_needs();
   }
-  return results;
-}
+
+ private:
+  bool is_a_shape(std::size_t value) const {
+    return std::ranges::any_of(network_.nodes, [&](const Node& node) {
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        const Slot::Use use = node.op->slot(i).use;
+        if (node.inputs[i] == value && (use == Slot::Use::fixed || use == Slot::Use::either))
+          return true;
+      }
+      return false;
+    });
+  }
+
+  // A value is knowable if it depends on no data. A body's inputs may be, where it is unrolled.
+  void find_knowable(const std::vector<Node>& nodes) {
+    for (const Node& node : nodes) {
+      bool is_knowable = true;
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        const ValueId input = node.inputs[i];
+        if (input && node.op->slot(i).use == Slot::Use::data)
+          is_knowable = is_knowable && is_knowable_[*input];
+      }
+      for (const auto& [name, body] : node.bodies) find_knowable(body.nodes);
+      for (const ValueId& output : node.outputs) {
+        if (output) is_knowable_[*output] = is_knowable;
+      }
+    }
+  }
+
+  void find_needs() {
+    needs_.assign(network_.value_names.size(), Need::nothing);
+    for (const Network::Output& output : network_.outputs) needs_[output.value] = Need::in_graph;
+    find_needs(network_.nodes);
+  }
+
+  void need(ValueId value, Need level) {
+    if (value) needs_[*value] = std::max(needs_[*value], level);
+  }
+  Need need_of(ValueId value) const { return value ? needs_[*value] : Need::nothing; }
+
+  // Also drops the nodes that nothing needs.
+  void find_needs(std::vector<Node>& nodes) {
+    for (Node& node : nodes | std::views::reverse) {
+      Need most = Need::nothing;
+      bool is_knowable = true;
+      for (const ValueId& output : node.outputs) {
+        most = std::max(most, need_of(output));
+        is_knowable = is_knowable && (!output || is_knowable_[*output]);
+      }
+      if (most == Need::nothing) {
+        node.op = nullptr;
+        continue;
+      }
+      node.decides_shape = most == Need::on_host && (is_knowable || node.op->name == "Concat");
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        const Slot::Use use = node.op->slot(i).use;
+        const bool is_on_host =
+            use == Slot::Use::data ? node.decides_shape : use != Slot::Use::type_only;
+        need(node.inputs[i], is_on_host ? Need::on_host : Need::in_graph);
+      }
+      for (auto& [name, body] : node.bodies) {
+        // Only a branch gives its node's outputs as they are.
+        for (std::size_t i = 0; i < body.outputs.size(); ++i) {
+          need(body.outputs[i], Need::in_graph);
+          if (body.inputs.empty() && i < node.outputs.size())
+            need(body.outputs[i], need_of(node.outputs[i]));
+        }
+        find_needs(body.nodes);
+      }
+    }
+    std::erase_if(nodes, [](const Node& node) { return node.op == nullptr; });
+  }
+
+  Network& network_;
+  std::vector<bool> is_knowable_;
+  std::vector<Need> needs_;
+};
 
 }  // namespace
 
-void schedule(Network& network) {
-  std::vector<std::size_t> users_first = sort_nodes(network);
-  std::ranges::reverse(users_first);
-
-  std::vector<Need> needs(network.value_names.size(), Need::nothing);
-  for (const Network::Output& output : network.outputs) needs[output.value] = Need::in_graph;
-  std::vector<Node> kept;
-  for (const std::size_t position : users_first) {
-    Node& node = network.nodes[position];
-    const Need need = need_of_results(node, needs);
-    if (need == Need::nothing) continue;
-    node.decides_shape = need == Need::on_host;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (const ValueId input = node.inputs[i])
-        needs[*input] = std::max(needs[*input], need_of_input(node.op->slot(i), need));
-    }
-    kept.push_back(std::move(node));
-  }
-  std::ranges::reverse(kept);
-  network.nodes = std::move(kept);
-
-  for (std::size_t i = 0; i < network.inputs.size(); ++i)
-    network.inputs[i].is_static = needs[i] == Need::on_host;
-}
+void schedule(Network& network) { Scheduler(network).run(); }
 
 }  // namespace braze::importer

@@ -37,6 +37,8 @@ AttributeProto::AttributeType proto_type(Holds holds) {
   case Holds::word: return AttributeProto::STRING;
   case Holds::integers: return AttributeProto::INTS;
   case Holds::reals: return AttributeProto::FLOATS;
+  case Holds::words: return AttributeProto::STRINGS;
+  case Holds::graph: return AttributeProto::GRAPH;
   case Holds::tensor: break;
   }
   return AttributeProto::TENSOR;
@@ -57,6 +59,10 @@ std::optional<std::string> lack_in(const Operator& op, const AttributeProto& att
   if (rule->holds == Holds::tensor && !find_dtype(attribute.t().data_type()))
     return name + " of type " + type_name(attribute.t().data_type());
   if (rule->choices.empty()) return std::nullopt;
+  for (const std::string& word : attribute.strings()) {
+    if (std::ranges::count(rule->choices, word) == 0) return name + "=" + quote_if_odd(word);
+  }
+  if (rule->holds == Holds::words) return std::nullopt;
   const std::string value =
       rule->holds == Holds::word ? attribute.s() : std::to_string(attribute.i());
   if (std::ranges::count(rule->choices, value) != 0) return std::nullopt;
@@ -64,8 +70,7 @@ std::optional<std::string> lack_in(const Operator& op, const AttributeProto& att
 }
 
 std::vector<std::string> lacks_in(const onnx::NodeProto& node, std::int64_t opset) {
-  const std::string& name = node.op_type();
-  if (!is_standard(node.domain())) return {quote_if_odd(node.domain() + "." + name)};
+  const std::string name = operator_name(node);
   const Operator* op = find_operator(name, opset);
   if (op == nullptr) {
     if (find_operator(name, newest_opset) == nullptr) return {quote_if_odd(name)};
@@ -84,15 +89,21 @@ std::vector<std::string> lacks_in(const onnx::NodeProto& node, std::int64_t opse
   return lacks;
 }
 
+void count_lacks(const std::vector<FlatNode>& nodes, std::map<std::string, int>& counts,
+                 std::unordered_set<std::string_view>& read) {
+  for (const auto& [node, opset, bodies] : nodes) {
+    for (const std::string& lack : lacks_in(node, opset)) ++counts[lack];
+    read.insert(node.input().begin(), node.input().end());
+    for (const std::vector<FlatNode>& body : bodies) count_lacks(body, counts, read);
+  }
+}
+
 }  // namespace
 
 void check_support(const onnx::GraphProto& graph, const std::vector<FlatNode>& nodes) {
   std::map<std::string, int> counts;
   std::unordered_set<std::string_view> read;
-  for (const auto& [node, opset] : nodes) {
-    for (const std::string& lack : lacks_in(node, opset)) ++counts[lack];
-    read.insert(node.input().begin(), node.input().end());
-  }
+  count_lacks(nodes, counts, read);
   for (const onnx::ValueInfoProto& output : graph.output()) read.insert(output.name());
   for (const onnx::SparseTensorProto& sparse : graph.sparse_initializer()) {
     if (read.contains(sparse.values().name())) ++counts["sparse initializers"];

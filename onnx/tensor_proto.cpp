@@ -118,6 +118,23 @@ std::optional<DType> find_dtype(std::int64_t code) {
   }
 }
 
+std::optional<DType> find_4_bit_dtype(std::int64_t code) {
+  // These are newer than the ONNX 1.12 that Debian has.
+  constexpr int uint4 = 21;
+  constexpr int int4 = 22;
+  if (code != uint4 && code != int4) return std::nullopt;
+  return code == int4 ? DType::i8 : DType::u8;
+}
+
+Shape as_packed_bytes(TensorProto& proto) {
+  const Shape shape(proto.dims());
+  proto.set_data_type(find_4_bit_dtype(proto.data_type()) == DType::i8 ? TensorProto::INT8
+                                                                       : TensorProto::UINT8);
+  proto.clear_dims();
+  proto.add_dims((shape.elements() + 1) / 2);
+  return shape;
+}
+
 DType to_dtype(std::int64_t code) {
   if (const std::optional<DType> dtype = find_dtype(code)) return *dtype;
   refuse("braze lacks the element type {}", type_name(code));

@@ -21,6 +21,10 @@ struct Origin {
 /// The name of a `TensorProto.DataType`, or its number if it is a recent one.
 std::string type_name(std::int64_t code);
 
+/// Makes a tensor of 4-bit integers one of the bytes that hold them, and returns the shape that it
+/// had.
+Shape as_packed_bytes(onnx::TensorProto& proto);
+
 /// Converts `proto` to a dense tensor, which is read-only if it is mapped. Nothing is allocated
 /// until the data is known to fill the shape.
 Tensor to_tensor(const onnx::TensorProto& proto, const Origin& origin);

@@ -70,7 +70,23 @@ bool is_moderate(const Value& number) {
   return elements.size() == 1 && elements[0] >= -max_elements && elements[0] <= max_elements;
 }
 
+Expr range_from_data(const NodeContext& c) {
+  const DType dtype = c.input(0).dtype();
+  const auto operand = [&](std::size_t i) {
+    if (c.input(i).dtype() != dtype) refuse("its inputs differ in type");
+    return reshape(c.input(i).in(c.graph()), {});
+  };
+  const auto real = [&](std::size_t i) { return cast(operand(i), DType::f64); };
+  const Dim count = symbolic::measure(cast(relu(ceil((real(1) - real(0)) / real(2))), DType::i64));
+  Graph graph = c.graph();
+  const DType working = is_float(dtype) && size_of(dtype) == 2 ? DType::f32 : dtype;
+  return convert((symbolic::iota(graph, {count}, 0, working) * convert(operand(2), working)) +
+                     convert(operand(0), working),
+                 dtype);
+}
+
 Expr range(const NodeContext& c) {
+  if (!c.input(0).known || !c.input(1).known || !c.input(2).known) return range_from_data(c);
   const std::array inputs = {c.input(0), c.input(1), c.input(2)};
   const auto is_alike = [&](const Value& x) {
     return x.dtype() == inputs[0].dtype() && is_moderate(x);
@@ -214,32 +230,6 @@ Expr space_to_blocks(const NodeContext& c) {
   return space_to_depth(c[0], c.integer("blocksize"), block_order(c));
 }
 
-// The axes that are indexed merge into one. Each index first goes through a table of its own axis's
-// positions, which checks it, and counts a negative one from the end.
-Expr gather_points(const NodeContext& c) {
-  Graph graph = c.graph();
-  const Dims shape = symbolic::shape(c[0]);
-  const Dims points = symbolic::shape(c[1]);
-  const std::int64_t batches = c.integer("batch_dims", 0);
-  if (batches < 0 || batches >= std::ssize(points) || points.back() < 1 ||
-      points.back() > std::ssize(shape) - batches ||
-      !std::equal(points.begin(), points.begin() + batches, shape.begin())) {
-    refuse("indices of shape {} do not suit data of shape {}, with {} batch axes",
-           examples_of(points), examples_of(shape), batches);
-  }
-  const std::int64_t indexed = batches + points.back().value();
-  Expr offset = symbolic::constant(graph, 0, DType::i64, Dims(points.begin(), points.end() - 1));
-  for (std::int64_t axis = 0; axis < indexed; ++axis) {
-    const Expr positions = symbolic::iota(graph, {shape[axis]}, 0);
-    offset =
-        offset * symbolic::number(graph, shape[axis]) +
-        (axis < batches
-             ? unsqueeze(positions, sequence(1, std::ssize(points) - 1 - axis))
-             : gather(positions, squeeze(slice(c[1], -1, axis - batches, axis - batches + 1), -1)));
-  }
-  return gather(flatten(c[0], 0, indexed - 1), offset);
-}
-
 }  // namespace
 
 std::vector<AxisSlice> slices_of(const NodeContext& context) {
@@ -284,7 +274,7 @@ std::vector<Operator> view_operators() {
         {"value_ints", Holds::integers}},
        constant},
       {"ConstantOfShape", 9, {fixed}, {value}, constant_of_shape},
-      {"Range", 11, {fixed, fixed, fixed}, {{"stash_type", Holds::integer, {"1", "11"}}}, range},
+      {"Range", 11, {fixed_or_data, fixed_or_data, fixed_or_data}, {{"stash_type", Holds::integer, {"1", "11"}}}, range},
       {"Shape", 1, {type_only}, {{"start"}, {"end"}}, shape_of},
       {"Size", 1, {type_only}, {},
        [](C c) { return Value::of(DType::i64, {}, {product_of(c.input(0).shape())}); }},
@@ -315,7 +305,8 @@ std::vector<Operator> view_operators() {
       {"Gather", 1, {data, data}, {axis},
        [](C c) { return gather(c[0], c[1], c.integer("axis", 0)); }},
       {"GatherElements", 11, {data, data}, {axis}, gather_elements},
-      {"GatherND", 11, {data, data}, {{"batch_dims"}}, gather_points},
+      {"GatherND", 11, {data, data}, {{"batch_dims"}},
+       [](C c) { return gather_nd(c[0], c[1], c.integer("batch_dims", 0)); }},
       {"Trilu", 14, {data, optional_data}, {{"upper"}}, triangle},
   };
   // clang-format on

@@ -14,6 +14,7 @@ add_library(braze_passes STATIC
   lower/contract_multiply_add.cpp
   lower/drop_empty_tensors.cpp
   lower/expand_powers.cpp
+  lower/factor_out_scales.cpp
   lower/find_contractions.cpp
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp
@@ -21,6 +22,7 @@ add_library(braze_passes STATIC
   lower/pack_contractions.cpp
   lower/remove_redundancy.cpp
   lower/separate_operations.cpp
+  lower/short_integers.cpp
   lower/split_concatenations.cpp
   lower/split_reductions.cpp
   lower/widen_half_floats.cpp
@@ -29,6 +31,7 @@ add_library(braze_passes STATIC
   memory/narrow_buffers.cpp
   memory/pass_constants.cpp
   reductions.cpp
+  weights/compressed_weights.cpp
   weights/fold_scales.cpp
   weights/hoist_weights.cpp
   weights/weight_facts.cpp)

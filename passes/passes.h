@@ -27,6 +27,7 @@ std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
 std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_find_contractions();
+std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts> facts);
 /// `register_bytes` is as in `CostModel`.
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
                                                      std::int64_t register_bytes);

@@ -1,4 +1,5 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
+find_package(nlohmann_json REQUIRED CONFIG)
 
 # Each shared library has a copy of these two, since none exports its internals to another.
 add_library(braze_fork STATIC threads/fork.cpp)
@@ -48,6 +49,7 @@ add_library(braze_runtime STATIC
   tensor/npy.cpp
   tensor/overlap.cpp
   tensor/print.cpp
+  tensor/safetensors.cpp
   tensor/scalar.cpp
   tensor/shape.cpp
   tensor/tensor.cpp
@@ -59,6 +61,6 @@ add_library(braze_runtime STATIC
   threads/parallel.cpp
   threads/thread_pool.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(braze_runtime PUBLIC braze_fork fmt::fmt PRIVATE Boost::context ${CMAKE_DL_LIBS})
+target_link_libraries(braze_runtime PUBLIC braze_fork fmt::fmt PRIVATE Boost::context nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # The disk cache tells builds apart by it.
 target_link_options(braze_runtime INTERFACE LINKER:--build-id)

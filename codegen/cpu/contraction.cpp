@@ -185,8 +185,7 @@ class ContractionEmitter {
       const auto with_earlier_blocks = [&] {
         Values totals;
         for (const auto [row, sum] : llvm::zip_equal(rows, sums)) {
-          totals.push_back(arith::AddFOp::create(
-              builder_, emit_load(builder_, row, results, offset, nullptr), sum));
+          totals.push_back(tiles_->add(emit_load(builder_, row, results, offset, nullptr), sum));
         }
         return totals;
       };

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/emit_stage.h"
+#include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -114,11 +115,33 @@ class KernelEmitter {
       Epilogue itself(context, before, stage, accesses, iteration);
       return emit_tile_of(before, tile, context, &itself);
     }
-    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, position, iteration);
+    llvm::SmallVector<Loop> loops = tile.loops_of(stage, position, iteration);
     context.scratch.start_stage();
     if (const auto contraction = ir::Contraction::of(stage))
       return emit_contraction(context, stage, *contraction, accesses, iteration, loops, epilogue);
-    emit_stage(context, stage, accesses, iteration, loops);
+    // The loops as far as the last ordered axis of an update are scalar. The rest are as any
+    // stage's.
+    ir::PutOp put = ir::put_of(stage);
+    const std::size_t ordered = put && !put.getOrdered().empty() ? put.getOrdered().back() + 1 : 0;
+    for_each_in_order(builder_, iteration, llvm::ArrayRef(loops).take_front(ordered),
+                      [&](const Iteration& inside) {
+                        emit_stage(context, stage, accesses, inside,
+                                   llvm::ArrayRef(loops).drop_front(ordered));
+                      });
+    if (!ir::has_row_pass(stage)) return;
+
+    const Memory& memory = frame_.memory_of(stage.getResult());
+    const IndexExpr& offset = accesses.value_of(stage.getBody()->getTerminator());
+    const auto load = [&](const Iteration& at) {
+      return emit_load(builder_, at, memory, offset, nullptr);
+    };
+    const auto store = [&](const Iteration& at, Value value) {
+      emit_store(builder_, at, memory, offset, nullptr, value, nullptr);
+    };
+    take_whole_loops(stage, loops);
+    for_each_in_order(builder_, iteration, loops, [&](const Iteration& row) {
+      emit_row_pass(builder_, builder_.target().arithmetic, stage, row, {load, store});
+    });
   }
 
   ir::KernelOp kernel_;

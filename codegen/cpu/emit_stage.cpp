@@ -41,7 +41,7 @@ class StageEmitter final : BodyEmitter {
       emit_position(stage, inside);
       return Values();
     };
-    const Kind kind = stage.getInPlace() ? Kind::in_place : Kind::repeatable;
+    const Kind kind = stage.getInPlace() || ir::put_of(stage) ? Kind::in_place : Kind::repeatable;
     for (const LoopPlan& plan : plan_stage(builder_.target(), accesses_, stage, iteration, loops)) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       by_rows_.clear();

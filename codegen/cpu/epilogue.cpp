@@ -72,7 +72,7 @@ bool is_epilogue(ir::StageOp stage, ir::StageOp next) {
     return false;
   // A tile of registers may compute its last row twice.
   if (!ir::is_scratch(stage.getResult()) || !stage->hasOneUse() ||
-      load_of(stage)->getParentOp() != next || next.getInPlace())
+      load_of(stage)->getParentOp() != next || next.getInPlace() || ir::has_row_pass(next))
     return false;
   double instructions = 0;
   for (mlir::Operation& op : *next.getBody()) {

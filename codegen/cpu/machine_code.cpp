@@ -9,7 +9,7 @@
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
 #include "codegen/cpu/emit_kernel.h"
-#include "codegen/lane_builder.h"
+#include "codegen/in_order.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -48,13 +48,14 @@ void pack_arguments(LLVM::LLVMFuncOp function) {
 
 /// Moves what does not change out of a stage's loops. That includes loads, which LLVM could not
 /// move: every load is safe to run early, and a stage reads what it has written only at addresses
-/// that its loops carry.
+/// that its loops carry, or in loops that are tagged for it.
 void hoist_invariants(LLVM::LLVMFuncOp function) {
   function.walk([](mlir::scf::ForOp loop) {
     if (schedule_of(loop) == tile_loop_tag) return;
     for (mlir::Operation& op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
       const bool movable = llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op)
-                               ? !op.getOperand(0).getDefiningOp<LLVM::AllocaOp>()
+                               ? schedule_of(loop) != in_order_tag &&
+                                     !op.getOperand(0).getDefiningOp<LLVM::AllocaOp>()
                                : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
       if (movable && op.getNumRegions() == 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
             return loop.isDefinedOutsideOfLoop(operand);

@@ -4,6 +4,7 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 #include "codegen/math/cast.h"
+#include "codegen/math/exact.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -15,6 +16,30 @@ namespace LLVM = mlir::LLVM;
 
 /// A loop that prefetches takes this many terms in each step, if that divides it.
 constexpr std::int64_t terms_for_each_prefetch = 2;
+
+/// LLVM does not reliably find x86's instruction for this by itself.
+Value dot_pairs(VectorBuilder& builder, const math::Lanes& a, const math::Lanes& b) {
+  const std::int64_t width = width_of(a.value());
+  const std::int64_t lanes = std::min(builder.target().pair_lanes, width);
+  if (lanes < 4) return math::dot_pairs(a, b).value();
+  const char* const name = lanes == 4   ? "llvm.x86.sse2.pmadd.wd"
+                           : lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
+                                        : "llvm.x86.avx512.pmaddw.d.512";
+  Values parts;
+  for (std::int64_t first = 0; first < width; first += lanes) {
+    const auto halves = [&](const math::Lanes& x) -> Value {
+      return LLVM::BitcastOp::create(builder,
+                                     mlir::VectorType::get(2 * lanes, builder.getI16Type()),
+                                     builder.slice(x.value(), first, lanes));
+    };
+    const Values operands = {halves(a), halves(b)};
+    parts.push_back(
+        LLVM::CallIntrinsicOp::create(builder, mlir::VectorType::get(lanes, builder.getI32Type()),
+                                      builder.getStringAttr(name), operands)
+            .getResult(0));
+  }
+  return builder.concatenate(parts, width);
+}
 
 }  // namespace
 
@@ -139,8 +164,7 @@ Values RegisterTiles::sums(llvm::ArrayRef<Iteration> places, const TermBlock* bl
   if (block != nullptr || (terms.is_constant() && terms <= terms_in_a_block)) return sum_of(block);
   // Adding one block to minus zero changes none of its bits.
   return for_each_block(filled(rows.size(), -0.0), [&](const TermBlock& next, Values totals) {
-    for (auto [total, sum] : llvm::zip_equal(totals, sum_of(&next)))
-      total = arith::AddFOp::create(builder_, total, sum);
+    for (auto [total, sum] : llvm::zip_equal(totals, sum_of(&next))) total = add(total, sum);
     return totals;
   });
 }
@@ -170,35 +194,36 @@ void RegisterTiles::bind(Rows rows, std::size_t axis, Value index) const {
 }
 
 Values RegisterTiles::over_block(Rows rows, const TermBlock* block, const Values& sums,
-                                 AddTerm add) {
-  if (block == nullptr) return over_axes(rows, 0, sums, add);
+                                 AddTerm add_one) {
+  if (block == nullptr) return over_axes(rows, 0, sums, add_one);
   for (const auto [axis, index] : llvm::enumerate(block->outer)) bind(rows, axis, index);
-  return over_range(rows, blocked_, block->first, block->last, sums, add);
+  return over_range(rows, blocked_, block->first, block->last, sums, add_one);
 }
 
-Values RegisterTiles::over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add) {
-  if (axis == summed_.size()) return add(sums, 0);
+Values RegisterTiles::over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add_one) {
+  if (axis == summed_.size()) return add_one(sums, 0);
   const ir::Size terms = ir::element_count(summed_.drop_front(axis));
   if (!summed_[axis].is(1) && (!terms.is_constant() || terms > most_unrolled_terms))
-    return over_range(rows, axis, builder_.integer(0), builder_.size(summed_[axis]), sums, add);
+    return over_range(rows, axis, builder_.integer(0), builder_.size(summed_[axis]), sums, add_one);
   for (const std::int64_t index : llvm::seq(summed_[axis].fixed())) {
     bind(rows, axis, builder_.integer(index));
-    sums = over_axes(rows, axis + 1, sums, add);
+    sums = over_axes(rows, axis + 1, sums, add_one);
   }
   return sums;
 }
 
 Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value last,
-                                 const Values& sums, AddTerm add) {
+                                 const Values& sums, AddTerm add_one) {
   const bool prefetches = cursor_ && axis + 1 == summed_.size() &&
                           always_divides(terms_for_each_prefetch, summed_[axis]);
   const auto step = [&](Value index, Values so_far) {
     bind(rows, axis, index);
-    if (!prefetches) return over_axes(rows, axis + 1, so_far, add);
+    if (!prefetches) return over_axes(rows, axis + 1, so_far, add_one);
     const Value address = LLVM::LoadOp::create(builder_, cursor_.getType(), cursor_);
     LLVM::Prefetch::create(builder_, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
     LLVM::StoreOp::create(builder_, past(address, builder_.getI8Type(), cursor_step_), cursor_);
-    for (const std::int64_t ahead : llvm::seq(terms_for_each_prefetch)) so_far = add(so_far, ahead);
+    for (const std::int64_t ahead : llvm::seq(terms_for_each_prefetch))
+      so_far = add_one(so_far, ahead);
     return so_far;
   };
   return builder_.loop(first, last, sums, step,
@@ -211,13 +236,21 @@ Values RegisterTiles::add_term(Rows rows, Values sums, std::int64_t ahead) {
     if (!b || !shares_) b = load(row, row.b, ahead);
     const math::Lanes a({&builder_, builder_.target().arithmetic}, load(row, row.a, ahead),
                         element_);
-    sum = fma(a, a.with(b), a.with(sum)).value();
+    sum = contraction_.pairs ? add(sum, dot_pairs(builder_, a, a.with(b)))
+                             : fma(a, a.with(b), a.with(sum)).value();
   }
   return sums;
 }
 
+Value RegisterTiles::add(Value a, Value b) {
+  const math::Lanes first({&builder_, builder_.target().arithmetic}, a, element_);
+  return (first + first.with(b)).value();
+}
+
 Values RegisterTiles::filled(std::size_t rows, double number) {
-  const Value scalar = builder_.constant(mlir::FloatAttr::get(element_, number));
+  const Value scalar = element_.isFloat()
+                           ? builder_.constant(mlir::FloatAttr::get(element_, number))
+                           : builder_.integer(0, 32);
   return Values(rows, builder_.spread(scalar, lanes_.extent));
 }
 

@@ -46,6 +46,8 @@ class RegisterTiles {
 
   /// A vector for each of `rows`, in which all kept axes but the lanes are bound.
   Values sums(llvm::ArrayRef<Iteration> rows, const TermBlock* block);
+  /// Joins two such vectors.
+  mlir::Value add(mlir::Value a, mlir::Value b);
 
  private:
   /// An operand as one row reads it: from where the row starts, by the summed variables and lanes.
@@ -66,10 +68,10 @@ class RegisterTiles {
   Read read_of(ir::LoadOp load, const Iteration& iteration);
   mlir::Value load(const Row& row, const Read& read, std::int64_t ahead);
   void bind(Rows rows, std::size_t axis, mlir::Value index) const;
-  Values over_block(Rows rows, const TermBlock* block, const Values& sums, AddTerm add);
-  Values over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add);
+  Values over_block(Rows rows, const TermBlock* block, const Values& sums, AddTerm add_one);
+  Values over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add_one);
   Values over_range(Rows rows, std::size_t axis, mlir::Value first, mlir::Value last,
-                    const Values& sums, AddTerm add);
+                    const Values& sums, AddTerm add_one);
   Values add_term(Rows rows, Values sums, std::int64_t ahead);
   Values filled(std::size_t rows, double number);
   mlir::Value past(mlir::Value address, mlir::Type unit, mlir::Value count);

@@ -50,6 +50,7 @@ Target described(Target target) {
   }
   const auto subtarget = subtarget_of(target);
   const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
+  target.pair_lanes = has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4;
   if (has("+avx512bw,+avx512dq,+avx512vl")) {
     target.set_register_bytes(64);
   } else if (has("+avx2")) {

@@ -27,6 +27,8 @@ struct Target {
   bool masks_are_free = false;
   /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
   std::int64_t streams_beyond = 0;
+  /// The most `i32` lanes of x86's instruction for `dot_pairs`; 0 on another CPU.
+  std::int64_t pair_lanes = 0;
   Arithmetic arithmetic;
 
   /// Plans as for x86 registers of 16, 32 or 64 bytes. LLVM splits vectors that the CPU lacks.

@@ -8,6 +8,7 @@ add_library(braze_codegen_cuda STATIC
   emit_kernel.cpp
   emit_stage.cpp
   emulation.cpp
+  in_order.cpp
   machine_code.cpp
   memory_access.cpp
   parameter_table.cpp

@@ -96,7 +96,7 @@ std::optional<BulkPlan> plan_copy(ir::StageOp stage, mlir::Value tensor,
 
 std::optional<BulkPlan> plan_bulk_load(ir::StageOp stage) {
   auto load = llvm::dyn_cast<ir::LoadOp>(stage.getBody()->front());
-  if (!load || !llvm::hasNItems(*stage.getBody(), 2) ||
+  if (!load || !llvm::hasNItems(*stage.getBody(), 2) || ir::has_row_pass(stage) ||
       !load.getSource().getDefiningOp<ir::InputOp>() ||
       !is_dense_access(stage, load.getSource(), load.getAt())) {
     return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "codegen/cuda/bulk_copy.h"
 #include "codegen/cuda/emit_stage.h"
+#include "codegen/cuda/in_order.h"
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/parameter_table.h"
 #include "codegen/cuda/shared_layout.h"
@@ -51,8 +52,11 @@ class KernelEmitter {
       if (stage.getResult() && maps_.contains(stage.getResult())) {
         in_flight.push_back(stage.getResult());
         start_bulk_load(builder_, block_, bulk_copy_of(stage.getResult(), tile), target_.chip);
+      } else if (ir::put_of(stage)) {
+        emit_in_order(emit_update, stage, tile);
       } else {
         emit_tile_of(stage, tile);
+        if (ir::has_row_pass(stage)) emit_in_order(emit_row_passes, stage, tile);
       }
       unpublished.push_back(stage);
     }
@@ -154,6 +158,14 @@ class KernelEmitter {
     emit_stage({builder_, target_.arithmetic, frame_, block_}, stage, accesses,
                choose_schedule(stage, accesses, iteration, runs, block_.threads()), iteration,
                runs);
+  }
+
+  void emit_in_order(decltype(emit_update) emit, ir::StageOp stage, const Tile& tile) {
+    ir::Coordinates grid;
+    Iteration iteration = tile.with_position(ir::domain_of(stage), grid);
+    const llvm::SmallVector<Loop> loops = tile.loops_of(stage, grid, iteration);
+    emit({builder_, target_.arithmetic, frame_, block_}, stage, accesses_of(stage, grid), iteration,
+         loops);
   }
 
   BulkCopy bulk_copy_of(Value tensor, const Tile& tile) {

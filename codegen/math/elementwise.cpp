@@ -46,6 +46,8 @@ Lanes emit(mlir::Operation* op, llvm::ArrayRef<Lanes> x, mlir::Type result) {
       .Case([&](ir::LogisticOp) { return logistic(x[0]); })
       .Case([&](ir::SinOp) { return sin(x[0]); })
       .Case([&](ir::CosOp) { return cos(x[0]); })
+      .Case([&](ir::TanOp) { return tan(x[0]); })
+      .Case([&](ir::DotPairsOp) { return dot_pairs(x[0], x[1]); })
       .Case([&](ir::AddOp) { return x[0] + x[1]; })
       .Case([&](ir::SubOp) { return x[0] - x[1]; })
       .Case([&](ir::MulOp) { return x[0] * x[1]; })
@@ -68,6 +70,7 @@ Lanes emit(mlir::Operation* op, llvm::ArrayRef<Lanes> x, mlir::Type result) {
       .Case([&](ir::GreaterOp) { return x[0] > x[1]; })
       .Case([&](ir::GreaterEqualOp) { return x[0] >= x[1]; })
       .Case([&](ir::CastOp) { return math::cast(x[0], result); })
+      .Case([&](ir::BitcastOp) { return x[0].as(result); })
       .Case([&](ir::FmaOp) { return fma(x[0], x[1], x[2]); })
       .Case([&](ir::WhereOp) { return select(x[0], x[1], x[2]); })
       .DefaultUnreachable("an elementwise primitive has no emitter");

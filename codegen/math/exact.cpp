@@ -213,4 +213,10 @@ Lanes shift_right(const Lanes& x, const Lanes& count) {
   return select(count < x.width(), x >> count, 0);
 }
 
+Lanes dot_pairs(const Lanes& a, const Lanes& b) {
+  const int half = a.width() / 2;
+  const auto high = [&](const Lanes& x) { return x.bits() >> half; };
+  return ((high(a << half) * high(b << half)) + (high(a) * high(b))).as(a.element());
+}
+
 }  // namespace braze::codegen::math

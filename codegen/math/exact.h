@@ -36,4 +36,7 @@ Lanes integer_power(const Lanes& base, const Lanes& exponent);
 Lanes shift_left(const Lanes& x, const Lanes& count);
 Lanes shift_right(const Lanes& x, const Lanes& count);
 
+/// As `braze.dot_pairs`.
+Lanes dot_pairs(const Lanes& a, const Lanes& b);
+
 }  // namespace braze::codegen::math

@@ -22,5 +22,6 @@ Lanes pow(const Lanes& x, const Lanes& y);
 
 Lanes sin(const Lanes& x);
 Lanes cos(const Lanes& x);
+Lanes tan(const Lanes& x);
 
 }  // namespace braze::codegen::math

@@ -1,4 +1,4 @@
-// Sine and cosine. With x = n pi / 2 + r, each is the sine or cosine of r, or its negative.
+// Sine, cosine and tangent. With x = n pi / 2 + r, each follows from the sine and cosine of r.
 
 #include <cmath>
 #include <numbers>
@@ -28,8 +28,8 @@ QuarterTurn quarter_turn(const Lanes& x) {
   return {.pieces = coefficients::short_half_pi_f64, .limit = 0x1p20};
 }
 
-/// `sin(x + phase * pi / 2)`.
-Lanes sine(const Lanes& x, int phase) {
+/// The quadrant of `x + phase * pi / 2`, in the two lowest bits, and its r.
+std::pair<Lanes, Lanes> reduce(const Lanes& x, int phase) {
   // The bias is 3 modulo 4, so one more leaves the quadrant in the two lowest bits.
   const Whole n = Whole::nearest(x, 2 * std::numbers::inv_pi, phase + 1);
   const QuarterTurn turn = quarter_turn(x);
@@ -41,8 +41,12 @@ Lanes sine(const Lanes& x, int phase) {
     const auto [count, angle] = reduce_large_angle(x);
     return LanesList{count + n.shifter, angle};
   });
-  const Lanes quadrant = reduced[0].bits();
-  const Lanes& r = reduced[1];
+  return {reduced[0].bits(), reduced[1]};
+}
+
+/// `sin(x + phase * pi / 2)`.
+Lanes sine(const Lanes& x, int phase) {
+  const auto [quadrant, r] = reduce(x, phase);
   const Lanes z = r * r;
   const Lanes value = select((quadrant & 1) == 0, r * evaluate(coefficients::sin_ratio, z),
                              evaluate(coefficients::cos, z));
@@ -53,5 +57,16 @@ Lanes sine(const Lanes& x, int phase) {
 
 Lanes sin(const Lanes& x) { return sine(x, 0); }
 Lanes cos(const Lanes& x) { return sine(x, 1); }
+
+Lanes tan(const Lanes& x) {
+  const auto [quadrant, r] = reduce(x, 0);
+  const Lanes z = r * r;
+  // The series of sin(r) / r - cos(r), so that only a small part of the result is a quotient.
+  Lanes excess = splat(0, z);
+  for (int k = x.width() == 32 ? 5 : 9; k > 0; --k)
+    excess = (excess + ((k % 2 == 0 ? -2 : 2) * k / std::tgamma((2 * k) + 2))) * z;
+  const Lanes tangent = fma(r, excess / evaluate(coefficients::cos, z), r);
+  return select((quadrant & 1) == 0, tangent, -1 / tangent);
+}
 
 }  // namespace braze::codegen::math

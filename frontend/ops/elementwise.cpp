@@ -44,6 +44,17 @@ Expr cast(const Operand& x, DType dtype) {
       ir::CastOp::create(builder, ir::tensor_type(shape_of(value), element), value));
 }
 
+Expr bitcast(const Operand& x, DType dtype) {
+  GraphBuilder builder("bitcast", x);
+  const Value value = builder.tensor(x);
+  const DType from = to_dtype(element_of(value));
+  if (size_of(from) != size_of(dtype)) builder.fail("{} and {} differ in size", from, dtype);
+  if (from == DType::boolean || dtype == DType::boolean)
+    return builder.finish(builder.cast(value, builder.type(dtype)));
+  return builder.finish(
+      ir::BitcastOp::create(builder, ir::tensor_type(shape_of(value), builder.type(dtype)), value));
+}
+
 Expr where(const Operand& condition, const Operand& a, const Operand& b) {
   GraphBuilder builder("where", condition, a, b);
   const bool is_weak = GraphBuilder::is_weak(condition);
@@ -109,6 +120,7 @@ Expr tanh(const Operand& x) { return unary<ir::TanhOp>("tanh", x); }
 Expr erf(const Operand& x) { return unary<ir::ErfOp>("erf", x); }
 Expr sin(const Operand& x) { return unary<ir::SinOp>("sin", x); }
 Expr cos(const Operand& x) { return unary<ir::CosOp>("cos", x); }
+Expr tan(const Operand& x) { return unary<ir::TanOp>("tan", x); }
 
 Expr equal(const Operand& a, const Operand& b) { return binary<ir::EqualOp>("equal", a, b); }
 Expr not_equal(const Operand& a, const Operand& b) {

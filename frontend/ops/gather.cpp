@@ -1,7 +1,6 @@
 #include <braze/ops/gather.h>
 
-#include "frontend/graph_builder.h"
-#include "ir/dialect/symbols.h"
+#include "frontend/ops/points.h"
 
 namespace braze {
 
@@ -24,27 +23,6 @@ std::optional<Size> known_index(Value indices) {
   return splat.getSplatValue<llvm::APInt>().getSExtValue();
 }
 
-/// The message of a fault, which may mention sizes that only a call knows.
-struct Message {
-  Message& operator<<(const char* words) {
-    text += words;
-    return *this;
-  }
-  Message& operator<<(const Size& size) {
-    if (!size.is_constant()) details.push_back(size);
-    text += size.is_constant() ? std::to_string(size.example()) : std::string{ir::detail_mark};
-    return *this;
-  }
-  Message& operator<<(Sizes shape) {
-    *this << "[";
-    llvm::interleave(shape, [&](const Size& extent) { *this << extent; }, [&] { *this << ", "; });
-    return *this << "]";
-  }
-
-  std::string text;
-  Extents details;
-};
-
 /// Reads along one axis of a tensor, and deals with the positions outside it as the options say.
 class AxisReader {
  public:
@@ -66,9 +44,7 @@ class AxisReader {
         return builder_.splat(builder_.getI64IntegerAttr(position.example()), shape_of(given));
       return builder_.broadcast(builder_.integer(position), shape_of(given));
     }
-    const Value is_negative = builder_.apply<ir::LessOp>(given, builder_.integer(0));
-    return builder_.apply<ir::WhereOp>(
-        is_negative, builder_.apply<ir::AddOp>(given, builder_.integer(length)), given);
+    return from_start(builder_, given, length);
   }
 
   /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill, or makes
@@ -95,23 +71,14 @@ class AxisReader {
     auto gathered =
         ir::GatherOp::create(builder_, ir::tensor_type(shape, element_of(source)), source, map,
                              index, extent, /*fault=*/nullptr, /*details=*/nullptr);
-    if (options_.out_of_range == OutOfRange::error) {
-      gathered.setFault(builder_.origin() + ": " + fault.text);
-      if (!fault.details.empty())
-        gathered.setDetailsAttr(ir::SizesAttr::get(builder_.getContext(), fault.details));
-    }
+    if (options_.out_of_range == OutOfRange::error) fault.attach_to(gathered, builder_);
     if (!fills) return gathered;
-    const Value inside = builder_.apply<ir::AndOp>(
-        builder_.apply<ir::GreaterEqualOp>(positions, builder_.integer(0)),
-        builder_.apply<ir::LessOp>(positions, builder_.integer(length)));
-    return builder_.apply<ir::WhereOp>(inside, gathered, fill);
+    return builder_.apply<ir::WhereOp>(is_below(builder_, positions, length), gathered, fill);
   }
 
   /// Where each element has a position of its own.
   Value read(Sizes shape, llvm::ArrayRef<IndexExpr> map, Value positions) {
-    return read(shape, map, positions, length, positions,
-                Message() << "an index is out of range for axis " << axis << " of shape "
-                          << shape_of(source) << "; expected " << -length << " to " << length - 1);
+    return read(shape, map, positions, length, positions, out_of_range(shape_of(source), axis));
   }
 
   const Value source;
@@ -122,14 +89,6 @@ class AxisReader {
   GraphBuilder& builder_;
   const GatherOptions& options_;
 };
-
-/// Appends `count` axes of length 1, so that `x` broadcasts against the axes before those.
-Value align(GraphBuilder& builder, Value x, std::int64_t count) {
-  if (count == 0 || rank_of(x) == 0) return x;
-  Extents shape(shape_of(x));
-  shape.append(count, 1);
-  return builder.reshape(x, shape);
-}
 
 }  // namespace
 
@@ -170,6 +129,25 @@ Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis
   return builder.finish(reader.read(*shape, map, positions));
 }
 
+Expr gather_nd(const Operand& x, const Operand& indices, std::int64_t batch_axes,
+               const GatherOptions& options) {
+  GraphBuilder builder("gather_nd", x);
+  const Value source = builder.tensor(x);
+  const Points points = locate_points(builder, shape_of(source), builder.indices(indices),
+                                      batch_axes, options.out_of_range == OutOfRange::error);
+  const bool fills = options.out_of_range == OutOfRange::fill;
+  const Value fill = fills ? builder.single(options.fill, element_of(source), "the fill") : nullptr;
+  if (points.extent == 0 && !is_empty(points.shape)) {
+    if (fills) return builder.finish(builder.broadcast(fill, points.shape));
+    builder.fail("shape {} is empty, so no index is in range; use OutOfRange::fill",
+                 ir::describe(shape_of(source)));
+  }
+  const Value read = ir::GatherOp::create(
+      builder, ir::tensor_type(points.shape, element_of(source)), source, points.map, points.index,
+      points.extent, /*fault=*/nullptr, /*details=*/nullptr);
+  return builder.finish(fills ? builder.apply<ir::WhereOp>(points.valid, read, fill) : read);
+}
+
 Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, std::int64_t count,
                    const GatherOptions& options) {
   GraphBuilder builder("dynamic_slice", x);
@@ -195,11 +173,8 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
   coordinate = coordinate + IndexExpr::variable(shape.size());
   if (faults) {
     const Size last = reader.length - length;
-    Message fault;
-    fault << "a slice of " << length << " leaves axis " << reader.axis << " of shape "
-          << shape_of(reader.source) << "; expected a start of 0 to " << last << ", or "
-          << -reader.length << " to " << -length;
-    return builder.finish(reader.read(shape, map, first, last + 1, {}, fault));
+    return builder.finish(reader.read(shape, map, first, last + 1, {},
+                                      leaves_axis(shape_of(reader.source), reader.axis, length)));
   }
 
   // A slice that starts further out than its own length, or past the end, is all outside.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "frontend/ops/filters.h"
 #include "frontend/ops/resize_positions.h"
 
 namespace braze {
@@ -42,25 +43,23 @@ void check_scales(GraphBuilder& builder, const std::vector<double>& scales, std:
                fmt::join(scales, ", "), rank);
 }
 
-Expr resized(GraphBuilder& builder, const Operand& x, Sizes shape, const ResizeOptions& options) {
-  const bool is_linear = options.mode == Interpolation::linear;
-  const Value source = builder.tensor(x, is_linear ? Elements::floats : Elements::any);
-  const Sizes from = shape_of(source);
-  const std::size_t rank = shape.size();
-  if (from.size() != rank) {
+bool is_kept(GraphBuilder& builder, const Size& n, const Size& m, const ResizeOptions& options,
+             std::size_t axis) {
+  return (builder.is_retraced() ? n == m : same(n, m)) &&
+         (options.scales.empty() || options.scales[axis] == 1);
+}
+
+/// Returns whether the result is empty.
+bool check_resize(GraphBuilder& builder, Sizes from, Sizes shape, const ResizeOptions& options) {
+  if (from.size() != shape.size()) {
     builder.fail("cannot resize shape {} to {}; expected the same rank", ir::describe(from),
                  ir::describe(shape));
   }
-  check_scales(builder, options.scales, rank);
+  check_scales(builder, options.scales, shape.size());
   builder.check(ir::check_size(shape));
-  if (llvm::is_contained(ir::examples_of(shape), 0) && is_empty(shape))
-    return builder.finish(builder.reindex(source, shape, ir::Coordinates(rank)));
-
-  Value result = is_linear ? builder.widen(source) : source;
+  if (llvm::is_contained(ir::examples_of(shape), 0) && is_empty(shape)) return true;
   for (const auto [axis, n, m] : llvm::enumerate(from, shape)) {
-    const double scale = options.scales.empty() ? 0 : options.scales[axis];
-    const bool is_kept = builder.is_retraced() ? n == m : same(n, m);
-    if (is_kept && (scale == 0 || scale == 1)) continue;
+    if (is_kept(builder, n, m, options, axis)) continue;
     if (n < min(ir::element_count(shape), 1))
       builder.fail("cannot resize shape {}, which is empty, to {}", ir::describe(from),
                    ir::describe(shape));
@@ -68,6 +67,20 @@ Expr resized(GraphBuilder& builder, const Operand& x, Sizes shape, const ResizeO
       builder.fail("axis {} of shape {} is past the limit of 2^24 for a resized axis", axis,
                    ir::describe(shape));
     }
+  }
+  return false;
+}
+
+/// By the nearest element, or the two nearest floats.
+Value resize_closely(GraphBuilder& builder, Value source, Sizes shape,
+                     const ResizeOptions& options) {
+  const bool is_linear = options.mode == Interpolation::linear;
+  const Sizes from = shape_of(source);
+  const std::size_t rank = shape.size();
+  Value result = is_linear ? builder.widen(source) : source;
+  for (const auto [axis, n, m] : llvm::enumerate(from, shape)) {
+    const double scale = options.scales.empty() ? 0 : options.scales[axis];
+    if (is_kept(builder, n, m, options, axis)) continue;
     Extents step(shape_of(result));
     step[axis] = m;
     builder.check(ir::check_size(step));
@@ -75,19 +88,35 @@ Expr resized(GraphBuilder& builder, const Operand& x, Sizes shape, const ResizeO
     result = is_linear ? blend(builder, result, axis, positions)
                        : sample(builder, result, axis, positions, options.rounding);
   }
-  return builder.finish(is_linear ? builder.carry(result, element_of(source)) : result);
+  return is_linear ? builder.carry(result, element_of(source)) : result;
 }
 
 }  // namespace
 
 Expr resize(const Operand& x, const Shape& shape, const ResizeOptions& options) {
-  GraphBuilder builder("resize", x);
-  return resized(builder, x, builder.sizes(shape), options);
+  return symbolic::resize(x, Dims(shape.begin(), shape.end()), options);
 }
 
 Expr symbolic::resize(const Operand& x, const Dims& shape, const ResizeOptions& options) {
-  GraphBuilder builder("resize", x);
-  return resized(builder, x, builder.sizes(shape), options);
+  const bool blends = options.mode != Interpolation::nearest;
+  Dims lengths;
+  {
+    GraphBuilder builder("resize", x);
+    const Value source = builder.tensor(x, blends ? Elements::numbers : Elements::any);
+    const Extents to = builder.sizes(shape);
+    if (check_resize(builder, shape_of(source), to, options))
+      return builder.finish(builder.reindex(source, to, ir::Coordinates(to.size())));
+    if (!blends || (options.mode == Interpolation::linear && !options.antialias &&
+                    element_of(source).isFloat()))
+      return builder.finish(resize_closely(builder, source, to, options));
+    for (const Size& length : to) lengths.push_back(builder.dim(length));
+  }
+  const Composition c("resize", x);
+  const Expr source = c.tensor(x);
+  if (options.mode == Interpolation::cubic || options.antialias)
+    return resize_by_filter(c, source, lengths, options);
+  return from_blend(resize(cast(source, blending_type(source.dtype())), lengths, options),
+                    source.dtype());
 }
 
 }  // namespace braze

@@ -13,6 +13,7 @@
 #include <braze/metrics.h>
 #include <braze/npy.h>
 #include <braze/ops.h>
+#include <braze/safetensors.h>
 #include <braze/symbolic.h>
 #include <braze/tensor.h>
 #include <braze/version.h>

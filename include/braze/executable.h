@@ -29,8 +29,9 @@ class BRAZE_API Executable {
   Executable& operator=(const Executable&) = default;
 
   /// Writes into `results`, which may overlap the arguments but not each other. A warm call
-  /// allocates nothing, unless it has to copy an argument that a result overlaps. On a GPU it only
-  /// queues its kernels in `stream`, unless a gather may throw.
+  /// allocates nothing, unless it has to copy an argument that a result overlaps, or the graph has
+  /// a loop or `depends_on_data`. On a GPU it only queues its kernels in `stream`, unless a gather
+  /// may throw or the host must read a size.
   void run(Arguments arguments, Results results, Stream stream = nullptr) const;
   /// Allocates the results, on the executable's device. Gaps in a layout, and the elements that a
   /// `scatter` does not write, are zero.
@@ -41,6 +42,10 @@ class BRAZE_API Executable {
     return call_for_one({Argument(arguments)...});
   }
 
+  /// Whether sizes or branches depend on data. If so, `outputs` and the rest describe the latest
+  /// call, and a guess before the first. `run` takes results that are longer than they need to be
+  /// along such an axis, and fills their beginning.
+  bool depends_on_data() const;
   /// These describe the layouts that the executable was first compiled for.
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;

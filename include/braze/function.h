@@ -44,6 +44,9 @@ class BRAZE_API Function {
     std::string name;
     /// Whether the argument's value is part of the signature, and known while the graph is built.
     bool is_static = false;
+    /// Whether a static argument past `max_static_elements` is taken as an ordinary one. The
+    /// builder then finds it in `inputs`, and an empty tensor in its place in `statics`.
+    bool may_be_large = false;
   };
 
   /// Adds operations and outputs to `graph`. `inputs` holds the arguments that are not static, and

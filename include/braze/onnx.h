@@ -40,7 +40,8 @@ class BRAZE_API OnnxModel {
     DType dtype = DType::f32;
     /// Absent if the model takes any rank.
     std::optional<std::vector<Dimension>> shape = {};
-    /// Whether a shape depends on the input's value, which makes it static in `function()`.
+    /// Whether a shape depends on the input's value, which makes it static in `function()`. An
+    /// argument past `Function::max_static_elements` is taken as data all the same.
     bool is_static = false;
   };
 
@@ -67,7 +68,7 @@ class BRAZE_API OnnxModel {
   Function function(const CompileOptions& options = {}) const;
 
   /// Builds the model in the graph of `inputs`, so that what surrounds it fuses with it. Returns
-  /// the outputs. It throws as a call of `function()` does, and if an input `is_static`.
+  /// the outputs. It throws as a call of `function()` does. An input that `is_static` is measured.
   std::vector<Expr> apply(const std::vector<Expr>& inputs) const;
 
  private:

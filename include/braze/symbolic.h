@@ -74,6 +74,13 @@ BRAZE_API Expr input(Graph& graph, std::string_view name, DType dtype, const Dim
 
 BRAZE_API Dims shape(const Operand& x);
 
+/// The value of an integer or a boolean that a call computes, as a size for what follows. The call
+/// runs as far as `x`, and reads it. So comparing the result is a branch on data, of which only the
+/// side that is taken runs. Until a call has given the value, `typical` stands in for it.
+BRAZE_API Dim measure(const Operand& x, std::int64_t typical = 2);
+/// The same for each of up to 64 elements, in row-major order.
+BRAZE_API Dims measure_each(const Operand& x, std::int64_t typical = 2);
+
 /// An `i64` of rank 0.
 BRAZE_API Expr number(Graph& graph, const Dim& value,
                       std::source_location where = std::source_location::current());

@@ -38,6 +38,7 @@ Accesses::Accesses(StageOp stage, OffsetOf offset_of) : stage_(stage) {
           sites_[op] = access(store.getDestination(), store.getAt());
           sites_[op].tests = Coordinates(store.getCondition());
         })
+        .Case([&](PutOp put) { sites_[op] = access(put.getTarget(), put.getAt()); })
         .Case([&](FetchOp fetch) {
           sites_[op] = {.value = fetch.getOffset().front(),
                         .bytes = element_bytes(fetch.getType())};

@@ -24,6 +24,8 @@ Aliasing::Aliasing(GraphOp graph) {
         write(buffer, buffer == into ? stage : nullptr);
       }
       stage.walk([&](ElementAccess access) {
+        // What a put changes was written by an earlier kernel, and is no input any more.
+        if (llvm::isa<PutOp>(access)) return;
         const mlir::Value buffer = place_of(access.tensor()).buffer;
         const bool is_own =
             buffer == access.tensor() && is_own_position(stage, buffer, access.getAt());

@@ -78,6 +78,7 @@ class Picture {
   void add_edges(StageOp stage, mlir::Operation* shown) {
     stage.walk([&](LoadOp load) { edges_.insert({source_of(load.getSource()), shown}); });
     stage.walk([&](StoreOp store) { edges_.insert({shown, source_of(store.getDestination())}); });
+    if (PutOp put = put_of(stage)) edges_.insert({shown, source_of(put.getTarget())});
     if (stage.getInto()) edges_.insert({shown, source_of(stage.getInto())});
   }
 

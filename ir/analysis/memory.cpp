@@ -34,7 +34,7 @@ bool is_scratch(mlir::Value tensor) {
 bool is_written_by(KernelOp kernel, mlir::Value tensor) {
   return tensor.getParentBlock() == kernel.getBody() ||
          llvm::any_of(tensor.getUsers(), [&](mlir::Operation* user) {
-           return llvm::isa<StoreOp>(user) && kernel->isAncestor(user);
+           return llvm::isa<StoreOp, PutOp>(user) && kernel->isAncestor(user);
          });
 }
 

@@ -36,13 +36,28 @@ double instruction_count(mlir::Operation* op) {
 std::optional<Contraction> Contraction::of(StageOp stage) {
   auto fold = llvm::dyn_cast<FoldOp>(stage.getBody()->front());
   if (!fold || !fold.getContracts()) return std::nullopt;
-  auto product = fold.getBody()->getTerminator()->getOperand(0).getDefiningOp<MulOp>();
+  mlir::Operation* product = fold.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  if (!llvm::isa<MulOp, DotPairsOp>(product)) return std::nullopt;
   const auto load_of = [](mlir::Value x) {
     auto widening = x.getDefiningOp<CastOp>();
     return (widening ? widening.getX() : x).getDefiningOp<LoadOp>();
   };
-  if (!product || !load_of(product.getA()) || !load_of(product.getB())) return std::nullopt;
-  return Contraction{fold, load_of(product.getA()), load_of(product.getB())};
+  const LoadOp a = load_of(product->getOperand(0));
+  const LoadOp b = load_of(product->getOperand(1));
+  if (!a || !b) return std::nullopt;
+  return Contraction{fold, a, b, llvm::isa<DotPairsOp>(product)};
+}
+
+PutOp put_of(StageOp stage) {
+  return llvm::dyn_cast_if_present<PutOp>(stage.getBody()->back().getPrevNode());
+}
+
+llvm::SmallVector<std::int64_t, 2> whole_axes(StageOp stage) {
+  const std::int64_t last = std::ssize(stage.getShape()) - 1;
+  if (PutOp put = put_of(stage)) return llvm::to_vector<2>(put.getOrdered());
+  if (stage.getSorts()) return {last - 1, last};
+  if (stage.getScans() || Contraction::of(stage)) return {last};
+  return {};
 }
 
 bool Contraction::is_row(unsigned axis) {

@@ -27,7 +27,16 @@ struct Contraction {
   FoldOp fold;
   LoadOp a;
   LoadOp b;
+  /// Whether the product is a `dot_pairs`.
+  bool pairs = false;
 };
+
+/// The `put` that ends `stage`, or null.
+PutOp put_of(StageOp stage);
+/// Whether `stage` goes over its rows again, once it has filled them.
+inline bool has_row_pass(StageOp stage) { return stage.getScans() || stage.getSorts(); }
+/// The axes of `stage` that no tile may cut.
+llvm::SmallVector<std::int64_t, 2> whole_axes(StageOp stage);
 
 /// About how many times `op` runs for one position of its stage.
 double runs_per_position(mlir::Operation* op);

@@ -105,6 +105,7 @@ def Braze_Primitive : Braze_Trait<"Primitive">;
 def Braze_Given : Braze_Trait<"Given">;
 def Braze_MovesElements : Braze_Trait<"MovesElements">;
 def Braze_ViewLike : Braze_Trait<"ViewLike">;
+def Braze_InOrder : Braze_Trait<"InOrder">;
 def Braze_Internal : Braze_Trait<"Internal">;
 def Braze_AddressedByData : Braze_Trait<"AddressedByData">;
 def Braze_CallStatus : Resource<"::braze::ir::CallStatus">;

@@ -49,6 +49,7 @@ def Braze_LogisticOp
 def Braze_ErfOp : Braze_UnaryOp<"erf", "floats", 21, "Error function">;
 def Braze_SinOp : Braze_UnaryOp<"sin", "floats", 23, "Sine">;
 def Braze_CosOp : Braze_UnaryOp<"cos", "floats", 23, "Cosine">;
+def Braze_TanOp : Braze_UnaryOp<"tan", "floats", 36, "Tangent">;
 
 def Braze_AddOp : Braze_BinaryOp<"add", "numbers", 1, "Sum">;
 def Braze_SubOp : Braze_BinaryOp<"sub", "numbers", 1, "Difference">;
@@ -69,6 +70,8 @@ def Braze_ShiftLeftOp
     : Braze_BinaryOp<"shift_left", "integers", 2, "Left shift; 0 from the width on">;
 def Braze_ShiftRightOp
     : Braze_BinaryOp<"shift_right", "integers", 2, "Right shift, arithmetic if signed">;
+def Braze_DotPairsOp : Braze_BinaryOp<"dot_pairs", "integers", 1,
+    "The product of the operands' low halves plus that of their high halves, all signed">;
 
 def Braze_EqualOp : Braze_ComparisonOp<"equal", "a == b">;
 def Braze_NotEqualOp : Braze_ComparisonOp<"not_equal", "a != b, which holds if either is NaN">;
@@ -79,6 +82,10 @@ def Braze_GreaterEqualOp : Braze_ComparisonOp<"greater_equal", "a >= b">;
 
 def Braze_CastOp
     : Braze_UnaryOp<"cast", "any", 1, "Converts to the result's element type", "conversion">;
+def Braze_BitcastOp
+    : Braze_UnaryOp<"bitcast", "numbers", 0, "The same bits as another type", "conversion"> {
+  let hasVerifier = 1;
+}
 
 def Braze_FmaOp
     : Braze_ElementwiseOp<"fma", "floats", 1, "a * b + c, rounded once if the target can"> {

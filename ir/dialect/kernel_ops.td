@@ -13,6 +13,9 @@
 //   - The tiles of a kernel write disjoint parts of memory.
 //   - An output shares memory with an input only where its `destination` says so. A stage that reads
 //     an input and overwrites it is marked `in_place`, and none of its positions may run twice.
+//
+// The exceptions run in loops of their own, from which no load is hoisted: a stage's pass over its
+// rows, and the ordered positions of a stage that ends in a `put`.
 #ifndef BRAZE_IR_KERNEL_OPS_TD
 #define BRAZE_IR_KERNEL_OPS_TD
 
@@ -56,11 +59,16 @@ def Braze_StageOp : Braze_RegionOp<"stage", [ParentOneOf<["GraphOp", "KernelOp"]
     unless that lives in a destination.
 
     A stage is `in_place` if it reads an input that it may overwrite.
+
+    Once its tensor is filled, a stage may pass over each row of the last axis, which is then whole
+    in every tile. It either `scans` the row or `sorts` it. To sort, it has two copies of each row,
+    along the axis before the last, and the result is the first.
   }];
   let arguments = (ins Braze_SizesAttr:$shape, OptionalAttr<StrAttr>:$reason,
                        OptionalAttr<DenseI64ArrayAttr>:$order,
                        OptionalAttr<Braze_SizesAttr>:$tile,
                        OptionalAttr<Braze_IndexMapAttr>:$origin, UnitAttr:$in_place,
+                       OptionalAttr<Braze_CombinerAttr>:$scans, UnitAttr:$sorts,
                        Arg<Optional<Braze_Tensor>, "where the tensor lives", [MemWrite]>:$into);
   let results = (outs Optional<Braze_Tensor>:$result);
   let regions = (region SizedRegion<1>:$region);
@@ -68,13 +76,14 @@ def Braze_StageOp : Braze_RegionOp<"stage", [ParentOneOf<["GraphOp", "KernelOp"]
     OpBuilder<(ins "::mlir::Type":$result, "::braze::ir::Sizes":$shape,
                    "::mlir::StringAttr":$reason), [{
       build($_builder, $_state, result, shape, reason, /*order=*/nullptr, /*tile=*/nullptr,
-            /*origin=*/nullptr, /*in_place=*/false, /*into=*/nullptr);
+            /*origin=*/nullptr, /*in_place=*/false, /*scans=*/nullptr, /*sorts=*/false,
+            /*into=*/nullptr);
     }]>
   ];
   let assemblyFormat = [{
     `over` $shape (`order` $order^)? (`tile` $tile^ `at` $origin)? (`in_place` $in_place^)?
-    (`into` $into^ `:` type($into))? (`because` $reason^)? attr-dict-with-keyword
-    (`->` type($result)^)? $region
+    (`scans` $scans^)? (`sorts` $sorts^)? (`into` $into^ `:` type($into))? (`because` $reason^)?
+    attr-dict-with-keyword (`->` type($result)^)? $region
   }];
 }
 
@@ -143,6 +152,28 @@ def Braze_StoreOp : Braze_KernelLevelOp<"store",
   let hasVerifier = 1;
 }
 
+def Braze_PutOp : Braze_KernelLevelOp<"put",
+    [HasParent<"StageOp">, Braze_ElementAccess, Braze_Costly, Braze_AddressedByData,
+     Braze_IsElementOf<"target", "value">]> {
+  let summary = "Changes one element of an earlier kernel's result, if `valid`, as `update` does";
+  let description = [{
+    Two positions of the stage may meet in one element only if they differ along no axes but the
+    `ordered` ones. Those are whole in every tile, and run in row-major order. The stage has no
+    folds, and every reader of `target` comes after it.
+  }];
+  let arguments = (ins Braze_Scalar:$value,
+                       Arg<Braze_Tensor, "the tensor", [MemRead, MemWrite]>:$target,
+                       Braze_IndexMapAttr:$at, I1:$valid, DenseI64ArrayAttr:$ordered,
+                       OptionalAttr<Braze_CombinerAttr>:$combiner);
+  let assemblyFormat = [{
+    $value `,` $target $at `if` $valid `ordered` $ordered (`combiner` $combiner^)? attr-dict
+    `:` type($target)
+  }];
+  let extraClassDeclaration =
+      Braze_Takes<2>.declaration # "::mlir::Value tensor() { return getTarget(); }";
+  let hasVerifier = 1;
+}
+
 def Braze_HoldsOp : Braze_KernelLevelOp<"holds", [Braze_InBody, Pure]> {
   let summary = "Whether no expression of `condition` is negative";
   let arguments = (ins Braze_IndexMapAttr:$condition);
@@ -180,8 +211,8 @@ def Braze_FoldOp : Braze_RegionOp<"fold", [Braze_InBody]> {
     Where an expression of `support` is negative the body yields the combiner's identity, so those
     positions may be skipped. `ways` is as for `reduce`.
 
-    A fold that `contracts` is all that its stage does. It sums the products of two loads by fused
-    multiply-adds, and the stage's last axis is the one for lanes.
+    A fold that `contracts` is all that its stage does. It sums the products of two loads, floats by
+    fused multiply-adds, and the stage's last axis is the one for lanes.
   }];
   let arguments = (ins Braze_CombinerAttr:$combiner, I64Attr:$first, Braze_SizesAttr:$shape,
                        OptionalAttr<I64Attr>:$ways, Braze_IndexMapAttr:$support,

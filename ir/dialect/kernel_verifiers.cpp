@@ -51,8 +51,9 @@ Error check_reads_come_first(mlir::Block& body) {
   const auto first_write = llvm::find_if(
       body, [](mlir::Operation& op) { return affects_tensors<mlir::MemoryEffects::Write>(&op); });
   return require(
-      std::none_of(first_write, body.end(),
-                   [](auto& op) { return affects_tensors<mlir::MemoryEffects::Read>(&op); }),
+      first_write == body.end() ||
+          std::none_of(std::next(first_write), body.end(),
+                       [](auto& op) { return affects_tensors<mlir::MemoryEffects::Read>(&op); }),
       "reads after it writes");
 }
 
@@ -108,6 +109,10 @@ Error check_stage_in(KernelOp kernel, StageOp stage) {
   const auto grid = kernel.getGrid();
   if (!uses_only(*stage.getOrigin(), [&](unsigned axis) { return axis < grid.size(); }))
     return refuse("has a stage whose origin uses an axis that the grid lacks");
+  for (const std::int64_t axis : whole_axes(stage)) {
+    if ((*stage.getOrigin())[axis] != 0 || !same((*stage.getTile())[axis], stage.getShape()[axis]))
+      return refuse("has tiles that cut an axis which must stay whole");
+  }
   if (stage.getResult() && is_scratch(stage.getResult()))
     return require(!stage.getInto(), "must yield each stage that writes into a destination");
   return require(tiles_partition(stage.getShape(), *stage.getOrigin(), *stage.getTile(), grid),
@@ -177,7 +182,7 @@ LogicalResult StageOp::verifyRegions() {
       },
       [&] { return check_yield(*getBody(), element); },
       [&] {
-        return require(static_cast<bool>(tensor) == getOps<StoreOp>().empty(),
+        return require(static_cast<bool>(tensor) == (getOps<StoreOp>().empty() && !put_of(*this)),
                        "must either give a tensor or store");
       },
       [&] {
@@ -236,6 +241,22 @@ LogicalResult StoreOp::verify() {
       [&] {
         return require(llvm::all_of(llvm::seq<unsigned>(shape.size()), moves_with),
                        "writes one element from several positions");
+      });
+}
+
+LogicalResult PutOp::verify() {
+  auto stage = llvm::cast<StageOp>((*this)->getParentOp());
+  return verify_all(
+      *this,
+      [&] {
+        return require(getAt().size() == shape_of(getTarget()).size(),
+                       "needs a coordinate for each axis");
+      },
+      [&] {
+        return require(
+            put_of(stage) == *this &&
+                !stage.walk([](FoldOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted(),
+            "must end a stage that has no folds");
       });
 }
 

@@ -1,4 +1,5 @@
 include "ir/dialect/graph_ops.td"
+include "ir/dialect/control_ops.td"
 include "ir/dialect/elementwise_ops.td"
 include "ir/dialect/primitive_ops.td"
 include "ir/dialect/composite_ops.td"

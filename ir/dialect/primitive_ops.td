@@ -50,6 +50,8 @@ def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
   let description = [{
     Each operand is read through a map, whose coordinates are clamped as those of a `reindex` are.
     The maps' variables are the result's coordinates, and then one for each extent in `summed`.
+    Beside an `f32` result, an operand may have a half type. With `pairs`, the product of two
+    elements is their `dot_pairs`.
 
     ```mlir
     %y = braze.contract %a [d0, d2], %b [d2, d1] over [64]
@@ -57,10 +59,11 @@ def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
     ```
   }];
   let arguments = (ins Braze_Tensor:$a, Braze_IndexMapAttr:$a_map, Braze_Tensor:$b,
-                       Braze_IndexMapAttr:$b_map, Braze_SizesAttr:$summed);
+                       Braze_IndexMapAttr:$b_map, Braze_SizesAttr:$summed, UnitAttr:$pairs);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
-    $a $a_map `,` $b $b_map `over` $summed attr-dict `:` functional-type(operands, results)
+    $a $a_map `,` $b $b_map `over` $summed (`pairs` $pairs^)? attr-dict
+    `:` functional-type(operands, results)
   }];
   let extraClassDeclaration = [{
     /// The extent of each variable.
@@ -127,6 +130,49 @@ def Braze_ScatterOp : Braze_PrimitiveOp<"scatter", [Braze_MovesElements]> {
   let arguments = (ins Braze_Tensor:$source, Braze_IndexMapAttr:$map);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = "$source `to` $map attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Braze_UpdateOp : Braze_PrimitiveOp<"update",
+    [Braze_MovesElements, Braze_InOrder, AllTypesMatch<["base", "result"]>]> {
+  let summary = "`base`, with `values` written where a `gather` of their shape would read";
+  let description = [{
+    `map`, `indices` and `extent` are as for `gather`. The positions of `values` take their turns in
+    row-major order, except those where `valid` is false. Each replaces an element or, with a
+    `combiner`, is joined to it.
+
+    ```mlir
+    %y = braze.update %table [d2, d1] by %ids below 100 to %rows if %all combiner sum
+        : (tensor<100x8xf32>, tensor<5x1xi64>, tensor<5x8xf32>, tensor<i1>) -> tensor<100x8xf32>
+    ```
+  }];
+  let arguments = (ins Braze_Tensor:$base, Braze_IndexMapAttr:$map, Braze_Tensor:$indices,
+                       Braze_SizeAttr:$extent, Braze_Tensor:$values, Braze_Tensor:$valid,
+                       OptionalAttr<Braze_CombinerAttr>:$combiner);
+  let results = (outs Braze_Tensor:$result);
+  let assemblyFormat = [{
+    $base $map `by` $indices `below` $extent `to` $values `if` $valid (`combiner` $combiner^)?
+    attr-dict `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+}
+
+def Braze_ScanOp : Braze_PrimitiveOp<"scan", [Braze_InOrder, AllTypesMatch<["source", "result"]>]> {
+  let summary = "Joins each element to all before it along the last axis";
+  let description = [{
+    The terms are joined one after another. The running value of `f32` terms is an `f64`.
+  }];
+  let arguments = (ins Braze_CombinerAttr:$combiner, Braze_Tensor:$source);
+  let results = (outs Braze_Tensor:$result);
+  let assemblyFormat = "$combiner $source attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Braze_SortOp : Braze_PrimitiveOp<"sort", [Braze_InOrder, AllTypesMatch<["source", "result"]>]> {
+  let summary = "Puts the `ui64` elements along the last axis in ascending order";
+  let arguments = (ins Braze_Tensor:$source);
+  let results = (outs Braze_Tensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($result)";
   let hasVerifier = 1;
 }
 

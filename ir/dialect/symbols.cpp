@@ -93,20 +93,29 @@ void write(llvm::raw_ostream& out, mlir::Attribute attribute) {
 
 }  // namespace
 
-bool has_symbols(mlir::Operation* op) {
-  const auto is_dynamic = [](mlir::Type type) {
-    return llvm::isa<mlir::RankedTensorType>(type) && !are_constant(shape_of(type));
-  };
-  const auto is_formula = [](const mlir::NamedAttribute& named) {
-    if (const auto size = llvm::dyn_cast<SizeAttr>(named.getValue()))
-      return !size.getSize().is_constant();
+void for_each_size(mlir::Operation* op, llvm::function_ref<void(const Size&)> visit) {
+  for (const mlir::Type type : op->getResultTypes()) {
+    if (llvm::isa<mlir::RankedTensorType>(type)) llvm::for_each(shape_of(type), visit);
+  }
+  for (const mlir::NamedAttribute& named : op->getAttrDictionary()) {
+    if (const auto size = llvm::dyn_cast<SizeAttr>(named.getValue())) visit(size.getSize());
     if (const auto sizes = llvm::dyn_cast<SizesAttr>(named.getValue()))
-      return !are_constant(sizes.getSizes());
+      llvm::for_each(sizes.getSizes(), visit);
     const auto map = llvm::dyn_cast<IndexMapAttr>(named.getValue());
-    return map && llvm::any_of(map.getExprs(), std::mem_fn(&IndexExpr::has_symbols));
-  };
-  return llvm::any_of(op->getResultTypes(), is_dynamic) ||
-         llvm::any_of(op->getAttrDictionary(), is_formula);
+    for (const IndexExpr& e : map ? map.getExprs() : llvm::ArrayRef<IndexExpr>()) {
+      if (!e.has_symbols()) continue;
+      e.map_sizes([&](const Size& size) {
+        visit(size);
+        return size;
+      });
+    }
+  }
+}
+
+bool has_symbols(mlir::Operation* op) {
+  bool found = false;
+  for_each_size(op, [&](const Size& size) { found = found || !size.is_constant(); });
+  return found;
 }
 
 void substitute_symbols(GraphOp graph, Sizes values) {

@@ -13,6 +13,10 @@ inline constexpr char detail_mark = 1;
 /// Whether the results or the indices of the primitive `op` depend on a symbol.
 bool has_symbols(mlir::Operation* op);
 
+/// Calls `visit` with each size in the results' types and the attributes of `op`. It may leave out
+/// those that are numbers.
+void for_each_size(mlir::Operation* op, llvm::function_ref<void(const Size&)> visit);
+
 /// Replaces each symbol `i` in `graph` by `values[i]`, and each minimum or maximum of sizes by the
 /// operand that it picks in the call at hand.
 void substitute_symbols(GraphOp graph, Sizes values);

@@ -24,6 +24,10 @@ struct MovesElements : mlir::OpTrait::TraitBase<Op, MovesElements> {};
 template <class Op>
 struct ViewLike : mlir::OpTrait::TraitBase<Op, ViewLike> {};
 
+/// The operation's elements depend on each other, so its result is always stored.
+template <class Op>
+struct InOrder : mlir::OpTrait::TraitBase<Op, InOrder> {};
+
 /// Only the compiler makes the operation, so a saved graph cannot hold it.
 template <class Op>
 struct Internal : mlir::OpTrait::TraitBase<Op, Internal> {};

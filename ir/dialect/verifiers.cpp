@@ -50,6 +50,15 @@ Error check_offset(ArrayRef<IndexExpr> map, Value result) {
   return require(map.size() == 1, "needs one index expression");
 }
 
+/// Checks a combiner that joins one element after another to a running value.
+Error check_running(std::optional<Combiner> combiner, mlir::Type element) {
+  if (!combiner) return Error::success();
+  if (finds_position(*combiner) || is_half(element))
+    return refuse("cannot join {0} by {1}", describe(element), stringifyCombiner(*combiner));
+  const bool orders = combiner == Combiner::max || combiner == Combiner::min;
+  return check_element(element, orders ? Elements::any : Elements::numbers);
+}
+
 /// A layout is the caller's, whose strides were checked against its memory.
 LogicalResult verify_layout(mlir::Operation* op, std::optional<ArrayRef<IndexExpr>> layout) {
   return verify_all(
@@ -157,6 +166,9 @@ LogicalResult ContractOp::verify() {
   return verify_all(
       *this, [&] { return check_element(element, Elements::numbers); },
       [&] { return check_factor(getA()); }, [&] { return check_factor(getB()); },
+      [&] {
+        return require(!getPairs() || element.isSignlessInteger(32), "has pairs only of i32");
+      },
       [&] { return check_size(extents()); },
       [&] { return check_map(getAMap(), extents(), shape_of(getA()).size()); },
       [&] { return check_map(getBMap(), extents(), shape_of(getB()).size()); },
@@ -208,6 +220,90 @@ LogicalResult ScatterOp::verify() {
       [&] {
         return require(llvm::all_of(getResult().getUsers(), llvm::IsaPred<OutputOp>),
                        "can only be an output");
+      });
+}
+
+LogicalResult UpdateOp::verify() {
+  const Size extent = getExtent();
+  Extents variables(shape_of(getValues()));
+  variables.push_back(extent);
+  return verify_all(
+      *this, [&] { return check_same_element(element_of(getBase()), element_of(getValues())); },
+      [&] { return check_running(getCombiner(), element_of(getBase())); },
+      [&] { return require(element_of(getIndices()).isSignlessInteger(64), "needs i64 indices"); },
+      [&] { return check_element(element_of(getValid()), Elements::booleans); },
+      [&] { return check_broadcasts({getIndices(), getValid()}, getValues()); },
+      [&] { return check_size(extent); },
+      [&] { return check_map(getMap(), variables, shape_of(getBase()).size()); },
+      [&] {
+        return require(is_empty(getValues()) || is_empty(getBase()) || extent > 0,
+                       "needs a positive extent");
+      });
+}
+
+LogicalResult ScanOp::verify() {
+  return verify_all(
+      *this, [&] { return require(!shape_of(getSource()).empty(), "needs an axis"); },
+      [&] { return check_running(getCombiner(), element_of(getSource())); });
+}
+
+LogicalResult SortOp::verify() {
+  return verify_all(*this, [&] {
+    return require(!shape_of(getSource()).empty() && element_of(getSource()).isUnsignedInteger(64),
+                   "needs an axis of ui64");
+  });
+}
+
+LogicalResult BitcastOp::verify() {
+  return verify_all(*this, [&] {
+    return require(
+        element_of(getX()).getIntOrFloatBitWidth() == element_of(*this).getIntOrFloatBitWidth(),
+        "needs types of one width");
+  });
+}
+
+LogicalResult LoopBeginOp::verify() {
+  const auto ends = [&](mlir::OpOperand& use) {
+    return llvm::isa<LoopEndOp>(use.getOwner()) && use.getOperandNumber() == 0;
+  };
+  return verify_all(
+      *this, [&] { return check_result(getStep(), Extents(), mlir::Builder(*this).getI64Type()); },
+      [&] {
+        return require(llvm::equal(getInitial().getTypes(), getState().getTypes()),
+                       "needs a state of the initial types");
+      },
+      [&] { return require(llvm::count_if(getStep().getUses(), ends) <= 1, "ends twice"); });
+}
+
+LogicalResult LoopEndOp::verify() {
+  LoopBeginOp begin = getBegin();
+  const std::size_t states = begin ? begin.getState().size() : 0;
+  return verify_all(
+      *this, [&] { return require(begin && begin.getStep() == getStep(), "needs a loop's step"); },
+      [&] { return require(getSteps() >= 0 && getSteps() <= most_steps, "needs 0 to 2^30 steps"); },
+      [&] {
+        return require(getNumResults() == getValues().size() && getNumResults() >= states,
+                       "needs a value for each state, and a result for each value");
+      },
+      [&] {
+        return require(!getMayStop() || (states > 0 && shape_of(getResult(0)).empty() &&
+                                         element_of(getResult(0)).isInteger(1)),
+                       "may stop only by a first state that is one boolean");
+      },
+      [&] {
+        for (const auto [i, value, result] : llvm::enumerate(getValues(), getResults())) {
+          Extents shape(shape_of(value));
+          if (i >= states) {
+            const Sizes stack = shape_of(result);
+            const bool is_symbol = !stack.empty() && !stack.front().is_constant();
+            if (getMayStop() && !is_symbol) return refuse("needs a symbol for its stacks");
+            shape.insert(shape.begin(), getMayStop() ? stack.front() : getSteps());
+          } else if (begin.getState()[i].getType() != result.getType()) {
+            return refuse("changes the type of its state");
+          }
+          if (Error error = check_result(result, shape, element_of(value))) return error;
+        }
+        return Error(Error::success());
       });
 }
 

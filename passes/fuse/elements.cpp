@@ -30,6 +30,29 @@ Coordinates clamped(llvm::ArrayRef<IndexExpr> map, ir::Sizes shape, const ir::Do
   return result;
 }
 
+/// The variables of a gather's or an update's map.
+ir::Domain with_index(ir::Sizes shape, const Size& extent) {
+  ir::Domain domain(shape);
+  domain.add_variable({0, extent - 1});
+  return domain;
+}
+
+/// The axes along which two positions of an update may differ, and yet meet in one element.
+llvm::SmallVector<std::int64_t> ordered_axes(ir::UpdateOp op, llvm::ArrayRef<IndexExpr> map) {
+  const ir::Sizes shape = ir::shape_of(op.getValues());
+  const auto is_apart = [&](std::size_t axis, const IndexExpr& shift) {
+    return shape[axis].is(1) || llvm::is_contained(map, IndexExpr::variable(axis) + shift);
+  };
+  // If the index changes only along axes that are apart, it shifts the others as a whole.
+  const ir::Sizes indices = ir::shape_of(op.getIndices());
+  const bool shifts = llvm::all_of(llvm::seq(indices.size()), [&](std::size_t axis) {
+    return indices[axis].is(1) || is_apart(axis + shape.size() - indices.size(), 0);
+  });
+  return llvm::filter_to_vector(llvm::seq(std::ssize(shape)), [&](std::size_t axis) {
+    return !is_apart(axis, 0) && !(shifts && is_apart(axis, IndexExpr::variable(shape.size())));
+  });
+}
+
 /// The position in a reduction's source, from the kept and the reduced coordinates.
 Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
                             llvm::ArrayRef<IndexExpr> reduced) {
@@ -226,26 +249,51 @@ void Elements::expand_reindex(ir::ReindexOp op, Element* element) {
   };
 }
 
-void Elements::expand_gather(ir::GatherOp op, Element* element) {
-  const ir::Interval range{0, op.getExtent() - 1};
-  const unsigned variable = element->scope->nest->domain.add_variable(range);
-  Element* bind = &elements_.emplace_back(
-      Element{.scope = element->scope,
-              .operands = {demand_broadcast(op.getIndices(), element)},
-              .build = [=](OpBuilder& builder, ValueRange operands) mutable {
-                ir::BindOp::create(builder, op.getLoc(), variable, operands[0], op.getExtent(),
-                                   op.getFaultAttr(), op.getDetailsAttr());
-                return operands[0];
-              }});
-
-  ir::Domain own(ir::shape_of(op));
-  own.add_variable(range);
-  Coordinates at = element->at;
+std::pair<Element*, Coordinates> Elements::bind(const Element* user, Value indices,
+                                                const Size& extent, mlir::StringAttr fault,
+                                                ir::SizesAttr details) {
+  const unsigned variable = user->scope->nest->domain.add_variable({0, extent - 1});
+  Element* declaration = &elements_.emplace_back(Element{
+      .scope = user->scope,
+      .operands = {demand_broadcast(indices, user)},
+      .build = [=, location = indices.getLoc()](OpBuilder& builder, ValueRange operands) {
+        ir::BindOp::create(builder, location, variable, operands[0], extent, fault, details);
+        return operands[0];
+      }});
+  Coordinates at = user->at;
   at.push_back(IndexExpr::variable(variable));
-  const Coordinates map = clamped(op.getMap(), ir::shape_of(op.getSource()), own);
+  return {declaration, at};
+}
+
+void Elements::expand_gather(ir::GatherOp op, Element* element) {
+  const auto [declaration, at] =
+      bind(element, op.getIndices(), op.getExtent(), op.getFaultAttr(), op.getDetailsAttr());
+  const Coordinates map = clamped(op.getMap(), ir::shape_of(op.getSource()),
+                                  with_index(ir::shape_of(op), op.getExtent()));
   // Operands are built in order, so the variable is declared before anything uses it.
-  element->operands = {bind, demand(op.getSource(), element->scope, ir::compose(map, at))};
+  element->operands = {declaration, demand(op.getSource(), element->scope, ir::compose(map, at))};
   element->build = forward;
+}
+
+Element* Elements::put(ir::UpdateOp op, Value target) {
+  const ir::Sizes shape = ir::shape_of(op.getValues());
+  Scope* scope = open_stage(shape);
+  scope->nest->updates = true;
+  Element* element = &elements_.emplace_back(Element{
+      .scope = scope, .at = scope->nest->domain.simplify(ir::identity_coordinates(shape.size()))});
+  const auto [declaration, at] = bind(element, op.getIndices(), op.getExtent());
+  const Coordinates map =
+      clamped(op.getMap(), ir::shape_of(target), with_index(shape, op.getExtent()));
+  element->operands = {declaration, demand_broadcast(op.getValues(), element),
+                       demand_broadcast(op.getValid(), element)};
+  element->build = [=, ordered = ordered_axes(op, map),
+                    place = scope->nest->domain.simplify(ir::compose(map, at))](
+                       OpBuilder& builder, ValueRange operands) mutable {
+    ir::PutOp::create(builder, op.getLoc(), operands[1], target, place, operands[2], ordered,
+                      op.getCombinerAttr());
+    return operands[1];
+  };
+  return element;
 }
 
 void Elements::expand_concat(ir::ConcatOp op, Element* element) {
@@ -337,7 +385,10 @@ void Elements::expand_contract(ir::ContractOp op, Element* element) {
     const auto factors = llvm::map_to_vector<2>(operands, [&](Value x) -> Value {
       return x.getType() == type ? x : ir::CastOp::create(inside, op.getLoc(), type, x);
     });
-    const Value product = ir::MulOp::create(inside, op.getLoc(), type, factors[0], factors[1]);
+    const Value product =
+        op.getPairs()
+            ? ir::DotPairsOp::create(inside, op.getLoc(), type, factors[0], factors[1]).getResult()
+            : ir::MulOp::create(inside, op.getLoc(), type, factors[0], factors[1]).getResult();
     close(body, product, fold.getRegion());
     return fold.getResult(0);
   };

@@ -25,6 +25,8 @@ struct Nest {
   double size = 0;
   /// The ways of its folds that have more than one, which must all agree.
   std::optional<std::uint64_t> ways;
+  /// Whether it ends in a `put`, and so may have no folds.
+  bool updates = false;
 };
 
 /// The body of a stage or a fold, or an arm of a switch.
@@ -65,6 +67,8 @@ class Elements {
 
   /// Defines `element` as what the primitive `op` computes, demanding elements of its operands.
   void expand(mlir::Operation* op, Element* element);
+  /// The last element of a new stage, which makes the changes of `op` to `target`.
+  Element* put(ir::UpdateOp op, mlir::Value target);
   /// Defines `element` as a load.
   static void load(mlir::Value tensor, Element* element);
 
@@ -73,6 +77,11 @@ class Elements {
 
  private:
   Element* demand_broadcast(mlir::Value tensor, const Element* user);
+  /// An element that declares a new variable, and the coordinates of `user` with that one after
+  /// them.
+  std::pair<Element*, ir::Coordinates> bind(const Element* user, mlir::Value indices,
+                                            const ir::Size& extent, mlir::StringAttr fault = {},
+                                            ir::SizesAttr details = {});
   void expand_elementwise(mlir::Operation* op, Element* element);
   void expand_reindex(ir::ReindexOp op, Element* element);
   void expand_gather(ir::GatherOp op, Element* element);

@@ -44,7 +44,11 @@ struct Kernel {
   /// The kernel runs where this stage of it stood: the last in the graph.
   const StageSummary* last = nullptr;
 
-  bool has_tensor_root() const { return group.stages.front()->op->getNumResults() > 0; }
+  /// Whether later kernels read what its first stage writes.
+  bool has_tensor_root() const {
+    const ir::StageOp root = group.stages.front()->op;
+    return root->getNumResults() > 0 || ir::put_of(root);
+  }
   bool has_results() const { return has_tensor_root() || !group.kept.empty(); }
 };
 
@@ -61,12 +65,16 @@ double worth_beside_contractions(mlir::Value temporary) {
   return std::min(least + (bytes / bytes_worth_the_time_again), most);
 }
 
-/// Whether the rows of a contraction share `tensor`.
-bool is_shared_operand(mlir::Value tensor) {
-  return llvm::any_of(tensor.getUsers(), [](mlir::Operation* load) {
-    const auto contraction = ir::Contraction::of(load->getParentOfType<ir::StageOp>());
-    return contraction && contraction->b == load;
+/// Whether the rows of a contraction share the tensor of `stage`, which is more than expanded
+/// weights.
+bool is_shared_operand(const StageSummary& stage) {
+  const bool reads_arguments = llvm::any_of(stage.uses, [](const TensorUse& use) {
+    return !use.is_written && !use.tensor.getDefiningOp<ir::ConstantOp>();
   });
+  return reads_arguments && llvm::any_of(stage.op->getUsers(), [](mlir::Operation* load) {
+           const auto contraction = ir::Contraction::of(load->getParentOfType<ir::StageOp>());
+           return contraction && contraction->b == load;
+         });
 }
 
 bool has_its_layout(mlir::Operation* op) {
@@ -156,7 +164,7 @@ class KernelFormer {
     if (tiling.scratch_bytes > scratch_limit(group, policy_.max_scratch_bytes))
       return "a tile would need too much of it";
     // Panels that are packed for each tile would leave no room for the producers of its rows.
-    if (is_shared_operand(tensor) &&
+    if (is_shared_operand(*alone.last) &&
         tiling.scratch_bytes - users.back()->tiling.scratch_bytes > policy_.max_scratch_bytes / 4)
       return "a tile would need too much of it";
     if (policy_.cost_as_kernel(tiling) > allowed) {

@@ -67,7 +67,10 @@ void move_stages_last(ir::GraphOp graph) {
 void move_sinks_early(ir::GraphOp graph, llvm::ArrayRef<ir::StageOp> sinks) {
   const auto stages = llvm::to_vector(graph.getOps<ir::StageOp>());
   llvm::DenseMap<mlir::Operation*, std::size_t> successor;
-  for (const auto [position, stage] : llvm::enumerate(stages)) successor[stage] = position + 1;
+  for (auto [position, stage] : llvm::enumerate(stages)) {
+    ir::PutOp put = ir::put_of(stage);
+    successor[put ? put.getTarget().getDefiningOp() : stage] = position + 1;
+  }
   for (ir::StageOp sink : sinks) {
     std::size_t place = 0;
     sink.walk([&](ir::LoadOp load) {
@@ -116,36 +119,90 @@ class StageFormer {
     if (reason.empty() && users > 0 && stores_.would_save_a_copy(tensor))
       reason = "it is an output";
     if (reason.empty()) stores_.pass_on(tensor);
-    const mlir::Value into = reason.empty() ? nullptr : stores_.take_memory_for(tensor);
+    const bool fits_an_output = !reason.empty() && !llvm::isa<ir::SortOp>(op);
+    const mlir::Value into = fits_an_output ? stores_.take_memory_for(tensor) : nullptr;
     stores_.store_in_sinks(tensor);
     if (reason.empty() && elements_.demands_of(tensor).size() > users) reason = reason_to_store();
 
+    if (auto update = llvm::dyn_cast<ir::UpdateOp>(op)) return add_updates(update, into);
+    if (auto sort = llvm::dyn_cast<ir::SortOp>(op)) return add_sort(sort, reason);
     if (!reason.empty()) add_stage(op, reason, into);
     for (Element* element : elements_.take_demands(tensor)) elements_.expand(op, element);
   }
 
-  /// Turns what is demanded of `op` into loads from a new stage, which then makes the only demand.
-  void add_stage(mlir::Operation* op, llvm::StringRef reason, mlir::Value into) {
-    const mlir::Value tensor = op->getResult(0);
+  /// A stage in front of `place` that yields the elements of `source`. What was demanded of
+  /// `tensor` becomes loads from it.
+  ir::StageOp store(mlir::Value tensor, mlir::Value source, mlir::Operation* place,
+                    llvm::StringRef reason, mlir::Value into) {
     const auto shape = ir::shape_of(tensor);
-    mlir::OpBuilder builder(op);
-    auto stage = ir::StageOp::create(builder, op->getLoc(), tensor.getType(), shape,
+    mlir::OpBuilder builder(place);
+    auto stage = ir::StageOp::create(builder, tensor.getLoc(), tensor.getType(), shape,
                                      builder.getStringAttr(reason));
     if (into) stage.getIntoMutable().assign(into);
-    if (!into && (llvm::isa<ir::ContractOp>(op) || is_packed(tensor)))
-      stage.setOrder(llvm::to_vector(llvm::seq(std::ssize(shape))));
-    if (op->hasAttr(barrier_attribute)) stage->setAttr(barrier_attribute, builder.getUnitAttr());
+    if (!into && (tensor.getDefiningOp<ir::ContractOp>() || is_packed(tensor))) keep_order(stage);
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);
-    drafts_.push_back({stage, elements_.demand(tensor, elements_.open_stage(shape),
+    drafts_.push_back({stage, elements_.demand(source, elements_.open_stage(shape),
                                                ir::identity_coordinates(shape.size()))});
+    return stage;
+  }
+
+  static void keep_order(ir::StageOp stage) {
+    stage.setOrder(llvm::to_vector(llvm::seq(std::ssize(stage.getShape()))));
+  }
+
+  /// The new stage makes the only demand of `op` or, for a scan, of its terms.
+  void add_stage(mlir::Operation* op, llvm::StringRef reason, mlir::Value into) {
+    const mlir::Value tensor = op->getResult(0);
+    auto scan = llvm::dyn_cast<ir::ScanOp>(op);
+    ir::StageOp stage = store(tensor, scan ? scan.getSource() : tensor, op, reason, into);
+    if (scan) stage.setScans(scan.getCombiner());
+    if (scan && !into) keep_order(stage);
+    if (op->hasAttr(barrier_attribute))
+      stage->setAttr(barrier_attribute, mlir::UnitAttr::get(op->getContext()));
+  }
+
+  void add_sort(ir::SortOp sort, llvm::StringRef reason) {
+    ir::Extents shape(ir::shape_of(sort));
+    shape.insert(shape.end() - 1, 2);
+    mlir::OpBuilder builder(sort);
+    auto stage =
+        ir::StageOp::create(builder, sort.getLoc(), ir::tensor_type(shape, ir::element_of(sort)),
+                            shape, builder.getStringAttr(reason));
+    stage.setSorts(true);
+    keep_order(stage);
+    for (Element* element : elements_.take_demands(sort)) {
+      element->at.insert(element->at.end() - 1, 0);
+      Elements::load(stage.getResult(), element);
+    }
+    ir::Coordinates at = ir::identity_coordinates(shape.size());
+    at.erase(at.end() - 2);
+    drafts_.push_back({stage, elements_.demand(sort.getSource(), elements_.open_stage(shape), at)});
+  }
+
+  /// One stage stores the base, and a further one for each update in a chain changes it there.
+  void add_updates(ir::UpdateOp last, mlir::Value into) {
+    llvm::SmallVector<ir::UpdateOp> chain = {last};
+    for (ir::UpdateOp earlier;
+         (earlier = chain.back().getBase().getDefiningOp<ir::UpdateOp>()) && earlier->hasOneUse();)
+      chain.push_back(earlier);
+    ir::StageOp base = store(last, chain.back().getBase(), chain.back(), "it is updated", into);
+    base->setAttr(barrier_attribute, mlir::UnitAttr::get(last.getContext()));
+    for (ir::UpdateOp update : chain) {
+      mlir::OpBuilder builder(update);
+      auto stage = ir::StageOp::create(builder, update.getLoc(), /*result=*/nullptr,
+                                       ir::shape_of(update.getValues()), /*reason=*/nullptr);
+      keep_order(stage);
+      drafts_.push_back({stage, elements_.put(update, base.getResult())});
+    }
   }
 
   void finish(Draft& draft) {
     const mlir::Value element = Elements::build(draft.result, graph_.getContext());
     draft.op.getRegion().push_back(draft.result->scope->block.release());
     auto builder = mlir::OpBuilder::atBlockEnd(draft.op.getBody());
-    ir::YieldOp::create(builder, draft.op.getLoc(), element);
+    ir::YieldOp::create(builder, draft.op.getLoc(),
+                        mlir::ValueRange(element).take_front(draft.op->getNumResults()));
   }
 
   ir::GraphOp graph_;

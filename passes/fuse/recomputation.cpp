@@ -55,7 +55,7 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
   if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
     if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
-  if (op->hasTrait<ir::Given>() || llvm::isa<ir::ContractOp>(op))
+  if (op->hasTrait<ir::Given>() || op->hasTrait<ir::InOrder>() || llvm::isa<ir::ContractOp>(op))
     return {.instructions = 1, .reads_memory = true};
 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
@@ -91,6 +91,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
                                                 llvm::ArrayRef<Element*> demands) const {
   if (const auto why = op->getAttrOfType<mlir::StringAttr>(barrier_attribute)) return why.str();
   if (llvm::isa<ir::ContractOp>(op)) return "it is a contraction";
+  if (op->hasTrait<ir::InOrder>()) return "its elements are computed in order";
   if (op->getNumOperands() == 0 || demands.empty()) return "";
   if (is_packed(op->getResult(0))) return "a contraction reads it";
 
@@ -105,6 +106,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
 
     const Scope& scope = *element->scope;
     if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
+    if (scope.nest->updates && llvm::isa<ir::ReduceOp>(op)) return "an update reads it";
     if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op); reduce && reduce.getWays() > 1 &&
                                                         scope.nest->ways &&
                                                         scope.nest->ways != reduce.getWays()) {

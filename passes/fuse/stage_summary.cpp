@@ -7,6 +7,7 @@ namespace braze::passes {
 StageSummary::StageSummary(ir::StageOp stage)
     : op(stage),
       contraction(ir::Contraction::of(stage)),
+      whole_axes(ir::whole_axes(stage)),
       shape(stage.getShape()),
       order(*stage.getOrder()),
       domain(ir::domain_of(stage)),
@@ -15,6 +16,10 @@ StageSummary::StageSummary(ir::StageOp stage)
     size += ir::instruction_count(inner);
     work += ir::instruction_count(inner) * ir::runs_per_position(inner);
   });
+  // A step that waits for the one before it takes as long as this many instructions on each lane.
+  constexpr double dependent_step = 64;
+  if (stage.getScans()) work += dependent_step;
+  if (stage.getSorts()) work += dependent_step * std::log2(shape.back().estimate());
 }
 
 }  // namespace braze::passes

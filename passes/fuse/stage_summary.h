@@ -14,6 +14,7 @@ struct StageSummary {
 
   ir::StageOp op;
   std::optional<ir::Contraction> contraction;
+  llvm::SmallVector<std::int64_t, 2> whole_axes;
   ir::Sizes shape;
   llvm::ArrayRef<std::int64_t> order;
   ir::Domain domain;

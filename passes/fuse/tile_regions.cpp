@@ -182,7 +182,7 @@ Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes
 
 bool can_cut(const Group& group, std::size_t axis) {
   return llvm::all_of(llvm::ArrayRef(group.stages).take_front(group.roots), [&](auto* root) {
-    return axis + (root->contraction ? 1 : 0) < root->shape.size() &&
+    return axis < root->shape.size() && !llvm::is_contained(root->whole_axes, std::int64_t(axis)) &&
            same(root->shape[axis], group.stages.front()->shape[axis]);
   });
 }
@@ -199,7 +199,7 @@ TileRegions infer_regions(const Group& group, ir::Sizes tile) {
     if (regions.boxes.size() >= group.roots) {
       const mlir::Value tensor = stage->op->getResult(0);
       box = needed_box(tensor, group, regions.boxes, grid);
-      if (stage->contraction) box.back() = {0, stage->shape.back()};
+      for (const std::int64_t axis : stage->whole_axes) box[axis] = {0, stage->shape[axis]};
       if (llvm::is_contained(group.kept, tensor))
         regions.is_valid &= cover(box, stage->shape, regions.grid);
     } else {

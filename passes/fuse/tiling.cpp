@@ -18,6 +18,7 @@ std::vector<std::uint64_t> key_of(const Group& group) {
   for (const StageSummary* stage : group.stages) {
     add_numbers(stage->work, stage->size, stage->uses.size(), stage->domain.variable_count());
     llvm::append_range(key, stage->order);
+    for (const std::int64_t axis : stage->whole_axes) key.push_back(~axis);
     for (const unsigned variable : llvm::seq(stage->domain.variable_count()))
       key.push_back(stage->domain.range(ir::IndexExpr::variable(variable)).hi.hash());
     for (const TensorUse& use : stage->uses) {

@@ -40,6 +40,7 @@ Value replacement(mlir::Operation& op) {
       .Case([&](ir::ReindexOp reindex) {
         return builder.broadcast(reindex.getFill(), shape_of(result));
       })
+      .Case([&](ir::UpdateOp update) -> Value { return update.getBase(); })
       .Case([&](ir::ConcatOp concat) -> Value {
         llvm::SmallVector<Value> parts(concat.getParts());
         llvm::erase_if(parts, is_empty);

@@ -150,7 +150,7 @@ class LoadCosts {
       add_load(*layout, probes);
     } else if (op->hasTrait<ir::Given>()) {
       add_load(ir::memory_offset(tensor, ir::identity_coordinates(probes.front().size())), probes);
-    } else if (llvm::isa<ir::ContractOp>(op)) {
+    } else if (llvm::isa<ir::ContractOp>(op) || op->hasTrait<ir::InOrder>()) {
       add_dense_load(tensor, probes);
     } else if (auto fetch = llvm::dyn_cast<ir::FetchOp>(op)) {
       const auto data = ir::IndexExpr::variable(probes.front().size());

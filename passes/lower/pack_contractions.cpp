@@ -10,14 +10,16 @@
 // it lies, if that is as quick. Any other operand becomes a stage, where its producers run. A
 // window stays in the contraction's map, so a convolution stores its input only once.
 //
-// Where the target has no such tiles, and for integers, a contraction becomes a sum of products.
-// Expects no empty tensors.
+// Where the target has no such tiles, and for integers past 16 bits, a contraction becomes a sum of
+// products. Expects no empty tensors.
 
 #include "ir/analysis/memory.h"
 #include "ir/dialect/tensors.h"
 #include "passes/graph_pass.h"
 #include "passes/lower/arrange_product.h"
+#include "passes/lower/short_integers.h"
 #include "passes/passes.h"
+#include "passes/weights/compressed_weights.h"
 #include "passes/weights/weight_facts.h"
 
 namespace braze::passes {
@@ -64,13 +66,21 @@ class Packer {
     back_.append({floor_div(column, width_), mod(column, width_)});
   }
 
-  /// `weights` is the type to store `b` in, if it has lanes.
+  /// `weights` is the type to store `b` in, if it is constant. Otherwise it is null.
   Value pack(mlir::Type weights) {
     const mlir::Type element = ir::element_of(p_.a.tensor);
-    const Factor a = where_it_lies(stored(p_.a, element));
-    const Factor b = where_it_lies(stored(p_.b, has_lanes(p_.b) ? weights : element));
+    const Factor a = where_it_lies(stored(p_.a));
+    Factor b = stored(p_.b);
+    if (weights && has_lanes(p_.b)) {
+      auto panels = b.tensor.getDefiningOp<ir::ReindexOp>();
+      const Value expanded =
+          panels && is_plain(p_.b, *column_) ? expand_in_each_call(builder_, panels) : nullptr;
+      b.tensor = expanded ? expanded : builder_.cast(b.tensor, weights);
+    }
+    b = where_it_lies(b);
     const Value result = ir::ContractOp::create(builder_, ir::tensor_type(packed_.shape, element),
-                                                a.tensor, a.map, b.tensor, b.map, packed_.summed);
+                                                a.tensor, a.map, b.tensor, b.map, packed_.summed,
+                                                /*pairs=*/!element.isFloat());
     return builder_.reindex(result, p_.shape, back_);
   }
 
@@ -78,7 +88,7 @@ class Packer {
   bool has_lanes(const Factor& factor) const { return column_ && uses(factor, *column_); }
 
   /// The tensor of `factor`, with the axes that later variables move along further inside.
-  Factor stored(const Factor& factor, mlir::Type element) {
+  Factor stored(const Factor& factor) {
     const ir::Sizes from = ir::shape_of(factor.tensor);
     const auto last_variable = [&](std::size_t axis) {
       std::size_t end = renamed_.size();
@@ -114,7 +124,7 @@ class Packer {
       const Size reach = ir::Domain(packed_.extents()).range(at).hi + 1;
       source[*column_axis] = add_axis(max(reach, 1), at);
     }
-    return {builder_.cast(builder_.reindex(factor.tensor, shape, source), element), map};
+    return {builder_.reindex(factor.tensor, shape, source), map};
   }
 
   /// `packed` as a read of the argument that it is a view of, if a copy would gain nothing.
@@ -154,19 +164,25 @@ class Packer {
   ir::Coordinates back_;
 };
 
-Value lower(ir::ContractOp op, const Constants& constants, WeightFacts& facts,
+Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
             std::int64_t register_bytes) {
   ir::TensorBuilder builder(op.getLoc(), op);
-  const Product product = Product::of(op);
-  if (register_bytes == 0 || !ir::element_of(op).isFloat() || product.summed.empty())
+  Product product = Product::of(op);
+  const bool is_short =
+      can_pair(product) && short_magnitude(op.getA()) && short_magnitude(op.getB());
+  if (register_bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
     return as_sum(builder, product);
+  if (is_short) {
+    mlir::Operation* last = op->getPrevNode();
+    product = in_pairs(builder, product);
+    while ((last = last->getNextNode()) != op) constants.add(*last);
+  }
 
   const std::int64_t lanes = register_bytes / ir::element_bytes(op.getType());
   const Arrangement arrangement = arrange(builder, product, constants, lanes);
   const Value shared = arrangement.product.b.tensor;
-  Value result =
-      Packer(builder, arrangement, lanes)
-          .pack(constants.contains(shared) ? facts.narrowest_type(shared) : ir::element_of(shared));
+  Value result = Packer(builder, arrangement, lanes)
+                     .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr);
   for (const std::int64_t axis : arrangement.partial)
     result = builder.reduce(ir::Combiner::sum, result, axis);
   return result;

@@ -1,5 +1,5 @@
-// Carries `f16` and `bf16` arithmetic in `f32`. A value is rounded at a cast to a half type, and
-// where it is an output; then its other users see it rounded too.
+// Carries `f16` and `bf16` arithmetic in `f32`. A value is rounded at a cast to a half type, at a
+// bitcast, and where it is an output; then its other users see it rounded too.
 //
 //   %s = braze.add %x, %x : f16          %w = braze.cast %x : f32
 //   braze.output "s" %s            =>    %0 = braze.add %w, %w : f32
@@ -68,6 +68,11 @@ void replace(mlir::Operation& op, Value value) {
 
 void widen_half_floats(ir::GraphOp graph) {
   round_outputs(graph);
+  llvm::DenseMap<mlir::Operation*, mlir::Type> narrow_sources;
+  for (auto bitcast : graph.getOps<ir::BitcastOp>()) {
+    if (ir::is_half(element_of(bitcast.getX())))
+      narrow_sources[bitcast] = element_of(bitcast.getX());
+  }
   llvm::DenseMap<Value, Value> widened;
   for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
     ir::TensorBuilder builder(op.getLoc(), &op);
@@ -77,6 +82,10 @@ void widen_half_floats(ir::GraphOp graph) {
       replace(op, narrow ? narrow : carry.getX());
     } else if (auto cast = llvm::dyn_cast<ir::CastOp>(op)) {
       if (cast.getX().getType() == cast.getType()) replace(op, cast.getX());
+    } else if (auto bitcast = llvm::dyn_cast<ir::BitcastOp>(op)) {
+      const Value x = bitcast.getX();
+      if (const mlir::Type half = narrow_sources.lookup(bitcast))
+        bitcast.getXMutable().assign(builder.cast(x, half));
     } else if (!stays_narrow(op)) {
       for (mlir::OpOperand& operand : op.getOpOperands()) {
         if (!ir::is_half(element_of(operand.get()))) continue;

@@ -27,6 +27,7 @@
 #include "ir/index/domain.h"
 #include "passes/graph_pass.h"
 #include "passes/passes.h"
+#include "passes/weights/compressed_weights.h"
 
 namespace braze::passes {
 namespace {
@@ -62,6 +63,8 @@ bool is_weight(mlir::Operation* op) {
   auto constant = llvm::dyn_cast<ir::ConstantOp>(op);
   return constant && ir::weight_name(constant);
 }
+
+bool unpacks(mlir::Operation* op) { return op->hasAttr(unpacks_attribute); }
 
 /// Whether `view` has as many elements as its source, in another order.
 bool reorders(ir::ReindexOp view) {
@@ -108,7 +111,8 @@ class WeightAnalysis {
 
   bool should_hoist(Value value, bool is_read_whole) const {
     if (!reads_weights(value)) return false;
-    if (is_packed(value)) return !is_weight(value.getDefiningOp());
+    if (is_packed(value) || llvm::any_of(value.getUsers(), unpacks))
+      return !is_weight(value.getDefiningOp());
     if (!saves_work(value.getDefiningOp())) return false;
     const Amount size = size_of(value);
     const Amount source = sources_.lookup(value);
@@ -121,7 +125,7 @@ class WeightAnalysis {
   bool can_run_early(mlir::Operation* op) const {
     // A scatter has no value apart from the caller's memory, and a fault must come from a call.
     if (!mlir::isPure(op) || llvm::isa<ir::ScatterOp>(op)) return false;
-    if (ir::has_symbols(op)) return false;
+    if (ir::has_symbols(op) || unpacks(op)) return false;
     if (auto gather = llvm::dyn_cast<ir::GatherOp>(op); gather && gather.getFault()) return false;
     // A part of a weight, such as the first rows of a table of positions, tends to follow the
     // arguments' shapes, so each signature would store its own. The parts of a split add up to the

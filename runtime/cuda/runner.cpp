@@ -97,6 +97,7 @@ void run_program(const Program& program, Workspace& call,
   driver.zero(statuses, status_bytes, call.stream);
 
   for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (is_needless(launches[i], program, call, memory.data())) continue;
     const auto launch = [&] {
       enqueue(driver, program, launches[i], call, memory.data(),
               may_fault ? statuses + (i * sizeof(std::int32_t)) : nullptr);

@@ -49,6 +49,12 @@ std::uintptr_t address_of(BufferRef buffer, const Program& program, const Worksp
          buffer.byte_offset.at(workspace.values);
 }
 
+bool is_needless(const Launch& launch, const Program& program, const Workspace& workspace,
+                 const std::byte* temporaries) {
+  return launch.only_copies && address_of(launch.buffers[0], program, workspace, temporaries) ==
+                                   address_of(launch.buffers[1], program, workspace, temporaries);
+}
+
 std::size_t scratch_bytes(const Program& program, Values values) {
   std::int64_t most = 0;
   for (const Launch& launch : program.launches)
@@ -77,6 +83,7 @@ void run_program(const Program& program, const Threading& threading, Workspace& 
 
   std::vector<std::int64_t>& arguments = workspace.kernel_arguments;
   for (const Launch& launch : program.launches) {
+    if (is_needless(launch, program, workspace, temporaries)) continue;
     arguments.clear();
     for (const BufferRef buffer : launch.buffers)
       arguments.push_back(address_of(buffer, program, workspace, temporaries));

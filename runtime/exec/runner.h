@@ -12,6 +12,10 @@ namespace braze::runtime {
 std::uintptr_t address_of(BufferRef buffer, const Program& program, const Workspace& workspace,
                           const std::byte* temporaries);
 
+/// Whether `launch` would copy a buffer onto itself.
+bool is_needless(const Launch& launch, const Program& program, const Workspace& workspace,
+                 const std::byte* temporaries);
+
 /// The memory that a call needs for its temporaries and, on the CPU, for one thread's scratch.
 std::size_t scratch_bytes(const Program& program, Values values);
 

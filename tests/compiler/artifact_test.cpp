@@ -15,7 +15,7 @@ using runtime::Machine;
 
 Artifact artifact_of(const Graph& graph, const codegen::BackEnd& back_end,
                      const CompileOptions& options = {}) {
-  const auto compiler = frontend::snapshot(graph, options);
+  const auto compiler = frontend::snapshot(frontend::whole_of(graph), options);
   const auto layouts = [](const std::vector<runtime::Port>& ports) {
     return llvm::map_to_vector<0>(ports, [](const runtime::Port& port) { return port.layout; });
   };

@@ -51,7 +51,7 @@ void run(const Compiler& compiler, const BackEnd& back_end) {
 }
 
 void check_each_barrier(const Graph& graph, bool bulk_copies = false) {
-  const Compiler compiler = snapshot(graph, {});
+  const Compiler compiler = snapshot(frontend::whole_of(graph), {});
   const Saboteur harmless(-1, bulk_copies);
   run(compiler, harmless);
   BOOST_TEST(harmless.barriers() > 0);

@@ -10,8 +10,6 @@ shift 2
 refusals=(
   -e 'uses what braze lacks'
   -e 'model\.onnx": (input|output|initializer) "[^"]*": (is not a tensor|braze lacks)'
-  # A length is computed from the elements of a large input.
-  -e 'static argument "[^"]*" has shape .*, past the limit'
 )
 
 report=$("$braze" check "$@" 2>&1) || true

@@ -11,8 +11,10 @@ for folder in "$data"/{node,pytorch-converted,pytorch-operator,simple}/*; do
   *test_cast*BFLOAT16*) ;;
   # These align the corners of a fractional length. ONNX 1.24 corrected them to use the whole one.
   *test_resize_downsample_scales_*_align_corners) ;;
+  # These expect the draws of NumPy's generator, which ONNX does not prescribe.
+  *test_bernoulli*) ;;
   *) cases+=("$folder") ;;
   esac
 done
 
-"$(dirname "$0")/check_supported.sh" "$braze" 765 "${cases[@]}"
+"$(dirname "$0")/check_supported.sh" "$braze" 891 "${cases[@]}"

@@ -126,14 +126,14 @@ BOOST_AUTO_TEST_CASE(every_lack_is_listed_with_its_count) {
   expect_load_refusal(
       proto_of("(float[2] x) => (float[2] y) {"
                "  a = Det(x) b = Det(a) c = MaxRoiPool(a, b) d = com.example.Relu(c)"
-               "  e = Resize<mode = \"quintic\", antialias = 1>(d, x, x) f = Cast<to = 8>(e)"
+               "  e = Resize<mode = \"quintic\">(d, x, x) f = Cast<to = 8>(e)"
                "  g = Gelu(f) h = Relu<slope = 2>(g) i = Elu<alpha = 2>(h) j, k = Abs(i)"
                "  y = ReduceSum<axes = [0]>(j) }",
                19),
       "lacks: Abs with 2 outputs (1), Cast with to=STRING (1), Det (2), "
       "Elu with alpha of type INT (1), Gelu in opset 19 (1), MaxRoiPool (1), "
       "ReduceSum with attribute axes (1), Relu with attribute slope (1), "
-      "Resize with antialias=1 (1), Resize with mode=quintic (1), com.example.Relu (1)");
+      "Resize with mode=quintic (1), com.example.Relu (1)");
 }
 
 BOOST_AUTO_TEST_CASE(opset_from_the_future_is_refused) {

@@ -88,7 +88,8 @@ BOOST_AUTO_TEST_CASE(a_model_fuses_with_what_surrounds_it) {
   const OnnxModel shaped =
       load("(float[4] x, int64[2] n) => (float[A, B] y) { y = Reshape(x, n) }");
   const Function reshaped = jit([&](const Expr& x, const Expr& n) { return shaped.apply({x, n}); });
-  expect_refusal([&] { reshaped(counting({4}), i64({2, 2})); }, R"(input "n" decides a shape)");
+  expect_near(reshaped.call({counting({4}), i64({2, 2})}), {counting({2, 2})});
+  expect_near(reshaped.call({counting({4}), i64({1, 4})}), {counting({1, 4})});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

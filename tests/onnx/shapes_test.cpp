@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(bad_shape_arithmetic_is_refused) {
                  "index 1 is out of range");
   expect_refusal(
       [] { run("s = Expand(a, b) y = ConstantOfShape(s)", {i64({1}), i64({1LL << 40})}); },
-      "the limit for that is 4096 elements");
+      "has shape [1099511627776]; expected at most 64 elements");
   expect_refusal([] { run("y = ConstantOfShape(a)", {f32({2})}); }, "expected a list of integers");
   expect_refusal([] { run("y = Range(a, a, a)", {scalar(0)}); }, "delta is 0");
 }

@@ -13,6 +13,9 @@ namespace braze {
 /// to `f16` or `bf16` rounds even if `x` has that type, and one from them starts from the carried
 /// `f32`.
 BRAZE_API Expr cast(const Operand& x, DType dtype);
+/// The same bits as another type of the same size. A half float is rounded first, and any byte but
+/// 0 becomes true.
+BRAZE_API Expr bitcast(const Operand& x, DType dtype);
 
 /// `a` where `condition`, a `bool`, holds, and `b` elsewhere. Between two C++ numbers, a tensor
 /// condition gives `f32`, `i64` or `bool`.
@@ -74,6 +77,20 @@ BRAZE_API Expr tanh(const Operand& x);
 BRAZE_API Expr erf(const Operand& x);
 BRAZE_API Expr sin(const Operand& x);
 BRAZE_API Expr cos(const Operand& x);
+BRAZE_API Expr tan(const Operand& x);
+BRAZE_API Expr asin(const Operand& x);
+BRAZE_API Expr acos(const Operand& x);
+BRAZE_API Expr atan(const Operand& x);
+BRAZE_API Expr sinh(const Operand& x);
+BRAZE_API Expr cosh(const Operand& x);
+BRAZE_API Expr asinh(const Operand& x);
+BRAZE_API Expr acosh(const Operand& x);
+BRAZE_API Expr atanh(const Operand& x);
+BRAZE_API Expr exp2(const Operand& x);
+BRAZE_API Expr log2(const Operand& x);
+BRAZE_API Expr log10(const Operand& x);
+BRAZE_API Expr atan2(const Operand& y, const Operand& x);
+BRAZE_API Expr hypot(const Operand& a, const Operand& b);
 
 // Comparisons, which take every type and give `bool`. With NaN, only `not_equal` is true.
 

@@ -36,6 +36,11 @@ BRAZE_API Expr gather(const Operand& x, const Operand& indices, std::int64_t axi
 BRAZE_API Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis,
                                const GatherOptions& options = {});
 
+/// Each row along the last axis of `indices` has coordinates for some leading axes of `x`, and
+/// picks what lies there. The first `batch_axes` of both are shared, and have no coordinates.
+BRAZE_API Expr gather_nd(const Operand& x, const Operand& indices, std::int64_t batch_axes = 0,
+                         const GatherOptions& options = {});
+
 /// The `length` elements of `axis` from `start` on, where `start` has one element. `options` apply
 /// to each position that falls outside the axis, on either side.
 BRAZE_API Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start,

@@ -4,6 +4,7 @@
 #include <braze/graph.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace braze {
@@ -12,8 +13,10 @@ namespace braze {
 enum class Interpolation : std::uint8_t {
   /// The nearest element, for every type.
   nearest,
-  /// A blend of the two neighbours along each resized axis, for floats. Nothing is antialiased.
+  /// A blend of the two neighbours along each resized axis. Integers are rounded.
   linear,
+  /// The same for four neighbours, by Keys's kernel.
+  cubic,
 };
 
 /// Where output `i` of `m` lies among `n` inputs. Positions beyond an end are clamped.
@@ -39,10 +42,23 @@ struct ResizeOptions {
   /// Empty, or a positive factor for every axis. `n * scale`, which need not be whole, then stands
   /// for `m` in the formulas.
   std::vector<double> scales = {};
+  /// Whether a blend widens along the axes that shrink, so that every input counts. The defaults
+  /// below then give the results of Pillow and torchvision, to within one level for bytes.
+  bool antialias = false;
+  /// The slope of Keys's kernel at 1. By default it is -0.5 with `antialias`, and -0.75 without.
+  std::optional<double> cubic_coefficient = {};
+  /// Whether neighbours beyond an end are left out, and not taken to repeat it. By default,
+  /// `antialias`.
+  std::optional<bool> excludes_outside = {};
 };
 
 /// Resamples every axis of `x` to its length in `shape`, which has the same rank. An axis that
 /// changes may become at most 2^24 long.
 BRAZE_API Expr resize(const Operand& x, const Shape& shape, const ResizeOptions& options = {});
+
+/// Reads `axis` of `x` at the vector of float `positions`, which count its elements, and blends as
+/// `resize` does. `spacing` is the distance between outputs that `antialias` widens a blend for.
+BRAZE_API Expr resample(const Operand& x, std::int64_t axis, const Operand& positions,
+                        const ResizeOptions& options = {}, double spacing = 1);
 
 }  // namespace braze

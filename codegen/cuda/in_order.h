@@ -1,0 +1,16 @@
+// Updates, scans and sorts. Each thread takes whole rows, and runs along them by itself.
+#pragma once
+
+#include "codegen/cuda/emit_stage.h"
+
+namespace braze::codegen::cuda {
+
+/// Emits one thread's share of a tile of `stage`, which ends in a `put`.
+void emit_update(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
+                 const Iteration& iteration, llvm::SmallVector<Loop> loops);
+
+/// Waits until the block has filled its tile of `stage`, and then scans or sorts the rows.
+void emit_row_passes(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
+                     const Iteration& iteration, llvm::SmallVector<Loop> loops);
+
+}  // namespace braze::codegen::cuda

@@ -1,0 +1,140 @@
+#include "codegen/in_order.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+
+#include "codegen/math/cast.h"
+#include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
+
+namespace braze::codegen {
+namespace {
+
+using math::Lanes;
+using mlir::Value;
+
+class RowPass {
+ public:
+  RowPass(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
+          const Iteration& row, const OwnElements& elements)
+      : builder_(builder),
+        arithmetic_(arithmetic),
+        row_(row),
+        elements_(elements),
+        element_(ir::element_of(stage.getResult())),
+        last_axis_(stage.getShape().size() - 1),
+        length_(index(builder.size(stage.getShape().back()))) {}
+
+  void scan(ir::Combiner combiner) {
+    const mlir::Type running =
+        element_.isF32() ? mlir::Float64Type::get(element_.getContext()) : element_;
+    const auto term = [&](Value position) { return cast(load(at(position)), running); };
+    // The first term starts the total, since an identity would lose the sign of a zero.
+    const Lanes first = term(builder_.integer(0));
+    loop(builder_.integer(1), length_.value(), {first.value()}, [&](Value i, const Values& total) {
+      Values next = emit_combine(builder_, arithmetic_, combiner, running, total, term(i).value(),
+                                 TermOrder::ascending);
+      elements_.store(at(i), cast(first.with(next.front()), element_).value());
+      return next;
+    });
+  }
+
+  /// A merge sort from the bottom up, back and forth between the row's two copies. No branch
+  /// depends on a key, so its time depends on the length alone.
+  void sort() {
+    const Lanes passes =
+        64 - index(mlir::math::CountLeadingZerosOp::create(builder_, (length_ - 1).value()));
+    loop(builder_.integer(0), passes.value(), {}, [&](Value pass, const Values& none) {
+      const Lanes run = 1 << index(pass);
+      // The last pass writes the first copy.
+      const Lanes from = (passes - index(pass)) & 1;
+      const auto merge_runs = [&](Value begin, const Values&) {
+        merge(from, index(begin), inside(index(begin) + run), inside(index(begin) + run + run));
+        return none;
+      };
+      loop(builder_.integer(0), length_.value(), {}, merge_runs, (run + run).value());
+      return none;
+    });
+  }
+
+ private:
+  void merge(const Lanes& from, const Lanes& begin, const Lanes& middle, const Lanes& end) {
+    const Lanes last = end - 1;
+    const auto take_one = [&](Value place, const Values& next) -> Values {
+      const Lanes i = index(next[0]);
+      const Lanes j = index(next[1]);
+      const Lanes left = load(at(i.value(), from));
+      const Lanes right = load(at(select(j < end, j, last).value(), from));
+      const Lanes takes_left = (j >= end) | ((i < middle) & (left <= right));
+      // A select here would become a branch, which the processor cannot predict.
+      const Lanes mask = -takes_left.to(i.element());
+      const Lanes least = right ^ ((left ^ right) & mask.as(element_));
+      elements_.store(at(place, from ^ 1), least.value());
+      return {(i - mask).value(), (j + mask + 1).value()};
+    };
+    loop(begin.value(), end.value(), {begin.value(), middle.value()}, take_one);
+  }
+
+  void loop(Value begin, Value end, const Values& carried, LaneBuilder::Step body,
+            Value stride = {}) {
+    builder_.loop(begin, end, carried, body, stride);
+    builder_.tag(in_order_tag);
+  }
+
+  Lanes index(Value value) const {
+    return {{&builder_, arithmetic_}, value, builder_.getI64Type()};
+  }
+  Lanes inside(const Lanes& position) const {
+    return select(position < length_, position, length_);
+  }
+  Lanes load(const Iteration& place) const { return length_.with(elements_.load(place), element_); }
+
+  Iteration at(Value position, const std::optional<Lanes>& copy = {}) const {
+    Iteration place = row_;
+    place.bind(last_axis_, position);
+    if (copy) place.bind(last_axis_ - 1, copy->value());
+    return place;
+  }
+
+  LaneBuilder& builder_;
+  Arithmetic arithmetic_;
+  const Iteration& row_;
+  const OwnElements& elements_;
+  mlir::Type element_;
+  unsigned last_axis_;
+  Lanes length_;
+};
+
+}  // namespace
+
+void for_each_in_order(LaneBuilder& builder, Iteration iteration, llvm::ArrayRef<Loop> loops,
+                       AtPosition body) {
+  if (loops.empty()) return body(iteration);
+  const Loop& loop = loops.front();
+  const Value begin = builder.resize(iteration.emit(builder, loop.begin), 64);
+  const Value end = builder.resize(iteration.emit(builder, loop.end), 64);
+  builder.loop(begin, end, {}, [&](Value index, const Values& none) {
+    iteration.bind(loop.variable, index);
+    for_each_in_order(builder, iteration, loops.drop_front(), body);
+    return none;
+  });
+  builder.tag(in_order_tag);
+}
+
+void emit_row_pass(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
+                   const Iteration& row, const OwnElements& elements) {
+  RowPass pass(builder, arithmetic, stage, row, elements);
+  const std::optional<ir::Combiner> combiner = stage.getScans();
+  combiner ? pass.scan(*combiner) : pass.sort();
+}
+
+llvm::SmallVector<Loop> take_whole_loops(ir::StageOp stage, llvm::SmallVector<Loop>& loops) {
+  const auto is_whole = [axes = ir::whole_axes(stage)](const Loop& loop) {
+    return llvm::is_contained(axes, loop.variable);
+  };
+  llvm::SmallVector<Loop> whole(llvm::make_filter_range(loops, is_whole));
+  llvm::erase_if(loops, is_whole);
+  return whole;
+}
+
+}  // namespace braze::codegen

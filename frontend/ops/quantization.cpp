@@ -1,0 +1,80 @@
+#include "frontend/composition.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// Makes a scale or a zero point broadcast against `x`.
+Expr spread(const Composition& c, const Expr& parameter, const Expr& x,
+            const QuantizationOptions& options) {
+  Dims expected = symbolic::shape(x);
+  const Dims shape = symbolic::shape(parameter);
+  if (std::ranges::all_of(shape, [](const Dim& length) { return length == 1; }) &&
+      options.block == 0)
+    return reshape(parameter, {});
+  const int axis = c.axis(options.axis, x);
+  const Dim length = expected[axis];
+  if (options.block < 0) c.fail("the block is {}; expected 0 or more", options.block);
+  if (options.block == 0) {
+    expected = {length};
+  } else {
+    expected[axis] = (length + options.block - 1) / options.block;
+  }
+  if (shape != expected) {
+    c.fail("a scale or a zero point has shape {}, for axis {} of shape {}; expected {}",
+           describe(parameter), axis, describe(x), describe(c.filled(0, DType::u8, expected)));
+  }
+  if (options.block == 0) return with_trailing_axes(parameter, x.rank() - 1 - axis);
+  expected.insert(expected.begin() + axis + 1, options.block);
+  const Expr repeated =
+      flatten(symbolic::broadcast(unsqueeze(parameter, {axis + 1}), expected), axis, axis + 1);
+  return symbolic::slice(repeated, axis, 0, length);
+}
+
+}  // namespace
+
+Expr quantize(const Operand& x, const Operand& scale, DType dtype,
+              const QuantizationOptions& options) {
+  const Composition c("quantize", x);
+  const Expr values = c.tensor(x, ir::Elements::floats);
+  if (!is_integer(dtype)) c.fail("the type is {}; expected an integer type", to_string(dtype));
+  const Expr steps =
+      widened(round(values / spread(c, c.convert(scale, values.dtype()), values, options)));
+  if (!options.zero_point) return cast(steps, dtype);
+  const Expr zero =
+      spread(c, cast(c.convert(*options.zero_point, dtype), steps.dtype()), values, options);
+  return cast(where(is_nan(steps), zero, steps + zero), dtype);
+}
+
+Expr dequantize(const Operand& q, const Operand& scale, const QuantizationOptions& options) {
+  const Composition c("dequantize", q);
+  const Expr values = c.tensor(q, ir::Elements::integers);
+  const Expr factor = Composition::is_weak(scale) ? c.convert(scale, DType::f32)
+                                                  : c.tensor(scale, ir::Elements::floats);
+  const bool is_long =
+      size_of(values.dtype()) > 2 && (options.zero_point || values.dtype() != DType::i32);
+  const DType wide = is_long ? DType::i64 : DType::i32;
+  Expr steps = as_type(values, wide);
+  if (options.zero_point)
+    steps = steps - spread(c, as_type(c.convert(*options.zero_point, values.dtype()), wide), values,
+                           options);
+  const Expr real = widened(factor);
+  return as_type(cast(steps, real.dtype()) * spread(c, real, values, options), factor.dtype());
+}
+
+Expr unpack_4_bits(const Operand& bytes) {
+  const Composition c("unpack_4_bits", bytes);
+  const Expr packed = c.tensor(bytes, ir::Elements::integers);
+  if (size_of(packed.dtype()) != 1 || packed.rank() == 0)
+    c.fail("the operand is {} {}; expected an axis of i8 or u8", to_string(packed.dtype()),
+           describe(packed));
+  // Vector units shift 32-bit lanes best.
+  const Expr words = cast(with_trailing_axes(packed, 1), DType::i32);
+  const Expr is_high = c.range(2) == 1;
+  const Expr low = packed.dtype() == DType::i8 ? (words << 28) >> 28 : words & 15;
+  return cast(flatten(where(is_high, words >> 4, low), -2), packed.dtype());
+}
+
+}  // namespace braze

@@ -1,0 +1,180 @@
+#include <cmath>
+
+#include "frontend/ops/filters.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// One neighbour of each of many positions.
+struct Tap {
+  Expr offset;
+  Expr weight;
+  /// Whether it is inside the image.
+  Expr counts;
+};
+
+/// The neighbours in an image with a further axis, of `length`.
+std::vector<Tap> cross(const std::vector<Tap>& outer, const Expr& length,
+                       const std::vector<Tap>& inner) {
+  if (outer.empty()) return inner;
+  std::vector<Tap> taps;
+  for (const Tap& a : outer) {
+    for (const Tap& b : inner)
+      taps.push_back({(a.offset * length) + b.offset, a.weight * b.weight, a.counts && b.counts});
+  }
+  return taps;
+}
+
+/// The element that stands for each of `indices`, along an axis of `length`.
+Expr fold_inside(const Expr& indices, const Expr& length, const GridOptions& options) {
+  if (options.outside != Outside::reflection) return clip(indices, 0, length - 1);
+  // The mirrors lie at the centres of the end pixels, or at their outer edges.
+  const Expr period = options.align_corners ? maximum((length - 1) * 2, 1) : length * 2;
+  const Expr phase = mod(indices, period);
+  return where(phase < length, phase, period - phase - (options.align_corners ? 0 : 1));
+}
+
+std::vector<Tap> grid_taps(const Expr& coordinates, const Expr& length,
+                           const GridOptions& options) {
+  const Expr size = cast(length, coordinates.dtype());
+  const Expr at = options.align_corners ? (coordinates + 1) / 2 * (size - 1)
+                                        : (((coordinates + 1) * size) - 1) / 2;
+  const bool is_nearest = options.mode == Interpolation::nearest;
+  const bool is_cubic = options.mode == Interpolation::cubic;
+  const Expr base = is_nearest ? round(at) : floor(at);
+  // Past this, neighbours are one number anyway.
+  const Expr index = cast(clip(base, -0x1p60, 0x1p60), DType::i64);
+  std::vector<Tap> taps;
+  const int reach = is_cubic ? 2 : is_nearest ? 0 : 1;
+  for (int step = is_cubic ? -1 : 0; step <= reach; ++step) {
+    const Expr distance = abs(at - base - step);
+    const Expr weight = is_nearest ? at.graph().constant(1, at.dtype())
+                        : is_cubic ? cubic_weight(distance, -0.75)
+                                   : 1 - distance;
+    const Expr inside = fold_inside(index + step, length, options);
+    taps.push_back({inside, weight,
+                    options.outside == Outside::zeros ? inside == index + step && !is_nan(at)
+                                                      : at.graph().constant(true, DType::boolean)});
+  }
+  return taps;
+}
+
+/// One side of some regions, in bins of samples. Its tensors are `[regions, bins, samples]`.
+struct Side {
+  Side(const Composition& c, const Expr& from, const Expr& to, std::int64_t bins, const Dim& pixels,
+       const RoiAlignOptions& options) {
+    const DType dtype = from.dtype();
+    const double shift = options.aligned ? 0.5 : 0;
+    const Expr start = with_trailing_axes((from * options.scale) - shift, 2);
+    const Expr length = with_trailing_axes((to * options.scale) - shift, 2) - start;
+    const Expr bin = (options.aligned ? length : maximum(length, 1)) / bins;
+    samples =
+        options.samples > 0 ? c.filled(options.samples, dtype, symbolic::shape(bin)) : ceil(bin);
+    const Dim most = options.samples > 0
+                         ? options.samples
+                         : symbolic::measure(maximum(reduce_max(cast(samples, DType::i64)), 1));
+    const Expr sample = c.range(most, dtype);
+    is_sample = sample < samples;
+    const Expr at = start + (with_trailing_axes(c.range(bins, dtype), 1) * bin) +
+                    ((sample + 0.5) * bin / samples);
+    const Expr size = c.number(pixels, dtype);
+    const Expr counts = is_sample && at >= -1 && at <= size;
+    const Expr inside = clip(at, 0, size - 1);
+    const Expr below = floor(inside);
+    taps = {{cast(below, DType::i64), 1 - (inside - below), counts},
+            {cast(minimum(below + 1, size - 1), DType::i64), inside - below, counts}};
+  }
+
+  /// To `[regions, channels, height, width, down, across]`.
+  void spread(const PerAxis& new_axes) {
+    for (Tap& tap : taps)
+      tap = {unsqueeze(tap.offset, new_axes), unsqueeze(tap.weight, new_axes),
+             unsqueeze(tap.counts, new_axes)};
+    is_sample = unsqueeze(is_sample, new_axes);
+  }
+
+  Expr samples;
+  Expr is_sample;
+  std::vector<Tap> taps;
+};
+
+}  // namespace
+
+Expr grid_sample(const Operand& x, const Operand& grid, const GridOptions& options) {
+  const Composition c("grid_sample", x);
+  const Expr image = c.tensor(x, ir::Elements::floats);
+  const Expr places = widened(c.tensor(grid, ir::Elements::floats));
+  const int axes = image.rank() - 2;
+  if (axes < 1 || axes > 3 || places.rank() < 2 || length_of(places, 0) != length_of(image, 0) ||
+      length_of(places, -1) != axes) {
+    c.fail(
+        "shapes {} and {} do not match; expected [batch, channels] and one to three axes, and "
+        "[batch, ..., axes]",
+        describe(image), describe(places));
+  }
+  const Expr points = flatten(unsqueeze(places, {1, 2}), 2, -2);
+  std::vector<Tap> taps;
+  for (int axis = 0; axis < axes; ++axis) {
+    const Expr length = c.number(length_of(image, axis + 2));
+    taps = cross(taps, length, grid_taps(pick(points, -1, axes - 1 - axis), length, options));
+  }
+  const Expr pixels = flatten(widened(image), 2);
+  std::optional<Expr> total;
+  for (const auto& [offset, weight, counts] : taps) {
+    const Expr value = take_along_axis(pixels, offset, 2, {.out_of_range = OutOfRange::clamp});
+    const Expr term = where(counts, value * as_type(weight, pixels.dtype()), 0);
+    total = total ? *total + term : term;
+  }
+  const Dims shape = symbolic::shape(places);
+  return as_type(reshape_last(total.value_or(pixels), 1, Dims(shape.begin() + 1, shape.end() - 1)),
+                 image.dtype());
+}
+
+Expr roi_align(const Operand& x, const Operand& regions, const Operand& images, std::int64_t height,
+               std::int64_t width, const RoiAlignOptions& options) {
+  const Composition c("roi_align", x);
+  const Expr maps = c.tensor(x, ir::Elements::floats);
+  const Expr boxes = widened(c.convert(regions, maps.dtype()));
+  const Expr owners = c.tensor(images, ir::Elements::integers);
+  if (maps.rank() != 4 || owners.rank() != 1 ||
+      symbolic::shape(boxes) != Dims{length_of(owners, 0), 4}) {
+    c.fail(
+        "shapes {}, {} and {} do not match; expected [batch, channels, rows, columns], [count, 4] "
+        "and [count]",
+        describe(maps), describe(boxes), describe(owners));
+  }
+  if (height < 1 || width < 1 || options.samples < 0)
+    c.fail(
+        "{} by {} bins of {} samples are asked for; expected at least one bin, and 0 samples or "
+        "more",
+        height, width, options.samples);
+  const Dims shape = symbolic::shape(maps);
+  Side down(c, pick(boxes, 1, 1), pick(boxes, 1, 3), height, shape[2], options);
+  Side across(c, pick(boxes, 1, 0), pick(boxes, 1, 2), width, shape[3], options);
+  down.spread({1, 3, 5});
+  across.spread({1, 2, 4});
+
+  const Expr plane =
+      (with_trailing_axes(gather(c.range(shape[0]), owners), 1) * c.number(shape[1])) +
+      c.range(shape[1]);
+  const Expr first = with_trailing_axes(plane * c.number(shape[2] * shape[3]), 4);
+  const Expr pixels = flatten(widened(maps));
+  std::vector<Expr> terms;
+  for (const auto& [offset, weight, counts] : cross(down.taps, c.number(shape[3]), across.taps))
+    terms.push_back(
+        where(counts,
+              gather(pixels, first + offset, 0, {.out_of_range = OutOfRange::clamp}) * weight, 0));
+  const Expr samples = with_trailing_axes(relu(down.samples) * relu(across.samples), 1);
+  if (!options.takes_max)
+    return as_type(sum(terms[0] + terms[1] + terms[2] + terms[3], {4, 5}) / maximum(samples, 1),
+                   maps.dtype());
+  const Expr greatest = maximum(maximum(terms[0], terms[1]), maximum(terms[2], terms[3]));
+  const Expr peak =
+      reduce_max(where(down.is_sample && across.is_sample, greatest, -INFINITY), {4, 5});
+  return as_type(where(samples > 0, peak, 0), maps.dtype());
+}
+
+}  // namespace braze

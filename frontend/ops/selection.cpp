@@ -1,0 +1,118 @@
+// Operations that keep as many elements as their data says.
+
+#include <cmath>
+
+#include "frontend/composition.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+/// The positions at which the vector `keep` is true.
+Expr positions_of(const Composition& c, const Expr& keep) {
+  const Dim length = length_of(keep, 0);
+  const Dim count = symbolic::measure(sum(cast(keep, DType::i64)), length.example());
+  const Expr places = where(keep, cumsum(cast(keep, DType::i64)) - 1, c.number(count));
+  return scatter_elements(c.filled(0, DType::i64, {count}), places, c.range(length), 0,
+                          {.drops_out_of_range = true});
+}
+
+/// The boxes that may be kept, by falling score. Each member is `[batch, classes, count]`.
+struct Candidates {
+  Candidates(const Expr& boxes, const Expr& order) : order(order) {
+    for (const int axis : {0, 1}) {
+      const Expr a = take(unsqueeze(pick(boxes, -1, axis), {1}), order);
+      const Expr b = take(unsqueeze(pick(boxes, -1, axis + 2), {1}), order);
+      low.at(axis) = minimum(a, b);
+      high.at(axis) = maximum(a, b);
+    }
+    area = (high[0] - low[0]) * (high[1] - low[1]);
+  }
+
+  static Expr take(const Expr& rows, const Expr& positions) {
+    return take_along_axis(rows, positions, -1, {.out_of_range = OutOfRange::clamp});
+  }
+
+  /// The intersection over union of each with the `chosen` one of its row.
+  Expr overlap_with(const Expr& chosen) const {
+    const auto side = [&](int axis) {
+      return relu(minimum(high.at(axis), take(high.at(axis), chosen)) -
+                  maximum(low.at(axis), take(low.at(axis), chosen)));
+    };
+    const Expr common = side(0) * side(1);
+    return common / (area + take(area, chosen) - common);
+  }
+
+  Expr order;
+  std::array<Expr, 2> low;
+  std::array<Expr, 2> high;
+  Expr area;
+};
+
+}  // namespace
+
+Expr nonzero(const Operand& x) {
+  const Composition c("nonzero", x);
+  const Expr values = c.tensor(x);
+  Expr rest = positions_of(c, reshape(as_type(values, DType::boolean), {-1}));
+  if (values.rank() == 0) return c.filled(0, DType::i64, {0, length_of(rest, 0)});
+  std::vector<Expr> coordinates(values.rank());
+  for (int axis = values.rank() - 1; axis > 0; --axis) {
+    const Expr length = c.number(length_of(values, axis));
+    const Expr outer = rest / length;
+    coordinates[axis] = rest - (outer * length);
+    rest = outer;
+  }
+  coordinates[0] = rest;
+  return stack(coordinates);
+}
+
+Expr compress(const Operand& x, const Operand& keep, std::int64_t axis) {
+  const Composition c("compress", x);
+  const Expr values = c.tensor(x);
+  const Expr mask = c.tensor(keep, ir::Elements::booleans);
+  const int along = c.axis(axis, values);
+  if (mask.rank() != 1 || length_of(mask, 0) > length_of(values, along))
+    c.fail(
+        "a mask of shape {} does not suit axis {} of shape {}; expected a vector that is no longer",
+        describe(mask), along, describe(values));
+  return gather(values, positions_of(c, mask), along, {.out_of_range = OutOfRange::clamp});
+}
+
+Expr non_max_suppression(const Operand& boxes, const Operand& scores,
+                         const SuppressionOptions& options) {
+  const Composition c("non_max_suppression", boxes);
+  const Expr corners = widened(c.tensor(boxes, ir::Elements::floats));
+  const Expr merits = c.tensor(scores, ir::Elements::floats);
+  if (corners.rank() != 3 || merits.rank() != 3 || length_of(corners, 2) != 4 ||
+      length_of(corners, 0) != length_of(merits, 0) ||
+      length_of(corners, 1) != length_of(merits, 2)) {
+    c.fail("shapes {} and {} do not match; expected [batch, count, 4] and [batch, classes, count]",
+           describe(corners), describe(merits));
+  }
+  const Dim count = length_of(merits, 2);
+  if (count == 0) return c.filled(0, DType::i64, {0, 3});
+  const Expr counts = options.score ? merits > *options.score : !is_nan(merits);
+  const Dim longest =
+      symbolic::measure(maximum(reduce_max(sum(cast(counts, DType::i64), -1)), 1), count.example());
+  const Candidates all(corners,
+                       top_k(where(counts, -merits, NAN), longest, -1, Order::ascending).indices);
+
+  // Each step keeps the best box that is left in each row, and drops those that it overlaps.
+  const auto step = [&](const std::vector<Expr>& state, const Expr& /*number*/) {
+    const Expr best = argmax(state[1], -1, {.keep_dims = true});
+    const Expr is_best = c.range(longest) == best;
+    const Expr left = state[1] && !is_best && !(all.overlap_with(best) > options.overlap);
+    return Step{{any(left), left, state[2] || (state[1] && is_best)}};
+  };
+  const Expr left = Candidates::take(counts, all.order);
+  const Expr none = c.filled(false, DType::boolean, symbolic::shape(left));
+  const Expr kept =
+      transpose(nonzero(loop_while(step, {any(left), left, none}, options.most).state[2]));
+  const Expr box = gather_nd(all.order, kept, 0, {.out_of_range = OutOfRange::clamp});
+  return concat({slice(kept, 1, 0, 2), with_trailing_axes(box, 1)}, 1);
+}
+
+}  // namespace braze

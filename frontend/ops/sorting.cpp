@@ -1,0 +1,108 @@
+// Every order is one of unsigned keys. A key and its position share a 64-bit word, so sorting the
+// words is stable, and gives the positions.
+
+#include "frontend/graph_builder.h"
+
+namespace braze {
+
+using namespace frontend;
+
+namespace {
+
+constexpr std::int64_t longest_axis = std::int64_t{1} << 32;
+
+Expr sorted_words(const Expr& words) {
+  GraphBuilder builder("sort", Operand(words));
+  const Value rows = builder.tensor(words);
+  return builder.finish(ir::SortOp::create(builder, rows.getType(), rows));
+}
+
+/// `u32` or `u64` keys that ascend in the `order` of `x`.
+Expr keys_of(const Expr& given, Order order) {
+  const Expr x = widened(given);
+  const bool is_wide = size_of(x.dtype()) == 8;
+  const DType word = is_wide ? DType::u64 : DType::u32;
+  const Scalar top_bit = is_wide ? std::uint64_t{1} << 63 : std::uint64_t{1} << 31;
+  Expr keys;
+  if (is_float(x.dtype())) {
+    // Adding zero makes the two zeros one.
+    const Expr bits = bitcast(x + 0, is_wide ? DType::i64 : DType::i32);
+    const Expr ordered =
+        where(is_nan(x), is_wide ? INT64_MAX : INT32_MAX,
+              bits ^ ((bits >> (is_wide ? 63 : 31)) & (is_wide ? INT64_MAX : INT32_MAX)));
+    keys = cast(ordered, word) ^ top_bit;
+  } else {
+    keys = is_signed_integer(x.dtype()) ? cast(x, word) ^ top_bit : as_type(x, word);
+  }
+  return order == Order::descending ? ~keys : keys;
+}
+
+Expr take(const Expr& rows, const Expr& positions) {
+  return take_along_axis(rows, positions, -1, {.out_of_range = OutOfRange::clamp});
+}
+
+/// The positions that order each row of `keys`.
+Expr ordering(const Composition& c, const Expr& keys) {
+  if (keys.dtype() == DType::u64) {
+    const Expr by_low = ordering(c, cast(keys, DType::u32));
+    return take(by_low, ordering(c, cast(take(keys, by_low) >> 32, DType::u32)));
+  }
+  const Expr words = (cast(keys, DType::u64) << 32) | c.range(length_of(keys, -1), DType::u64);
+  return cast(sorted_words(words) & UINT32_MAX, DType::i64);
+}
+
+/// The first `k` of `ordering`. They lie in the `k` blocks of a row whose least keys are least, so
+/// only those blocks need a closer look.
+Expr least(const Composition& c, const Expr& keys, const Dim& k) {
+  const Dim length = length_of(keys, -1);
+  for (const std::int64_t block : {32, 4}) {
+    if (!c.may_compare(k) || !c.may_compare(length) || k < 1 || length < 2 * block * k ||
+        length < 128)
+      continue;
+    const Dim blocks = (length + block - 1) / block;
+    Dims end(keys.rank());
+    end.back() = (blocks * block) - length;
+    const Scalar greatest = keys.dtype() == DType::u64 ? UINT64_MAX : UINT32_MAX;
+    const Expr padded = symbolic::pad(keys, Dims(keys.rank()), end, {.value = greatest});
+    const Expr best = least(c, reduce_min(reshape_last(padded, 1, {blocks, block}), -1), k);
+    const Expr starts = cast(sorted_words(cast(best, DType::u64)), DType::i64) * block;
+    const Expr candidates = flatten(with_trailing_axes(starts, 1) + c.range(block), -2);
+    return take(candidates, least(c, take(padded, candidates), k));
+  }
+  return symbolic::slice(ordering(c, keys), -1, 0, k);
+}
+
+TopK first_in_order(const char* name, const Operand& given, const std::optional<Dim>& k,
+                    std::int64_t axis, Order order) {
+  const Composition c(name, given);
+  const Expr x = c.tensor(given);
+  const int along = c.axis(axis, x);
+  const Dim length = length_of(x, along);
+  if (length > longest_axis)
+    c.fail("axis {} of shape {} is past the limit of 2^32 for an order", along, describe(x));
+  if (k && (*k < 0 || *k > length))
+    c.fail("k is {}, for axis {} of shape {}; expected 0 to {}", k->example(), along, describe(x),
+           length.example());
+  const Expr rows = transpose(x, along, -1);
+  const Expr keys = keys_of(rows, order);
+  const Expr positions = k && x.rank() < max_rank
+                             ? least(c, keys, *k)
+                             : symbolic::slice(ordering(c, keys), -1, 0, k.value_or(length));
+  return {transpose(take(rows, positions), along, -1), transpose(positions, along, -1)};
+}
+
+}  // namespace
+
+Expr sort(const Operand& x, std::int64_t axis, Order order) {
+  return first_in_order("sort", x, std::nullopt, axis, order).values;
+}
+
+Expr argsort(const Operand& x, std::int64_t axis, Order order) {
+  return first_in_order("argsort", x, std::nullopt, axis, order).indices;
+}
+
+TopK top_k(const Operand& x, const Dim& k, std::int64_t axis, Order order) {
+  return first_in_order("top_k", x, k, axis, order);
+}
+
+}  // namespace braze

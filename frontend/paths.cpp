@@ -1,0 +1,148 @@
+#include "frontend/paths.h"
+
+#include "frontend/binding.h"
+#include "runtime/exec/stopwatch.h"
+#include "runtime/fail.h"
+#include "runtime/threads/fork.h"
+
+namespace braze::frontend {
+namespace {
+
+using runtime::Port;
+using runtime::Workspace;
+
+constexpr std::size_t most_paths = 64;
+
+bool has_the_shapes(const Path& path, runtime::Values values, Paths::Inputs inputs) {
+  return std::ranges::equal(
+      path.ports.inputs, inputs, [&](const Port& port, Arguments::Item input) {
+        return port.has_shape(input.view != nullptr ? input.view->shape() : Shape(), values);
+      });
+}
+
+/// Visits the segments of `legs` in order, until `visit` returns false for a leg.
+bool for_each_leg(const std::vector<Leg>& legs, const std::function<bool(const Leg&)>& visit) {
+  return std::ranges::all_of(legs, [&](const Leg& leg) {
+    return visit(leg) && (!leg.loop || for_each_leg(leg.loop->body, visit));
+  });
+}
+
+/// Binds `call` to dense layouts, which live in the result.
+std::vector<Layout> bind_densely(Workspace& call, const runtime::Interface& ports,
+                                 std::span<const std::int64_t> symbols) {
+  std::vector<std::int64_t> values = runtime::first_values(symbols);
+  if (const auto failure = ports.formulas.evaluate(values))
+    fail("the graph does not hold for these sizes: {}", ports.formulas.describe(*failure, values));
+  std::vector<Layout> layouts;
+  for (const auto* list : {&ports.inputs, &ports.outputs}) {
+    for (const Port& port : *list) layouts.push_back(Layout::dense(port.shape_at(values)));
+  }
+  bind_layouts(call, layouts);
+  return layouts;
+}
+
+}  // namespace
+
+void Paths::add(std::shared_ptr<const Path> path) const {
+  if (path->failure) return;
+  const runtime::Lock lock(mutex_);
+  std::erase(paths_, path);
+  paths_.insert(paths_.begin(), std::move(path));
+  if (paths_.size() > most_paths) paths_.pop_back();
+}
+
+Paths::Way Paths::choose(Inputs inputs, std::span<const std::int64_t> known) const {
+  std::vector<std::shared_ptr<const Path>> paths;
+  {
+    const runtime::Lock lock(mutex_);
+    paths = paths_;
+  }
+  for (const std::shared_ptr<const Path>& path : paths) {
+    Way way{path, path->symbols_for(inputs, known)};
+    if (!retrace_) {
+      if (const auto objection = path->objection(way.symbols, known.size()))
+        fail("run: the graph does not hold for these sizes: {}", *objection);
+      return way;
+    }
+    if (path->admits(way.symbols, known.size()) &&
+        has_the_shapes(*path, path->values_at(way.symbols), inputs))
+      return way;
+  }
+  const runtime::Stopwatch stopwatch;
+  const std::shared_ptr<const Path> path = retrace_(inputs, known);
+  const auto describe = [] {
+    return runtime::Description{.summary = "a new path through the graph"};
+  };
+  programs_->stats.record_miss(
+      std::make_shared<const std::function<runtime::Description()>>(describe), stopwatch.seconds());
+  add(path);
+  return {path, path->examples};
+}
+
+std::vector<Tensor> Paths::run(Inputs inputs, const Results* results, Stream stream) const {
+  std::vector<std::int64_t> known;
+  while (true) {
+    const auto [path, symbols] = choose(inputs, known);
+    const Workspace::Lease call;
+    call->inputs.assign(inputs.begin(), inputs.end());
+    const std::vector<std::int64_t> values = path->values_at(symbols);
+    Binder{path->ports, values, options_.device}.bind_inputs(*call);
+    auto tensors = follow(*path, inputs, results, known, *programs_, options_, stream);
+    if (!tensors) continue;
+    programs_->stats.count_hit(call->id());
+    add(path);
+    const runtime::Lock lock(mutex_);
+    latest_ = {path, path->symbols_for(inputs, known)};
+    return *std::move(tensors);
+  }
+}
+
+Paths::Way Paths::latest(const Way& start) const {
+  const runtime::Lock lock(mutex_);
+  const auto shapes = [](const Way& way) {
+    std::vector<Shape> all;
+    const std::vector<std::int64_t> values = way.path->values_at(way.symbols);
+    for (const Port& port : way.path->ports.inputs) all.push_back(port.shape_at(values));
+    return all;
+  };
+  return latest_.path && shapes(latest_) == shapes(start) ? latest_ : start;
+}
+
+std::vector<Planned> Paths::plan(const Way& way, bool all) const {
+  std::vector<Planned> programs;
+  for_each_leg(way.path->legs, [&](const Leg& leg) {
+    if (leg.segment) {
+      const Workspace::Lease call;
+      const auto symbols = std::span(way.symbols).first(leg.segment->symbol_count);
+      const std::vector<Layout> layouts =
+          bind_densely(*call, leg.segment->planner->interface(), symbols);
+      auto [compiled, values] = leg.segment->plan(symbols, *call, *programs_);
+      programs.push_back({compiled->program, std::move(values)});
+    }
+    return all || (leg.measures == 0 && !(leg.loop && leg.loop->may_stop));
+  });
+  return programs;
+}
+
+std::string Paths::dump(const Way& way, Stage stage) const {
+  const Path& path = *way.path;
+  if (path.failure) std::rethrow_exception(path.failure);
+  const auto dump_of = [&](const Planner& planner, std::span<const std::int64_t> symbols) {
+    const Workspace::Lease call;
+    const std::vector<Layout> layouts = bind_densely(*call, planner.interface(), symbols);
+    return planner.dump(stage, symbols, *call);
+  };
+  if (stage == Stage::graph)
+    return path.measured.empty() ? dump_of(*path.whole, way.symbols)
+                                 : path.whole->dump_symbolically();
+  std::string text;
+  for_each_leg(path.legs, [&](const Leg& leg) {
+    if (leg.segment)
+      text +=
+          dump_of(*leg.segment->planner, std::span(way.symbols).first(leg.segment->symbol_count));
+    return true;
+  });
+  return text;
+}
+
+}  // namespace braze::frontend

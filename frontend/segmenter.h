@@ -1,0 +1,15 @@
+#pragma once
+
+#include "frontend/path.h"
+#include "frontend/snapshot.h"
+
+namespace braze::frontend {
+
+using MakePlanner = std::function<std::shared_ptr<const Planner>(const GraphPart&)>;
+
+/// Cuts `graph` at its loops and its measures. Calls give values to the first `free_symbols` of its
+/// other symbols, through the shapes of their inputs.
+std::shared_ptr<Path> cut_into_segments(const Graph& graph, std::size_t free_symbols,
+                                        const MakePlanner& make_planner);
+
+}  // namespace braze::frontend
