@@ -65,7 +65,9 @@ std::vector<Expr> attend_in_groups(C c) {
   const Expr positions = starts + symbolic::iota(graph, {steps}, 0);
   if (c.flag("do_rotary")) {
     if (!c.has(7) || !c.has(8)) refuse("do_rotary needs cos_cache and sin_cache");
-    const Expr ids = c.optional(9).value_or(positions);
+    Expr ids = c.optional(9).value_or(positions);
+    // A first prompt counts on from the first id, and ignores the others.
+    if (c.has(9) && steps == total) ids = pick(pick(ids, 0, 0), 0, 0) + positions;
     for (const int i : {0, 1})
       parts[i] =
           rotate(parts[i], gather(c[7], ids), gather(c[8], ids), c.flag("rotary_interleaved"));
@@ -85,7 +87,7 @@ std::vector<Expr> attend_in_groups(C c) {
   if (c.has(10)) scores = scores + symbolic::slice(c[10], -1, 0, total);
   const Expr key = symbolic::iota(graph, {total}, 0);
   const Expr behind = unsqueeze(positions, {1, 3}) - key;
-  Expr counts = behind >= 0;
+  Expr counts = behind >= 0 && key < unsqueeze(ends, {1, 3});
   if (const std::int64_t window = c.integer("local_window_size", -1); window >= 0)
     counts = counts && behind < window;
   const Expr weights = softmax(scores, -1, {.mask = counts});
