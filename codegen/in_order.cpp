@@ -58,21 +58,37 @@ class RowPass {
   }
 
  private:
+  /// Each step waits for the loads of the last, so two run at once: one takes the least key that is
+  /// left, and the other the greatest.
   void merge(const Lanes& from, const Lanes& begin, const Lanes& middle, const Lanes& end) {
     const Lanes last = end - 1;
-    const auto take_one = [&](Value place, const Values& next) -> Values {
+    const auto key = [&](const Lanes& position) { return load(at(position.value(), from)); };
+    // Gives -1 if it takes `left`, and else 0. A select would become a branch, which the processor
+    // cannot predict.
+    const auto put = [&](const Lanes& place, const Lanes& takes_left, const Lanes& left,
+                         const Lanes& right) {
+      const Lanes mask = -takes_left.to(place.element());
+      elements_.store(at(place.value(), from ^ 1),
+                      (right ^ ((left ^ right) & mask.as(element_))).value());
+      return mask;
+    };
+    const auto take_two = [&](Value place, const Values& next) -> Values {
       const Lanes i = index(next[0]);
       const Lanes j = index(next[1]);
-      const Lanes left = load(at(i.value(), from));
-      const Lanes right = load(at(select(j < end, j, last).value(), from));
-      const Lanes takes_left = (j >= end) | ((i < middle) & (left <= right));
-      // A select here would become a branch, which the processor cannot predict.
-      const Lanes mask = -takes_left.to(i.element());
-      const Lanes least = right ^ ((left ^ right) & mask.as(element_));
-      elements_.store(at(place, from ^ 1), least.value());
-      return {(i - mask).value(), (j + mask + 1).value()};
+      const Lanes k = index(next[2]);
+      const Lanes l = index(next[3]);
+      const Lanes a = key(i);
+      const Lanes b = key(select(j < end, j, last));
+      const Lanes c = key(select(k < begin, begin, k));
+      const Lanes d = key(l);
+      const Lanes front = put(index(place), (j >= end) | ((i < middle) & (a <= b)), a, b);
+      const Lanes back =
+          put(last + begin - index(place), (l < middle) | ((k >= begin) & (d < c)), c, d);
+      return {(i - front).value(), (j + front + 1).value(), (k + back).value(),
+              (l - back - 1).value()};
     };
-    loop(begin.value(), end.value(), {begin.value(), middle.value()}, take_one);
+    loop(begin.value(), ((begin + end + 1) >> 1).value(),
+         {begin.value(), middle.value(), (middle - 1).value(), last.value()}, take_two);
   }
 
   void loop(Value begin, Value end, const Values& carried, LaneBuilder::Step body,

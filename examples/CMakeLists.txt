@@ -24,5 +24,8 @@ target_link_libraries(example-engine PRIVATE Threads::Threads)
 add_executable(example-classify classify.cpp)
 target_link_libraries(example-classify PRIVATE braze_example_images braze::onnx)
 
+add_executable(example-language-model language_model.cpp)
+target_link_libraries(example-language-model PRIVATE braze::braze)
+
 add_test(NAME demo COMMAND ${CMAKE_COMMAND} -DDEMO=$<TARGET_FILE:braze-demo>
   -P ${PROJECT_SOURCE_DIR}/tests/programs/run_demo.cmake)

@@ -105,7 +105,7 @@ constexpr double huge = 0x1p30;
 Term area_sine(const Term& x) {
   const Term a = abs(x);
   const Term near = a + (a * a / (root(fma(a, a, 1)) + 1));
-  return with_sign_of(x, log_of_one_plus(where(a > huge, a, near)) +
+  return with_sign_of(x, log_of_one_plus(where(a > huge, a - 1, near)) +
                              choose(a > huge, numbers::ln2, constant(0, x)));
 }
 
@@ -114,7 +114,7 @@ Term area_cosine(const Term& x) {
   const Term near = t + root(fma(t, t, t + t));
   return choose(
       x < 1, NAN,
-      log_of_one_plus(where(x > huge, x, near)) + choose(x > huge, numbers::ln2, constant(0, x)));
+      log_of_one_plus(where(x > huge, t, near)) + choose(x > huge, numbers::ln2, constant(0, x)));
 }
 
 Term area_tangent(const Term& x) {

@@ -10,13 +10,20 @@ using namespace frontend;
 
 namespace {
 
+/// The positions at which each row of `keep` is true, and then its length until there are `most`.
+Expr positions_of(const Composition& c, const Expr& keep, const Dim& most) {
+  const Dim length = length_of(keep, -1);
+  Dims shape = symbolic::shape(keep);
+  shape.back() = most;
+  const Expr places = where(keep, cumsum(cast(keep, DType::i64)) - 1, c.number(most));
+  return scatter_elements(symbolic::broadcast(c.number(length), shape), places, c.range(length), -1,
+                          {.drops_out_of_range = true});
+}
+
 /// The positions at which the vector `keep` is true.
 Expr positions_of(const Composition& c, const Expr& keep) {
-  const Dim length = length_of(keep, 0);
-  const Dim count = symbolic::measure(sum(cast(keep, DType::i64)), length.example());
-  const Expr places = where(keep, cumsum(cast(keep, DType::i64)) - 1, c.number(count));
-  return scatter_elements(c.filled(0, DType::i64, {count}), places, c.range(length), 0,
-                          {.drops_out_of_range = true});
+  const Expr count = sum(cast(keep, DType::i64));
+  return positions_of(c, keep, symbolic::measure(count, length_of(keep, 0).example()));
 }
 
 /// The boxes that may be kept, by falling score. Each member is `[batch, classes, count]`.
@@ -97,20 +104,26 @@ Expr non_max_suppression(const Operand& boxes, const Operand& scores,
   const Expr counts = options.score ? merits > *options.score : !is_nan(merits);
   const Dim longest =
       symbolic::measure(maximum(reduce_max(sum(cast(counts, DType::i64), -1)), 1), count.example());
-  const Candidates all(corners,
-                       top_k(where(counts, -merits, NAN), longest, -1, Order::ascending).indices);
+  const Expr counted = positions_of(c, counts, longest);
+  // The padding of a row is NaN, which comes last.
+  const Expr demerits =
+      take_along_axis(-merits, counted, -1, {.out_of_range = OutOfRange::fill, .fill = NAN});
+  const Candidates all(corners, Candidates::take(counted, argsort(demerits)));
 
   // Each step keeps the best box that is left in each row, and drops those that it overlaps.
-  const auto step = [&](const std::vector<Expr>& state, const Expr& /*number*/) {
-    const Expr best = argmax(state[1], -1, {.keep_dims = true});
-    const Expr is_best = c.range(longest) == best;
-    const Expr left = state[1] && !is_best && !(all.overlap_with(best) > options.overlap);
-    return Step{{any(left), left, state[2] || (state[1] && is_best)}};
+  const Expr ranks = c.range(longest, DType::u32);
+  const auto state_of = [&](const Expr& left, const Expr& taken) {
+    const Expr best = reduce_min(where(left, ranks, UINT32_MAX), -1, {.keep_dims = true});
+    return std::vector{any(best != UINT32_MAX), taken, left, best};
   };
-  const Expr left = Candidates::take(counts, all.order);
-  const Expr none = c.filled(false, DType::boolean, symbolic::shape(left));
-  const Expr kept =
-      transpose(nonzero(loop_while(step, {any(left), left, none}, options.most).state[2]));
+  const auto step = [&](const std::vector<Expr>& state, const Expr& /*number*/) {
+    const Expr is_best = ranks == state[3];
+    const Expr is_dropped = is_best || all.overlap_with(state[3]) > options.overlap;
+    return Step{state_of(state[2] && !is_dropped, state[1] || is_best)};
+  };
+  const Expr none = c.filled(false, DType::boolean, symbolic::shape(counted));
+  const Step last = loop_while(step, state_of(counted < c.number(count), none), options.most);
+  const Expr kept = transpose(nonzero(last.state[1]));
   const Expr box = gather_nd(all.order, kept, 0, {.out_of_range = OutOfRange::clamp});
   return concat({slice(kept, 1, 0, 2), with_trailing_axes(box, 1)}, 1);
 }

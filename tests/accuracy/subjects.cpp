@@ -46,6 +46,34 @@ constexpr std::array table{
     function(
         "cos", [](X x) { return cos(x); }, ::cosl, ::cosf),
     function(
+        "tan", [](X x) { return tan(x); }, ::tanl, ::tanf),
+    function(
+        "asin", [](X x) { return asin(x); }, ::asinl),
+    function(
+        "acos", [](X x) { return acos(x); }, ::acosl),
+    function(
+        "atan", [](X x) { return atan(x); }, ::atanl),
+    function(
+        "sinh", [](X x) { return sinh(x); }, ::sinhl),
+    function(
+        "cosh", [](X x) { return cosh(x); }, ::coshl),
+    function(
+        "asinh", [](X x) { return asinh(x); }, ::asinhl),
+    function(
+        "acosh", [](X x) { return acosh(x); }, ::acoshl),
+    function(
+        "atanh", [](X x) { return atanh(x); }, ::atanhl),
+    function(
+        "exp2", [](X x) { return exp2(x); }, ::exp2l),
+    function(
+        "log2", [](X x) { return log2(x); }, ::log2l),
+    function(
+        "log10", [](X x) { return log10(x); }, ::log10l),
+    Subject{
+        .name = "atan2", .binary = [](X x, X y) { return atan2(x, y); }, .exact_binary = ::atan2l},
+    Subject{
+        .name = "hypot", .binary = [](X x, X y) { return hypot(x, y); }, .exact_binary = ::hypotl},
+    function(
         "rsqrt", [](X x) { return rsqrt(x); }, [](Real x) { return 1 / std::sqrt(x); }),
     Subject{.name = "pow", .binary = [](X x, X y) { return pow(x, y); }, .exact_binary = ::powl},
     function(

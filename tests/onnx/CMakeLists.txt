@@ -11,7 +11,8 @@ target_link_libraries(braze_onnx_testing
   PRIVATE onnx)
 
 braze_add_test(onnx
-  SOURCES functions_test.cpp loading_test.cpp networks_test.cpp opsets_test.cpp pitfalls_test.cpp shapes_test.cpp
+  SOURCES control_test.cpp functions_test.cpp loading_test.cpp networks_test.cpp opsets_test.cpp
+    pitfalls_test.cpp safetensors_test.cpp shapes_test.cpp
   LIBRARIES braze_onnx_testing)
 
 find_path(BRAZE_ONNX_TEST_DATA node/test_abs PATHS /usr/share/libonnx-testdata/data REQUIRED)

@@ -7,6 +7,7 @@ add_executable(test-property
   elementwise_operations.cpp
   main.cpp
   operations.cpp
+  ordered_operations.cpp
   recipe.cpp
   reducing_operations.cpp
   sizes.cpp

@@ -96,7 +96,7 @@ const std::vector<Operation>& operations() {
                                   {"iota", Family::source, any_type, iota},
                                   {"ragged", Family::source, any_type, ragged, 3}};
     for (const auto& part : {elementwise_operations(), view_operations(), reducing_operations(),
-                             contracting_operations()}) {
+                             contracting_operations(), ordered_operations()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     return all;

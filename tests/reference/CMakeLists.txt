@@ -3,6 +3,7 @@ add_library(braze_reference STATIC
   contractions.cpp
   elementwise.cpp
   functions.cpp
+  ordered.cpp
   pooling.cpp
   reductions.cpp
   value.cpp

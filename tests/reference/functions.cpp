@@ -36,6 +36,28 @@ Array monotonic(const Array& x, const Formula& f, Real least = -infinity) {
   });
 }
 
+// For a function that is monotonic from -1 to 1, and NaN elsewhere.
+Array on_unit_interval(const Array& x, const Formula& f) {
+  return map(x.dtype(), x, [&](const Value& value) {
+    return with_error(x.dtype(), value, image(value, f, 1, -1));
+  });
+}
+
+// For a function of two floats, which is known where both operands are.
+Array of_points(const Array& a, const Array& b, Real (*f)(Real, Real)) {
+  const DType dtype = a.is_number() ? b.dtype() : a.dtype();
+  const Array left = a.beside(dtype);
+  const Array right = b.beside(dtype);
+  const auto is_known = [](const Value& x) { return x.nan ? !x.has_numbers() : x.is_point(); };
+  return {dtype, broadcast_shapes(a.shape(), b.shape()), [&](const Position& at) {
+            const Value& x = left.at(at);
+            const Value& y = right.at(at);
+            if (!is_known(x) || !is_known(y)) return Value::anything(dtype);
+            const Real exact = f(x.nan ? NAN : x.low, y.nan ? NAN : y.low);
+            return within_ulps(dtype, Value::exactly(exact), function_ulps);
+          }};
+}
+
 // For a sine or a cosine, whose slope is at most 1.
 Array periodic(const Array& x, const Formula& f) {
   return map(x.dtype(), x, [&](const Value& value) {
@@ -114,6 +136,45 @@ Array tanh(const Array& x) { return monotonic(x, ::tanhl); }
 Array erf(const Array& x) { return monotonic(x, ::erfl); }
 Array sin(const Array& x) { return periodic(x, ::sinl); }
 Array cos(const Array& x) { return periodic(x, ::cosl); }
+Array asin(const Array& x) { return on_unit_interval(x, ::asinl); }
+Array atanh(const Array& x) { return on_unit_interval(x, ::atanhl); }
+Array sinh(const Array& x) { return monotonic(x, ::sinhl); }
+Array asinh(const Array& x) { return monotonic(x, ::asinhl); }
+Array acosh(const Array& x) { return monotonic(x, ::acoshl, 1); }
+Array exp2(const Array& x) { return monotonic(x, ::exp2l); }
+Array log2(const Array& x) { return monotonic(x, ::log2l, 0); }
+Array log10(const Array& x) { return monotonic(x, ::log10l, 0); }
+Array atan2(const Array& y, const Array& x) { return of_points(y, x, ::atan2l); }
+Array hypot(const Array& a, const Array& b) { return of_points(a, b, ::hypotl); }
+
+Array tan(const Array& x) {
+  return map(x.dtype(), x, [&](const Value& value) {
+    const bool may_pass_a_pole =
+        value.low < value.high &&
+        !(value.high - value.low < 1 && std::tan(value.low) <= std::tan(value.high));
+    if (may_pass_a_pole) return Value::anything(x.dtype());
+    return with_error(x.dtype(), value, image(value, ::tanl));
+  });
+}
+
+// These two give a rounded pi / 2 at a special value.
+Array acos(const Array& x) {
+  return map(x.dtype(), x, [&](const Value& value) {
+    return within_ulps(x.dtype(), image(value, ::acosl, 1, -1), function_ulps);
+  });
+}
+
+Array atan(const Array& x) {
+  return map(x.dtype(), x, [&](const Value& value) {
+    return within_ulps(x.dtype(), image(value, ::atanl), function_ulps);
+  });
+}
+
+Array cosh(const Array& x) {
+  return map(x.dtype(), x, [&](const Value& value) {
+    return with_error(x.dtype(), value, image(value, ::coshl, 0));
+  });
+}
 
 Array relu(const Array& x) { return maximum(x, 0); }
 Array prelu(const Array& x, const Array& slope) { return where(less(x, 0), x * slope, x); }

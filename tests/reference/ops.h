@@ -75,6 +75,20 @@ Array tanh(const Array& x);
 Array erf(const Array& x);
 Array sin(const Array& x);
 Array cos(const Array& x);
+Array tan(const Array& x);
+Array asin(const Array& x);
+Array acos(const Array& x);
+Array atan(const Array& x);
+Array sinh(const Array& x);
+Array cosh(const Array& x);
+Array asinh(const Array& x);
+Array acosh(const Array& x);
+Array atanh(const Array& x);
+Array exp2(const Array& x);
+Array log2(const Array& x);
+Array log10(const Array& x);
+Array atan2(const Array& y, const Array& x);
+Array hypot(const Array& a, const Array& b);
 
 Array relu(const Array& x);
 Array leaky_relu(const Array& x, double slope = 0.01);
@@ -245,6 +259,38 @@ Array adaptive_avg_pool(const Array& x, const PerAxis& size, ChannelOptions opti
 Axes spatial_axes(const Array& x, bool channels_last);
 /// Applies `f` to each element, for a result of `dtype`.
 Array map(DType dtype, const Array& x, const std::function<Value(const Value&)>& f);
+
+// Running values, sorts, updates and scans. Indices are known exactly.
+
+Array cumsum(const Array& x, std::int64_t axis = -1, const RunningOptions& options = {});
+Array cumprod(const Array& x, std::int64_t axis = -1, const RunningOptions& options = {});
+
+struct TopK {
+  Array values;
+  Array indices;
+};
+
+Array sort(const Array& x, std::int64_t axis = -1, Order order = Order::ascending);
+Array argsort(const Array& x, std::int64_t axis = -1, Order order = Order::ascending);
+TopK top_k(const Array& x, std::int64_t k, std::int64_t axis = -1, Order order = Order::descending);
+
+Array gather_nd(const Array& x, const Array& indices);
+Array update_slice(const Array& x, std::int64_t axis, const Array& start, const Array& values);
+Array scatter_elements(const Array& x, const Array& indices, const Array& values, std::int64_t axis,
+                       const ScatterOptions& options = {});
+Array scatter_nd(const Array& x, const Array& indices, const Array& values,
+                 const ScatterOptions& options = {});
+
+struct Step {
+  std::vector<Array> state = {};
+  std::vector<Array> outputs = {};
+};
+
+using ScanBody = std::function<Step(const std::vector<Array>&, const std::vector<Array>&)>;
+
+/// There is at least one step.
+Step scan(const ScanBody& body, const std::vector<Array>& initial,
+          const std::vector<Array>& sequences, const ScanOptions& options = {});
 
 // Contractions.
 
