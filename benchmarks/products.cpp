@@ -29,7 +29,8 @@ std::map<int, std::vector<double>> speedups;
 double typical_seconds(const Work& work) {
   constexpr double burst = 0.03;
   std::vector<double> times;
-  for (double total = 0; total < burst; total += times.back()) times.push_back(seconds(work));
+  double total = 0;
+  while (total < burst) total += times.emplace_back(seconds(work));
   return median(times);
 }
 

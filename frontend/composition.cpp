@@ -18,8 +18,8 @@ Graph graph_of(const char* name, const Operand& x) {
 Composition::Composition(const char* name, const Operand& first)
     : Composition(name, graph_of(name, first), GraphBuilder::line_of(first)) {}
 
-Composition::Composition(const char* name, Graph graph, std::source_location where)
-    : name(name), where(where), graph(std::move(graph)) {
+Composition::Composition(const char* name, const Graph& graph, std::source_location where)
+    : name(name), where(where), graph(graph) {
   if (current == nullptr) current = this;
 }
 

@@ -16,7 +16,7 @@ using symbolic::Dims;
 class Composition {
  public:
   Composition(const char* name, const Operand& first);
-  Composition(const char* name, Graph graph, std::source_location where);
+  Composition(const char* name, const Graph& graph, std::source_location where);
   Composition(const Composition&) = delete;
   Composition& operator=(const Composition&) = delete;
   ~Composition();

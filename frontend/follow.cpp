@@ -170,6 +170,7 @@ class Follower {
       std::tie(prepared.compiled, prepared.values) = segment.plan(symbols_, *call, programs_);
     call->values = prepared.values;
     programs_.run(*prepared.compiled, *call);
+    programs_.stats.adjust_calls(-1);
   }
 
   /// Returns false if a value that it measures leaves the path.

@@ -32,8 +32,9 @@ std::string to_utf8(llvm::StringRef bytes, std::string_view source) {
 }
 
 /// MLIR recurses, without a limit of its own, for each bracket, each sign in an affine map, and
-/// each alias in a chain. Returns what in `text` could exhaust the stack, or null.
-const char* find_recursion(std::string_view text) {
+/// each alias in a chain. Returns what in `text` could exhaust the stack, or is known not to parse,
+/// or null.
+const char* find_obstacle(std::string_view text) {
   constexpr int limit = 256;
   int depth = 0;
   for (std::size_t i = 0; i < text.size() && depth <= limit; ++i) {
@@ -44,6 +45,8 @@ const char* find_recursion(std::string_view text) {
       ++i;
     } else if (text[i] == '"') {
       for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+    } else if (rest.starts_with("braze.measure")) {
+      return "a size depends on data, and such a graph cannot be read from its dump";
     } else if (rest.starts_with("affine_") ||
                (depth == 0 && llvm::StringRef("#!").contains(text[i]))) {
       return "a dump of the graph stage has no aliases and no affine maps";
@@ -141,7 +144,7 @@ std::string describe(const mlir::Diagnostic& diagnostic, llvm::StringRef source)
 
 Graph Graph::parse(std::string_view text, std::string_view source) {
   const std::string utf8 = to_utf8(text, source);
-  if (const char* cause = find_recursion(utf8)) fail("parse: {}: {}", quote(source), cause);
+  if (const char* cause = find_obstacle(utf8)) fail("parse: {}: {}", quote(source), cause);
   runtime::require_headroom();
   const runtime::ForkDelay delay;
   const Graph graph(std::make_shared<GraphState>(compiler::SpareContext::Purpose::text));

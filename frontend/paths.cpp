@@ -90,6 +90,7 @@ std::vector<Tensor> Paths::run(Inputs inputs, const Results* results, Stream str
     auto tensors = follow(*path, inputs, results, known, *programs_, options_, stream);
     if (!tensors) continue;
     programs_->stats.count_hit(call->id());
+    programs_->stats.adjust_calls(1);
     add(path);
     const runtime::Lock lock(mutex_);
     latest_ = {path, path->symbols_for(inputs, known)};

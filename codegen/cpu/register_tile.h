@@ -44,8 +44,8 @@ class RegisterTiles {
   void widen_panel(const Iteration& place, const TermBlock* block);
   void prefetch_next_panel(const Iteration& place, const TermBlock* block, mlir::Value tiles);
 
-  /// A vector for each of `rows`, in which all kept axes but the lanes are bound.
-  Values sums(llvm::ArrayRef<Iteration> rows, const TermBlock* block);
+  /// A vector for each of `places`, in which all kept axes but the lanes are bound.
+  Values sums(llvm::ArrayRef<Iteration> places, const TermBlock* block);
   /// Joins two such vectors.
   mlir::Value add(mlir::Value a, mlir::Value b);
 

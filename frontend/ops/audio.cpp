@@ -30,9 +30,9 @@ double to_hertz(double mels, bool slaney) {
 
 }  // namespace
 
-Expr cosine_window(Graph graph, std::int64_t length, const std::vector<double>& coefficients,
+Expr cosine_window(const Graph& graph, std::int64_t length, const std::vector<double>& coefficients,
                    const WindowOptions& options, std::source_location where) {
-  const Composition c("cosine_window", std::move(graph), where);
+  const Composition c("cosine_window", graph, where);
   if (length == 1 && !options.periodic) return c.filled(1, options.dtype, {1});
   const Expr turns = c.range(length, DType::f64) / (options.periodic ? length : length - 1);
   Expr window = c.filled(0, DType::f64, {length});
@@ -42,9 +42,9 @@ Expr cosine_window(Graph graph, std::int64_t length, const std::vector<double>& 
   return as_type(window, options.dtype);
 }
 
-Expr mel_weights(Graph graph, std::int64_t n, std::int64_t bands, const MelOptions& options,
+Expr mel_weights(const Graph& graph, std::int64_t n, std::int64_t bands, const MelOptions& options,
                  std::source_location where) {
-  const Composition c("mel_weights", std::move(graph), where);
+  const Composition c("mel_weights", graph, where);
   const double highest = options.highest == 0 ? options.sample_rate / 2 : options.highest;
   constexpr std::int64_t most_weights = 1 << 26;
   if (n < 1 || bands < 1 || (n / 2) + 1 > most_weights / bands)

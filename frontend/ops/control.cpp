@@ -147,8 +147,8 @@ Dims symbolic::measure_each(const Operand& x, std::int64_t typical) {
   return measured("measure_each", x, typical, most_measured);
 }
 
-Step loop(Graph graph, const LoopBody& body, const std::vector<Expr>& initial, const Dim& steps,
-          std::source_location where) {
+Step loop(const Graph& graph, const LoopBody& body, const std::vector<Expr>& initial,
+          const Dim& steps, std::source_location where) {
   return LoopBuilder("loop", graph, where).build(body, initial, steps, /*may_stop=*/false);
 }
 

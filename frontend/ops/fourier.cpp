@@ -51,7 +51,7 @@ class Transform {
 
   /// `b` is complex.
   static Expr times(const Expr& a, const Expr& b) {
-    const Expr real = slice(a, -1, 0, 1) * b;
+    Expr real = slice(a, -1, 0, 1) * b;
     if (length_of(a, -1) == 1) return real;
     return real + (slice(a, -1, 1, 2) * concat({-slice(b, -1, 1, 2), slice(b, -1, 0, 1)}, -1));
   }

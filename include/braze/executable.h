@@ -31,7 +31,7 @@ class BRAZE_API Executable {
   /// Writes into `results`, which may overlap the arguments but not each other. A warm call
   /// allocates nothing, unless it has to copy an argument that a result overlaps, or the graph has
   /// a loop or `depends_on_data`. On a GPU it only queues its kernels in `stream`, unless a gather
-  /// may throw or the host must read a size.
+  /// may throw or the host must read a size or a loop's condition.
   void run(Arguments arguments, Results results, Stream stream = nullptr) const;
   /// Allocates the results, on the executable's device. Gaps in a layout, and the elements that a
   /// `scatter` does not write, are zero.

@@ -40,7 +40,7 @@ class BRAZE_API OnnxModel {
     DType dtype = DType::f32;
     /// Absent if the model takes any rank.
     std::optional<std::vector<Dimension>> shape = {};
-    /// Whether a shape depends on the input's value, which makes it static in `function()`. An
+    /// Whether the input is static in `function()`, because a shape depends on its value. An
     /// argument past `Function::max_static_elements` is taken as data all the same.
     bool is_static = false;
   };

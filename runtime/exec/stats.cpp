@@ -191,6 +191,8 @@ Metrics FunctionStats::metrics() const {
   Metrics metrics{.cache = cache_stats()};
   const Lock lock(mutex_);
   metrics.work = retired_;
+  metrics.work.calls += call_adjustment_;
+  metrics.work.timed_calls += timed_call_adjustment_;
   for (const auto& program_stats : programs_) {
     std::vector<KernelMetrics> kernels = program_stats->add_to(metrics.work);
     if (program_stats.use_count() == 1) continue;

@@ -83,6 +83,11 @@ class FunctionStats {
   void set_timing(bool on) { is_timing_ = on; }
 
   void count_hit(unsigned slot) { hits_.increment(slot); }
+  /// Each run of a program counts as a call. This corrects that for a call that runs several.
+  void adjust_calls(std::int64_t by) {
+    call_adjustment_ += by;
+    if (is_timing()) timed_call_adjustment_ += by;
+  }
   /// `program_stats` is listed for as long as it has another owner, and then only counts in the
   /// totals.
   void add(std::shared_ptr<const ProgramStats> program_stats);
@@ -111,6 +116,8 @@ class FunctionStats {
   SpreadCounter hits_;
   std::atomic<bool> is_timing_ = false;
   alignas(128) mutable std::mutex mutex_;
+  std::atomic<std::int64_t> call_adjustment_ = 0;
+  std::atomic<std::int64_t> timed_call_adjustment_ = 0;
   std::int64_t miss_count_ = 0;
   double compile_seconds_ = 0;
   Work retired_;

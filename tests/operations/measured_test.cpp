@@ -34,6 +34,7 @@ BOOST_AUTO_TEST_CASE(new_counts_compile_nothing) {
     BOOST_TEST(f(with_positives(60, count)).shape() == Shape{count});
   }
   BOOST_TEST(f.cache_stats().plans == plans);
+  BOOST_TEST(f.metrics().work.calls == 27);
 }
 
 BOOST_AUTO_TEST_CASE(a_graph_that_is_built_once_takes_any_count) {
@@ -41,6 +42,7 @@ BOOST_AUTO_TEST_CASE(a_graph_that_is_built_once_takes_any_count) {
   graph.output("y", positives(graph.input("x", DType::f32, {5})));
   const Executable executable = compile(graph);
   BOOST_TEST(executable.depends_on_data());
+  CHECK_REFUSED(Graph::parse(executable.dump(Stage::graph), "saved"), "depends on data");
   CHECK_ELEMENTS(executable.call({with_positives(5, 3)})[0], 2, 4, 6);
   CHECK_ELEMENTS(executable.call({with_positives(5, 1)})[0], 2);
   BOOST_TEST(executable.call({with_positives(5, 0)})[0].shape() == Shape{0});

@@ -69,6 +69,13 @@ BOOST_AUTO_TEST_CASE(an_update_in_place_touches_only_what_changes) {
   const std::vector<float> row = testing::counting<float>(64);
   append.run({cache, 0, View(row, {1, 64})}, {cache});
   BOOST_TEST(cache.at({0, 63}).as<float>() == 63);
+
+  const MutableView pages = cache.reshape({4, 4, 64});
+  const Function put = jit(
+      [](const Expr& x, const Expr& at, const Expr& values) { return scatter_nd(x, at, -values); });
+  const std::vector<int> page_and_slot = {0, 0};
+  put.run({pages, View(page_and_slot, {1, 2}), View(row, {1, 64})}, {pages});
+  BOOST_TEST(cache.at({0, 63}).as<float>() == -63);
 }
 
 BOOST_AUTO_TEST_CASE(indices_out_of_range_are_refused) {

@@ -31,7 +31,7 @@ struct WindowOptions {
 };
 
 /// The sum of `coefficients[k] * cos(2 pi k i / n)`, with alternating signs.
-BRAZE_API Expr cosine_window(Graph graph, std::int64_t length,
+BRAZE_API Expr cosine_window(const Graph& graph, std::int64_t length,
                              const std::vector<double>& coefficients,
                              const WindowOptions& options = {},
                              std::source_location where = std::source_location::current());
@@ -60,7 +60,7 @@ struct MelOptions {
 
 /// The `f32` matrix `[n / 2 + 1, bands]` of triangular filters, for the frequencies of an `rfft` of
 /// `n`.
-BRAZE_API Expr mel_weights(Graph graph, std::int64_t n, std::int64_t bands,
+BRAZE_API Expr mel_weights(const Graph& graph, std::int64_t n, std::int64_t bands,
                            const MelOptions& options = {},
                            std::source_location where = std::source_location::current());
 

@@ -37,7 +37,7 @@ BRAZE_API Step scan(const ScanBody& body, const std::vector<Expr>& initial,
 using LoopBody = std::function<Step(const std::vector<Expr>& state, const Expr& step)>;
 
 /// Takes `steps` steps, or none if that is negative.
-BRAZE_API Step loop(Graph graph, const LoopBody& body, const std::vector<Expr>& initial,
+BRAZE_API Step loop(const Graph& graph, const LoopBody& body, const std::vector<Expr>& initial,
                     const symbolic::Dim& steps,
                     std::source_location where = std::source_location::current());
 
