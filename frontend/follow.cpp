@@ -227,7 +227,7 @@ class Follower {
     std::int64_t step = 0;
     for (; step < steps && goes_on(); ++step) {
       steps_[loop.step] = step;
-      for (const Leg& leg : std::span(loop.body).first(loop.body.size() - 1)) run_leg(leg);
+      for (std::size_t i = step == 0 ? 0 : 1; i + 1 < loop.body.size(); ++i) run_leg(loop.body[i]);
       outputs.assign(spare.begin(), spare.end());
       for (Stack& stack : stacks) outputs.push_back(stack.place_for(step, stream_));
       launch(*last, outputs);

@@ -52,6 +52,7 @@ struct Leg {
 };
 
 struct Loop {
+  /// The first of these runs only in the first step.
   std::vector<Leg> body;
   /// One of the path's formulas.
   runtime::Number steps;

@@ -1,6 +1,7 @@
 // Each operation goes to the first segment that needs it, so that it fuses with its first users.
-// One that does not depend on a loop's state is computed before the loop. Views, and what depends
-// on no argument, are repeated in each segment that needs them.
+// One that does not depend on a loop's state is computed once, in a prologue that runs only if the
+// loop takes a step. Views, and what depends on no argument, are repeated in each segment that
+// needs them.
 
 #include "frontend/segmenter.h"
 
@@ -33,6 +34,8 @@ struct Draft {
   llvm::SmallVector<Value> goals;
   /// The measure or the loop that follows it, if any does.
   Operation* event = nullptr;
+  /// For a prologue, the leg that leads to its loop. Both have the same scope.
+  Draft* before = nullptr;
 
   llvm::SetVector<Value> kept;
   llvm::SetVector<Value> inputs;
@@ -83,8 +86,10 @@ class Segmenter {
   std::vector<Leg> legs_in(Operation* scope, const Graph& graph, const MakePlanner& make_planner) {
     std::vector<Leg> legs;
     for (Draft& draft : drafts_) {
-      if (draft.scope != scope) continue;
-      Leg& leg = legs.emplace_back(Leg{.kept = slots_of(draft.kept)});
+      const bool is_prologue = draft.before != nullptr;
+      if (is_prologue ? prologues_.lookup(scope) != &draft : draft.scope != scope) continue;
+      Leg& leg =
+          *legs.insert(is_prologue ? legs.begin() : legs.end(), Leg{.kept = slots_of(draft.kept)});
       if (draft.graph) {
         leg.segment =
             std::make_unique<const Segment>(make_planner({graph, *draft.graph, &draft.symbols}),
@@ -173,7 +178,10 @@ class Segmenter {
       if (llvm::isa<ir::OutputOp>(op)) results.push_back(op.getOperand(0));
       if (llvm::isa<ir::MeasureOp>(op)) add(nullptr, op.getOperands(), &op);
       if (auto end = llvm::dyn_cast<ir::LoopEndOp>(op); end && needed.contains(end)) {
-        before_[end.getBegin()] = &add(scope_of(end), end.getBegin().getInitial(), end);
+        Draft& before = add(scope_of(end), end.getBegin().getInitial(), end);
+        Draft& prologue = add(scope_of(end), {}, nullptr);
+        prologue.before = &before;
+        prologues_[end.getBegin()] = &prologue;
         add(end.getBegin(), end.getValues(), nullptr);
       }
     }
@@ -184,15 +192,18 @@ class Segmenter {
     fail("a value from inside a loop is used outside it; return it from the step");
   }
 
-  /// A need inside a loop counts as one of the leg before the loop, for what lies outside it.
+  /// A need inside a loop counts as one of its prologue, for what lies outside it.
   void need(Value value, Draft* user) {
     Operation* op = value.getDefiningOp();
     while (user->scope != scope_of(op)) {
-      user = before_.lookup(user->scope);
+      user = prologues_.lookup(user->scope);
       if (user == nullptr) refuse_leak();
     }
     Draft*& owner = owners_[op];
+    const bool is_shared = owner != nullptr && owner != user;
     if (owner == nullptr || user->number < owner->number) owner = user;
+    // No other leg can count on a prologue's having run.
+    if (is_shared && owner->before != nullptr) owner = owner->before;
   }
 
   void find_owners() {
@@ -341,8 +352,8 @@ class Segmenter {
   /// The loops that each operation is in, outermost first.
   llvm::DenseMap<Operation*, llvm::SmallVector<Operation*, 2>> loops_;
   std::deque<Draft> drafts_;
-  /// For each `loop_begin`, the leg that leads to it.
-  llvm::DenseMap<Operation*, Draft*> before_;
+  /// By each loop's `loop_begin`.
+  llvm::DenseMap<Operation*, Draft*> prologues_;
   llvm::DenseMap<Operation*, Draft*> owners_;
   llvm::DenseMap<Operation*, runtime::Number> steps_;
   llvm::DenseMap<Value, Slot> slots_;

@@ -27,10 +27,25 @@ Exprs joined(Exprs a, const Exprs& b) {
   return a;
 }
 
+/// The number of a step is a scalar, but some exporters declare a vector.
+Shape step_shape(C c) {
+  const auto& inputs = c.body("body").declared_inputs;
+  return !inputs.empty() && inputs[0].shape.size() == 1 ? Shape{1} : Shape{};
+}
+
+/// The stack of the body's output `position`, if no step has shown what that is.
+Expr empty_stack(C c, std::size_t position) {
+  const auto& outputs = c.body("body").declared_outputs;
+  if (position >= outputs.size()) refuse("its body has too few outputs");
+  PerAxis shape = {0};
+  for (const std::int64_t length : outputs[position].shape) shape.push_back(length);
+  return c.graph().constant(0, outputs[position].dtype, shape);
+}
+
 Exprs rolled(C c, const Dim& most) {
   const Expr first = c.has(1) ? reshape(c[1], {}) : c.graph().constant(true, DType::boolean);
   const auto body = [&](const Exprs& state, const Expr& number) {
-    Step step = step_of(c, joined({number}, state), state.size());
+    Step step = step_of(c, joined({reshape(number, step_shape(c))}, state), state.size());
     if (!step.state.empty()) step.state[0] = reshape(step.state[0], {});
     return step;
   };
@@ -58,7 +73,7 @@ Exprs unrolled(C c, const Dim& most) {
       refuse("its sizes or branches change from step to step; the limit for that is {} steps",
              most_steps);
     std::vector<Value> values = state;
-    values.insert(values.begin(), Value::of(DType::i64, {}, {step}));
+    values.insert(values.begin(), Value::of(DType::i64, step_shape(c), {step}));
     values = c.build("body", values);
     if (values.size() < state.size() + stacks.size()) refuse("its body has too few outputs");
     std::copy_n(values.begin(), state.size(), state.begin());
@@ -68,7 +83,7 @@ Exprs unrolled(C c, const Dim& most) {
   Exprs results;
   for (std::size_t i = 1; i < state.size(); ++i) results.push_back(state[i].in(graph));
   for (const Exprs& items : stacks)
-    results.push_back(items.empty() ? graph.constant(0, DType::f32, {0}) : stack(items));
+    results.push_back(items.empty() ? empty_stack(c, results.size() + 1) : stack(items));
   return results;
 }
 

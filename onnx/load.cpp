@@ -49,6 +49,15 @@ std::optional<DType> output_dtype(const onnx::ValueInfoProto& info) {
   return to_dtype(code);
 }
 
+Body::Declaration to_declaration(const onnx::ValueInfoProto& info) {
+  if (!output_dtype(info)) return {};
+  const OnnxModel::Input declared = to_input(info);
+  Body::Declaration declaration{.dtype = declared.dtype};
+  for (const auto& dimension : declared.shape.value_or(std::vector<OnnxModel::Dimension>()))
+    declaration.shape.push_back(dimension.length.value_or(0));
+  return declaration;
+}
+
 void check_inputs(const Node& node) {
   const std::vector<Slot>& slots = node.op->inputs;
   const bool repeats = !slots.empty() && slots.back().count >= Slot::Count::one_or_more;
@@ -184,12 +193,15 @@ class Loader {
           "initializer " + quote(tensor.name()), [&] { return to_tensor(tensor, origin_); });
     }
     for (const onnx::ValueInfoProto& info : graph.input()) {
-      if (std::ranges::count(body.nodes, info.name(), &Node::name) == 0)
-        body.inputs.push_back(define(info.name()));
+      if (std::ranges::count(body.nodes, info.name(), &Node::name) != 0) continue;
+      body.inputs.push_back(define(info.name()));
+      body.declared_inputs.push_back(to_declaration(info));
     }
     std::ranges::move(to_nodes(flats), std::back_inserter(body.nodes));
-    for (const onnx::ValueInfoProto& info : graph.output())
+    for (const onnx::ValueInfoProto& info : graph.output()) {
       body.outputs.push_back(look_up(info.name()));
+      body.declared_outputs.push_back(to_declaration(info));
+    }
     std::ranges::copy(scopes_.back().captures, std::back_inserter(owner.captures));
     scopes_.pop_back();
     return body;

@@ -28,9 +28,17 @@ struct Node;
 
 /// A graph that is an attribute. Its values are numbered with the network's.
 struct Body {
+  /// What the file says of a value. A length that it leaves open is 0.
+  struct Declaration {
+    DType dtype = DType::f32;
+    PerAxis shape = {};
+  };
+
   std::vector<std::size_t> inputs;
   std::vector<Node> nodes;
   std::vector<std::size_t> outputs;
+  std::vector<Declaration> declared_inputs;
+  std::vector<Declaration> declared_outputs;
 };
 
 struct Node {

@@ -124,13 +124,18 @@ std::vector<Expr> NodeContext::exprs(std::size_t first) const {
   return all;
 }
 
-std::vector<Value> NodeContext::build(std::string_view name,
-                                      const std::vector<Value>& inputs) const {
+const Body& NodeContext::body(std::string_view name) const {
   const auto found = node_.bodies.find(name);
   if (found == node_.bodies.end()) refuse("the attribute {} is missing", name);
-  if (found->second.inputs.size() != inputs.size())
-    refuse("its {} has {} inputs; expected {}", name, found->second.inputs.size(), inputs.size());
-  return build_body_(found->second, inputs);
+  return found->second;
+}
+
+std::vector<Value> NodeContext::build(std::string_view name,
+                                      const std::vector<Value>& inputs) const {
+  const Body& graph = body(name);
+  if (graph.inputs.size() != inputs.size())
+    refuse("its {} has {} inputs; expected {}", name, graph.inputs.size(), inputs.size());
+  return build_body_(graph, inputs);
 }
 
 Dim NodeContext::dim(std::size_t position) const {

@@ -76,7 +76,9 @@ class NodeContext {
 
   Graph graph() const { return graph_; }
   const std::string& name() const { return node_.name; }
-  /// Builds the graph that the attribute `name` holds, and returns its outputs.
+  /// The graph that the attribute `name` holds.
+  const Body& body(std::string_view name) const;
+  /// Builds that graph, and returns its outputs.
   std::vector<Value> build(std::string_view name, const std::vector<Value>& inputs = {}) const;
   /// These counts include the optional inputs and outputs that the node leaves empty.
   std::size_t input_count() const { return inputs_.size(); }

@@ -84,7 +84,7 @@ Expr from_blend(const Expr& blend, DType dtype) {
 
 Expr resize_by_filter(const Composition& c, const Expr& x, const Dims& shape,
                       const ResizeOptions& options) {
-  // Pillow goes along the rows first, and saturates what a cubic overshoots before it goes down.
+  // PyTorch goes along the rows first, and saturates what a cubic overshoots before it goes down.
   const bool is_stepwise =
       size_of(x.dtype()) == 1 && options.antialias && options.mode == Interpolation::cubic;
   Expr y = as_type(x, blending_type(x.dtype()));

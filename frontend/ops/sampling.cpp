@@ -73,13 +73,21 @@ struct Side {
     const Expr bin = (options.aligned ? length : maximum(length, 1)) / bins;
     samples =
         options.samples > 0 ? c.filled(options.samples, dtype, symbolic::shape(bin)) : ceil(bin);
-    const Dim most = options.samples > 0
-                         ? options.samples
-                         : symbolic::measure(maximum(reduce_max(cast(samples, DType::i64)), 1));
-    const Expr sample = c.range(most, dtype);
+    const Expr edge = start + (with_trailing_axes(c.range(bins, dtype), 1) * bin);
+    Expr sample;
+    if (options.samples > 0) {
+      sample = c.range(options.samples, dtype);
+    } else {
+      // Samples are more than half a pixel apart, so this many span the image and pass both its
+      // ends. The rest of a huge bin are zeros, which change nothing.
+      const Expr enough = c.number((2 * pixels) + 12);
+      const Dim most = symbolic::measure(clip(reduce_max(cast(samples, DType::i64)), 1, enough));
+      const Expr skipped = floor((-2 - edge) / bin * samples) - 1;
+      sample = c.range(most, dtype) + where(samples > c.number(most, dtype),
+                                            clip(skipped, 0, samples - c.number(most, dtype)), 0);
+    }
     is_sample = sample < samples;
-    const Expr at = start + (with_trailing_axes(c.range(bins, dtype), 1) * bin) +
-                    ((sample + 0.5) * bin / samples);
+    const Expr at = edge + ((sample + 0.5) * bin / samples);
     const Expr size = c.number(pixels, dtype);
     const Expr counts = is_sample && at >= -1 && at <= size;
     const Expr inside = clip(at, 0, size - 1);

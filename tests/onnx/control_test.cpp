@@ -36,6 +36,31 @@ BOOST_AUTO_TEST_CASE(a_loop_may_take_no_step) {
   expect(doubling, {scalar<std::int64_t>(5), scalar(false), f32({1})}, {f32({1}), f32({0, 1}, {})});
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_of_no_steps_runs_none_of_its_body) {
+  const std::string nodes =
+      R"(y = Loop<body = g(int64 i, bool go, float x) => (bool more, float z) {
+    more = Identity(go)
+    picked = Gather(c, d)
+    z = Add(x, picked)
+  }>(a, , b))";
+  const auto inputs = [](std::int64_t steps, std::int64_t index) {
+    return Tensors{scalar(steps), scalar(1.0F), f32({5, 6}), scalar(index)};
+  };
+  expect(nodes, inputs(3, 1), {scalar(19.0F)});
+  expect(nodes, inputs(0, 9), {scalar(1.0F)});
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_whose_state_grows_has_its_declared_shapes) {
+  const std::string nodes = R"(y, ys = Loop<body = g(int64[1] i, bool go, int64[N] x)
+      => (bool more, int64[M] longer, int64[1] seen) {
+    more = Identity(go)
+    longer = Concat<axis = 0>(x, i)
+    seen = Neg(i)
+  }>(a, , b))";
+  expect(nodes, {scalar<std::int64_t>(2), i64({7})}, {i64({7, 0, 1}), i64({2, 1}, {0, -1})});
+  expect(nodes, {scalar<std::int64_t>(0), i64({7})}, {i64({7}), i64({0, 1}, {})});
+}
+
 BOOST_AUTO_TEST_CASE(bernoulli_draws_ones_at_the_given_rate) {
   const Tensors rate = run("drawn = Bernoulli<seed = 1.0>(a) y = ReduceMean<keepdims = 0>(drawn)",
                            {Tensor::copy_of(filled({100'000}, 0.25F))});

@@ -90,6 +90,29 @@ BOOST_DATA_TEST_CASE(a_loop_stops_when_its_state_says_so, devices(), device) {
   BOOST_TEST(doublings(20).shape() == Shape{0});
 }
 
+BOOST_AUTO_TEST_CASE(what_a_loop_shares_is_computed_even_if_it_takes_no_step) {
+  const Function f = jit([](const Expr& x, const Expr& steps) {
+    const Expr total = sum(x);
+    const LoopBody body = [&](const std::vector<Expr>& state, const Expr& /*step*/) {
+      return Step{.state = {state[0] + total}};
+    };
+    return loop(x.graph(), body, {x}, symbolic::measure(steps)).state[0] * total;
+  });
+  CHECK_ELEMENTS(f(with_positives(2, 2), 2), 21, 24);
+  CHECK_ELEMENTS(f(with_positives(2, 2), 0), 3, 6);
+}
+
+BOOST_AUTO_TEST_CASE(a_huge_region_costs_no_more_than_the_image) {
+  const std::vector<float> ones(16, 1);
+  const std::vector<float> regions = {-65536, 1, 65536, 2, 1, -65536, 2, 65536};
+  const std::vector<int> images = {0, 0};
+  const Function pooled = jit([](const Expr& x, const Expr& boxes, const Expr& owners) {
+    return roi_align(x, boxes, owners, 1, 1) * 131072;
+  });
+  // Six of each region's samples lie from -1 to 4, where the image counts.
+  CHECK_ELEMENTS(pooled(View(ones, {1, 1, 4, 4}), View(regions, {2, 4}), View(images, {2})), 6, 6);
+}
+
 BOOST_AUTO_TEST_CASE(a_scan_has_the_same_kernels_at_any_length) {
   const Function totals = jit([](const Expr& x) {
     const ScanBody body = [](const std::vector<Expr>& state, const std::vector<Expr>& items) {

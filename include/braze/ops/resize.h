@@ -43,7 +43,7 @@ struct ResizeOptions {
   /// for `m` in the formulas.
   std::vector<double> scales = {};
   /// Whether a blend widens along the axes that shrink, so that every input counts. The defaults
-  /// below then give the results of Pillow and torchvision, to within one level for bytes.
+  /// below then give torchvision's results, to within one level for bytes.
   bool antialias = false;
   /// The slope of Keys's kernel at 1. By default it is -0.5 with `antialias`, and -0.75 without.
   std::optional<double> cubic_coefficient = {};
