@@ -53,7 +53,7 @@ bool is_plain(const Factor& factor, unsigned variable) {
 std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain) {
   auto view = factor.tensor.getDefiningOp<ir::ReindexOp>();
   if (!view || view->hasAttr(barrier_attribute)) return std::nullopt;
-  const Factor source{view.getSource(), domain.simplify(ir::compose(view.getMap(), factor.map))};
+  Factor source{view.getSource(), domain.simplify(ir::compose(view.getMap(), factor.map))};
   const auto is_linear = [](const IndexExpr& e) {
     return llvm::all_of(e.terms(), [](const IndexExpr::Term& term) {
       return term.atom.kind() == IndexExpr::Kind::variable;

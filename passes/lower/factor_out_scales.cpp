@@ -106,8 +106,9 @@ void factor_out_scales(ir::GraphOp graph, WeightFacts& facts) {
 }  // namespace
 
 std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts> facts) {
-  return make_graph_pass("braze-factor-out-scales", "Contract the integers of dequantised operands",
-                         [=](ir::GraphOp graph) { factor_out_scales(graph, *facts); });
+  return make_graph_pass(
+      "braze-factor-out-scales", "Contract the integers of dequantised operands",
+      [facts = std::move(facts)](ir::GraphOp graph) { factor_out_scales(graph, *facts); });
 }
 
 }  // namespace braze::passes

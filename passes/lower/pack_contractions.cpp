@@ -203,9 +203,10 @@ void pack_contractions(ir::GraphOp graph, WeightFacts& facts, std::int64_t regis
 
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
                                                      std::int64_t register_bytes) {
-  return make_graph_pass(
-      "braze-pack-contractions", "Arrange contractions for tiles of registers",
-      [=](ir::GraphOp graph) { pack_contractions(graph, *facts, register_bytes); });
+  return make_graph_pass("braze-pack-contractions", "Arrange contractions for tiles of registers",
+                         [facts = std::move(facts), register_bytes](ir::GraphOp graph) {
+                           pack_contractions(graph, *facts, register_bytes);
+                         });
 }
 
 }  // namespace braze::passes

@@ -154,7 +154,7 @@ class Folder {
 
 std::unique_ptr<mlir::Pass> create_fold_scales(std::shared_ptr<WeightFacts> facts) {
   return make_graph_pass("braze-fold-scales", "Fold constant scales into weights",
-                         [=](ir::GraphOp graph) {
+                         [facts = std::move(facts)](ir::GraphOp graph) {
                            for (auto op : llvm::to_vector(graph.getOps<ir::ContractOp>())) {
                              if (!ir::is_empty(op.extents())) Folder(op, *facts).fold();
                            }
