@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "ir/index/size.h"
+#include "ir/index/conditions.h"
 #include "runtime/exec/kernel_abi.h"
 
 namespace braze::codegen {
@@ -18,10 +18,9 @@ class Arena {
     bytes = align_up(bytes, runtime::buffer_alignment);
     ir::Size offset;
     auto next = live_.begin();
-    for (; next != live_.end() && !assume_at_most(offset + bytes, next->start); ++next)
+    for (; next != live_.end() && !assume_widely_at_most(offset + bytes, next->start); ++next)
       offset = next->end;
-    // Comparing keeps the formula short, where a maximum would grow with each tensor.
-    if (next == live_.end()) size_ = std::max(size_, offset + bytes);
+    if (next == live_.end()) grow_to(offset + bytes);
     live_.insert(next, {offset, offset + bytes, tensor});
     return offset;
   }
@@ -34,6 +33,13 @@ class Arena {
   const ir::Size& size() const { return size_; }
 
  private:
+  /// Comparing keeps the formula short, where a maximum would grow with each tensor. But a
+  /// comparison that nearby sizes overturn would cost a plan.
+  void grow_to(const ir::Size& end) {
+    if (assume_widely_at_most(end, size_)) return;
+    size_ = assume_widely_at_most(size_, end) ? end : max(size_, end);
+  }
+
   struct Live {
     ir::Size start;
     ir::Size end;

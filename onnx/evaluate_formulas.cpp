@@ -16,6 +16,7 @@ using Arithmetic = Formula (*)(const Dim&, const Dim&);
 
 /// Operands within this cannot overflow, so no rule about wrapping is needed.
 bool is_small(const Dim& x) { return x >= INT32_MIN && x <= INT32_MAX; }
+bool fits_f32(const Dim& x) { return x >= -(1 << 24) && x <= 1 << 24; }
 
 std::map<std::string_view, Arithmetic> make_arithmetic() {
   using D = const Dim&;
@@ -100,16 +101,20 @@ std::optional<Value> evaluate_formulas(std::string_view op, const NodeContext& c
     has_formulas = has_formulas || (context.has(i) && !context.input(i).formulas.empty());
   if (!has_formulas) return std::nullopt;
 
-  // Only these two types hold formulas.
+  // A float holds a formula only on its way from a Cast, as to a Range. Its arithmetic differs.
   const bool is_index = result.dtype == DType::i64 || result.dtype == DType::i32;
+  const bool is_whole_float = (result.dtype == DType::f32 || result.dtype == DType::f64) &&
+                              op != "Concat" && op != "Where" && !context.input(0).formulas.empty();
   std::optional<Dims> elements;
   if (const auto found = arithmetic.find(op); found != arithmetic.end()) {
+    if (is_float(context.input(0).dtype())) return std::nullopt;
     elements = combine_elements(found->second, context, result.shape);
-  } else if (moves.contains(op) && is_index) {
+  } else if (moves.contains(op) && (is_index || is_whole_float)) {
     elements = move_elements(op, context, result.shape);
   }
   if (!elements || (result.dtype == DType::i32 && !std::ranges::all_of(*elements, is_small)))
     return std::nullopt;
+  if (is_whole_float && !std::ranges::all_of(*elements, fits_f32)) return std::nullopt;
   return Value::of(result.dtype, result.shape, *std::move(elements));
 }
 

@@ -56,7 +56,7 @@ double range_length(const Scalar& start, const Scalar& limit, const Scalar& delt
   return static_cast<double>(steps) + 1;
 }
 
-// A range of integers whose ends are formulas.
+// A range of whole numbers whose ends are formulas.
 Expr range_between(Graph graph, const Dim& start, const Dim& limit, std::int64_t delta,
                    DType dtype) {
   const Dim distance = delta > 0 ? limit - start : start - limit;
@@ -66,6 +66,10 @@ Expr range_between(Graph graph, const Dim& start, const Dim& limit, std::int64_t
 }
 
 bool is_moderate(const Value& number) {
+  if (number.known && is_float(number.dtype())) {
+    const auto real = only_element(*number.known).as<double>();
+    if (real != std::trunc(real) || std::abs(real) > 0x1p24) return false;
+  }
   const Dims elements = number.elements();
   return elements.size() == 1 && elements[0] >= -max_elements && elements[0] <= max_elements;
 }

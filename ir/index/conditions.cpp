@@ -143,15 +143,23 @@ void Conditions::record(const Size& a, Relation relation, const Size& b) {
                   recording->origin});
 }
 
+/// Whether `a` exceeds `b` where each symbol is what `move` makes of its example.
+static bool exceeds_elsewhere(const Size& a, const Size& b, Size (*move)(std::int64_t)) {
+  if (recording == nullptr || differ_by_a_constant(a, b)) return false;
+  const Extents others = llvm::map_to_vector<6>(recording->examples, move);
+  return value_at(a, others) > value_at(b, others);
+}
+
 bool assume_usually_at_most(const Size& a, const Size& b) {
-  if (a.example() > b.example()) return false;
-  if (recording != nullptr && !differ_by_a_constant(a, b)) {
-    // These keep the symbols' proportions, and share none of their factors.
-    const Extents others = llvm::map_to_vector<6>(
-        recording->examples, [](std::int64_t example) { return (Size(example) * 4) + 1; });
-    if (value_at(a, others) > value_at(b, others)) return false;
-  }
-  return a <= b;
+  // These keep the symbols' proportions, and share none of their factors.
+  const auto larger = [](std::int64_t example) { return (Size(example) * 4) + 1; };
+  return a.example() <= b.example() && !exceeds_elsewhere(a, b, larger) && a <= b;
+}
+
+bool assume_widely_at_most(const Size& a, const Size& b) {
+  const auto smaller = [](std::int64_t example) { return Size((example / 4) + 1); };
+  return a.example() <= b.example() && !exceeds_elsewhere(a, b, smaller) &&
+         assume_usually_at_most(a, b);
 }
 
 void Conditions::add(const Condition& condition) {

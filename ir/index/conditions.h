@@ -58,6 +58,8 @@ class Conditions {
 /// As `assume_at_most`, but false if it holds only by chance, or only while the symbols are small.
 /// Such a condition would gain little, and would soon need another plan.
 bool assume_usually_at_most(const Size& a, const Size& b);
+/// The same, but also false if it holds only while the symbols are large.
+bool assume_widely_at_most(const Size& a, const Size& b);
 
 /// A scope in which comparisons are not recorded.
 struct Unrecorded : Conditions::Recording {

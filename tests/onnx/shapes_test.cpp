@@ -77,6 +77,25 @@ BOOST_AUTO_TEST_CASE(shape_arithmetic_stays_symbolic) {
   check(2, 0, 5);
 }
 
+BOOST_AUTO_TEST_CASE(a_length_stays_a_formula_through_a_range_of_floats) {
+  const auto model = [](const std::string& step) {
+    return load(R"((float[N] x) => (float[M] y) <float zero = {0}, int64 first = {0}> {
+      shape = Shape(x)
+      length = Gather(shape, first)
+      limit = Cast<to = 1>(length)
+      step = Constant<value_float = )" +
+                step + R"(>()
+      y = Range(zero, limit, step)
+    })")
+        .function();
+  };
+  const Function whole = model("1.0");
+  for (const int length : {20, 33, 47})
+    expect_near({whole(counting({length}))}, {counting({length})});
+  BOOST_TEST(whole.cache_stats().plans == 1);
+  expect_near({model("1.5")(counting({4}))}, {f32({0, 1.5, 3})});
+}
+
 BOOST_AUTO_TEST_CASE(input_that_decides_a_shape_is_specialised_on) {
   const Function f =
       load("(float[2] x, int64[2] pads, float v) => (float[N] y) { y = Pad(x, pads, v) }")
