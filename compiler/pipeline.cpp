@@ -40,7 +40,7 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_remove_redundancy());
 
   // What depends only on weights becomes nested graphs, which are compiled on their own.
-  list.push_back(create_hoist_weights());
+  list.push_back(create_hoist_weights(target.sums_like_host));
   return list;
 }
 

@@ -7,7 +7,6 @@
 #include "compiler/pipeline.h"
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
-#include "passes/passes.h"
 #include "runtime/exec/runner.h"
 #include "runtime/fail.h"
 #include "runtime/threads/fork.h"
@@ -58,10 +57,7 @@ std::vector<Tensor> WeightEvaluator::compile_and_run(ir::GraphOp nested,
     const runtime::Lock lock(mutex_);
     mlir::OwningOpRef<ir::GraphOp> graph = nested.clone();
     builder.add_ports(*graph);
-    const passes::CostModel costs = host->cost_model();
-    Passes list = fusion_passes(costs);
-    list.insert(list.begin(), passes::create_order_sums(costs.ways));
-    run_passes(*graph, std::move(list));
+    run_passes(*graph, fusion_passes(host->cost_model()));
     builder.add_kernels(*graph, weights);
   }
   // The store's lock forbids `fork`, and compiling on other threads must not happen under that.

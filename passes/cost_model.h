@@ -22,6 +22,8 @@ struct CostModel {
   /// The size of the registers that contractions are tiled in, or 0 if they are plain sums.
   std::int64_t register_bytes = 0;
   ChooseWays ways;
+  /// Whether a sum has the same bits on the host's CPU, which may then compute it in advance.
+  bool sums_like_host = false;
   StagingPolicy staging;
   TilingPolicy tiling;
 };

@@ -34,7 +34,8 @@ std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);
-std::unique_ptr<mlir::Pass> create_hoist_weights();
+/// `sums_like_host` is as in `CostModel`.
+std::unique_ptr<mlir::Pass> create_hoist_weights(bool sums_like_host);
 std::unique_ptr<mlir::Pass> create_split_concatenations();
 std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy);
 std::unique_ptr<mlir::Pass> create_choose_layouts();

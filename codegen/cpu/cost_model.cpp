@@ -276,6 +276,7 @@ passes::CostModel cost_model(const Target& target) {
   return {.reductions = reduction_limits,
           .register_bytes = target.register_bytes,
           .ways = ways,
+          .sums_like_host = true,
           .staging = staging,
           .tiling = {choose_tile, evaluate_tile, cost_as_kernel, max_scratch_bytes}};
 }

@@ -317,7 +317,8 @@ class VectorLoop {
     const IndexExpr stop = start + count * plan_.group;
     if (is_in_turn) {
       const bool is_last = traits_.is_last && interior.loop.end == whole.end;
-      emit_tail_in_turn(inside, stop, tail, computed_once(inside, length), masks, is_last);
+      const IndexExpr whole_run = computed_once(inside, length);
+      emit_tail_in_turn(inside, stop, tail, whole_run, masks, is_last);
     } else if (masks && !whole.varies) {
       emit_masked(inside, stop, tail, plan_.group);
     } else {

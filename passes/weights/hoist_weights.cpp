@@ -21,6 +21,7 @@
 #include <mlir/IR/IRMapping.h>
 
 #include "ir/analysis/structure.h"
+#include "ir/dialect/combiners.h"
 #include "ir/dialect/symbols.h"
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
@@ -41,6 +42,8 @@ constexpr std::int64_t most_element_growth = 2;
 /// each copy of it counts. It is stored only if it is no larger than its weights and calls read all
 /// of it.
 constexpr std::int64_t most_small_bytes = 256 << 10;
+/// The most that a tensor of the runtime can have.
+constexpr std::size_t most_axes = 12;
 
 struct Amount {
   std::int64_t elements = 0;
@@ -94,7 +97,7 @@ bool applies_a_number(mlir::Operation* op) {
 /// Finds the values that could be computed before any call, and which of them are worth storing.
 class WeightAnalysis {
  public:
-  explicit WeightAnalysis(ir::GraphOp graph) {
+  WeightAnalysis(ir::GraphOp graph, bool sums_like_host) : sums_like_host_(sums_like_host) {
     for (mlir::Operation& op : *graph.getBody()) {
       if (is_weight(&op)) all_weights_ = all_weights_ + size_of(op.getResult(0));
       if (is_selection(&op)) selected_[op.getOperand(0)] += size_of(op.getResult(0)).elements;
@@ -110,7 +113,7 @@ class WeightAnalysis {
   bool reads_weights(Value value) const { return sources_.lookup(value).elements > 0; }
 
   bool should_hoist(Value value, bool is_read_whole) const {
-    if (!reads_weights(value)) return false;
+    if (!reads_weights(value) || ir::shape_of(value).size() > most_axes) return false;
     if (is_packed(value) || llvm::any_of(value.getUsers(), unpacks))
       return !is_weight(value.getDefiningOp());
     if (!saves_work(value.getDefiningOp())) return false;
@@ -127,6 +130,11 @@ class WeightAnalysis {
     if (!mlir::isPure(op) || llvm::isa<ir::ScatterOp>(op)) return false;
     if (ir::has_symbols(op) || unpacks(op)) return false;
     if (auto gather = llvm::dyn_cast<ir::GatherOp>(op); gather && gather.getFault()) return false;
+    // Whether a value can run early depends on which numbers are symbols, and its bits must not.
+    if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
+        reduce && !sums_like_host_ && !is_unrolled(reduce) &&
+        ir::depends_on_order(reduce.getCombiner(), ir::element_of(reduce)))
+      return false;
     // A part of a weight, such as the first rows of a table of positions, tends to follow the
     // arguments' shapes, so each signature would store its own. The parts of a split add up to the
     // whole, and rarely do.
@@ -153,12 +161,13 @@ class WeightAnalysis {
   /// For each value, the total number of elements that selections take from it.
   llvm::DenseMap<Value, std::int64_t> selected_;
   Amount all_weights_;
+  bool sums_like_host_;
 };
 
 /// The values to hoist, each after its operands. The walk goes from users to producers, so it picks
 /// the last value of each chain that is worth storing.
-llvm::SmallVector<Value> choose_values(ir::GraphOp graph) {
-  const WeightAnalysis analysis(graph);
+llvm::SmallVector<Value> choose_values(ir::GraphOp graph, bool sums_like_host) {
+  const WeightAnalysis analysis(graph, sums_like_host);
   // For each value that calls need, whether they read all of it.
   llvm::DenseMap<Value, bool> needed;
   llvm::SmallVector<Value> hoisted;
@@ -197,11 +206,11 @@ void clone_with_operands(mlir::OpBuilder& builder, Value value, mlir::IRMapping&
   }
 }
 
-void hoist_weights(ir::GraphOp graph) {
+void hoist_weights(ir::GraphOp graph, bool sums_like_host) {
   if (llvm::none_of(llvm::make_pointer_range(*graph.getBody()), is_weight)) return;
   auto outer = mlir::OpBuilder::atBlockBegin(graph.getBody());
   ir::Spellings spellings;
-  for (Value value : choose_values(graph)) {
+  for (Value value : choose_values(graph, sums_like_host)) {
     auto nested = ir::GraphOp::create(outer, value.getLoc(), graph.getVersion());
     auto inner = mlir::OpBuilder::atBlockBegin(&nested.getRegion().emplaceBlock());
     mlir::IRMapping clones;
@@ -221,9 +230,9 @@ void hoist_weights(ir::GraphOp graph) {
 
 }  // namespace
 
-std::unique_ptr<mlir::Pass> create_hoist_weights() {
+std::unique_ptr<mlir::Pass> create_hoist_weights(bool sums_like_host) {
   return make_graph_pass("braze-hoist-weights", "Compute what depends only on weights once",
-                         hoist_weights);
+                         [=](ir::GraphOp graph) { hoist_weights(graph, sums_like_host); });
 }
 
 }  // namespace braze::passes

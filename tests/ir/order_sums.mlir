@@ -1,4 +1,4 @@
-// RUN: braze-opt %s --split-input-file --braze-order-sums | FileCheck %s
+// RUN: env BRAZE_LANES=8 braze-opt %s --split-input-file --braze-order-sums | FileCheck %s
 
 // Terms that are neighbours in memory go to many ways, and terms down a column to one.
 // CHECK-LABEL: braze.input "dense"

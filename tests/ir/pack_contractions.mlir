@@ -1,4 +1,4 @@
-// RUN: braze-opt %s --split-input-file --braze-pack-contractions | FileCheck %s
+// RUN: env BRAZE_LANES=8 braze-opt %s --split-input-file --braze-pack-contractions | FileCheck %s
 
 // The columns are cut into panels. An argument whose single elements are loaded stays as it is.
 // CHECK:      %[[X:.*]] = braze.input "x"
