@@ -118,7 +118,7 @@ Artifact Compiler::compile(const BackEnd& back_end, const Call& call) const {
 
   Weights weights = source.weights;
   const WeightEvaluator evaluator(*source.mutex, *source.store, source.math, source.threading);
-  for (const ir::GraphOp graph : nested) evaluator.evaluate(graph, weights);
+  evaluator.evaluate(nested, weights);
 
   lock.emplace(*source.mutex);
   builder.add_kernels(*copy.graph, weights);

@@ -10,6 +10,7 @@
 #include "runtime/exec/runner.h"
 #include "runtime/fail.h"
 #include "runtime/threads/fork.h"
+#include "runtime/threads/long_tasks.h"
 
 namespace braze::compiler {
 
@@ -34,18 +35,35 @@ WeightEvaluator::WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store,
       math_(math),
       threading_{.threads = threading.parallel_for ? 1 : threading.threads} {}
 
-void WeightEvaluator::evaluate(ir::GraphOp nested, Weights& weights) const {
-  std::vector<std::string> names;
-  {
-    const runtime::Lock lock(mutex_);
-    for (auto output : nested.getOps<ir::OutputOp>()) names.push_back(output.getName().str());
+void WeightEvaluator::evaluate(llvm::SmallVector<ir::GraphOp> graphs, Weights& weights) const {
+  struct Task {
+    ir::GraphOp graph;
+    std::string name;
+    Tensor result;
+  };
+  const auto is_known = [&](ir::ConstantOp constant) {
+    const auto name = ir::weight_name(constant);
+    return !name || weights.contains(*name);
+  };
+  while (!graphs.empty()) {
+    std::vector<Task> ready;
+    {
+      const runtime::Lock lock(mutex_);
+      llvm::erase_if(graphs, [&](ir::GraphOp graph) {
+        if (!llvm::all_of(graph.getOps<ir::ConstantOp>(), is_known)) return false;
+        ready.push_back({graph, (*graph.getOps<ir::OutputOp>().begin()).getName().str()});
+        return true;
+      });
+    }
+    runtime::run_long_tasks(threading_, ready.size(), [&](std::size_t position) {
+      Task& task = ready[position];
+      const std::string key =
+          fmt::format("{} with {} math", task.name, math_ == Math::fast ? "fast" : "strict");
+      task.result =
+          store_.find_or_make(key, [&] { return compile_and_run(task.graph, weights); }).front();
+    });
+    for (const Task& task : ready) weights.try_emplace(task.name, task.result);
   }
-  const std::string key =
-      fmt::format("{} with {} math", names.front(), math_ == Math::fast ? "fast" : "strict");
-  const std::vector<Tensor> results =
-      store_.find_or_make(key, [&] { return compile_and_run(nested, weights); });
-  for (const auto [name, result] : llvm::zip_equal(names, results))
-    weights.try_emplace(name, result);
 }
 
 std::vector<Tensor> WeightEvaluator::compile_and_run(ir::GraphOp nested,

@@ -27,9 +27,9 @@ class WeightEvaluator {
   WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store, Math math,
                   const runtime::Threading& threading);
 
-  /// Adds the outputs of `nested` to `weights`, and computes them unless the store has them. The
-  /// caller must not hold the mutex.
-  void evaluate(ir::GraphOp nested, Weights& weights) const;
+  /// Adds the outputs of `graphs` to `weights`, and computes in parallel those that the store
+  /// lacks. A graph may read the outputs of earlier ones. The caller must hold no lock.
+  void evaluate(llvm::SmallVector<ir::GraphOp> graphs, Weights& weights) const;
 
  private:
   std::vector<Tensor> compile_and_run(ir::GraphOp nested, const Weights& weights) const;

@@ -141,15 +141,13 @@ class Loader {
       std::optional<Tensor>& initializer = network_.initializers.emplace_back();
       if (!needed.contains(look_up(tensor.name()))) continue;
       initializer = concerning("initializer " + quote(tensor.name()), [&] { return read(tensor); });
-      // Freeing the message's copy now means that only one initializer is ever held twice.
-      std::string().swap(*tensor.mutable_raw_data());
     }
   }
 
   Tensor read(onnx::TensorProto& tensor) {
     if (find_4_bit_dtype(tensor.data_type()))
       network_.packed_shapes[look_up(tensor.name())] = as_packed_bytes(tensor);
-    return to_tensor(tensor, origin_);
+    return take_tensor(tensor, origin_);
   }
 
   std::vector<Node> to_nodes(const std::vector<FlatNode>& flats) {

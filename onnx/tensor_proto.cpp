@@ -32,6 +32,8 @@ std::uint64_t parse_count(const onnx::StringStringEntryProto& entry) {
   return count;
 }
 
+bool is_whole(const TensorProto& proto) { return !proto.has_segment() && proto.has_data_type(); }
+
 std::uint64_t byte_count(DType dtype, const Shape& shape) {
   return shape.elements() * size_of(dtype);
 }
@@ -147,7 +149,7 @@ std::string type_name(std::int64_t code) {
 }
 
 Tensor to_tensor(const TensorProto& proto, const Origin& origin) {
-  if (proto.has_segment() || !proto.has_data_type()) refuse("is truncated, or is not a tensor");
+  if (!is_whole(proto)) refuse("is truncated, or is not a tensor");
   const DType dtype = to_dtype(proto.data_type());
   const Shape shape(proto.dims());
   if (proto.data_location() == TensorProto::EXTERNAL)
@@ -161,6 +163,17 @@ Tensor to_tensor(const TensorProto& proto, const Origin& origin) {
   case DType::u64: return from_field(proto.uint64_data(), dtype, shape);
   default: return from_field(proto.int32_data(), dtype, shape);
   }
+}
+
+Tensor take_tensor(TensorProto& proto, const Origin& origin) {
+  if (proto.raw_data().size() < least_mapped_bytes || !is_whole(proto) ||
+      proto.data_location() == TensorProto::EXTERNAL)
+    return to_tensor(proto, origin);
+  const DType dtype = to_dtype(proto.data_type());
+  const Shape shape(proto.dims());
+  check_byte_count(proto.raw_data().size(), dtype, shape);
+  const std::shared_ptr<std::string> raw(proto.release_raw_data());
+  return {MutableView(raw->data(), dtype, Layout::dense(shape)), raw};
 }
 
 }  // namespace braze::importer

@@ -28,5 +28,7 @@ Shape as_packed_bytes(onnx::TensorProto& proto);
 /// Converts `proto` to a dense tensor, which is read-only if it is mapped. Nothing is allocated
 /// until the data is known to fill the shape.
 Tensor to_tensor(const onnx::TensorProto& proto, const Origin& origin);
+/// The same, but a large tensor takes the memory of the raw data away from `proto`.
+Tensor take_tensor(onnx::TensorProto& proto, const Origin& origin);
 
 }  // namespace braze::importer

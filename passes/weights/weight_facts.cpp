@@ -1,5 +1,6 @@
 #include "passes/weights/weight_facts.h"
 
+#include <bit>
 #include <cmath>
 
 #include "ir/dialect/tensors.h"
@@ -24,6 +25,26 @@ std::optional<Bounds> bounds_of(llvm::ArrayRef<T> values) {
     return std::nullopt;
   const auto [low, high] = std::ranges::minmax(values);
   return Bounds{low, high};
+}
+
+// These take the bits of an `f32`.
+bool fits_bf16(std::uint32_t bits) { return bits << 16 == 0; }
+/// A finite `f16` has 11 significant bits, is less than 2^16, and is a multiple of 2^-24.
+bool fits_f16(std::uint32_t bits) {
+  const int exponent = static_cast<int>((bits >> 23) & 0xFF) - 127;
+  const int unused = 13 + std::max(-14 - exponent, 0);
+  return bits << 1 == 0 || (exponent >= -24 && exponent < 16 && std::countr_zero(bits) >= unused);
+}
+
+/// It stops only between blocks, so that the loop over a block can be vectorised.
+template <class Test>
+bool all_fit(llvm::ArrayRef<std::uint32_t> words, Test fits) {
+  constexpr std::size_t block = 1024;
+  unsigned misfits = words.empty() ? 1 : 0;
+  for (; misfits == 0 && !words.empty(); words = words.drop_front(std::min(block, words.size()))) {
+    for (const std::uint32_t word : words.take_front(block)) misfits += fits(word) ? 0 : 1;
+  }
+  return misfits == 0;
 }
 
 /// Each of these is monotonic in each operand, so its extremes are at the corners.
@@ -85,16 +106,15 @@ mlir::Type WeightFacts::narrowest_type(mlir::Value tensor) {
   if (auto cast = tensor.getDefiningOp<ir::CastOp>())
     return ir::is_half(ir::element_of(cast.getX())) ? ir::element_of(cast.getX()) : own;
 
-  // Many files hold, as `f32`, weights that were trained in `bf16`.
+  // Many files hold, as `f32`, weights that were trained in a half type.
   auto constant = tensor.getDefiningOp<ir::ConstantOp>();
   const auto name = constant ? ir::weight_name(constant) : std::nullopt;
   if (!name) return own;
-  const auto [entry, is_new] = fits_bf16_.try_emplace(*name);
-  if (is_new) {
-    const auto words = elements_of<std::uint32_t>(bytes_of(constant));
-    entry->second = !words.empty() && llvm::all_of(words, [](auto x) { return x << 16 == 0; });
-  }
-  return entry->second ? mlir::BFloat16Type::get(tensor.getContext()) : own;
+  mlir::Type& type = narrowest_[*name];
+  if (type) return type;
+  const auto words = elements_of<std::uint32_t>(bytes_of(constant));
+  if (all_fit(words, fits_bf16)) return type = mlir::BFloat16Type::get(own.getContext());
+  return type = all_fit(words, fits_f16) ? mlir::Float16Type::get(own.getContext()) : own;
 }
 
 }  // namespace braze::passes

@@ -35,7 +35,7 @@ class WeightFacts {
 
   Contents contents_;
   llvm::StringMap<std::optional<Bounds>> bounds_;
-  llvm::StringMap<bool> fits_bf16_;
+  llvm::StringMap<mlir::Type> narrowest_;
 };
 
 }  // namespace braze::passes
