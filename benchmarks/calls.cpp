@@ -105,5 +105,33 @@ BENCHMARK(two_threads_calling_one_function)
     ->Unit(benchmark::kMillisecond)
     ->Iterations(7);
 
+// The same for a network with 14 MB of weights, which each call runs on its caller's thread alone.
+void two_threads_calling_one_network(benchmark::State& state) {
+  constexpr int calls_in_all = 40;
+  const Shape filters = {256, 256, 3, 3};
+  const Shape image = {1, 256, 14, 14};
+  const std::vector<float> weights = random_floats(6 * filters.elements());
+  const Function network = jit(
+      [&](Expr x) {
+        for (std::span rest(weights); !rest.empty(); rest = rest.subspan(filters.elements())) {
+          const Expr layer = x.graph().constant(View(rest.first(filters.elements()), filters));
+          x = tanh(conv(x, layer, {.padding = {1, 1}}));
+        }
+        return x;
+      },
+      {.threads = 1});
+  const std::vector<float> x = random_floats(image.elements());
+  const auto calls = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t call = begin; call < end; ++call) network(View(x, image));
+  };
+  calls(0, 1);
+  race(state, [&] { in_parallel(2, calls_in_all, calls); }, [&] { calls(0, calls_in_all); });
+}
+
+BENCHMARK(two_threads_calling_one_network)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond)
+    ->Iterations(7);
+
 }  // namespace
 }  // namespace braze::bench

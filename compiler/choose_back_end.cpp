@@ -31,6 +31,7 @@ cpu::Target cpu_for(const TargetOptions& options) {
     target.set_register_bytes(4 * std::stoll(lanes.str()));
   }
   target.arithmetic.fast = options.math == Math::fast;
+  target.threads = options.threads != 0 ? options.threads : default_thread_count();
   return target;
 }
 

@@ -26,11 +26,12 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_lower_padding_and_pools());
   list.push_back(create_expand_powers());
   list.push_back(create_drop_empty_tensors());
-  if (target.register_bytes > 0) {
+  if (target.registers.bytes > 0) {
     list.push_back(create_find_contractions());
     list.push_back(create_factor_out_scales(facts));
+    if (options.math == Math::fast) list.push_back(create_transform_windows());
   }
-  list.push_back(create_pack_contractions(facts, target.register_bytes));
+  list.push_back(create_pack_contractions(facts, target.registers));
 
   // After these, nothing can change the order of a sum.
   list.push_back(create_split_reductions(target.reductions));

@@ -17,6 +17,8 @@ struct TargetOptions {
   runtime::cuda::Assumptions assumptions;
   /// LLVM's name for a CPU. If it is empty, `BRAZE_CPU` names one, or else the host is meant.
   std::string cpu;
+  /// The threads that share each call on a CPU, or 0 for the default.
+  int threads = 0;
 };
 
 }  // namespace braze::compiler

@@ -2,9 +2,12 @@
 //
 //     example-language-model MODEL.safetensors COUNT K TOKEN...
 //
-// It prints COUNT more tokens, each drawn from the K likeliest. With K = 1 it is greedy.
+// It prints COUNT more tokens, each drawn from the K likeliest. With K = 1 it is greedy. The
+// time that they took, apart from compiling, goes to standard error.
 #include <braze/braze.h>
 
+#include <algorithm>
+#include <chrono>
 #include <iostream>
 #include <map>
 #include <random>
@@ -118,6 +121,7 @@ void generate(const Weights& weights, std::int64_t count, std::int64_t k,
 
   std::random_device seeds;
   std::vector<std::int64_t> next(1);
+  std::vector<std::chrono::duration<double, std::milli>> times;
   for (std::int64_t start = 0; count > 0; --count) {
     std::vector<Argument> arguments = {View(tokens, {tokens.size()}), start, std::int64_t{seeds()}};
     std::vector<MutableView> results = {MutableView(next, {1})};
@@ -126,11 +130,18 @@ void generate(const Weights& weights, std::int64_t count, std::int64_t k,
       arguments.emplace_back(View(cache, shape));
       results.emplace_back(cache, shape);
     }
-    step.run(arguments, results);
+    const Executable compiled = step.executable(arguments, results);
+    const auto began = std::chrono::steady_clock::now();
+    compiled.run(arguments, results);
+    times.emplace_back(std::chrono::steady_clock::now() - began);
     std::cout << next[0] << (count > 1 ? ' ' : '\n') << std::flush;
     start += std::ssize(tokens);
     tokens = next;
   }
+  if (times.size() < 2) return;
+  std::sort(times.begin() + 1, times.end());
+  std::cerr << "The prompt took " << times.front().count() << " ms, and the median token "
+            << times[(times.size() + 1) / 2].count() << " ms.\n";
 }
 
 }  // namespace

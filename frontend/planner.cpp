@@ -15,7 +15,11 @@ using runtime::Program;
 using runtime::Workspace;
 
 compiler::TargetOptions target_options(const CompileOptions& options) {
-  return {options.device, options.math, options.chip, options.bulk_copies};
+  return {.device = options.device,
+          .math = options.math,
+          .chip = options.chip,
+          .bulk_copies = options.bulk_copies,
+          .threads = options.threads};
 }
 
 /// A call as the compiler takes it.

@@ -25,6 +25,7 @@ add_library(braze_passes STATIC
   lower/short_integers.cpp
   lower/split_concatenations.cpp
   lower/split_reductions.cpp
+  lower/transform_windows.cpp
   lower/widen_half_floats.cpp
   memory/choose_layouts.cpp
   memory/decide_aliasing.cpp

@@ -15,12 +15,20 @@ struct SplitLimits {
   std::int64_t block_size;
 };
 
+/// The vector registers that contractions are tiled in.
+struct Registers {
+  /// The size of each, or 0 if contractions are plain sums.
+  std::int64_t bytes = 0;
+  std::int64_t count = 0;
+  /// Whether `dot_quads` is one instruction.
+  bool multiply_bytes = false;
+};
+
 struct CostModel {
   SplitLimits reductions;
   /// Tighter limits for reductions that leave the innermost axis alone, if the target has any.
   std::optional<SplitLimits> column_reductions;
-  /// The size of the registers that contractions are tiled in, or 0 if they are plain sums.
-  std::int64_t register_bytes = 0;
+  Registers registers;
   ChooseWays ways;
   /// Whether a sum has the same bits on the host's CPU, which may then compute it in advance.
   bool sums_like_host = false;

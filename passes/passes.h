@@ -12,6 +12,7 @@
 namespace braze::passes {
 
 class WeightFacts;
+struct Registers;
 struct SplitLimits;
 struct StagingPolicy;
 struct TilingPolicy;
@@ -28,9 +29,9 @@ std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_find_contractions();
 std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts> facts);
-/// `register_bytes` is as in `CostModel`.
+std::unique_ptr<mlir::Pass> create_transform_windows();
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
-                                                     std::int64_t register_bytes);
+                                                     const Registers& registers);
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);

@@ -11,9 +11,11 @@ add_library(braze_codegen_cpu STATIC
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
+  packed_products.cpp
   prefetch.cpp
   register_tile.cpp
   ring.cpp
+  row_steps.cpp
   scratch.cpp
   target.cpp
   transpose.cpp

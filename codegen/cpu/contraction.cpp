@@ -1,6 +1,7 @@
 // The rows of a tile are all the positions that share the loads of the second operand, whichever
 // axes those run along: a batch's tokens, or the pixels of an image. If there are none, as with a
 // single vector, each row is a panel of its own, and several streams of weights are read at once.
+// `row_steps` says how many rows each step takes, and whether they must be neighbours.
 //
 // The loops nest in one of three ways:
 //
@@ -13,6 +14,7 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 #include "codegen/cpu/register_tile.h"
+#include "codegen/cpu/row_steps.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -23,6 +25,11 @@ namespace arith = mlir::arith;
 constexpr std::int64_t few_terms = 256;
 /// The panels that each row visits in turn must stay in the second cache.
 constexpr std::int64_t most_revisited_bytes = 128 << 10;
+
+/// A run whose length is a formula is planned as one of these. A short one wastes much of its last
+/// step, which only panels of one register make up for.
+constexpr std::int64_t short_run = 8;
+constexpr std::int64_t long_run = 84;
 
 /// A place in the loops. `position` has the value of each axis that has been entered.
 struct Place {
@@ -40,6 +47,7 @@ class ContractionEmitter {
                      const ir::Accesses& accesses, llvm::ArrayRef<Loop> loops, Epilogue* epilogue)
       : builder_(context.builder),
         frame_(context.frame),
+        prefetcher_(context.prefetcher),
         stage_(stage),
         contraction_(contraction),
         accesses_(accesses),
@@ -48,26 +56,30 @@ class ContractionEmitter {
     // The order of the loops goes by memory, if the stage writes to a destination.
     const Loop* lanes =
         llvm::find_if(loops, [&](const Loop& loop) { return loop.variable + 1 == loops.size(); });
-    std::int64_t sharers = 1;
     for (const Loop& loop : loops) {
       if (&loop == lanes) continue;
       const bool is_row = loop.extent > 1 && contraction.is_row(loop.variable);
       (is_row ? rows_ : outer_).push_back(loop);
-      if (is_row) sharers *= (*stage.getTile())[loop.variable].example();
+      if (is_row) sharers_ *= (*stage.getTile())[loop.variable].example();
     }
     if (rows_.empty()) std::swap(rows_, outer_);
     const bool shares =
         llvm::all_of(rows_, [&](const Loop& loop) { return contraction.is_row(loop.variable); });
     tiles_.emplace(context, contraction, accesses, *lanes, shares);
+    steps_ = plan_row_steps(builder_.target(), contraction, tile_rows(shares),
+                            static_cast<double>(nominal(terms_)));
 
-    prepares_panels_ = sharers >= many_rows && lanes->extent > 1 && terms_.is_constant();
+    const bool has_panels = lanes->extent > 1 && terms_.is_constant();
+    prepares_panels_ = has_panels && sharers_ >= many_rows;
+    prefetches_ = has_panels && sharers_ > steps_.rows &&
+                  contraction.b.getSource().getDefiningOp<ir::ConstantOp>();
     // Unrolled terms would read the widened panel at fixed addresses, and such loads are hoisted.
-    widens_ = prepares_panels_ && terms_ > most_unrolled_terms &&
+    widens_ = prepares_panels_ && !unrolled_axis(terms_) &&
               contraction.b.getType() != contraction.fold.getType(0);
     if (!outer_.empty() && !widens_ && visits_panels_inside(outer_.back(), lanes->extent)) {
       panels_ = outer_.pop_back_val();
       tiles_->set_innermost_variable(panels_->variable);
-      prepares_panels_ = false;
+      prepares_panels_ = prefetches_ = false;
     }
   }
 
@@ -84,6 +96,32 @@ class ContractionEmitter {
   }
 
  private:
+  /// The elements between neighbours in a run, or 0 if they cannot be read from one address. Only
+  /// scratch can be read past its end.
+  std::int64_t row_stride() {
+    if (rows_.empty() || !ir::is_scratch(contraction_.a.getSource())) return 0;
+    const ir::IndexExpr row = ir::IndexExpr::variable(rows_.back().variable);
+    const ir::IndexExpr& offset = accesses_.value_of(contraction_.a);
+    const std::int64_t stride = offset.coefficient(row).as_constant().value_or(0);
+    return stride < 0 || (offset - (row * stride)).depends_on(row.id()) ? 0 : stride;
+  }
+
+  /// Lengths that are formulas count only by their kind, so that most of them share their code.
+  TileRows tile_rows(bool shares) {
+    if (rows_.empty()) return {};
+    const Loop& last = rows_.back();
+    const bool is_short = last.varies && (*stage_.getTile())[last.variable].example() < long_run;
+    const std::int64_t run = !last.varies ? last.extent : is_short ? short_run : long_run;
+    TileRows rows{.count = run};
+    for (const Loop& loop : llvm::drop_end(rows_)) rows.count *= loop.varies ? 1 : loop.extent;
+    if (llvm::any_of(rows_, std::mem_fn(&Loop::varies))) rows.count *= most_scattered_rows;
+    if (!shares) return rows;
+    rows.axis = last.variable;
+    if (row_stride() > 0 && (!is_short || registers_in_panel(builder_.target(), contraction_) == 1))
+      rows.run = run;
+    return rows;
+  }
+
   bool visits_panels_inside(const Loop& loop, std::int64_t lanes) {
     const std::int64_t panels = (*stage_.getTile())[loop.variable].example();
     return loop.variable + 2 == stage_.getShape().size() && terms_.is_constant() &&
@@ -108,28 +146,61 @@ class ContractionEmitter {
     });
   }
 
-  /// The fewest rows that cover a tile in the fewest steps.
-  std::int64_t rows_at_once() const {
-    std::int64_t count = 1;
+  void emit_rows(const Place& place) {
+    const Iteration& outside = place.iteration;
+    Value count = builder_.integer(1);
     for (const Loop& loop : rows_) {
-      if (loop.varies) return most_rows;
-      count *= loop.extent;
+      count = builder_.createOrFold<arith::MulIOp>(
+          count, outside.emit(builder_, max(loop.end - loop.begin, 0)));
     }
-    return llvm::divideCeilSigned(count, llvm::divideCeilSigned(count, most_rows));
+    if (widens_) tiles_->widen_panel(outside, block_);
+    if (prefetches_) {
+      const Value steps = arith::DivUIOp::create(
+          builder_, arith::AddIOp::create(builder_, count, builder_.integer(steps_.rows - 1)),
+          builder_.integer(steps_.rows));
+      tiles_->prefetch_next_panel(outside, block_, steps,
+                                  llvm::divideCeilSigned(sharers_, steps_.rows));
+    }
+    steps_.in_runs ? emit_runs(place, rows_) : emit_scattered_rows(place, count);
+    builder_.tag("register_tiles");
+  }
+
+  /// The last step of a run reads on past its end. The sums of those rows go to the place of the
+  /// last one, whose own are stored after them.
+  void emit_runs(Place place, llvm::ArrayRef<Loop> loops) {
+    const Loop& loop = loops.front();
+    if (loops.size() > 1) {
+      return for_each(loop, place, [&](Value index) {
+        place.bind(loop, index);
+        emit_runs(place, loops.drop_front());
+      });
+    }
+    const auto length = (loop.end - loop.begin).as_constant();
+    const Value last = length && *length % steps_.rows == 0
+                           ? nullptr
+                           : place.iteration.emit(builder_, loop.end - 1);
+    const auto emit_step = [&](Value first, const Values& none) {
+      llvm::SmallVector<Place, 0> rows(steps_.rows, place);
+      for (const auto [done, row] : llvm::enumerate(rows)) {
+        const Value index = builder_.createOrFold<arith::AddIOp>(first, builder_.integer(done));
+        row.bind(loop, last && done > 0 ? arith::MinSIOp::create(builder_, index, last) : index);
+      }
+      emit_panels(rows);
+      return none;
+    };
+    builder_.loop(place.iteration.emit(builder_, loop.begin),
+                  place.iteration.emit(builder_, loop.end), {}, emit_step,
+                  builder_.integer(steps_.rows));
   }
 
   /// Steps through the rows as an odometer does. Past the last row it stays there, so the last step
   /// computes that row several times.
-  void emit_rows(const Place& place) {
-    const Iteration& outside = place.iteration;
+  void emit_scattered_rows(const Place& place, Value count) {
     Values begins;
     Values ends;
-    Value count = builder_.integer(1);
     for (const Loop& loop : rows_) {
-      begins.push_back(outside.emit(builder_, loop.begin));
-      ends.push_back(outside.emit(builder_, loop.end));
-      count = builder_.createOrFold<arith::MulIOp>(
-          count, outside.emit(builder_, max(loop.end - loop.begin, 0)));
+      begins.push_back(place.iteration.emit(builder_, loop.begin));
+      ends.push_back(place.iteration.emit(builder_, loop.end));
     }
     const auto advance = [&](Values& position, Value carries) {
       for (const std::size_t i : llvm::reverse(llvm::seq(position.size()))) {
@@ -140,40 +211,50 @@ class ContractionEmitter {
         position[i] = i == 0 ? next : builder_.select(carries, begins[i], next);
       }
     };
-    const std::int64_t step = rows_at_once();
-    if (widens_) tiles_->widen_panel(outside, block_);
-    if (prepares_panels_ && contraction_.b.getSource().getDefiningOp<ir::ConstantOp>()) {
-      tiles_->prefetch_next_panel(outside, block_,
-                                  arith::DivUIOp::create(builder_, count, builder_.integer(step)));
-    }
     const auto emit_step = [&](Value first, Values position) {
       const Value left = arith::SubIOp::create(builder_, count, first);
-      llvm::SmallVector<Place, most_rows> rows(step, place);
+      llvm::SmallVector<Place, 0> rows(steps_.rows, place);
       for (const auto [done, row] : llvm::enumerate(rows)) {
         for (const auto [loop, index] : llvm::zip_equal(rows_, position)) row.bind(loop, index);
         advance(position, arith::CmpIOp::create(builder_, arith::CmpIPredicate::sgt, left,
                                                 builder_.integer(done + 1)));
       }
-      if (panels_) {
-        for_each(*panels_, place, [&](Value panel) {
-          for (Place& row : rows) row.bind(*panels_, panel);
-          emit_tile(rows);
-        });
-      } else {
-        emit_tile(rows);
-      }
+      emit_panels(rows);
       return position;
     };
-    builder_.loop(builder_.integer(0), count, begins, emit_step, builder_.integer(step));
-    builder_.tag("register_tiles");
+    builder_.loop(builder_.integer(0), count, begins, emit_step, builder_.integer(steps_.rows));
+  }
+
+  void emit_panels(llvm::MutableArrayRef<Place> rows) {
+    if (!panels_) return emit_tile(rows);
+    for_each(*panels_, rows.front(), [&](Value panel) {
+      for (Place& row : rows) row.bind(*panels_, panel);
+      emit_tile(rows);
+    });
+  }
+
+  /// Their memory then arrives while the terms are added.
+  void prefetch_results(llvm::ArrayRef<Place> places) {
+    for (const Place& place : places) {
+      if (epilogue_ != nullptr) {
+        epilogue_->prefetch(place.position);
+      } else if (is_far(stage_.getResult())) {
+        emit_prefetch(builder_, tiles_->with_lanes(place.iteration),
+                      frame_.memory_of(stage_.getResult()),
+                      accesses_.value_of(stage_.getBody()->getTerminator()));
+      }
+    }
   }
 
   void emit_tile(llvm::ArrayRef<Place> places) {
-    auto rows =
-        llvm::map_to_vector<most_rows>(places, [](const Place& at) { return at.iteration; });
-    Values sums = tiles_->sums(rows, block_);
+    auto rows = llvm::map_to_vector<0>(places, [](const Place& at) { return at.iteration; });
+    prefetch_results(places);
+    prefetcher_.advance_by_products(
+        static_cast<double>(std::ssize(rows) * stage_.getShape().back().fixed() *
+                            (block_ != nullptr ? terms_in_a_block : nominal(terms_))));
+    Values sums = tiles_->sums(rows, block_, steps_.in_runs ? row_stride() : 0);
     if (epilogue_ != nullptr) {
-      for (const auto [place, sum] : llvm::zip_equal(places, sums))
+      for (const auto [place, sum] : llvm::zip_equal(llvm::reverse(places), llvm::reverse(sums)))
         epilogue_->emit(place.position, sum);
       return;
     }
@@ -191,18 +272,20 @@ class ContractionEmitter {
       };
       sums = builder_.branch_with(is_first_block_, [&] { return sums; }, with_earlier_blocks);
     }
-    for (const auto [row, sum] : llvm::zip_equal(rows, sums))
+    for (const auto [row, sum] : llvm::zip_equal(llvm::reverse(rows), llvm::reverse(sums)))
       emit_store(builder_, row, results, offset, nullptr, sum, nullptr);
   }
 
   VectorBuilder& builder_;
   KernelFrame& frame_;
+  Prefetcher& prefetcher_;
   ir::StageOp stage_;
   ir::Contraction contraction_;
   const ir::Accesses& accesses_;
   Epilogue* epilogue_;
   ir::Size terms_;
   std::optional<RegisterTiles> tiles_;
+  RowSteps steps_;
 
   llvm::SmallVector<Loop, 4> outer_;
   llvm::SmallVector<Loop, 4> rows_;
@@ -211,6 +294,9 @@ class ContractionEmitter {
   /// Whether many rows share each panel in turn, and whether that is then widened for them.
   bool prepares_panels_ = false;
   bool widens_ = false;
+  bool prefetches_ = false;
+  /// The rows of a tile that share a panel.
+  std::int64_t sharers_ = 1;
   /// Set inside a loop over blocks that is outermost.
   const TermBlock* block_ = nullptr;
   Value is_first_block_;

@@ -6,9 +6,6 @@
 
 namespace braze::codegen::cpu {
 
-/// A tile of registers has up to this many rows. With two registers for each, that leaves four of
-/// AVX2's sixteen for the operands, and each row has a general register for its address.
-inline constexpr std::int64_t most_rows = 6;
 /// Where this many rows share a panel, it is widened for them once, and the next is prefetched.
 inline constexpr std::int64_t many_rows = 24;
 /// With many rows and more terms than this, the sums are kept in memory from block to block.

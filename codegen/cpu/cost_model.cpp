@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/register_tile.h"
+#include "codegen/cpu/row_steps.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -34,8 +35,8 @@ constexpr passes::StagingPolicy staging = {
 
 // The times of a nominal core. Only their ratios matter.
 
-/// For each element: two instructions of eight lanes issue in a cycle.
-constexpr double cycles_per_instruction = 1.0 / 16;
+constexpr double instructions_per_cycle = 2;
+constexpr std::int64_t nominal_lanes = 8;
 /// Of traffic to memory, which one core moves at about 12 bytes a cycle.
 constexpr double cycles_per_byte = 0.08;
 /// Starting a row sets up its loop, and computes its addresses and the body's invariants.
@@ -48,8 +49,6 @@ constexpr double cycles_per_launch = 2000;
 /// Starting a new run of memory costs as much as reading this much more of the last.
 constexpr double bytes_per_run = 256;
 
-/// A tile of registers finds its rows, and stores them.
-constexpr double cycles_per_register_tile = 40;
 /// Of an operand that another tile has read already, and that the last cache then holds.
 constexpr double cycles_per_cached_byte = 0.04;
 /// Each panel reads all of a tile's rows. Beyond this, they have left the second cache by then.
@@ -67,10 +66,11 @@ constexpr double spilled_passes = 3;
 /// cache. Scratch is both written and read, so it is charged a second time.
 constexpr double penalty_per_cache_doubling = 0.05;
 
-/// Tiles are chosen as if for this many threads, so that the real count cannot change a result.
-constexpr double nominal_threads = 4;
-/// The work that makes one more of those threads worth having.
-constexpr double cycles_worth_threads = 100'000;
+/// Kernels are planned for at least this many threads, which leaves some tiles to balance with.
+constexpr std::int64_t few_threads = 4;
+/// The work that makes one more thread worth having. It is more among few, which may not all exist.
+constexpr double cycles_worth_one_of_few = 100'000;
+constexpr double cycles_worth_one_of_many = 20'000;
 /// Long tiles share out unevenly, so each doubling past this many cycles adds a small share to the
 /// cost. That breaks ties in favour of shorter tiles.
 constexpr double cycles_per_grain = 20'000;
@@ -106,7 +106,8 @@ Footprint footprint(const StageSummary& stage, const Box& box, const passes::Ten
           .slowdown = std::max(run / used, 1.0) * (1 + (bytes_per_run / (run * element)))};
 }
 
-double cycles_in_tile(const StageSummary& stage, const Box& box) {
+double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t lanes) {
+  const double cycles_per_instruction = 1 / (instructions_per_cycle * static_cast<double>(lanes));
   // A row runs through the innermost axes, up to the first that is cut.
   double row = 1;
   double rows = 1;
@@ -119,22 +120,28 @@ double cycles_in_tile(const StageSummary& stage, const Box& box) {
                                      (stage.size * row_cycles_per_instruction)));
 }
 
+bool has_contractions(const Group& group) {
+  return llvm::any_of(group.stages, [](auto* stage) { return stage->contraction.has_value(); });
+}
+
 /// One tile's products, and what it takes to read the operands in memory once more.
-double cycles_of_contraction(const StageSummary& stage, ir::Contraction contraction, const Box& box,
-                             const Group& group) {
-  double rows = 1;
-  double panels = 1;
-  for (const unsigned axis : llvm::seq(box.size() - 1))
-    (contraction.is_row(axis) ? rows : panels) *= box[axis].size.estimate();
-  if (rows == 1) std::swap(rows, panels);
-  const double steps = std::ceil(rows / most_rows);
-  // Fewer rows than this leave the units waiting for their sums.
-  constexpr double fewest_busy_rows = 4;
-  const double lanes =
-      std::max(std::ceil(rows / steps), fewest_busy_rows) * box.back().size.estimate();
+double cycles_of_contraction(const Target& target, const StageSummary& stage,
+                             ir::Contraction contraction, const Box& box, const Group& group) {
+  TileRows tile;
+  std::int64_t others = 1;
+  for (const std::int64_t axis : stage.order) {
+    const std::int64_t size = box[axis].size.example();
+    if (axis + 1 == std::ssize(box) || size == 1) continue;
+    (contraction.is_row(axis) ? tile.count : others) *= size;
+    if (!contraction.is_row(axis)) continue;
+    tile.axis = axis;
+    if (group.is_scratch(contraction.a.getSource())) tile.run = size;
+  }
+  if (!tile.axis) std::swap(tile.count, others);
+  const auto rows = static_cast<double>(tile.count);
+  const auto panels = static_cast<double>(others);
   const double terms = ir::element_count(contraction.fold.getShape()).estimate();
-  double cycles =
-      panels * steps * ((terms * lanes * cycles_per_instruction) + cycles_per_register_tile);
+  double cycles = panels * plan_row_steps(target, contraction, tile, terms).cycles;
   const double at_once = rows >= many_rows && terms > many_terms ? terms_in_a_block / terms : 1;
   for (const passes::TensorUse& use : stage.uses) {
     if (use.is_written || group.is_scratch(use.tensor)) continue;
@@ -143,23 +150,31 @@ double cycles_of_contraction(const StageSummary& stage, ir::Contraction contract
                          static_cast<double>(ir::element_bytes(contraction.fold.getType(0))) /
                          static_cast<double>(ir::element_bytes(use.tensor.getType()));
     const bool is_evicted = use.tensor == contraction.a.getSource() &&
-                            bytes * at_once > most_row_bytes &&
-                            contraction.a.getAt().back() != ir::IndexExpr::variable(box.size() - 1);
+                            bytes * at_once > most_row_bytes && !contraction.a_has_lanes();
     cycles += bytes * cycles_per_cached_byte * (is_evicted ? panels : 1);
   }
   return cycles;
 }
 
-/// Adds the price of a launch, and of having too few tiles for a few threads.
-double cost_as_kernel(const Tiling& tiling) {
-  const double useful_threads =
-      std::clamp(tiling.cycles / cycles_worth_threads, 1.0, nominal_threads);
-  return (tiling.cost * std::max(useful_threads / tiling.tiles, 1.0)) + cycles_per_launch;
+/// The threads that are worth having for the work of `tiling`.
+double useful_threads(const Tiling& tiling) {
+  const double each =
+      tiling.threads > few_threads ? cycles_worth_one_of_many : cycles_worth_one_of_few;
+  return std::clamp(tiling.cycles / each, 1.0, tiling.threads);
 }
 
-Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
+/// Adds the price of a launch, and of having too few tiles for the threads.
+double cost_as_kernel(const Tiling& tiling) {
+  return (tiling.cost * std::max(useful_threads(tiling) / tiling.tiles, 1.0)) + cycles_per_launch;
+}
+
+Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
   Tiling tiling{.tile = ir::Extents(tile), .regions = infer_regions(group, tile)};
   tiling.tiles = ir::element_count(tiling.regions.grid).estimate();
+  const bool contracts = has_contractions(group);
+  tiling.threads = static_cast<double>(llvm::alignTo(few_threads, target.threads));
+  // Contractions are priced by the target's own registers, so what is beside them must be too.
+  const std::int64_t lanes = contracts ? target.register_bytes / 4 : nominal_lanes;
   // The last tile along an axis does only its share of the work.
   double whole_tiles = 1;
   for (const auto [extent, size] : llvm::zip_equal(group.stages.front()->shape, tile)) {
@@ -177,13 +192,13 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
   for (const auto& [stage, box] : llvm::zip_equal(group.stages, tiling.regions.boxes)) {
     // Scratch that is the same for every tile is filled once by each thread.
     const bool shared = llvm::none_of(box, [](const Span& s) { return s.origin.has_variables(); });
-    const double times = shared ? std::min(tiling.tiles, 2 * nominal_threads) : whole_tiles;
+    const double times = shared ? std::min(tiling.tiles, 2 * tiling.threads) : whole_tiles;
     if (stage->contraction) {
       // A partial tile reads as many weights as a whole one, and fills its registers badly.
-      products += cycles_of_contraction(*stage, *stage->contraction, box, group) *
+      products += cycles_of_contraction(target, *stage, *stage->contraction, box, group) *
                   (shared ? times : (whole_tiles + tiling.tiles) / 2);
     } else {
-      compute += cycles_in_tile(*stage, box) * times;
+      compute += cycles_in_tile(*stage, box, lanes) * times;
     }
     for (const passes::TensorUse& access : stage->uses) {
       if (group.is_scratch(access.tensor)) {
@@ -221,31 +236,33 @@ Tiling evaluate_tile(const Group& group, ir::Sizes tile) {
   } else if (tiling.scratch_bytes > max_scratch_bytes) {
     tiling.cost += spilled_passes * whole_tiles * tiling.scratch_bytes * cycles_per_cached_byte;
   }
+  // A contraction has few tiles, so the last round of them may leave threads idle.
+  if (const double threads = std::floor(useful_threads(tiling));
+      contracts && tiling.tiles >= threads)
+    tiling.cost *= std::ceil(tiling.tiles / threads) * threads / tiling.tiles;
   return tiling;
 }
 
-bool has_contractions(const Group& group) {
-  return llvm::any_of(group.stages, [](auto* stage) { return stage->contraction.has_value(); });
-}
-
 /// A contraction also wants whole tiles of registers, and even shares for the threads.
-ir::Extents sizes_to_try(const Group& group, const ir::Size& extent) {
+ir::Extents sizes_to_try(const Group& group, const ir::Size& extent, std::int64_t threads) {
   ir::Extents sizes = candidate_sizes(group, extent);
   if (!has_contractions(group)) return sizes;
-  for (std::int64_t size = most_rows; size < extent; size *= 2) sizes.push_back(size);
-  for (std::int64_t shares = 2; shares <= most_even_shares; ++shares) {
+  for (std::int64_t size = most_scattered_rows; size < extent; size *= 2) sizes.push_back(size);
+  const auto add_shares = [&](std::int64_t shares) {
     const std::int64_t size = llvm::divideCeilSigned(extent.example(), shares);
     if (!llvm::is_contained(sizes, size)) sizes.push_back(size);
-  }
+  };
+  for (std::int64_t shares = 2; shares <= most_even_shares; ++shares) add_shares(shares);
+  for (std::int64_t shares = threads; shares > most_even_shares; shares /= 2) add_shares(shares);
   return sizes;
 }
 
-Tiling choose_tile(const Group& group) {
+Tiling choose_tile(const Target& target, const Group& group) {
   const StageSummary& root = *group.stages.front();
-  Tiling best = evaluate_tile(group, root.shape);
+  Tiling best = evaluate_tile(target, group, root.shape);
   // Tiles of a contraction read an operand again, so one tile is cheapest but for idle threads.
   const auto price = [shares = has_contractions(group)](const Tiling& tiling) {
-    return shares && tiling.tiles == 1 ? cost_as_kernel(tiling) - cycles_per_launch : tiling.cost;
+    return shares ? cost_as_kernel(tiling) : tiling.cost;
   };
   // One axis at a time, from the outermost. A second sweep undoes what the first overdid, and ends
   // when no axis has changed since this one was chosen.
@@ -256,10 +273,10 @@ Tiling choose_tile(const Group& group) {
     if (!can_cut(group, axis)) continue;
     auto tile = best.tile;
     const ir::Size before = tile[axis];
-    for (const ir::Size& size : sizes_to_try(group, root.shape[axis])) {
+    for (const ir::Size& size : sizes_to_try(group, root.shape[axis], target.threads)) {
       if (size == before) continue;
       tile[axis] = size;
-      Tiling other = evaluate_tile(group, tile);
+      Tiling other = evaluate_tile(target, group, tile);
       if (other.regions.is_valid && price(other) < price(best)) best = std::move(other);
     }
     if (best.tile[axis] != before && changes++ > 0) end = step + rank;
@@ -274,11 +291,12 @@ passes::CostModel cost_model(const Target& target) {
     return sum.is_along_terms ? bytes / sum.element_bytes : 1;
   };
   return {.reductions = reduction_limits,
-          .register_bytes = target.register_bytes,
+          .registers = {target.register_bytes, target.registers, target.quad_lanes > 0},
           .ways = ways,
           .sums_like_host = true,
           .staging = staging,
-          .tiling = {choose_tile, evaluate_tile, cost_as_kernel, max_scratch_bytes}};
+          .tiling = {std::bind_front(choose_tile, target), std::bind_front(evaluate_tile, target),
+                     cost_as_kernel, max_scratch_bytes}};
 }
 
 }  // namespace braze::codegen::cpu

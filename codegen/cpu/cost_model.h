@@ -6,7 +6,7 @@
 
 namespace braze::codegen::cpu {
 
-/// The model describes a nominal core, so a graph is cut into the same kernels on every CPU. A tile
+/// The model describes a nominal core, with the registers and the threads of `target`. A tile
 /// depends as little as possible on the outermost extent, so that a new batch size finds old code.
 passes::CostModel cost_model(const Target& target);
 

@@ -102,7 +102,7 @@ Epilogue::Epilogue(const StageContext& context, ir::StageOp contraction, ir::Sta
   }
 }
 
-void Epilogue::emit(llvm::ArrayRef<Value> position, Value sums) {
+Iteration Epilogue::iteration_at(llvm::ArrayRef<Value> position) {
   const ir::Sizes shape = contraction_.getShape();
   Iteration iteration = iteration_;
   IndexExpr first_column;
@@ -116,8 +116,19 @@ void Epilogue::emit(llvm::ArrayRef<Value> position, Value sums) {
   const std::int64_t element = ir::element_bytes(contraction_.getResult().getType());
   iteration.vectorize(*column_of(contraction_), first_column, shape.back().fixed(), {},
                       builder_.target().register_bytes / element);
+  return iteration;
+}
+
+void Epilogue::emit(llvm::ArrayRef<Value> position, Value sums) {
   sums_ = sums;
-  emit_position(stage_, iteration);
+  emit_position(stage_, iteration_at(position));
+}
+
+void Epilogue::prefetch(llvm::ArrayRef<Value> position) {
+  for (const ir::Accesses::Site* site : accesses_.sites_in(*stage_.getBody())) {
+    if (site->tensor && is_far(site->tensor))
+      emit_prefetch(builder_, iteration_at(position), frame_.memory_of(site->tensor), *site->value);
+  }
 }
 
 Value Epilogue::load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,

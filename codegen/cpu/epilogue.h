@@ -19,8 +19,11 @@ class Epilogue final : BodyEmitter {
   /// Emits the stage for one row of `sums`. `position` has a value for each axis of the contraction
   /// but the lanes.
   void emit(llvm::ArrayRef<mlir::Value> position, mlir::Value sums);
+  /// Prefetches the memory that `emit` will touch there.
+  void prefetch(llvm::ArrayRef<mlir::Value> position);
 
  private:
+  Iteration iteration_at(llvm::ArrayRef<mlir::Value> position);
   mlir::Value load(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,
                    mlir::Value condition) override;
   void store(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,

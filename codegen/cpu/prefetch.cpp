@@ -25,6 +25,10 @@ constexpr std::int64_t most_bytes_per_tile = 128 << 10;
 constexpr std::size_t most_streams = 6;
 /// Memory keeps up by itself with a kernel that does this much with each byte.
 constexpr double most_instructions_per_byte = 16;
+/// A contraction keeps the units busier than other stages do.
+constexpr double instructions_per_product = 0.25;
+/// More lines than this at once are prefetched by a loop.
+constexpr std::int64_t most_unrolled_lines = 16;
 
 /// Where a tile's part of a tensor ends, and how far the next tile's is from it, in elements.
 struct Advance {
@@ -88,6 +92,15 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   return Advance{shift + run.hi + 1, step};
 }
 
+/// A contraction fetches its own.
+bool is_panels(Value tensor) {
+  return llvm::any_of(tensor.getUsers(), [](mlir::Operation* load) {
+    auto stage = load->getParentOfType<ir::StageOp>();
+    const auto contraction = stage ? ir::Contraction::of(stage) : std::nullopt;
+    return contraction && contraction->b == load;
+  });
+}
+
 /// For one position of `body`, leaving out the long folds, which are counted as they run.
 double instructions_in(mlir::Block& body) {
   double count = 0;
@@ -105,6 +118,12 @@ double instructions_in(mlir::Block& body) {
 
 }  // namespace
 
+bool is_far(Value tensor) {
+  return !ir::is_scratch(tensor) &&
+         ir::element_count(tensor).example() * ir::element_bytes(tensor.getType()) >=
+             least_tensor_bytes;
+}
+
 Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp kernel,
                        llvm::ArrayRef<Value> tensors)
     : builder_(builder) {
@@ -115,9 +134,12 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
   if (kernel.getGrid().empty() || (streams && llvm::hasSingleElement(kernel.getOps<ir::StageOp>())))
     return;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
-    // Most of the time would then go by without the cursors moving.
-    if (ir::Contraction::of(stage)) return;
     const auto positions = ir::element_count(*stage.getTile()).estimate();
+    if (auto contraction = ir::Contraction::of(stage)) {
+      instructions_per_tile_ += positions * instructions_per_product *
+                                ir::element_count(contraction->fold.getShape()).estimate();
+      continue;
+    }
     stage.getBody()->walk([&](mlir::Operation* op) {
       instructions_per_tile_ += positions * ir::runs_per_position(op) * ir::instruction_count(op);
     });
@@ -127,9 +149,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
   for (const Value tensor : tensors) {
     const Memory& memory = frame.memory_of(tensor);
     const std::int64_t element = ir::element_bytes(tensor.getType());
-    if (memory.streamed || ir::element_count(ir::shape_of(tensor)) * element < least_tensor_bytes) {
-      continue;
-    }
+    if (memory.streamed || !is_far(tensor) || is_panels(tensor)) continue;
     const std::optional<Advance> advance = advance_of(tensor, kernel);
     if (!advance || ranges_.size() == most_streams) continue;
     const std::int64_t bytes = advance->step.example() * element;
@@ -154,9 +174,15 @@ void Prefetcher::start(const Tile& tile) {
 }
 
 void Prefetcher::advance(mlir::Block& body, std::int64_t positions) {
-  if (!started_ || positions == 1 || ranges_.empty()) return;
-  const double share =
-      instructions_in(body) * static_cast<double>(positions) / instructions_per_tile_;
+  if (positions > 1 && !ranges_.empty())
+    advance_by(instructions_in(body) * static_cast<double>(positions));
+}
+
+void Prefetcher::advance_by_products(double count) { advance_by(count * instructions_per_product); }
+
+void Prefetcher::advance_by(double instructions) {
+  if (!started_) return;
+  const double share = instructions / instructions_per_tile_;
   for (const Range& range : ranges_) {
     const std::int64_t bytes = std::llround(share * static_cast<double>(range.bytes_per_tile));
     const mlir::Type pointer = range.address.getType();
@@ -165,10 +191,18 @@ void Prefetcher::advance(mlir::Block& body, std::int64_t positions) {
       if (mlir::matchPattern(distance, mlir::m_Zero())) return cursor;
       return LLVM::GEPOp::create(builder_, pointer, builder_.getI8Type(), cursor, distance);
     };
-    for (std::int64_t line = 0; line < std::max<std::int64_t>(bytes - 8, 1);
-         line += cache_line_bytes) {
-      LLVM::Prefetch::create(builder_, past_cursor(builder_.integer(line)), range.writes ? 1 : 0,
-                             /*hint=*/2, /*cache=*/1);
+    const auto fetch = [&](Value line, const Values& none) {
+      LLVM::Prefetch::create(builder_, past_cursor(line), range.writes ? 1 : 0, /*hint=*/2,
+                             /*cache=*/1);
+      return none;
+    };
+    const std::int64_t end = std::max<std::int64_t>(bytes - 8, 1);
+    if (end > most_unrolled_lines * cache_line_bytes) {
+      builder_.loop(builder_.integer(0), builder_.integer(end), {}, fetch,
+                    builder_.integer(cache_line_bytes));
+    } else {
+      for (std::int64_t line = 0; line < end; line += cache_line_bytes)
+        fetch(builder_.integer(line), {});
     }
     builder_.tag("prefetch");
     LLVM::StoreOp::create(builder_,

@@ -11,6 +11,9 @@
 
 namespace braze::codegen::cpu {
 
+/// Whether `tensor` is unlikely to be in a core's own cache.
+bool is_far(mlir::Value tensor);
+
 class Prefetcher {
  public:
   /// `tensors` are those of `kernel` that are not in its scratch. Emits the cursors' variables.
@@ -21,8 +24,12 @@ class Prefetcher {
   /// Emits the prefetches that go with `positions` runs of `body`, which is a stage's or a long
   /// fold's.
   void advance(mlir::Block& body, std::int64_t positions);
+  /// The same for `count` products of a contraction.
+  void advance_by_products(double count);
 
  private:
+  void advance_by(double instructions);
+
   /// A tensor that the tiles sweep through in order.
   struct Range {
     mlir::Value address;

@@ -3,45 +3,18 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
+#include "codegen/cpu/packed_products.h"
 #include "codegen/math/cast.h"
-#include "codegen/math/exact.h"
 
 namespace braze::codegen::cpu {
-namespace {
 
 using ir::IndexExpr;
 using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
-/// A loop that prefetches takes this many terms in each step, if that divides it.
-constexpr std::int64_t terms_for_each_prefetch = 2;
-
-/// LLVM does not reliably find x86's instruction for this by itself.
-Value dot_pairs(VectorBuilder& builder, const math::Lanes& a, const math::Lanes& b) {
-  const std::int64_t width = width_of(a.value());
-  const std::int64_t lanes = std::min(builder.target().pair_lanes, width);
-  if (lanes < 4) return math::dot_pairs(a, b).value();
-  const char* const name = lanes == 4   ? "llvm.x86.sse2.pmadd.wd"
-                           : lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
-                                        : "llvm.x86.avx512.pmaddw.d.512";
-  Values parts;
-  for (std::int64_t first = 0; first < width; first += lanes) {
-    const auto halves = [&](const math::Lanes& x) -> Value {
-      return LLVM::BitcastOp::create(builder,
-                                     mlir::VectorType::get(2 * lanes, builder.getI16Type()),
-                                     builder.slice(x.value(), first, lanes));
-    };
-    const Values operands = {halves(a), halves(b)};
-    parts.push_back(
-        LLVM::CallIntrinsicOp::create(builder, mlir::VectorType::get(lanes, builder.getI32Type()),
-                                      builder.getStringAttr(name), operands)
-            .getResult(0));
-  }
-  return builder.concatenate(parts, width);
-}
-
-}  // namespace
+/// With more registers of sums than this, LLVM spills if a step of a loop has several terms.
+constexpr std::int64_t most_unrolled_sums = 16;
 
 RegisterTiles::RegisterTiles(const StageContext& context, ir::Contraction contraction,
                              const ir::Accesses& accesses, Loop lanes, bool shares)
@@ -53,7 +26,8 @@ RegisterTiles::RegisterTiles(const StageContext& context, ir::Contraction contra
       lanes_(std::move(lanes)),
       shares_(shares),
       element_(contraction.fold.getType(0)),
-      summed_(contraction.fold.getShape()) {
+      summed_(contraction.fold.getShape()),
+      term_(summed_.size()) {
   while (blocked_ + 1 < summed_.size() &&
          ir::element_count(summed_.drop_front(blocked_ + 1)) > terms_in_a_block)
     ++blocked_;
@@ -119,8 +93,8 @@ void RegisterTiles::widen_panel(const Iteration& place, const TermBlock* block) 
                   (term * lanes_.extent) + IndexExpr::variable(lanes_.variable),
                   element_};
   Row row{.iteration = with_lanes(place), .b = read_of(contraction_.b, place)};
-  over_block(row, block, {}, [&](const Values& none, std::int64_t /*ahead*/) {
-    emit_store(builder_, row.iteration, wide.start, wide.offset, nullptr, load(row, row.b, 0),
+  over_block(row, block, {}, [&](const Values& none) {
+    emit_store(builder_, row.iteration, wide.start, at_term(wide.offset), nullptr, load(row, row.b),
                nullptr);
     return none;
   });
@@ -128,8 +102,8 @@ void RegisterTiles::widen_panel(const Iteration& place, const TermBlock* block) 
 }
 
 /// Weights lie one panel after another. A wrong address is harmless.
-void RegisterTiles::prefetch_next_panel(const Iteration& place, const TermBlock* block,
-                                        Value tiles) {
+void RegisterTiles::prefetch_next_panel(const Iteration& place, const TermBlock* block, Value tiles,
+                                        std::int64_t usual) {
   const Memory panel = read_of(contraction_.b, place).start;
   {
     const mlir::OpBuilder::InsertionGuard guard(builder_);
@@ -145,20 +119,31 @@ void RegisterTiles::prefetch_next_panel(const Iteration& place, const TermBlock*
                         past(panel.address, builder_.getI8Type(),
                              arith::MulIOp::create(builder_, next, builder_.integer(term_bytes))),
                         cursor_);
+  terms_in_a_step_ = builder_.target().registers > most_unrolled_sums ? 1 : 2;
+  lines_in_a_step_ = llvm::PowerOf2Ceil(
+      llvm::divideCeilSigned(terms_in_a_step_ * term_bytes, usual * cache_line_bytes));
   cursor_step_ =
-      arith::DivUIOp::create(builder_, builder_.integer(terms_for_each_prefetch * term_bytes),
+      arith::DivUIOp::create(builder_, builder_.integer(terms_in_a_step_ * term_bytes),
                              arith::MaxSIOp::create(builder_, tiles, builder_.integer(1)));
 }
 
-Values RegisterTiles::sums(llvm::ArrayRef<Iteration> places, const TermBlock* block) {
-  auto rows = llvm::map_to_vector<8>(places, [&](const Iteration& place) {
-    return Row{with_lanes(place), read_of(contraction_.a, place),
-               widened_ ? *widened_ : read_of(contraction_.b, place)};
-  });
+Values RegisterTiles::sums(llvm::ArrayRef<Iteration> places, const TermBlock* block,
+                           std::int64_t stride) {
+  llvm::SmallVector<Row, 0> rows;
+  for (const Iteration& place : places) {
+    if (stride != 0 && !rows.empty()) {
+      rows.push_back(Row(rows.back()));
+      rows.back().a.offset = rows.back().a.offset + stride;
+    } else {
+      rows.push_back({with_lanes(place), read_of(contraction_.a, place),
+                      widened_ ? *widened_ : read_of(contraction_.b, place)});
+    }
+  }
+  // A run may be read past the end of its tensor, but not past the end of the scratch.
+  if (stride != 0) scratch_.take(std::ssize(rows) * stride * ir::element_bytes(rows[0].a.type));
   const auto sum_of = [&](const TermBlock* terms) {
-    return over_block(rows, terms, filled(rows.size(), 0.0), [&](Values sums, std::int64_t ahead) {
-      return add_term(rows, std::move(sums), ahead);
-    });
+    return over_block(rows, terms, filled(rows.size(), 0.0),
+                      [&](Values sums) { return add_term(rows, std::move(sums)); });
   };
   const ir::Size terms = ir::element_count(summed_);
   if (block != nullptr || (terms.is_constant() && terms <= terms_in_a_block)) return sum_of(block);
@@ -179,18 +164,23 @@ RegisterTiles::Read RegisterTiles::read_of(ir::LoadOp load, const Iteration& ite
   return {memory, offset - start, load.getType()};
 }
 
-Value RegisterTiles::load(const Row& row, const Read& read, std::int64_t ahead) {
-  const unsigned term = contraction_.fold.getFirst() + summed_.size() - 1;
-  const IndexExpr offset = read.offset.substitute(term, IndexExpr::variable(term) + ahead);
-  const Value value = emit_load(builder_, row.iteration, read.start, offset, nullptr);
+IndexExpr RegisterTiles::at_term(IndexExpr offset) {
+  for (const auto [variable, e] : llvm::zip_equal(ir::variables_of(contraction_.fold), term_))
+    offset = offset.substitute(variable, e);
+  return offset;
+}
+
+Value RegisterTiles::load(const Row& row, const Read& read) {
+  const Value value = emit_load(builder_, row.iteration, read.start, at_term(read.offset), nullptr);
   const math::Lanes lanes({&builder_, builder_.target().arithmetic},
                           builder_.spread(value, lanes_.extent), read.type);
   return cast(lanes, element_).value();
 }
 
-void RegisterTiles::bind(Rows rows, std::size_t axis, Value index) const {
-  ir::FoldOp fold = contraction_.fold;
-  for (Row& row : rows) row.iteration.bind(fold.getFirst() + axis, index);
+void RegisterTiles::bind(Rows rows, std::size_t axis, Value index) {
+  const unsigned variable = contraction_.fold.getFirst() + axis;
+  term_[axis] = IndexExpr::variable(variable);
+  for (Row& row : rows) row.iteration.bind(variable, index);
 }
 
 Values RegisterTiles::over_block(Rows rows, const TermBlock* block, const Values& sums,
@@ -201,12 +191,13 @@ Values RegisterTiles::over_block(Rows rows, const TermBlock* block, const Values
 }
 
 Values RegisterTiles::over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add_one) {
-  if (axis == summed_.size()) return add_one(sums, 0);
-  const ir::Size terms = ir::element_count(summed_.drop_front(axis));
-  if (!summed_[axis].is(1) && (!terms.is_constant() || terms > most_unrolled_terms))
+  if (axis == summed_.size()) return add_one(sums);
+  const bool is_large =
+      std::ssize(rows) * registers_in_panel(builder_.target(), contraction_) > most_unrolled_sums;
+  if (!summed_[axis].is(1) && (axis != unrolled_axis(summed_) || is_large))
     return over_range(rows, axis, builder_.integer(0), builder_.size(summed_[axis]), sums, add_one);
   for (const std::int64_t index : llvm::seq(summed_[axis].fixed())) {
-    bind(rows, axis, builder_.integer(index));
+    term_[axis] = index;
     sums = over_axes(rows, axis + 1, sums, add_one);
   }
   return sums;
@@ -214,30 +205,36 @@ Values RegisterTiles::over_axes(Rows rows, std::size_t axis, Values sums, AddTer
 
 Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value last,
                                  const Values& sums, AddTerm add_one) {
-  const bool prefetches = cursor_ && axis + 1 == summed_.size() &&
-                          always_divides(terms_for_each_prefetch, summed_[axis]);
+  const bool prefetches =
+      cursor_ && axis + 1 == summed_.size() && always_divides(terms_in_a_step_, summed_[axis]);
   const auto step = [&](Value index, Values so_far) {
     bind(rows, axis, index);
     if (!prefetches) return over_axes(rows, axis + 1, so_far, add_one);
     const Value address = LLVM::LoadOp::create(builder_, cursor_.getType(), cursor_);
-    LLVM::Prefetch::create(builder_, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+    for (const std::int64_t line : llvm::seq(lines_in_a_step_)) {
+      LLVM::Prefetch::create(
+          builder_, past(address, builder_.getI8Type(), builder_.integer(line * cache_line_bytes)),
+          /*rw=*/0, /*hint=*/2, /*cache=*/1);
+    }
     LLVM::StoreOp::create(builder_, past(address, builder_.getI8Type(), cursor_step_), cursor_);
-    for (const std::int64_t ahead : llvm::seq(terms_for_each_prefetch))
-      so_far = add_one(so_far, ahead);
+    for (std::int64_t done = 0; done < terms_in_a_step_; ++done) {
+      so_far = add_one(so_far);
+      term_[axis] = term_[axis] + 1;
+    }
     return so_far;
   };
   return builder_.loop(first, last, sums, step,
-                       builder_.integer(prefetches ? terms_for_each_prefetch : 1));
+                       builder_.integer(prefetches ? terms_in_a_step_ : 1));
 }
 
-Values RegisterTiles::add_term(Rows rows, Values sums, std::int64_t ahead) {
+Values RegisterTiles::add_term(Rows rows, Values sums) {
   Value b;
   for (auto [row, sum] : llvm::zip_equal(rows, sums)) {
-    if (!b || !shares_) b = load(row, row.b, ahead);
-    const math::Lanes a({&builder_, builder_.target().arithmetic}, load(row, row.a, ahead),
-                        element_);
-    sum = contraction_.pairs ? add(sum, dot_pairs(builder_, a, a.with(b)))
-                             : fma(a, a.with(b), a.with(sum)).value();
+    if (!b || !shares_) b = load(row, row.b);
+    const math::Lanes a({&builder_, builder_.target().arithmetic}, load(row, row.a), element_);
+    sum = contraction_.packed > 1
+              ? add_packed_products(builder_, contraction_.packed, a, a.with(b), a.with(sum))
+              : fma(a, a.with(b), a.with(sum)).value();
   }
   return sums;
 }

@@ -6,14 +6,12 @@
 #pragma once
 
 #include "codegen/cpu/emit_stage.h"
-#include "ir/analysis/stages.h"
+#include "codegen/cpu/row_steps.h"
 
 namespace braze::codegen::cpu {
 
 /// The most terms in a block, which bounds the rounding error.
 inline constexpr std::int64_t terms_in_a_block = 512;
-/// Loops of up to this many terms in all are unrolled, as the taps of a small window are.
-inline constexpr std::int64_t most_unrolled_terms = 9;
 
 /// One block of terms. It has one position of each summed axis before the blocked one, a range of
 /// that, and all of the later ones.
@@ -39,13 +37,15 @@ class RegisterTiles {
   Values for_each_block(const Values& carried,
                         llvm::function_ref<Values(const TermBlock&, const Values&)> body);
 
-  /// These two prepare for `tiles` tiles of the panel at `place`. Without a `block`, they and
-  /// `sums` cover all the terms.
+  /// These two prepare for the tiles of the panel at `place`, which are `tiles` now and `usual` in
+  /// most calls. Without a `block`, they and `sums` cover all the terms.
   void widen_panel(const Iteration& place, const TermBlock* block);
-  void prefetch_next_panel(const Iteration& place, const TermBlock* block, mlir::Value tiles);
+  void prefetch_next_panel(const Iteration& place, const TermBlock* block, mlir::Value tiles,
+                           std::int64_t usual);
 
-  /// A vector for each of `places`, in which all kept axes but the lanes are bound.
-  Values sums(llvm::ArrayRef<Iteration> places, const TermBlock* block);
+  /// A vector for each of `places`, in which all kept axes but the lanes are bound. Unless
+  /// `stride` is 0, each place reads `a` that many elements after the one before it.
+  Values sums(llvm::ArrayRef<Iteration> places, const TermBlock* block, std::int64_t stride);
   /// Joins two such vectors.
   mlir::Value add(mlir::Value a, mlir::Value b);
 
@@ -62,17 +62,18 @@ class RegisterTiles {
     Read b;
   };
   using Rows = llvm::MutableArrayRef<Row>;
-  /// Emits the term that is `ahead` steps on along the last summed axis.
-  using AddTerm = llvm::function_ref<Values(Values sums, std::int64_t ahead)>;
+  /// Emits the term at `term_`.
+  using AddTerm = llvm::function_ref<Values(Values sums)>;
 
   Read read_of(ir::LoadOp load, const Iteration& iteration);
-  mlir::Value load(const Row& row, const Read& read, std::int64_t ahead);
-  void bind(Rows rows, std::size_t axis, mlir::Value index) const;
+  ir::IndexExpr at_term(ir::IndexExpr offset);
+  mlir::Value load(const Row& row, const Read& read);
+  void bind(Rows rows, std::size_t axis, mlir::Value index);
   Values over_block(Rows rows, const TermBlock* block, const Values& sums, AddTerm add_one);
   Values over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add_one);
   Values over_range(Rows rows, std::size_t axis, mlir::Value first, mlir::Value last,
                     const Values& sums, AddTerm add_one);
-  Values add_term(Rows rows, Values sums, std::int64_t ahead);
+  Values add_term(Rows rows, Values sums);
   Values filled(std::size_t rows, double number);
   mlir::Value past(mlir::Value address, mlir::Type unit, mlir::Value count);
   /// The place of the first term of `block` among all the terms.
@@ -90,12 +91,17 @@ class RegisterTiles {
   /// Blocks run along this summed axis.
   std::size_t blocked_ = 0;
   std::optional<unsigned> innermost_;
+  /// What each summed variable stands for. Numbers here become parts of instructions.
+  ir::Coordinates term_;
 
   /// Where `b` is read, once its panel has been widened.
   std::optional<Read> widened_;
   /// The variable that holds the next address to prefetch, and how far each step moves that.
   mlir::Value cursor_;
   mlir::Value cursor_step_;
+  /// The terms that a step of that loop takes, and the lines that it prefetches.
+  std::int64_t terms_in_a_step_ = 1;
+  std::int64_t lines_in_a_step_ = 1;
 };
 
 }  // namespace braze::codegen::cpu

@@ -45,12 +45,14 @@ std::int64_t last_cache_bytes() {
 /// Fills in what follows from the target's features.
 Target described(Target target) {
   if (llvm::Triple(target.triple).isAArch64()) {
+    target.registers = 32;
     target.arithmetic = {.fma = true, .f16_conversion = true, .rounding = true};
     return target;
   }
   const auto subtarget = subtarget_of(target);
   const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
   target.pair_lanes = has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4;
+  target.quad_lanes = has("+avx512vnni,+avx512vl") ? 16 : has("+avxvnni") ? 8 : 0;
   if (has("+avx512bw,+avx512dq,+avx512vl")) {
     target.set_register_bytes(64);
   } else if (has("+avx2")) {

@@ -21,6 +21,7 @@ struct Target {
   std::string missing_on_host;
 
   std::int64_t register_bytes = 16;
+  std::int64_t registers = 16;
   /// The narrowest element that loads and stores can be masked for; 0 if none.
   std::int64_t masked_element_bytes = 0;
   /// Whether a constant mask is cheaper than several narrower accesses.
@@ -29,11 +30,16 @@ struct Target {
   std::int64_t streams_beyond = 0;
   /// The most `i32` lanes of x86's instruction for `dot_pairs`; 0 on another CPU.
   std::int64_t pair_lanes = 0;
+  /// The same for `dot_quads`, which not every x86 has.
+  std::int64_t quad_lanes = 0;
   Arithmetic arithmetic;
+  /// The threads that a call may use. They decide tiles, and never the bits of a result.
+  std::int64_t threads = 1;
 
   /// Plans as for x86 registers of 16, 32 or 64 bytes. LLVM splits vectors that the CPU lacks.
   void set_register_bytes(std::int64_t bytes) {
     register_bytes = bytes;
+    registers = bytes == 64 ? 32 : 16;
     masks_are_free = bytes == 64;
     masked_element_bytes = bytes == 64 ? 1 : bytes == 32 ? 4 : 0;
   }

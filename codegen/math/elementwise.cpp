@@ -48,6 +48,7 @@ Lanes emit(mlir::Operation* op, llvm::ArrayRef<Lanes> x, mlir::Type result) {
       .Case([&](ir::CosOp) { return cos(x[0]); })
       .Case([&](ir::TanOp) { return tan(x[0]); })
       .Case([&](ir::DotPairsOp) { return dot_pairs(x[0], x[1]); })
+      .Case([&](ir::DotQuadsOp) { return dot_quads(x[0], x[1]); })
       .Case([&](ir::AddOp) { return x[0] + x[1]; })
       .Case([&](ir::SubOp) { return x[0] - x[1]; })
       .Case([&](ir::MulOp) { return x[0] * x[1]; })

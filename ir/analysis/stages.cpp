@@ -37,7 +37,7 @@ std::optional<Contraction> Contraction::of(StageOp stage) {
   auto fold = llvm::dyn_cast<FoldOp>(stage.getBody()->front());
   if (!fold || !fold.getContracts()) return std::nullopt;
   mlir::Operation* product = fold.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!llvm::isa<MulOp, DotPairsOp>(product)) return std::nullopt;
+  if (!llvm::isa<MulOp, DotPairsOp, DotQuadsOp>(product)) return std::nullopt;
   const auto load_of = [](mlir::Value x) {
     auto widening = x.getDefiningOp<CastOp>();
     return (widening ? widening.getX() : x).getDefiningOp<LoadOp>();
@@ -45,7 +45,8 @@ std::optional<Contraction> Contraction::of(StageOp stage) {
   const LoadOp a = load_of(product->getOperand(0));
   const LoadOp b = load_of(product->getOperand(1));
   if (!a || !b) return std::nullopt;
-  return Contraction{fold, a, b, llvm::isa<DotPairsOp>(product)};
+  if (llvm::isa<MulOp>(product)) return Contraction{fold, a, b};
+  return Contraction{fold, a, b, llvm::isa<DotPairsOp>(product) ? 2 : 4};
 }
 
 PutOp put_of(StageOp stage) {
@@ -62,6 +63,11 @@ llvm::SmallVector<std::int64_t, 2> whole_axes(StageOp stage) {
 
 bool Contraction::is_row(unsigned axis) {
   return llvm::none_of(b.getAt(), [&](const IndexExpr& e) { return e.depends_on(axis); });
+}
+
+bool Contraction::a_has_lanes() const {
+  const unsigned lane = fold->getParentOfType<StageOp>().getShape().size() - 1;
+  return llvm::any_of(LoadOp(a).getAt(), [&](const IndexExpr& e) { return e.depends_on(lane); });
 }
 
 bool feeds(StageOp producer, StageOp user) {

@@ -23,12 +23,14 @@ struct Contraction {
 
   /// Whether `b` stays the same along an axis of the stage, so that rows can share its loads.
   bool is_row(unsigned axis);
+  /// Whether each lane has elements of `a` to itself, as in a depthwise convolution.
+  bool a_has_lanes() const;
 
   FoldOp fold;
   LoadOp a;
   LoadOp b;
-  /// Whether the product is a `dot_pairs`.
-  bool pairs = false;
+  /// The terms in each element: 2 for a `dot_pairs`, and 4 for a `dot_quads`.
+  int packed = 1;
 };
 
 /// The `put` that ends `stage`, or null.

@@ -50,8 +50,8 @@ def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
   let description = [{
     Each operand is read through a map, whose coordinates are clamped as those of a `reindex` are.
     The maps' variables are the result's coordinates, and then one for each extent in `summed`.
-    Beside an `f32` result, an operand may have a half type. With `pairs`, the product of two
-    elements is their `dot_pairs`.
+    Beside an `f32` result, an operand may have a half type. If each `i32` holds 2 or 4 `packed`
+    terms, the product of two elements is their `dot_pairs` or `dot_quads`.
 
     ```mlir
     %y = braze.contract %a [d0, d2], %b [d2, d1] over [64]
@@ -59,10 +59,11 @@ def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
     ```
   }];
   let arguments = (ins Braze_Tensor:$a, Braze_IndexMapAttr:$a_map, Braze_Tensor:$b,
-                       Braze_IndexMapAttr:$b_map, Braze_SizesAttr:$summed, UnitAttr:$pairs);
+                       Braze_IndexMapAttr:$b_map, Braze_SizesAttr:$summed,
+                       OptionalAttr<I64Attr>:$packed);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
-    $a $a_map `,` $b $b_map `over` $summed (`pairs` $pairs^)? attr-dict
+    $a $a_map `,` $b $b_map `over` $summed (`packed` $packed^)? attr-dict
     `:` functional-type(operands, results)
   }];
   let extraClassDeclaration = [{

@@ -167,7 +167,9 @@ LogicalResult ContractOp::verify() {
       *this, [&] { return check_element(element, Elements::numbers); },
       [&] { return check_factor(getA()); }, [&] { return check_factor(getB()); },
       [&] {
-        return require(!getPairs() || element.isSignlessInteger(32), "has pairs only of i32");
+        return require(!getPacked() || (element.isSignlessInteger(32) &&
+                                        (getPacked() == 2 || getPacked() == 4)),
+                       "packs only 2 or 4 terms, and only in i32");
       },
       [&] { return check_size(extents()); },
       [&] { return check_map(getAMap(), extents(), shape_of(getA()).size()); },

@@ -385,11 +385,12 @@ void Elements::expand_contract(ir::ContractOp op, Element* element) {
     const auto factors = llvm::map_to_vector<2>(operands, [&](Value x) -> Value {
       return x.getType() == type ? x : ir::CastOp::create(inside, op.getLoc(), type, x);
     });
-    const Value product =
-        op.getPairs()
-            ? ir::DotPairsOp::create(inside, op.getLoc(), type, factors[0], factors[1]).getResult()
-            : ir::MulOp::create(inside, op.getLoc(), type, factors[0], factors[1]).getResult();
-    close(body, product, fold.getRegion());
+    const auto multiply = [&]() -> Value {
+      if (!op.getPacked()) return ir::MulOp::create(inside, op.getLoc(), type, factors);
+      if (op.getPacked() == 2) return ir::DotPairsOp::create(inside, op.getLoc(), type, factors);
+      return ir::DotQuadsOp::create(inside, op.getLoc(), type, factors);
+    };
+    close(body, multiply(), fold.getRegion());
     return fold.getResult(0);
   };
 }

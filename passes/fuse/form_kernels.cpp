@@ -30,8 +30,10 @@ namespace {
 /// The time to search for a tile grows with the square of this.
 constexpr std::size_t max_stages_in_a_kernel = 24;
 /// This many let a product's result feed another, as attention's scores do. With more, a tile's
-/// weights push each other out of the cache.
-constexpr std::int64_t max_contractions_in_a_kernel = 2;
+/// weights push each other out of the cache. Filters of single channels have too few to count.
+constexpr std::int64_t max_products_in_a_kernel = 2;
+/// The tensors between two products are wide if they have this many times the bytes of the result.
+constexpr double wide_growth = 1.5;
 /// A stage joins its users at up to this many times the cost of staying apart, if that saves a
 /// temporary tensor. Estimates are rough, and the memory is saved for certain.
 constexpr double benefit_of_the_doubt = 1.3;
@@ -54,15 +56,22 @@ struct Kernel {
 
 std::int64_t rounded(double estimate) { return std::llround(std::min(estimate, largest_estimate)); }
 
+double bytes_of(mlir::Value tensor) {
+  return ir::element_count(tensor).estimate() *
+         static_cast<double>(ir::element_bytes(tensor.getType()));
+}
+
 /// As `benefit_of_the_doubt`. A contraction's time is well known, so only a large temporary is
 /// worth much: the scores of a long attention must not exist whole.
 double worth_beside_contractions(mlir::Value temporary) {
   constexpr double least = 1.05;
   constexpr double most = 3;
   constexpr double bytes_worth_the_time_again = 128 << 20;
-  const double bytes = ir::element_count(temporary).estimate() *
-                       static_cast<double>(ir::element_bytes(temporary.getType()));
-  return std::min(least + (bytes / bytes_worth_the_time_again), most);
+  return std::min(least + (bytes_of(temporary) / bytes_worth_the_time_again), most);
+}
+
+bool is_product(const StageSummary* stage) {
+  return stage->contraction && !stage->contraction->a_has_lanes();
 }
 
 /// Whether the rows of a contraction share the tensor of `stage`, which is more than expanded
@@ -87,7 +96,8 @@ class KernelFormer {
   KernelFormer(ir::GraphOp graph, const TilingPolicy& policy) : policy_(policy), search_(policy) {
     const ir::Unrecorded unrecorded;
     stages_.reserve(llvm::range_size(graph.getOps<ir::StageOp>()));
-    for (auto stage : graph.getOps<ir::StageOp>()) stages_.emplace_back(stage);
+    for (auto stage : graph.getOps<ir::StageOp>())
+      summary_of_[stage] = &stages_.emplace_back(stage);
   }
 
   void run() {
@@ -150,7 +160,8 @@ class KernelFormer {
     const auto contractions =
         llvm::count_if(group.stages, [](auto* member) { return member->contraction.has_value(); });
     if (group.stages.size() > max_stages_in_a_kernel || size > max_kernel_size ||
-        contractions > max_contractions_in_a_kernel) {
+        llvm::count_if(group.stages, is_product) + (is_product(alone.last) && widens(*alone.last)) >
+            max_products_in_a_kernel) {
       return "its users' kernel is full";
     }
 
@@ -176,6 +187,25 @@ class KernelFormer {
     users.back()->group = std::move(group);
     users.back()->tiling = std::move(tiling);
     return "";
+  }
+
+  /// Whether `product` narrows what an earlier one has widened. A kernel should have both of those
+  /// or neither, so that the narrow tensor goes through memory and not the wide one.
+  bool widens(const StageSummary& product) const {
+    const double least = wide_growth * bytes_of(product.op->getResult(0));
+    for (mlir::Value tensor = ir::LoadOp(product.contraction->a).getSource();
+         bytes_of(tensor) >= least;) {
+      const StageSummary* stage = summary_of_.lookup(tensor.getDefiningOp());
+      if (stage == nullptr) return false;
+      if (is_product(stage)) return true;
+      const TensorUse* source = nullptr;
+      for (const TensorUse& use : stage->uses) {
+        if (!use.is_written && (source == nullptr || use.bytes > source->bytes)) source = &use;
+      }
+      if (source == nullptr) return false;
+      tensor = source->tensor;
+    }
+    return false;
   }
 
   static Group merged(llvm::ArrayRef<Kernel*> users, const StageSummary* stage) {
@@ -255,6 +285,7 @@ class KernelFormer {
   const TilingPolicy& policy_;
   TileSearch search_;
   std::vector<StageSummary> stages_;
+  llvm::DenseMap<mlir::Operation*, const StageSummary*> summary_of_;
   std::deque<Kernel> kernels_;
   llvm::DenseMap<mlir::Operation*, Kernel*> kernel_of_;
 };

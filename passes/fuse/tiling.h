@@ -12,6 +12,8 @@ struct Tiling {
   ir::Extents tile;
   TileRegions regions;
   double tiles = 1;
+  /// The threads of a CPU that the tiles are meant for.
+  double threads = 1;
   double scratch_bytes = 0;
   /// The whole kernel's traffic to and from memory.
   double bytes = 0;
@@ -25,8 +27,7 @@ struct Tiling {
 
 /// What forming kernels needs to know of a target. Prices go by the examples of formulas.
 struct TilingPolicy {
-  /// Searches for the best tile. The choice must follow from the group alone, and never from the
-  /// thread count. Its regions are invalid only if the search found no valid ones.
+  /// Searches for the best tile. Its regions are invalid only if the search found no valid ones.
   std::function<Tiling(const Group&)> choose_tile;
   /// Prices one tile, as the search does.
   std::function<Tiling(const Group&, ir::Sizes tile)> price_tile;

@@ -6,7 +6,7 @@
 
 namespace braze::passes {
 
-/// A panel has this many registers, unless one holds all the columns.
+/// A panel has this many registers, unless its columns are known to suit another number.
 inline constexpr std::int64_t registers_in_a_panel = 2;
 
 struct Arrangement {

@@ -15,6 +15,7 @@
 
 #include "ir/analysis/memory.h"
 #include "ir/dialect/tensors.h"
+#include "passes/cost_model.h"
 #include "passes/graph_pass.h"
 #include "passes/lower/arrange_product.h"
 #include "passes/lower/short_integers.h"
@@ -33,6 +34,9 @@ using mlir::Value;
 /// close together.
 constexpr std::int64_t most_unpacked_reuse = 12;
 constexpr std::int64_t near_bytes = 256;
+constexpr std::int64_t most_shared_taps = 7;
+/// The share that a product takes longer in panels of one register than in wide ones.
+constexpr double cost_of_one_register = 0.3;
 
 Value as_sum(ir::TensorBuilder& builder, const Product& p) {
   return builder.reduce(
@@ -40,12 +44,31 @@ Value as_sum(ir::TensorBuilder& builder, const Product& p) {
       llvm::to_vector(llvm::seq<std::int64_t>(p.shape.size(), p.last_term() + 1)));
 }
 
+/// Whether each lane reads windows of its own, as in a depthwise convolution.
+bool has_windows_in_lanes(const Product& p, unsigned column) {
+  return uses(p.a, column) && uses(p.b, column) && p.has_windows(p.a);
+}
+
+/// A wider panel loads each element of a row less often, but lanes past the last column are wasted.
+std::int64_t registers_for(const Product& p, unsigned column, std::int64_t lanes,
+                           std::int64_t available) {
+  const Size& columns = p.shape[column];
+  if (columns <= lanes || has_windows_in_lanes(p, column)) return 1;
+  if (!columns.is_constant() || !is_plain(p.b, column)) return registers_in_a_panel;
+  const auto cost = [&](std::int64_t registers) {
+    return static_cast<double>(llvm::alignTo(columns.example(), registers * lanes)) *
+           (1 + (cost_of_one_register / static_cast<double>(registers * registers)));
+  };
+  return std::ranges::min({1, 2, available > 16 ? 4 : 2}, {}, cost);
+}
+
 class Packer {
  public:
-  Packer(ir::TensorBuilder& builder, const Arrangement& arrangement, std::int64_t register_lanes)
+  Packer(ir::TensorBuilder& builder, const Arrangement& arrangement, std::int64_t lanes,
+         std::int64_t registers)
       : builder_(builder), p_(arrangement.product), column_(arrangement.column) {
     const Size columns = column_ ? p_.shape[*column_] : 1;
-    if (column_) width_ = register_lanes * (columns > register_lanes ? registers_in_a_panel : 1);
+    if (column_) width_ = lanes * registers_for(p_, *column_, lanes, registers);
     panels_ = ceil_div(columns, width_);
 
     // The new variables are the other kept axes, the panel, the lane, and the summed axes.
@@ -62,12 +85,14 @@ class Packer {
     packed_.shape.append({panels_, width_});
     packed_.summed = p_.summed;
     llvm::append_range(renamed_, ir::identity_coordinates(p_.summed.size(), packed_.shape.size()));
+    if (column_ && columns <= lanes && registers > 16) take_taps_last();
     const IndexExpr column = column_ ? IndexExpr::variable(*column_) : 0;
     back_.append({floor_div(column, width_), mod(column, width_)});
   }
 
-  /// `weights` is the type to store `b` in, if it is constant. Otherwise it is null.
-  Value pack(mlir::Type weights) {
+  /// `weights` is the type to store `b` in, if it is constant. Otherwise it is null. Each element
+  /// of the operands holds `terms`.
+  Value pack(mlir::Type weights, int terms) {
     const mlir::Type element = ir::element_of(p_.a.tensor);
     const Factor a = where_it_lies(stored(p_.a));
     Factor b = stored(p_.b);
@@ -78,14 +103,29 @@ class Packer {
       b.tensor = expanded ? expanded : builder_.cast(b.tensor, weights);
     }
     b = where_it_lies(b);
-    const Value result = ir::ContractOp::create(builder_, ir::tensor_type(packed_.shape, element),
-                                                a.tensor, a.map, b.tensor, b.map, packed_.summed,
-                                                /*pairs=*/!element.isFloat());
+    const Value result = ir::ContractOp::create(
+        builder_, ir::tensor_type(packed_.shape, element), a.tensor, a.map, b.tensor, b.map,
+        packed_.summed, terms > 1 ? builder_.getI64IntegerAttr(terms) : nullptr);
     return builder_.reindex(result, p_.shape, back_);
   }
 
  private:
   bool has_lanes(const Factor& factor) const { return column_ && uses(factor, *column_); }
+
+  /// A panel of one register would load an element for each product. With a row of taps innermost,
+  /// neighbouring windows share those loads.
+  void take_taps_last() {
+    if (p_.summed.size() < 2) return;
+    const unsigned tap = p_.last_term() - 1;
+    const auto is_window = [&](const IndexExpr& e) {
+      return (e - IndexExpr::variable(tap)).kind() == IndexExpr::Kind::variable;
+    };
+    const Size& taps = p_.summed.end()[-2];
+    if (has_lanes(p_.a) || llvm::none_of(p_.a.map, is_window) || taps > most_shared_taps) return;
+    std::swap(renamed_[tap], renamed_[tap + 1]);
+    std::swap(packed_.summed.end()[-2], packed_.summed.back());
+    has_taps_last_ = true;
+  }
 
   /// The tensor of `factor`, with the axes that later variables move along further inside.
   Factor stored(const Factor& factor) {
@@ -93,6 +133,8 @@ class Packer {
     const auto last_variable = [&](std::size_t axis) {
       std::size_t end = renamed_.size();
       while (end > 0 && !factor.map[axis].depends_on(end - 1)) --end;
+      // Windows keep their channels innermost.
+      if (has_taps_last_ && !p_.has_windows(factor) && end == p_.last_term()) end += 2;
       return std::pair(end, axis);
     };
     auto order = llvm::to_vector(llvm::seq(from.size()));
@@ -106,7 +148,9 @@ class Packer {
       map.push_back(at);
       return IndexExpr::variable(shape.size() - 1);
     };
-    const bool has_panels = has_lanes(factor) && is_plain(factor, *column_);
+    // Windows keep their channels together, so that the stage that stores them has long rows.
+    const bool has_panels =
+        has_lanes(factor) && is_plain(factor, *column_) && !p_.has_windows(factor);
     const IndexExpr panel = has_panels ? add_axis(panels_, panel_) : 0;
     std::optional<std::size_t> column_axis;
     for (const std::size_t axis : order) {
@@ -153,6 +197,8 @@ class Packer {
   std::optional<unsigned> column_;
   std::int64_t width_ = 1;
   Size panels_;
+  /// Whether the last two summed axes have changed places.
+  bool has_taps_last_ = false;
 
   /// Only its extents are set.
   Product packed_;
@@ -165,36 +211,47 @@ class Packer {
 };
 
 Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
-            std::int64_t register_bytes) {
+            const Registers& registers) {
   ir::TensorBuilder builder(op.getLoc(), op);
   Product product = Product::of(op);
   const bool is_short =
       can_pair(product) && short_magnitude(op.getA()) && short_magnitude(op.getB());
-  if (register_bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
+  if (registers.bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
     return as_sum(builder, product);
+
+  const std::int64_t lanes = registers.bytes / ir::element_bytes(op.getType());
+  if (is_short && registers.multiply_bytes && has_bytes(product) && product.summed.back() > 2) {
+    // The two operands get different signs, so they must have their roles first.
+    if (Arrangement bytes = arrange(builder, product, constants, lanes); bytes.partial.empty()) {
+      const Value excess = shift_into_bytes(builder, bytes.product);
+      bytes.product = packed(builder, bytes.product, 4);
+      const Value sums = Packer(builder, bytes, lanes, registers.count).pack(nullptr, 4);
+      return excess ? builder.apply<ir::SubOp>(sums, excess) : sums;
+    }
+  }
   if (is_short) {
     mlir::Operation* last = op->getPrevNode();
-    product = in_pairs(builder, product);
+    product = packed(builder, product, 2);
     while ((last = last->getNextNode()) != op) constants.add(*last);
   }
 
-  const std::int64_t lanes = register_bytes / ir::element_bytes(op.getType());
   const Arrangement arrangement = arrange(builder, product, constants, lanes);
   const Value shared = arrangement.product.b.tensor;
-  Value result = Packer(builder, arrangement, lanes)
-                     .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr);
+  Value result = Packer(builder, arrangement, lanes, registers.count)
+                     .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr,
+                           is_short ? 2 : 1);
   for (const std::int64_t axis : arrangement.partial)
     result = builder.reduce(ir::Combiner::sum, result, axis);
   return result;
 }
 
-void pack_contractions(ir::GraphOp graph, WeightFacts& facts, std::int64_t register_bytes) {
+void pack_contractions(ir::GraphOp graph, WeightFacts& facts, const Registers& registers) {
   if (graph.getOps<ir::ContractOp>().empty()) return;
   Constants constants;
   for (mlir::Operation& op : llvm::make_early_inc_range(*graph.getBody())) {
     constants.add(op);
     if (auto contract = llvm::dyn_cast<ir::ContractOp>(op))
-      constants.replace(contract, lower(contract, constants, facts, register_bytes));
+      constants.replace(contract, lower(contract, constants, facts, registers));
   }
   erase_unused(graph);
 }
@@ -202,10 +259,10 @@ void pack_contractions(ir::GraphOp graph, WeightFacts& facts, std::int64_t regis
 }  // namespace
 
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
-                                                     std::int64_t register_bytes) {
+                                                     const Registers& registers) {
   return make_graph_pass("braze-pack-contractions", "Arrange contractions for tiles of registers",
-                         [facts = std::move(facts), register_bytes](ir::GraphOp graph) {
-                           pack_contractions(graph, *facts, register_bytes);
+                         [facts = std::move(facts), registers](ir::GraphOp graph) {
+                           pack_contractions(graph, *facts, registers);
                          });
 }
 

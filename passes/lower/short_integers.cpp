@@ -1,5 +1,7 @@
 #include "passes/lower/short_integers.h"
 
+#include <mlir/IR/Matchers.h>
+
 #include "ir/dialect/tensors.h"
 
 namespace braze::passes {
@@ -15,7 +17,11 @@ struct Range {
   std::int64_t high = INT32_MAX;
 
   bool is_short() const { return low >= INT16_MIN && high <= INT16_MAX; }
+  bool is_unsigned_byte() const { return low >= 0 && high <= UINT8_MAX; }
+  bool is_signed_byte() const { return low >= INT8_MIN && high <= INT8_MAX; }
 };
+
+Range hull(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
 Range range_of(Value tensor, int depth) {
   mlir::Operation* op = tensor.getDefiningOp();
@@ -39,7 +45,67 @@ Range range_of(Value tensor, int depth) {
   if (!b.is_short()) return {};
   if (llvm::isa<ir::AddOp>(op)) return {a.low + b.low, a.high + b.high};
   if (llvm::isa<ir::SubOp>(op)) return {a.low - b.high, a.high - b.low};
-  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+  return hull(a, b);
+}
+
+/// The number that all the elements of `tensor` are, as far as views and casts show.
+Value sole_number(Value tensor) {
+  for (mlir::Operation* op = tensor.getDefiningOp();
+       llvm::isa<ir::CastOp, ir::ReindexOp>(op) && op->getNumOperands() == 1;
+       op = tensor.getDefiningOp())
+    tensor = op->getOperand(0);
+  auto constant = tensor.getDefiningOp<ir::ConstantOp>();
+  const bool is_splat = constant && llvm::isa<mlir::SplatElementsAttr>(constant.getValue());
+  return is_splat || ir::element_count(tensor).is(1) ? tensor : nullptr;
+}
+
+bool is_zero(Value tensor) {
+  const Value number = sole_number(tensor);
+  auto constant = number ? number.getDefiningOp<ir::ConstantOp>() : nullptr;
+  return constant && mlir::matchPattern(constant.getValue(), mlir::m_Zero());
+}
+
+/// An operand that is bytes less `zero`. That is among the bytes too, so padding keeps the form.
+struct Bytes {
+  /// Null for 0.
+  Value zero;
+  bool are_signed = false;
+};
+
+std::optional<Bytes> as_bytes(Value tensor) {
+  while (auto view = tensor.getDefiningOp<ir::ReindexOp>()) {
+    if (view.getFill() && !is_zero(view.getFill())) return std::nullopt;
+    tensor = view.getSource();
+  }
+  Value zero;
+  if (auto difference = tensor.getDefiningOp<ir::SubOp>();
+      difference && sole_number(difference.getB())) {
+    tensor = difference.getA();
+    if (!is_zero(difference.getB())) zero = difference.getB();
+  }
+  const Range range = hull(range_of(tensor, 0), zero ? range_of(zero, 0) : Range{0, 0});
+  if (!range.is_unsigned_byte() && !range.is_signed_byte()) return std::nullopt;
+  return Bytes{zero, range.low < 0};
+}
+
+/// What to add to `tensor` to make it bytes that are signed or not, or null for 0.
+Value shift_of(ir::TensorBuilder& builder, Value tensor, bool to_signed) {
+  const auto [zero, are_signed] = as_bytes(tensor).value_or(Bytes());
+  const Value number =
+      zero ? builder.reindex(zero, {}, ir::Coordinates(ir::shape_of(zero).size())) : nullptr;
+  if (are_signed == to_signed) return number;
+  const Value half = builder.number(to_signed ? INT8_MIN : -INT8_MIN, tensor);
+  return number ? builder.apply<ir::AddOp>(number, half) : half;
+}
+
+/// Its extent is 1 along the kept axes that `factor` does not move along.
+Value sum_of_terms(ir::TensorBuilder& builder, const Product& p, const Factor& factor) {
+  ir::Extents extents = p.extents();
+  for (const unsigned axis : llvm::seq(p.shape.size())) {
+    if (!uses(factor, axis)) extents[axis] = 1;
+  }
+  return builder.reduce(ir::Combiner::sum, builder.reindex(factor.tensor, extents, factor.map),
+                        llvm::to_vector(llvm::seq<std::int64_t>(p.shape.size(), extents.size())));
 }
 
 }  // namespace
@@ -56,23 +122,44 @@ bool can_pair(const Product& product) {
          });
 }
 
-Product in_pairs(ir::TensorBuilder& builder, Product product) {
-  const ir::Size terms = std::exchange(product.summed.back(), ceil_div(product.summed.back(), 2));
+Product packed(ir::TensorBuilder& builder, Product product, int count) {
+  const int bits = 32 / count;
+  const ir::Size terms =
+      std::exchange(product.summed.back(), ceil_div(product.summed.back(), count));
   for (Factor* factor : {&product.a, &product.b}) {
     const unsigned axis =
         llvm::find(factor->map, IndexExpr::variable(product.last_term())) - factor->map.begin();
     const IndexExpr own = IndexExpr::variable(axis);
     // The sum may not cover the whole axis, and what lies beyond it must not count.
     const Value x = builder.reindex_axis(factor->tensor, axis, terms, own);
-    const auto half = [&](int which) {
-      return builder.reindex_axis(x, axis, product.summed.back(), (own * 2) + which,
-                                  builder.number(0, x));
-    };
-    const Value low = builder.apply<ir::AndOp>(half(0), builder.number(UINT16_MAX, x));
-    const Value high = builder.apply<ir::ShiftLeftOp>(half(1), builder.number(16, x));
-    factor->tensor = builder.apply<ir::OrOp>(low, high);
+    for (const int place : llvm::seq(count)) {
+      Value part = builder.reindex_axis(x, axis, product.summed.back(), (own * count) + place,
+                                        builder.number(0, x));
+      if (place + 1 < count)
+        part = builder.apply<ir::AndOp>(part, builder.number((1 << bits) - 1, x));
+      if (place > 0) part = builder.apply<ir::ShiftLeftOp>(part, builder.number(place * bits, x));
+      factor->tensor = place > 0 ? builder.apply<ir::OrOp>(factor->tensor, part) : part;
+    }
   }
   return product;
+}
+
+bool has_bytes(const Product& product) {
+  return as_bytes(product.a.tensor) && as_bytes(product.b.tensor);
+}
+
+// With u = a + p and s = b + q, the sum of u s exceeds that of a b by those of p b and q u.
+Value shift_into_bytes(ir::TensorBuilder& builder, Product& product) {
+  Value excess;
+  for (const auto [own, other] :
+       {std::pair(&product.a, &product.b), std::pair(&product.b, &product.a)}) {
+    const Value shift = shift_of(builder, own->tensor, /*to_signed=*/own == &product.b);
+    if (!shift) continue;
+    own->tensor = builder.apply<ir::AddOp>(own->tensor, shift);
+    const Value part = builder.apply<ir::MulOp>(sum_of_terms(builder, product, *other), shift);
+    excess = excess ? builder.apply<ir::AddOp>(excess, part) : part;
+  }
+  return excess;
 }
 
 }  // namespace braze::passes

@@ -1,5 +1,5 @@
 // Contractions of integers that fit 16 bits, as quantised values do. Processors multiply two pairs
-// of those, and add the products, in one instruction.
+// of those, and add the products, in one instruction. Many do the same with four bytes.
 #pragma once
 
 #include "passes/contractions.h"
@@ -13,7 +13,15 @@ std::optional<std::int64_t> short_magnitude(mlir::Value tensor);
 /// Whether both operands have the last summed axis as an axis of their own.
 bool can_pair(const Product& product);
 
-/// The same sum as one of `dot_pairs`, with half as many terms. Its operands must be short.
-Product in_pairs(ir::TensorBuilder& builder, Product product);
+/// The same sum with `count` terms in each element, as one of `dot_pairs` or `dot_quads`. The
+/// operands must fit their parts of an element.
+Product packed(ir::TensorBuilder& builder, Product product, int count);
+
+/// Whether each operand is bytes less one number, as quantised values less their zero point are.
+bool has_bytes(const Product& product);
+
+/// Shifts the operands of a `product` that `has_bytes` into the ranges that `dot_quads` takes.
+/// Returns what that adds to each result, or null for nothing.
+mlir::Value shift_into_bytes(ir::TensorBuilder& builder, Product& product);
 
 }  // namespace braze::passes

@@ -1,6 +1,7 @@
 add_compile_options(-O0)
 
-braze_add_test(compiler SOURCES artifact_test.cpp sizes_test.cpp LIBRARIES braze_frontend braze_compiler)
+set(sources artifact_test.cpp schedules_test.cpp sizes_test.cpp)
+braze_add_test(compiler SOURCES ${sources} LIBRARIES braze_frontend braze_compiler)
 braze_use_mlir(test-compiler)
-set_source_files_properties(artifact_test.cpp sizes_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_tests_properties(compiler PROPERTIES TIMEOUT 300)

@@ -71,6 +71,27 @@ BOOST_AUTO_TEST_CASE(a_batch_norm_with_a_scale_of_zero_does_not_overflow) {
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_AUTO_TEST_CASE(a_gpu_takes_weights_whose_products_have_13_axes) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 1, 1, 1, 2}));
+  const Twin y = trial.constant(Random().array(DType::f32, {17, 2, 3, 2, 4}));
+  OUTPUT_OF_XY(
+      conv(x, y, {.strides = {3, 3, 1}, .padding = {{0, 0, 0}, {2, 1, 3}}, .channels_last = true}));
+  BOOST_TEST(trial.failure({.device = Device::cuda_emulator}) == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_gpu_sums_weights_as_it_does_arguments) {
+  Trial trial;
+  const Array values = Random().array(DType::f32, {5989});
+  const Twin x = trial.input(values);
+  const Twin y = trial.constant(values);
+  const auto total = [](const auto& terms) { return sum(sin(terms)); };
+  trial.output("of arguments", both(total, x));
+  trial.output("of weights", both(total, y));
+  const Trial::Run run = trial.run({.device = Device::cuda_emulator});
+  BOOST_TEST(run.outputs[0] == run.outputs[1]);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -12,3 +12,14 @@ function(braze_add_trials name)
   target_compile_options(test-${name} PRIVATE -O0)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT BRAZE_CACHE_DIR=)
 endfunction()
+
+# Runs such tests again with the schedules of AVX2 and of AVX-512, whichever this CPU has.
+function(braze_try_lanes)
+  foreach(name IN LISTS ARGN)
+    foreach(lanes 8 16)
+      add_test(NAME ${name}-${lanes}-lanes COMMAND test-${name})
+      set_tests_properties(${name}-${lanes}-lanes PROPERTIES
+        ENVIRONMENT "BRAZE_CACHE_DIR=;BRAZE_LANES=${lanes}")
+    endforeach()
+  endforeach()
+endfunction()

@@ -1,0 +1,166 @@
+// The ways in which a CPU arranges a contraction: none but Winograd's may change a bit.
+#include <cmath>
+
+#include "tests/operations/operands.h"
+
+namespace braze::test {
+namespace {
+
+using testing::contains;
+using testing::elements_of;
+
+Tensor noise(const Shape& shape, double seed = 1) {
+  static const Function scatter =
+      jit([](const Expr& x, const Expr& shift) { return sin((x + shift) * x); });
+  const std::vector<float> steps = testing::counting<float>(shape.elements());
+  const Tensor flat = scatter(View(steps, {steps.size()}), seed);
+  return Tensor::copy_of(flat.view().reshape(shape));
+}
+
+/// The norm of the difference, over that of `expected`.
+double distance(const Tensor& actual, const Tensor& expected) {
+  const auto a = elements_of<double>(actual);
+  const auto b = elements_of<double>(expected);
+  BOOST_REQUIRE(actual.shape() == expected.shape());
+  double difference = 0;
+  double norm = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    difference += (a[i] - b[i]) * (a[i] - b[i]);
+    norm += b[i] * b[i];
+  }
+  return std::sqrt(difference / norm);
+}
+
+BOOST_AUTO_TEST_SUITE(register_tiles)
+
+BOOST_FIXTURE_TEST_CASE(rows_that_end_inside_a_step, Operands) {
+  const auto layer = [&](const Shape& x, const Shape& w, const ConvOptions& options) {
+    output(both([&](const auto& x, const auto& w) { return relu(conv(abs(x), w, options)); },
+                input(x), weight(w)));
+  };
+  for (const int width : {1, 13, 17, 29}) {
+    layer({1, 3, width, 24}, {24, 1, 3, 3},
+          {.padding = {1, 1}, .groups = 24, .channels_last = true});
+    layer({1, 2, width, 5}, {16, 5, 3, 3}, {.padding = {1, 1}, .channels_last = true});
+  }
+  layer({1, 40, 6, 31}, {40, 1, 5, 5}, {.strides = {2, 2}, .padding = {2, 2}, .groups = 40});
+  layer({1, 190, 23}, {8, 190, 7}, {.padding = {3}});
+  check();
+}
+
+BOOST_FIXTURE_TEST_CASE(columns_in_panels_of_each_width, Operands) {
+  for (const int columns : {16, 24, 48, 64, 96, 127, 144}) {
+    output(both([](const auto& x, const auto& w) { return matmul(abs(x), w); }, input({15, 10}),
+                weight({10, columns})));
+  }
+  check();
+}
+
+BOOST_FIXTURE_TEST_CASE(bytes_of_either_sign_less_a_zero_point, Operands) {
+  const auto centred = [](const auto& x, const auto& zero) {
+    return cast(x, DType::i32) - cast(zero, DType::i32);
+  };
+  const auto product = [](const auto& a, const auto& b) { return matmul(a, b); };
+  const auto convolve = [](const auto& x, const auto& w) {
+    return conv(x, w, {.padding = {1, 2}});
+  };
+  for (const DType left : {DType::u8, DType::i8}) {
+    for (const DType right : {DType::u8, DType::i8}) {
+      const auto argument = [&](const Shape& shape, DType dtype) {
+        return both(centred, input(shape, dtype), input({}, dtype));
+      };
+      const auto constant = [&](const Shape& shape, const Shape& zero = {}) {
+        return both(centred, weight(shape, right), weight(zero, right));
+      };
+      output(both(product, argument({9, 70}, left), constant({70, 33})));
+      output(both(product, constant({33, 70}), argument({70, 9}, left)));
+      output(both(product, argument({2, 20, 7}, left), argument({2, 7, 20}, right)));
+      output(both(product, argument({9, 8}, left), constant({8, 20}, {20})));
+      output(both(convolve, argument({1, 6, 4, 5}, left), constant({17, 6, 3, 3})));
+    }
+  }
+  check();
+  BOOST_TEST(contains(dump(trial.graph(), Stage::lowered), "packed 4").p_predicate_value ==
+             contains(describe_cpu(), "vnni").p_predicate_value);
+}
+
+BOOST_AUTO_TEST_CASE(weights_are_packed_as_f16_only_if_it_holds_them_all) {
+  const Tensor x = noise({30, 64});
+  const Function plain = jit([](const Expr& a, const Expr& w) { return matmul(a, w); });
+  const Function coarsen = jit([](const Expr& w) { return cast(cast(w, DType::f16), DType::f32); });
+  for (const auto [last, fits] :
+       {std::pair(0x3p-24F, true), std::pair(-65504.0F, true), std::pair(0x3p-25F, false),
+        std::pair(65536.0F, false), std::pair(0x1.002p0F, false), std::pair(0x1p-130F, false)}) {
+    Tensor w = coarsen(noise({64, 128}));
+    w.values<float>().back() = last;
+    const Function layer = jit([&](const Expr& a) { return matmul(a, a.graph().weight(w)); });
+    BOOST_TEST((layer.dump(Stage::fused, {x}).find("xf16>") != std::string::npos) == fits, last);
+    BOOST_TEST(elements_of<float>(layer(x)) == elements_of<float>(plain(x, w)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tiles_for_any_number_of_threads_give_the_same_bits) {
+  const Tensor expand = noise({96, 24, 1, 1});
+  const Tensor filter = noise({96, 1, 3, 3});
+  const Tensor project = noise({24, 96, 3, 3});
+  const auto block = [&](const Expr& x) {
+    Graph graph = x.graph();
+    const Expr wide = relu(conv(x, graph.weight(expand)));
+    const Expr mixed = silu(conv(wide, graph.weight(filter), {.padding = {1, 1}, .groups = 96}));
+    return softmax(x + conv(mixed, graph.weight(project), {.padding = {1, 1}}), 1);
+  };
+  const Tensor x = noise({1, 24, 45, 38});
+  const auto alone = elements_of<float>(jit(block, {.threads = 1})(x));
+  for (const int threads : {2, 3, 16, 64})
+    BOOST_TEST((elements_of<float>(jit(block, {.threads = threads})(x)) == alone), threads);
+}
+
+BOOST_AUTO_TEST_CASE(fast_math_saves_products_of_windows_of_three) {
+  struct Case {
+    Shape x;
+    Shape weights;
+    ConvOptions options;
+    bool saves;
+  };
+  const std::vector<Case> cases = {
+      {{2, 32, 18, 21}, {40, 32, 3, 3}, {.padding = {1, 1}}, true},
+      {{1, 9, 9, 64}, {64, 32, 3, 3}, {.groups = 2, .channels_last = true}, true},
+      {{1, 48, 203}, {48, 48, 3}, {.padding = {{2}, {0}}}, true},
+      {{1, 32, 20, 40}, {32, 32, 3, 3}, {.strides = {1, 2}}, true},
+      {{1, 32, 4, 12, 12}, {32, 32, 3, 3, 3}, {}, true},
+      {{1, 32, 20, 20}, {32, 32, 3, 3}, {.dilations = {2, 2}}, false},
+      {{1, 3, 20, 20}, {32, 3, 3, 3}, {}, false}};
+  for (const Case& c : cases) {
+    const Tensor x = noise(c.x);
+    const Tensor weights = noise(c.weights, 2);
+    const auto layer = [&](const Expr& a) { return conv(a, a.graph().weight(weights), c.options); };
+    const Function strict = jit(layer);
+    const Function fast = jit(layer, {.math = Math::fast});
+    strict.set_timing(true);
+    fast.set_timing(true);
+    BOOST_TEST(distance(fast(x), strict(x)) < 1e-5, to_string(c.x));
+    BOOST_TEST((fast.metrics().work.timed_flops < strict.metrics().work.timed_flops) == c.saves,
+               to_string(c.x));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(fast_windows_keep_their_bits_at_any_batch_and_in_a_shared_plan) {
+  const Tensor weights = noise({16, 16, 3, 3});
+  const auto layer = [&](const Expr& x) {
+    return conv_transpose(x, x.graph().weight(weights), {.padding = {1, 1}});
+  };
+  const Function shared =
+      jit(layer, {.math = Math::fast, .dynamic_axes = {{0, 0}, {0, 2}, {0, 3}}});
+  for (const auto [height, width] : {std::pair(17, 18), std::pair(19, 20), std::pair(7, 9)}) {
+    const Tensor batch = noise({3, 16, height, width});
+    const Tensor all = shared(batch);
+    BOOST_TEST(distance(all, jit(layer)(batch)) < 1e-5);
+    const Tensor last = jit(layer, {.math = Math::fast})(batch.view().slice(0, 2, 3));
+    BOOST_TEST((elements_of<float>(last) == elements_of<float>(all.view().slice(0, 2, 3))));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
