@@ -49,7 +49,9 @@ def main() -> None:
         for model in arguments.models:
             command = [arguments.braze, "dump", model, "--stage=asm", "--threads=1"]
             environment = os.environ | {"BRAZE_CPU": cpu}
-            loops.update(product_loops(subprocess.check_output(command, env=environment, text=True)))
+            loops.update(
+                product_loops(subprocess.check_output(command, env=environment, text=True))
+            )
         rates = [products_in_a_cycle(loop, cpu, arguments.mca) for loop in loops]
         spills = sum(SPILL.search(loop) is not None for loop in loops)
         figures = f"{statistics.median(rates):.2f} | {min(rates):.2f}"

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 Arrays = dict[str, Any]
@@ -35,7 +36,7 @@ class Workload:
     # Of an output's error, by its norm, over the norm of ONNX Runtime's output.
     tolerance: float = 0
 
-    def model(self) -> Any:
+    def model(self) -> onnx.ModelProto:
         names = ["" if value is None else f"c{i}" for i, value in enumerate(self.constants)]
         outputs = [f"y{i}" for i in range(self.outputs)]
         graph = helper.make_graph(
@@ -61,7 +62,7 @@ class Workload:
 def workloads() -> Iterator[Workload]:
     random = np.random.default_rng(1)
 
-    def normal(*shape: int) -> Any:
+    def normal(*shape: int) -> NDArray[np.float32]:
         return random.standard_normal(shape, np.float32)
 
     yield Workload("Top 50 of 150,000", "TopK", {"x": normal(1, 150_000)}, [[50]], outputs=2)
@@ -115,7 +116,7 @@ def workloads() -> Iterator[Workload]:
     )
 
 
-def session_of(model: Path, threads: int) -> Any:
+def session_of(model: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     return onnxruntime.InferenceSession(model, options)

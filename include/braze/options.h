@@ -15,7 +15,7 @@ enum class Math : std::uint8_t {
   /// Within 4 ULP, or 8 for an activation.
   strict,
   /// Within 1e-4: absolutely for results below 1, and relatively above. NaN and the limits at
-  /// infinity are kept.
+  /// infinity are kept. A convolution may also use Winograd's method, which mixes neighbours.
   fast,
 };
 

@@ -96,6 +96,13 @@ bool holds_throughout(const Condition& condition, Range range) {
   }
 }
 
+/// Whether `a` exceeds `b` where each symbol is what `move` makes of its example.
+bool exceeds_elsewhere(const Size& a, const Size& b, Size (*move)(std::int64_t)) {
+  if (recording == nullptr || differ_by_a_constant(a, b)) return false;
+  const Extents others = llvm::map_to_vector<6>(recording->examples, move);
+  return value_at(a, others) > value_at(b, others);
+}
+
 }  // namespace
 
 llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const Condition& condition) {
@@ -141,13 +148,6 @@ void Conditions::record(const Size& a, Relation relation, const Size& b) {
   for (auto& term : terms) term.coefficient /= factor;
   recording->add({Polynomial::make(std::move(terms), 0), relation, static_cast<std::int64_t>(bound),
                   recording->origin});
-}
-
-/// Whether `a` exceeds `b` where each symbol is what `move` makes of its example.
-static bool exceeds_elsewhere(const Size& a, const Size& b, Size (*move)(std::int64_t)) {
-  if (recording == nullptr || differ_by_a_constant(a, b)) return false;
-  const Extents others = llvm::map_to_vector<6>(recording->examples, move);
-  return value_at(a, others) > value_at(b, others);
 }
 
 bool assume_usually_at_most(const Size& a, const Size& b) {

@@ -98,10 +98,11 @@ BOOST_DATA_TEST_CASE_F(Network, down_and_up_with_a_skip, devices(), device) {
 
 BOOST_DATA_TEST_CASE_F(Network, encoder, devices(), device) {
   const Twin x = input({11, 24});
-  const Twin attended =
-      both([](const auto& q, const auto& k,
-              auto v) { return attend(split_heads(q, 3), split_heads(k, 3), split_heads(v, 3)); },
-           linear(x, 24), linear(x, 24), linear(x, 24));
+  const Twin attended = both(
+      [](const auto& q, const auto& k, const auto& v) {
+        return attend(split_heads(q, 3), split_heads(k, 3), split_heads(v, 3));
+      },
+      linear(x, 24), linear(x, 24), linear(x, 24));
   const Twin y =
       both([](const auto& a, const auto& b) { return layer_norm(a + b); }, x, linear(attended, 24));
   finish(both(summed, y, linear(both([](const auto& h) { return gelu(h); }, linear(y, 48)), 24)),
