@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(test-property
   attempt.cpp
   builder.cpp
+  composed_operations.cpp
   contracting_operations.cpp
   elementwise_operations.cpp
   main.cpp

@@ -95,8 +95,9 @@ const std::vector<Operation>& operations() {
                                   {"constant", Family::source, any_type, constant},
                                   {"iota", Family::source, any_type, iota},
                                   {"ragged", Family::source, any_type, ragged, 3}};
-    for (const auto& part : {elementwise_operations(), view_operations(), reducing_operations(),
-                             contracting_operations(), ordered_operations()}) {
+    for (const auto& part :
+         {elementwise_operations(), view_operations(), reducing_operations(),
+          contracting_operations(), ordered_operations(), composed_operations()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     return all;

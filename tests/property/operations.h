@@ -28,6 +28,7 @@ std::vector<Operation> view_operations();
 std::vector<Operation> reducing_operations();
 std::vector<Operation> contracting_operations();
 std::vector<Operation> ordered_operations();
+std::vector<Operation> composed_operations();
 
 inline bool any_type(DType /*dtype*/) { return true; }
 inline bool is_number(DType dtype) { return dtype != DType::boolean; }

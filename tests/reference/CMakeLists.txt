@@ -5,7 +5,11 @@ add_library(braze_reference STATIC
   functions.cpp
   ordered.cpp
   pooling.cpp
+  recurrent.cpp
   reductions.cpp
+  sampling.cpp
+  selection.cpp
+  signals.cpp
   value.cpp
   views.cpp)
 target_include_directories(braze_reference PUBLIC ${PROJECT_SOURCE_DIR})

@@ -292,6 +292,48 @@ using ScanBody = std::function<Step(const std::vector<Array>&, const std::vector
 Step scan(const ScanBody& body, const std::vector<Array>& initial,
           const std::vector<Array>& sequences, const ScanOptions& options = {});
 
+Array nonzero(const Array& x);
+Array compress(const Array& x, const Array& keep, std::int64_t axis);
+/// With the default options.
+Array non_max_suppression(const Array& boxes, const Array& scores);
+
+struct Recurrence {
+  Array outputs;
+  Array hidden;
+};
+
+/// Of the options, these read `reverse` and `resets_product`.
+Recurrence rnn(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
+Recurrence gru(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
+Recurrence lstm(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
+
+// Transforms, random numbers, quantisation and sampling.
+
+Array fft(const Array& x);
+Array ifft(const Array& x);
+Array rfft(const Array& x);
+Array irfft(const Array& x, std::int64_t n);
+Array stft(const Array& signal, const Array& window, std::int64_t step);
+
+Array random_uniform(const Array& seed, const Shape& shape, DType dtype);
+Array random_normal(const Array& seed, const Shape& shape, DType dtype);
+
+struct QuantizationOptions {
+  Array zero_point;
+  std::int64_t axis = -1;
+};
+
+Array bitcast(const Array& x, DType dtype);
+Array quantize(const Array& x, const Array& scale, DType dtype, const QuantizationOptions& options);
+Array dequantize(const Array& q, const Array& scale, const QuantizationOptions& options);
+Array unpack_4_bits(const Array& bytes);
+
+/// `grid` is `[batch, points, axes]`.
+Array grid_sample(const Array& x, const Array& grid, const GridOptions& options);
+/// Averages a positive number of samples.
+Array roi_align(const Array& x, const Array& regions, const Array& images, std::int64_t height,
+                std::int64_t width, const RoiAlignOptions& options);
+
 // Contractions.
 
 Array matmul(const Array& a, const Array& b);
