@@ -57,8 +57,12 @@ void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Lis
     threaded = threaded || count > 1;
     while (count > 0) task(--count);
   };
-  trial.compare(fused, trial.run({.threads = 5, .parallel_for = backwards}, End::low),
-                Trial::Agree::in_every_bit);
+  // Five threads may get other tiles, and the order of an instruction's operands picks its NaN.
+  const Trial::Run in_tasks = trial.run({.threads = 5, .parallel_for = backwards}, End::low);
+  const bool is_same_plan =
+      in_tasks.executable.dump(Stage::fused) == fused.executable.dump(Stage::fused);
+  trial.compare(fused, in_tasks,
+                is_same_plan ? Trial::Agree::in_every_bit : Trial::Agree::but_for_which_nan);
   if (threaded) {
     listener(Note::phase, "fused, on two threads");
     listener(Note::reached, "threads");
