@@ -18,8 +18,7 @@ using Clock = std::chrono::steady_clock;
 using Microseconds = std::chrono::duration<double, std::micro>;
 using namespace std::chrono_literals;
 
-constexpr auto warm_up_time = 50ms;
-constexpr auto measuring_time = 500ms;
+constexpr double warm_up_share = 0.1;
 constexpr auto kernel_timing_time = 100ms;
 constexpr std::size_t fewest_samples = 5;
 // Shorter calls are timed in batches, or reading the clock would show in the figure.
@@ -56,8 +55,9 @@ Timing measure_replays(Device device, const std::function<void(Stream)>& call) {
 }
 
 template <class Call>
-Timing measure(Device device, bool replay, const Call& call) {
-  if (replay) return measure_replays(device, call);
+Timing measure(Device device, const BenchOptions& options, const Call& call) {
+  if (options.replay) return measure_replays(device, call);
+  const std::chrono::duration<double> measuring_time(options.seconds);
   const auto time_batch = [&](std::size_t calls) {
     const auto run_batch = [&] {
       for (std::size_t i = 0; i < calls; ++i) call(nullptr);
@@ -69,12 +69,12 @@ Timing measure(Device device, bool replay, const Call& call) {
   };
   const auto shortest = device == Device::cpu ? shortest_sample : shortest_gpu_sample;
   std::size_t batch = 1;
-  for (const auto end = Clock::now() + warm_up_time; Clock::now() < end;) {
+  for (const auto end = Clock::now() + (warm_up_share * measuring_time); Clock::now() < end;) {
     if (time_batch(batch) < shortest) batch *= 2;
   }
 
   std::vector<double> samples;
-  const Clock::time_point end = Clock::now() + measuring_time;
+  const auto end = Clock::now() + measuring_time;
   while (samples.size() < fewest_samples || Clock::now() < end)
     samples.push_back(time_batch(batch).count() / static_cast<double>(batch));
   return summarise(std::move(samples), batch);
@@ -111,11 +111,11 @@ std::int64_t bytes_in(const std::vector<Tensor>& tensors) {
 }
 
 // A copy reads and writes, so one of half the size moves as much as the model must.
-void time_copy(Report& report, Device device, bool replay, std::int64_t bytes) {
+void time_copy(Report& report, Device device, const BenchOptions& options, std::int64_t bytes) {
   const Tensor from(DType::u8, {bytes / 2}, device);
   Tensor to(DType::u8, {bytes / 2}, device);
   report.add("bytes", "bytes", bytes);
-  const Timing timing = measure(device, replay, [&](Stream stream) { copy(from, to, stream); });
+  const Timing timing = measure(device, options, [&](Stream stream) { copy(from, to, stream); });
   report.add("copy_us", "copy", timing.median_us, "us");
 }
 
@@ -196,15 +196,14 @@ void bench(const Job& job, const BenchOptions& options) {
   if (device == Device::cuda_emulator) {
     count_sectors(report, bound, outputs);
   } else {
-    const Timing timing = measure(device, options.replay, [&](Stream stream) {
-      executable.run(bound.arguments, outputs, stream);
-    });
+    const Timing timing = measure(
+        device, options, [&](Stream stream) { executable.run(bound.arguments, outputs, stream); });
     report.add("median_us", "median", timing.median_us, "us");
     report.add("min_us", "fastest", timing.min_us, "us");
     report.add("calls", "calls", timing.calls);
   }
   if (device.kind == Device::Kind::cuda)
-    time_copy(report, device, options.replay, bytes_in(bound.arguments) + bytes_in(outputs));
+    time_copy(report, device, options, bytes_in(bound.arguments) + bytes_in(outputs));
   report.add("kernels", "kernels", executable.kernel_count());
   report.add("scratch_bytes", "scratch", executable.scratch_bytes(), "bytes");
   if (device == Device::cpu)

@@ -28,6 +28,8 @@ struct BenchOptions {
   bool replay = false;
   /// How many of the costliest kernels to list.
   std::size_t top = 10;
+  /// How long to time calls for.
+  double seconds = 0.5;
 };
 
 void run(const Job& job, const std::string& output_dir);

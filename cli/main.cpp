@@ -137,6 +137,9 @@ void define_commands(CLI::App& app, Settings& settings) {
                   "How many of the costliest kernels to list; 10 by default")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
+  bench.add_option("--seconds", settings.bench.seconds, "How long to time calls; 0.5 by default")
+      ->type_name("S")
+      ->check(CLI::Range(0.0, 3600.0).description(""));
   bench.add_flag("--verify", settings.bench.verify, "Fail unless the outputs are those of the CPU");
   bench.add_flag("--replay", settings.bench.replay,
                  "Time a GPU's calls as replays of a CUDA graph");
