@@ -1,4 +1,4 @@
-// Scalar loops whose steps depend on each other, for any target.
+// Loops whose steps depend on each other, for any target.
 #pragma once
 
 #include "codegen/iteration.h"
@@ -21,7 +21,8 @@ struct OwnElements {
   llvm::function_ref<void(const Iteration&, mlir::Value)> store;
 };
 
-/// Scans or sorts one row of `stage`. All but its whole axes are bound in `row`.
+/// Scans or sorts one row of `stage`. All but its whole axes are bound in `row`. A scan may have a
+/// row in each lane.
 void emit_row_pass(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
                    const Iteration& row, const OwnElements& elements);
 

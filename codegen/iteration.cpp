@@ -93,7 +93,8 @@ void Iteration::replace(unsigned symbol, const IndexExpr& e) {
 }
 
 void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_t count,
-                          llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, bool planar) {
+                          llvm::ArrayRef<Loop> inner, std::int64_t register_lanes,
+                          std::size_t planar) {
   const unsigned step = domain_.add_variable({0, count - 1});
   vectorized_ = variable;
   scalar_plus_lane_ = first + IndexExpr::variable(step);
@@ -112,10 +113,13 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
       values.push_back(begin + (std::min(lane, active_ - 1) / period % extent));
     }
   };
-  if (!planar) add_lanes(step, 0, count);
-  for (const Loop& loop : inner)
-    add_lanes(loop.variable, loop.begin.constant_term().fixed(), loop.extent);
-  if (planar) add_lanes(step, 0, count);
+  const auto add_loops = [&](llvm::ArrayRef<Loop> loops) {
+    for (const Loop& loop : loops)
+      add_lanes(loop.variable, loop.begin.constant_term().fixed(), loop.extent);
+  };
+  add_loops(inner.take_front(planar));
+  add_lanes(step, 0, count);
+  add_loops(inner.drop_front(planar));
 }
 
 Value Iteration::mask(LaneBuilder& builder) const {

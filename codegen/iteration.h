@@ -59,10 +59,10 @@ class Iteration {
   /// From here on, `symbol` stands for `e`.
   void replace(unsigned symbol, const ir::IndexExpr& e);
   /// Makes each lane a position of its own: `count` steps of `variable` from `first`, each with
-  /// every position of the constant loops `inner`. A register holds `register_lanes`. Neighbouring
-  /// lanes differ in the last of `inner` or, if `planar`, in `variable`.
+  /// every position of the constant loops `inner`. A register holds `register_lanes`. Among the
+  /// lanes, the first `planar` of `inner` vary more slowly than `variable`, and the rest faster.
   void vectorize(unsigned variable, const ir::IndexExpr& first, std::int64_t count,
-                 llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, bool planar = false);
+                 llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, std::size_t planar = 0);
   /// Switches lanes off at run time.
   void set_mask(mlir::Value mask) { mask_ = mask; }
 

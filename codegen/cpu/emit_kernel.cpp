@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/emit_stage.h"
+#include "codegen/cpu/vector_loop.h"
 #include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
 
@@ -128,19 +129,33 @@ class KernelEmitter {
                         emit_stage(context, stage, accesses, inside,
                                    llvm::ArrayRef(loops).drop_front(ordered));
                       });
-    if (!ir::has_row_pass(stage)) return;
+    if (ir::has_row_pass(stage)) emit_row_passes(stage, accesses, iteration, loops);
+  }
 
+  /// Where the rows of a scan lie side by side in memory, each lane takes one.
+  void emit_row_passes(ir::StageOp stage, const ir::Accesses& accesses, const Iteration& iteration,
+                       llvm::SmallVector<Loop> loops) {
+    mlir::Block& body = *stage.getBody();
     const Memory& memory = frame_.memory_of(stage.getResult());
-    const IndexExpr& offset = accesses.value_of(stage.getBody()->getTerminator());
-    const auto load = [&](const Iteration& at) {
-      return emit_load(builder_, at, memory, offset, nullptr);
+    const IndexExpr& offset = accesses.value_of(body.getTerminator());
+    const auto emit_rows = [&](const Iteration& rows, const Values& none, Value fresh) {
+      const auto load = [&](const Iteration& at) {
+        return builder_.spread(emit_load(builder_, at, memory, offset, nullptr), at.width());
+      };
+      const auto store = [&](const Iteration& at, Value value) {
+        emit_store(builder_, at, memory, offset, nullptr, value, fresh);
+      };
+      emit_row_pass(builder_, builder_.target().arithmetic, stage, rows, {load, store});
+      return none;
     };
-    const auto store = [&](const Iteration& at, Value value) {
-      emit_store(builder_, at, memory, offset, nullptr, value, nullptr);
-    };
-    take_whole_loops(stage, loops);
-    for_each_in_order(builder_, iteration, loops, [&](const Iteration& row) {
-      emit_row_pass(builder_, builder_.target().arithmetic, stage, row, {load, store});
+    const unsigned along = take_whole_loops(stage, loops).back().variable;
+    const bool are_side_by_side = stage.getScans() && ir::finest_stride(nominal(offset), along) > 1;
+    const LoopPlan plan = plan_nest(builder_.target(), accesses, body, iteration, loops,
+                                    are_side_by_side ? Vectorize::always : Vectorize::never);
+    for_each_in_order(builder_, plan.iteration, plan.outer, [&](const Iteration& outside) {
+      if (!plan.lanes) return emit_rows(outside, {}, nullptr);
+      const BodyTraits traits{.kind = BodyTraits::Kind::in_place, .sites = {}, .can_mask = false};
+      return emit_vector_loop(builder_, outside, *plan.lanes, traits, {}, emit_rows);
     });
   }
 

@@ -93,13 +93,17 @@ class VectorCost {
     Offsets offsets;
     Offsets point = middle_;
     for (const std::int64_t lane : llvm::seq(lanes_)) {
-      std::int64_t rest = plan_.planar ? lane / steps : lane;
-      for (const Loop& loop : llvm::reverse(plan_.inner)) {
-        point[loop.variable] = loop.begin.constant_term().example() + (rest % loop.extent);
-        rest /= loop.extent;
-      }
-      point[plan_.loop.variable] =
-          middle_[plan_.loop.variable] + (plan_.planar ? lane % steps : rest);
+      std::int64_t rest = lane;
+      const auto take = [&](llvm::ArrayRef<Loop> loops) {
+        for (const Loop& loop : llvm::reverse(loops)) {
+          point[loop.variable] = loop.begin.constant_term().example() + (rest % loop.extent);
+          rest /= loop.extent;
+        }
+      };
+      take(llvm::ArrayRef(plan_.inner).drop_front(plan_.planar));
+      point[plan_.loop.variable] = middle_[plan_.loop.variable] + (rest % steps);
+      rest /= steps;
+      take(llvm::ArrayRef(plan_.inner).take_front(plan_.planar));
       offsets.push_back(offset.example_at(point));
     }
     return op.getNumResults() > 0 ? cost_of_load(target_, offsets, site.bytes)

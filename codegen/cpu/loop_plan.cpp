@@ -87,8 +87,10 @@ class Planner {
       const llvm::SmallVector<Loop, 2> inner(loops_.begin() + i + 1, loops_.end());
       consider(best, {.loop = loops_[i], .inner = inner});
       if (!allows_planes) continue;
-      consider(best, {.loop = loops_[i], .inner = inner, .planar = true});
-      consider(best, {.loop = loops_.back(), .inner = {loops_[i]}, .planar = true});
+      consider(best, {.loop = loops_[i], .inner = inner, .planar = inner.size()});
+      consider(best, {.loop = loops_.back(), .inner = {loops_[i]}, .planar = 1});
+      if (inner.size() == 2)
+        consider(best, {.loop = inner[0], .inner = {loops_[i], inner[1]}, .planar = 1});
     }
     if (best.lanes) unroll(*best.lanes);
     return best;
@@ -102,20 +104,31 @@ class Planner {
   }
 
   /// Where a load runs across the innermost loop and along an outer one, takes several steps of the
-  /// outer one at once, so that the load is a transpose in registers. Empty if there is none.
+  /// outer one at once, so that the load is a transpose in registers. An innermost loop over the
+  /// channels of a small pixel counts as one wider element. Empty if there is no such load.
   llvm::SmallVector<LoopPlan, 1> plan_strips() const {
     for (const Site* site : accesses_.sites_in(body_)) {
       if (site->bytes == 0 || loops_.size() < 2) continue;
       const IndexExpr offset = nominal(iteration_.in_loops(*site->value));
-      if (ir::finest_stride(offset, loops_.back().variable) <= max_inner_lanes) continue;
-      const auto* along = llvm::find_if(loops_, [&](const Loop& loop) {
-        return offset.coefficient(IndexExpr::variable(loop.variable)).is(1);
-      });
+      const auto has_stride = [&](const Loop& loop, std::int64_t stride) {
+        return offset.coefficient(IndexExpr::variable(loop.variable)).is(stride);
+      };
+      const Loop& last = loops_.back();
+      const bool has_pixels =
+          last.is_constant() && has_stride(last, 1) && is_pixel(last.extent, site->bytes);
+      const std::int64_t pixel = has_pixels ? last.extent : 1;
+      const std::size_t across = loops_.size() - (has_pixels ? 2 : 1);
+      if (ir::finest_stride(offset, loops_[across].variable) <= max_inner_lanes) continue;
+      const auto* along =
+          llvm::find_if(loops_, [&](const Loop& loop) { return has_stride(loop, pixel); });
       if (along == loops_.end()) continue;
+      // A block of rows that are shorter than a register takes a narrower one.
+      const std::int64_t lanes = std::min<std::int64_t>(
+          register_lanes(), llvm::bit_floor<std::uint64_t>(loops_[across].extent * pixel));
       const auto rows = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
-          std::min({unpack_bytes / site->bytes, register_lanes(), along->extent,
+          std::min({unpack_bytes / site->bytes / pixel, lanes / pixel, along->extent,
                     static_cast<std::int64_t>(max_planar_size / size_)})));
-      if (rows > 1) return plan_strips(along - loops_.begin(), rows);
+      if (rows > 1) return plan_strips(along - loops_.begin(), across, rows, lanes);
     }
     return {};
   }
@@ -160,7 +173,8 @@ class Planner {
   }
 
  private:
-  llvm::SmallVector<LoopPlan, 1> plan_strips(std::size_t position, std::int64_t rows) const {
+  llvm::SmallVector<LoopPlan, 1> plan_strips(std::size_t position, std::size_t across,
+                                             std::int64_t rows, std::int64_t lanes) const {
     const Loop whole = loops_[position];
     const ir::Domain& domain = iteration_.domain();
     const IndexExpr count = domain.simplify(floor_div(max(whole.end - whole.begin, 0), rows));
@@ -173,7 +187,8 @@ class Planner {
                                                   IndexExpr::variable(strip.variable) * rows +
                                                   IndexExpr::variable(row.variable));
     strips.loops_[position] = strip;
-    strips.loops_.insert(strips.loops_.end() - 1, row);
+    strips.loops_.insert(strips.loops_.begin() + across, row);
+    strips.most_lanes_ = lanes;
     llvm::SmallVector<LoopPlan, 1> plans = {strips.plan(Vectorize::always)};
 
     Planner rest = *this;
@@ -274,7 +289,7 @@ class Planner {
         widest = std::max<std::int64_t>(widest, 4);
       }
     });
-    return target_.register_bytes / widest;
+    return std::min(target_.register_bytes / widest, most_lanes_);
   }
 
   double scalar_cost(mlir::Block& block) const {
@@ -299,9 +314,9 @@ class Planner {
       return loop.is_constant() && loop.extent <= max_planes;
     };
     if (!llvm::all_of(lanes.inner, is_short)) return;
-    const std::int64_t inner = lanes.inner_lanes();
-    if (lanes.planar ? inner > max_planes || static_cast<double>(inner) * size_ > max_planar_size
-                     : inner > max_inner_lanes) {
+    const std::int64_t planes = lanes.planes();
+    if (planes > max_planes || lanes.inner_lanes() > planes * max_inner_lanes ||
+        (planes > 1 && static_cast<double>(planes) * size_ > max_planar_size)) {
       return;
     }
     lanes.register_lanes = register_lanes();
@@ -367,6 +382,7 @@ class Planner {
   mlir::Block& body_;
   Iteration iteration_;
   std::int64_t least_period_;
+  std::int64_t most_lanes_ = INT64_MAX;
   llvm::SmallVector<IndexExpr> expressions_;
   /// Instructions in the body.
   double size_ = 0;
@@ -383,8 +399,14 @@ std::int64_t LanePlan::inner_lanes() const {
   return lanes;
 }
 
+std::int64_t LanePlan::planes() const {
+  std::int64_t count = 1;
+  for (const Loop& each : llvm::ArrayRef(inner).take_front(planar)) count *= each.extent;
+  return count;
+}
+
 std::int64_t LanePlan::steps_to_fill() const {
-  return planar ? register_lanes : register_lanes / std::gcd(register_lanes, inner_lanes());
+  return register_lanes / std::gcd(register_lanes, inner_lanes() / planes());
 }
 
 LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,

@@ -12,12 +12,15 @@ namespace braze::codegen::cpu {
 struct LanePlan {
   Loop loop;
   llvm::SmallVector<Loop, 2> inner;
-  /// Whether each position of `inner` has registers of its own, in place of neighbouring lanes.
-  bool planar = false;
+  /// Each position of this many of `inner`, from the first, has registers of its own. Those of the
+  /// rest are neighbouring lanes.
+  std::size_t planar = 0;
   std::int64_t group = 1;
   std::int64_t register_lanes = 1;
 
   std::int64_t inner_lanes() const;
+  /// The positions of the planar loops.
+  std::int64_t planes() const;
   /// The fewest steps that fill whole registers.
   std::int64_t steps_to_fill() const;
 };

@@ -59,7 +59,9 @@ llvm::ArrayRef<Lane> first_run(llvm::ArrayRef<Lane> lanes, std::int64_t register
   const std::int64_t start = lanes.front().first;
   std::int64_t dense = 1;
   while (dense < std::ssize(lanes) && lanes[dense].first == start + dense) ++dense;
-  if (dense >= register_lanes || !masks_are_free)
+  const bool is_whole_part =
+      std::has_single_bit<std::uint64_t>(dense) && 4 * dense >= register_lanes;
+  if (dense >= register_lanes || is_whole_part || !masks_are_free)
     return lanes.take_front(round_down_to_power(dense));
   return lanes.take_while([&](Lane lane) { return lane.first < start + register_lanes; });
 }
@@ -219,18 +221,23 @@ class Access {
   /// Null unless the lanes are a transposed block.
   Value load_columns() {
     const Offsets& offsets = pattern_->offsets;
-    const std::int64_t rows = transposed_rows(offsets, bytes_);
-    if (rows == 0) return {};
+    const std::optional<TransposedBlock> block = transposed_block(offsets, bytes_);
+    if (!block) return {};
+    const auto [rows, columns, pixel] = *block;
     // The hardware follows no more than a few of the columns, and not from page to page.
     constexpr std::int64_t far_bytes = 1024;
-    const bool are_far = !memory_.padded && std::abs(offsets[1] - offsets[0]) * bytes_ >= far_bytes;
-    for (const std::int64_t column : llvm::seq(are_far ? width_ / rows : 0)) {
-      LLVM::Prefetch::create(builder_, at(offsets[column] + (cache_line_bytes / bytes_)), /*rw=*/0,
-                             /*hint=*/2, /*cache=*/1);
+    const bool are_far =
+        !memory_.padded && std::abs(offsets[pixel] - offsets[0]) * bytes_ >= far_bytes;
+    for (const std::int64_t column : llvm::seq(are_far ? columns : 0)) {
+      LLVM::Prefetch::create(builder_, at(offsets[column * pixel] + (cache_line_bytes / bytes_)),
+                             /*rw=*/0, /*hint=*/2, /*cache=*/1);
     }
-    return load_transposed(
-        builder_, rows, width_ / rows, register_lanes_,
-        [&](std::int64_t column) { return load_run(vector_of(rows), offsets[column]); });
+    const mlir::Type whole = pixel == 1 ? element_ : builder_.getIntegerType(8 * bytes_ * pixel);
+    const Value pixels =
+        load_transposed(builder_, rows, columns, register_lanes_ / pixel, [&](std::int64_t column) {
+          return load_run(mlir::VectorType::get(rows, whole), offsets[column * pixel]);
+        });
+    return builder_.createOrFold<mlir::vector::BitCastOp>(vector_of(width_), pixels);
   }
 
   /// Each register of the result is put together by itself.
@@ -380,10 +387,9 @@ double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
                     std::int64_t bytes) {
   const std::int64_t lanes = target.register_bytes / bytes;
   const std::int64_t count = std::ssize(offsets);
-  if (const std::int64_t rows = transposed_rows(offsets, bytes); rows > 0) {
-    const std::int64_t vectors = count / std::min(count / rows, lanes);
-    const std::int64_t columns = count / rows;
-    return static_cast<double>(columns + (vectors * llvm::Log2_64(rows)));
+  if (const auto block = transposed_block(offsets, bytes)) {
+    const std::int64_t vectors = count / std::min(count / block->rows, lanes);
+    return static_cast<double>(block->columns + (vectors * llvm::Log2_64(block->rows)));
   }
   std::int64_t cost = 0;
   for (std::int64_t first = 0; first < count; first += lanes) {

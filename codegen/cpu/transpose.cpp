@@ -32,20 +32,31 @@ void transpose_groups(LaneBuilder& builder, llvm::SmallVector<Value>& vectors) {
 
 }  // namespace
 
-std::int64_t transposed_rows(llvm::ArrayRef<std::int64_t> offsets, std::int64_t element_bytes) {
+bool is_pixel(std::int64_t elements, std::int64_t element_bytes) {
+  return std::has_single_bit<std::uint64_t>(elements) &&
+         2 * elements * element_bytes <= unpack_bytes;
+}
+
+std::optional<TransposedBlock> transposed_block(llvm::ArrayRef<std::int64_t> offsets,
+                                                std::int64_t element_bytes) {
+  const std::int64_t lanes = std::ssize(offsets);
+  std::int64_t pixel = 1;
+  while (pixel < lanes && offsets[pixel] == offsets[0] + pixel) ++pixel;
   // Plain shuffles do as well for two rows that are interleaved.
-  if (!std::has_single_bit(offsets.size()) || (offsets.size() > 1 && offsets[1] == offsets[0] + 2))
-    return 0;
-  for (std::int64_t rows = unpack_bytes / element_bytes; rows > 1; rows /= 2) {
-    const std::int64_t columns = std::ssize(offsets) / rows;
-    const auto follows_its_column = [&](std::int64_t lane) {
-      return offsets[lane] == offsets[lane % columns] + (lane / columns);
-    };
-    if (columns >= rows && llvm::all_of(llvm::seq(std::ssize(offsets)), follows_its_column)) {
-      return rows;
-    }
+  if (!std::has_single_bit(offsets.size()) || pixel == lanes || !is_pixel(pixel, element_bytes) ||
+      offsets[pixel] == offsets[0] + (2 * pixel)) {
+    return std::nullopt;
   }
-  return 0;
+  for (std::int64_t rows = unpack_bytes / element_bytes / pixel; rows > 1; rows /= 2) {
+    const std::int64_t row = lanes / rows;
+    const auto follows_its_column = [&](std::int64_t lane) {
+      const std::int64_t within = lane % pixel;
+      return offsets[lane] == offsets[(lane % row) - within] + (lane / row * pixel) + within;
+    };
+    if (row >= rows * pixel && llvm::all_of(llvm::seq(lanes), follows_its_column))
+      return TransposedBlock{.rows = rows, .columns = row / pixel, .pixel = pixel};
+  }
+  return std::nullopt;
 }
 
 Value load_transposed(LaneBuilder& builder, std::int64_t rows, std::int64_t columns,

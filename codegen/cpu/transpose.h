@@ -8,9 +8,19 @@ namespace braze::codegen::cpu {
 /// The span within which a two-register shuffle is one cheap instruction, on every CPU.
 inline constexpr std::int64_t unpack_bytes = 16;
 
-/// How many rows the lanes at `offsets` form, if each column of them is a run in memory that fits
-/// `unpack_bytes`. Otherwise 0.
-std::int64_t transposed_rows(llvm::ArrayRef<std::int64_t> offsets, std::int64_t element_bytes);
+/// Whether this many neighbouring elements can be moved as one integer.
+bool is_pixel(std::int64_t elements, std::int64_t element_bytes);
+
+/// Lanes that form rows, each column of which is a run in memory that fits `unpack_bytes`.
+struct TransposedBlock {
+  std::int64_t rows;
+  std::int64_t columns;
+  /// The neighbouring lanes that stay together, and count as one element of a row.
+  std::int64_t pixel;
+};
+
+std::optional<TransposedBlock> transposed_block(llvm::ArrayRef<std::int64_t> offsets,
+                                                std::int64_t element_bytes);
 
 /// `load_column` is given a column's number, and returns its `rows` elements. A register holds
 /// `register_lanes`. Returns the rows end to end.

@@ -166,7 +166,7 @@ class VectorLoop {
     const std::int64_t unit =
         std::min<std::int64_t>(plan_.steps_to_fill(), std::bit_floor<std::uint64_t>(length));
     const std::int64_t odd = tail.size() % unit;
-    if (odd == 0 || std::has_single_bit<std::uint64_t>(odd)) return;
+    if (odd == 0 || (std::has_single_bit<std::uint64_t>(odd) && plan_.planar == 0)) return;
     const Piece last{tail.hi + 1 - unit, tail.hi};
     tail.hi -= odd;
     if (tail.size() == 0) pieces.pop_back();
@@ -195,7 +195,7 @@ class VectorLoop {
 
   llvm::StringRef run_name(llvm::StringRef plain) const {
     if (plan_.inner.empty()) return plain;
-    return plan_.planar ? "planar" : "interleaved";
+    return plan_.planar > 0 ? "planar" : "interleaved";
   }
 
   // A row whose length is a formula has single vectors at known distances from either end, which
@@ -404,7 +404,7 @@ class VectorLoop {
 
   /// Every access that moves with the loop must be contiguous.
   bool can_mask(const Iteration& interior) const {
-    if (!traits_.can_mask || plan_.planar) return false;
+    if (!traits_.can_mask || plan_.planar > 0) return false;
     llvm::SmallVector<Loop, 3> loops = {plan_.loop};
     llvm::append_range(loops, plan_.inner);
     for (const ir::Accesses::Site* site : traits_.sites) {

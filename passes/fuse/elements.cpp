@@ -253,6 +253,7 @@ std::pair<Element*, Coordinates> Elements::bind(const Element* user, Value indic
                                                 const Size& extent, mlir::StringAttr fault,
                                                 ir::SizesAttr details) {
   const unsigned variable = user->scope->nest->domain.add_variable({0, extent - 1});
+  user->scope->nest->gathered.push_back(variable);
   Element* declaration = &elements_.emplace_back(Element{
       .scope = user->scope,
       .operands = {demand_broadcast(indices, user)},

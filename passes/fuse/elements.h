@@ -25,6 +25,8 @@ struct Nest {
   double size = 0;
   /// The ways of its folds that have more than one, which must all agree.
   std::optional<std::uint64_t> ways;
+  /// The variables that stand for indices which are data.
+  llvm::SmallVector<unsigned, 2> gathered;
   /// Whether it ends in a `put`, and so may have no folds.
   bool updates = false;
 };

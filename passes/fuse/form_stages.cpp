@@ -157,7 +157,6 @@ class StageFormer {
     auto scan = llvm::dyn_cast<ir::ScanOp>(op);
     ir::StageOp stage = store(tensor, scan ? scan.getSource() : tensor, op, reason, into);
     if (scan) stage.setScans(scan.getCombiner());
-    if (scan && !into) keep_order(stage);
     if (op->hasAttr(barrier_attribute))
       stage->setAttr(barrier_attribute, mlir::UnitAttr::get(op->getContext()));
   }

@@ -19,6 +19,8 @@ constexpr double vanishing_size = 32;
 constexpr double most_stored_growth = 2;
 /// The instructions that a reduction adds for each term: a step of its loop, and the combiner.
 constexpr double instructions_per_term = 2;
+/// A load with up to this stride takes about one shuffle for each register.
+constexpr double longest_dense_stride = 3;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
@@ -40,6 +42,21 @@ bool varies_in_innermost_loop(const Element* element) {
   // A later variable is an index that is data, which may vary with anything.
   const auto is_outer = [&](unsigned variable) { return variable < element->scope->innermost; };
   return !llvm::all_of(element->at, [&](auto& e) { return all_variables(e, is_outer); });
+}
+
+/// Whether neighbouring positions of the innermost loop want elements that are far apart in a row,
+/// or wherever data says. Each load behind such an element takes many instructions.
+bool are_read_sparsely(llvm::ArrayRef<Element*> demands) {
+  return llvm::all_of(demands, [&](const Element* element) {
+    const Scope& scope = *element->scope;
+    if (element->at.empty() || !scope.innermost) return false;
+    const ir::IndexExpr& column = element->at.back();
+    // Where a row has one window, the loop does not move along it, and each tap is a demand.
+    const double stride = column.has_variables() ? ir::finest_stride(column, *scope.innermost)
+                                                 : static_cast<double>(demands.size());
+    return stride > longest_dense_stride ||
+           llvm::any_of(scope.nest->gathered, [&](unsigned v) { return column.depends_on(v); });
+  });
 }
 
 }  // namespace
@@ -133,6 +150,10 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     }
     evaluations += runs;
     user_runs = std::max(user_runs, scope.runs);
+  }
+  if (llvm::isa<ir::ReduceOp>(op) && 2 * evaluations > count(tensor) &&
+      are_read_sparsely(demands)) {
+    return "its terms would be loaded from far apart";
   }
   const bool disappears = !work.reads_memory && !work.rounds && work.instructions < vanishing_size;
   if (!work.computes || disappears || !is_place_to_store(op)) return "";

@@ -1,5 +1,6 @@
 #include "passes/fuse/stores.h"
 
+#include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 #include "passes/graph_pass.h"
 
@@ -19,6 +20,8 @@ constexpr std::int64_t shortest_stored_run = 16;
 constexpr int max_depth_gap = 3;
 /// How many reshapes in a row a piece looks through for a tensor that is used again.
 constexpr int max_reshapes = 4;
+/// How many operations a sink looks through for a view whose shape it should take.
+constexpr int max_steps_to_a_view = 16;
 
 /// The operation that gives `tensor`, if it keeps every element in row-major order. Otherwise null.
 ir::ReindexOp as_reshape(Value tensor) {
@@ -33,6 +36,57 @@ ir::ReindexOp as_reshape(Value tensor) {
       domain.simplify(ir::linearize(view.getMap(), source)) ==
           domain.simplify(ir::linearize(ir::identity_coordinates(shape.size()), shape));
   return keeps_order ? view : nullptr;
+}
+
+/// The position in `view` of each element of its source, if all that it does is to reorder axes.
+std::optional<ir::Coordinates> inverse_permutation(ir::ReindexOp view) {
+  const auto shape = ir::shape_of(view);
+  const auto source = ir::shape_of(view.getSource());
+  if (shape.size() != source.size() || view->hasAttr(barrier_attribute)) return std::nullopt;
+  ir::Coordinates back;
+  for (const auto [axis, extent] : llvm::enumerate(shape)) {
+    const std::size_t from =
+        llvm::find(view.getMap(), ir::IndexExpr::variable(axis)) - view.getMap().begin();
+    if (from == source.size() || !same(extent, source[from])) return std::nullopt;
+    back.push_back(ir::IndexExpr::variable(from));
+  }
+  return back;
+}
+
+/// The first operand of `op` that has as many elements as its result, if the others have as many or
+/// only one. Otherwise null.
+Value leading_operand(mlir::Operation* op) {
+  Value leader;
+  for (const Value operand : op->getOperands()) {
+    if (ir::element_count(operand).is(1)) continue;
+    if (!same(ir::element_count(operand), ir::element_count(op->getResult(0)))) return {};
+    if (!leader) leader = operand;
+  }
+  return leader;
+}
+
+/// The shape to loop over for `tensor`. If that is a reshape of a view which moves elements, as a
+/// transpose does, it is the view's: its axes each have one stride, and merged ones would not.
+ir::Sizes shape_to_loop_over(Value tensor) {
+  Value source = tensor;
+  for (int step = 0; source && step < max_steps_to_a_view && source.hasOneUse(); ++step) {
+    mlir::Operation* op = source.getDefiningOp();
+    if (auto reshape = as_reshape(source)) {
+      source = reshape.getSource();
+    } else if (llvm::isa<ir::Elementwise>(op)) {
+      source = leading_operand(op);
+    } else {
+      return ir::shape_of(llvm::isa<ir::ReindexOp>(op) ? source : tensor);
+    }
+  }
+  return ir::shape_of(tensor);
+}
+
+/// Whether `piece` puts the elements of a tensor of `shape` one after another.
+bool is_one_run(const Piece& piece, ir::Sizes shape) {
+  const ir::IndexExpr shift = ir::memory_offset(piece.destination, piece.map) -
+                              ir::linearize(ir::identity_coordinates(shape.size()), shape);
+  return !piece.may_drop && !ir::Domain(shape).simplify(shift).has_variables();
 }
 
 ir::Coordinates own_position(ir::Sizes shape) {
@@ -89,10 +143,17 @@ void Stores::pass_on(Value tensor) {
 
 void Stores::store_in_sinks(Value tensor) {
   if (!has_pieces(tensor)) return;
-  for (const Piece& piece : std::exchange(pieces_[tensor], {})) {
-    Sink& sink = sink_for(tensor, piece);
+  const ir::Sizes own = ir::shape_of(tensor);
+  for (Piece& piece : std::exchange(pieces_[tensor], {})) {
+    const ir::Sizes shape = is_one_run(piece, own) ? shape_to_loop_over(tensor) : own;
+    ir::Coordinates at = own_position(shape);
+    if (!same(shape, own)) {
+      at = ir::delinearize(ir::linearize(at, shape), own);
+      piece.map = ir::compose(piece.map, at);
+    }
+    Sink& sink = sink_for(tensor, shape, piece);
     if (sink.depth == 0) sink.depth = model_.depth(tensor);
-    sink.stores.emplace_back(piece, elements_.demand(tensor, sink.scope, own_position(sink.shape)));
+    sink.stores.emplace_back(piece, elements_.demand(tensor, sink.scope, at));
   }
 }
 
@@ -116,6 +177,14 @@ bool Stores::pass_on(Value tensor, const Piece& piece) {
       at[concat.getAxis()] = at[concat.getAxis()] + ir::shape_of(part)[concat.getAxis()];
     }
     return true;
+  }
+  // A scan gets a stage in any case, which can have the layout of the output.
+  if (auto view = tensor.getDefiningOp<ir::ReindexOp>();
+      view && view.getSource().getDefiningOp<ir::ScanOp>()) {
+    if (const auto back = inverse_permutation(view)) {
+      pass(view.getSource(), *back);
+      return true;
+    }
   }
   auto reshape = as_reshape(tensor);
   if (!reshape || !is_used_again(reshape.getSource())) return false;
@@ -179,9 +248,9 @@ Stores::Sink* Stores::sink_that_computes(Value tensor, const Piece& piece) {
   return nullptr;
 }
 
-Stores::Sink& Stores::sink_for(Value tensor, const Piece& piece) {
-  if (Sink* sink = sink_that_computes(tensor, piece)) return *sink;
-  const auto shape = ir::shape_of(tensor);
+Stores::Sink& Stores::sink_for(Value tensor, ir::Sizes shape, const Piece& piece) {
+  if (Sink* sink = sink_that_computes(tensor, piece); sink && same(sink->shape, shape))
+    return *sink;
   const int depth = model_.depth(tensor);
   auto& alike = sinks_over(shape);
   for (Sink* sink : llvm::reverse(alike)) {

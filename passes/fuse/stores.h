@@ -58,7 +58,7 @@ class Stores {
   bool is_used_again(mlir::Value tensor) const;
   llvm::SmallVector<Sink*>& sinks_over(ir::Sizes shape);
   Sink* sink_that_computes(mlir::Value tensor, const Piece& piece);
-  Sink& sink_for(mlir::Value tensor, const Piece& piece);
+  Sink& sink_for(mlir::Value tensor, ir::Sizes shape, const Piece& piece);
   ir::StageOp build(Sink& sink);
 
   mlir::OpBuilder builder_;

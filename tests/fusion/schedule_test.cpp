@@ -50,6 +50,34 @@ BOOST_DATA_TEST_CASE(a_transpose_is_done_in_registers,
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_DATA_TEST_CASE(small_pixels_are_transposed_whole, (std::array<std::int64_t, 2>{2, 4}),
+                     bytes) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {64, 96, bytes}));
+  OUTPUT_OF_X(permute(x, {1, 0, 2}));
+  check_uses(trial, "transposed");
+
+  trial = Trial();
+  const Twin y = trial.input(Random().array(DType::u8, {37, 45, bytes}));
+  trial.output("odd", both([](const auto& v) { return permute(v, {1, 0, 2}); }, y));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_reshape_does_not_hide_a_transpose) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {96, 80}));
+  OUTPUT_OF_X(relu(reshape(transpose(x), {60, 128})));
+  check_uses(trial, "transposed");
+}
+
+BOOST_AUTO_TEST_CASE(a_reduction_that_is_read_sparsely_is_stored_first) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 64, 256}));
+  OUTPUT_OF_X(max_pool(x, {.kernel = {8, 8}, .strides = {8, 8}}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(trial.run().executable.dump(Stage::fused).find("far apart") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(tall_columns_are_folded_a_row_at_a_time) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {2, 701, 203}));

@@ -35,6 +35,16 @@ BOOST_AUTO_TEST_CASE(long_rows_are_ordered) {
   check();
 }
 
+BOOST_DATA_TEST_CASE(columns_are_scanned_side_by_side, devices(), device) {
+  for (const std::int64_t columns : {3, 8, 43}) {
+    const Twin x = trial.input(random.array(DType::f32, {2, 50, columns}, Fill::coarse));
+    output(OF_X(cumsum(x, 1)));
+    output(OF_X(permute(cumsum(x, 1, {.exclusive = true}), {2, 0, 1})));
+    output(OF_X(cumsum(permute(x, {0, 2, 1}), 2)));
+  }
+  check(device);
+}
+
 BOOST_DATA_TEST_CASE(a_later_infinity_reaches_no_earlier_sum, devices(), device) {
   const Twin x = trial.input(Array::of(DType::f32, {4}, {1, 2, infinity, -infinity}));
   output({cumsum(x.expr), Array::of(DType::f32, {4}, {1, 3, infinity, nan})});
