@@ -391,18 +391,18 @@ class Planner {
   llvm::SmallVector<Loop, 4> loops_;
 };
 
-}  // namespace
-
-std::int64_t LanePlan::inner_lanes() const {
-  std::int64_t lanes = 1;
-  for (const Loop& each : inner) lanes *= each.extent;
-  return lanes;
+std::int64_t positions_of(llvm::ArrayRef<Loop> loops) {
+  std::int64_t count = 1;
+  for (const Loop& loop : loops) count *= loop.extent;
+  return count;
 }
 
+}  // namespace
+
+std::int64_t LanePlan::inner_lanes() const { return positions_of(inner); }
+
 std::int64_t LanePlan::planes() const {
-  std::int64_t count = 1;
-  for (const Loop& each : llvm::ArrayRef(inner).take_front(planar)) count *= each.extent;
-  return count;
+  return positions_of(llvm::ArrayRef(inner).take_front(planar));
 }
 
 std::int64_t LanePlan::steps_to_fill() const {
