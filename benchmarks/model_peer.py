@@ -6,7 +6,6 @@ since a pool of threads that spins would slow the next.
 
 import argparse
 import json
-import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from timing import median_microseconds
 
 Runner = Callable[[], Sequence[Any]]
 
@@ -68,12 +68,7 @@ def main() -> None:
     for position, values in enumerate(outputs):
         np.save(arguments.outputs / f"output_{position}.npy", values)
 
-    samples: list[float] = []
-    while len(samples) < 5 or sum(samples) < 0.5:
-        start = time.perf_counter()
-        run()
-        samples.append(time.perf_counter() - start)
-    print(json.dumps(figures | {"call": 1e3 * statistics.median(samples)}))
+    print(json.dumps(figures | {"call": median_microseconds(run) / 1e3}))
 
 
 if __name__ == "__main__":

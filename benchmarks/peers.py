@@ -19,6 +19,7 @@ import numpy as np
 import onnxruntime
 import torch
 from matplotlib.figure import Figure
+from timing import median_microseconds
 from workloads import WORKLOADS, Array, Workload
 
 PEERS = ["ONNX Runtime", "PyTorch", "Inductor", "XLA"]
@@ -32,18 +33,6 @@ class Module(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, *inputs: Array) -> Array:
         return self.function(*inputs)
-
-
-def median_microseconds(call: Callable[[], object]) -> float:
-    """Over half a second, as `braze bench` does, once the last engine's threads have gone idle."""
-    time.sleep(0.3)
-    call()
-    samples: list[float] = []
-    while len(samples) < 5 or sum(samples) < 0.5:
-        start = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(samples)
 
 
 def peer_calls(
@@ -80,6 +69,8 @@ def measure(workload: Workload, braze: Path, threads: int, folder: Path) -> Time
     times: Times = {}
     for peer, call in zip(PEERS, peer_calls(workload, inputs, model, threads), strict=True):
         np.testing.assert_allclose(np.asarray(call()), expected, tolerance, tolerance, err_msg=peer)
+        time.sleep(0.3)  # Until the last engine's threads have gone idle.
+        call()
         times[peer] = median_microseconds(call)
 
     job: list[str | Path] = [model, f"--threads={threads}"]

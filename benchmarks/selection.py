@@ -6,10 +6,8 @@ requirements.txt.
 
 import argparse
 import json
-import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +18,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from timing import median_microseconds
 
 Arrays = dict[str, Any]
 
@@ -123,15 +122,9 @@ def session_of(model: Path, threads: int) -> onnxruntime.InferenceSession:
 
 
 def peer_microseconds(model: Path, inputs: Arrays, threads: int) -> float:
-    """The median over half a second, as `braze bench` takes it."""
     session = session_of(model, threads)
     session.run(None, inputs)
-    samples: list[float] = []
-    while len(samples) < 5 or sum(samples) < 0.5:
-        start = time.perf_counter()
-        session.run(None, inputs)
-        samples.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(samples)
+    return median_microseconds(lambda: session.run(None, inputs))
 
 
 def measure(workload: Workload, braze: Path, threads: int, folder: Path) -> tuple[float, float]:

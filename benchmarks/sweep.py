@@ -11,7 +11,6 @@ import random
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,9 +22,10 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as peer_errors
 from sweep_graphs import Chain, draw_chain
+from timing import median_microseconds
 
 SECONDS = 0.02
-# A graph that seems slower than this, over ONNX Runtime, is timed again. The least times count.
+# A graph between half of ONNX Runtime's speed and this is timed again. The least times count.
 LEVEL = 0.95
 ROUNDS = 3
 
@@ -53,12 +53,7 @@ class Figures:
 
 
 def microseconds(call: Callable[[], object]) -> float:
-    samples: list[float] = []
-    while len(samples) < 3 or sum(samples) < SECONDS:
-        start = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(samples)
+    return median_microseconds(call, SECONDS, fewest=3)
 
 
 def runnable(number: int) -> tuple[Chain, onnxruntime.InferenceSession]:
