@@ -131,6 +131,7 @@ def main() -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
         rows = [
             measure(number, arguments.braze, folder, not arguments.no_check)
             for number in arguments.graphs or range(400)

@@ -120,13 +120,21 @@ void check_symbols(const Input& input, const Shape& shape, const Lengths& symbol
 
 Tensor random_tensor(DType dtype, const Shape& shape, std::minstd_rand& engine) {
   Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
+  // Drawing a normal number takes far longer than picking one that has been drawn.
+  constexpr std::int64_t most_drawn = 1 << 16;
   std::normal_distribution<double> normal;
   const std::size_t size = size_of(dtype);
-  for (std::int64_t i = 0; i < shape.elements(); ++i) {
+  const auto element = [&](std::int64_t i) {
+    return static_cast<std::byte*>(tensor.data()) + (i * size);
+  };
+  const std::int64_t count = shape.elements();
+  for (std::int64_t i = 0; i < std::min(count, most_drawn); ++i) {
     const double value = normal(engine);
     const Scalar number = is_float(dtype) ? Scalar(value) : Scalar(value > 0);
-    std::memcpy(static_cast<std::byte*>(tensor.data()) + (i * size), number.to(dtype).data(), size);
+    std::memcpy(element(i), number.to(dtype).data(), size);
   }
+  for (std::int64_t i = most_drawn; i < count; ++i)
+    std::memcpy(element(i), element(engine() % most_drawn), size);
   return tensor;
 }
 

@@ -152,9 +152,16 @@ Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
 }
 
 Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
-  const Value index = values_.at(bind.getValue());
+  Value index = values_.at(bind.getValue());
+  unsigned bits = 64;
+  if (auto widening = index.getDefiningOp<arith::ExtSIOp>();
+      widening && mlir::getElementTypeOrSelf(widening.getIn()).isInteger(32) &&
+      assume_at_most(bind.getExtent(), INT32_MAX)) {
+    index = widening.getIn();
+    bits = 32;
+  }
   const auto constant = [&](const ir::Size& value) {
-    return builder_.spread(builder_.size(value), width_of(index));
+    return builder_.spread(builder_.size(value, bits), width_of(index));
   };
   const Value last = constant(bind.getExtent() - 1);
   const Value clamped =
@@ -198,7 +205,7 @@ Value BodyEmitter::emit_arms(ir::SwitchOp choice, std::size_t first, std::size_t
   }
   const auto side = [&](std::size_t from, std::size_t to, const IndexExpr& fact) {
     Iteration inside = iteration;
-    inside.domain().assume_non_negative(iteration.in_loops(fact));
+    inside.assume(fact);
     return builder_.spread(emit_arms(choice, from, to, inside), iteration.width());
   };
   const Value value = builder_.branch(

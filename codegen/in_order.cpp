@@ -31,6 +31,7 @@ class RowPass {
     const auto term = [&](Value position) { return cast(load(at(position)), running); };
     // The first term starts the total, since an identity would lose the sign of a zero.
     const Lanes first = term(builder_.integer(0));
+    elements_.store(at(builder_.integer(0)), cast(first, element_).value());
     loop(builder_.integer(1), length_.value(), {first.value()}, [&](Value i, const Values& total) {
       Values next = emit_combine(builder_, arithmetic_, combiner, running, total, term(i).value(),
                                  TermOrder::ascending);

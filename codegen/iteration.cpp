@@ -3,6 +3,8 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include <numeric>
+
 #include "ir/index/polynomial.h"
 
 namespace braze::codegen {
@@ -78,11 +80,6 @@ IndexExpr Iteration::add_counter(ir::Interval range, Value value) {
   return counters_.emplace_back(add_symbol(std::move(range), value));
 }
 
-IndexExpr Iteration::add_row_start(Value value) {
-  has_row_starts_ = true;
-  return add_symbol({}, value);
-}
-
 void Iteration::bind(unsigned symbol, Value value) {
   if (symbol >= values_.size()) values_.resize(symbol + 1);
   values_[symbol] = value;
@@ -99,7 +96,6 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
   vectorized_ = variable;
   scalar_plus_lane_ = first + IndexExpr::variable(step);
 
-  register_lanes_ = register_lanes;
   active_ = count;
   for (const Loop& loop : inner) active_ *= loop.extent;
   width_ = active_ < register_lanes ? llvm::PowerOf2Ceil(active_)
@@ -120,6 +116,12 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
   add_loops(inner.take_front(planar));
   add_lanes(step, 0, count);
   add_loops(inner.drop_front(planar));
+}
+
+void Iteration::overlap_last_register(std::int64_t register_lanes) {
+  Offsets& steps = lanes_.front().values;
+  std::iota(steps.end() - register_lanes, steps.end(), active_ - register_lanes);
+  active_ = width_;
 }
 
 Value Iteration::mask(LaneBuilder& builder) const {

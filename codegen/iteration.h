@@ -58,11 +58,16 @@ class Iteration {
   void bind(unsigned symbol, mlir::Value value);
   /// From here on, `symbol` stands for `e`.
   void replace(unsigned symbol, const ir::IndexExpr& e);
+  /// From here on, `margin`, an expression of the stage's variables, is not negative.
+  void assume(const ir::IndexExpr& margin) { domain_.assume_non_negative(in_loops(margin)); }
   /// Makes each lane a position of its own: `count` steps of `variable` from `first`, each with
   /// every position of the constant loops `inner`. A register holds `register_lanes`. Among the
   /// lanes, the first `planar` of `inner` vary more slowly than `variable`, and the rest faster.
   void vectorize(unsigned variable, const ir::IndexExpr& first, std::int64_t count,
                  llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, std::size_t planar = 0);
+  /// Moves the last register back over the one before, until none of its lanes is spare. There must
+  /// be no `inner` loops.
+  void overlap_last_register(std::int64_t register_lanes);
   /// Switches lanes off at run time.
   void set_mask(mlir::Value mask) { mask_ = mask; }
 
@@ -72,7 +77,10 @@ class Iteration {
   /// position.
   std::int64_t width() const { return width_; }
   std::int64_t active() const { return active_; }
-  std::int64_t register_lanes() const { return register_lanes_; }
+  /// About how many positions the vectorised variable has, in all tiles.
+  double loop_length() const {
+    return domain_.range(ir::IndexExpr::variable(vectorized_)).size().estimate();
+  }
   /// The lanes that are on at run time, or null for all.
   mlir::Value run_time_mask() const { return mask_; }
   /// The lanes that are both active and on, or null for all.
@@ -83,9 +91,6 @@ class Iteration {
   /// As `in_loops`, but with the vectorised variable taken apart into a scalar and a lane.
   ir::IndexExpr in_lanes(const ir::IndexExpr& e) const;
 
-  /// A new symbol for the offset at which a row starts.
-  ir::IndexExpr add_row_start(mlir::Value value);
-  bool has_row_starts() const { return has_row_starts_; }
   /// The terms of `e` that are multiples of counters.
   ir::IndexExpr counted_part(const ir::IndexExpr& e) const;
   /// Whether `e` can be computed here, as a scalar.
@@ -121,7 +126,6 @@ class Iteration {
   /// What each of the stage's variables stands for.
   ir::Coordinates variables_;
   bool narrow_scalars_;
-  bool has_row_starts_ = false;
   /// The value of each symbol. It is null for a lane, and for a loop that has not been entered.
   llvm::SmallVector<mlir::Value, 16> values_;
 
@@ -132,7 +136,6 @@ class Iteration {
   llvm::SmallVector<LaneSymbol, 2> lanes_;
   std::int64_t width_ = 1;
   std::int64_t active_ = 1;
-  std::int64_t register_lanes_ = 1;
   mlir::Value mask_;
 };
 

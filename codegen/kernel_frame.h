@@ -22,6 +22,8 @@ struct Memory {
   bool read_only = false;
   /// Whether stores should go past the caches.
   bool streamed = false;
+  /// Unless it is 0, each access prefetches the elements this far on, which the next tile needs.
+  ir::Size next_tile = 0;
 };
 
 void register_loop_dialects(mlir::DialectRegistry& registry);

@@ -90,11 +90,6 @@ Value LaneBuilder::spread(Value value, std::int64_t width) {
   if (mlir::Attribute known; mlir::matchPattern(value, mlir::m_Constant(&known))) {
     return arith::ConstantOp::create(*this, mlir::DenseElementsAttr::get(type, known));
   }
-  if (value.getType().isInteger(1)) {
-    // LLVM would spread a boolean as bytes, and widen those again at each use.
-    const Value words = spread(arith::ExtSIOp::create(*this, getI32Type(), value), width);
-    return arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, words, zero(words.getType()));
-  }
   return mlir::vector::BroadcastOp::create(*this, type, value);
 }
 
@@ -115,6 +110,14 @@ Value LaneBuilder::slice(Value vector, std::int64_t first, std::int64_t count) {
     indices.push_back((first + lane) % width_of(vector));
   }
   return shuffle(vector, vector, indices);
+}
+
+Value LaneBuilder::overlay(Value vector, Value first) {
+  const std::int64_t width = width_of(vector);
+  const auto lanes = llvm::map_to_vector<64>(llvm::seq(width), [&](std::int64_t lane) {
+    return lane < width_of(first) ? lane : lane + width;
+  });
+  return shuffle(slice(first, 0, width), vector, lanes);
 }
 
 Value LaneBuilder::concatenate(llvm::ArrayRef<Value> parts, std::int64_t width) {

@@ -43,6 +43,8 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   mlir::Value shuffle(mlir::Value a, mlir::Value b, llvm::ArrayRef<std::int64_t> indices);
   /// `count` lanes from `first` on, wrapping around at the end.
   mlir::Value slice(mlir::Value vector, std::int64_t first, std::int64_t count);
+  /// `vector`, with `first` in place of its first lanes.
+  mlir::Value overlay(mlir::Value vector, mlir::Value first);
   /// The first `width` lanes of `parts` end to end. The parts have one type.
   mlir::Value concatenate(llvm::ArrayRef<mlir::Value> parts, std::int64_t width);
 

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
 #include <mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h>
@@ -37,6 +38,22 @@ mlir::LogicalResult convert_to_llvm_dialect(mlir::ModuleOp module) {
       module, target, std::move(patterns),
       {.allowPatternRollback = false, .foldingMode = mlir::DialectConversionFoldingMode::Never});
 }
+
+/// Leaves passes out for one run. LLVM's own switches for that hold for the whole process.
+class Pipeline final : public llvm::legacy::PassManager {
+ public:
+  explicit Pipeline(llvm::ArrayRef<llvm::StringRef> skipped) : skipped_(skipped) {}
+
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info == nullptr || !llvm::is_contained(skipped_, info->getPassArgument()))
+      PassManager::add(owned.release());
+  }
+
+ private:
+  llvm::ArrayRef<llvm::StringRef> skipped_;
+};
 
 }  // namespace
 
@@ -87,13 +104,14 @@ llvm::Error optimize(llvm::Module& module, llvm::TargetMachine& machine,
   return llvm::Error::success();
 }
 
-std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format) {
+std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format,
+                         llvm::ArrayRef<llvm::StringRef> skipped) {
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   if (format == Format::llvm_ir) {
     stream << module;
   } else {
-    llvm::legacy::PassManager back_end;
+    Pipeline back_end(skipped);
     machine.addPassesToEmitFile(back_end, stream, nullptr,
                                 format == Format::assembly ? llvm::CodeGenFileType::AssemblyFile
                                                            : llvm::CodeGenFileType::ObjectFile);

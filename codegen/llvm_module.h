@@ -21,7 +21,9 @@ llvm::Expected<std::unique_ptr<llvm::Module>> translate_loops(mlir::ModuleOp loo
 llvm::Error optimize(llvm::Module& module, llvm::TargetMachine& machine,
                      llvm::FunctionPassManager passes, bool verify);
 
-/// Prints `module`, or runs the code generator on it. That leaves it fit only to be destroyed.
-std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format);
+/// Prints `module`, or runs the code generator on it, without the passes that `opt` and `llc` know
+/// by the names `skipped`. That leaves it fit only to be destroyed.
+std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format,
+                         llvm::ArrayRef<llvm::StringRef> skipped = {});
 
 }  // namespace braze::codegen

@@ -34,6 +34,8 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_pack_contractions(facts, target.registers));
 
   // After these, nothing can change the order of a sum.
+  list.push_back(create_order_terms());
+  if (target.registers.bytes > 0) list.push_back(create_widen_columns());
   list.push_back(create_split_reductions(target.reductions));
   if (target.column_reductions)
     list.push_back(create_split_column_reductions(*target.column_reductions));

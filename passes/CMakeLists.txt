@@ -16,9 +16,11 @@ add_library(braze_passes STATIC
   lower/expand_powers.cpp
   lower/factor_out_scales.cpp
   lower/find_contractions.cpp
+  lower/load_costs.cpp
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp
   lower/order_sums.cpp
+  lower/order_terms.cpp
   lower/pack_contractions.cpp
   lower/remove_redundancy.cpp
   lower/separate_operations.cpp
@@ -26,6 +28,7 @@ add_library(braze_passes STATIC
   lower/split_concatenations.cpp
   lower/split_reductions.cpp
   lower/transform_windows.cpp
+  lower/widen_columns.cpp
   lower/widen_half_floats.cpp
   memory/choose_layouts.cpp
   memory/decide_aliasing.cpp

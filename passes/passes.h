@@ -32,6 +32,8 @@ std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts
 std::unique_ptr<mlir::Pass> create_transform_windows();
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
                                                      const Registers& registers);
+std::unique_ptr<mlir::Pass> create_order_terms();
+std::unique_ptr<mlir::Pass> create_widen_columns();
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);

@@ -52,4 +52,20 @@ bool is_unrolled(ir::ReduceOp op) {
              ir::element_count(ir::shape_of(window.getSource())) * length;
 }
 
+mlir::Value combine(mlir::OpBuilder& builder, ir::ReduceOp op, mlir::Value a, mlir::Value b) {
+  const mlir::Location location = op.getLoc();
+  const mlir::Type type = a.getType();
+  const bool boolean = ir::element_of(a).isInteger(1);
+  switch (op.getCombiner()) {
+  case ir::Combiner::sum: return ir::AddOp::create(builder, location, type, a, b);
+  case ir::Combiner::product: return ir::MulOp::create(builder, location, type, a, b);
+  case ir::Combiner::max:
+    if (boolean) return ir::OrOp::create(builder, location, type, a, b);
+    return ir::MaximumOp::create(builder, location, type, a, b);
+  default: break;
+  }
+  if (boolean) return ir::AndOp::create(builder, location, type, a, b);
+  return ir::MinimumOp::create(builder, location, type, a, b);
+}
+
 }  // namespace braze::passes

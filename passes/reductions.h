@@ -13,6 +13,9 @@ ir::Extents reduced_extents(ir::ReduceOp op);
 /// Whether `op` becomes straight-line code, and not a fold.
 bool is_unrolled(ir::ReduceOp op);
 
+/// Joins two scalars, or two tensors of one shape, as `op` joins its terms.
+mlir::Value combine(mlir::OpBuilder& builder, ir::ReduceOp op, mlir::Value a, mlir::Value b);
+
 /// A sum or a product of floats, as a target is asked about it.
 struct Sum {
   ir::Size terms = 1;

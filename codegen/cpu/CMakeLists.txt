@@ -7,19 +7,24 @@ add_library(braze_codegen_cpu STATIC
   emit_stage.cpp
   epilogue.cpp
   fold_plan.cpp
+  in_flight.cpp
+  join_lanes.cpp
   lane_cost.cpp
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
+  near_gather.cpp
   packed_products.cpp
   prefetch.cpp
   register_tile.cpp
   ring.cpp
   row_steps.cpp
+  runs.cpp
   scratch.cpp
   target.cpp
   transpose.cpp
-  vector_loop.cpp)
+  vector_loop.cpp
+  whole_vectors.cpp)
 braze_use_mlir(braze_codegen_cpu)
 # Code for either architecture can be printed on both.
 llvm_map_components_to_libnames(back_ends AArch64CodeGen X86CodeGen)

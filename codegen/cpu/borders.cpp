@@ -111,6 +111,27 @@ ir::Size as_formula(std::int64_t cut, const IndexExpr& margin, unsigned variable
 
 }  // namespace
 
+llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& accesses,
+                                                        mlir::Block& block,
+                                                        const Iteration& iteration) {
+  llvm::SmallVector<const ir::Accesses::Site*> sites;
+  for (mlir::Operation& op : block) {
+    const ir::Accesses::Site* site = accesses.find(&op);
+    if (site != nullptr) sites.push_back(site);
+    // A switch tests whether each arm after the first has begun.
+    const auto begun = [&](std::size_t arm) {
+      return iteration.domain().range(iteration.in_loops(site->tests[arm - 1]));
+    };
+    for (const auto [arm, region] : llvm::enumerate(op.getRegions())) {
+      const bool is_dead = llvm::isa<ir::SwitchOp>(op) &&
+                           ((arm > 0 && begun(arm).at_most(-1)) ||
+                            (arm + 1 < op.getNumRegions() && begun(arm + 1).at_least(0)));
+      if (!is_dead) llvm::append_range(sites, live_sites(accesses, region.front(), iteration));
+    }
+  }
+  return sites;
+}
+
 llvm::SmallVector<Interval> segments_of(const Iteration& iteration, unsigned variable,
                                         Sites sites) {
   const Interval range = iteration.domain().range(IndexExpr::variable(variable));

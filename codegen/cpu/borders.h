@@ -8,6 +8,11 @@ namespace braze::codegen::cpu {
 
 using Sites = llvm::ArrayRef<const ir::Accesses::Site*>;
 
+/// The sites of `block`, but for those in the arms of a switch that `iteration` never takes.
+llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& accesses,
+                                                        mlir::Block& block,
+                                                        const Iteration& iteration);
+
 /// Cuts the range of `variable` at every border that does not move with other loops. The parts
 /// ascend in the call at hand.
 llvm::SmallVector<ir::Interval> segments_of(const Iteration& iteration, unsigned variable,

@@ -21,13 +21,15 @@ constexpr passes::SplitLimits reduction_limits = {.longest_reduction = 16384, .b
 /// A sum along its terms fills this many registers, which hides the latency of an addition.
 constexpr std::int64_t accumulators = 4;
 constexpr passes::StagingPolicy staging = {
-    // One thread runs a whole tile, so a fold may nest at any length.
-    .longest_nested_fold = std::numeric_limits<std::int64_t>::max(),
+    // In a stage of its own, a longer fold can fill the lanes along any of its axes.
+    .longest_nested_fold = 24,
     // A stage sets up its loops. A store takes room in the cache, and a load often joins another
     // instruction.
     .stage_cost = 64,
     .store_cost = 3,
     .reload_cost = 0.5,
+    .buffer_cost = 16,
+    .gather_cost = 16,
     .negligible_cost = 0.25,
     // Each of a few threads needs several vectors, and some 20 us of work.
     .least_parallel_positions = 256,
@@ -42,6 +44,7 @@ constexpr double cycles_per_byte = 0.08;
 /// Starting a row sets up its loop, and computes its addresses and the body's invariants.
 constexpr double cycles_per_row = 8;
 constexpr double row_cycles_per_instruction = 0.25;
+constexpr double short_row = 128;
 /// Each stage finds the bounds of its box in each tile.
 constexpr double cycles_per_stage = 40;
 /// A launch hands work to the pool's threads, and waits for them.
@@ -116,8 +119,33 @@ double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t la
     (in_row ? row : rows) *= box[axis].size.estimate();
     in_row &= box[axis].size == stage.shape[axis];
   }
-  return cycles_per_stage + (rows * ((row * stage.work * cycles_per_instruction) + cycles_per_row +
+  // The pieces of a short row are neither whole vectors nor at known places.
+  if (!stage.order.empty() && row < stage.shape[stage.order.back()].estimate() &&
+      stage.shape[stage.order.back()].estimate() < short_row) {
+    row += short_row / 4;
+  }
+  double work = stage.work;
+  if (stage.planes && box[*stage.planes].size == stage.shape[*stage.planes])
+    work -= stage.shared_work * (1 - (1 / stage.shape[*stage.planes].estimate()));
+  return cycles_per_stage + (rows * ((row * work * cycles_per_instruction) + cycles_per_row +
                                      (stage.size * row_cycles_per_instruction)));
+}
+
+/// The share of its boxes that a stage computes. In padding, a box is cut to the edge of its
+/// tensor.
+double share_inside(const StageSummary& stage, const Box& box, const Tiling& tiling) {
+  double share = 1;
+  for (const auto& [span, extent] : llvm::zip_equal(box, stage.shape)) {
+    if (span.origin.kind() != ir::IndexExpr::Kind::min &&
+        span.origin.kind() != ir::IndexExpr::Kind::max)
+      continue;
+    double asked = span.size.estimate();
+    for (const auto [axis, count] : llvm::enumerate(tiling.regions.grid))
+      asked *= span.origin.depends_on(axis) ? count.estimate() : 1;
+    const double inside = std::min(extent.estimate() / asked, 1.0);
+    share *= inside + ((1 - inside) / span.size.estimate());
+  }
+  return share;
 }
 
 bool has_contractions(const Group& group) {
@@ -198,7 +226,7 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
       products += cycles_of_contraction(target, *stage, *stage->contraction, box, group) *
                   (shared ? times : (whole_tiles + tiling.tiles) / 2);
     } else {
-      compute += cycles_in_tile(*stage, box, lanes) * times;
+      compute += cycles_in_tile(*stage, box, lanes) * times * share_inside(*stage, box, tiling);
     }
     for (const passes::TensorUse& access : stage->uses) {
       if (group.is_scratch(access.tensor)) {

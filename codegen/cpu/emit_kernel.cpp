@@ -35,6 +35,20 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
   return tensors;
 }
 
+/// The load that is all the body of a scan, if it reads rows as they lie. Otherwise null.
+ir::LoadOp terms_in_memory(ir::StageOp stage, const ir::Accesses& accesses) {
+  mlir::Block& body = *stage.getBody();
+  auto load = llvm::dyn_cast<ir::LoadOp>(body.front());
+  if (!stage.getScans() || !load || load->getNextNode() != body.getTerminator()) return {};
+  const auto is_linear = [](const auto& term) {
+    return term.atom.kind() == IndexExpr::Kind::variable;
+  };
+  const IndexExpr& offset = accesses.value_of(load);
+  const auto innermost = IndexExpr::variable(stage.getOrder()->back());
+  return llvm::all_of(offset.terms(), is_linear) && offset.coefficient(innermost).is(1) ? load
+                                                                                        : nullptr;
+}
+
 class KernelEmitter {
  public:
   KernelEmitter(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context)
@@ -85,6 +99,10 @@ class KernelEmitter {
       LLVM::CallIntrinsicOp::create(builder_, builder_.getStringAttr("llvm.x86.sse.sfence"),
                                     mlir::ValueRange());
     }
+    if (ir::has_contraction(kernel_)) {
+      auto function = llvm::cast<LLVM::LLVMFuncOp>(builder_.getBlock()->getParentOp());
+      function.setPassthroughAttr(builder_.getStrArrayAttr({register_tiles_tag}));
+    }
     return frame_.finish(builder_.target().arithmetic);
   }
 
@@ -124,6 +142,8 @@ class KernelEmitter {
     // stage's.
     ir::PutOp put = ir::put_of(stage);
     const std::size_t ordered = put && !put.getOrdered().empty() ? put.getOrdered().back() + 1 : 0;
+    if (const ir::LoadOp terms = terms_in_memory(stage, accesses))
+      return emit_row_passes(stage, accesses, iteration, loops, terms);
     for_each_in_order(builder_, iteration, llvm::ArrayRef(loops).take_front(ordered),
                       [&](const Iteration& inside) {
                         emit_stage(context, stage, accesses, inside,
@@ -132,15 +152,18 @@ class KernelEmitter {
     if (ir::has_row_pass(stage)) emit_row_passes(stage, accesses, iteration, loops);
   }
 
-  /// Where the rows of a scan lie side by side in memory, each lane takes one.
+  /// Where the rows of a scan lie side by side in memory, each lane takes one. Without `terms`, the
+  /// stage has filled its rows.
   void emit_row_passes(ir::StageOp stage, const ir::Accesses& accesses, const Iteration& iteration,
-                       llvm::SmallVector<Loop> loops) {
+                       llvm::SmallVector<Loop> loops, ir::LoadOp terms = {}) {
     mlir::Block& body = *stage.getBody();
     const Memory& memory = frame_.memory_of(stage.getResult());
     const IndexExpr& offset = accesses.value_of(body.getTerminator());
     const auto emit_rows = [&](const Iteration& rows, const Values& none, Value fresh) {
       const auto load = [&](const Iteration& at) {
-        return builder_.spread(emit_load(builder_, at, memory, offset, nullptr), at.width());
+        const Memory& source = terms ? frame_.memory_of(terms.getSource()) : memory;
+        const IndexExpr& place = terms ? accesses.value_of(terms) : offset;
+        return builder_.spread(emit_load(builder_, at, source, place, nullptr), at.width());
       };
       const auto store = [&](const Iteration& at, Value value) {
         emit_store(builder_, at, memory, offset, nullptr, value, fresh);

@@ -7,6 +7,9 @@
 
 namespace braze::codegen::cpu {
 
+/// An attribute of the LLVM function of a kernel that has a contraction.
+inline constexpr llvm::StringLiteral register_tiles_tag = "braze-register-tiles";
+
 /// The function's parameters are those of a `runtime::KernelEntry`, but with its block of arguments
 /// spelled out.
 inline constexpr llvm::StringLiteral entry_name = "braze_kernel";

@@ -3,10 +3,11 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/join_lanes.h"
 #include "codegen/cpu/ring.h"
+#include "codegen/cpu/transpose.h"
 #include "codegen/cpu/vector_loop.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
@@ -46,7 +47,7 @@ class StageEmitter final : BodyEmitter {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       by_rows_.clear();
       for (auto fold : stage.getOps<ir::FoldOp>()) {
-        if (goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
+        if (plan.is_after_folds || goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
       }
       emit_nest({.plan = plan, .block = body, .kind = kind}, plan.outer, plan.iteration, {},
                 emit_body);
@@ -68,6 +69,8 @@ class StageEmitter final : BodyEmitter {
   struct Rows {
     Values addresses;
     IndexExpr column;
+    /// Whether each element is the parts of a total, which have yet to be joined.
+    bool are_parts = false;
   };
 
   // Loops.
@@ -81,7 +84,10 @@ class StageEmitter final : BodyEmitter {
                                [&](const IndexExpr& e) { return from_row(e, nest, iteration); });
     }
     if (outer.empty() && !nest.fold) {
-      for (auto& [fold, rows] : by_rows_) rows = fold_by_rows(fold, nest.plan, iteration);
+      for (auto& [fold, rows] : by_rows_) {
+        rows = nest.plan.is_after_folds ? fold_each_position(fold, nest.plan, iteration)
+                                        : fold_by_rows(fold, nest.plan, iteration);
+      }
     }
     if (outer.empty() && !nest.plan.lanes) {
       const Values next = body(iteration, carried, nullptr);
@@ -100,10 +106,11 @@ class StageEmitter final : BodyEmitter {
     if (outer.empty()) {
       LanePlan lanes = *nest.plan.lanes;
       lanes.loop = loop;
-      return emit_vector_loop(builder_, iteration, lanes,
-                              {nest.kind, accesses_.sites_in(nest.block), can_mask(nest.block),
-                               nest.plan.outer.empty()},
-                              carried, body);
+      return emit_vector_loop(
+          builder_, iteration, lanes,
+          {nest.kind, accesses_.sites_in(nest.block),
+           can_mask(nest.block) && !nest.plan.is_after_folds, nest.plan.outer.empty()},
+          carried, body);
     }
 
     const auto step = [&](Value index, const Values& so_far) {
@@ -148,7 +155,7 @@ class StageEmitter final : BodyEmitter {
     const Value first = iteration.emit(builder_, tile);
     const Value start =
         builder_.createOrFold<mlir::arith::AddIOp>(iteration.emit(builder_, row), first);
-    return e - tile - row + iteration.add_row_start(start);
+    return e - tile - row + iteration.add_symbol({}, start);
   }
 
   Values emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
@@ -177,10 +184,29 @@ class StageEmitter final : BodyEmitter {
   Values emit_fold(ir::FoldOp fold, const Iteration& iteration) override {
     if (const auto* rows = by_rows_.find(fold); rows != by_rows_.end())
       return load_totals(fold, rows->second, iteration);
+    const auto [lanes, are_partial] = fold_to_lanes(fold, iteration);
+    Values totals = lanes;
+    if (are_partial) {
+      totals =
+          ir::finds_position(fold.getCombiner())
+              ? find_winning_lane(fold, lanes)
+              : Values{join_lanes(builder_, fold.getCombiner(), fold.getType(0), lanes.front())};
+    }
+    builder_.tag(are_partial ? "fold_across_lanes" : "fold_in_lanes");
+    return totals;
+  }
+
+  struct Folded {
+    Values lanes;
+    /// Whether the lanes are parts of one total. Otherwise each is the total of its position.
+    bool are_partial;
+  };
+
+  Folded fold_to_lanes(ir::FoldOp fold, const Iteration& iteration) {
     mlir::Block& body = *fold.getBody();
     const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, iteration,
                                     /*may_take_lanes=*/!iteration.is_vectorized());
-    if (ir::ways_of(fold) > 1) return {emit_in_turn(fold, plan)};
+    if (ir::ways_of(fold) > 1) return {{emit_in_turn(fold, plan)}, true};
     std::int64_t width = iteration.width();
     TermOrder order = TermOrder::ascending;
     if (const auto& lanes = plan.lanes) {
@@ -189,25 +215,31 @@ class StageEmitter final : BodyEmitter {
       width = llvm::PowerOf2Ceil(steps * lanes->inner_lanes());
       if (!plan.outer.empty() || !lanes->inner.empty()) order = TermOrder::unknown;
     }
+    const Totals totals = in_registers(fold, width);
+    const Values start = totals.start();
+    // A term of a maximum or a minimum may count twice, and the first needs no comparison.
+    const bool selects =
+        fold.getCombiner() == ir::Combiner::max || fold.getCombiner() == ir::Combiner::min;
     const auto add_term = [&](const Iteration& inside, const Values& so_far, Value fresh) {
       if (is_long(fold)) prefetcher_.advance(body, inside.active());
       const Values term = emit_block(body, inside);
-      return combine(fold, so_far,
-                     plan.lanes ? pad_with_identity(fold, inside, term, fresh, width) : term,
-                     order);
+      if (!plan.lanes) return combine(fold, so_far, term, order);
+      // A tail of a few registers leaves the other totals alone.
+      const std::int64_t lanes =
+          std::min<std::int64_t>(llvm::alignTo(inside.width(), plan.lanes->register_lanes), width);
+      const Values terms = pad_with_identity(fold, inside, term, selects ? nullptr : fresh, lanes);
+      if (lanes == width)
+        return selects && so_far == start ? terms : combine(fold, so_far, terms, order);
+      Values next = combine(
+          fold,
+          llvm::map_to_vector<2>(so_far, [&](Value v) { return builder_.slice(v, 0, lanes); }),
+          terms, order);
+      for (auto [first, all] : llvm::zip_equal(next, so_far)) first = builder_.overlay(all, first);
+      return next;
     };
-    const Totals totals = in_registers(fold, width);
-    Values total = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration,
-                             totals.start(), add_term);
-    if (!plan.lanes || width == 1) {
-      builder_.tag("fold_in_lanes");
-      return total;
-    }
-    total = ir::finds_position(fold.getCombiner())
-                ? find_winning_lane(fold, total)
-                : Values{join_lanes(fold.getCombiner(), fold.getType(0), total.front())};
-    builder_.tag("fold_across_lanes");
-    return total;
+    return {emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration, start,
+                      add_term),
+            plan.lanes && width > 1};
   }
 
   Value emit_in_turn(ir::FoldOp fold, const LoopPlan& plan) {
@@ -227,38 +259,20 @@ class StageEmitter final : BodyEmitter {
       if (stale) terms = shift_lanes(builder_, terms, identity(fold, lanes).front(), stale);
       return Values{add_to_ring(builder_, ring.front(), terms, inside.active(), join)};
     };
-    const Values ring = emit_nest({plan, body, Kind::in_turn, fold}, plan.outer, plan.iteration,
-                                  identity(fold, width), add_terms);
-    const Value total = join_lanes(fold.getCombiner(), fold.getType(0), ring.front());
-    builder_.tag("fold_across_lanes");
-    return total;
-  }
-
-  /// Joins the two halves of `vector` until one lane is left.
-  Value join_lanes(ir::Combiner combiner, mlir::Type element, Value vector) {
-    const auto part = [&](std::int64_t first, std::int64_t count) -> Value {
-      if (count > 1) return builder_.slice(vector, first, count);
-      return mlir::vector::ExtractOp::create(builder_, vector, first);
-    };
-    for (std::int64_t half = width_of(vector) / 2; half > 0; half /= 2) {
-      const Value low = part(0, half);
-      const Value high = part(half, half);
-      vector = emit_combine(builder_, builder_.target().arithmetic, combiner, element, low, high,
-                            TermOrder::unknown)
-                   .front();
-    }
-    return vector;
+    return emit_nest({plan, body, Kind::in_turn, fold}, plan.outer, plan.iteration,
+                     identity(fold, width), add_terms)
+        .front();
   }
 
   /// Finds the best term, and then the least position among the lanes that have it. That takes half
   /// the instructions of joining pairs of both.
   Values find_winning_lane(ir::FoldOp fold, const Values& lanes) {
     const bool is_max = fold.getCombiner() == ir::Combiner::argmax;
-    const Value best =
-        join_lanes(is_max ? ir::Combiner::max : ir::Combiner::min, fold.getType(0), lanes[0]);
+    const Value best = join_lanes(builder_, is_max ? ir::Combiner::max : ir::Combiner::min,
+                                  fold.getType(0), lanes[0]);
     const Value nowhere = builder_.constant(ir::identity_of(ir::Combiner::min, fold.getType(1)));
     const Value positions = combine(fold, lanes, {best, nowhere}, TermOrder::ascending)[1];
-    return {best, join_lanes(ir::Combiner::min, fold.getType(1), positions)};
+    return {best, join_lanes(builder_, ir::Combiner::min, fold.getType(1), positions)};
   }
 
   Memory row_of(ir::FoldOp fold, unsigned result, Value address) {
@@ -266,10 +280,33 @@ class StageEmitter final : BodyEmitter {
   }
 
   Values load_totals(ir::FoldOp fold, const Rows& rows, const Iteration& iteration) {
+    if (rows.are_parts)
+      return {join_together(builder_, fold, rows.addresses.front(), rows.column, iteration)};
     Values totals;
     for (const auto [result, address] : llvm::enumerate(rows.addresses))
       totals.push_back(load(iteration, row_of(fold, result, address), rows.column, nullptr));
     return totals;
+  }
+
+  /// Runs `fold` across the lanes for each position of the vector loop of the `stage` plan.
+  Rows fold_each_position(ir::FoldOp fold, const LoopPlan& stage, Iteration iteration) {
+    const Loop& loop = stage.lanes->loop;
+    const IndexExpr column = IndexExpr::variable(loop.variable) - loop.begin;
+    const std::int64_t parts = parts_of(fold);
+    const auto step = [&](Value index, const Values& row) {
+      iteration.bind(loop.variable, index);
+      Value lanes = fold_to_lanes(fold, iteration).lanes.front();
+      if (const std::int64_t width = width_of(lanes); width < parts) {
+        lanes = or_identity(fold, builder_.first_lanes(width, parts),
+                            {builder_.slice(builder_.spread(lanes, parts), 0, parts)}, parts)[0];
+      }
+      store_parts(builder_, fold, lanes, row.front(), iteration.emit(builder_, column));
+      return row;
+    };
+    const Value row =
+        scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes);
+    const Value begin = iteration.emit(builder_, loop.begin);
+    return {builder_.loop(begin, iteration.emit(builder_, loop.end), {row}, step), column, true};
   }
 
   /// Runs the loops of `fold` outside the vector loop of the `stage` plan. What they carry is the

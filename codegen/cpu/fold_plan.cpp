@@ -36,6 +36,20 @@ bool needs_lanes_inside(mlir::Block& block) {
   return block.walk(visit).wasInterrupted();
 }
 
+/// For a stage whose folds take the lanes. Joining those, and whatever follows, is a good part of
+/// the work if the folds are short.
+Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
+  constexpr std::int64_t most_terms = 128;
+  const auto suits = [&](ir::FoldOp fold) {
+    return fold->getParentOp() == stage && is_long(fold) && nominal_terms(fold) <= most_terms &&
+           ir::ways_of(fold) != 1 && fold.getNumResults() == 1 &&
+           ir::element_bytes(fold.getType(0)) >= 4;
+  };
+  // The folds run ahead of the rest of the body, and so of any index that is declared there.
+  return llvm::all_of(folds, suits) && stage.getOps<ir::BindOp>().empty() ? Vectorize::after_folds
+                                                                          : Vectorize::never;
+}
+
 /// Whether neighbouring positions share terms, as those of a window do.
 bool slides(ir::FoldOp fold, const IndexExpr& offset) {
   auto stage = fold->getParentOfType<ir::StageOp>();
@@ -55,7 +69,8 @@ bool is_long(ir::FoldOp fold) { return nominal_terms(fold) > longest_unrolled; }
 Vectorize lanes_for(const Target& target, ir::StageOp stage) {
   llvm::SmallVector<ir::FoldOp> folds;
   stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
-  if (needs_lanes_inside(*stage.getBody())) return Vectorize::never;
+  const Vectorize inside = beside_folds(stage, folds);
+  if (needs_lanes_inside(*stage.getBody())) return inside;
 
   if (llvm::none_of(folds, is_long)) return Vectorize::if_cheaper;
   const ir::Unrecorded unrecorded;
@@ -72,7 +87,7 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage) {
     });
   };
   if (llvm::any_of(folds, [&](auto fold) { return has_dense_access(fold, accesses, is_far); }))
-    return Vectorize::never;
+    return inside;
 
   llvm::SmallVector<Loop> loops;
   for (const std::int64_t axis : stage.getOrderAttr().asArrayRef()) {
@@ -85,7 +100,7 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage) {
            longest_unrolled;
   };
   const auto reads_rows = [&](auto fold) { return has_dense_access(fold, accesses, is_scattered); };
-  return !plan.lanes || llvm::any_of(folds, reads_rows) ? Vectorize::never : Vectorize::always;
+  return !plan.lanes || llvm::any_of(folds, reads_rows) ? inside : Vectorize::always;
 }
 
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
@@ -98,7 +113,17 @@ LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldO
   Vectorize lanes = ways ? Vectorize::always : Vectorize::if_cheaper;
   if (!may_take_lanes || ways == 1 || !is_long(fold) || needs_lanes_inside(*fold.getBody()))
     lanes = Vectorize::never;
-  return plan_nest(target, accesses, *fold.getBody(), iteration, loops, lanes);
+  if (lanes == Vectorize::never || loops.size() < 2)
+    return plan_nest(target, accesses, *fold.getBody(), iteration, loops, lanes);
+
+  // Rows merge only once those of padding are left out.
+  Iteration inside = iteration;
+  const auto known = llvm::filter_to_vector(fold.getSupport(), [&](const IndexExpr& margin) {
+    return narrow(loops.front(), inside, inside.in_loops(margin));
+  });
+  LoopPlan plan = plan_nest(target, accesses, *fold.getBody(), inside, loops, lanes);
+  for (const IndexExpr& margin : known) plan.iteration.assume(margin);
+  return plan;
 }
 
 ir::Size row_length(ir::StageOp stage, const LoopPlan& plan) {

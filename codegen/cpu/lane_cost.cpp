@@ -3,7 +3,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include "codegen/cpu/fold_plan.h"
-#include "codegen/cpu/memory_access.h"
+#include "codegen/cpu/runs.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -14,8 +14,8 @@ using Site = ir::Accesses::Site;
 
 /// A hoisted instruction is shared among at most this many vectors, since it also takes a register.
 constexpr std::int64_t most_sharing_vectors = 4;
-/// A lane that is accessed by itself takes an instruction for memory, and one to insert or extract.
-constexpr double instructions_per_lone_lane = 2;
+/// A lane whose address is data takes as long as this many instructions.
+constexpr double instructions_per_lone_lane = 4;
 
 class VectorCost {
  public:
@@ -27,34 +27,39 @@ class VectorCost {
       const std::int64_t step = symbol == plan.loop.variable ? plan.group : 1;
       middle_.push_back(range.lo.example() + ((range.size().example() - 1) / 2 / step * step));
     }
+    llvm::SmallVector<Loop, 3> loops = {plan.loop};
+    llvm::append_range(loops, plan.inner);
+    varying_ = moving_with(loops);
+    planar_ = moving_with(llvm::ArrayRef(plan.inner).take_front(plan.planar));
     lanes_ = std::min(plan.group, plan.loop.extent) * plan.inner_lanes();
-    registers_ = static_cast<double>(llvm::divideCeilSigned(lanes_, plan.register_lanes));
+    registers_ = static_cast<double>(plan.registers());
     hoisted_cost_ =
         1 / static_cast<double>(std::min<std::int64_t>(
                 llvm::divideCeilSigned(plan.loop.extent, plan.group), most_sharing_vectors));
   }
 
-  double of(mlir::Block& block) {
-    double total = 0;
+  Instructions of(mlir::Block& block) {
+    Instructions total;
     for (mlir::Operation& op : block) {
-      const std::size_t varying_before = varying_.size();
-      double cost = 0;
-      for (mlir::Region& region : op.getRegions()) cost += of(region.front());
-      if (auto fold = llvm::dyn_cast<ir::FoldOp>(op)) {
-        cost *= static_cast<double>(nominal_terms(fold));
+      auto fold = llvm::dyn_cast<ir::FoldOp>(op);
+      for (mlir::Region& region : op.getRegions()) {
+        const Instructions inside = of(region.front());
+        const auto terms = static_cast<double>(fold ? nominal_terms(fold) : 1);
+        total.run += inside.run * terms;
+        total.written += inside.written * (terms <= longest_unrolled ? terms : 1);
       }
-      const bool varies = varying_.size() > varying_before || has_varying_input(op);
-      if (varies) varying_.insert(&op);
+      const bool varies = varying_.contains(&op);
       if (auto bind = llvm::dyn_cast<ir::BindOp>(op); bind && varies) {
         data_symbols_.push_back(bind.getVariable());
       }
       const Site* site = accesses_.find(&op);
-      if (varies && site != nullptr && site->bytes > 0) {
-        cost += of_access(op, *site);
-      } else {
-        cost += ir::instruction_count(&op) * (varies ? registers_ : hoisted_cost_);
-      }
-      total += cost;
+      double cost = varies && site != nullptr && site->bytes > 0
+                        ? of_access(op, *site)
+                        : ir::instruction_count(&op) * (varies ? registers_ : hoisted_cost_);
+      // LLVM computes once what is the same in the registers of all planes.
+      if (varies && !planar_.contains(&op)) cost /= static_cast<double>(plan_.planes());
+      total.run += cost;
+      total.written += cost;
     }
     return total;
   }
@@ -64,19 +69,12 @@ class VectorCost {
     return llvm::any_of(data_symbols_, [&](unsigned symbol) { return e.depends_on(symbol); });
   }
 
-  bool has_varying_input(mlir::Operation& op) const {
-    const auto varies = [&](const IndexExpr& index) {
+  llvm::DenseSet<mlir::Operation*> moving_with(llvm::ArrayRef<Loop> loops) const {
+    if (loops.empty()) return llvm::DenseSet<mlir::Operation*>();
+    return accesses_.moving_with([&](const IndexExpr& index) {
       const IndexExpr e = iteration_.in_loops(index);
-      return e.depends_on(plan_.loop.variable) || depends_on_data(e) ||
-             llvm::any_of(plan_.inner, [&](auto& loop) { return e.depends_on(loop.variable); });
-    };
-    const Site* site = accesses_.find(&op);
-    if (site != nullptr &&
-        ((site->value && varies(*site->value)) || llvm::any_of(site->tests, varies))) {
-      return true;
-    }
-    return llvm::any_of(op.getOperands(),
-                        [&](mlir::Value v) { return varying_.contains(v.getDefiningOp()); });
+      return llvm::any_of(loops, [&](const Loop& loop) { return e.depends_on(loop.variable); });
+    });
   }
 
   double of_access(mlir::Operation& op, const Site& site) const {
@@ -120,14 +118,15 @@ class VectorCost {
   /// Of an instruction that is the same for every vector, and so runs before their loop.
   double hoisted_cost_ = 1;
   llvm::DenseSet<mlir::Operation*> varying_;
+  llvm::DenseSet<mlir::Operation*> planar_;
   /// Those that `bind` declares, where their data varies between lanes.
   llvm::SmallVector<unsigned> data_symbols_;
 };
 
 }  // namespace
 
-double cost_of_vector(const Target& target, const ir::Accesses& accesses,
-                      const Iteration& iteration, const LanePlan& plan, mlir::Block& body) {
+Instructions cost_of_vector(const Target& target, const ir::Accesses& accesses,
+                            const Iteration& iteration, const LanePlan& plan, mlir::Block& body) {
   return VectorCost(target, accesses, iteration, plan).of(body);
 }
 

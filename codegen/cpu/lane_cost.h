@@ -4,9 +4,15 @@
 
 namespace braze::codegen::cpu {
 
+struct Instructions {
+  double run = 0;
+  /// This counts the body of a long fold once.
+  double written = 0;
+};
+
 /// Estimates the instructions that one vector of `body` takes under `plan`, by trying its accesses
 /// at the middle of the loops.
-double cost_of_vector(const Target& target, const ir::Accesses& accesses,
-                      const Iteration& iteration, const LanePlan& plan, mlir::Block& body);
+Instructions cost_of_vector(const Target& target, const ir::Accesses& accesses,
+                            const Iteration& iteration, const LanePlan& plan, mlir::Block& body);
 
 }  // namespace braze::codegen::cpu

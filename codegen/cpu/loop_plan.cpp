@@ -5,10 +5,12 @@
 
 #include "codegen/cpu/borders.h"
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/in_flight.h"
 #include "codegen/cpu/lane_cost.h"
 #include "codegen/cpu/transpose.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
+#include "passes/fuse/stage_summary.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -29,6 +31,8 @@ constexpr std::int64_t short_row_registers = 8;
 constexpr double max_size_to_copy = 48;
 /// The instructions that join the lanes of a fold at its end.
 constexpr double horizontal_reduction_cost = 12;
+/// The lanes of fewer folds than this are joined for each by itself.
+constexpr std::int64_t least_joined_together = 4;
 /// A vector may grow to this many registers so that a short period repeats exactly in it.
 constexpr std::int64_t max_periodic_registers = 8;
 
@@ -37,13 +41,9 @@ constexpr std::int64_t max_periodic_registers = 8;
 constexpr double outer_lanes_margin = 0.95;
 constexpr double other_nest_margin = 0.9;
 
-// The largest bodies, in instructions, that run on several registers at once without spilling: any
-// body on two, that of a fold on four, and one with a fold down columns on four or eight.
-constexpr double max_size_for_two = 200;
-constexpr double max_fold_size_for_four = 16;
-constexpr double max_column_size_for_four = 40;
-/// Columns go eight registers at a time if a row holds this many.
-constexpr std::int64_t wide_row_registers = 16;
+/// A vector of more instructions takes fewer lanes to a register, down to this many.
+constexpr double max_vector_size = 256;
+constexpr std::int64_t least_narrowed_lanes = 8;
 
 bool is_multiple(const IndexExpr& e, const ir::Size& factor) {
   return always_divides(factor, e.constant_term()) &&
@@ -77,12 +77,27 @@ class Planner {
   LoopPlan plan(Vectorize lanes) const {
     LoopPlan best{.iteration = iteration_, .outer = loops_};
     if (lanes == Vectorize::never) return best;
+    if (lanes == Vectorize::after_folds) {
+      if (loops_.empty() || loops_.back().extent < least_joined_together) return best;
+      best.lanes = {.loop = best.outer.pop_back_val()};
+      fill(*best.lanes, register_lanes());
+      best.is_after_folds = true;
+      return best;
+    }
     best.cost = lanes == Vectorize::always ? HUGE_VAL : scalar_cost(body_);
     const bool allows_planes = llvm::isa<ir::StageOp>(body_.getParentOp());
     for (std::size_t i = loops_.size(); i-- > 0;) {
       if (!ways_ || i + 1 == loops_.size()) consider(best, {.loop = loops_[i]});
-      // Nothing beats whole registers along the innermost axis, where every access is dense.
-      if (best.lanes && i + 1 == loops_.size() && is_ideal(*best.lanes)) break;
+      // Whole registers along the innermost axis, where every access is dense, are beaten only by a
+      // few planes that share their work.
+      if (best.lanes && i + 1 == loops_.size() && is_ideal(*best.lanes)) {
+        for (const Loop& outer : llvm::ArrayRef(loops_).drop_back()) {
+          if (allows_planes && outer.extent <= passes::most_sharing_planes &&
+              size_ >= passes::least_shared_work)
+            consider(best, {.loop = loops_.back(), .inner = {outer}, .planar = 1});
+        }
+        break;
+      }
       if (i + 1 == loops_.size()) continue;
       const llvm::SmallVector<Loop, 2> inner(loops_.begin() + i + 1, loops_.end());
       consider(best, {.loop = loops_[i], .inner = inner});
@@ -92,7 +107,8 @@ class Planner {
       if (inner.size() == 2)
         consider(best, {.loop = inner[0], .inner = {loops_[i], inner[1]}, .planar = 1});
     }
-    if (best.lanes) unroll(*best.lanes);
+    if (best.lanes)
+      put_in_flight(target_, body_, *best.lanes, periods_of(best.lanes->loop.variable));
     return best;
   }
 
@@ -133,9 +149,9 @@ class Planner {
     return {};
   }
 
-  /// Short rows cost more at their ends than between them. So where a window's top and bottom
-  /// borders are all that keeps rows from merging, or that a count of taps changes with, the rows
-  /// at those borders get a nest of their own. Empty if that gains nothing.
+  /// Short rows cost more at their ends than between them. So where borders above and below are all
+  /// that keeps rows from merging or from forming strips, or that a count of taps changes with, the
+  /// rows at those borders get a nest of their own. Empty if that gains nothing.
   llvm::SmallVector<LoopPlan, 1> plan_interior_apart() const {
     if (loops_.size() < 2 || loops_.back().extent > short_row_registers * register_lanes())
       return {};
@@ -143,33 +159,46 @@ class Planner {
     const std::size_t position = loops_.size() - 2;
     const Loop rows = loops_[position];
     const ir::Interval all = iteration_.domain().range(IndexExpr::variable(rows.variable));
-    if (!rows.is_constant() || !all.size().is(rows.extent)) return {};
+    if (rows.varies || !all.is_constant()) return {};
     const auto sites = accesses_.sites_in(body_);
     const auto segments = segments_of(iteration_, rows.variable, sites);
     if (!llvm::all_of(segments, std::mem_fn(&ir::Interval::is_constant))) return {};
     const ir::Interval inside =
         *std::ranges::max_element(segments, std::less(), &ir::Interval::size);
     const std::int64_t inner_rows = inside.size().fixed();
-    const std::int64_t others = rows.extent - inner_rows;
+    const std::int64_t others = all.size().fixed() - inner_rows;
     if (others == 0 || inner_rows < 2 * others) return {};
 
+    const ir::Domain& domain = iteration_.domain();
     Planner interior = *this;
     interior.iteration_.domain().set_range(rows.variable, inside);
-    interior.loops_[position] = {rows.variable, inside.lo, inside.hi + 1, inner_rows};
+    interior.loops_[position] = {rows.variable, domain.simplify(max(rows.begin, inside.lo)),
+                                 domain.simplify(min(rows.end, inside.hi + 1)),
+                                 std::min(inner_rows, rows.extent)};
+    if (Loop& part = interior.loops_[position]; part.is_constant())
+      part.extent = std::max<std::int64_t>(*(part.end - part.begin).as_constant(), 1);
     interior.try_to_merge(position + 1);
     const bool fixes_a_count = llvm::any_of(sites, [&](const Site* site) {
       return site->bytes == 0 && site->value &&
              iteration_.in_loops(*site->value).depends_on(rows.variable) &&
              !interior.iteration_.in_loops(*site->value).depends_on(rows.variable);
     });
-    if (interior.loops_.size() == loops_.size() && !fixes_a_count) return {};
+    llvm::SmallVector<LoopPlan, 1> plans = interior.plan_strips();
+    if (plans.empty() && interior.loops_.size() == loops_.size() && !fixes_a_count) return {};
+    if (plans.empty()) plans.push_back(interior.plan(Vectorize::always));
 
+    // One loop counts the rows before the interior, and then those after it.
+    const auto skipping = [&](const IndexExpr& row) {
+      return row - all.lo - ir::clamp(row - inside.lo, 0, inner_rows);
+    };
     Planner borders = *this;
-    borders.loops_[position] = borders.new_loop(0, others, others, {0, others - 1});
+    borders.loops_[position] = borders.new_loop(skipping(rows.begin), skipping(rows.end),
+                                                std::min(others, rows.extent), {0, others - 1});
     const IndexExpr row = IndexExpr::variable(borders.loops_[position].variable) + all.lo;
     borders.iteration_.replace(rows.variable,
                                row + ir::clamp(row - inside.lo + 1, 0, 1) * inside.size());
-    return {interior.plan(Vectorize::always), borders.plan(Vectorize::always)};
+    plans.push_back(borders.plan(Vectorize::always));
+    return plans;
   }
 
  private:
@@ -183,9 +212,12 @@ class Planner {
     const Loop strip =
         strips.new_loop(0, count, whole.extent / rows, {0, (whole.extent / rows) - 1});
     const Loop row = strips.new_loop(0, rows, rows, {0, rows - 1});
-    strips.iteration_.replace(whole.variable, whole.begin +
-                                                  IndexExpr::variable(strip.variable) * rows +
-                                                  IndexExpr::variable(row.variable));
+    const IndexExpr both = whole.begin + IndexExpr::variable(strip.variable) * rows +
+                           IndexExpr::variable(row.variable);
+    const ir::Interval range = domain.range(IndexExpr::variable(whole.variable));
+    strips.iteration_.replace(whole.variable, both);
+    strips.iteration_.domain().assume_non_negative(domain.simplify(both - range.lo));
+    strips.iteration_.domain().assume_non_negative(domain.simplify(IndexExpr(range.hi) - both));
     strips.loops_[position] = strip;
     strips.loops_.insert(strips.loops_.begin() + across, row);
     strips.most_lanes_ = lanes;
@@ -253,10 +285,17 @@ class Planner {
       const IndexExpr column = IndexExpr::variable(inner.variable);
       return !e.substitute(inner.variable, column - row * *length).depends_on(outer.variable);
     };
+    // What is known of these does not follow from the range of the merged loop.
+    ir::Coordinates known;
     const auto is_harmless = [&](const IndexExpr& test) {
-      return iteration_.domain().range(iteration_.in_loops(test)).at_least(0) || runs_on(test);
+      for (const IndexExpr& margin : {test, -test - 1}) {
+        if (!iteration_.domain().range(iteration_.in_loops(margin)).at_least(0)) continue;
+        known.push_back(margin);
+        return true;
+      }
+      return runs_on(test);
     };
-    for (const Site* site : accesses_.sites_in(body_)) {
+    for (const Site* site : live_sites(accesses_, body_, iteration_)) {
       if ((site->value && !runs_on(*site->value)) || !llvm::all_of(site->tests, is_harmless))
         return;
     }
@@ -272,6 +311,7 @@ class Planner {
     const IndexExpr both = IndexExpr::variable(merged.variable);
     iteration_.replace(outer.variable, floor_div(both, *length));
     iteration_.replace(inner.variable, mod(both, *length));
+    for (const IndexExpr& margin : known) iteration_.assume(margin);
     loops_[position - 1] = merged;
     loops_.erase(loops_.begin() + position);
   }
@@ -309,32 +349,48 @@ class Planner {
     return cost;
   }
 
-  void consider(LoopPlan& best, LanePlan lanes) const {
-    const auto is_short = [](const Loop& loop) {
-      return loop.is_constant() && loop.extent <= max_planes;
-    };
-    if (!llvm::all_of(lanes.inner, is_short)) return;
-    const std::int64_t planes = lanes.planes();
-    if (planes > max_planes || lanes.inner_lanes() > planes * max_inner_lanes ||
-        (planes > 1 && static_cast<double>(planes) * size_ > max_planar_size)) {
-      return;
-    }
-    lanes.register_lanes = register_lanes();
+  /// Gives `lanes` the fewest steps that fill whole registers, and in which short periods repeat.
+  void fill(LanePlan& lanes, std::int64_t register_lanes) const {
+    lanes.register_lanes = register_lanes;
     lanes.group = lanes.steps_to_fill();
-    // A short period must repeat exactly from one vector to the next.
     for (const ir::Size& size : periods_of(lanes.loop.variable)) {
       const std::int64_t period = nominal(size);
       if (period > max_inner_lanes) continue;
       const std::int64_t group = std::lcm(lanes.group, period);
-      if (group * lanes.inner_lanes() <= max_periodic_registers * lanes.register_lanes) {
+      if (group * lanes.inner_lanes() <= max_periodic_registers * register_lanes)
         lanes.group = group;
+    }
+  }
+
+  void consider(LoopPlan& best, LanePlan lanes) const {
+    if (!llvm::all_of(lanes.inner, std::mem_fn(&Loop::is_constant))) return;
+    const std::int64_t planes = lanes.planes();
+    if (planes > max_planes ||
+        (planes > 1 && static_cast<double>(planes) * size_ > max_planar_size))
+      return;
+    if (lanes.inner_lanes() > planes * max_inner_lanes) {
+      // Longer rows share a vector only where the lanes that they would waste have much to do.
+      const std::int64_t registers =
+          lanes.inner_lanes() / std::gcd(lanes.inner_lanes(), register_lanes());
+      if (planes > 1 || registers > max_planes || !is_deep(body_) ||
+          lanes.loop.extent < register_lanes() ||
+          static_cast<double>(registers) * size_ > max_planar_size) {
+        return;
       }
     }
+    // Narrow elements that are far apart take many shuffles, which LLVM is slow to compile.
+    fill(lanes, register_lanes());
+    Instructions vector = cost_of_vector(target_, accesses_, iteration_, lanes, body_);
+    while (vector.written > max_vector_size && lanes.register_lanes > least_narrowed_lanes) {
+      fill(lanes, lanes.register_lanes / 2);
+      vector = cost_of_vector(target_, accesses_, iteration_, lanes, body_);
+    }
+    lanes.size = std::max(size_, vector.written / static_cast<double>(lanes.registers()));
 
     const double vectors =
         static_cast<double>(llvm::divideCeilSigned(lanes.loop.extent, lanes.group));
-    const double cost = cost_of_vector(target_, accesses_, iteration_, lanes, body_) * vectors /
-                        static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
+    const double cost =
+        vector.run * vectors / static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
     // A tie goes to the inner loop, which comes first and keeps the order of memory.
     if (cost < best.cost * outer_lanes_margin || (!best.lanes && cost < best.cost)) {
       best.outer = loops_;
@@ -349,32 +405,12 @@ class Planner {
 
   bool is_ideal(const LanePlan& lanes) const {
     const unsigned variable = lanes.loop.variable;
-    return lanes.loop.extent >= 2 * lanes.register_lanes &&
+    const std::int64_t spare =
+        llvm::offsetToAlignment(lanes.loop.extent, llvm::Align(lanes.register_lanes));
+    return lanes.loop.extent >= 2 * lanes.register_lanes && 8 * spare <= lanes.loop.extent &&
            llvm::all_of(expressions_, [&](const IndexExpr& e) {
              return ir::finest_stride(nominal(iteration_.in_loops(e)), variable) <= 2;
            });
-  }
-
-  /// Puts several registers in flight, to hide the latency of accumulators and polynomials.
-  void unroll(LanePlan& lanes) const {
-    bool goes_down_columns = false;
-    body_.walk([&](ir::FoldOp fold) { goes_down_columns |= is_long(fold); });
-    std::int64_t registers = size_ <= max_size_for_two ? 2 : 1;
-    if (llvm::isa<ir::FoldOp>(body_.getParentOp())) {
-      if (size_ <= max_fold_size_for_four) registers = 4;
-    } else if (goes_down_columns && size_ <= max_column_size_for_four) {
-      // Each row is a run of memory of its own, so the longer the better.
-      registers = lanes.loop.extent >= wide_row_registers * lanes.register_lanes ? 8 : 4;
-    }
-    const auto allows = [&](std::int64_t group) {
-      return group * lanes.inner_lanes() <= registers * lanes.register_lanes &&
-             (lanes.loop.varies || lanes.group < lanes.loop.extent) &&
-             llvm::all_of(periods_of(lanes.loop.variable), [&](const ir::Size& size) {
-               const std::int64_t period = nominal(size);
-               return period % lanes.group != 0 || period % group == 0 || group % period == 0;
-             });
-    };
-    while (allows(2 * lanes.group)) lanes.group *= 2;
   }
 
   const Target& target_;
@@ -403,6 +439,10 @@ std::int64_t LanePlan::inner_lanes() const { return positions_of(inner); }
 
 std::int64_t LanePlan::planes() const {
   return positions_of(llvm::ArrayRef(inner).take_front(planar));
+}
+
+std::int64_t LanePlan::registers() const {
+  return llvm::divideCeilSigned(std::min(group, loop.extent) * inner_lanes(), register_lanes);
 }
 
 std::int64_t LanePlan::steps_to_fill() const {

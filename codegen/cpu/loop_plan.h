@@ -17,10 +17,13 @@ struct LanePlan {
   std::size_t planar = 0;
   std::int64_t group = 1;
   std::int64_t register_lanes = 1;
+  /// The instructions in the code for each register.
+  double size = 0;
 
   std::int64_t inner_lanes() const;
   /// The positions of the planar loops.
   std::int64_t planes() const;
+  std::int64_t registers() const;
   /// The fewest steps that fill whole registers.
   std::int64_t steps_to_fill() const;
 };
@@ -33,12 +36,21 @@ struct LoopPlan {
   /// The vectorised loop. There is none if an enclosing loop is vectorised, or the body's folds
   /// are.
   std::optional<LanePlan> lanes;
+  /// Whether `lanes` are those of `Vectorize::after_folds`.
+  bool is_after_folds = false;
   /// The estimated instructions for each position.
   double cost = 0;
 };
 
 /// Whether to vectorise one of a nest's loops.
-enum class Vectorize : std::uint8_t { never, if_cheaper, always };
+enum class Vectorize : std::uint8_t {
+  never,
+  if_cheaper,
+  always,
+  /// The long folds take the lanes, one position after another. The innermost loop is vectorised
+  /// for joining those lanes, and for the rest of the body.
+  after_folds,
+};
 
 LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,
                    const Iteration& iteration, llvm::ArrayRef<Loop> loops, Vectorize lanes);

@@ -1,5 +1,6 @@
 #include "codegen/cpu/machine_code.h"
 
+#include <llvm/Transforms/Scalar/ADCE.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/LoopPassManager.h>
 #include <llvm/Transforms/Scalar/LoopRotation.h>
@@ -9,6 +10,7 @@
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
 #include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/whole_vectors.h"
 #include "codegen/in_order.h"
 
 namespace braze::codegen::cpu {
@@ -16,6 +18,12 @@ namespace {
 
 using mlir::Value;
 namespace LLVM = mlir::LLVM;
+
+/// The passes of LLVM's code generator that only a tile of registers gains from. In other loops,
+/// the registers of a vector take turns at each step, which keeps the units busy through a long
+/// chain, and the schedulers would undo that. Strength reduction would take up to most of the time.
+constexpr std::array<llvm::StringRef, 5> harmful_passes = {
+    "machine-scheduler", "post-RA-sched", "postmisched", "loop-reduce", "canon-freeze"};
 
 /// Makes `function` a `runtime::KernelEntry`. An address is read at the start, and a number where
 /// it is used, so that it takes no register in between.
@@ -66,13 +74,25 @@ void hoist_invariants(LLVM::LLVMFuncOp function) {
   });
 }
 
+struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) const {
+    if (!has_mask_registers) widen_masks(function);
+    pad_between_blocks(function);
+    return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
+  }
+
+  bool has_mask_registers;
+};
+
 /// The loops are vectorised and hoisted already. More passes than these gain no speed.
-llvm::FunctionPassManager optimizations() {
+llvm::FunctionPassManager optimizations(const Target& target) {
   llvm::FunctionPassManager passes;
   passes.addPass(llvm::PromotePass());
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
   passes.addPass(llvm::SimplifyCFGPass());
+  passes.addPass(KeepVectorsWhole{.has_mask_registers = target.has_mask_registers});
+  passes.addPass(llvm::ADCEPass());
   return passes;
 }
 
@@ -87,8 +107,10 @@ void finish_loops(mlir::ModuleOp loops) {
 llvm::Expected<std::string> compile_module(llvm::Module& module, const Target& target,
                                            Format format, bool verify) {
   const std::unique_ptr<llvm::TargetMachine> machine = create_target_machine(target);
-  if (llvm::Error error = optimize(module, *machine, optimizations(), verify)) return error;
-  return write_module(module, *machine, format);
+  if (llvm::Error error = optimize(module, *machine, optimizations(target), verify)) return error;
+  const bool tiles_registers = module.getFunction(entry_name)->hasFnAttribute(register_tiles_tag);
+  return write_module(module, *machine, format,
+                      tiles_registers ? llvm::ArrayRef<llvm::StringRef>() : harmful_passes);
 }
 
 }  // namespace braze::codegen::cpu

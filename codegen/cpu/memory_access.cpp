@@ -4,9 +4,12 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/Matchers.h>
+#include <mlir/IR/TypeUtilities.h>
 
 #include <bit>
 
+#include "codegen/cpu/near_gather.h"
+#include "codegen/cpu/runs.h"
 #include "codegen/cpu/transpose.h"
 #include "ir/index/polynomial.h"
 
@@ -27,45 +30,6 @@ constexpr std::int64_t most_planes_in_a_step = 64;
 std::int64_t round_up_to_power(std::int64_t n) { return std::bit_ceil<std::uint64_t>(n); }
 std::int64_t round_down_to_power(std::int64_t n) { return std::bit_floor<std::uint64_t>(n); }
 
-/// The first offset of each of the fewest runs of `size` elements that cover `offsets`.
-Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size) {
-  Offsets sorted(offsets);
-  llvm::sort(sorted);
-  Offsets starts;
-  for (const std::int64_t offset : sorted) {
-    if (starts.empty() || offset >= starts.back() + size) starts.push_back(offset);
-  }
-  return starts;
-}
-
-bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets) {
-  return llvm::equal(offsets, llvm::seq(offsets.front(), offsets.front() + std::ssize(offsets)));
-}
-
-/// An offset, and the lane that is stored there.
-using Lane = std::pair<std::int64_t, std::int64_t>;
-using LaneList = llvm::SmallVector<Lane, 64>;
-
-LaneList by_address(llvm::ArrayRef<std::int64_t> offsets) {
-  LaneList lanes;
-  for (const auto [lane, offset] : llvm::enumerate(offsets)) lanes.emplace_back(offset, lane);
-  llvm::sort(lanes);
-  return lanes;
-}
-
-/// The first of `lanes` that one store can write.
-llvm::ArrayRef<Lane> first_run(llvm::ArrayRef<Lane> lanes, std::int64_t register_lanes,
-                               bool masks_are_free) {
-  const std::int64_t start = lanes.front().first;
-  std::int64_t dense = 1;
-  while (dense < std::ssize(lanes) && lanes[dense].first == start + dense) ++dense;
-  const bool is_whole_part =
-      std::has_single_bit<std::uint64_t>(dense) && 4 * dense >= register_lanes;
-  if (dense >= register_lanes || is_whole_part || !masks_are_free)
-    return lanes.take_front(round_down_to_power(dense));
-  return lanes.take_while([&](Lane lane) { return lane.first < start + register_lanes; });
-}
-
 /// One load or store of a stage, at one place in its loops.
 class Access {
  public:
@@ -77,14 +41,14 @@ class Access {
         element_(memory.element.isInteger(1) ? builder.getI8Type() : memory.element),
         bytes_(element_.getIntOrFloatBitWidth() / 8),
         register_lanes_(builder.target().register_bytes / bytes_),
+        shuffled_lanes_(shuffled_lanes(builder.target(), bytes_)),
         width_(iteration.width()),
         offset_(iteration.in_lanes(offset)) {
     if (!is_vector(memory.address)) pattern_ = iteration.pattern(offset_);
     if (!pattern_ && !is_vector(memory.address)) find_planes();
     if (!pattern_) return;
-    // LLVM steps a pointer through a row only if it sees the start of the row as one.
-    const ir::IndexExpr steps =
-        iteration.has_row_starts() ? iteration.counted_part(pattern_->base) : 0;
+    // The start of the row is then computed once, before its loop.
+    const ir::IndexExpr steps = iteration.counted_part(pattern_->base);
     base_ = advance(advance(memory.address, iteration.emit(builder, pattern_->base - steps)),
                     iteration.emit(builder, steps));
   }
@@ -98,7 +62,7 @@ class Access {
       if (llvm::all_equal(offsets)) return load_run(element_, offsets.front());
       if (!iteration_.run_time_mask() || !is_contiguous(offsets)) {
         if (const Value block = load_columns()) return block;
-        if (!is_scattered()) return load_pattern();
+        return is_scattered() ? load_lanes() : load_pattern();
       }
     }
     if (width_ == 1) return LLVM::LoadOp::create(builder_, element_, lane_addresses(), bytes_);
@@ -108,14 +72,10 @@ class Access {
       return load_masked(type, pattern_->offsets.front(),
                          builder_.both(condition, iteration_.mask(builder_)));
     }
-    // Inactive lanes repeat a real position, so they need no mask.
-    const Value addresses = lane_addresses();
-    const Value mask = condition ? builder_.both(condition, iteration_.mask(builder_))
-                                 : builder_.first_lanes(width_, width_);
-    const Value value =
-        LLVM::masked_gather::create(builder_, type, addresses, mask, builder_.zero(type), bytes_);
-    builder_.tag("gather");
-    return value;
+    if (!condition && !pattern_) {
+      if (const Value near = load_near()) return near;
+    }
+    return gather(condition);
   }
 
   void store(Value condition, Value value) {
@@ -124,7 +84,7 @@ class Access {
       return;
     }
     value = builder_.spread(value, width_);
-    if (pattern_ && !condition && !iteration_.run_time_mask() && !is_scattered()) {
+    if (pattern_ && !condition && !iteration_.run_time_mask()) {
       store_pattern(value);
       return;
     }
@@ -140,7 +100,7 @@ class Access {
   }
 
   void prefetch() {
-    if (!pattern_ || !is_contiguous(pattern_->offsets)) return;
+    if (!pattern_ || !is_contiguous(pattern_->offsets) || width_ == 1) return;
     for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_)) {
       LLVM::Prefetch::create(builder_, at(offset), /*rw=*/0, /*hint=*/2, /*cache=*/1);
     }
@@ -202,7 +162,7 @@ class Access {
 
   /// Whether so few lanes share a register's worth of memory that shuffles gain nothing.
   bool is_scattered() const {
-    const std::int64_t runs = std::ssize(cover(pattern_->offsets, register_lanes_));
+    const std::int64_t runs = std::ssize(cover(pattern_->offsets, shuffled_lanes_));
     return runs > 2 && runs * 2 > std::ssize(pattern_->offsets);
   }
 
@@ -216,6 +176,61 @@ class Access {
         LLVM::MaskedLoadOp::create(builder_, type, address, mask, builder_.zero(type), bytes_);
     builder_.tag("masked");
     return value;
+  }
+
+  Value gather(Value condition) {
+    // Inactive lanes repeat a real position, so they need no mask.
+    const mlir::VectorType type = vector_of(width_);
+    const Value addresses = lane_addresses();
+    const Value mask = condition ? builder_.both(condition, iteration_.mask(builder_))
+                                 : builder_.first_lanes(width_, width_);
+    const Value value =
+        LLVM::masked_gather::create(builder_, type, addresses, mask, builder_.zero(type), bytes_);
+    builder_.tag("gather");
+    return value;
+  }
+
+  /// Null unless each register's lanes differ only by an index that is data, and whose range is
+  /// about as long as the loop.
+  Value load_near() {
+    if (bytes_ > 4 || is_vector(memory_.address)) return {};
+    const ir::IndexExpr varying = offset_ - iteration_.uniform_part(offset_);
+    const auto terms = llvm::filter_to_vector(
+        varying.terms(), [&](const auto& term) { return !iteration_.is_lane_constant(term.atom); });
+    if (terms.size() != 1 || terms[0].atom.kind() != ir::IndexExpr::Kind::variable) return {};
+    const ir::IndexExpr data = terms[0].atom * terms[0].coefficient;
+    const ir::Interval range = iteration_.domain().range(data);
+    const auto window =
+        window_for(builder_.target(), width_, range.size().estimate() / iteration_.loop_length());
+    const auto planes = iteration_.pattern(offset_ - data);
+    if (!window || !planes || !range.lo.is(0) || iteration_.active() < width_) return {};
+    for (const auto [lane, offset] : llvm::enumerate(planes->offsets)) {
+      if (offset != planes->offsets[lane - (lane % window->lanes)]) return {};
+    }
+    if (!assume_at_most(window->lanes * window->registers, range.size())) return {};
+    const Value offsets = iteration_.emit(builder_, data);
+    if (!is_vector(offsets) || !mlir::getElementTypeOrSelf(offsets).isInteger(32)) return {};
+
+    const Value row = advance(memory_.address, iteration_.emit(builder_, planes->base));
+    const auto load_from = [&](std::int64_t lane, Value offset) -> Value {
+      const Value plane = advance(row, builder_.integer(planes->offsets[lane]));
+      return LLVM::LoadOp::create(builder_, vector_of(window->lanes), advance(plane, offset),
+                                  bytes_);
+    };
+    return gather_near(builder_, *window, offsets, range.size(), load_from,
+                       [&] { return gather(nullptr); });
+  }
+
+  /// Loads each lane of the pattern by itself. LLVM's gather would first make a vector of
+  /// addresses.
+  Value load_lanes() {
+    Values elements = llvm::map_to_vector<2>(
+        pattern_->offsets, [&](std::int64_t offset) { return load_run(element_, offset); });
+    elements.resize(width_, elements.back());
+    const Value vector =
+        mlir::vector::FromElementsOp::create(builder_, vector_of(width_), elements);
+    builder_.tag("gather");
+    return vector;
   }
 
   /// Null unless the lanes are a transposed block.
@@ -247,7 +262,7 @@ class Access {
     if (is_contiguous(offsets) && std::ssize(offsets) == width_) {
       return load_run(vector_of(width_), lowest);
     }
-    const std::int64_t lanes = std::min(width_, register_lanes_);
+    const std::int64_t lanes = std::min(width_, shuffled_lanes_);
     llvm::SmallVector<Value> parts;
     for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes) {
       parts.push_back(
@@ -260,7 +275,7 @@ class Access {
   Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
                   std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);
-    std::int64_t size = std::min(register_lanes_, round_up_to_power(highest - lowest + 1));
+    std::int64_t size = std::min(shuffled_lanes_, round_up_to_power(highest - lowest + 1));
     const bool can_overhang = memory_.padded || builder_.target().masks_are_free;
     size = std::max<std::int64_t>(size, can_overhang ? lanes : 2);
     if (!can_overhang) size = std::min(size, round_down_to_power(last - first + 1));
@@ -310,9 +325,9 @@ class Access {
     const LaneList lanes = by_address(pattern_->offsets);
     llvm::SmallVector<llvm::ArrayRef<Lane>> runs;
     bool streams = memory_.streamed;
+    const bool masks = builder_.target().masks_are_free && !is_scattered();
     for (llvm::ArrayRef rest(lanes); !rest.empty(); rest = rest.drop_front(runs.back().size())) {
-      const auto run =
-          runs.emplace_back(first_run(rest, register_lanes_, builder_.target().masks_are_free));
+      const auto run = runs.emplace_back(first_run(rest, register_lanes_, masks));
       streams &= std::has_single_bit(run.size()) &&
                  run.back().first - run.front().first + 1 == std::ssize(run) &&
                  std::ssize(run) * bytes_ >= cache_line_bytes &&
@@ -372,6 +387,7 @@ class Access {
   mlir::Type element_;
   std::int64_t bytes_;
   std::int64_t register_lanes_;
+  std::int64_t shuffled_lanes_;
   std::int64_t width_;
   ir::IndexExpr offset_;
   std::optional<LanePattern> pattern_;
@@ -383,44 +399,9 @@ class Access {
 
 }  // namespace
 
-double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
-                    std::int64_t bytes) {
-  const std::int64_t lanes = target.register_bytes / bytes;
-  const std::int64_t count = std::ssize(offsets);
-  if (const auto block = transposed_block(offsets, bytes)) {
-    const std::int64_t vectors = count / std::min(count / block->rows, lanes);
-    return static_cast<double>(block->columns + (vectors * llvm::Log2_64(block->rows)));
-  }
-  std::int64_t cost = 0;
-  for (std::int64_t first = 0; first < count; first += lanes) {
-    const auto part = offsets.drop_front(first).take_front(lanes);
-    cost += is_contiguous(part)
-                ? 1
-                : std::max<std::int64_t>((3 * std::ssize(cover(part, lanes))) - 2, 2);
-  }
-  return static_cast<double>(std::min(cost, 2 * count));
-}
-
-double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
-                     std::int64_t bytes) {
-  const std::int64_t lanes = target.register_bytes / bytes;
-  const LaneList sorted = by_address(offsets);
-  std::int64_t cost = 0;
-  for (llvm::ArrayRef rest(sorted); !rest.empty();) {
-    const auto run = first_run(rest, lanes, target.masks_are_free).take_front(lanes);
-    llvm::SmallDenseSet<std::int64_t> sources;
-    for (const auto& [offset, lane] : run) sources.insert(lane / lanes);
-    const bool is_in_order =
-        std::ssize(run) == lanes && is_contiguous(llvm::to_vector(llvm::make_second_range(run)));
-    cost += is_in_order ? 1 : 2 * std::ssize(sources);
-    rest = rest.drop_front(run.size());
-  }
-  return static_cast<double>(
-      is_contiguous(offsets) ? llvm::divideCeilSigned(std::ssize(offsets), lanes) : cost);
-}
-
 Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition) {
+  if (!memory.next_tile.is(0)) emit_prefetch(builder, iteration, memory, offset + memory.next_tile);
   Access access(builder, iteration, memory, offset);
   Value value;
   if (!condition || is_vector(condition)) {
@@ -431,15 +412,6 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
         [&] { return builder.spread(builder.zero(access.element()), iteration.width()); });
   }
   if (!memory.element.isInteger(1)) return value;
-  const std::int64_t lane_bytes = builder.target().register_bytes / iteration.register_lanes();
-  if (is_vector(value) && lane_bytes > 1 && !builder.target().masks_are_free) {
-    // Widening as it loads is one instruction, and a blend needs only the sign.
-    const auto wide =
-        mlir::VectorType::get(width_of(value), builder.getIntegerType(8 * lane_bytes));
-    const Value zero = builder.zero(wide);
-    value = arith::SubIOp::create(builder, zero, arith::ExtUIOp::create(builder, wide, value));
-    return arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, value, zero);
-  }
   return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, value,
                                builder.zero(value.getType()));
 }
@@ -452,6 +424,7 @@ void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Mem
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition, Value value, Value fresh) {
   if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
+  if (!memory.next_tile.is(0)) emit_prefetch(builder, iteration, memory, offset + memory.next_tile);
   Access access(builder, iteration, memory, offset);
   if (memory.element.isInteger(1)) {
     value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));

@@ -22,9 +22,4 @@ void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory
                 const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value,
                 mlir::Value fresh);
 
-/// Both estimate the instructions that move lanes at `offsets`, whose elements take `bytes` each.
-double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes);
-double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
-                     std::int64_t bytes);
-
 }  // namespace braze::codegen::cpu

@@ -25,6 +25,8 @@ constexpr std::int64_t most_bytes_per_tile = 128 << 10;
 constexpr std::size_t most_streams = 6;
 /// Memory keeps up by itself with a kernel that does this much with each byte.
 constexpr double most_instructions_per_byte = 16;
+/// A lone stage that does less than this, or that streams, keeps the memory busy by itself.
+constexpr double least_instructions_per_position = 6;
 /// A contraction keeps the units busier than other stages do.
 constexpr double instructions_per_product = 0.25;
 /// More lines than this at once are prefetched by a loop.
@@ -34,6 +36,10 @@ constexpr std::int64_t most_unrolled_lines = 16;
 struct Advance {
   IndexExpr end;
   ir::Size step;
+  /// Whether each tile takes the run of memory after the last one's. Otherwise it has many runs.
+  bool is_one_run;
+  /// The elements in a tile's part.
+  double touched;
 };
 
 /// `finest_stride`, as a formula where it is one.
@@ -46,8 +52,8 @@ ir::Size stride_of(const IndexExpr& offset, unsigned variable) {
   return stride;
 }
 
-/// How the tiles move through `tensor`, if each takes the run of it after the last one's. This is
-/// an estimate from the first tile, since a wrong address is harmless.
+/// How the tiles move through `tensor`, if they do. This is an estimate from the first tile, since
+/// a wrong address is harmless.
 std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   llvm::SmallVector<IndexExpr> offsets;
   ir::StageOp stage;
@@ -87,9 +93,24 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   unsigned axis = kernel.getGrid().size() - 1;
   while (axis > 0 && kernel.getGrid()[axis] == 1) --axis;
   const ir::Size step = shift.coefficient(IndexExpr::variable(axis));
-  const bool follows_on = step > 0 && step <= 2 * run.size() && run.size() <= 3 * step;
-  if (!follows_on || 2 * touched < run.size().estimate()) return std::nullopt;
-  return Advance{shift + run.hi + 1, step};
+  if (step <= 0) return std::nullopt;
+  const bool is_one_run =
+      step <= 2 * run.size() && run.size() <= 3 * step && 2 * touched >= run.size().estimate();
+  return Advance{shift + run.hi + 1, step, is_one_run, touched};
+}
+
+/// Whether a tile's part of `tensor` is in more runs than the hardware prefetcher follows.
+bool has_many_short_runs(const Advance& advance, Value tensor) {
+  constexpr double least_runs = 8;
+  constexpr double most_run_bytes = 16 << 10;
+  constexpr double most_bytes = 512 << 10;
+  // The last cache serves a smaller tensor soon enough.
+  constexpr double least_bytes_in_all = 4 << 20;
+  const auto element = static_cast<double>(ir::element_bytes(tensor.getType()));
+  const double run = advance.step.estimate();
+  return advance.touched >= least_runs * run && run * element <= most_run_bytes &&
+         advance.touched * element <= most_bytes &&
+         ir::element_count(tensor).estimate() * element >= least_bytes_in_all;
 }
 
 /// A contraction fetches its own.
@@ -128,11 +149,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
                        llvm::ArrayRef<Value> tensors)
     : builder_(builder) {
   const ir::Unrecorded unrecorded;
-  // One stage that streams keeps the memory busy by itself.
-  const bool streams =
-      llvm::any_of(tensors, [&](Value tensor) { return frame.memory_of(tensor).streamed; });
-  if (kernel.getGrid().empty() || (streams && llvm::hasSingleElement(kernel.getOps<ir::StageOp>())))
-    return;
+  if (kernel.getGrid().empty()) return;
   for (auto stage : kernel.getOps<ir::StageOp>()) {
     const auto positions = ir::element_count(*stage.getTile()).estimate();
     if (auto contraction = ir::Contraction::of(stage)) {
@@ -145,14 +162,27 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     });
   }
 
+  const auto stages = kernel.getOps<ir::StageOp>();
+  const bool contracts = ir::has_contraction(kernel);
+  const double positions = ir::element_count(*(*stages.begin()).getTile()).estimate();
+  const bool keeps_memory_busy =
+      llvm::hasSingleElement(stages) &&
+      (instructions_per_tile_ < least_instructions_per_position * positions ||
+       llvm::any_of(tensors, [&](Value tensor) { return frame.memory_of(tensor).streamed; }));
+
   const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
   for (const Value tensor : tensors) {
-    const Memory& memory = frame.memory_of(tensor);
+    Memory& memory = frame.memory_of(tensor);
     const std::int64_t element = ir::element_bytes(tensor.getType());
     if (memory.streamed || !is_far(tensor) || is_panels(tensor)) continue;
     const std::optional<Advance> advance = advance_of(tensor, kernel);
-    if (!advance || ranges_.size() == most_streams) continue;
+    if (!advance) continue;
     const std::int64_t bytes = advance->step.example() * element;
+    if (!advance->is_one_run) {
+      if (!contracts && has_many_short_runs(*advance, tensor)) memory.next_tile = advance->step;
+      continue;
+    }
+    if (keeps_memory_busy || ranges_.size() == most_streams) continue;
     if (bytes > most_bytes_per_tile ||
         instructions_per_tile_ > most_instructions_per_byte * static_cast<double>(bytes)) {
       continue;

@@ -53,6 +53,8 @@ Target described(Target target) {
   const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
   target.pair_lanes = has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4;
   target.quad_lanes = has("+avx512vnni,+avx512vl") ? 16 : has("+avxvnni") ? 8 : 0;
+  target.has_mask_registers = has("+avx512bw,+avx512vl");
+  target.permuted_lanes = has("+avx512f") ? 16 : has("+avx2") ? 8 : 0;
   if (has("+avx512bw,+avx512dq,+avx512vl")) {
     target.set_register_bytes(64);
   } else if (has("+avx2")) {
@@ -61,7 +63,8 @@ Target described(Target target) {
   target.arithmetic = {.fma = has("+fma"),
                        .f16_conversion = has("+f16c"),
                        .rounding = has("+sse4.1"),
-                       .hides_zero_bound = true};
+                       .hides_zero_bound = true,
+                       .converts_longs_one_by_one = !has("+avx512dq")};
   target.streams_beyond = last_cache_bytes() * 5 / 4;
   return target;
 }
@@ -122,8 +125,12 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target)
   // Which products fuse with which sums is decided on the graph.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   const llvm::Triple triple(target.triple);
-  return std::unique_ptr<llvm::TargetMachine>(back_end(triple).createTargetMachine(
-      triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
+  // Even where a gather is no faster than eight loads, it is faster than LLVM's way to make those.
+  llvm::SubtargetFeatures features(target.features);
+  if (triple.isX86()) features.AddFeature("fast-gather");
+  return std::unique_ptr<llvm::TargetMachine>(
+      back_end(triple).createTargetMachine(triple, target.cpu, features.getString(), options,
+                                           llvm::Reloc::PIC_, llvm::CodeModel::Small));
 }
 
 }  // namespace braze::codegen::cpu

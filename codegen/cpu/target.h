@@ -24,6 +24,7 @@ struct Target {
   std::int64_t registers = 16;
   /// The narrowest element that loads and stores can be masked for; 0 if none.
   std::int64_t masked_element_bytes = 0;
+  bool has_mask_registers = false;
   /// Whether a constant mask is cheaper than several narrower accesses.
   bool masks_are_free = false;
   /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
@@ -32,6 +33,8 @@ struct Target {
   std::int64_t pair_lanes = 0;
   /// The same for `dot_quads`, which not every x86 has.
   std::int64_t quad_lanes = 0;
+  /// The most `i32` lanes of x86's instruction for a shuffle that is data; 0 if there is none.
+  std::int64_t permuted_lanes = 0;
   Arithmetic arithmetic;
   /// The threads that a call may use. They decide tiles, and never the bits of a result.
   std::int64_t threads = 1;

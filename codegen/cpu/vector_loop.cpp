@@ -30,6 +30,7 @@ constexpr std::int64_t largest_repeated_bound = 12;
 struct Piece {
   std::int64_t lo;
   std::int64_t hi;
+  bool overlaps_itself = false;
 
   std::int64_t size() const { return hi - lo + 1; }
   bool operator==(const Piece&) const = default;
@@ -159,14 +160,19 @@ class VectorLoop {
         traits_.kind == Kind::in_turn) {
       return;
     }
-    if (traits_.kind == Kind::fold) {
-      if (length >= plan_.group) tail.lo = tail.hi + 1 - plan_.group;
-      return;
-    }
+    // A fold has no use for part of a register.
+    const bool is_fold = traits_.kind == Kind::fold;
+    if (is_fold && length < plan_.steps_to_fill()) return;
     const std::int64_t unit =
         std::min<std::int64_t>(plan_.steps_to_fill(), std::bit_floor<std::uint64_t>(length));
     const std::int64_t odd = tail.size() % unit;
-    if (odd == 0 || (std::has_single_bit<std::uint64_t>(odd) && plan_.planar == 0)) return;
+    if (odd == 0 || (std::has_single_bit<std::uint64_t>(odd) && plan_.planar == 0 && !is_fold))
+      return;
+    // The last register of a vector can overlap the others, which it then runs beside.
+    if (tail.size() > unit && !is_fold && plan_.inner.empty() && unit == plan_.register_lanes) {
+      tail.overlaps_itself = true;
+      return;
+    }
     const Piece last{tail.hi + 1 - unit, tail.hi};
     tail.hi -= odd;
     if (tail.size() == 0) pieces.pop_back();
@@ -184,9 +190,10 @@ class VectorLoop {
         emit_run(iteration, piece.lo, piece.size() / plan_.group, plan_.group,
                  run_name("interior"));
       } else {
-        const Iteration vector = vectorized(iteration, piece.lo, piece.size());
+        Iteration vector = vectorized(iteration, piece.lo, piece.size());
+        if (piece.overlaps_itself) vector.overlap_last_register(plan_.register_lanes);
         carried_ = body_(vector, carried_, fresh_from(vector, done));
-        builder_.tag(piece.lo < done ? "overlapped" : "single");
+        builder_.tag(piece.lo < done || piece.overlaps_itself ? "overlapped" : "single");
         if (!traits_.is_last || piece != pieces.back()) carried_ = turned(carried_, piece.size());
       }
       done = piece.hi + 1;
@@ -315,17 +322,18 @@ class VectorLoop {
 
     const IndexExpr tail = computed_once(inside, domain.simplify(mod(length, plan_.group)));
     const IndexExpr stop = start + count * plan_.group;
+    const IndexExpr whole_run = computed_once(inside, length);
+    const std::int64_t unit = periodic ? plan_.group : plan_.steps_to_fill();
     if (is_in_turn) {
       const bool is_last = traits_.is_last && interior.loop.end == whole.end;
-      const IndexExpr whole_run = computed_once(inside, length);
       emit_tail_in_turn(inside, stop, tail, whole_run, masks, is_last);
-    } else if (masks && !whole.varies) {
-      emit_masked(inside, stop, tail, plan_.group);
+    } else if (masks && (periodic || !whole.varies)) {
+      emit_masked_tail(inside, stop, tail, unit);
     } else {
       emit_if(
-          inside, count, [&] { emit_overlapped(inside, stop, tail); },
+          inside, whole_run - (unit - 1), [&] { emit_overlapped_tail(inside, stop, tail, unit); },
           [&] {
-            masks ? emit_masked(inside, start, tail, plan_.group)
+            masks ? emit_masked(inside, start, tail, unit)
                   : emit_steps(inside, start, start + tail);
           });
     }
@@ -341,15 +349,38 @@ class VectorLoop {
     emit_run(iteration, begin, iteration.domain().simplify(end - begin), 1, "steps");
   }
 
-  /// The vector that ends `count` steps after `stop`.
-  void emit_overlapped(Iteration iteration, const IndexExpr& stop, const IndexExpr& count) {
-    const auto emit_vector = [&] {
-      const IndexExpr first = computed_once(iteration, stop + count - plan_.group);
-      const Iteration vector = vectorized(iteration, first, plan_.group);
-      carried_ = body_(vector, carried_, fresh_from(vector, first + plan_.group - count));
-      builder_.tag("overlapped");
+  /// Covers a tail of `count` steps by vectors of `unit`. `emit_vector` is told how many steps are
+  /// done.
+  void cover_tail(const Iteration& outside, const IndexExpr& count, std::int64_t unit,
+                  llvm::function_ref<void(Iteration&, const IndexExpr& done)> emit_vector) {
+    if (outside.domain().range(count).at_most(0)) return;
+    const auto step = [&](Value index, const Values& carried) {
+      Iteration inside = outside;
+      carried_ = carried;
+      emit_vector(inside, inside.add_symbol({0, (plan_.group - 1) / unit}, index) * unit);
+      return carried_;
     };
-    emit_if(iteration, count, emit_vector, [] {});
+    const Value vectors = outside.emit(builder_, ceil_div(count, unit));
+    carried_ = builder_.guarded_loop(builder_.integer(0), vectors, Values(carried_), step);
+  }
+
+  /// The last vector ends `count` steps after `stop`, and so overlaps what is done.
+  void emit_overlapped_tail(const Iteration& outside, const IndexExpr& stop, const IndexExpr& count,
+                            std::int64_t unit) {
+    cover_tail(outside, count, unit, [&](Iteration& inside, const IndexExpr& done) {
+      const IndexExpr back = computed_once(inside, max(done + unit - count, 0));
+      const IndexExpr first = computed_once(inside, stop + done - back);
+      const Iteration vector = vectorized(inside, first, unit);
+      carried_ = body_(vector, carried_, fresh_from(vector, first + back));
+      builder_.tag("overlapped");
+    });
+  }
+
+  void emit_masked_tail(const Iteration& outside, const IndexExpr& stop, const IndexExpr& count,
+                        std::int64_t unit) {
+    cover_tail(outside, count, unit, [&](const Iteration& inside, const IndexExpr& done) {
+      emit_masked_vector(inside, stop + done, count - done, unit);
+    });
   }
 
   /// Adds the `count` terms from `first` on, which end a run of `length`: whole registers, and then
@@ -384,15 +415,18 @@ class VectorLoop {
 
   void emit_masked(const Iteration& iteration, const IndexExpr& first, const IndexExpr& count,
                    std::int64_t steps) {
-    const auto emit_vector = [&] {
-      Iteration tail = vectorized(iteration, first, steps);
-      const Value lanes = arith::MulIOp::create(builder_, iteration.emit(builder_, count),
-                                                builder_.integer(plan_.inner_lanes()));
-      tail.set_mask(lanes_where(arith::CmpIPredicate::slt, lanes, tail.width()));
-      carried_ = body_(tail, carried_, nullptr);
-      builder_.tag("masked_tail");
-    };
-    emit_if(iteration, count, emit_vector, [] {});
+    emit_if(iteration, count, [&] { emit_masked_vector(iteration, first, count, steps); }, [] {});
+  }
+
+  /// A vector of `steps`, of which at most `count` take effect.
+  void emit_masked_vector(const Iteration& iteration, const IndexExpr& first,
+                          const IndexExpr& count, std::int64_t steps) {
+    Iteration tail = vectorized(iteration, first, steps);
+    const Value lanes = arith::MulIOp::create(builder_, iteration.emit(builder_, count),
+                                              builder_.integer(plan_.inner_lanes()));
+    tail.set_mask(lanes_where(arith::CmpIPredicate::slt, lanes, tail.width()));
+    carried_ = body_(tail, carried_, nullptr);
+    builder_.tag("masked_tail");
   }
 
   bool is_periodic(const Iteration& iteration) const {

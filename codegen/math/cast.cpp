@@ -2,12 +2,18 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include <bit>
 #include <cmath>
+
+#include "codegen/math/exact.h"
 
 namespace braze::codegen::math {
 namespace {
 
 namespace arith = mlir::arith;
+
+/// A small integer that is added to this lies in its low bits.
+constexpr double long_shifter = 0x1.8p52;
 
 /// `x`'s type with real `f16` elements, which only the conversion instructions see.
 mlir::Type native_f16(const Lanes& x) {
@@ -89,7 +95,24 @@ Lanes saturate(const Lanes& x, mlir::Type integer) {
   return select(x >= limit, llvm::maxUIntN(digits), above_lowest.to(integer));
 }
 
+/// The usual magnitudes are converted for all lanes at once.
+Lanes saturate_to_long(const Lanes& x, mlir::Type element) {
+  const bool is_single = x.width() == 32;
+  const Lanes is_small = abs(x) < (is_single ? 0x1p31 : static_cast<double>(small_long_limit));
+  const Lanes usual =
+      is_single ? x.to(x.builder().getI32Type()).to(element) : small_double_to_long(x);
+  return patch(usual, ~is_small, [&] { return LanesList{saturate(x, element)}; }).front();
+}
+
 }  // namespace
+
+Lanes small_long_to_double(const Lanes& x) {
+  return (x + std::bit_cast<std::int64_t>(long_shifter)).as_float() - long_shifter;
+}
+
+Lanes small_double_to_long(const Lanes& x) {
+  return (trunc(x) + long_shifter).bits() - std::bit_cast<std::int64_t>(long_shifter);
+}
 
 Lanes cast(const Lanes& x, mlir::Type element) {
   if (x.element() == element) return x;
@@ -98,6 +121,8 @@ Lanes cast(const Lanes& x, mlir::Type element) {
   if (element.isF16()) return f32_to_f16(narrow_for(x, element));
   if (element.isBF16()) return f32_to_bf16(narrow_for(x, element));
   if (element.isInteger(1)) return x != 0;
+  if (x.is_float() && element.isSignlessInteger(64) && x.arithmetic().converts_longs_one_by_one)
+    return saturate_to_long(x, element);
   if (x.is_float() && !element.isFloat()) return saturate(x, element);
   return x.to(element);
 }

@@ -21,6 +21,8 @@ struct Arithmetic {
   bool nan_max = false;
   /// Whether to hide a bound of zero from LLVM, which would replace one `max` by two instructions.
   bool hides_zero_bound = false;
+  /// Whether a vector of 64-bit integers is converted to or from floats one lane at a time.
+  bool converts_longs_one_by_one = false;
   /// Whether the user has chosen `Math::fast`.
   bool fast = false;
 };

@@ -7,6 +7,8 @@
 #include <limits>
 #include <optional>
 
+#include "codegen/math/cast.h"
+
 namespace braze::codegen::math {
 namespace {
 
@@ -55,7 +57,16 @@ std::optional<llvm::APInt> integer_constant(const Lanes& x) {
 /// Where `b` is neither 0 nor -1. No vector unit divides integers, but a float wide enough to hold
 /// both never rounds their quotient across a whole number.
 Lanes plain_quotient(const Lanes& a, const Lanes& b) {
-  if (a.width() == 64) return a / b;
+  if (a.width() == 64) {
+    if (!mlir::isa<mlir::VectorType>(a.value().getType())) return a / b;
+    const auto shifted = [](const Lanes& x) {
+      return x.is_signed() ? (x + small_long_limit).unsigned_bits() >> 1 : x;
+    };
+    const Lanes usual =
+        small_double_to_long(small_long_to_double(a.bits()) / small_long_to_double(b.bits()));
+    const Lanes is_large = (shifted(a) | shifted(b)) >= small_long_limit;
+    return patch(usual.as(a.element()), is_large, [&] { return LanesList{a / b}; }).front();
+  }
   const mlir::Type real = a.width() == 32 ? a.builder().getF64Type() : a.builder().getF32Type();
   return (a.to(real) / b.to(real)).to(a.element());
 }

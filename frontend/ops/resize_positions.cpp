@@ -195,9 +195,14 @@ Value Positions::sources(NearestRounding rounding) const {
 Value Positions::build_sources(NearestRounding rounding) const {
   GraphBuilder& b = builder_;
   if (is_constant()) {
-    std::vector<std::int64_t> table(m_.example());
-    for (auto [i, entry] : llvm::enumerate(table)) entry = source(i, rounding);
-    return b.constant(View(table, Shape(ir::examples_of(shape()))));
+    const auto table_of = [&]<class Index>(std::vector<Index> table) {
+      for (auto [i, entry] : llvm::enumerate(table))
+        entry = static_cast<Index>(source(i, rounding));
+      return b.cast(b.constant(View(table, Shape(ir::examples_of(shape())))), b.getI64Type());
+    };
+    // A kernel clamps narrow indices in fewer instructions.
+    return n_ <= INT32_MAX ? table_of(std::vector<std::int32_t>(m_.example()))
+                           : table_of(std::vector<std::int64_t>(m_.example()));
   }
   const Value last = b.integer(n_ - 1);
   if (!inexact_) {

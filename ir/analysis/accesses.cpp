@@ -70,6 +70,28 @@ llvm::SmallVector<const Accesses::Site*> Accesses::sites_in(mlir::Block& block) 
   return result;
 }
 
+llvm::DenseSet<mlir::Operation*> Accesses::moving_with(
+    llvm::function_ref<bool(const IndexExpr&)> moves) const {
+  llvm::DenseSet<mlir::Operation*> moving;
+  llvm::SmallVector<unsigned> moving_data;
+  const auto changes = [&](const IndexExpr& e) {
+    return moves(e) || llvm::any_of(moving_data, [&](unsigned v) { return e.depends_on(v); });
+  };
+  StageOp(stage_).getBody()->walk([&](mlir::Operation* op) {
+    const Site* site = find(op);
+    if ((site != nullptr &&
+         ((site->value && changes(*site->value)) || llvm::any_of(site->tests, changes))) ||
+        llvm::any_of(op->getOperands(),
+                     [&](mlir::Value v) { return moving.contains(v.getDefiningOp()); })) {
+      moving.insert(op);
+    }
+    if (!moving.contains(op)) return;
+    moving.insert(op->getParentOp());
+    if (auto bind = llvm::dyn_cast<BindOp>(op)) moving_data.push_back(bind.getVariable());
+  });
+  return moving;
+}
+
 llvm::SmallVector<Accesses::TensorUse, 4> Accesses::by_tensor(const Domain& domain) const {
   const auto positions = element_count(StageOp(stage_).getShape()).estimate();
   llvm::SmallVector<TensorUse, 4> uses;

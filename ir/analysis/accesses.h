@@ -2,6 +2,7 @@
 // loops all start from it.
 #pragma once
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/MapVector.h>
 
 #include "ir/analysis/memory.h"
@@ -53,6 +54,9 @@ class Accesses {
   const IndexExpr& value_of(mlir::Operation* op) const { return *find(op)->value; }
   /// The sites of `block` and of the regions inside it, in order.
   llvm::SmallVector<const Site*> sites_in(mlir::Block& block) const;
+  /// The operations of the stage whose results or effects change with an index that `moves`.
+  llvm::DenseSet<mlir::Operation*> moving_with(
+      llvm::function_ref<bool(const IndexExpr&)> moves) const;
   /// Groups the accesses by tensor, in order of first use. `domain` is the stage's.
   llvm::SmallVector<TensorUse, 4> by_tensor(const Domain& domain) const;
 

@@ -136,4 +136,9 @@ double finest_stride(const IndexExpr& offset, unsigned variable) {
   }
 }
 
+bool has_contraction(KernelOp kernel) {
+  return llvm::any_of(kernel.getOps<StageOp>(),
+                      [](StageOp stage) { return Contraction::of(stage).has_value(); });
+}
+
 }  // namespace braze::ir

@@ -60,4 +60,6 @@ Extents periods(const IndexExpr& e, unsigned variable);
 /// moves. Borders are ignored, and formulas count as their examples.
 double finest_stride(const IndexExpr& offset, unsigned variable);
 
+bool has_contraction(KernelOp kernel);
+
 }  // namespace braze::ir

@@ -30,6 +30,32 @@ Coordinates clamped(llvm::ArrayRef<IndexExpr> map, ir::Sizes shape, const ir::Do
   return result;
 }
 
+/// The position in `tensor` that broadcasts to `at`.
+Coordinates broadcast_position(Value tensor, llvm::ArrayRef<IndexExpr> at) {
+  const auto shape = ir::shape_of(tensor);
+  Coordinates position(at.take_back(shape.size()));
+  for (auto [coordinate, extent] : llvm::zip_equal(position, shape)) {
+    if (extent == 1) coordinate = 0;
+  }
+  return position;
+}
+
+/// Whether `element` moves with the innermost loop or, if that is short, with the one around it.
+bool varies_in_lanes(const Element* element) {
+  constexpr double short_loop = 4;
+  const Scope& scope = *element->scope;
+  if (!scope.innermost) return false;
+  const double extent =
+      scope.nest->domain.range(IndexExpr::variable(*scope.innermost)).size().estimate();
+  const auto is_uniform = [&](unsigned variable) {
+    const auto* index = llvm::find_if(
+        scope.nest->gathered, [&](const auto& other) { return other.variable == variable; });
+    if (index != scope.nest->gathered.end()) return !index->varies_in_lanes;
+    return variable + (extent <= short_loop ? 1 : 0) < scope.innermost;
+  };
+  return !llvm::all_of(element->at, [&](auto& e) { return all_variables(e, is_uniform); });
+}
+
 /// The variables of a gather's or an update's map.
 ir::Domain with_index(ir::Sizes shape, const Size& extent) {
   ir::Domain domain(shape);
@@ -63,22 +89,6 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
   return at;
 }
 
-Value combine(OpBuilder& builder, ir::ReduceOp op, Value a, Value b) {
-  const mlir::Location location = op.getLoc();
-  const mlir::Type type = a.getType();
-  const bool boolean = type.isInteger(1);
-  switch (op.getCombiner()) {
-  case ir::Combiner::sum: return ir::AddOp::create(builder, location, type, a, b);
-  case ir::Combiner::product: return ir::MulOp::create(builder, location, type, a, b);
-  case ir::Combiner::max:
-    if (boolean) return ir::OrOp::create(builder, location, type, a, b);
-    return ir::MaximumOp::create(builder, location, type, a, b);
-  default: break;
-  }
-  if (boolean) return ir::AndOp::create(builder, location, type, a, b);
-  return ir::MinimumOp::create(builder, location, type, a, b);
-}
-
 /// The condition outside which `scalar` is the identity of `combiner`, if it is padded with that.
 /// It uses only the first `variables`, since later ones are declared inside the fold.
 Coordinates support_of(Value scalar, ir::Combiner combiner, unsigned variables) {
@@ -90,6 +100,36 @@ Coordinates support_of(Value scalar, ir::Combiner combiner, unsigned variables) 
   return llvm::filter_to_vector<6>(holds.getCondition(), [&](const IndexExpr& margin) {
     return all_variables(margin, [&](unsigned variable) { return variable < variables; });
   });
+}
+
+/// The element of `tensor` that broadcasts to `at`, if it is an integer that follows from `at`.
+std::optional<IndexExpr> as_index(Value tensor, llvm::ArrayRef<IndexExpr> at) {
+  const mlir::Type type = ir::element_of(tensor);
+  if (!type.isSignlessInteger(32) && !type.isSignlessInteger(64)) return std::nullopt;
+  if (auto constant = tensor.getDefiningOp<ir::ConstantOp>()) {
+    const auto values = llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue());
+    if (!values || !values.getSplatValue<llvm::APInt>().isSignedIntN(32)) return std::nullopt;
+    return values.getSplatValue<llvm::APInt>().getSExtValue();
+  }
+  auto cast = tensor.getDefiningOp<ir::CastOp>();
+  auto iota = (cast ? cast.getX() : tensor).getDefiningOp<ir::IotaOp>();
+  if (!iota ||
+      !ir::Domain(ir::shape_of(iota)).range(iota.getMap().front()).within({INT32_MIN, INT32_MAX})) {
+    return std::nullopt;
+  }
+  return iota.getMap().front().substitute(broadcast_position(tensor, at));
+}
+
+/// What is not negative wherever `op` is true at `at`, if it only orders coordinates. Loops are
+/// split where such a margin changes sign.
+std::optional<IndexExpr> margin_of(mlir::Operation* op, llvm::ArrayRef<IndexExpr> at) {
+  if (!llvm::isa<ir::LessOp, ir::LessEqualOp, ir::GreaterOp, ir::GreaterEqualOp>(op))
+    return std::nullopt;
+  const std::optional<IndexExpr> a = as_index(op->getOperand(0), at);
+  const std::optional<IndexExpr> b = as_index(op->getOperand(1), at);
+  if (!a || !b) return std::nullopt;
+  return (llvm::isa<ir::LessOp, ir::LessEqualOp>(op) ? *b - *a : *a - *b) -
+         (llvm::isa<ir::LessOp, ir::GreaterOp>(op) ? 1 : 0);
 }
 
 void close(Scope* scope, ValueRange scalars, mlir::Region& region) {
@@ -149,12 +189,7 @@ Element* Elements::demand(Value tensor, Scope* scope, llvm::ArrayRef<IndexExpr> 
 }
 
 Element* Elements::demand_broadcast(Value tensor, const Element* user) {
-  const auto shape = ir::shape_of(tensor);
-  Coordinates at(llvm::ArrayRef(user->at).take_back(shape.size()));
-  for (auto [coordinate, extent] : llvm::zip_equal(at, shape)) {
-    if (extent == 1) coordinate = 0;
-  }
-  return demand(tensor, user->scope, at);
+  return demand(tensor, user->scope, broadcast_position(tensor, user->at));
 }
 
 llvm::ArrayRef<Element*> Elements::demands_of(Value tensor) { return demands_[tensor]; }
@@ -216,6 +251,14 @@ void Elements::expand(mlir::Operation* op, Element* element) {
 }
 
 void Elements::expand_elementwise(mlir::Operation* op, Element* element) {
+  if (const std::optional<IndexExpr> margin = margin_of(op, element->at)) {
+    element->build = [op, condition = element->scope->nest->domain.simplify(*margin)](
+                         OpBuilder& builder, ValueRange) -> Value {
+      return ir::HoldsOp::create(builder, op->getLoc(), builder.getI1Type(),
+                                 llvm::ArrayRef(condition));
+    };
+    return;
+  }
   for (const Value operand : op->getOperands()) {
     element->operands.push_back(demand_broadcast(operand, element));
   }
@@ -253,10 +296,11 @@ std::pair<Element*, Coordinates> Elements::bind(const Element* user, Value indic
                                                 const Size& extent, mlir::StringAttr fault,
                                                 ir::SizesAttr details) {
   const unsigned variable = user->scope->nest->domain.add_variable({0, extent - 1});
-  user->scope->nest->gathered.push_back(variable);
+  Element* index = demand_broadcast(indices, user);
+  user->scope->nest->gathered.push_back({variable, varies_in_lanes(index)});
   Element* declaration = &elements_.emplace_back(Element{
       .scope = user->scope,
-      .operands = {demand_broadcast(indices, user)},
+      .operands = {index},
       .build = [=, location = indices.getLoc()](OpBuilder& builder, ValueRange operands) {
         ir::BindOp::create(builder, location, variable, operands[0], extent, fault, details);
         return operands[0];

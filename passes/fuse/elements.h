@@ -25,8 +25,12 @@ struct Nest {
   double size = 0;
   /// The ways of its folds that have more than one, which must all agree.
   std::optional<std::uint64_t> ways;
-  /// The variables that stand for indices which are data.
-  llvm::SmallVector<unsigned, 2> gathered;
+  /// A variable that stands for an index which is data.
+  struct Gathered {
+    unsigned variable;
+    bool varies_in_lanes;
+  };
+  llvm::SmallVector<Gathered, 2> gathered;
   /// Whether it ends in a `put`, and so may have no folds.
   bool updates = false;
 };

@@ -139,7 +139,9 @@ class StageFormer {
     auto stage = ir::StageOp::create(builder, tensor.getLoc(), tensor.getType(), shape,
                                      builder.getStringAttr(reason));
     if (into) stage.getIntoMutable().assign(into);
-    if (!into && (tensor.getDefiningOp<ir::ContractOp>() || is_packed(tensor))) keep_order(stage);
+    // A view is stored so that its users can read it in its own order.
+    if (!into && (llvm::isa<ir::ContractOp, ir::ReindexOp>(place) || is_packed(tensor)))
+      keep_order(stage);
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);
     drafts_.push_back({stage, elements_.demand(source, elements_.open_stage(shape),

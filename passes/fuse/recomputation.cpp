@@ -21,14 +21,21 @@ constexpr double most_stored_growth = 2;
 constexpr double instructions_per_term = 2;
 /// A load with up to this stride takes about one shuffle for each register.
 constexpr double longest_dense_stride = 3;
+/// Paths that meet again share their loads, so more than this many are likely counted twice.
+constexpr double most_loads = 8;
+/// A tensor of more elements does not stay in a core's cache.
+constexpr double most_cached_elements = 1 << 16;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
 double count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
 
-/// Views are free, so the place to store is their source. The exception is a view that wraps
-/// around without growing much: a tile of it needs the whole of its source.
+/// Views are free, and so is widening an index, so the place to store is their source. The
+/// exception is a view that wraps around without growing much: a tile of it needs the whole of its
+/// source.
 bool is_place_to_store(mlir::Operation* op) {
+  if (auto cast = llvm::dyn_cast<ir::CastOp>(op))
+    return !ir::element_of(cast.getX()).isInteger(32) || !ir::element_of(cast).isInteger(64);
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   if (!view) return true;
   bool wraps = false;
@@ -38,25 +45,70 @@ bool is_place_to_store(mlir::Operation* op) {
   return wraps && count(view) <= most_stored_growth * count(view.getSource());
 }
 
+/// Whether `op` takes one element of `operand`, or of a short row of it, for a whole row of its
+/// own.
+bool is_repeated_along_rows(mlir::Operation* op, mlir::Value operand) {
+  const ir::Sizes shape = ir::shape_of(operand);
+  if (shape.empty() || (llvm::isa<ir::GatherOp>(op) && operand != op->getOperand(0))) return true;
+  return llvm::isa<ir::Elementwise>(op) && count(operand) < count(op->getResult(0)) &&
+         (shape.back().is(1) || count(operand) == shape.back().estimate());
+}
+
+bool depends_on(const Element* element, unsigned variable) {
+  return llvm::any_of(element->at, [&](auto& e) { return e.depends_on(variable); });
+}
+
 bool varies_in_innermost_loop(const Element* element) {
   // A later variable is an index that is data, which may vary with anything.
   const auto is_outer = [&](unsigned variable) { return variable < element->scope->innermost; };
   return !llvm::all_of(element->at, [&](auto& e) { return all_variables(e, is_outer); });
 }
 
-/// Whether neighbouring positions of the innermost loop want elements that are far apart in a row,
-/// or wherever data says. Each load behind such an element takes many instructions.
-bool are_read_sparsely(llvm::ArrayRef<Element*> demands) {
-  return llvm::all_of(demands, [&](const Element* element) {
-    const Scope& scope = *element->scope;
-    if (element->at.empty() || !scope.innermost) return false;
-    const ir::IndexExpr& column = element->at.back();
-    // Where a row has one window, the loop does not move along it, and each tap is a demand.
-    const double stride = column.has_variables() ? ir::finest_stride(column, *scope.innermost)
-                                                 : static_cast<double>(demands.size());
-    return stride > longest_dense_stride ||
-           llvm::any_of(scope.nest->gathered, [&](unsigned v) { return column.depends_on(v); });
+/// How far apart in a row the elements are that neighbouring lanes want, if `element` is one of so
+/// many `demands`. It is infinite where data says.
+double lane_stride(const Element* element, std::size_t demands) {
+  const Scope& scope = *element->scope;
+  if (element->at.empty() || !scope.innermost) return 1;
+  if (llvm::any_of(scope.nest->gathered, [&](const Nest::Gathered& index) {
+        return index.varies_in_lanes && depends_on(element, index.variable);
+      })) {
+    return HUGE_VAL;
+  }
+  // Where a row has one window, the loop does not move along it, and each tap is a demand.
+  const ir::IndexExpr& column = element->at.back();
+  return column.has_variables() ? ir::finest_stride(column, *scope.innermost)
+                                : static_cast<double>(demands);
+}
+
+/// Whether data chooses the row of `element`. Any tile may then need all of its tensor.
+bool is_in_any_row(const Element* element) {
+  return llvm::any_of(element->scope->nest->gathered, [&](const Nest::Gathered& index) {
+    return !index.varies_in_lanes && depends_on(element, index.variable);
   });
+}
+
+/// Whether `offset` divides a sum of the innermost variable and others. No split of a loop undoes
+/// that, so each lane needs divisions and a load of its own.
+bool is_tangled(const ir::IndexExpr& offset, const Scope& scope) {
+  using Kind = ir::IndexExpr::Kind;
+  const auto is_innermost = [&](unsigned variable) { return variable == scope.innermost; };
+  bool tangled = false;
+  scope.nest->domain.simplify(offset).for_each_atom([&](const ir::IndexExpr& atom) {
+    tangled |= (atom.kind() == Kind::mod || atom.kind() == Kind::floor_div) &&
+               atom.depends_on(*scope.innermost) && !all_variables(atom, is_innermost);
+  });
+  return tangled;
+}
+
+/// Whether `element` is read through a reshape that would be free if `view` were in memory, but
+/// that cuts across the axes which it moves.
+bool is_reshaped_across(ir::ReindexOp view, const Element* element) {
+  const Scope& scope = *element->scope;
+  const ir::Sizes source = ir::shape_of(view.getSource());
+  return scope.innermost && count(view) <= most_stored_growth * count(view.getSource()) &&
+         scope.runs >= count(view) / most_stored_growth &&
+         is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) &&
+         !is_tangled(ir::linearize(element->at, ir::shape_of(view)), scope);
 }
 
 }  // namespace
@@ -73,7 +125,7 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
   if (op->hasTrait<ir::Given>() || op->hasTrait<ir::InOrder>() || llvm::isa<ir::ContractOp>(op))
-    return {.instructions = 1, .reads_memory = true};
+    return {.instructions = 1, .loads = 1, .reads_memory = true};
 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
   Work work{.instructions = ir::instruction_count(op),
@@ -89,6 +141,9 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     work.instructions += reduces
                              ? (std::max(from.instructions, 1.0) + instructions_per_term) * share
                              : from.instructions * std::min(share, 1.0);
+    work.loads += from.loads * (reduces || llvm::isa<ir::ConcatOp>(op) ? share
+                                : is_repeated_along_rows(op, operand)  ? 0
+                                                                       : 1);
     work.computes |= from.computes;
     work.reads_memory |= from.reads_memory;
     work.rounds |= from.rounds;
@@ -101,6 +156,7 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     work.computes = work_.lookup(mask.getA()).computes || work_.lookup(mask.getB()).computes;
   }
   work.instructions = std::min(work.instructions, most_instructions);
+  work.loads = std::min(work.loads, most_loads);
   return work;
 }
 
@@ -115,11 +171,15 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
   const mlir::Value tensor = op->getResult(0);
   const Work work = work_.lookup(tensor);
   double evaluations = 0;
+  double sparse_loading = 0;
   double user_runs = 0;
   for (const Element* element : demands) {
     std::int64_t index_size = 0;
     for (const ir::IndexExpr& e : element->at) index_size += e.size();
     if (index_size > max_index_size) return "its users' index maps are too complex to extend";
+
+    if (auto view = llvm::dyn_cast<ir::ReindexOp>(op); view && is_reshaped_across(view, element))
+      return "a reshape cuts across its axes";
 
     const Scope& scope = *element->scope;
     if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
@@ -132,7 +192,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     if (scope.is_nested && llvm::isa<ir::ReduceOp>(op) &&
         count(op->getOperand(0)) / count(tensor) >
             static_cast<double>(policy_.longest_nested_fold)) {
-      return "threads could not share it inside its user's loop";
+      return "it is too long to nest in its user's loop";
     }
 
     if (llvm::isa<ir::ReduceOp>(op) && scope.nest->positions < policy_.least_parallel_positions &&
@@ -149,22 +209,27 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
       runs /= range.size().estimate();
     }
     evaluations += runs;
+    // Storing leaves one sparse load, in place of all those behind the element.
+    if (const double stride = lane_stride(element, demands.size()); stride > longest_dense_stride) {
+      sparse_loading +=
+          runs * std::max(work.loads - 1, 0.0) * (std::min(2 * stride, policy_.gather_cost) - 1);
+    }
     user_runs = std::max(user_runs, scope.runs);
-  }
-  if (llvm::isa<ir::ReduceOp>(op) && 2 * evaluations > count(tensor) &&
-      are_read_sparsely(demands)) {
-    return "its terms would be loaded from far apart";
   }
   const bool disappears = !work.reads_memory && !work.rounds && work.instructions < vanishing_size;
   if (!work.computes || disappears || !is_place_to_store(op)) return "";
 
   const double recomputing = (evaluations - count(tensor)) * work.instructions;
-  const double storing = (count(tensor) * policy_.store_cost) +
-                         (evaluations * policy_.reload_cost) +
-                         (user_runs * policy_.negligible_cost) + policy_.stage_cost;
+  const bool leaves_the_cache =
+      count(tensor) > most_cached_elements && llvm::any_of(demands, is_in_any_row);
+  const double storing =
+      (count(tensor) * (leaves_the_cache ? policy_.buffer_cost : policy_.store_cost)) +
+      (evaluations * policy_.reload_cost) + (user_runs * policy_.negligible_cost) +
+      policy_.stage_cost;
   if (recomputing > storing) {
     return llvm::formatv("recomputing would cost {0:f1}x", evaluations / count(tensor));
   }
+  if (recomputing + sparse_loading > storing) return "its operands would be loaded from far apart";
   const double copy_size = std::min(work.instructions, max_duplicated_size / 2);
   if (static_cast<double>(demands.size() - 1) * copy_size > max_duplicated_size) {
     return llvm::formatv("recomputing would take {0} copies of its code", demands.size());

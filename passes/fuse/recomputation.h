@@ -21,6 +21,10 @@ struct StagingPolicy {
   double stage_cost;
   double store_cost;
   double reload_cost;
+  /// Takes the place of `store_cost` for a tensor that cannot be in scratch.
+  double buffer_cost;
+  /// Of a load whose lanes are all far apart.
+  double gather_cost;
   /// Recomputation that adds no more than this to each of the user's elements is not worth a stage.
   double negligible_cost;
   /// A stage with fewer positions cannot keep the target's threads busy.
@@ -47,6 +51,8 @@ class RecomputationModel {
  private:
   struct Work {
     double instructions = 0;
+    /// Those of the instructions that load from a place which moves along a row.
+    double loads = 0;
     bool computes = false;
     bool reads_memory = false;
     /// Whether it rounds a quotient, which no split of a loop makes constant.

@@ -8,6 +8,11 @@ namespace braze::passes {
 
 using TensorUse = ir::Accesses::TensorUse;
 
+/// An axis of up to this many positions can run all of them together.
+inline constexpr std::int64_t most_sharing_planes = 4;
+/// Less work than this in common is not worth that.
+inline constexpr double least_shared_work = 12;
+
 struct StageSummary {
   /// The stage and its producers must have their loop orders.
   explicit StageSummary(ir::StageOp stage);
@@ -23,6 +28,9 @@ struct StageSummary {
   double work = 0;
   /// The instructions in the body.
   double size = 0;
+  /// A short axis, such as that of colours, whose positions have `shared_work` in common.
+  std::optional<unsigned> planes;
+  double shared_work = 0;
 };
 
 }  // namespace braze::passes

@@ -1,9 +1,9 @@
 // Each of the CPU's special schedules is chosen where it belongs, and gives the right results.
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
-#include <cstdlib>
 #include <numeric>
 
+#include "tests/fusion/chosen_cpu.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
@@ -19,14 +19,6 @@ void check_uses(const Trial& trial, const std::string& schedule) {
   BOOST_TEST(uses(executable, schedule));
   BOOST_TEST(!uses(executable, "gather"));
 }
-
-/// Sets `BRAZE_CPU` while it lives.
-struct ChosenCpu {
-  explicit ChosenCpu(const char* name) { setenv("BRAZE_CPU", name, /*replace=*/1); }
-  ChosenCpu(const ChosenCpu&) = delete;
-  ChosenCpu& operator=(const ChosenCpu&) = delete;
-  ~ChosenCpu() { unsetenv("BRAZE_CPU"); }
-};
 
 Graph pooled_gelu() {
   Graph graph;

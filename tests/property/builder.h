@@ -54,6 +54,7 @@ class Builder {
 
   Array data(DType dtype, const Shape& shape);
   Layout layout(const Shape& shape);
+  bool has_plain_layouts() const { return step_->plain_layouts; }
   Named input(const Array& values);
   Named convert(const Named& x, DType dtype);
   /// The step's second operand, if it has one.

@@ -52,7 +52,7 @@ std::vector<std::string> required_features(Device device) {
     for (const char* schedule :
          {"interior", "interleaved", "planar", "dynamic", "single", "overlapped", "steps",
           "shuffle", "transposed", "gather", "scatter", "switch", "fold_in_lanes",
-          "fold_across_lanes", "blocked"}) {
+          "fold_across_lanes", "joined_together", "blocked"}) {
       features.push_back(fmt::format("{} schedule", schedule));
     }
   } else {

@@ -1,4 +1,6 @@
 // Random running values, sorts, updates and scans.
+#include <algorithm>
+
 #include "tests/property/operations.h"
 
 namespace braze::test {
@@ -48,9 +50,12 @@ Operation ordering(std::string_view name, F f) {
 // end.
 Named indices_for(Builder& builder, const Shape& shape, const PerAxis& extents, int beyond = 0) {
   Random own(builder.random().bits());
+  // A layout may repeat the index for one axis in the place of another's.
+  const std::int64_t least = std::ranges::min(extents);
   std::vector<Real> numbers;
   for (int i = 0; i < shape.elements(); ++i) {
-    const std::int64_t reach = extents[i % extents.size()] + beyond;
+    const std::int64_t reach =
+        (builder.has_plain_layouts() ? extents[i % extents.size()] : least) + beyond;
     numbers.push_back(static_cast<Real>(own.between(-reach, reach - 1)));
   }
   return builder.input(Array::of(own.pick({DType::i32, DType::i64}), shape, numbers));

@@ -1,0 +1,82 @@
+#include "codegen/cpu/in_flight.h"
+
+#include "codegen/cpu/fold_plan.h"
+#include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+// The largest bodies, in instructions, that run on several registers at once without spilling: any
+// body on two, that of a fold on four, and one with a fold down columns on four or eight.
+constexpr double max_size_for_two = 200;
+constexpr double max_fold_size_for_four = 16;
+constexpr double max_column_size_for_four = 40;
+/// A body with a chain of this many instructions needs four registers to keep the units busy.
+constexpr double least_deep_chain = 14;
+constexpr double max_deep_size_for_four = 120;
+/// A row of columns whose totals fit this many registers is taken all at once.
+constexpr std::int64_t max_row_registers = 10;
+/// Columns go eight registers at a time if a row holds this many.
+constexpr std::int64_t wide_row_registers = 16;
+
+/// The most instructions in `block` that each wait for the one before.
+double longest_chain(mlir::Block& block) {
+  llvm::DenseMap<mlir::Operation*, double> chains;
+  double longest = 0;
+  for (mlir::Operation& op : block) {
+    double before = 0;
+    for (const mlir::Value operand : op.getOperands())
+      before = std::max(before, chains.lookup(operand.getDefiningOp()));
+    longest = std::max(longest, chains[&op] = before + ir::instruction_count(&op));
+  }
+  return longest;
+}
+
+}  // namespace
+
+bool is_deep(mlir::Block& body) { return longest_chain(body) >= least_deep_chain; }
+
+void put_in_flight(const Target& target, mlir::Block& body, LanePlan& lanes, ir::Sizes periods) {
+  bool goes_down_columns = false;
+  // Beside its total, any fold but a sum needs two registers for each step.
+  std::int64_t most_totals = max_row_registers;
+  body.walk([&](ir::FoldOp fold) {
+    goes_down_columns |= is_long(fold);
+    if (fold.getCombiner() != ir::Combiner::sum) most_totals = target.registers / 3;
+  });
+  const auto fits = [&](std::int64_t group, std::int64_t registers) {
+    return group * lanes.inner_lanes() <= registers * lanes.register_lanes;
+  };
+
+  auto fold = llvm::dyn_cast<ir::FoldOp>(body.getParentOp());
+  std::int64_t registers = lanes.size <= max_size_for_two ? 2 : 1;
+  if ((fold && lanes.size <= max_fold_size_for_four) ||
+      (is_deep(body) && lanes.size <= max_deep_size_for_four)) {
+    registers = 4;
+  }
+  if (!fold && goes_down_columns && lanes.size <= max_column_size_for_four) {
+    const std::int64_t whole = llvm::alignTo(lanes.loop.extent, lanes.group);
+    if (lanes.loop.is_constant() && fits(whole, most_totals)) {
+      lanes.group = whole;
+      return;
+    }
+    // Each row is a run of memory of its own, so the longer the better.
+    const bool is_wide = lanes.loop.extent >= wide_row_registers * lanes.register_lanes;
+    registers = std::min<std::int64_t>(is_wide ? 8 : 4, most_totals);
+  }
+
+  // A register of totals that only a tail would reach has still to be joined.
+  const bool must_be_filled = fold && !ir::ways_of(fold);
+  const auto allows = [&](std::int64_t group) {
+    return fits(group, registers) &&
+           (lanes.loop.varies || (must_be_filled ? group - 1 : lanes.group) < lanes.loop.extent) &&
+           llvm::all_of(periods, [&](const ir::Size& size) {
+             const std::int64_t period = nominal(size);
+             return period % lanes.group != 0 || period % group == 0 || group % period == 0;
+           });
+  };
+  while (allows(2 * lanes.group)) lanes.group *= 2;
+}
+
+}  // namespace braze::codegen::cpu

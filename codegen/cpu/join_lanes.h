@@ -1,0 +1,24 @@
+// Joins the lanes of a fold into its total, by halves.
+//
+// The last steps use little of a register. So many short folds each stop at `unpack_bytes` of
+// parts, and a transpose lets the same steps run on all of them together.
+#pragma once
+
+#include "codegen/cpu/vector_builder.h"
+#include "codegen/iteration.h"
+
+namespace braze::codegen::cpu {
+
+/// Joins the two halves of `vector` until `left` lanes are left.
+mlir::Value join_lanes(VectorBuilder& builder, ir::Combiner combiner, mlir::Type element,
+                       mlir::Value vector, std::int64_t left = 1);
+
+std::int64_t parts_of(ir::FoldOp fold);
+/// Joins `lanes` into parts, and stores those at the `i64` `column` of `row`.
+void store_parts(VectorBuilder& builder, ir::FoldOp fold, mlir::Value lanes, mlir::Value row,
+                 mlir::Value column);
+/// The totals of the parts that each lane has at `column`.
+mlir::Value join_together(VectorBuilder& builder, ir::FoldOp fold, mlir::Value row,
+                          const ir::IndexExpr& column, const Iteration& iteration);
+
+}  // namespace braze::codegen::cpu

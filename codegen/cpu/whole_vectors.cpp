@@ -1,0 +1,167 @@
+#include "codegen/cpu/whole_vectors.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include <bit>
+
+namespace braze::codegen::cpu {
+namespace {
+
+using Builder = llvm::IRBuilder<>;
+using llvm::Value;
+
+/// 0 for a scalar.
+unsigned lanes_of(const Value* value) {
+  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
+  return type == nullptr ? 0 : type->getNumElements();
+}
+
+bool is_mask(const Value* value) {
+  return lanes_of(value) > 0 && value->getType()->getScalarType()->isIntegerTy(1);
+}
+
+/// The operands that are instructions and pass `test`, but for those of phis.
+llvm::SmallVector<llvm::Use*> uses_where(
+    llvm::Function& function,
+    llvm::function_ref<bool(llvm::Instruction& value, llvm::Instruction& user)> test) {
+  llvm::SmallVector<llvm::Use*> uses;
+  for (llvm::Instruction& user : llvm::instructions(function)) {
+    if (llvm::isa<llvm::PHINode>(user)) continue;
+    for (llvm::Use& use : user.operands()) {
+      auto* value = llvm::dyn_cast<llvm::Instruction>(use.get());
+      if (value != nullptr && test(*value, user)) uses.push_back(&use);
+    }
+  }
+  return uses;
+}
+
+/// Gives values in other types. Each is made once, where the original is, and a phi gives a phi.
+class Retyped {
+ public:
+  using Convert = Value* (*)(Retyped&, Builder&, Value*, llvm::Type*);
+  explicit Retyped(Convert convert) : convert_(convert) {}
+
+  Value* operator()(Value* value, llvm::Type* type) {
+    if (Value* known = known_.lookup({value, type})) return known;
+    Builder builder(value->getContext());
+    if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(value))
+      builder.SetInsertPoint(instruction->getNextNode());
+    if (auto* argument = llvm::dyn_cast<llvm::Argument>(value))
+      builder.SetInsertPoint(argument->getParent()->front().begin());
+    auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
+    if (phi == nullptr) {
+      Value* converted = convert_(*this, builder, value, type);
+      return known_[{value, type}] = converted;
+    }
+    llvm::PHINode* twin = builder.CreatePHI(type, phi->getNumIncomingValues());
+    known_[{value, type}] = twin;
+    for (const auto [incoming, block] : llvm::zip_equal(phi->incoming_values(), phi->blocks()))
+      twin->addIncoming((*this)(incoming, type), block);
+    return twin;
+  }
+
+ private:
+  Convert convert_;
+  llvm::DenseMap<std::pair<Value*, llvm::Type*>, Value*> known_;
+};
+
+/// Integers of `type` that are negative where `mask` is true.
+Value* as_signs(Retyped& signs, Builder& builder, Value* mask, llvm::Type* type) {
+  using namespace llvm::PatternMatch;
+  const unsigned bits = type->getScalarSizeInBits();
+  const auto of = [&](Value* part) {
+    return signs(part, part->getType()->getWithNewBitWidth(bits));
+  };
+  Value* a = nullptr;
+  Value* b = nullptr;
+  Value* c = nullptr;
+  if (match(mask, m_BitwiseLogic(m_Value(a), m_Value(b))))
+    return builder.CreateBinOp(llvm::cast<llvm::BinaryOperator>(mask)->getOpcode(), of(a), of(b));
+  if (match(mask, m_Select(m_Value(c), m_Value(a), m_Value(b)))) {
+    if (!is_mask(c)) return builder.CreateSelect(c, of(a), of(b));
+    Value* where_true = builder.CreateAnd(of(c), of(a));
+    return builder.CreateOr(where_true, builder.CreateAnd(builder.CreateNot(of(c)), of(b)));
+  }
+  if (auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(mask)) {
+    return builder.CreateShuffleVector(of(shuffle->getOperand(0)), of(shuffle->getOperand(1)),
+                                       shuffle->getShuffleMask());
+  }
+  if (match(mask, m_InsertElt(m_Value(a), m_Value(b), m_Value(c))))
+    return builder.CreateInsertElement(of(a), of(b), c);
+  // Booleans in memory are widened as they are loaded, which a comparison would prevent.
+  if (match(mask, m_SpecificICmp(llvm::ICmpInst::ICMP_NE, m_Value(a), m_Zero())) &&
+      a->getType()->getScalarSizeInBits() < bits) {
+    return builder.CreateNeg(builder.CreateZExt(a, type));
+  }
+  return builder.CreateSExt(mask, type);
+}
+
+/// The widest elements that `user` gives or takes, beside addresses. It is 1 if all are booleans.
+unsigned element_bits(const llvm::Instruction& user) {
+  unsigned bits = std::max(user.getType()->getScalarSizeInBits(), 1U);
+  for (const Value* operand : user.operands()) {
+    if (lanes_of(operand) > 0) bits = std::max(bits, operand->getType()->getScalarSizeInBits());
+  }
+  return bits;
+}
+
+/// The width of some elements whose comparison `mask` comes from.
+unsigned compared_bits(llvm::Instruction& mask) {
+  llvm::SmallSetVector<llvm::Instruction*, 16> found;
+  found.insert(&mask);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (const unsigned bits = element_bits(*found[i]); bits > 1) return bits;
+    for (Value* operand : found[i]->operands()) {
+      if (auto* earlier = llvm::dyn_cast<llvm::Instruction>(operand); earlier && is_mask(earlier))
+        found.insert(earlier);
+    }
+  }
+  return 8;
+}
+
+/// The first `lanes` of `vector`, of which it may have fewer.
+Value* with_lanes(Builder& builder, Value* vector, unsigned lanes) {
+  const unsigned kept = std::min(lanes, lanes_of(vector));
+  return builder.CreateShuffleVector(vector, llvm::createSequentialMask(0, kept, lanes - kept));
+}
+
+}  // namespace
+
+void widen_masks(llvm::Function& function) {
+  const auto is_roundabout = [](llvm::Instruction& mask, llvm::Instruction& user) {
+    if (!is_mask(&mask) || is_mask(&user)) return false;
+    return !llvm::isa<llvm::CmpInst>(mask) || mask.getParent() != user.getParent() ||
+           element_bits(mask) < element_bits(user);
+  };
+  Retyped signs(as_signs);
+  for (llvm::Use* use : uses_where(function, is_roundabout)) {
+    auto* user = llvm::cast<llvm::Instruction>(use->getUser());
+    auto* mask = llvm::cast<llvm::Instruction>(use->get());
+    const unsigned bits = element_bits(*user) > 1 ? element_bits(*user) : compared_bits(*mask);
+    Value* wide = signs(mask, mask->getType()->getWithNewBitWidth(bits));
+    use->set(Builder(user).CreateIsNeg(wide));
+  }
+}
+
+void pad_between_blocks(llvm::Function& function) {
+  const auto crosses = [](llvm::Instruction& value, llvm::Instruction& user) {
+    return lanes_of(&value) > 0 && !std::has_single_bit(lanes_of(&value)) &&
+           (llvm::isa<llvm::PHINode>(value) || value.getParent() != user.getParent());
+  };
+  Retyped padded([](Retyped&, Builder& builder, Value* vector, llvm::Type*) {
+    return with_lanes(builder, vector, std::bit_ceil(lanes_of(vector)));
+  });
+  for (llvm::Use* use : uses_where(function, crosses)) {
+    const unsigned lanes = lanes_of(*use);
+    auto* type =
+        llvm::FixedVectorType::get(use->get()->getType()->getScalarType(), std::bit_ceil(lanes));
+    Builder builder(llvm::cast<llvm::Instruction>(use->getUser()));
+    use->set(with_lanes(builder, padded(*use, type), lanes));
+  }
+}
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+namespace braze::test {
+
+/// Sets `BRAZE_CPU` while it lives.
+class ChosenCpu {
+ public:
+  explicit ChosenCpu(const char* name) {
+    if (const char* earlier = std::getenv("BRAZE_CPU")) earlier_ = earlier;
+    setenv("BRAZE_CPU", name, /*replace=*/1);
+  }
+  ChosenCpu(const ChosenCpu&) = delete;
+  ChosenCpu& operator=(const ChosenCpu&) = delete;
+  ~ChosenCpu() { setenv("BRAZE_CPU", earlier_.c_str(), /*replace=*/1); }
+
+ private:
+  std::string earlier_;
+};
+
+}  // namespace braze::test

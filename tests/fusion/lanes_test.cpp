@@ -1,0 +1,173 @@
+// Graphs whose obvious code would go one lane at a time fill whole registers, and are right.
+#include <boost/test/data/test_case.hpp>
+#include <boost/test/unit_test.hpp>
+
+#include "tests/fusion/chosen_cpu.h"
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+/// Checks the results, and then gives a stage of the code for a CPU with AVX2.
+std::string checked(Trial& trial, Stage stage) {
+  BOOST_TEST(trial.failure() == "");
+  const ChosenCpu chosen("x86-64-v3");
+  return dump(trial.graph(), stage);
+}
+
+bool has(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+bool inserts_lanes(Trial& trial) {
+  const std::string code = checked(trial, Stage::assembly);
+  return has(code, "vpinsr") || has(code, "vinsertps");
+}
+
+BOOST_AUTO_TEST_SUITE(lanes)
+
+BOOST_AUTO_TEST_CASE(booleans_stay_in_registers_through_loops_and_branches) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::boolean, {21, 512}));
+  OUTPUT_OF_X(reduce_max(x, 0));
+  OUTPUT_OF_X(reduce_min(x, 1));
+  OUTPUT_OF_X(concat(std::vector{x, slice(x, 0, 0, 1)}, 0));
+  BOOST_TEST(!inserts_lanes(trial));
+}
+
+BOOST_AUTO_TEST_CASE(three_registers_of_totals_stay_whole) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {100, 24}));
+  OUTPUT_OF_X(reduce_max(x, 0));
+  BOOST_TEST(!inserts_lanes(trial));
+}
+
+BOOST_AUTO_TEST_CASE(three_registers_pass_to_the_function_for_large_angles) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f64, {9, 12}, Fill::special));
+  const Twin y = trial.input(Random(2).array(DType::f64, {9, 1}));
+  OUTPUT_OF_XY(cos(x * y));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_DATA_TEST_CASE(a_resize_shuffles_windows_of_its_rows,
+                     (std::array{DType::u8, DType::f16, DType::f32}), dtype) {
+  for (const std::int64_t columns : {48, 64, 150, 250}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {3, 5, 101}, Fill::coarse));
+    OUTPUT_OF_X(resize(x, {3, 5, columns}));
+    OUTPUT_OF_X(resize(cast(x, DType::f32), {3, 7, columns}, {.mode = Interpolation::linear}));
+    BOOST_TEST(has(checked(trial, Stage::loops), "near_gather"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(indices_that_leave_their_window_are_still_gathered) {
+  constexpr std::int64_t length = 96;
+  std::vector<Real> indices;
+  for (std::int64_t i = 0; i < length; ++i) {
+    // In turn, a register ascends, descends, stays at the end, and has one lane far away.
+    const std::array ways = {i, length - 1 - i, length - 1, i % 8 == 5 ? 0 : i};
+    indices.push_back(static_cast<Real>(ways.at(i / 16 % 4)));
+  }
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {4, length}));
+  const Twin y = trial.input(Array::of(DType::i32, {length}, indices));
+  OUTPUT_OF_XY(gather(x, y, 1));
+  BOOST_TEST(has(checked(trial, Stage::loops), "near_gather"));
+}
+
+BOOST_AUTO_TEST_CASE(what_a_gather_would_load_many_times_is_stored) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {4, 250}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {4, 250}));
+  OUTPUT_OF_XY(resize(x + y, {4, 100}, {.mode = Interpolation::linear}));
+  BOOST_TEST(has(checked(trial, Stage::fused), "far apart"));
+}
+
+BOOST_AUTO_TEST_CASE(a_reshape_across_a_transpose_reads_it_from_memory) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {44, 17, 23}, Fill::coarse));
+  OUTPUT_OF_X(sum(reshape(permute(x, {0, 2, 1}), {17, 23, 44}), 0));
+  BOOST_TEST(has(checked(trial, Stage::fused), "a reshape cuts across its axes"));
+}
+
+BOOST_DATA_TEST_CASE(narrow_columns_are_reduced_side_by_side,
+                     (std::array<std::int64_t, 4>{2, 3, 7, 15}), columns) {
+  for (const std::int64_t rows : {512, 1003}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {2, rows, columns}, Fill::coarse));
+    OUTPUT_OF_X(sum(x, 1));
+    OUTPUT_OF_X(reduce_max(x, {0, 1}));
+    OUTPUT_OF_X(reduce_min(cast(x, DType::boolean), 1));
+    BOOST_TEST(has(checked(trial, Stage::fused), "too long to nest"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_long_reduction_follows_memory_through_a_transpose) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {85, 3, 365}));
+  OUTPUT_OF_X(reduce_max(permute(x, {1, 2, 0})));
+  BOOST_TEST(!has(checked(trial, Stage::loops), "gather"));
+}
+
+BOOST_AUTO_TEST_CASE(the_rows_of_a_last_block_merge) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1024, 23}, Fill::coarse));
+  OUTPUT_OF_X(reduce_min(x));
+  OUTPUT_OF_X(sum(x));
+  BOOST_TEST(!has(checked(trial, Stage::loops), "\"shuffle\""));
+}
+
+BOOST_AUTO_TEST_CASE(short_rows_merge_between_their_borders_in_any_tile) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {9001, 22}));
+  OUTPUT_OF_X(tril(x, 3));
+  OUTPUT_OF_X(triu(x, -8000));
+  OUTPUT_OF_X(pad(x, {2, 0}, {700, 0}));
+  OUTPUT_OF_X(concat(std::vector{x, slice(x, 0, 5, 8)}, 0));
+  BOOST_TEST(!has(checked(trial, Stage::fused), "iota"));
+}
+
+BOOST_DATA_TEST_CASE(short_rows_of_a_polynomial_waste_no_lanes,
+                     (std::array<std::int64_t, 3>{10, 14, 20}), columns) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {203, columns}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {203, 1}));
+  OUTPUT_OF_XY(exp(x - y));
+  BOOST_TEST(has(checked(trial, Stage::loops), "interleaved"));
+}
+
+BOOST_DATA_TEST_CASE(the_lanes_of_short_rows_are_joined_for_many_rows_at_once,
+                     (std::array{DType::f32, DType::f64, DType::i32}), dtype) {
+  for (const std::int64_t rows : {5, 19, 3001}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {rows, 27}, Fill::special));
+    const Twin y = trial.input(Random(2).array(dtype, {rows, 40}, Fill::coarse));
+    OUTPUT_OF_XY(reduce_max(x, 1) - sum(y, 1));
+    BOOST_TEST(has(checked(trial, Stage::loops), "joined_together"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(long_integers_are_exact_on_both_sides_of_the_short_way) {
+  std::vector<Real> values;
+  for (const Real limit : {0x1p31L, 0x1p51L, 0x1p52L, 0x1p53L, 0x1p62L}) {
+    // Each has a vector to itself, since one large lane would take all the long way.
+    for (const Real value : {limit - 1, limit, limit + 1, 1 - limit, -limit, -limit - 1})
+      values.insert(values.end(), 64, value);
+  }
+  const Shape shape{std::ssize(values)};
+  Trial trial;
+  const Twin x = trial.input(Array::of(DType::i64, shape, values));
+  const Twin y = trial.input(Random().array(DType::i64, shape, Fill::coarse));
+  OUTPUT_OF_XY(x / y);
+  OUTPUT_OF_XY(x / (x + y));
+  OUTPUT_OF_XY(cast(x, DType::u64) / cast(abs(y), DType::u64));
+  OUTPUT_OF_X(cast(cast(x, DType::f64) - 0.5, DType::i64));
+  OUTPUT_OF_X(cast(cast(x, DType::f32), DType::i64));
+  BOOST_TEST(has(checked(trial, Stage::assembly), "vdivpd"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
