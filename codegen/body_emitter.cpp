@@ -170,8 +170,10 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   if (bind.getFault()) {
     Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ne, index, clamped);
     outside = builder_.both(outside, iteration.mask(builder_));
-    builder_.when(builder_.any_lane(outside),
-                  [&] { frame_.report_fault({bind.getFaultAttr(), bind.getDetailsAttr()}); });
+    builder_.when(builder_.any_lane(outside), [&] {
+      frame_.report_fault({bind.getFaultAttr(), bind.getDetailsAttr()});
+      builder_.tag(fault_tag);
+    });
   }
   return {};
 }

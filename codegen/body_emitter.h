@@ -10,6 +10,9 @@ namespace braze::codegen {
 /// A sum that is not spread further starts afresh this often, which bounds its rounding error.
 inline constexpr std::int64_t sum_block = 64;
 
+/// The tag of the report of a fault, which need not be made twice.
+inline constexpr llvm::StringLiteral fault_tag = "fault";
+
 class BodyEmitter {
  protected:
   BodyEmitter(LaneBuilder& builder, const Arithmetic& arithmetic, KernelFrame& frame,

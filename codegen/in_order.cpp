@@ -25,19 +25,15 @@ class RowPass {
         last_axis_(stage.getShape().size() - 1),
         length_(index(builder.size(stage.getShape().back()))) {}
 
-  void scan(ir::Combiner combiner) {
-    const mlir::Type running =
-        element_.isF32() ? mlir::Float64Type::get(element_.getContext()) : element_;
-    const auto term = [&](Value position) { return cast(load(at(position)), running); };
-    // The first term starts the total, since an identity would lose the sign of a zero.
-    const Lanes first = term(builder_.integer(0));
-    elements_.store(at(builder_.integer(0)), cast(first, element_).value());
-    loop(builder_.integer(1), length_.value(), {first.value()}, [&](Value i, const Values& total) {
-      Values next = emit_combine(builder_, arithmetic_, combiner, running, total, term(i).value(),
-                                 TermOrder::ascending);
-      elements_.store(at(i), cast(first.with(next.front()), element_).value());
-      return next;
-    });
+  void scan(ir::StageOp stage) {
+    const auto step = [&](Value position, const Values& total) {
+      const ScanStep next =
+          scan_step(builder_, arithmetic_, stage, total.front(), elements_.load(at(position)));
+      elements_.store(at(position), next.element);
+      return Values{next.total};
+    };
+    const Values first = step(builder_.integer(0), {nullptr});
+    loop(builder_.integer(1), length_.value(), first, step);
   }
 
   /// A merge sort from the bottom up, back and forth between the row's two copies. No branch
@@ -138,11 +134,29 @@ void for_each_in_order(LaneBuilder& builder, Iteration iteration, llvm::ArrayRef
   builder.tag(in_order_tag);
 }
 
+mlir::Type running_type(ir::StageOp stage) {
+  const mlir::Type element = ir::element_of(stage.getResult());
+  return element.isF32() ? mlir::Float64Type::get(element.getContext()) : element;
+}
+
+ScanStep scan_step(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
+                   Value total, Value term) {
+  const mlir::Type element = ir::element_of(stage.getResult());
+  const mlir::Type running = running_type(stage);
+  Lanes next = cast(Lanes({&builder, arithmetic}, term, element), running);
+  // The first term starts the total, since an identity would lose the sign of a zero.
+  if (total) {
+    next = next.with(emit_combine(builder, arithmetic, *stage.getScans(), running, total,
+                                  next.value(), TermOrder::ascending)
+                         .front());
+  }
+  return {.total = next.value(), .element = cast(next, element).value()};
+}
+
 void emit_row_pass(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
                    const Iteration& row, const OwnElements& elements) {
   RowPass pass(builder, arithmetic, stage, row, elements);
-  const std::optional<ir::Combiner> combiner = stage.getScans();
-  combiner ? pass.scan(*combiner) : pass.sort();
+  stage.getScans() ? pass.scan(stage) : pass.sort();
 }
 
 llvm::SmallVector<Loop> take_whole_loops(ir::StageOp stage, llvm::SmallVector<Loop>& loops) {

@@ -18,6 +18,7 @@ add_library(braze_codegen_cpu STATIC
   prefetch.cpp
   register_tile.cpp
   ring.cpp
+  row_passes.cpp
   row_steps.cpp
   runs.cpp
   scratch.cpp

@@ -2,7 +2,7 @@
 
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/emit_stage.h"
-#include "codegen/cpu/vector_loop.h"
+#include "codegen/cpu/row_passes.h"
 #include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
 
@@ -33,20 +33,6 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
   }
   if (tensors.size() > most_streams) tensors.clear();
   return tensors;
-}
-
-/// The load that is all the body of a scan, if it reads rows as they lie. Otherwise null.
-ir::LoadOp terms_in_memory(ir::StageOp stage, const ir::Accesses& accesses) {
-  mlir::Block& body = *stage.getBody();
-  auto load = llvm::dyn_cast<ir::LoadOp>(body.front());
-  if (!stage.getScans() || !load || load->getNextNode() != body.getTerminator()) return {};
-  const auto is_linear = [](const auto& term) {
-    return term.atom.kind() == IndexExpr::Kind::variable;
-  };
-  const IndexExpr& offset = accesses.value_of(load);
-  const auto innermost = IndexExpr::variable(stage.getOrder()->back());
-  return llvm::all_of(offset.terms(), is_linear) && offset.coefficient(innermost).is(1) ? load
-                                                                                        : nullptr;
 }
 
 class KernelEmitter {
@@ -143,43 +129,13 @@ class KernelEmitter {
     ir::PutOp put = ir::put_of(stage);
     const std::size_t ordered = put && !put.getOrdered().empty() ? put.getOrdered().back() + 1 : 0;
     if (const ir::LoadOp terms = terms_in_memory(stage, accesses))
-      return emit_row_passes(stage, accesses, iteration, loops, terms);
+      return emit_row_passes(context, stage, accesses, iteration, loops, terms);
     for_each_in_order(builder_, iteration, llvm::ArrayRef(loops).take_front(ordered),
                       [&](const Iteration& inside) {
                         emit_stage(context, stage, accesses, inside,
                                    llvm::ArrayRef(loops).drop_front(ordered));
                       });
-    if (ir::has_row_pass(stage)) emit_row_passes(stage, accesses, iteration, loops);
-  }
-
-  /// Where the rows of a scan lie side by side in memory, each lane takes one. Without `terms`, the
-  /// stage has filled its rows.
-  void emit_row_passes(ir::StageOp stage, const ir::Accesses& accesses, const Iteration& iteration,
-                       llvm::SmallVector<Loop> loops, ir::LoadOp terms = {}) {
-    mlir::Block& body = *stage.getBody();
-    const Memory& memory = frame_.memory_of(stage.getResult());
-    const IndexExpr& offset = accesses.value_of(body.getTerminator());
-    const auto emit_rows = [&](const Iteration& rows, const Values& none, Value fresh) {
-      const auto load = [&](const Iteration& at) {
-        const Memory& source = terms ? frame_.memory_of(terms.getSource()) : memory;
-        const IndexExpr& place = terms ? accesses.value_of(terms) : offset;
-        return builder_.spread(emit_load(builder_, at, source, place, nullptr), at.width());
-      };
-      const auto store = [&](const Iteration& at, Value value) {
-        emit_store(builder_, at, memory, offset, nullptr, value, fresh);
-      };
-      emit_row_pass(builder_, builder_.target().arithmetic, stage, rows, {load, store});
-      return none;
-    };
-    const unsigned along = take_whole_loops(stage, loops).back().variable;
-    const bool are_side_by_side = stage.getScans() && ir::finest_stride(nominal(offset), along) > 1;
-    const LoopPlan plan = plan_nest(builder_.target(), accesses, body, iteration, loops,
-                                    are_side_by_side ? Vectorize::always : Vectorize::never);
-    for_each_in_order(builder_, plan.iteration, plan.outer, [&](const Iteration& outside) {
-      if (!plan.lanes) return emit_rows(outside, {}, nullptr);
-      const BodyTraits traits{.kind = BodyTraits::Kind::in_place, .sites = {}, .can_mask = false};
-      return emit_vector_loop(builder_, outside, *plan.lanes, traits, {}, emit_rows);
-    });
+    if (ir::has_row_pass(stage)) emit_row_passes(context, stage, accesses, iteration, loops);
   }
 
   ir::KernelOp kernel_;

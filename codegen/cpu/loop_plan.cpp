@@ -27,6 +27,8 @@ constexpr std::int64_t max_planes = 16;
 constexpr double max_planar_size = 512;
 /// A row of up to this many registers spends as long on its ends as between them.
 constexpr std::int64_t short_row_registers = 8;
+/// Rows between borders get a nest of their own if they are at least one in this many.
+constexpr std::int64_t most_interiors = 4;
 /// The largest body, in instructions, that gets a second copy for the rows at a border.
 constexpr double max_size_to_copy = 48;
 /// The instructions that join the lanes of a fold at its end.
@@ -163,45 +165,66 @@ class Planner {
     const auto sites = accesses_.sites_in(body_);
     const auto segments = segments_of(iteration_, rows.variable, sites);
     if (!llvm::all_of(segments, std::mem_fn(&ir::Interval::is_constant))) return {};
-    const ir::Interval inside =
-        *std::ranges::max_element(segments, std::less(), &ir::Interval::size);
-    const std::int64_t inner_rows = inside.size().fixed();
-    const std::int64_t others = all.size().fixed() - inner_rows;
-    if (others == 0 || inner_rows < 2 * others) return {};
-
-    const ir::Domain& domain = iteration_.domain();
-    Planner interior = *this;
-    interior.iteration_.domain().set_range(rows.variable, inside);
-    interior.loops_[position] = {rows.variable, domain.simplify(max(rows.begin, inside.lo)),
-                                 domain.simplify(min(rows.end, inside.hi + 1)),
-                                 std::min(inner_rows, rows.extent)};
-    if (Loop& part = interior.loops_[position]; part.is_constant())
-      part.extent = std::max<std::int64_t>(*(part.end - part.begin).as_constant(), 1);
-    interior.try_to_merge(position + 1);
-    const bool fixes_a_count = llvm::any_of(sites, [&](const Site* site) {
-      return site->bytes == 0 && site->value &&
-             iteration_.in_loops(*site->value).depends_on(rows.variable) &&
-             !interior.iteration_.in_loops(*site->value).depends_on(rows.variable);
+    const auto interiors = llvm::filter_to_vector(segments, [&](const ir::Interval& segment) {
+      return most_interiors * segment.size() >= all.size();
     });
-    llvm::SmallVector<LoopPlan, 1> plans = interior.plan_strips();
-    if (plans.empty() && interior.loops_.size() == loops_.size() && !fixes_a_count) return {};
-    if (plans.empty()) plans.push_back(interior.plan(Vectorize::always));
+    std::int64_t others = all.size().fixed();
+    for (const ir::Interval& inside : interiors) others -= inside.size().fixed();
+    if (segments.size() == 1 || 3 * others > all.size()) return {};
 
-    // One loop counts the rows before the interior, and then those after it.
+    llvm::SmallVector<LoopPlan, 1> plans;
+    for (const ir::Interval& inside : interiors) {
+      const auto nests = plan_interior(position, inside);
+      if (nests.empty()) return {};
+      llvm::append_range(plans, nests);
+    }
+    if (others == 0) return plans;
+
+    // One loop counts the rows that are left.
     const auto skipping = [&](const IndexExpr& row) {
-      return row - all.lo - ir::clamp(row - inside.lo, 0, inner_rows);
+      IndexExpr count = row - all.lo;
+      for (const ir::Interval& inside : interiors)
+        count = count - ir::clamp(row - inside.lo, 0, inside.size());
+      return count;
     };
     Planner borders = *this;
     borders.loops_[position] = borders.new_loop(skipping(rows.begin), skipping(rows.end),
                                                 std::min(others, rows.extent), {0, others - 1});
-    const IndexExpr row = IndexExpr::variable(borders.loops_[position].variable) + all.lo;
-    borders.iteration_.replace(rows.variable,
-                               row + ir::clamp(row - inside.lo + 1, 0, 1) * inside.size());
+    const IndexExpr count = IndexExpr::variable(borders.loops_[position].variable);
+    IndexExpr row = count + all.lo;
+    for (const ir::Interval& inside : interiors)
+      row = row + ir::clamp(count - skipping(inside.lo) + 1, 0, 1) * inside.size();
+    borders.iteration_.replace(rows.variable, row);
     plans.push_back(borders.plan(Vectorize::always));
     return plans;
   }
 
  private:
+  /// The part of the loop at `position` that is `inside`. Empty if it is no simpler than the whole.
+  llvm::SmallVector<LoopPlan, 1> plan_interior(std::size_t position,
+                                               const ir::Interval& inside) const {
+    const ir::Domain& domain = iteration_.domain();
+    const unsigned variable = loops_[position].variable;
+    Planner interior = *this;
+    interior.iteration_.domain().set_range(variable, inside);
+    Loop& rows = interior.loops_[position];
+    rows = {variable, domain.simplify(max(rows.begin, inside.lo)),
+            domain.simplify(min(rows.end, inside.hi + 1)),
+            std::min(inside.size().fixed(), rows.extent)};
+    if (rows.is_constant())
+      rows.extent = std::max<std::int64_t>(*(rows.end - rows.begin).as_constant(), 1);
+    interior.try_to_merge(position + 1);
+    if (auto strips = interior.plan_strips(); !strips.empty()) return strips;
+
+    const bool fixes_a_count = llvm::any_of(accesses_.sites_in(body_), [&](const Site* site) {
+      return site->bytes == 0 && site->value &&
+             iteration_.in_loops(*site->value).depends_on(variable) &&
+             !interior.iteration_.in_loops(*site->value).depends_on(variable);
+    });
+    if (interior.loops_.size() == loops_.size() && !fixes_a_count) return {};
+    return {interior.plan(Vectorize::always)};
+  }
+
   llvm::SmallVector<LoopPlan, 1> plan_strips(std::size_t position, std::size_t across,
                                              std::int64_t rows, std::int64_t lanes) const {
     const Loop whole = loops_[position];
@@ -319,7 +342,16 @@ class Planner {
   /// A register's lanes, for the widest elements that matter. Stray `i64`s are indices.
   std::int64_t register_lanes() const {
     std::int64_t widest = 1;
+    // Along a long row, an index that chooses the row takes no lanes.
+    std::optional<llvm::DenseSet<mlir::Operation*>> moving;
+    if (!body_.getOps<ir::BindOp>().empty() && !loops_.empty() &&
+        loops_.back().extent >= target_.register_bytes) {
+      moving = accesses_.moving_with([&](const IndexExpr& e) {
+        return iteration_.in_loops(e).depends_on(loops_.back().variable);
+      });
+    }
     body_.walk([&](mlir::Operation* op) {
+      if (moving && !moving->contains(op)) return;
       if (op->getNumResults() == 0) {
         if (const Site* store = accesses_.find(op)) widest = std::max(widest, store->bytes);
         if (llvm::isa<ir::BindOp>(op)) widest = std::max<std::int64_t>(widest, 4);

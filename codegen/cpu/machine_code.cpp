@@ -9,6 +9,7 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
+#include "codegen/body_emitter.h"
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/whole_vectors.h"
 #include "codegen/in_order.h"
@@ -54,6 +55,11 @@ void pack_arguments(LLVM::LLVMFuncOp function) {
                                                        llvm::to_vector(entry.getArgumentTypes())));
 }
 
+bool only_reports_a_fault(mlir::Operation& op) {
+  auto branch = llvm::dyn_cast<mlir::scf::IfOp>(op);
+  return branch && schedule_of(&branch.thenBlock()->front()) == fault_tag;
+}
+
 /// Moves what does not change out of a stage's loops. That includes loads, which LLVM could not
 /// move: every load is safe to run early, and a stage reads what it has written only at addresses
 /// that its loops carry, or in loops that are tagged for it.
@@ -65,9 +71,10 @@ void hoist_invariants(LLVM::LLVMFuncOp function) {
                                ? schedule_of(loop) != in_order_tag &&
                                      !op.getOperand(0).getDefiningOp<LLVM::AllocaOp>()
                                : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
-      if (movable && op.getNumRegions() == 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
-            return loop.isDefinedOutsideOfLoop(operand);
-          })) {
+      const bool reports = only_reports_a_fault(op);
+      if ((reports || (movable && op.getNumRegions() == 0)) &&
+          llvm::all_of(op.getOperands(),
+                       [&](Value operand) { return loop.isDefinedOutsideOfLoop(operand); })) {
         op.moveBefore(loop);
       }
     }

@@ -30,6 +30,14 @@ constexpr double most_instructions = 1e12;
 
 double count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
 
+bool wraps(ir::ReindexOp view) {
+  bool found = false;
+  for (const ir::IndexExpr& e : view.getMap()) {
+    e.for_each_atom([&](const auto& atom) { found |= atom.kind() == ir::IndexExpr::Kind::mod; });
+  }
+  return found;
+}
+
 /// Views are free, and so is widening an index, so the place to store is their source. The
 /// exception is a view that wraps around without growing much: a tile of it needs the whole of its
 /// source.
@@ -37,12 +45,7 @@ bool is_place_to_store(mlir::Operation* op) {
   if (auto cast = llvm::dyn_cast<ir::CastOp>(op))
     return !ir::element_of(cast.getX()).isInteger(32) || !ir::element_of(cast).isInteger(64);
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  if (!view) return true;
-  bool wraps = false;
-  for (const ir::IndexExpr& e : view.getMap()) {
-    e.for_each_atom([&](const auto& atom) { wraps |= atom.kind() == ir::IndexExpr::Kind::mod; });
-  }
-  return wraps && count(view) <= most_stored_growth * count(view.getSource());
+  return !view || (wraps(view) && count(view) <= most_stored_growth * count(view.getSource()));
 }
 
 /// Whether `op` takes one element of `operand`, or of a short row of it, for a whole row of its
@@ -85,6 +88,27 @@ bool is_in_any_row(const Element* element) {
   return llvm::any_of(element->scope->nest->gathered, [&](const Nest::Gathered& index) {
     return !index.varies_in_lanes && depends_on(element, index.variable);
   });
+}
+
+/// Whether the lanes that want `element` run down long columns of a gather or a repetition. Only
+/// rows at even distances can be transposed in registers.
+bool transposes_uneven_rows(mlir::Operation* op, const Element* element) {
+  constexpr double least_side = 16;
+  const Scope& scope = *element->scope;
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  const bool repeats = view && count(view) > count(view.getSource()) && wraps(view);
+  if ((!repeats && !llvm::isa<ir::GatherOp>(op)) || element->at.empty() || !scope.innermost ||
+      scope.is_nested) {
+    return false;
+  }
+  const auto length = [&](const ir::IndexExpr& e) {
+    return scope.nest->domain.range(e).size().estimate();
+  };
+  const ir::IndexExpr& column = element->at.back();
+  return depends_on(element, *scope.innermost) && !column.depends_on(*scope.innermost) &&
+         length(column) >= least_side &&
+         length(ir::IndexExpr::variable(*scope.innermost)) >= least_side &&
+         most_stored_growth * scope.runs >= count(op->getResult(0));
 }
 
 /// Whether `offset` divides a sum of the innermost variable and others. No split of a loop undoes
@@ -180,6 +204,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
 
     if (auto view = llvm::dyn_cast<ir::ReindexOp>(op); view && is_reshaped_across(view, element))
       return "a reshape cuts across its axes";
+    if (transposes_uneven_rows(op, element)) return "its user transposes it";
 
     const Scope& scope = *element->scope;
     if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";

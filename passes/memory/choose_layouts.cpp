@@ -1,6 +1,6 @@
 // Chooses the order of each stage's loops, which is also the layout of its tensor. The order
-// follows the memory of an output that the stage writes, or else of the tensor that it reads most
-// of. A contraction and its operands have their orders already.
+// follows the memory of an output that the stage writes, unless it reads far more of some tensor.
+// A contraction and its operands have their orders already.
 //
 //   %x = braze.input "x" layout [d0 + d1 * 512]
 //   %e = braze.stage over [512, 64] { ... }   =>   %e = braze.stage over [512, 64] order [1, 0] {
@@ -15,6 +15,9 @@ namespace braze::passes {
 namespace {
 
 using TensorUse = ir::Accesses::TensorUse;
+
+/// Only a reduction reads this many times what it writes.
+constexpr double weight_of_writing = 16;
 
 /// The order is outermost first. Axes that `leader` does not move along keep their places.
 llvm::SmallVector<std::int64_t> order_following(const TensorUse* leader, std::int64_t rank) {
@@ -41,8 +44,8 @@ void choose_layouts(ir::GraphOp graph) {
       const bool has_no_layout_yet = use.tensor == stage.getResult() && !stage.getInto();
       return has_no_layout_yet || llvm::isa<ir::FetchOp>(use.first);
     });
-    const auto* leader = llvm::max_element(uses, [](const TensorUse& a, const TensorUse& b) {
-      return std::pair(a.is_written, a.bytes) < std::pair(b.is_written, b.bytes);
+    const auto* leader = std::ranges::max_element(uses, {}, [](const TensorUse& use) {
+      return use.bytes * (use.is_written ? weight_of_writing : 1);
     });
     stage.setOrder(order_following(uses.empty() ? nullptr : leader, std::ssize(stage.getShape())));
   }

@@ -91,6 +91,13 @@ BOOST_AUTO_TEST_CASE(a_reshape_across_a_transpose_reads_it_from_memory) {
   BOOST_TEST(has(checked(trial, Stage::fused), "a reshape cuts across its axes"));
 }
 
+BOOST_AUTO_TEST_CASE(repeated_rows_are_transposed_in_registers) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {40, 21}));
+  OUTPUT_OF_X(transpose(pad(x, {0, 0}, {0, 63}, {.mode = PadMode::wrap})));
+  BOOST_TEST(has(checked(trial, Stage::loops), "transposed"));
+}
+
 BOOST_DATA_TEST_CASE(narrow_columns_are_reduced_side_by_side,
                      (std::array<std::int64_t, 4>{2, 3, 7, 15}), columns) {
   for (const std::int64_t rows : {512, 1003}) {
@@ -125,6 +132,8 @@ BOOST_AUTO_TEST_CASE(short_rows_merge_between_their_borders_in_any_tile) {
   OUTPUT_OF_X(triu(x, -8000));
   OUTPUT_OF_X(pad(x, {2, 0}, {700, 0}));
   OUTPUT_OF_X(concat(std::vector{x, slice(x, 0, 5, 8)}, 0));
+  OUTPUT_OF_X(
+      concat(std::vector{slice(x, 0, 0, 2), x, slice(x, 0, 5, 8), -x, slice(x, 0, 7, 8)}, 0));
   BOOST_TEST(!has(checked(trial, Stage::fused), "iota"));
 }
 

@@ -1,0 +1,132 @@
+#include "codegen/cpu/row_passes.h"
+
+#include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/memory_access.h"
+#include "codegen/cpu/vector_loop.h"
+#include "codegen/in_order.h"
+#include "ir/analysis/stages.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+using ir::IndexExpr;
+using mlir::Value;
+
+/// The hardware prefetcher follows a strip of columns through this many steps of a scan.
+constexpr std::int64_t most_steps_in_strips = 4;
+
+class RowPasses {
+ public:
+  RowPasses(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
+            ir::LoadOp terms)
+      : builder_(context.builder),
+        scratch_(context.scratch),
+        stage_(stage),
+        accesses_(accesses),
+        own_{context.frame.memory_of(stage.getResult()),
+             accesses.value_of(stage.getBody()->getTerminator())},
+        terms_(terms ? Place{context.frame.memory_of(terms.getSource()), accesses.value_of(terms)}
+                     : own_) {}
+
+  void emit(const Iteration& iteration, llvm::SmallVector<Loop> loops) {
+    const Loop along = take_whole_loops(stage_, loops).back();
+    const bool are_side_by_side =
+        stage_.getScans() && ir::finest_stride(nominal(own_.offset), along.variable) > 1;
+    const LoopPlan plan = plan_nest(builder_.target(), accesses_, *stage_.getBody(), iteration,
+                                    loops, are_side_by_side ? Vectorize::always : Vectorize::never);
+    for_each_in_order(builder_, plan.iteration, plan.outer, [&](const Iteration& outside) {
+      if (!plan.lanes) return emit_whole_rows(outside, nullptr);
+      if (along.extent > most_steps_in_strips && plan.lanes->inner.empty() &&
+          plan.lanes->loop.extent > plan.lanes->group) {
+        return emit_in_step(outside, plan, along);
+      }
+      for_each_vector(outside, *plan.lanes,
+                      [&](const Iteration& rows, Value fresh) { emit_whole_rows(rows, fresh); });
+    });
+  }
+
+ private:
+  struct Place {
+    Memory memory;
+    IndexExpr offset;
+  };
+
+  Value load(const Iteration& at, const Place& place) {
+    return builder_.spread(emit_load(builder_, at, place.memory, place.offset, nullptr),
+                           at.width());
+  }
+  void store(const Iteration& at, const Place& place, Value value, Value fresh) {
+    emit_store(builder_, at, place.memory, place.offset, nullptr, value, fresh);
+  }
+
+  void for_each_vector(const Iteration& outside, const LanePlan& lanes,
+                       llvm::function_ref<void(const Iteration&, Value fresh)> body) {
+    const BodyTraits traits{.kind = BodyTraits::Kind::in_place, .sites = {}, .can_mask = false};
+    emit_vector_loop(builder_, outside, lanes, traits, {},
+                     [&](const Iteration& rows, const Values& none, Value fresh) {
+                       body(rows, fresh);
+                       return none;
+                     });
+  }
+
+  void emit_whole_rows(const Iteration& rows, Value fresh) {
+    emit_row_pass(builder_, builder_.target().arithmetic, stage_, rows,
+                  {[&](const Iteration& at) { return load(at, terms_); },
+                   [&](const Iteration& at, Value value) { store(at, own_, value, fresh); }});
+  }
+
+  /// All the rows take each step together, which follows memory. Their totals are in scratch.
+  void emit_in_step(Iteration outside, const LoopPlan& plan, const Loop& along) {
+    const LanePlan& lanes = *plan.lanes;
+    const mlir::Type running = running_type(stage_);
+    const auto step = [&](Value position, Value address, bool is_first) {
+      const Place totals{{address, register_type(running, builder_.getContext()), /*padded=*/true},
+                         IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin};
+      outside.bind(along.variable, position);
+      for_each_vector(outside, lanes, [&](const Iteration& rows, Value fresh) {
+        const Value total = is_first ? Value() : load(rows, totals);
+        const ScanStep next =
+            scan_step(builder_, builder_.target().arithmetic, stage_, total, load(rows, terms_));
+        store(rows, totals, next.total, fresh);
+        store(rows, own_, next.element, fresh);
+      });
+    };
+    const Value address = scratch_.take(row_length(stage_, plan) * ir::element_bytes(running));
+    step(builder_.integer(0), address, /*is_first=*/true);
+    builder_.loop(builder_.integer(1), outside.emit(builder_, along.end), {},
+                  [&](Value position, const Values& none) {
+                    step(position, address, /*is_first=*/false);
+                    return none;
+                  });
+    builder_.tag(in_order_tag);
+  }
+
+  VectorBuilder& builder_;
+  Scratch& scratch_;
+  ir::StageOp stage_;
+  const ir::Accesses& accesses_;
+  Place own_;
+  Place terms_;
+};
+
+}  // namespace
+
+ir::LoadOp terms_in_memory(ir::StageOp stage, const ir::Accesses& accesses) {
+  mlir::Block& body = *stage.getBody();
+  auto load = llvm::dyn_cast<ir::LoadOp>(body.front());
+  if (!stage.getScans() || !load || load->getNextNode() != body.getTerminator()) return {};
+  const auto is_linear = [](const auto& term) {
+    return term.atom.kind() == IndexExpr::Kind::variable;
+  };
+  const IndexExpr& offset = accesses.value_of(load);
+  const auto innermost = IndexExpr::variable(stage.getOrder()->back());
+  return llvm::all_of(offset.terms(), is_linear) && offset.coefficient(innermost).is(1) ? load
+                                                                                        : nullptr;
+}
+
+void emit_row_passes(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
+                     const Iteration& iteration, llvm::SmallVector<Loop> loops, ir::LoadOp terms) {
+  RowPasses(context, stage, accesses, terms).emit(iteration, std::move(loops));
+}
+
+}  // namespace braze::codegen::cpu
