@@ -96,6 +96,7 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
   vectorized_ = variable;
   scalar_plus_lane_ = first + IndexExpr::variable(step);
 
+  register_lanes_ = register_lanes;
   active_ = count;
   for (const Loop& loop : inner) active_ *= loop.extent;
   width_ = active_ < register_lanes ? llvm::PowerOf2Ceil(active_)
@@ -290,15 +291,37 @@ Value Iteration::emit_division(LaneBuilder& builder, const IndexExpr& atom, unsi
   return apply<arith::SubIOp>(builder, quotient, builder.size(multiples, bits));
 }
 
+Value Iteration::compare_as_bytes(LaneBuilder& builder, const IndexExpr& e) const {
+  constexpr std::int64_t least_byte_lanes = 32;
+  if (register_lanes_ < least_byte_lanes || width_ == 1 || is_uniform(e)) return {};
+  std::optional<LanePattern> lanes = pattern(e);
+  if (!lanes || lanes->base == 0) return {};
+  const auto [least, most] = std::ranges::minmax(lanes->offsets);
+  if (most - least >= UINT8_MAX) return {};
+  const std::int64_t shift = INT8_MIN - least;
+  for (std::int64_t& offset : lanes->offsets) offset += shift;
+  lanes->offsets.resize(width_, lanes->offsets.back());
+  const Value bound =
+      arith::TruncIOp::create(builder, builder.getI8Type(),
+                              emit(builder, ir::clamp(shift - lanes->base, INT8_MIN, INT8_MAX)));
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
+                               builder.integers(lanes->offsets, 8), builder.spread(bound, width_));
+}
+
 Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> condition) const {
   Value all;
   for (const IndexExpr& margin : condition) {
     const ir::Interval range = domain_.range(in_loops(margin));
     if (range.at_least(0)) continue;
     if (range.at_most(-1)) return builder.integer(0, 1);
-    const Value value = emit(builder, in_lanes(margin));
-    all = builder.both(all, builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sge, value,
-                                                                builder.zero(value.getType())));
+    const IndexExpr e = in_lanes(margin);
+    Value holds = compare_as_bytes(builder, e);
+    if (!holds) {
+      const Value value = emit(builder, e);
+      holds = builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sge, value,
+                                                  builder.zero(value.getType()));
+    }
+    all = builder.both(all, holds);
   }
   return all;
 }

@@ -118,6 +118,8 @@ class Iteration {
   /// has a pattern, whatever the length of the axis.
   ir::IndexExpr with_known_lanes(const ir::IndexExpr& whole) const;
   Offsets in_each_lane(const ir::IndexExpr& e, std::int64_t lanes) const;
+  /// Whether `e` is not negative, if lanes are bytes and can tell that as bytes. Otherwise null.
+  mlir::Value compare_as_bytes(LaneBuilder& builder, const ir::IndexExpr& e) const;
   mlir::Value emit_sum(LaneBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
   mlir::Value emit_division(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
   mlir::Value emit_atom(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;
@@ -136,6 +138,7 @@ class Iteration {
   llvm::SmallVector<LaneSymbol, 2> lanes_;
   std::int64_t width_ = 1;
   std::int64_t active_ = 1;
+  std::int64_t register_lanes_ = 1;
   mlir::Value mask_;
 };
 

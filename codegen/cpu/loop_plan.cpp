@@ -43,9 +43,14 @@ constexpr std::int64_t max_periodic_registers = 8;
 constexpr double outer_lanes_margin = 0.95;
 constexpr double other_nest_margin = 0.9;
 
-/// A vector of more instructions takes fewer lanes to a register, down to this many.
+/// A vector of more instructions, or more lanes that are no power of two, takes fewer lanes to a
+/// register, down to this many.
 constexpr double max_vector_size = 256;
+constexpr std::int64_t max_odd_width = 256;
 constexpr std::int64_t least_narrowed_lanes = 8;
+/// The most lanes of a register where a vector spans several loops, and so is put together by
+/// shuffles.
+constexpr std::int64_t most_shuffled_lanes = 32;
 
 bool is_multiple(const IndexExpr& e, const ir::Size& factor) {
   return always_divides(factor, e.constant_term()) &&
@@ -404,16 +409,22 @@ class Planner {
       // Longer rows share a vector only where the lanes that they would waste have much to do.
       const std::int64_t registers =
           lanes.inner_lanes() / std::gcd(lanes.inner_lanes(), register_lanes());
-      if (planes > 1 || registers > max_planes || !is_deep(body_) ||
+      if (planes > 1 || registers > max_planes ||
+          (lanes.inner_lanes() > max_planes && !is_deep(body_)) ||
           lanes.loop.extent < register_lanes() ||
           static_cast<double>(registers) * size_ > max_planar_size) {
         return;
       }
     }
     // Narrow elements that are far apart take many shuffles, which LLVM is slow to compile.
-    fill(lanes, register_lanes());
+    fill(lanes, std::min(register_lanes(), lanes.inner.empty() ? INT64_MAX : most_shuffled_lanes));
     Instructions vector = cost_of_vector(target_, accesses_, iteration_, lanes, body_);
-    while (vector.written > max_vector_size && lanes.register_lanes > least_narrowed_lanes) {
+    const auto is_too_large = [&] {
+      const std::int64_t width = lanes.group * lanes.inner_lanes();
+      return vector.written > max_vector_size ||
+             (width > max_odd_width && !std::has_single_bit<std::uint64_t>(width));
+    };
+    while (is_too_large() && lanes.register_lanes > least_narrowed_lanes) {
       fill(lanes, lanes.register_lanes / 2);
       vector = cost_of_vector(target_, accesses_, iteration_, lanes, body_);
     }

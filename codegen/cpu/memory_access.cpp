@@ -276,7 +276,7 @@ class Access {
                   std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);
     std::int64_t size = std::min(shuffled_lanes_, round_up_to_power(highest - lowest + 1));
-    const bool can_overhang = memory_.padded || builder_.target().masks_are_free;
+    const bool can_overhang = memory_.padded || builder_.target().masks_are_free(bytes_);
     size = std::max<std::int64_t>(size, can_overhang ? lanes : 2);
     if (!can_overhang) size = std::min(size, round_down_to_power(last - first + 1));
 
@@ -325,7 +325,7 @@ class Access {
     const LaneList lanes = by_address(pattern_->offsets);
     llvm::SmallVector<llvm::ArrayRef<Lane>> runs;
     bool streams = memory_.streamed;
-    const bool masks = builder_.target().masks_are_free && !is_scattered();
+    const bool masks = builder_.target().masks_are_free(bytes_) && !is_scattered();
     for (llvm::ArrayRef rest(lanes); !rest.empty(); rest = rest.drop_front(runs.back().size())) {
       const auto run = runs.emplace_back(first_run(rest, register_lanes_, masks));
       streams &= std::has_single_bit(run.size()) &&

@@ -19,7 +19,7 @@ Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size) {
 }
 
 std::int64_t shuffled_lanes(const Target& target, std::int64_t bytes) {
-  const bool crosses_halves = bytes >= (target.masks_are_free ? 2 : 4);
+  const bool crosses_halves = bytes >= (target.masks_are_free(2) ? 2 : 4);
   return (crosses_halves ? target.register_bytes : unpack_bytes) / bytes;
 }
 
@@ -77,7 +77,7 @@ double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
   const LaneList sorted = by_address(offsets);
   std::int64_t cost = 0;
   for (llvm::ArrayRef rest(sorted); !rest.empty();) {
-    const auto run = first_run(rest, lanes, target.masks_are_free).take_front(lanes);
+    const auto run = first_run(rest, lanes, target.masks_are_free(bytes)).take_front(lanes);
     llvm::SmallDenseSet<std::int64_t> sources;
     for (const auto& [offset, lane] : run) sources.insert(lane / lanes);
     const bool is_in_order =

@@ -125,9 +125,14 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target)
   // Which products fuse with which sums is decided on the graph.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   const llvm::Triple triple(target.triple);
-  // Even where a gather is no faster than eight loads, it is faster than LLVM's way to make those.
   llvm::SubtargetFeatures features(target.features);
-  if (triple.isX86()) features.AddFeature("fast-gather");
+  if (triple.isX86()) {
+    // Even where a gather is no faster than eight loads, it is faster than LLVM's way to make
+    // those.
+    features.AddFeature("fast-gather");
+    // LLVM would shuffle with `extrq` and `insertq`, which take hundreds of cycles among AVX code.
+    features.AddFeature("sse4a", /*Enable=*/false);
+  }
   return std::unique_ptr<llvm::TargetMachine>(
       back_end(triple).createTargetMachine(triple, target.cpu, features.getString(), options,
                                            llvm::Reloc::PIC_, llvm::CodeModel::Small));

@@ -25,8 +25,6 @@ struct Target {
   /// The narrowest element that loads and stores can be masked for; 0 if none.
   std::int64_t masked_element_bytes = 0;
   bool has_mask_registers = false;
-  /// Whether a constant mask is cheaper than several narrower accesses.
-  bool masks_are_free = false;
   /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
   std::int64_t streams_beyond = 0;
   /// The most `i32` lanes of x86's instruction for `dot_pairs`; 0 on another CPU.
@@ -43,12 +41,15 @@ struct Target {
   void set_register_bytes(std::int64_t bytes) {
     register_bytes = bytes;
     registers = bytes == 64 ? 32 : 16;
-    masks_are_free = bytes == 64;
-    masked_element_bytes = bytes == 64 ? 1 : bytes == 32 ? 4 : 0;
+    masked_element_bytes = bytes == 16 ? 0 : bytes == 64 && has_mask_registers ? 1 : 4;
   }
 
   bool can_mask(std::int64_t element_bytes) const {
     return masked_element_bytes != 0 && element_bytes >= masked_element_bytes;
+  }
+  /// Whether a constant mask is cheaper than several narrower accesses.
+  bool masks_are_free(std::int64_t element_bytes) const {
+    return register_bytes == 64 && can_mask(element_bytes);
   }
 };
 

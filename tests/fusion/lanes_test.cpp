@@ -137,6 +137,24 @@ BOOST_AUTO_TEST_CASE(short_rows_merge_between_their_borders_in_any_tile) {
   BOOST_TEST(!has(checked(trial, Stage::fused), "iota"));
 }
 
+BOOST_AUTO_TEST_CASE(a_triangle_of_bytes_compares_bytes) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {400, 333}));
+  OUTPUT_OF_X(triu(x, 5));
+  OUTPUT_OF_X(tril(x, -40));
+  BOOST_TEST(!has(checked(trial, Stage::assembly), "vpcmpgtd"));
+}
+
+BOOST_AUTO_TEST_CASE(no_shuffle_is_an_instruction_that_stalls_avx_code) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {500, 3}));
+  OUTPUT_OF_X(cast(concat(std::vector{x, x + x, x * x}, 1), DType::f32));
+  BOOST_TEST(trial.failure() == "");
+  const ChosenCpu chosen("znver3");
+  const std::string code = dump(trial.graph(), Stage::assembly);
+  BOOST_TEST((!has(code, "\textrq") && !has(code, "\tinsertq")));
+}
+
 BOOST_DATA_TEST_CASE(short_rows_of_a_polynomial_waste_no_lanes,
                      (std::array<std::int64_t, 3>{10, 14, 20}), columns) {
   Trial trial;
