@@ -89,7 +89,9 @@ def letterbox_in_opencv(frame: NDArray[np.uint8]) -> Callable[[], NDArray[np.flo
     return run
 
 
-def measure(width: int, height: int, braze: Path, threads: int, folder: Path) -> tuple[float, float]:
+def measure(
+    width: int, height: int, braze: Path, threads: int, folder: Path
+) -> tuple[float, float]:
     frame = np.random.default_rng(0).integers(0, 256, (height * 3 // 2, width), np.uint8)
     np.save(folder / "frame", frame)
     onnx.save(letterbox_model(width, height), folder / "model.onnx")
