@@ -43,7 +43,9 @@ class StageEmitter final : BodyEmitter {
       return Values();
     };
     const Kind kind = stage.getInPlace() || ir::put_of(stage) ? Kind::in_place : Kind::repeatable;
-    for (const LoopPlan& plan : plan_stage(builder_.target(), accesses_, stage, iteration, loops)) {
+    const auto plans = plan_stage(builder_.target(), accesses_, stage, iteration, loops);
+    has_several_nests_ = plans.size() > 1;
+    for (const LoopPlan& plan : plans) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       by_rows_.clear();
       for (auto fold : stage.getOps<ir::FoldOp>()) {
@@ -119,7 +121,11 @@ class StageEmitter final : BodyEmitter {
     };
     const Value begin = iteration.emit(builder_, loop.begin);
     const Value end = iteration.emit(builder_, loop.end);
-    if (!nest.fold) return builder_.loop(begin, end, carried, step);
+    // A tile may have no rows of some nest. A load that left its loop would then miss the scratch.
+    if (!nest.fold) {
+      return has_several_nests_ ? builder_.guarded_loop(begin, end, carried, step)
+                                : builder_.loop(begin, end, carried, step);
+    }
     if (nest.kind == Kind::fold && is_inexact(nest.fold)) {
       const ir::Sizes shape = nest.fold.getShape().drop_front(loop.variable - nest.fold.getFirst());
       // One block, added to zero, is the same as none.
@@ -415,6 +421,7 @@ class StageEmitter final : BodyEmitter {
   Prefetcher& prefetcher_;
   ir::Accesses& offsets_;
   llvm::SmallMapVector<ir::FoldOp, Rows, 2> by_rows_;
+  bool has_several_nests_ = false;
   /// These two are of the stage's own vector loop.
   std::int64_t row_length_ = 1;
   Value fresh_;

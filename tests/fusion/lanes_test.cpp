@@ -137,6 +137,18 @@ BOOST_AUTO_TEST_CASE(short_rows_merge_between_their_borders_in_any_tile) {
   BOOST_TEST(!has(checked(trial, Stage::fused), "iota"));
 }
 
+// Most tiles lack the row at the border, whose place in scratch would be far outside theirs.
+BOOST_AUTO_TEST_CASE(a_tile_without_a_border_reads_nothing_for_it) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 1, 2048, 16}));
+  OUTPUT_OF_X(max_pool(
+      exp(x), {.kernel = {3, 1}, .strides = {1, 1}, .padding = {PerAxis{1, 0}, PerAxis{0, 0}}}));
+  const std::string code = checked(trial, Stage::llvm);
+  // A load that had left its loop would be in a block without the store.
+  for (std::size_t at = 0; (at = code.find("load <", at + 1)) != std::string::npos;)
+    BOOST_TEST(code.find("store <", at) < code.find("  br ", at));
+}
+
 BOOST_AUTO_TEST_CASE(a_triangle_of_bytes_compares_bytes) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::u8, {400, 333}));
