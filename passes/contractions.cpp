@@ -22,9 +22,11 @@ ir::Extents Product::extents() const {
 }
 
 bool Product::slides(const Factor& factor, unsigned axis) const {
-  return llvm::any_of(factor.map, [&](const IndexExpr& e) {
+  const auto moves_with_both = [&](const IndexExpr& e) {
     return e.depends_on(axis) && !all_variables(e, [&](unsigned v) { return v < shape.size(); });
-  });
+  };
+  // A length of 1 leaves the map only if it is a number, and a formula must add in the same order.
+  return llvm::any_of(factor.map, moves_with_both) && shape[axis] != 1;
 }
 
 bool Product::has_windows(const Factor& factor) const {

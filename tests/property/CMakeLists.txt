@@ -20,6 +20,9 @@ target_compile_options(test-property PRIVATE -O0)
 
 add_test(NAME property COMMAND test-property)
 add_test(NAME property-emulator COMMAND test-property --emulator)
+# A convolution with one window adds in the same order, whether its length is a number or a formula.
+add_test(NAME property-one-window COMMAND test-property
+  --replay input,443393,-1,-1,0111,f32,1,1,19/conv,846334,0,-1,0101)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES
