@@ -119,9 +119,9 @@ void Iteration::vectorize(unsigned variable, const IndexExpr& first, std::int64_
   add_loops(inner.drop_front(planar));
 }
 
-void Iteration::overlap_last_register(std::int64_t register_lanes) {
+void Iteration::overlap_last_register() {
   Offsets& steps = lanes_.front().values;
-  std::iota(steps.end() - register_lanes, steps.end(), active_ - register_lanes);
+  std::iota(steps.end() - register_lanes_, steps.end(), active_ - register_lanes_);
   active_ = width_;
 }
 

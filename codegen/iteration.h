@@ -67,7 +67,7 @@ class Iteration {
                  llvm::ArrayRef<Loop> inner, std::int64_t register_lanes, std::size_t planar = 0);
   /// Moves the last register back over the one before, until none of its lanes is spare. There must
   /// be no `inner` loops.
-  void overlap_last_register(std::int64_t register_lanes);
+  void overlap_last_register();
   /// Switches lanes off at run time.
   void set_mask(mlir::Value mask) { mask_ = mask; }
 

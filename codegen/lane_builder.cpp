@@ -114,10 +114,10 @@ Value LaneBuilder::slice(Value vector, std::int64_t first, std::int64_t count) {
 
 Value LaneBuilder::overlay(Value vector, Value first) {
   const std::int64_t width = width_of(vector);
-  const auto lanes = llvm::map_to_vector<64>(llvm::seq(width), [&](std::int64_t lane) {
-    return lane < width_of(first) ? lane : lane + width;
-  });
-  return shuffle(slice(first, 0, width), vector, lanes);
+  if (width_of(first) == width) return first;
+  auto lanes = llvm::to_vector<64>(llvm::seq(width));
+  for (const std::int64_t lane : llvm::seq(width_of(first))) lanes[lane] += width;
+  return shuffle(vector, slice(first, 0, width), lanes);
 }
 
 Value LaneBuilder::concatenate(llvm::ArrayRef<Value> parts, std::int64_t width) {

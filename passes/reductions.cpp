@@ -52,6 +52,14 @@ bool is_unrolled(ir::ReduceOp op) {
              ir::element_count(ir::shape_of(window.getSource())) * length;
 }
 
+Blocks::Blocks(ir::Sizes whole, std::int64_t axis, const ir::Size& count, const ir::Size& length)
+    : shape(whole), map(ir::identity_coordinates(whole.size() + 1)) {
+  shape[axis] = count;
+  shape.insert(shape.begin() + axis + 1, length);
+  map[axis] = map[axis] * length + map[axis + 1];
+  map.erase(map.begin() + axis + 1);
+}
+
 mlir::Value combine(mlir::OpBuilder& builder, ir::ReduceOp op, mlir::Value a, mlir::Value b) {
   const mlir::Location location = op.getLoc();
   const mlir::Type type = a.getType();

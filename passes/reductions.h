@@ -13,6 +13,14 @@ ir::Extents reduced_extents(ir::ReduceOp op);
 /// Whether `op` becomes straight-line code, and not a fold.
 bool is_unrolled(ir::ReduceOp op);
 
+/// The shape and the map of a view in which one axis has become two: blocks, and places in a block.
+struct Blocks {
+  Blocks(ir::Sizes whole, std::int64_t axis, const ir::Size& count, const ir::Size& length);
+
+  ir::Extents shape;
+  ir::Coordinates map;
+};
+
 /// Joins two scalars, or two tensors of one shape, as `op` joins its terms.
 mlir::Value combine(mlir::OpBuilder& builder, ir::ReduceOp op, mlir::Value a, mlir::Value b);
 

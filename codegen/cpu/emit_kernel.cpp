@@ -124,12 +124,12 @@ class KernelEmitter {
     context.scratch.start_stage();
     if (const auto contraction = ir::Contraction::of(stage))
       return emit_contraction(context, stage, *contraction, accesses, iteration, loops, epilogue);
+    if (const ir::LoadOp terms = terms_in_memory(stage, accesses))
+      return emit_row_passes(context, stage, accesses, iteration, loops, terms);
     // The loops as far as the last ordered axis of an update are scalar. The rest are as any
     // stage's.
     ir::PutOp put = ir::put_of(stage);
     const std::size_t ordered = put && !put.getOrdered().empty() ? put.getOrdered().back() + 1 : 0;
-    if (const ir::LoadOp terms = terms_in_memory(stage, accesses))
-      return emit_row_passes(context, stage, accesses, iteration, loops, terms);
     for_each_in_order(builder_, iteration, llvm::ArrayRef(loops).take_front(ordered),
                       [&](const Iteration& inside) {
                         emit_stage(context, stage, accesses, inside,

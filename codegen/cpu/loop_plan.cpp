@@ -405,19 +405,18 @@ class Planner {
     if (planes > max_planes ||
         (planes > 1 && static_cast<double>(planes) * size_ > max_planar_size))
       return;
+    const std::int64_t widest = register_lanes();
     if (lanes.inner_lanes() > planes * max_inner_lanes) {
       // Longer rows share a vector only where the lanes that they would waste have much to do.
-      const std::int64_t registers =
-          lanes.inner_lanes() / std::gcd(lanes.inner_lanes(), register_lanes());
+      const std::int64_t registers = lanes.inner_lanes() / std::gcd(lanes.inner_lanes(), widest);
       if (planes > 1 || registers > max_planes ||
-          (lanes.inner_lanes() > max_planes && !is_deep(body_)) ||
-          lanes.loop.extent < register_lanes() ||
+          (lanes.inner_lanes() > max_planes && !is_deep(body_)) || lanes.loop.extent < widest ||
           static_cast<double>(registers) * size_ > max_planar_size) {
         return;
       }
     }
     // Narrow elements that are far apart take many shuffles, which LLVM is slow to compile.
-    fill(lanes, std::min(register_lanes(), lanes.inner.empty() ? INT64_MAX : most_shuffled_lanes));
+    fill(lanes, lanes.inner.empty() ? widest : std::min(widest, most_shuffled_lanes));
     Instructions vector = cost_of_vector(target_, accesses_, iteration_, lanes, body_);
     const auto is_too_large = [&] {
       const std::int64_t width = lanes.group * lanes.inner_lanes();

@@ -32,9 +32,7 @@ Value add_to_ring(LaneBuilder& builder, Value ring, Value terms, std::int64_t co
   for (std::int64_t first = 0; first < count; first += width) {
     const std::int64_t taken = std::min(width, width_of(terms) - first);
     const Value sums = join(builder.slice(ring, 0, taken), builder.slice(terms, first, taken));
-    auto lanes = llvm::to_vector<64>(llvm::seq(width));
-    for (const std::int64_t lane : llvm::seq(taken)) lanes[lane] += width;
-    ring = taken == width ? sums : builder.shuffle(ring, builder.slice(sums, 0, width), lanes);
+    ring = builder.overlay(ring, sums);
   }
   return ring;
 }

@@ -191,7 +191,7 @@ class VectorLoop {
                  run_name("interior"));
       } else {
         Iteration vector = vectorized(iteration, piece.lo, piece.size());
-        if (piece.overlaps_itself) vector.overlap_last_register(plan_.register_lanes);
+        if (piece.overlaps_itself) vector.overlap_last_register();
         carried_ = body_(vector, carried_, fresh_from(vector, done));
         builder_.tag(piece.lo < done || piece.overlaps_itself ? "overlapped" : "single");
         if (!traits_.is_last || piece != pieces.back()) carried_ = turned(carried_, piece.size());

@@ -64,17 +64,18 @@ struct Survey {
 
 class Search {
  public:
-  Search(Value tensor, const Survey& survey)
-      : survey_(survey), costs_(ir::shape_of(tensor).size()), is_loaded_(costs_.size()) {
+  Search(Value tensor, const Survey& survey) : survey_(survey) {
     const auto shape = ir::shape_of(tensor);
+    costs_.along.resize(shape.size());
+    costs_.is_loaded.resize(shape.size());
     Probes probes(shape.size() + 1, Position(shape.size()));
     for (const auto [axis, extent] : llvm::enumerate(shape))
       probes[axis + 1][axis] = extent > 1 ? 1 : 0;
     visit(tensor, probes);
-    if (is_loaded_.none()) add_dense_load(tensor, probes);
+    if (costs_.is_loaded.none()) add_dense_load(tensor, probes);
   }
 
-  LoadCosts costs() const { return {costs_, is_loaded_}; }
+  const LoadCosts& costs() const { return costs_; }
 
  private:
   static Probes through(llvm::ArrayRef<ir::IndexExpr> map, const Probes& probes) {
@@ -155,14 +156,13 @@ class Search {
     }
     if (!finest) return;
     for (const auto [axis, stride] : llvm::enumerate(strides)) {
-      costs_[axis] += load_cost(stride, *finest);
-      if (stride != 0) is_loaded_.set(axis);
+      costs_.along[axis] += load_cost(stride, *finest);
+      if (stride != 0) costs_.is_loaded.set(axis);
     }
   }
 
   const Survey& survey_;
-  llvm::SmallVector<std::int64_t> costs_;
-  llvm::SmallBitVector is_loaded_;
+  LoadCosts costs_;
   llvm::DenseSet<Value> seen_;
 };
 

@@ -67,12 +67,8 @@ class Splitter {
   /// Makes `axis` two, the second of extent `block`. The last block is filled with the identity,
   /// which comes after every real term and so never wins a tie.
   void split_axis(std::int64_t axis, const Size& block) {
-    ir::Extents shape(ir::shape_of(terms_));
-    shape[axis] = ceil_div(shape[axis], block);
-    shape.insert(shape.begin() + axis + 1, block);
-    ir::Coordinates map = ir::identity_coordinates(shape.size());
-    map[axis] = map[axis] * block + map[axis + 1];
-    map.erase(map.begin() + axis + 1);
+    const ir::Sizes whole = ir::shape_of(terms_);
+    const auto [shape, map] = Blocks(whole, axis, ceil_div(whole[axis], block), block);
     terms_ = builder_.reindex(terms_, shape, map, builder_.identity(combiner_, terms_));
     if (positions_) positions_ = builder_.reindex(positions_, shape, map);
   }

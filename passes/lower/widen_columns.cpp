@@ -47,12 +47,7 @@ void widen(ir::ReduceOp op) {
   const std::int64_t rows = rows_for(op);
   const Size length = ir::shape_of(x)[axis];
 
-  ir::Extents shape(ir::shape_of(x));
-  shape[axis] = floor_div(length, rows);
-  shape.insert(shape.begin() + axis + 1, rows);
-  ir::Coordinates map = ir::identity_coordinates(shape.size());
-  map[axis] = map[axis] * rows + map[axis + 1];
-  map.erase(map.begin() + axis + 1);
+  const auto [shape, map] = Blocks(ir::shape_of(x), axis, floor_div(length, rows), rows);
   const mlir::Value wide =
       builder.reduce(op.getCombiner(), builder.reindex(x, shape, map), op.getAxes());
   mlir::Value total = builder.reduce(op.getCombiner(), wide, axis + 1 - std::ssize(op.getAxes()));
