@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/pip.cmake)
+endif()
 # MLIR's CMake package needs C.
 project(braze VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A JIT expression-fusion compiler")
 
@@ -10,6 +13,8 @@ include(CMakeDependentOption)
 option(BRAZE_BUILD_ONNX "Build braze::onnx and the command, which need protobuf" ON)
 cmake_dependent_option(BRAZE_BUILD_TESTS "Build the tests, examples, benchmarks and braze-opt"
   ${PROJECT_IS_TOP_LEVEL} BRAZE_BUILD_ONNX OFF)
+cmake_dependent_option(BRAZE_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy"
+  OFF BRAZE_BUILD_ONNX OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -36,6 +41,9 @@ add_subdirectory(frontend)
 if(BRAZE_BUILD_ONNX)
   add_subdirectory(onnx)
   add_subdirectory(cli)
+endif()
+if(BRAZE_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 include(cmake/package.cmake)
 

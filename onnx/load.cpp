@@ -24,23 +24,27 @@ bool is_placeholder(std::string_view symbol) {
   return symbol == "?" || symbol == "*" || symbol == "-1" || symbol == "None";
 }
 
-OnnxModel::Input to_input(const onnx::ValueInfoProto& info) {
-  if (!info.type().has_tensor_type()) refuse("is not a tensor");
+std::optional<std::vector<OnnxModel::Dimension>> shape_of(const onnx::ValueInfoProto& info) {
   const onnx::TypeProto::Tensor& type = info.type().tensor_type();
-  OnnxModel::Input input{.name = info.name(), .dtype = to_dtype(type.elem_type())};
-  if (!type.has_shape()) return input;
-  if (type.shape().dim_size() > max_rank)
-    refuse("has rank {}; the limit is {}", type.shape().dim_size(), max_rank);
-
+  if (!type.has_shape()) return std::nullopt;
   // Converters write -1 for a length that they do not know.
-  std::vector<OnnxModel::Dimension>& shape = input.shape.emplace();
+  std::vector<OnnxModel::Dimension> shape;
   for (const onnx::TensorShapeProto::Dimension& declared : type.shape().dim()) {
     OnnxModel::Dimension& dimension = shape.emplace_back();
     if (declared.has_dim_value() && declared.dim_value() >= 0)
       dimension.length = declared.dim_value();
     if (!is_placeholder(declared.dim_param())) dimension.symbol = declared.dim_param();
   }
-  return input;
+  return shape;
+}
+
+OnnxModel::Input to_input(const onnx::ValueInfoProto& info) {
+  if (!info.type().has_tensor_type()) refuse("is not a tensor");
+  const onnx::TypeProto::Tensor& type = info.type().tensor_type();
+  const DType dtype = to_dtype(type.elem_type());
+  if (type.shape().dim_size() > max_rank)
+    refuse("has rank {}; the limit is {}", type.shape().dim_size(), max_rank);
+  return {.name = info.name(), .dtype = dtype, .shape = shape_of(info)};
 }
 
 std::optional<DType> output_dtype(const onnx::ValueInfoProto& info) {
@@ -221,7 +225,7 @@ class Loader {
   void add_outputs() {
     for (const onnx::ValueInfoProto& info : graph_.output()) {
       concerning("output " + quote(info.name()), [&] {
-        network_.outputs.push_back({.value = look_up(info.name()), .dtype = output_dtype(info)});
+        network_.outputs.push_back({.value = look_up(info.name()), .dtype = output_dtype(info), .shape = shape_of(info)});
       });
     }
   }

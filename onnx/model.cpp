@@ -21,6 +21,14 @@ OnnxModel OnnxModel::parse(std::span<const std::byte> contents) {
 
 const std::vector<OnnxModel::Input>& OnnxModel::inputs() const { return network_->inputs; }
 
+std::vector<OnnxModel::Output> OnnxModel::outputs() const {
+  std::vector<Output> outputs;
+  outputs.reserve(network_->outputs.size());
+  for (const auto& [value, dtype, shape] : network_->outputs)
+    outputs.push_back({network_->value_names[value], dtype, shape});
+  return outputs;
+}
+
 std::vector<std::string> OnnxModel::output_names() const {
   std::vector<std::string> names;
   names.reserve(network_->outputs.size());

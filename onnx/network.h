@@ -59,6 +59,7 @@ struct Network {
   struct Output {
     std::size_t value = 0;
     std::optional<DType> dtype;
+    std::optional<std::vector<OnnxModel::Dimension>> shape;
   };
 
   /// The inputs come first, then the initializers, then the results of nodes.

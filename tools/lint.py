@@ -130,6 +130,21 @@ def tidy_all(sources: list[Path], cache: Path) -> bool:
     return all(verdicts) and not strays
 
 
+def check_types(files: list[Path]) -> bool:
+    """The package is checked in the build folder, where its extension module has a stub."""
+    package = [file for file in files if file.is_relative_to(ROOT / "python")]
+    scripts = [f for f in files if f not in package and not f.is_relative_to(ROOT / "tests/python")]
+    if package and not build(["braze_python_stub"]):
+        return False
+    with_numpy = ["--python-executable", str(BUILD / "python-environment/bin/python")]
+    mypy = ["mypy", "--no-error-summary"]
+    verdicts = (
+        check(mypy, scripts),
+        not package or check([*mypy, *with_numpy], [BUILD / "python/braze"]),
+    )
+    return all(verdicts)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("--cache", type=Path, required=True, help="where passes are recorded")
@@ -148,7 +163,7 @@ def main() -> int:
         "clang-format": check([CLANG_FORMAT, "--dry-run", "--Werror"], ending_in(".h", ".cpp")),
         "ruff format": check(["ruff", "format", "--quiet", "--diff"], ending_in(".py")),
         "ruff": check(["ruff", "check", "--quiet"], ending_in(".py")),
-        "mypy": check(["mypy", "--no-error-summary"], ending_in(".py")),
+        "mypy": check_types(ending_in(".py")),
         "shellcheck": check(["shellcheck"], [file for file in files if is_shell_script(file)]),
         "clang-tidy": tidy_all(ending_in(".cpp"), arguments.cache),
     }

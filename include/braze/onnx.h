@@ -45,6 +45,13 @@ class BRAZE_API OnnxModel {
     bool is_static = false;
   };
 
+  /// A result, as the model declares it. A call checks the type, but not the shape.
+  struct Output {
+    std::string name;
+    std::optional<DType> dtype = {};
+    std::optional<std::vector<Dimension>> shape = {};
+  };
+
   /// Reads a model, and any external data, which must lie in the model's folder or in that of its
   /// real path. The file is binary, unless its name has one of ONNX's endings for text or JSON.
   /// Throws a `UsageError` if it is malformed, or one that lists every operator and mode that braze
@@ -60,7 +67,8 @@ class BRAZE_API OnnxModel {
 
   /// The inputs, in order. An input that has an initializer is a constant, and is left out.
   const std::vector<Input>& inputs() const;
-  /// The outputs' names, in order. A name repeats if the model lists its value more than once.
+  /// The outputs, and their names alone, in order. One repeats if the model lists it again.
+  std::vector<Output> outputs() const;
   std::vector<std::string> output_names() const;
 
   /// A function from `inputs()` to the outputs, which may outlive the model. A call throws if an

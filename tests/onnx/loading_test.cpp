@@ -57,6 +57,10 @@ BOOST_AUTO_TEST_CASE(inputs_and_outputs_are_described) {
   BOOST_TEST(!x.is_static);
   BOOST_TEST(model.inputs()[1].is_static);
   BOOST_TEST(model.output_names() == std::vector<std::string>({"s", "r"}));
+  const OnnxModel::Output r = model.outputs().at(1);
+  BOOST_TEST((r.name == "r" && r.dtype == DType::f32));
+  BOOST_TEST(r.shape.value().at(0).symbol == "N");
+  BOOST_TEST(r.shape.value().at(1).length.value() == 4);
 }
 
 BOOST_AUTO_TEST_CASE(initializer_listed_as_input_is_a_constant) {

@@ -1,0 +1,99 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from braze import _core
+from braze._errors import UsageError
+from braze._interchange import like_arguments
+from braze._promotion import is_number
+from braze.typing import Integers, Number
+
+
+class Batch(NamedTuple):
+    """Arrays copied side by side."""
+
+    #: The samples, along a new first axis.
+    values: Any
+    #: The lengths after truncation: `[samples]` for one ragged axis, else `[samples, axes]`.
+    lengths: Any
+    #: False where the batch is padded, if a mask was asked for.
+    mask: Any
+
+
+class Collator:
+    """Pads and stacks samples. It is a `collate_fn` for PyTorch's `DataLoader`.
+
+    Arrays become a `Batch`, or with `mode="stack"` a plain array. Numbers become a vector. Tuples
+    and dicts are collated field by field, and anything else stays a list. If any array is
+    PyTorch's, so are all the results.
+
+    Args:
+        mode: How long a batch is along its ragged axes. "pad_to_fixed" is `max_length`.
+        pad_value: The value of the padding, which must fit the samples' type.
+        max_length: Longer samples are truncated. One length, or one for each ragged axis.
+        side: Where the padding goes.
+        multiple_of: The padded length is rounded up to a multiple of this.
+        ragged_axes: The axes of a sample along which samples may differ.
+        mask: Whether to make `Batch.mask`.
+        threads: As for `jit`.
+    """
+
+    def __init__(
+        self,
+        mode: Literal["stack", "pad_to_longest", "pad_to_fixed"] = "pad_to_longest",
+        *,
+        pad_value: Number = 0,
+        max_length: Integers | None = None,
+        side: Literal["right", "left"] = "right",
+        multiple_of: int = 1,
+        ragged_axes: Integers = 0,
+        mask: bool = False,
+        threads: int = 0,
+    ) -> None:
+        limits = () if max_length is None else max_length
+        self.__setstate__((mode, pad_value, limits, side, multiple_of, ragged_axes, mask, threads))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._options
+
+    def __setstate__(self, options: tuple[Any, ...]) -> None:
+        self._options = options
+        self._native = _core.Collator(*options)
+
+    def __call__(self, samples: Sequence[Any]) -> Any:
+        """The batch of `samples`, which all have one structure."""
+        if len(samples) == 0:
+            raise UsageError("collate: there are no samples")
+        return self._collate(list(samples), _arrays_in(samples[0]))
+
+    def _collate(self, samples: list[Any], arrays: list[Any]) -> Any:
+        first = samples[0]
+        if isinstance(first, Mapping):
+            if any(sample.keys() != first.keys() for sample in samples):
+                raise UsageError(f"collate: some sample's keys are not {list(first)}")
+            return {key: self._collate([s[key] for s in samples], arrays) for key in first}
+        # A list of numbers, as a tokenizer gives, is a vector. A tuple of them is a record.
+        if all(isinstance(sample, list) and all(map(is_number, sample)) for sample in samples):
+            dtype = np.result_type(*(np.asarray(s) for s in samples if s), bool)
+            samples = [np.asarray(sample, dtype) for sample in samples]
+        elif isinstance(first, tuple | list):
+            if any(len(sample) != len(first) for sample in samples):
+                raise UsageError(f"collate: some sample does not have {len(first)} fields")
+            fields = [self._collate(list(field), arrays) for field in zip(*samples, strict=True)]
+            return getattr(type(first), "_make", type(first))(fields)
+        elif is_number(first) or isinstance(first, np.number | np.bool):
+            return like_arguments([np.asarray(samples)], arrays)[0]
+        elif not hasattr(first, "__dlpack__"):
+            return samples
+        elif first.ndim == 0:
+            return like_arguments(Collator("stack")._native(samples), arrays)[0]
+        batch = Batch(*like_arguments(self._native(samples), arrays))
+        return batch.values if self._options[0] == "stack" else batch
+
+
+def _arrays_in(sample: Any) -> list[Any]:
+    fields = sample.values() if isinstance(sample, Mapping) else sample
+    if isinstance(sample, Mapping | tuple | list):
+        return [array for field in fields for array in _arrays_in(field)]
+    return [sample]

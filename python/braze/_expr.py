@@ -1,0 +1,208 @@
+"""The operators and methods of a traced array. Each forwards to the function of its name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from types import ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+import braze
+from braze import _core
+from braze.typing import DTypeLike, Integers, Operand, Size
+
+#: The positions of the arguments whose values the function that is being traced has asked for.
+asked_numbers: ContextVar[set[int]] = ContextVar("asked_numbers")
+
+_Operator = Callable[["Expr", Operand], "Expr"]
+
+
+def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
+    """`a + b`, `b + a` and `a += b`. The last keeps the type of `a`, but makes a new value."""
+
+    def forward(a: Operand, b: Operand) -> Expr:
+        result: Expr = getattr(braze, name)(a, b)
+        return result
+
+    def in_place(a: Expr, b: Operand) -> Expr:
+        result = forward(a, b)
+        if a._numbers or result.dtype == a.dtype:
+            return result
+        if braze._promotion.kind_of(result.dtype) != braze._promotion.kind_of(a.dtype):
+            raise TypeError(f"{name}: cannot store {result.dtype} in {a.dtype} in place")
+        return result.astype(a.dtype)
+
+    return forward, lambda a, b: forward(b, a), in_place
+
+
+def _method(name: str) -> Callable[..., Expr]:
+    def method(*args: Any, **kwargs: Any) -> Expr:
+        result: Expr = getattr(braze, name)(*args, **kwargs)
+        return result
+
+    method.__name__, method.__doc__ = name, f"As `braze.{name}`."
+    return method
+
+
+def _spread(given: tuple[Any, ...]) -> Any:
+    """NumPy's methods take a shape either whole or as separate arguments."""
+    return given[0] if len(given) == 1 else given
+
+
+class Expr(_core.BaseExpr):
+    """An array inside a function under `jit`: a type, a shape, and how to compute it.
+
+    It is immutable, and otherwise behaves as a NumPy array does. `bool(x)` and `int(x)` make the
+    call compute `x` and read it, so `if` and `while` may depend on data.
+    """
+
+    #: If it is made of Python numbers alone, the positions of those that are arguments.
+    _numbers: frozenset[int] = frozenset()
+    _is_argument = False
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
+    __lt__, __gt__ = _operators("less")[:2]
+    __le__, __ge__ = _operators("less_equal")[:2]
+    __neg__, __pos__ = _method("negative"), _method("positive")
+    __abs__, __invert__ = _method("abs"), _method("bitwise_invert")
+
+    all, any = _method("all"), _method("any")
+    argmax, argmin, argsort = _method("argmax"), _method("argmin"), _method("argsort")
+    clip, round = _method("clip"), _method("round")
+    cumprod, cumsum = _method("cumprod"), _method("cumsum")
+    max, mean, min = _method("max"), _method("mean"), _method("min")
+    prod, std, sum, var = _method("prod"), _method("std"), _method("sum"), _method("var")
+    copy, flatten, ravel = _method("asarray"), _method("ravel"), _method("ravel")
+    repeat, squeeze = _method("repeat"), _method("squeeze")
+    swapaxes, take = _method("swapaxes"), _method("take")
+
+    def __eq__(self, other: Any) -> Expr:  # type: ignore[override]
+        return braze.equal(self, other) if _is_operand(other) else NotImplemented
+
+    def __ne__(self, other: Any) -> Expr:  # type: ignore[override]
+        return braze.not_equal(self, other) if _is_operand(other) else NotImplemented
+
+    def __divmod__(self, other: Operand) -> tuple[Expr, Expr]:
+        return self // other, self % other
+
+    @property
+    def size(self) -> Size:
+        """The number of elements."""
+        count: Size = math.prod(self.shape)
+        return count
+
+    @property
+    def T(self) -> Expr:
+        """With the axes reversed."""
+        return braze.transpose(self)
+
+    @property
+    def mT(self) -> Expr:
+        """With the last two axes exchanged."""
+        return braze.matrix_transpose(self)
+
+    @property
+    def at(self) -> braze._indexing.At:
+        """`x.at[key].set(values)` is a copy of `x` after `x[key] = values`."""
+        return braze._indexing.At(self)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Expr:
+        """As `braze.astype`."""
+        return braze.astype(self, dtype, copy=copy)
+
+    def reshape(self, *shape: Integers) -> Expr:
+        """As `braze.reshape`."""
+        return braze.reshape(self, _spread(shape))
+
+    def transpose(self, *axes: Integers | None) -> Expr:
+        """As `braze.transpose`."""
+        return braze.transpose(self, _spread(axes) if axes else None)
+
+    def __getitem__(self, key: Any) -> Expr:
+        return braze._indexing.index(self, key)
+
+    def __setitem__(self, key: Any, values: Operand) -> NoReturn:
+        raise TypeError("a traced array cannot be assigned to; write x = x.at[key].set(values)")
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("an array of rank 0 has no length")
+        return int(self.shape[0])
+
+    def __iter__(self) -> Iterator[Expr]:
+        return (self[i] for i in range(len(self)))
+
+    def _ask_if_number(self) -> None:
+        """Ends this trace, so that the next has the value."""
+        if self._numbers:
+            asked_numbers.get(set()).update(self._numbers)
+            raise TypeError("the value of this number is known only at run time")
+
+    def __bool__(self) -> bool:
+        self._ask_if_number()
+        return bool(_core.measure(self.astype(bool), 0))
+
+    def __index__(self) -> int:
+        self._ask_if_number()
+        if braze._promotion.kind_of(self.dtype) != "integer" or self.ndim != 0:
+            raise TypeError(f"only an integer of rank 0 is an index, not {self!r}")
+        return int(self)
+
+    def __int__(self) -> int:
+        self._ask_if_number()
+        return int(_core.measure(self.astype(np.int64)))
+
+    def __float__(self) -> float:
+        self._ask_if_number()
+        raise TypeError("a traced array has no value yet; use braze's functions on it")
+
+    def __round__(self, digits: int | None = None) -> Expr:
+        self._ask_if_number()
+        return braze.round(self, digits or 0)
+
+    def __hash__(self) -> int:
+        self._ask_if_number()
+        raise TypeError("a traced array is not hashable")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        self._ask_if_number()
+        raise TypeError("a traced array has no elements yet; use braze's functions on it")
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
+        return braze
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        if method != "__call__":
+            return NotImplemented
+        return self.__array_function__(ufunc, (), args, kwargs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        # The functions of `numpy.fft` and `numpy.linalg` differ from their namesakes here.
+        if getattr(np, function.__name__, None) is not function or "out" in kwargs:
+            return NotImplemented
+        ours = getattr(braze, function.__name__, None)
+        return ours(*args, **kwargs) if ours else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"Expr({self.dtype}, shape={self.shape})"
+
+
+def _is_operand(x: object) -> bool:
+    return not (x is None or x is Ellipsis or isinstance(x, str))

@@ -1,0 +1,54 @@
+// Python's arrays as views, and tensors as Python's arrays. Neither way copies.
+#pragma once
+
+#include <braze/arguments.h>
+#include <nanobind/nanobind.h>
+
+#include <vector>
+
+namespace braze::python {
+
+namespace nb = nanobind;
+
+/// A view of a NumPy array or scalar, a DLPack producer or a DLPack capsule.
+struct Array {
+  /// It keeps the memory alive, and must be destroyed with the GIL.
+  struct Owner {
+    nb::object numpy;
+    std::shared_ptr<const void> dlpack;
+  };
+
+  /// A NumPy array that is misaligned, or in the other byte order, is copied.
+  static Array to_read(nb::handle source);
+  static Array to_write(nb::handle source);
+
+  MutableView view;
+  Owner owner;
+};
+
+/// A sequence of arrays and Python numbers, as the arguments of a call.
+class ArgumentList {
+ public:
+  explicit ArgumentList(nb::handle sequence);
+  operator Arguments() const { return arguments_; }
+
+ private:
+  std::vector<Array::Owner> owners_;
+  std::vector<Argument> arguments_;
+};
+
+/// Whether this is exactly a `bool`, an `int` or a `float`. NumPy's scalars have types of their own.
+bool is_number(nb::handle source);
+/// A `boolean`, an `f64`, or an `i64` unless only a `u64` holds it.
+Scalar to_number(nb::handle source);
+bool is_numpy_array(nb::handle source);
+
+/// A NumPy array or, for `bf16`, a `braze.Tensor`.
+nb::object to_python(Tensor tensor);
+
+/// From anything that `numpy.dtype` takes, or from what prints as "bfloat16".
+DType to_dtype(nb::handle source);
+/// A `numpy.dtype`, or the string "bfloat16".
+nb::object to_python(DType dtype);
+
+}  // namespace braze::python

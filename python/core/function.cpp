@@ -1,0 +1,216 @@
+// Calls. A function's Python builder comes with each call, and is not stored: braze runs a builder
+// only on the calling thread, and a reference from C++ would be a cycle that Python cannot see.
+#include "function.h"
+
+#include <fmt/format.h>
+
+#include "casters.h"
+#include "gil.h"
+#include "module.h"
+
+namespace braze::python {
+namespace {
+
+/// The call that this thread is making. A builder may make another.
+class Call {
+ public:
+  Call(BoundFunction& function, nb::handle builder, nb::handle leaves)
+      : arguments(leaves), function_(function), builder_(builder), leaves_(leaves) {
+    innermost = this;
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { innermost = outer_; }
+
+  static void build(Graph& graph, const std::vector<Expr>& inputs, bool has_symbols) {
+    const Call& call = *innermost;
+    const WithGil held;
+    try {
+      const Trace trace(graph, call.function_.weights, has_symbols);
+      const std::vector<Expr> outputs = to_exprs(call_python(call.builder_, inputs, call.leaves_));
+      const AtCallersLine label;
+      for (std::size_t i = 0; i < outputs.size(); ++i)
+        graph.output(fmt::format("output_{}", i), outputs[i]);
+    } catch (const nb::python_error& error) {
+      throw PythonFailure(error);
+    }
+  }
+
+  const ArgumentList arguments;
+
+ private:
+  inline static thread_local const Call* innermost = nullptr;
+
+  BoundFunction& function_;
+  nb::handle builder_;
+  nb::handle leaves_;
+  const Call* outer_ = innermost;
+};
+
+/// Calls a C function that is declared as PyTorch's `torch_parallel_for` is.
+ParallelFor parallel_for_at(std::uintptr_t address) {
+  using Task = std::function<void(int)>;
+  using Range = void(std::int64_t begin, std::int64_t end, void* task);
+  using Pool = std::int32_t(std::int64_t begin, std::int64_t end, std::int64_t grain, Range*, void*);
+  return [pool = reinterpret_cast<Pool*>(address)](int count, const Task& task) {
+    const auto range = [](std::int64_t begin, std::int64_t end, void* context) {
+      for (std::int64_t i = begin; i < end; ++i) (*static_cast<Task*>(context))(i);
+    };
+    if (pool(0, count, 1, range, const_cast<Task*>(&task)) != 0)
+      throw RuntimeError("run: the caller's thread pool failed");
+  };
+}
+
+BoundFunction make_function(const std::vector<std::pair<std::string, bool>>& names_and_statics,
+                            const std::vector<std::tuple<int, int, std::string>>& dynamic_axes,
+                            CompileOptions options) {
+  std::vector<Function::Parameter> parameters;
+  parameters.reserve(names_and_statics.size());
+  for (const auto& [name, is_static] : names_and_statics) parameters.push_back({name, is_static});
+  for (const auto& [argument, axis, name] : dynamic_axes)
+    options.dynamic_axes.push_back({argument, axis, name});
+  auto builder = [has_symbols = !dynamic_axes.empty()](Graph& graph, const std::vector<Expr>& inputs,
+                                                       const std::vector<Tensor>& /*statics*/) {
+    Call::build(graph, inputs, has_symbols);
+  };
+  return {.function = {std::move(parameters), builder, std::move(options), std::source_location()}};
+}
+
+List call(BoundFunction& bound, nb::handle builder, nb::handle leaves) {
+  const Call call(bound, builder, leaves);
+  nb::list results;
+  for (Tensor& tensor : without_gil([&] { return bound.function.call(call.arguments); }))
+    results.append(to_python(std::move(tensor)));
+  return results;
+}
+
+void run(BoundFunction& bound, nb::handle builder, nb::handle leaves, nb::handle out) {
+  const Call call(bound, builder, leaves);
+  std::vector<Array> arrays;
+  std::vector<MutableView> results;
+  for (const nb::handle array : out)
+    results.push_back(arrays.emplace_back(Array::to_write(array)).view);
+  without_gil([&] { bound.function.run(call.arguments, results); });
+}
+
+/// Whether the arguments need no flattening, and only numbers are given for static parameters.
+bool takes_as_is(const Function& function, const nb::args& arguments) {
+  const std::vector<Function::Parameter>& parameters = function.parameters();
+  if (arguments.size() != parameters.size()) return false;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const nb::handle argument = PyTuple_GET_ITEM(arguments.ptr(), i);
+    if (!is_number(argument) && (parameters[i].is_static || !is_numpy_array(argument)))
+      return false;
+  }
+  return true;
+}
+
+/// The base of `braze.Function`. It makes the commonest calls without running any Python.
+struct Dispatcher {
+  /// The subclass's `_plain` is `None`, or a function, its builder, and what makes its results into
+  /// their structure, which is `None` for one array. Its `_dispatch` makes all other calls.
+  static nb::object dispatch(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
+    static const nb::handle plain_name = PyUnicode_InternFromString("_plain");
+    const nb::object plain = nb::getattr(self, plain_name);
+    try {
+      if (nb::object result = plain.is_none() ? nb::object() : try_plain(plain, args, kwargs))
+        return result;
+    } catch (const PythonFailure& failure) {
+      if (!failure.is_a(self.attr("_Retrace"))) throw;
+    }
+    return call_python(self.attr("_dispatch"), args, kwargs);
+  }
+
+  static nb::object try_plain(nb::handle plain, const nb::args& args, const nb::kwargs& kwargs) {
+    auto& bound = *nb::inst_ptr<BoundFunction>(PyTuple_GET_ITEM(plain.ptr(), 0));
+    const nb::handle builder = PyTuple_GET_ITEM(plain.ptr(), 1);
+    const nb::handle rebuild = PyTuple_GET_ITEM(plain.ptr(), 2);
+    if (!takes_as_is(bound.function, args)) return {};
+    if (kwargs.size() == 0) {
+      const nb::list results = call(bound, builder, args);
+      return rebuild.is_none() ? nb::object(results[0]) : call_python(rebuild, results);
+    }
+    static const nb::handle out_name = PyUnicode_InternFromString("out");
+    const nb::handle out = PyDict_GetItem(kwargs.ptr(), out_name.ptr());
+    if (kwargs.size() > 1 || !rebuild.is_none() || !out || !is_numpy_array(out)) return {};
+    run(bound, builder, args, nb::make_tuple(out));
+    return nb::borrow(out);
+  }
+};
+
+void define_options(nb::module_& module) {
+  nb::class_<CompileOptions>(module, "Options")
+      .def(
+          "__init__",
+          [](CompileOptions* options, int threads, Math math, bool fuse, int max_signatures,
+             std::uintptr_t parallel_for) {
+            new (options) CompileOptions{
+                .fuse = fuse,
+                .threads = threads,
+                .parallel_for = parallel_for != 0 ? parallel_for_at(parallel_for) : nullptr,
+                .math = math,
+                .max_signatures = max_signatures};
+          },
+          nb::kw_only(), "threads"_a = 0, "math"_a = "strict", "fuse"_a = true,
+          "max_signatures"_a = CompileOptions().max_signatures, "parallel_for"_a = 0)
+      .def_ro("max_signatures", &CompileOptions::max_signatures);
+}
+
+void define_cache_stats(nb::module_& module) {
+  nb::class_<CacheStats>(module, "CacheStats", "How the calls of a function were served.")
+      .def_ro("hits", &CacheStats::hits, "Calls whose signature had been met before.")
+      .def_ro("misses", &CacheStats::misses, "New signatures. Most need no new plan.")
+      .def_ro("evictions", &CacheStats::evictions, "Signatures dropped for `max_signatures`.")
+      .def_ro("plans", &CacheStats::plans, "Plans made.")
+      .def_ro("compile_seconds", &CacheStats::compile_seconds, "Time spent tracing and compiling.")
+      .def("__repr__", [](const CacheStats& stats) {
+        return fmt::format("CacheStats(hits={}, misses={}, evictions={}, plans={}, compile_seconds={})",
+                           stats.hits, stats.misses, stats.evictions, stats.plans,
+                           stats.compile_seconds);
+      });
+}
+
+CacheStats total_stats(const std::vector<const BoundFunction*>& functions) {
+  CacheStats total;
+  for (const BoundFunction* bound : functions) {
+    const CacheStats stats = bound->function.cache_stats();
+    total.hits += stats.hits;
+    total.misses += stats.misses;
+    total.evictions += stats.evictions;
+    total.plans += stats.plans;
+    total.compile_seconds += stats.compile_seconds;
+  }
+  return total;
+}
+
+}  // namespace
+
+void define_function(nb::module_& module) {
+  define_options(module);
+  define_cache_stats(module);
+  nb::class_<BoundFunction>(module, "Function")
+      .def_static("make", make_function)
+      .def("call", call, "builder"_a.none(), "leaves"_a)
+      .def("run", run)
+      .def("kernel_count",
+           [](BoundFunction& bound, nb::handle builder, nb::handle leaves) {
+             const Call call(bound, builder, leaves);
+             return without_gil([&] { return bound.function.kernel_count(call.arguments); });
+           })
+      .def("dump",
+           [](BoundFunction& bound, nb::handle builder, nb::handle leaves, const std::string& name) {
+             const Call call(bound, builder, leaves);
+             return without_gil(
+                 [&] { return bound.function.dump(parse_stage(name), call.arguments); });
+           })
+      .def("metrics", [](const BoundFunction& bound) { return to_string(bound.function.metrics()); })
+      .def("set_timing", [](const BoundFunction& bound, bool on) { bound.function.set_timing(on); });
+  nb::class_<Dispatcher>(module, "Dispatcher")
+      .def(nb::init())
+      .def("__call__", Dispatcher::dispatch,
+           nb::sig("def __call__(self, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any"),
+           "Calls the function. With `out=`, which has the results' structure, it writes there.");
+  module.def("cache_stats", total_stats);
+}
+
+}  // namespace braze::python
