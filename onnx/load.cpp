@@ -225,7 +225,8 @@ class Loader {
   void add_outputs() {
     for (const onnx::ValueInfoProto& info : graph_.output()) {
       concerning("output " + quote(info.name()), [&] {
-        network_.outputs.push_back({.value = look_up(info.name()), .dtype = output_dtype(info), .shape = shape_of(info)});
+        network_.outputs.push_back(
+            {.value = look_up(info.name()), .dtype = output_dtype(info), .shape = shape_of(info)});
       });
     }
   }

@@ -42,6 +42,7 @@ nanobind_add_stub(braze_python_stub
   MODULE braze._core
   OUTPUT ${package}/_core.pyi
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
+  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
   DEPENDS braze_python)
 
 if(SKBUILD)

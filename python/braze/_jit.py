@@ -123,7 +123,10 @@ def _name_axes(axes: int | Sequence[int] | Mapping[int, str]) -> Mapping[int, st
 
 
 class Function(_core.Dispatcher):
-    """A function under `jit`. Any number of threads may call it at once."""
+    """A function under `jit`. Any number of threads may call it at once.
+
+    A call with `out=`, which has the structure of the results, writes them there.
+    """
 
     __wrapped__: Callable[..., Any]
     _Retrace = _Retrace

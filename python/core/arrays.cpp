@@ -88,9 +88,9 @@ Array of_dlpack(nb::handle source, bool writes) {
     result.view = {const_cast<void*>(view->data()), view->dtype(), view->layout(), view->device()};
     result.owner.dlpack = view;
   } else {
-    const auto tensor =
-        std::make_shared<Tensor>(is_versioned ? from_dlpack_versioned(versioned)
-                                              : from_dlpack(static_cast<DLManagedTensor*>(managed)));
+    const auto tensor = std::make_shared<Tensor>(
+        is_versioned ? from_dlpack_versioned(versioned)
+                     : from_dlpack(static_cast<DLManagedTensor*>(managed)));
     result.view = tensor->view();
     result.owner.dlpack = tensor;
   }
@@ -196,9 +196,10 @@ nb::object to_python(Tensor tensor) {
 
 void define_arrays(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-  nb::class_<Tensor>(module, "Tensor",
-                     "A result of type bfloat16, which NumPy lacks. Take it with DLPack, or pass it "
-                     "to another function.")
+  nb::class_<Tensor>(
+      module, "Tensor",
+      "A result of type bfloat16, which NumPy lacks. Take it with DLPack, or pass it "
+      "to another function.")
       .def_prop_ro(
           "shape",
           [](const Tensor& tensor) {
@@ -208,7 +209,7 @@ void define_arrays(nb::module_& module) {
           },
           "The length of each axis.")
       .def("__dlpack__", export_dlpack,
- nb::sig("def __dlpack__(self, **options: object) -> object"))
+           nb::sig("def __dlpack__(self, **options: object) -> object"))
       .def("__dlpack_device__", [](const Tensor&) { return std::pair(/*kDLCPU*/ 1, 0); })
       .def("__repr__", [](const Tensor& tensor) { return nb::str(to_string(tensor).c_str()); });
 }

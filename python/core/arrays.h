@@ -4,6 +4,7 @@
 #include <braze/arguments.h>
 #include <nanobind/nanobind.h>
 
+#include <memory_resource>
 #include <vector>
 
 namespace braze::python {
@@ -33,11 +34,15 @@ class ArgumentList {
   operator Arguments() const { return arguments_; }
 
  private:
-  std::vector<Array::Owner> owners_;
-  std::vector<Argument> arguments_;
+  /// Enough for the arguments of most calls.
+  std::array<std::byte, 4096> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<Array::Owner> owners_{&memory_};
+  std::pmr::vector<Argument> arguments_{&memory_};
 };
 
-/// Whether this is exactly a `bool`, an `int` or a `float`. NumPy's scalars have types of their own.
+/// Whether this is exactly a `bool`, an `int` or a `float`. NumPy's scalars have types of their
+/// own.
 bool is_number(nb::handle source);
 /// A `boolean`, an `f64`, or an `i64` unless only a `u64` holds it.
 Scalar to_number(nb::handle source);

@@ -31,10 +31,11 @@ void define_loops(nb::module_& module) {
   define(module, "loop", [](nb::handle body, const Exprs& initial, const symbolic::Dim& steps) {
     return as_pair(loop(Trace::current().graph, step_of(body), initial, steps));
   });
-  define(module, "loop_while", [](nb::handle body, const Exprs& initial, const symbolic::Dim& most) {
-    Trace::current().has_symbols = true;
-    return as_pair(loop_while(step_of(body), initial, most));
-  });
+  define(module, "loop_while",
+         [](nb::handle body, const Exprs& initial, const symbolic::Dim& most) {
+           Trace::current().has_symbols = true;
+           return as_pair(loop_while(step_of(body), initial, most));
+         });
 }
 
 /// `finish` takes the operands, the options that all layers have, and the arguments `More`.
@@ -44,8 +45,7 @@ void define_recurrent(nb::module_& module, const char* name, auto finish, const 
       module, name,
       [finish](const Expr& x, const Expr& w, const Expr& r, Optional input_bias,
                Optional recurrent_bias, Optional hidden, Optional lengths, bool reverse,
-               const std::vector<Callable>& activations, std::optional<double> clip,
-               More... more) {
+               const std::vector<Callable>& activations, std::optional<double> clip, More... more) {
         RecurrentOptions options{.input_bias = input_bias,
                                  .recurrent_bias = recurrent_bias,
                                  .hidden = hidden,
@@ -127,10 +127,12 @@ void define_index(nb::module_& module) {
 
 IndexMap to_index_map(nb::handle map) {
   return [map](const Indices& at) {
-    const nb::object partial = nb::module_::import_("functools").attr("partial")(map, *nb::cast(at));
+    const nb::object partial =
+        nb::module_::import_("functools").attr("partial")(map, *nb::cast(at));
     const nb::object result = call_python(partial);
     Indices mapped;
-    if (!nb::try_cast(PySequence_Check(result.ptr()) != 0 ? result : nb::make_tuple(result), mapped))
+    if (!nb::try_cast(PySequence_Check(result.ptr()) != 0 ? result : nb::make_tuple(result),
+                      mapped))
       nb::raise_type_error("an index map must return a tuple of braze.Index and integers");
     return mapped;
   };

@@ -81,19 +81,19 @@ int to_word(nb::handle source) {
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
 
 /// `taken` and `given` are the types in the stubs, of a parameter and of a result.
-#define BRAZE_CASTER(T, convert, taken, given)                                        \
-  template <>                                                                         \
+#define BRAZE_CASTER(T, convert, taken, given)                                                 \
+  template <>                                                                                  \
   struct nanobind::detail::type_caster<T> : braze::python::Caster<T, braze::python::convert> { \
-    static constexpr auto Name = io_name(taken, given);                               \
+    static constexpr auto Name = io_name(taken, given);                                        \
   }
 
 /// An enum is a string. `list` names its enumerators in order.
-#define BRAZE_WORDS(Enum, list)                                                     \
-  template <>                                                                       \
-  struct nanobind::detail::type_caster<braze::Enum>                                 \
-      : braze::python::Caster<braze::Enum, braze::python::to_word<braze::Enum>> {   \
-    static constexpr auto Name = const_name("typing.Literal[" list "]");            \
-    static constexpr const char* words = list;                                      \
+#define BRAZE_WORDS(Enum, list)                                                   \
+  template <>                                                                     \
+  struct nanobind::detail::type_caster<braze::Enum>                               \
+      : braze::python::Caster<braze::Enum, braze::python::to_word<braze::Enum>> { \
+    static constexpr auto Name = const_name("typing.Literal[" list "]");          \
+    static constexpr const char* words = list;                                    \
   }
 
 BRAZE_CASTER(braze::Expr, to_expr, "braze.typing.Operand", "braze.Expr");

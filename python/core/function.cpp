@@ -51,7 +51,8 @@ class Call {
 ParallelFor parallel_for_at(std::uintptr_t address) {
   using Task = std::function<void(int)>;
   using Range = void(std::int64_t begin, std::int64_t end, void* task);
-  using Pool = std::int32_t(std::int64_t begin, std::int64_t end, std::int64_t grain, Range*, void*);
+  using Pool =
+      std::int32_t(std::int64_t begin, std::int64_t end, std::int64_t grain, Range*, void*);
   return [pool = reinterpret_cast<Pool*>(address)](int count, const Task& task) {
     const auto range = [](std::int64_t begin, std::int64_t end, void* context) {
       for (std::int64_t i = begin; i < end; ++i) (*static_cast<Task*>(context))(i);
@@ -69,7 +70,8 @@ BoundFunction make_function(const std::vector<std::pair<std::string, bool>>& nam
   for (const auto& [name, is_static] : names_and_statics) parameters.push_back({name, is_static});
   for (const auto& [argument, axis, name] : dynamic_axes)
     options.dynamic_axes.push_back({argument, axis, name});
-  auto builder = [has_symbols = !dynamic_axes.empty()](Graph& graph, const std::vector<Expr>& inputs,
+  auto builder = [has_symbols = !dynamic_axes.empty()](Graph& graph,
+                                                       const std::vector<Expr>& inputs,
                                                        const std::vector<Tensor>& /*statics*/) {
     Call::build(graph, inputs, has_symbols);
   };
@@ -84,58 +86,78 @@ List call(BoundFunction& bound, nb::handle builder, nb::handle leaves) {
   return results;
 }
 
-void run(BoundFunction& bound, nb::handle builder, nb::handle leaves, nb::handle out) {
+void run(BoundFunction& bound, nb::handle builder, nb::handle leaves, Results results) {
   const Call call(bound, builder, leaves);
+  without_gil([&] { bound.function.run(call.arguments, results); });
+}
+
+void run_into(BoundFunction& bound, nb::handle builder, nb::handle leaves, nb::handle out) {
   std::vector<Array> arrays;
   std::vector<MutableView> results;
   for (const nb::handle array : out)
     results.push_back(arrays.emplace_back(Array::to_write(array)).view);
-  without_gil([&] { bound.function.run(call.arguments, results); });
+  run(bound, builder, leaves, results);
 }
 
 /// Whether the arguments need no flattening, and only numbers are given for static parameters.
-bool takes_as_is(const Function& function, const nb::args& arguments) {
+bool takes_as_is(const Function& function, PyObject* args) {
   const std::vector<Function::Parameter>& parameters = function.parameters();
-  if (arguments.size() != parameters.size()) return false;
+  if (PyTuple_GET_SIZE(args) != std::ssize(parameters)) return false;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const nb::handle argument = PyTuple_GET_ITEM(arguments.ptr(), i);
+    const nb::handle argument = PyTuple_GET_ITEM(args, i);
     if (!is_number(argument) && (parameters[i].is_static || !is_numpy_array(argument)))
       return false;
   }
   return true;
 }
 
-/// The base of `braze.Function`. It makes the commonest calls without running any Python.
-struct Dispatcher {
-  /// The subclass's `_plain` is `None`, or a function, its builder, and what makes its results into
-  /// their structure, which is `None` for one array. Its `_dispatch` makes all other calls.
-  static nb::object dispatch(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-    static const nb::handle plain_name = PyUnicode_InternFromString("_plain");
-    const nb::object plain = nb::getattr(self, plain_name);
+/// Null unless the call is plain: positional NumPy arrays and numbers, and at most one `out`.
+/// `plain` is a function, its builder, and what gives its results their structure, if they have one.
+nb::object try_plain_call(PyObject* plain, PyObject* args, PyObject* kwargs) {
+  auto& bound = *nb::inst_ptr<BoundFunction>(PyTuple_GET_ITEM(plain, 0));
+  const nb::handle builder = PyTuple_GET_ITEM(plain, 1);
+  const nb::handle rebuild = PyTuple_GET_ITEM(plain, 2);
+  if (!takes_as_is(bound.function, args)) return {};
+  if (kwargs == nullptr || PyDict_GET_SIZE(kwargs) == 0) {
+    const nb::list results = call(bound, builder, args);
+    return rebuild.is_none() ? nb::object(results[0]) : call_python(rebuild, results);
+  }
+  static PyObject* const out_name = PyUnicode_InternFromString("out");
+  const nb::handle out = PyDict_GetItem(kwargs, out_name);
+  if (PyDict_GET_SIZE(kwargs) > 1 || !rebuild.is_none() || !out || !is_numpy_array(out)) return {};
+  const Array array = Array::to_write(out);
+  run(bound, builder, args, std::span(&array.view, 1));
+  return nb::borrow(out);
+}
+
+nb::object dispatch(nb::handle self, PyObject* args, PyObject* kwargs) {
+  static PyObject* const plain_name = PyUnicode_InternFromString("_plain");
+  if (const nb::object plain = nb::getattr(self, plain_name); !plain.is_none()) {
     try {
-      if (nb::object result = plain.is_none() ? nb::object() : try_plain(plain, args, kwargs))
-        return result;
+      if (nb::object result = try_plain_call(plain.ptr(), args, kwargs)) return result;
     } catch (const PythonFailure& failure) {
       if (!failure.is_a(self.attr("_Retrace"))) throw;
     }
-    return call_python(self.attr("_dispatch"), args, kwargs);
+  }
+  nb::dict keywords;
+  if (kwargs != nullptr) keywords.update(kwargs);
+  return call_python(self.attr("_dispatch"), nb::handle(args), keywords);
+}
+
+/// The base of `braze.Function`, which makes plain calls without running any Python. It fills the
+/// call slot itself, since a bound `__call__` would repack the arguments twice.
+struct Dispatcher {
+  static PyObject* call(PyObject* self, PyObject* args, PyObject* kwargs) {
+    try {
+      return dispatch(self, args, kwargs).release().ptr();
+    } catch (const std::exception&) {
+      // Only a bound function translates exceptions.
+      return PyObject_CallNoArgs(nb::cpp_function([] { throw; }).ptr());
+    }
   }
 
-  static nb::object try_plain(nb::handle plain, const nb::args& args, const nb::kwargs& kwargs) {
-    auto& bound = *nb::inst_ptr<BoundFunction>(PyTuple_GET_ITEM(plain.ptr(), 0));
-    const nb::handle builder = PyTuple_GET_ITEM(plain.ptr(), 1);
-    const nb::handle rebuild = PyTuple_GET_ITEM(plain.ptr(), 2);
-    if (!takes_as_is(bound.function, args)) return {};
-    if (kwargs.size() == 0) {
-      const nb::list results = call(bound, builder, args);
-      return rebuild.is_none() ? nb::object(results[0]) : call_python(rebuild, results);
-    }
-    static const nb::handle out_name = PyUnicode_InternFromString("out");
-    const nb::handle out = PyDict_GetItem(kwargs.ptr(), out_name.ptr());
-    if (kwargs.size() > 1 || !rebuild.is_none() || !out || !is_numpy_array(out)) return {};
-    run(bound, builder, args, nb::make_tuple(out));
-    return nb::borrow(out);
-  }
+  inline static const std::array<PyType_Slot, 2> slots = {
+      PyType_Slot{Py_tp_call, reinterpret_cast<void*>(call)}, PyType_Slot{}};
 };
 
 void define_options(nb::module_& module) {
@@ -164,9 +186,9 @@ void define_cache_stats(nb::module_& module) {
       .def_ro("plans", &CacheStats::plans, "Plans made.")
       .def_ro("compile_seconds", &CacheStats::compile_seconds, "Time spent tracing and compiling.")
       .def("__repr__", [](const CacheStats& stats) {
-        return fmt::format("CacheStats(hits={}, misses={}, evictions={}, plans={}, compile_seconds={})",
-                           stats.hits, stats.misses, stats.evictions, stats.plans,
-                           stats.compile_seconds);
+        return fmt::format(
+            "CacheStats(hits={}, misses={}, evictions={}, plans={}, compile_seconds={})",
+            stats.hits, stats.misses, stats.evictions, stats.plans, stats.compile_seconds);
       });
 }
 
@@ -191,25 +213,24 @@ void define_function(nb::module_& module) {
   nb::class_<BoundFunction>(module, "Function")
       .def_static("make", make_function)
       .def("call", call, "builder"_a.none(), "leaves"_a)
-      .def("run", run)
+      .def("run", run_into)
       .def("kernel_count",
            [](BoundFunction& bound, nb::handle builder, nb::handle leaves) {
              const Call call(bound, builder, leaves);
              return without_gil([&] { return bound.function.kernel_count(call.arguments); });
            })
-      .def("dump",
-           [](BoundFunction& bound, nb::handle builder, nb::handle leaves, const std::string& name) {
-             const Call call(bound, builder, leaves);
-             return without_gil(
-                 [&] { return bound.function.dump(parse_stage(name), call.arguments); });
-           })
-      .def("metrics", [](const BoundFunction& bound) { return to_string(bound.function.metrics()); })
-      .def("set_timing", [](const BoundFunction& bound, bool on) { bound.function.set_timing(on); });
-  nb::class_<Dispatcher>(module, "Dispatcher")
-      .def(nb::init())
-      .def("__call__", Dispatcher::dispatch,
-           nb::sig("def __call__(self, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any"),
-           "Calls the function. With `out=`, which has the results' structure, it writes there.");
+      .def(
+          "dump",
+          [](BoundFunction& bound, nb::handle builder, nb::handle leaves, const std::string& name) {
+            const Call call(bound, builder, leaves);
+            return without_gil(
+                [&] { return bound.function.dump(parse_stage(name), call.arguments); });
+          })
+      .def("metrics",
+           [](const BoundFunction& bound) { return to_string(bound.function.metrics()); })
+      .def("set_timing",
+           [](const BoundFunction& bound, bool on) { bound.function.set_timing(on); });
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(Dispatcher::slots.data())).def(nb::init());
   module.def("cache_stats", total_stats);
 }
 

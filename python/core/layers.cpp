@@ -59,7 +59,8 @@ void define_normalizations(nb::module_& module) {
       module, "softmax",
       [](const Expr& x, const Axes& axes, Optional mask) { return softmax(x, axes, {mask}); },
       "x"_a, "axis"_a.none() = -1, nb::kw_only(), "where"_a = nb::none(),
-      "`exp(x) / sum(exp(x))`, without overflow. Elements outside `where` are ignored, and give 0.");
+      "`exp(x) / sum(exp(x))`, without overflow. Elements outside `where` are ignored, and give "
+      "0.");
   define(module, "log_softmax", log_softmax, "x"_a, "axis"_a.none() = -1,
          "The logarithm of `softmax`, without its underflow.");
   define(
@@ -124,7 +125,8 @@ void define_pool(nb::module_& module, const char* name, auto pool, const auto&..
       module, name,
       [pool](const Expr& x, nb::handle kernel, const PerAxis& strides, const Padding& padding,
              const PerAxis& dilations, bool ceil_mode, bool channels_last, More... more) {
-        return pool(x, pool_options(x, kernel, strides, padding, dilations, ceil_mode, channels_last),
+        return pool(x,
+                    pool_options(x, kernel, strides, padding, dilations, ceil_mode, channels_last),
                     more...);
       },
       "x"_a, "kernel"_a, "strides"_a = 1, "padding"_a = 0, nb::kw_only(), "dilations"_a = 1,
@@ -224,7 +226,8 @@ void define_quantization(nb::module_& module) {
          std::int64_t block) { return quantize(x, scale, dtype, {zero_point, axis, block}); },
       "x"_a, "scale"_a, "dtype"_a, nb::kw_only(), "zero_point"_a = nb::none(), "axis"_a = -1,
       "block"_a = 0,
-      "`round(x / scale) + zero_point`, saturated to `dtype`. `scale` is one number, a vector along "
+      "`round(x / scale) + zero_point`, saturated to `dtype`. `scale` is one number, a vector "
+      "along "
       "`axis`, or has an element for each `block` along `axis`.");
   define(
       module, "dequantize",

@@ -24,9 +24,10 @@ void define_gathers(nb::module_& module) {
     return [=](const Expr& x, const Expr& indices, std::int64_t axis, OutOfRange rule,
                const Operand& fill) { return read(x, indices, axis, {rule, fill}); };
   };
-  reading("gather", by_indices(gather), "indices"_a, "axis"_a = 0,
-          "The shape of `x`, with that of `indices` in place of `axis`. Negative indices count from "
-          "the end.");
+  reading(
+      "gather", by_indices(gather), "indices"_a, "axis"_a = 0,
+      "The shape of `x`, with that of `indices` in place of `axis`. Negative indices count from "
+      "the end.");
   reading("take_along_axis", by_indices(take_along_axis), "indices"_a, "axis"_a = -1,
           "Each element of `x` at its own position, but with its index along `axis`.");
   reading("gather_nd", by_indices(gather_nd), "indices"_a, "batch_axes"_a = 0,

@@ -65,7 +65,8 @@ void define_reductions(nb::module_& module) {
       [](const Expr& x, const Axes& axes, bool keep, const std::optional<Expr>& mask,
          double correction) { return variance(x, axes, {keep, mask, correction}); },
       "x"_a, "axis"_a.none(), "keepdims"_a, "mask"_a.none(), "correction"_a);
-  for (const auto& [name, find] : {std::make_pair("argmax", &argmax), std::make_pair("argmin", &argmin)}) {
+  for (const auto& [name, find] :
+       {std::make_pair("argmax", &argmax), std::make_pair("argmin", &argmin)}) {
     define(
         module, name,
         [find](const Expr& x, const Axes& axes, bool keep, bool last) {
@@ -73,7 +74,8 @@ void define_reductions(nb::module_& module) {
         },
         "x"_a, "axis"_a.none(), "keepdims"_a, "last"_a = false);
   }
-  for (const auto& [name, run] : {std::make_pair("cumsum", &cumsum), std::make_pair("cumprod", &cumprod)}) {
+  for (const auto& [name, run] :
+       {std::make_pair("cumsum", &cumsum), std::make_pair("cumprod", &cumprod)}) {
     define(module, name, [run](const Expr& x, std::int64_t axis, bool exclusive, bool reverse) {
       return run(x, axis, {exclusive, reverse});
     });

@@ -25,8 +25,8 @@ void define_images(nb::module_& module) {
       "Resamples every axis of `x` to its length in `shape`, which has the same rank.");
   resampling(
       "resample",
-      [](const Expr& x, const Expr& positions, std::int64_t axis, Interpolation mode, double spacing,
-         NearestRounding rounding, bool antialias, std::optional<double> cubic,
+      [](const Expr& x, const Expr& positions, std::int64_t axis, Interpolation mode,
+         double spacing, NearestRounding rounding, bool antialias, std::optional<double> cubic,
          std::optional<bool> excludes) {
         return resample(x, axis, positions, {mode, {}, rounding, {}, antialias, cubic, excludes},
                         spacing);
@@ -68,7 +68,8 @@ void define_audio(nb::module_& module) {
   define(module, "fft", fft, "x"_a,
          "The Fourier transform of `[..., n, 2]`, whose last axis is real and imaginary parts.");
   define(module, "ifft", ifft, "x"_a, "The inverse of `fft`, which divides by n.");
-  define(module, "rfft", rfft, "x"_a, "The transform of the real `[..., n]`: `[..., n // 2 + 1, 2]`.");
+  define(module, "rfft", rfft, "x"_a,
+         "The transform of the real `[..., n]`: `[..., n // 2 + 1, 2]`.");
   define(module, "irfft", irfft, "x"_a, "n"_a, "The `n` real values whose `rfft` is `x`.");
   define(module, "stft", stft, "signal"_a, "window"_a, "step"_a,
          "The `rfft` of each whole frame times `window`: `[..., frames, frequencies, 2]`.");
@@ -79,9 +80,9 @@ void define_audio(nb::module_& module) {
       },
       "length"_a, "coefficients"_a, nb::kw_only(), "periodic"_a = true, "dtype"_a = "float32",
       "The sum of `coefficients[k] * cos(2 * pi * k * i / n)`, with alternating signs.");
-  for (const auto& [name, window] :
-       {std::make_pair("hann_window", &hann_window), std::make_pair("hamming_window", &hamming_window),
-        std::make_pair("blackman_window", &blackman_window)}) {
+  for (const auto& [name, window] : {std::make_pair("hann_window", &hann_window),
+                                     std::make_pair("hamming_window", &hamming_window),
+                                     std::make_pair("blackman_window", &blackman_window)}) {
     define(
         module, name,
         [window](std::int64_t length, bool periodic, DType dtype) {
@@ -106,7 +107,9 @@ void define_random(nb::module_& module) {
   const auto random = [&](const char* name, auto draw, const char* doc) {
     define(
         module, name,
-        [draw](const Expr& seed, const Dims& shape, DType dtype) { return draw(seed, shape, dtype); },
+        [draw](const Expr& seed, const Dims& shape, DType dtype) {
+          return draw(seed, shape, dtype);
+        },
         "seed"_a, "shape"_a, "dtype"_a = "float32", doc);
   };
   random("random_uniform", random_uniform,

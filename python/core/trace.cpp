@@ -64,9 +64,11 @@ Dim measure(const Expr& x, std::int64_t typical) {
 void define_expr(nb::module_& module) {
   using Self = const Handle<Expr>&;
   nb::class_<Handle<Expr>>(module, "BaseExpr")
-      .def_prop_ro("ndim", [](Self x) { return x.value.rank(); }, "The number of axes.")
-      .def_prop_ro("dtype", [](Self x) { return x.value.dtype(); },
-                   "The type of the elements: a `numpy.dtype`, or `braze.bfloat16`.")
+      .def_prop_ro(
+          "ndim", [](Self x) { return x.value.rank(); }, "The number of axes.")
+      .def_prop_ro(
+          "dtype", [](Self x) { return x.value.dtype(); },
+          "The type of the elements: a `numpy.dtype`, or `braze.bfloat16`.")
       .def_prop_ro(
           "shape",
           [](Self x) {

@@ -48,14 +48,16 @@ def record_lowered(monkeypatch, record_property):
     record_property("lowered", sorted(names))
 
 
-def assert_agrees(actual, expected):
+def assert_agrees(actual, expected, spread=0):
     actual, expected = pytree.tree_leaves(actual), pytree.tree_leaves(expected)
     for ours, theirs in zip(actual, expected, strict=True):
         tolerance = 0
         if isinstance(theirs, torch.Tensor) and (theirs.is_floating_point() or theirs.is_complex()):
             sizes = theirs.to_dense().abs().nan_to_num(0, 0, 0).flatten().tolist()
             tolerance = TOLERANCE * max([1, *sizes]) * torch.finfo(theirs.dtype).eps / 2**-23
-        torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance, equal_nan=True)
+        torch.testing.assert_close(
+            ours, theirs, rtol=0, atol=max(tolerance, spread), equal_nan=True
+        )
 
 
 def run_sample(op, sample):
@@ -108,17 +110,20 @@ def check_top_k(_op, sample, actual, expected):
     assert values.ndim == 0 or indices.sort(dim)[0].diff(dim=dim).all()
 
 
-def check_against_doubles(op, sample, actual, expected):
-    """A softmax of scores in the thousands magnifies their rounding, in eager mode too."""
-    wide = sample.transform(lambda x: x.double() if getattr(x, "dtype", 0) == torch.float32 else x)
-    torch.manual_seed(0)
-    exact = op.op(wide.input, *wide.args, **wide.kwargs)
-    try:
-        assert_agrees(actual, expected)
-    except AssertionError:
-        ours, theirs = ((result[0] - exact[0]).abs().max() for result in (actual, expected))
-        print("ERRORS", ours, theirs)
-        assert ours <= 2 * theirs
+def check_attention(op, sample, actual, expected):
+    """Scores in the thousands magnify rounding, so the order of a sum shows. braze may differ from
+    eager mode by as much as moving the inputs by one unit in the last place makes that differ."""
+
+    def nudge(x):
+        is_float = isinstance(x, torch.Tensor) and x.is_floating_point()
+        return x * (1 + torch.randint_like(x, -1, 2) * 2**-23) if is_float else x
+
+    spread = 0
+    for nudged in [sample.transform(nudge) for _ in range(16)]:
+        torch.manual_seed(0)
+        moved = op.op(nudged.input, *nudged.args, **nudged.kwargs)[0] - expected[0]
+        spread = max(spread, moved.nan_to_num().abs().max().item())
+    assert_agrees(actual, expected, spread)
 
 
 #: Where braze differs by design, and what is checked in place of equal results.
@@ -126,7 +131,7 @@ BY_DESIGN = {
     "sort": check_sort,
     "argsort": check_sort,
     "topk": check_top_k,
-    "nn.functional.multi_head_attention_forward": check_against_doubles,
+    "nn.functional.multi_head_attention_forward": check_attention,
 }
 
 
