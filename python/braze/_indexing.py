@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -58,6 +59,10 @@ def _as_item(given: Any) -> Any:
     return item
 
 
+def _as_items(key: Any) -> list[Any]:
+    return [_as_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+
+
 def _is_mask(item: Any) -> bool:
     return isinstance(item, Expr | np.ndarray) and kind_of(item.dtype) == "bool"
 
@@ -109,8 +114,28 @@ def _position(x: Expr, axis: int, item: int | Dim) -> Any:
     return item + length if item < 0 else item
 
 
+def _as_rows(arrays: Iterable[Expr]) -> Expr:
+    return stack([astype(indices, np.int64) for indices in broadcast_arrays(*arrays)], -1)
+
+
+def _as_outer_product(arrays: list[Expr], rank: int) -> list[Expr] | None:
+    """If each varies along axes of its own, as `rows[:, None]` and `columns` do, each with only
+    those. Gathering by one after the other reads whole rows where it can."""
+    factors: list[Expr] = []
+    done = 0
+    for indices in arrays:
+        shape = (1,) * (rank - indices.ndim) + _core.dims(indices)
+        long = [axis for axis, length in enumerate(shape) if isinstance(length, Dim) or length != 1]
+        if long and long[0] < done:
+            return None
+        end = rank if len(factors) == len(arrays) - 1 else long[-1] + 1 if long else done
+        factors.append(reshape(indices, shape[done:end]))
+        done = end
+    return factors
+
+
 def index(x: Expr, key: Any) -> Expr:
-    items = [_as_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+    items = _as_items(key)
     runs = sum(is_advanced for is_advanced, _ in itertools.groupby(items, _is_advanced))
     arrays: dict[int, Expr] = {}
     axis = 0
@@ -131,13 +156,16 @@ def index(x: Expr, key: Any) -> Expr:
 
     # The indices' axes replace those that they index, or go first if those are not neighbours.
     first, rank = min(arrays), max(indices.ndim for indices in arrays.values())
-    place = first if runs == 1 else 0
-    if len(arrays) == 1:
-        x = _core.gather(x, arrays[first], first)
+    if factors := _as_outer_product(list(arrays.values()), rank):
+        x = moveaxis(x, list(arrays), range(first, first + len(arrays)))
+        for i, indices in reversed(list(enumerate(factors))):
+            x = _core.gather(x, indices, first + i)
+        at = first
     else:
-        rows = stack([astype(i, np.int64) for i in broadcast_arrays(*arrays.values())], -1)
-        x, first = _core.gather_nd(moveaxis(x, list(arrays), range(len(arrays))), rows), 0
-    return moveaxis(x, range(first, first + rank), range(place, place + rank))
+        x = moveaxis(x, list(arrays), range(len(arrays)))
+        x, at = _core.gather_nd(x, _as_rows(arrays.values())), 0
+    place = first if runs == 1 else 0
+    return moveaxis(x, range(at, at + rank), range(place, place + rank))
 
 
 @dataclass(frozen=True)
@@ -152,14 +180,12 @@ class At:
 
     def set(self, values: Operand) -> Expr:
         """Replaces the elements. Of repeated indices, the last wins."""
-        items = [_as_item(i) for i in (self.key if isinstance(self.key, tuple) else (self.key,))]
-        if not any(item is None or _is_mask(item) for item in items):
-            parts = [part for part in enumerate(_spread(items, self.x)) if not _is_whole(part[1])]
-            if len(parts) == 1 and (start := self._start_of(*parts[0])) is not None:
-                ((axis, item),) = parts
-                block = self._values_for(self.x[self.key], values)
-                block = block if isinstance(item, slice) else expand_dims(block, axis)
-                return _core.update_slice(self.x, start, block, axis)
+        items, parts = _as_items(self.key), self._parts()
+        if len(parts) == 1 and (start := self._start_of(*parts[0])) is not None:
+            ((axis, item),) = parts
+            block = self._values_for(values)
+            block = block if isinstance(item, slice) else expand_dims(block, axis)
+            return _core.update_slice(self.x, start, block, axis)
         if len(items) == 1 and _is_mask(mask := items[0]) and mask.shape == self.x.shape:
             fill = convert(values, self.x.dtype)
             if fill.ndim == 0:
@@ -182,6 +208,13 @@ class At:
         """As `add`, for minima."""
         return self._scatter(values, "min")
 
+    def _parts(self) -> list[tuple[int, Any]]:
+        """The axes that are not taken whole, with their items. Empty for a mask or a new axis."""
+        items = _as_items(self.key)
+        if any(item is None or _is_mask(item) for item in items):
+            return []
+        return [part for part in enumerate(_spread(items, self.x)) if not _is_whole(part[1])]
+
     def _start_of(self, axis: int, item: Any) -> Any:
         """Where `item` starts, if it is a run of neighbours. Such a run can be written in place."""
         if isinstance(item, int | Dim):
@@ -194,15 +227,25 @@ class At:
             return None
         return length - _core.dims(_slice(self.x, axis, slice(item.start, None)))[axis]
 
-    def _values_for(self, target: Expr, values: Operand) -> Expr:
-        return broadcast_to(convert(values, self.x.dtype), _core.dims(target))
+    def _values_for(self, values: Operand) -> Expr:
+        given, shape = convert(values, self.x.dtype), _core.dims(self.x[self.key])
+        return broadcast_to(_core.squeeze(given, range(given.ndim - len(shape))), shape)
 
     def _scatter(
         self, values: Operand, combine: Literal["replace", "add", "multiply", "max", "min"]
     ) -> Expr:
-        shape = _core.dims(self.x)
-        places = reshape(_core.iota(math.prod(shape)), shape)[self.key]
-        flat = _core.scatter_elements(
-            ravel(self.x), ravel(places), ravel(self._values_for(places, values)), combine=combine
+        x, shape, block = self.x, _core.dims(self.x), self._values_for(values)
+        arrays = dict(self._parts())
+        if arrays and all(isinstance(item, Expr) for item in arrays.values()):
+            if list(arrays) == list(range(len(arrays))):
+                return _core.scatter_nd(x, _as_rows(arrays.values()), block, combine=combine)
+            if len(arrays) == 1:
+                ((axis, indices),) = arrays.items()
+                block = reshape(block, (*shape[:axis], indices.size, *shape[axis + 1 :]))
+                line = expand_dims(ravel(indices), range(1, x.ndim - axis))
+                places = broadcast_to(line, _core.dims(block))
+                return _core.scatter_elements(x, places, block, axis, combine=combine)
+        places = ravel(reshape(_core.iota(math.prod(shape)), shape)[self.key])
+        return reshape(
+            _core.scatter_elements(ravel(x), places, ravel(block), combine=combine), shape
         )
-        return reshape(flat, shape)

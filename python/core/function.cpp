@@ -112,7 +112,8 @@ bool takes_as_is(const Function& function, PyObject* args) {
 }
 
 /// Null unless the call is plain: positional NumPy arrays and numbers, and at most one `out`.
-/// `plain` is a function, its builder, and what gives its results their structure, if they have one.
+/// `plain` is a function, its builder, and what gives its results their structure, if they have
+/// one.
 nb::object try_plain_call(PyObject* plain, PyObject* args, PyObject* kwargs) {
   auto& bound = *nb::inst_ptr<BoundFunction>(PyTuple_GET_ITEM(plain, 0));
   const nb::handle builder = PyTuple_GET_ITEM(plain, 1);
@@ -230,7 +231,8 @@ void define_function(nb::module_& module) {
            [](const BoundFunction& bound) { return to_string(bound.function.metrics()); })
       .def("set_timing",
            [](const BoundFunction& bound, bool on) { bound.function.set_timing(on); });
-  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(Dispatcher::slots.data())).def(nb::init());
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(Dispatcher::slots.data()))
+      .def(nb::init());
   module.def("cache_stats", total_stats);
 }
 

@@ -181,6 +181,7 @@ def test_creation_and_rounding(random):
 
 ROWS, MASK = np.array([[2, 0], [-1, 1]]), np.array([True, False, True])
 KEYS = [
+    *((ROWS[:, :1], ROWS[0]), (ROWS[0], ROWS[:, :1]), (ROWS[0, :, None], slice(2), [4, 0, 1])),
     *(1, -1, (), ..., None, slice(None, None, -1), slice(-9, 9), slice(2, 1), slice(3, 0, -2), []),
     *((1, 2, 3), (..., 1), (None, 1, ..., None), (slice(1, None), slice(None, None, 2), -2)),
     *([1, 1, 0], ROWS, (slice(None), ROWS), (ROWS, ROWS), (ROWS, slice(None), [0, 1])),

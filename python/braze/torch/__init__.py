@@ -80,5 +80,6 @@ def backend(
         fw_compiler=_as_it_is,
         inference_compiler=functools.partial(_compile, settings),
         decompositions=_decompositions(),
+        keep_inference_input_mutations=True,
     )(module, example_inputs)
     return compiled

@@ -60,7 +60,6 @@ def _index_put(_: Result, x: Expr, indices: list[Any], values: Expr, accumulates
     if len(indices) == 1 and indices[0].dtype == np.bool and values.size == 1:
         mask = braze.expand_dims(indices[0], range(indices[0].ndim, x.ndim))
         return braze.where(mask, x + values.reshape(()) if accumulates else values.reshape(()), x)
-    values = braze.squeeze(values, range(values.ndim - x[_key(indices)].ndim))
     target = x.at[_key(indices)]
     return target.add(values) if accumulates else target.set(values)
 

@@ -99,6 +99,15 @@ def _batch_norm(_: Result, x: Expr, *options: Any) -> list[Expr]:
     return [y, braze.zeros(0), braze.zeros(0)]
 
 
+@lowers("_native_batch_norm_legit.no_stats")
+def _norm_of_batch(_: Result, x: Expr, scale: Any, bias: Any, *options: Any) -> list[Expr]:
+    """With the batch's own statistics. An instance norm comes to this."""
+    x, scale, bias = _with_parameters(x, scale, bias)
+    rows = x.swapaxes(0, 1)[None]
+    y = braze.instance_norm(rows, scale=scale, bias=bias, epsilon=options[2])[0].swapaxes(0, 1)
+    return [y, *_statistics(x, (0, *range(2, x.ndim)), options[2], keepdims=False)]
+
+
 def _define_pools(rank: int) -> None:
     def window(kernel: list[int], strides: list[int], padding: list[int]) -> Any:
         return kernel * rank if len(kernel) == 1 else kernel, strides or kernel, padding

@@ -13,9 +13,8 @@ from torch.utils.dlpack import to_dlpack
 
 import braze
 from braze import Expr, _core
-from braze._interchange import to_torch
 from braze.torch._lowering import lower
-from braze.torch._sizes import evaluate
+from braze.torch._sizes import evaluate, shapes_by_values
 from braze.torch._support import is_size
 from braze.torch._weights import Packings
 
@@ -46,38 +45,48 @@ class Settings:
         return _core.Options(threads=threads, math=self.math, parallel_for=_pytorch_pool())
 
 
-def _memory_order(tensor: Any, examples: Mapping[Any, int]) -> list[int] | None:
-    """Its axes, outermost first, unless it is row-major."""
+def _memory_order(tensor: Any, examples: Mapping[Any, int]) -> list[int]:
+    """Its axes, outermost first."""
     strides = [evaluate(stride, examples) for stride in tensor.stride()]
     lengths = [evaluate(length, examples) for length in tensor.shape]
-    order = sorted(range(tensor.ndim), key=lambda axis: (-strides[axis], -lengths[axis]))
-    long_axes = [axis for axis in order if lengths[axis] > 1]
-    return None if long_axes == sorted(long_axes) else order
+    return sorted(range(tensor.ndim), key=lambda axis: (-strides[axis], -lengths[axis]))
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    nodes: list[fx.Node]
+    weights: list[fx.Node]
+    tensors: list[fx.Node]
+    #: Those that it needs, and that are no length of its tensors.
+    symbols: list[Any]
+    #: The outputs that are allocated, and those that are written over the graph's inputs.
+    fresh: list[fx.Node]
+    in_place: list[fx.Node]
 
 
 class Part:
     """Its results have the strides that PyTorch inferred, since the views after it rely on them."""
 
-    def __init__(
-        self,
-        nodes: list[fx.Node],
-        weights: list[fx.Node],
-        tensors: list[fx.Node],
-        symbols: list[Any],
-        outputs: list[fx.Node],
-        examples: Mapping[Any, int],
-        settings: Settings,
-    ) -> None:
-        self.nodes, self.weights, self.tensors = nodes, weights, tensors
-        self.symbols, self.outputs = symbols, outputs
-        self.orders = [_memory_order(node.meta["val"], examples) for node in outputs]
-        self.inverses = [order and np.argsort(order).tolist() for order in self.orders]
-        self.options = settings.options()
+    def __init__(self, graph: Subgraph, examples: Mapping[Any, int], settings: Settings) -> None:
+        self.graph, self.options = graph, settings.options()
         self.packings = Packings(self.make_function)
+        #: A tensor and an axis for each formula that is a length of the tensors.
+        self.lengths = {
+            size.node.expr: (i, axis)
+            for i, node in enumerate(graph.tensors)
+            for axis, size in enumerate(node.meta["val"].shape)
+            if isinstance(size, torch.SymInt)
+        }
+        results = [node.meta["val"] for node in graph.fresh]
+        self.layouts = [(result.dtype, _memory_order(result, examples)) for result in results]
+        self.shapes_for = functools.lru_cache(1024)(
+            shapes_by_values(results, [*self.lengths, *graph.symbols])
+        )
 
     def make_function(self, packed: Mapping[int, Any]) -> _core.Function:
         """It takes the tensors, the weights that are not `packed`, and two values a symbol."""
-        inputs = self.tensors + [n for i, n in enumerate(self.weights) if i not in packed]
+        graph = self.graph
+        inputs = graph.tensors + [n for i, n in enumerate(graph.weights) if i not in packed]
         parameters = [(node.name, False) for node in inputs]
         axes = [
             (i, axis, str(size.node.expr))
@@ -85,7 +94,7 @@ class Part:
             for axis, size in enumerate(node.meta["val"].shape)
             if isinstance(size, torch.SymInt)
         ]
-        for symbol in self.symbols:
+        for symbol in graph.symbols:
             axes.append((len(parameters), 0, str(symbol)))
             parameters += [(str(symbol), False), (f"the rest of {symbol}", True)]
         return _core.Function.make(parameters, axes, self.options)
@@ -93,40 +102,41 @@ class Part:
     def build(
         self, packed: Mapping[int, Any], exprs: Sequence[Expr], arguments: Sequence[Any]
     ) -> list[Expr]:
-        given = iter(exprs)
-        values: dict[fx.Node, Any] = {node: next(given) for node in self.tensors}
-        symbols = {
-            size.node.expr: length
-            for node, x in values.items()
-            for size, length in zip(node.meta["val"].shape, x.shape, strict=True)
-            if isinstance(size, torch.SymInt)
-        }
-        for i, node in enumerate(self.weights):
+        graph, given = self.graph, iter(exprs)
+        values: dict[fx.Node, Any] = {node: next(given) for node in graph.tensors}
+        for i, node in enumerate(graph.weights):
             values[node] = braze.weight(to_dlpack(packed[i])) if i in packed else next(given)
-        rests = arguments[len(arguments) - 2 * len(self.symbols) + 1 :: 2]
-        for symbol, carrier, rest in zip(self.symbols, given, rests, strict=True):
+        symbols = {formula: exprs[i].shape[axis] for formula, (i, axis) in self.lengths.items()}
+        rests = arguments[len(arguments) - 2 * len(graph.symbols) + 1 :: 2]
+        for symbol, carrier, rest in zip(graph.symbols, given, rests, strict=True):
             symbols[symbol] = carrier.shape[0] + rest
 
         def value_of(node: fx.Node) -> Any:
             return evaluate(node.meta["val"], symbols) if is_size(node) else values[node]
 
-        for node in self.nodes:
+        for node in graph.nodes:
             _core.set_label(node.name)
             values[node] = lower(node, value_of, symbols)
-        return [
-            braze.transpose(values[node], order) if order else values[node]
-            for node, order in zip(self.outputs, self.orders, strict=True)
-        ]
+        return [values[node] for node in graph.fresh + graph.in_place]
 
-    def run(self, weights: list[Any], tensors: list[Any], numbers: list[int]) -> list[Any]:
+    def run(
+        self, weights: list[Any], tensors: list[Any], numbers: list[int], targets: list[Any]
+    ) -> list[Any]:
         packing = self.packings.find(weights)
         arguments = [to_dlpack(x) for x in tensors]
         arguments += [to_dlpack(weights[i]) for i in packing.unpacked]
         for number in numbers:
             length = number if 0 <= number <= _LONGEST_SYMBOL else 0
             arguments += np.empty((length, 0), bool), number - length
-        results = packing.function.call(functools.partial(self.build, packing.tensors), arguments)
-        return [
-            to_torch(result).permute(inverse) if inverse else to_torch(result)
-            for result, inverse in zip(results, self.inverses, strict=True)
-        ]
+        shapes = self.shapes_for(
+            *[tensors[i].size(axis) for i, axis in self.lengths.values()], *numbers
+        )
+        results = [
+            torch.empty_permuted(shape, order, dtype=dtype, device="cpu")
+            for shape, (dtype, order) in zip(shapes, self.layouts, strict=True)
+        ] + targets
+        builder = functools.partial(self.build, packing.tensors)
+        packing.function.run(builder, arguments, [to_dlpack(x) for x in results])
+        if targets:
+            torch.autograd.graph.increment_version(targets)
+        return results

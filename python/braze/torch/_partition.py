@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from braze.torch._part import Part, Settings
+from braze.torch._part import Part, Settings, Subgraph
 from braze.torch._sizes import evaluate, formulas_in, symbols_in
 from braze.torch._support import find_lowered, is_size, is_view
 
@@ -28,6 +28,10 @@ def _find_symbols(graph: fx.Graph) -> dict[Any, tuple[fx.Node, int | None, int]]
             if isinstance(size, torch.SymInt) and size.node.expr.is_Symbol and size.node.has_hint():
                 found.setdefault(size.node.expr, (node, axis, size.node.hint))
     return found
+
+
+def _writes(node: fx.Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
 
 
 class _Partitioner:
@@ -62,24 +66,34 @@ class _Partitioner:
 
     def assign_stages(self) -> dict[fx.Node, int]:
         stages: dict[fx.Node, int] = {}
-        readers, latest = self.readers, 0
+        # Nothing moves across an operator that writes to memory.
+        deadlines: dict[fx.Node, int] = {}
+        last_write = last_in_pytorch = last = 0
         for node in self.graph.nodes:
             if node in self.views or node in self.formulas:
                 continue
-            stage = 0
+            stage = last_write
             for source in self.sources(node):
                 stage = max(stage, stages[source])
-                readers[source].append(node)
+                self.readers[source].append(node)
             if node in self.lowered:
                 stages[node] = stage | 1
             elif node.op in ("placeholder", "get_attr"):
                 stages[node] = 0
             else:  # These keep their order, since they may draw random numbers.
-                stages[node] = latest = max(latest, stage + stage % 2)
+                stage = max(stage, last if _writes(node) else last_in_pytorch)
+                stages[node] = last_in_pytorch = stage + stage % 2
+            if _writes(node):
+                last_write = stages[node]
+                deadlines.update(dict.fromkeys(stages.keys() - deadlines.keys(), last_write))
+            last = max(last, stages[node])
         # A node moves to the last part that can have it, so that it fuses with what reads it.
         for node in reversed(stages):
-            if node in self.lowered and readers[node]:
-                stages[node] = (min(stages[reader] for reader in readers[node]) - 1) | 1
+            if node in self.lowered and self.readers[node]:
+                needed = min(
+                    deadlines.get(node, last), *map(stages.__getitem__, self.readers[node])
+                )
+                stages[node] = (needed - 1) | 1
         for node in stages:
             if node in self.lowered and node.target is operator.getitem:
                 stages[node] = stages[node.args[0]]
@@ -109,7 +123,21 @@ class _Partitioner:
 
         return self.outer.call_function(compute_size, tuple(map(self.symbol, names)))
 
-    def add_part(self, members: list[fx.Node]) -> None:
+    def overwritten_by(self, node: fx.Node, stages: dict[fx.Node, int]) -> fx.Node | None:
+        """The copy of `node` into an input, if its part may as well write it there itself."""
+        copies = [reader for reader in self.readers[node] if reader not in self.lowered]
+        if len(copies) != 1 or copies[0].target is not torch.ops.aten.copy_.default:
+            return None
+        target, source = copies[0].args[:2]
+        ours, theirs = node.meta["val"], target.meta["val"]
+        is_alike = ours.dtype == theirs.dtype and str(ours.shape) == str(theirs.shape)
+        is_read_later = any(
+            stages[r] > stages[node] for r in self.readers[target] if r is not copies[0]
+        )
+        is_direct = source is node and target.op == "placeholder"
+        return copies[0] if is_direct and is_alike and not is_read_later else None
+
+    def add_part(self, members: list[fx.Node], stages: dict[fx.Node, int]) -> None:
         inside = set(members)
         outputs = [n for n in members if any(r not in inside for r in self.readers[n])]
         nodes: dict[fx.Node, None] = {}
@@ -132,19 +160,24 @@ class _Partitioner:
         weights = [node for node in inputs if node in self.weights]
         tensors = [node for node in inputs if node not in self.weights]
         symbols = list(needed.difference(formulas_in([n.meta["val"] for n in tensors])))
-        part = Part(list(nodes), weights, tensors, symbols, outputs, self.examples, self.settings)
+        copies = {node: copy for node in outputs if (copy := self.overwritten_by(node, stages))}
+        fresh = [node for node in outputs if node not in copies]
+        graph = Subgraph(list(nodes), weights, tensors, symbols, fresh, list(copies))
+        part = Part(graph, self.examples, self.settings)
 
         def run_braze(*arguments: Any) -> Any:
             return part.run(*arguments)
 
         arguments = (
-            [*map(self.copy_of, weights)],
-            [*map(self.copy_of, tensors)],
-            [*map(self.symbol, symbols)],
+            [self.copy_of(node) for node in weights],
+            [self.copy_of(node) for node in tensors],
+            [self.symbol(symbol) for symbol in symbols],
+            [self.copy_of(copy.args[0]) for copy in copies.values()],
         )
         results = self.outer.call_function(run_braze, arguments)
-        for i, output in enumerate(outputs):
+        for i, output in enumerate([*fresh, *copies]):
             self.copies[output] = self.outer.call_function(operator.getitem, (results, i))
+        self.copies.update({copy: self.copies[node] for node, copy in copies.items()})
 
 
 def partition(
@@ -157,15 +190,17 @@ def partition(
     module.graph.eliminate_dead_code()
     partitioner = _Partitioner(module, weights, settings)
     by_stage = defaultdict(list)
-    for node, stage in partitioner.assign_stages().items():
+    stages = partitioner.assign_stages()
+    for node, stage in stages.items():
         by_stage[stage].append(node)
     lacking = set()
     for stage in sorted(by_stage):
         if stage % 2 == 1:
-            partitioner.add_part(by_stage[stage])
+            partitioner.add_part(by_stage[stage], stages)
             continue
         for node in by_stage[stage]:
             partitioner.copy_of(node)
-            if isinstance(node.target, torch._ops.OperatorBase):
+            is_write_back = node.target is torch.ops.aten.copy_.default
+            if isinstance(node.target, torch._ops.OperatorBase) and not is_write_back:
                 lacking.add(str(node.target))
     return fx.GraphModule(module, partitioner.outer), sorted(lacking)

@@ -58,3 +58,16 @@ def _evaluate(formula: Any, symbols: Mapping[Any, Any]) -> Any:
 def evaluate(size: Any, symbols: Mapping[Any, Any]) -> Any:
     """A number or a `Dim`, given one for each symbol. A rare formula specialises the graph."""
     return _evaluate(size.node.expr, symbols) if isinstance(size, SYMBOLIC) else size
+
+
+def shapes_by_values(tensors: list[Any], formulas: list[Any]) -> Callable[..., list[list[int]]]:
+    """The function from a value for each of `formulas` to the shapes of `tensors`."""
+    shapes = [[n.node.expr if isinstance(n, SYMBOLIC) else n for n in x.shape] for x in tensors]
+    distinct = set(formulas_in(tensors))
+
+    def find_shapes(*values: int) -> list[list[int]]:
+        symbols = dict(zip(formulas, values, strict=True))
+        lengths = {formula: _evaluate(formula, symbols) for formula in distinct}
+        return [[n if type(n) is int else lengths[n] for n in shape] for shape in shapes]
+
+    return find_shapes

@@ -56,9 +56,10 @@ def _try_lowering(node: fx.Node, examples: Mapping[Any, int]) -> None:
     for i in {user.args[1] for user in node.users} if is_tuple else [0]:
         require(made[i] is not None, f"where result {i} is not used")
         require(made[i].shape == shape_of(results[i]), "for other shapes")
-        # What follows in PyTorch may rely on the strides, and a part's results have no gaps.
-        is_dense = is_non_overlapping_and_dense_or_false(results[i])
-        require(is_view(node) or is_dense, "for a result without gaps")
+        # A part's results have no gaps, and only these operators could tell.
+        is_addressed = any("as_strided" in str(user.target) for user in node.users)
+        is_dense = is_view(node) or is_non_overlapping_and_dense_or_false(results[i])
+        require(is_dense or not is_addressed, "for a result without gaps")
 
 
 def find_lowered(graph: fx.Graph, examples: Mapping[Any, int]) -> set[fx.Node]:

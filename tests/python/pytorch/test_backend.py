@@ -178,6 +178,43 @@ def test_mutated_inputs_and_buffers():
     assert [counter(torch.ones(30))[0].item() for _ in range(4)] == [1, 2, 3, 4]
 
 
+def test_an_input_is_read_before_it_is_overwritten():
+    def function(a, b, c):
+        later = twice(b) + a + c
+        a.copy_(b)
+        c.mul_(3)
+        return later
+
+    assert_as_eager(function, *torch.randn(3, 5).clone().unbind())
+    assert_as_eager(function, torch.randn(5), torch.randn(5), torch.randn(5))
+
+
+def test_a_result_does_not_alias_the_input_that_it_was_copied_to():
+    def function(x):
+        x.copy_(y := x + 1)
+        return y
+
+    x = torch.zeros(3)
+    compiled(function)(x).zero_()
+    assert x.tolist() == [1, 1, 1]
+
+
+def test_a_cache_is_updated_in_place(monkeypatch):
+    def append(cache, key, at):
+        return cache.index_copy_(1, at, key).sum(1)
+
+    def refuse_large(shape, *arguments, allocate=torch.empty_permuted, **options):
+        assert len(shape) < 3
+        return allocate(shape, *arguments, **options)
+
+    function, cache = compiled(append), torch.zeros(2, 50, 4)
+    assert_as_eager(append, cache, torch.randn(2, 1, 4), torch.tensor([7]), through=function)
+    monkeypatch.setattr(torch, "empty_permuted", refuse_large)
+    version = cache._version
+    assert function(cache, torch.ones(2, 1, 4), torch.tensor([9])).all() and cache[:, 9].all()
+    assert cache._version > version
+
+
 def test_arguments_that_alias_each_other():
     def function(a, b):
         a.mul_(2)

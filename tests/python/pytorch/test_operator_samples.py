@@ -40,7 +40,7 @@ def record_lowered(monkeypatch, record_property):
     names, run = set(), Part.run
 
     def recording(self, *arguments):
-        names.update(str(node.target) for node in self.nodes)
+        names.update(str(node.target) for node in self.graph.nodes)
         return run(self, *arguments)
 
     monkeypatch.setattr(Part, "run", recording)
