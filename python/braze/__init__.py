@@ -12,14 +12,17 @@ import os as _os
 from numpy import (
     bool as bool,
     e as e,
+    finfo as finfo,
     float16 as float16,
     float32 as float32,
     float64 as float64,
+    iinfo as iinfo,
     inf as inf,
     int8 as int8,
     int16 as int16,
     int32 as int32,
     int64 as int64,
+    isdtype as isdtype,
     nan as nan,
     newaxis as newaxis,
     pi as pi,
@@ -37,7 +40,6 @@ from braze._core import (
     Tensor as Tensor,
     adaptive_avg_pool as adaptive_avg_pool,
     adaptive_max_pool as adaptive_max_pool,
-    argsort as argsort,
     attention as attention,
     avg_pool as avg_pool,
     batch_norm as batch_norm,
@@ -107,7 +109,6 @@ from braze._core import (
     softmax as softmax,
     softplus as softplus,
     softsign as softsign,
-    sort as sort,
     space_to_depth as space_to_depth,
     stft as stft,
     take_along_axis as take_along_axis,
@@ -166,6 +167,7 @@ from braze._elementwise import (
     greater as greater,
     greater_equal as greater_equal,
     hypot as hypot,
+    isclose as isclose,
     isfinite as isfinite,
     isinf as isinf,
     isnan as isnan,
@@ -183,6 +185,7 @@ from braze._elementwise import (
     maximum as maximum,
     minimum as minimum,
     multiply as multiply,
+    nan_to_num as nan_to_num,
     negative as negative,
     not_equal as not_equal,
     positive as positive,
@@ -211,7 +214,15 @@ from braze._errors import (
     UsageError as UsageError,
 )
 from braze._expr import Expr as Expr
-from braze._indexing import compress as compress, nonzero as nonzero, take as take
+from braze._indexing import (
+    argsort as argsort,
+    compress as compress,
+    diag as diag,
+    diagonal as diagonal,
+    nonzero as nonzero,
+    sort as sort,
+    take as take,
+)
 from braze._jit import Function as Function, jit as jit
 from braze._loops import loop as loop, loop_while as loop_while, scan as scan
 from braze._promotion import bfloat16 as bfloat16
@@ -229,12 +240,15 @@ from braze._reductions import (
     max as max,
     mean as mean,
     min as min,
+    norm as norm,
     outer as outer,
     prod as prod,
     std as std,
     sum as sum,
     tensordot as tensordot,
+    trace as trace,
     var as var,
+    vecdot as vecdot,
 )
 from braze._views import (
     broadcast_arrays as broadcast_arrays,
@@ -243,14 +257,17 @@ from braze._views import (
     diff as diff,
     expand_dims as expand_dims,
     flip as flip,
+    hstack as hstack,
     matrix_transpose as matrix_transpose,
     meshgrid as meshgrid,
     moveaxis as moveaxis,
+    ndim as ndim,
     pad as pad,
     ravel as ravel,
     repeat as repeat,
     reshape as reshape,
     roll as roll,
+    shape as shape,
     split as split,
     squeeze as squeeze,
     stack as stack,
@@ -258,6 +275,7 @@ from braze._views import (
     tile as tile,
     transpose as transpose,
     unstack as unstack,
+    vstack as vstack,
 )
 
 __version__ = _core.version
@@ -267,6 +285,7 @@ _core.register_package(_os.path.dirname(__file__) + _os.sep, Expr, Dim)
 absolute, amax, amin, around, array = abs, max, min, round, asarray
 arccos, arccosh, arcsin, arcsinh = acos, acosh, asin, asinh
 arctan, arctan2, arctanh = atan, atan2, atanh
+empty, empty_like = zeros, zeros_like
 bitwise_not = invert = bitwise_invert
 concatenate, cumprod, cumsum = concat, cumulative_prod, cumulative_sum
 left_shift, right_shift = bitwise_left_shift, bitwise_right_shift

@@ -5,8 +5,7 @@ import numpy as np
 
 from braze import _core
 from braze._errors import UsageError
-from braze._interchange import like_arguments
-from braze._promotion import is_number
+from braze._interchange import exportable, like_arguments
 from braze.typing import Integers, Number
 
 
@@ -24,13 +23,13 @@ class Batch(NamedTuple):
 class Collator:
     """Pads and stacks samples. It is a `collate_fn` for PyTorch's `DataLoader`.
 
-    Arrays become a `Batch`, or with `mode="stack"` a plain array. Numbers become a vector. Tuples
-    and dicts are collated field by field, and anything else stays a list. If any array is
-    PyTorch's, so are all the results.
+    Arrays and lists of numbers become a `Batch` or, if they are stacked without a mask, a plain
+    array. Numbers become a vector. Tuples and dicts are collated field by field, and anything else
+    stays a list. If any array is PyTorch's, so are all the results.
 
     Args:
         mode: How long a batch is along its ragged axes. "pad_to_fixed" is `max_length`.
-        pad_value: The value of the padding, which must fit the samples' type.
+        pad_value: The value of the padding, which must fit the type of every padded field.
         max_length: Longer samples are truncated. One length, or one for each ragged axis.
         side: Where the padding goes.
         multiple_of: The padded length is rounded up to a multiple of this.
@@ -73,27 +72,51 @@ class Collator:
             if any(sample.keys() != first.keys() for sample in samples):
                 raise UsageError(f"collate: some sample's keys are not {list(first)}")
             return {key: self._collate([s[key] for s in samples], arrays) for key in first}
-        # A list of numbers, as a tokenizer gives, is a vector. A tuple of them is a record.
-        if all(isinstance(sample, list) and all(map(is_number, sample)) for sample in samples):
-            dtype = np.result_type(*(np.asarray(s) for s in samples if s), bool)
-            samples = [np.asarray(sample, dtype) for sample in samples]
-        elif isinstance(first, tuple | list):
+        if all(_is_scalar(sample) for sample in samples):
+            return like_arguments([np.asarray(samples)], arrays)[0]
+        if all(_is_vector(sample) or _is_array(sample) for sample in samples):
+            return self._batch(samples, arrays)
+        # A list that holds arrays or containers is a record, as a tuple is.
+        is_record = isinstance(first, list) and any(_is_array(x) or _is_container(x) for x in first)
+        if isinstance(first, tuple) or is_record:
             if any(len(sample) != len(first) for sample in samples):
                 raise UsageError(f"collate: some sample does not have {len(first)} fields")
             fields = [self._collate(list(field), arrays) for field in zip(*samples, strict=True)]
             return getattr(type(first), "_make", type(first))(fields)
-        elif is_number(first) or isinstance(first, np.number | np.bool):
-            return like_arguments([np.asarray(samples)], arrays)[0]
-        elif not hasattr(first, "__dlpack__"):
-            return samples
-        elif first.ndim == 0:
+        if any(_is_scalar(sample) or _is_array(sample) for sample in samples):
+            kinds = sorted({type(sample).__name__ for sample in samples})
+            raise UsageError(f"collate: one field has values of the types {', '.join(kinds)}")
+        return samples
+
+    def _batch(self, samples: list[Any], arrays: list[Any]) -> Any:
+        types = [np.asarray(sample).dtype for sample in samples if _is_vector(sample) and sample]
+        dtype = np.result_type(*types) if types else np.int64
+        samples = [np.asarray(x, dtype) if _is_vector(x) else exportable(x) for x in samples]
+        if samples[0].ndim == 0:
             return like_arguments(Collator("stack")._native(samples), arrays)[0]
         batch = Batch(*like_arguments(self._native(samples), arrays))
-        return batch.values if self._options[0] == "stack" else batch
+        return batch.values if self._options[0] == "stack" and batch.mask is None else batch
+
+
+def _is_scalar(x: object) -> bool:
+    return isinstance(x, int | float | np.number | np.bool)
+
+
+def _is_vector(x: object) -> bool:
+    """A list of numbers, as a tokenizer gives."""
+    return isinstance(x, list) and all(map(_is_scalar, x))
+
+
+def _is_array(x: object) -> bool:
+    return hasattr(x, "__dlpack__")
+
+
+def _is_container(x: object) -> bool:
+    return isinstance(x, Mapping | tuple | list)
 
 
 def _arrays_in(sample: Any) -> list[Any]:
     fields = sample.values() if isinstance(sample, Mapping) else sample
-    if isinstance(sample, Mapping | tuple | list):
+    if _is_container(sample):
         return [array for field in fields for array in _arrays_in(field)]
     return [sample]

@@ -11,7 +11,7 @@ from braze._dim import Dim
 from braze._elementwise import astype, where
 from braze._errors import UsageError
 from braze._expr import Expr
-from braze._promotion import as_expr, as_value, common_type, is_number, kind_of
+from braze._promotion import as_expr, as_value, common_type, convert, is_number, is_weak, kind_of
 from braze._views import broadcast_to, stack
 from braze.typing import DType, DTypeLike, Integers, Operand, Size
 
@@ -24,17 +24,19 @@ def asarray(x: Operand, /, dtype: DTypeLike | None = None) -> Expr:
     """A traced array as it is, or a constant with a copy of an array, a number or nested lists."""
     if isinstance(x, Sequence):
         x = stack([asarray(item) for item in x]) if _is_traced(x) else np.asarray(x)
-    expr = as_expr(x)
-    return (
-        astype(expr, expr.dtype if dtype is None else dtype)
-        if dtype is not None or expr._numbers
-        else expr
+    value = as_value(x)
+    if not is_weak(value):
+        return as_expr(value) if dtype is None else astype(value, dtype)
+    wanted = as_expr(value).dtype if dtype is None else zeros((), dtype).dtype
+    return astype(convert(value, wanted), wanted)
+
+
+def result_type(*arrays_and_dtypes: Operand | DTypeLike) -> DType:
+    """The type that NumPy promotes the arrays, numbers and types to."""
+    given: Sequence[Any] = arrays_and_dtypes
+    return common_type(
+        [zeros((), x) if isinstance(x, type | np.dtype | str) else as_value(x) for x in given]
     )
-
-
-def result_type(*arrays: Operand) -> DType:
-    """The type that NumPy promotes the arrays and numbers to."""
-    return common_type([as_value(x) for x in arrays])
 
 
 def full(shape: Integers, fill_value: Operand, dtype: DTypeLike | None = None) -> Expr:
@@ -106,9 +108,11 @@ def linspace(
     *,
     dtype: DTypeLike | None = None,
 ) -> Expr:
-    """`num` evenly spaced values between two numbers."""
-    first, last = astype(start, np.float64), astype(stop, np.float64)
-    steps, positions = max(num - 1 if endpoint else num, 1), _core.iota(num)
+    """`num` evenly spaced values from `start` to `stop`, along a new first axis."""
+    ends = [as_value(start), as_value(stop)]
+    first, last = (astype(x, common_type([*ends, 0.0])) for x in ends)
+    steps = max(num - 1 if endpoint else num, 1)
+    positions = _core.iota((num, *[1] * max(first.ndim, last.ndim)), dtype=first.dtype)
     values = where(positions == steps, last, positions * ((last - first) / steps) + first)
     return asarray(values, dtype)
 

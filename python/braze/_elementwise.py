@@ -17,7 +17,6 @@ from braze._promotion import (
     is_weak,
     kind_of,
     type_for,
-    weak_if_all_are,
 )
 from braze.typing import DType, DTypeLike, Operand
 
@@ -83,7 +82,7 @@ def _floor_divide(a: Expr, b: Expr) -> Expr:
     if kind_of(a.dtype) == "integer":
         return _core.divide(a, b) - is_over
     # The rounded quotient may be a whole number that the exact one is not, as for `1 // 0.1`.
-    return where(b == 0, a / b, _core.round((a - left) / b) - is_over)
+    return where(b == 0, a / b, copysign(_core.round((a - left) / b) - is_over, a / b))
 
 
 def _sign_bit(x: Expr) -> Expr:
@@ -181,15 +180,18 @@ def _comparison(like: np.ufunc, operation: _Operation, symbol: str) -> Binary:
     def function(x1: Operand, x2: Operand, /) -> Expr:
         a, b = values = [as_value(x1), as_value(x2)]
         if any(kind_of(common_type([x])) != "integer" for x in values):
-            return apply(operation, values, common_type(values))
+            dtype = common_type(values)
+            # Arithmetic keeps a number beside half floats exact, but a comparison must round it.
+            return operation(
+                *(astype(x, dtype) if is_weak(x) else convert(x, dtype) for x in values)
+            )
         # Integers compare exactly, whatever their types.
         types = [_holding_type(a, b), _holding_type(b, a)]
         if (common := np.result_type(*types)).kind != "f":
             return apply(operation, values, common)
         a, b = map(convert, values, types)
         unsigned = operation(astype(a, np.uint64), astype(b, np.uint64))
-        result = where(a < 0, bool(like(0, 1)), where(b < 0, bool(like(1, 0)), unsigned))
-        return weak_if_all_are(result, values)
+        return where(a < 0, bool(like(0, 1)), where(b < 0, bool(like(1, 0)), unsigned))
 
     named: Binary = _named(function, like.__name__, f"`x1 {symbol} x2`.")
     return named
@@ -240,13 +242,31 @@ def where(condition: Operand, x1: Operand, x2: Operand, /) -> Expr:
     return apply(lambda a, b: _core.where(test, a, b), values, dtype)
 
 
-def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) -> Expr:
-    """`minimum(maximum(x, min), max)`. Either bound may be absent."""
-    x = as_expr(x)
+def _within(bound: Operand | None, dtype: DType) -> Operand | None:
+    """A weak integer may lie outside the type that it bounds."""
+    if bound is None or not is_weak(value := as_value(bound)) or common_type([value]) != np.int64:
+        return bound
+    limits = np.iinfo(np.dtype(dtype))
+    if isinstance(value, int):
+        return sorted([limits.min, value, limits.max])[1]
+    return astype(
+        maximum(minimum(value, limits.max if limits.bits < 64 else 2**63 - 1), limits.min), dtype
+    )
+
+
+def clip(
+    x: Operand,
+    /,
+    min: Operand | None = None,
+    max: Operand | None = None,
+    *,
+    a_min: Operand | None = None,
+    a_max: Operand | None = None,
+) -> Expr:
+    """`minimum(maximum(x, min), max)`. Either bound may be absent, or go by NumPy's older name."""
+    x, min, max = as_expr(x), a_min if min is None else min, a_max if max is None else max
     if kind_of(x.dtype) == "integer":
-        limits = np.iinfo(np.dtype(x.dtype))
-        min = None if type(min) is int and min <= limits.min else min
-        max = None if type(max) is int and max >= limits.max else max
+        min, max = _within(min, x.dtype), _within(max, x.dtype)
     if min is None:
         return x if max is None else minimum(x, max)
     if max is None:
@@ -263,3 +283,25 @@ def round(x: Operand, /, decimals: int = 0) -> Expr:
     if kind_of(x.dtype) != "float":
         return x
     return rint(x * 10.0**decimals) / 10.0**decimals if decimals else rint(x)
+
+
+def isclose(x1: Operand, x2: Operand, /, rtol: float = 1e-5, atol: float = 1e-8) -> Expr:
+    """Whether `x1` is within `atol + rtol * abs(x2)` of `x2`, or the same infinity."""
+    x2 = multiply(x2, 1.0)
+    return (abs(subtract(x1, x2)) <= atol + rtol * abs(x2)) & isfinite(x2) | equal(x1, x2)
+
+
+def nan_to_num(
+    x: Operand, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Expr:
+    """Replaces NaN and the infinities, the latter by default with the type's extreme values."""
+    x = as_expr(x)
+    if kind_of(x.dtype) != "float":
+        return x
+    most = (2 - 2**-7) * 2.0**127 if isinstance(x.dtype, str) else float(np.finfo(x.dtype).max)
+    ends = where(
+        x > 0,
+        convert(most if posinf is None else posinf, x.dtype),
+        -most if neginf is None else neginf,
+    )
+    return where(isnan(x), nan, where(isinf(x), ends, x))

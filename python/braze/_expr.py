@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 import braze
 from braze import _core
+from braze._errors import UsageError
 from braze.typing import DTypeLike, Integers, Operand, Size
 
 #: The positions of the arguments whose values the function that is being traced has asked for.
@@ -20,22 +21,53 @@ asked_numbers: ContextVar[set[int]] = ContextVar("asked_numbers")
 _Operator = Callable[["Expr", Operand], "Expr"]
 
 
+def _is_python_number(x: object) -> bool:
+    return bool(x._numbers) if isinstance(x, Expr) else type(x) in (bool, int, float, braze.Dim)
+
+
+def _is_as_in_python(name: str, operands: tuple[Any, ...]) -> bool:
+    """Whether NumPy's operation on these numbers gives what Python's does, overflow aside."""
+    if any(isinstance(x, bool) or getattr(x, "dtype", None) == np.bool for x in operands):
+        return False
+    if name == "pow":  # Python's negative power of an integer is a float.
+        return isinstance(operands[1], float) or (type(operands[1]) is int and operands[1] >= 0)
+    return "shift" not in name
+
+
+def _operate(name: str, *operands: Any) -> Expr:
+    """An operator. On Python's numbers alone it gives one, and follows Python's rules."""
+    exprs = [x for x in operands if isinstance(x, Expr)]
+    are_numbers = all(map(_is_python_number, operands))
+    repeats = any(isinstance(x, Sequence) for x in operands)  # As `[x] * n` does.
+    if repeats or (are_numbers and not _is_as_in_python(name, operands)):
+        for x in exprs:
+            x._ask_if_number()
+    result: Expr = getattr(braze, name)(*operands)
+    if are_numbers:
+        result = _core.to_expr(result)
+        result._numbers = frozenset().union(*(x._numbers for x in exprs))
+    return result
+
+
 def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     """`a + b`, `b + a` and `a += b`. The last keeps the type of `a`, but makes a new value."""
 
-    def forward(a: Operand, b: Operand) -> Expr:
-        result: Expr = getattr(braze, name)(a, b)
-        return result
-
     def in_place(a: Expr, b: Operand) -> Expr:
-        result = forward(a, b)
-        if a._numbers or result.dtype == a.dtype:
+        result = _operate(name, a, b)
+        if a._numbers:
             return result
-        if braze._promotion.kind_of(result.dtype) != braze._promotion.kind_of(a.dtype):
+        kind_of = braze._promotion.kind_of
+        if kind_of(result.dtype) != kind_of(a.dtype):
             raise TypeError(f"{name}: cannot store {result.dtype} in {a.dtype} in place")
-        return result.astype(a.dtype)
+        if _core.dims(result) != _core.dims(a):
+            raise UsageError(f"{name}: cannot store shape {result.shape} in {a.shape} in place")
+        return result if result.dtype == a.dtype else result.astype(a.dtype)
 
-    return forward, lambda a, b: forward(b, a), in_place
+    return lambda a, b: _operate(name, a, b), lambda a, b: _operate(name, b, a), in_place
+
+
+def _unary(name: str) -> Callable[[Expr], Expr]:
+    return lambda x: _operate(name, x)
 
 
 def _method(name: str) -> Callable[..., Expr]:
@@ -78,8 +110,8 @@ class Expr(_core.BaseExpr):
     __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
     __lt__, __gt__ = _operators("less")[:2]
     __le__, __ge__ = _operators("less_equal")[:2]
-    __neg__, __pos__ = _method("negative"), _method("positive")
-    __abs__, __invert__ = _method("abs"), _method("bitwise_invert")
+    __neg__, __pos__ = _unary("negative"), _unary("positive")
+    __abs__, __invert__ = _unary("abs"), _unary("bitwise_invert")
 
     all, any = _method("all"), _method("any")
     argmax, argmin, argsort = _method("argmax"), _method("argmin"), _method("argsort")
@@ -89,16 +121,24 @@ class Expr(_core.BaseExpr):
     prod, std, sum, var = _method("prod"), _method("std"), _method("sum"), _method("var")
     copy, flatten, ravel = _method("asarray"), _method("ravel"), _method("ravel")
     repeat, squeeze = _method("repeat"), _method("squeeze")
+    diagonal, dot, trace = _method("diagonal"), _method("dot"), _method("trace")
     swapaxes, take = _method("swapaxes"), _method("take")
 
     def __eq__(self, other: Any) -> Expr:  # type: ignore[override]
-        return braze.equal(self, other) if _is_operand(other) else NotImplemented
+        return _operate("equal", self, other) if _is_operand(other) else NotImplemented
 
     def __ne__(self, other: Any) -> Expr:  # type: ignore[override]
-        return braze.not_equal(self, other) if _is_operand(other) else NotImplemented
+        return _operate("not_equal", self, other) if _is_operand(other) else NotImplemented
 
     def __divmod__(self, other: Operand) -> tuple[Expr, Expr]:
         return self // other, self % other
+
+    def __rdivmod__(self, other: Operand) -> tuple[Expr, Expr]:
+        return _operate("floor_divide", other, self), _operate("remainder", other, self)
+
+    def nonzero(self) -> tuple[Expr, ...]:
+        """As `braze.nonzero`."""
+        return braze.nonzero(self)
 
     @property
     def size(self) -> Size:
@@ -171,6 +211,23 @@ class Expr(_core.BaseExpr):
         self._ask_if_number()
         raise TypeError("a traced array has no value yet; use braze's functions on it")
 
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __str__(self) -> str:
+        self._ask_if_number()
+        return repr(self)
+
+    def __format__(self, specification: str) -> str:
+        return format(str(self), specification)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if not name.startswith("_") and (hasattr(int, name) or hasattr(float, name)):
+                self._ask_if_number()
+            raise AttributeError(f"a traced array has no attribute {name!r}")
+
     def __round__(self, digits: int | None = None) -> Expr:
         self._ask_if_number()
         return braze.round(self, digits or 0)
@@ -181,7 +238,10 @@ class Expr(_core.BaseExpr):
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         self._ask_if_number()
-        raise TypeError("a traced array has no elements yet; use braze's functions on it")
+        raise TypeError(
+            "a traced array has no elements yet; use braze's functions on it, and index a NumPy "
+            "array as braze.asarray(table)[x]"
+        )
 
     def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
         return braze
@@ -194,9 +254,11 @@ class Expr(_core.BaseExpr):
     def __array_function__(
         self, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        # The functions of `numpy.fft` and `numpy.linalg` differ from their namesakes here.
+        if all(map(_is_python_number, args)):
+            self._ask_if_number()
+        # The functions of `numpy.fft` differ from their namesakes here.
         if getattr(np, function.__name__, None) is not function or "out" in kwargs:
-            return NotImplemented
+            return braze.norm(*args, **kwargs) if function is np.linalg.norm else NotImplemented
         ours = getattr(braze, function.__name__, None)
         return ours(*args, **kwargs) if ours else NotImplemented
 

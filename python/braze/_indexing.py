@@ -3,7 +3,7 @@
 import itertools
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -41,6 +41,47 @@ def compress(condition: Operand, x: Operand, /, axis: int | None = None) -> Expr
 def take(x: Operand, indices: Operand, /, axis: int | None = None) -> Expr:
     """The parts of `x` at `indices` along `axis`, or of the flattened array. See `gather`."""
     return _core.gather(ravel(x) if axis is None else x, indices, axis or 0)
+
+
+def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Expr:
+    """The elements at `[i, i + offset]` of two axes, along a new last axis."""
+    x = moveaxis(x, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
+    shape = *x.shape[:-2], min(x.shape[-2:])
+    return _core.reindex(x, shape, lambda *at: (*at, at[-1]))
+
+
+def diag(x: Operand, /, k: int = 0) -> Expr:
+    """Diagonal `k` of a matrix, or the matrix that has a vector there and zeros elsewhere."""
+    x = as_expr(x)
+    if x.ndim != 1:
+        return diagonal(x, k)
+    side = x.shape[0] + abs(k)
+    rows = _core.reindex(x, (side, side), lambda row, column: column if k < 0 else row)
+    return _core.tril(_core.triu(rows, k), k)
+
+
+def sort(x: Operand, /, axis: int | None = -1, **options: Any) -> Expr:
+    """Sorts along `axis`, or the flattened array, perhaps `descending=True`. NaN is the largest.
+
+    It is always stable, so `stable` and `kind` make no difference.
+    """
+    return _order(_core.sort, x, axis, **options)
+
+
+def argsort(x: Operand, /, axis: int | None = -1, **options: Any) -> Expr:
+    """The positions that `sort` takes its elements from."""
+    return _order(_core.argsort, x, axis, **options)
+
+
+def _order(
+    arrange: Callable[..., Expr],
+    x: Operand,
+    axis: int | None,
+    descending: bool = False,
+    stable: bool = True,
+    kind: str | None = None,
+) -> Expr:
+    return arrange(ravel(x) if axis is None else x, axis or 0, descending)
 
 
 def _as_item(given: Any) -> Any:
@@ -219,13 +260,14 @@ class At:
         """Where `item` starts, if it is a run of neighbours. Such a run can be written in place."""
         if isinstance(item, int | Dim):
             return _position(self.x, axis, item)
-        length = _core.dims(self.x)[axis]
         if isinstance(item, Expr):
-            start = astype(item, np.int64)
-            return where(start < 0, start + length, start) if item.ndim == 0 else None
+            return item if item.ndim == 0 else None
         if item.step is not None:
             return None
-        return length - _core.dims(_slice(self.x, axis, slice(item.start, None)))[axis]
+        return (
+            _core.dims(self.x)[axis]
+            - _core.dims(_slice(self.x, axis, slice(item.start, None)))[axis]
+        )
 
     def _values_for(self, values: Operand) -> Expr:
         given, shape = convert(values, self.x.dtype), _core.dims(self.x[self.key])

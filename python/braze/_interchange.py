@@ -1,4 +1,4 @@
-"""Results come back as NumPy arrays or, to a caller who passed PyTorch's, as PyTorch's tensors."""
+"""What DLPack does not carry between braze and PyTorch."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -7,13 +7,27 @@ from typing import Any
 import numpy as np
 
 
-def to_torch(result: Any) -> Any:
-    torch = sys.modules["torch"]
-    return torch.from_numpy(result) if isinstance(result, np.ndarray) else torch.from_dlpack(result)
+def _is_torch(array: Any) -> bool:
+    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def exportable(array: Any) -> Any:
+    """PyTorch exports the memory of a lazily negated tensor without its sign."""
+    return array.resolve_neg() if _is_torch(array) else array
+
+
+def count_writes(arrays: Iterable[Any]) -> None:
+    """Lets PyTorch notice that a tensor has changed, as it would after its own operators."""
+    if tensors := [array for array in arrays if _is_torch(array)]:
+        sys.modules["torch"].autograd.graph.increment_version(tensors)
 
 
 def like_arguments(results: Sequence[Any], arguments: Iterable[Any]) -> Sequence[Any]:
-    tensor_type = getattr(sys.modules.get("torch"), "Tensor", ())
-    if any(isinstance(argument, tensor_type) for argument in arguments):
-        return [result if result is None else to_torch(result) for result in results]
-    return results
+    """A caller who passed PyTorch's tensors gets such tensors back."""
+    if not any(map(_is_torch, arguments)):
+        return results
+    torch = sys.modules["torch"]
+    return [
+        torch.from_numpy(x) if isinstance(x, np.ndarray) else x and torch.from_dlpack(x)
+        for x in results
+    ]

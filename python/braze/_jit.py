@@ -5,6 +5,7 @@ each structure of its arguments, and each choice of those that are static. Withi
 finds the program by types, shapes and static values.
 """
 
+import enum
 import functools
 import inspect
 import sys
@@ -19,7 +20,7 @@ from braze._creation import asarray
 from braze._dim import Dim
 from braze._errors import UsageError
 from braze._expr import Expr, asked_numbers
-from braze._interchange import like_arguments
+from braze._interchange import count_writes, exportable, like_arguments
 from braze._promotion import is_number
 from braze._trees import LEAF, Structure
 
@@ -27,6 +28,8 @@ Stage: TypeAlias = Literal["graph", "lowered", "fused", "loops", "llvm", "asm", 
 #: For each parameter, by its name or position, some axes, or a name for each.
 DynamicAxes: TypeAlias = Mapping[Any, int | Sequence[int] | Mapping[int, str]]
 _Result = TypeVar("_Result")
+#: What a function may return beside arrays. Any other object might hide one.
+_PLAIN_RESULTS = types.NoneType, str, bytes, enum.Enum, np.dtype, type
 _UNTRACED = _trees.Fixed(None, None)
 
 
@@ -95,8 +98,12 @@ class _Variant:
 
         outputs: list[Any] = []
         results = _trees.flatten(result, outputs)
-        if not outputs:
-            raise UsageError(f"jit: the function must return arrays, not {result!r}")
+        others = [x for x in _trees.fixed_values(results) if not isinstance(x, _PLAIN_RESULTS)]
+        if others or not outputs:
+            raise UsageError(
+                "jit: the function must return arrays, or tuples, lists, dicts and dataclasses of "
+                f"them, not {others[0] if others else result!r}"
+            )
         if self.results is _UNTRACED:
             self.results = results
         elif self.results != results:
@@ -114,6 +121,13 @@ def _describe(leaf: Any, is_static: bool) -> Any:
     if is_number(leaf):
         return repr(leaf) if is_static else type(leaf)
     return str(leaf.dtype), tuple(leaf.shape), is_static and np.asarray(leaf).tobytes()
+
+
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # It is written in C++, as braze's own layers are.
+        return [inspect.Parameter("args", inspect.Parameter.VAR_POSITIONAL)]
 
 
 def _name_axes(axes: int | Sequence[int] | Mapping[int, str]) -> Mapping[int, str]:
@@ -145,7 +159,7 @@ class Function(_core.Dispatcher):
         self._settings = dict(options or {})
         self._options = _core.Options(**self._settings)
 
-        parameters = inspect.signature(function).parameters.values()
+        parameters = _parameters_of(function)
         self._positional = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
         self._rest = next((p.name for p in parameters if p.kind == p.VAR_POSITIONAL), "args")
         self._owns_out = any(p.name == "out" for p in parameters)
@@ -165,13 +179,17 @@ class Function(_core.Dispatcher):
         return self._serve(args, kwargs, functools.partial(self._call, out))
 
     def _call(self, out: Any, variant: _Variant, leaves: list[Any]) -> Any:
+        leaves = [exportable(leaf) for leaf in leaves]
         if out is None:
             return variant.rebuild(like_arguments(variant.native.call(variant, leaves), leaves))
-        is_one = not isinstance(out, tuple | list | dict)
-        if variant.results is _UNTRACED and not is_one:
-            variant.native.kernel_count(variant, leaves)
-        targets = [out] if is_one else _trees.leaves_as_in(variant.results, out, "out")
-        variant.native.run(variant, leaves, targets)
+        given: list[Any] = []
+        _trees.flatten(out, given)
+        if len(given) != 1 or isinstance(out, dict):
+            if variant.results is _UNTRACED:
+                variant.native.kernel_count(variant, leaves)
+            given = _trees.leaves_as_in(variant.results, out, "out")
+        variant.native.run(variant, leaves, given)
+        count_writes(given)
         return out
 
     def _serve(
@@ -183,6 +201,7 @@ class Function(_core.Dispatcher):
         leaves: list[Any] = []
         structure = _trees.flatten((args, kwargs), leaves)
         if any(isinstance(leaf, Expr | Dim) for leaf in leaves):
+            self._ask_for_statics(structure, leaves)
             inlined: _Result = self.__wrapped__(*args, **kwargs)
             return inlined
         while True:
@@ -196,6 +215,12 @@ class Function(_core.Dispatcher):
                 rebuild = None if variant.results is LEAF else variant.rebuild
                 self._plain = variant.native, variant, rebuild
             return result
+
+    def _ask_for_statics(self, structure: Structure, leaves: list[Any]) -> None:
+        """A static parameter gets a value even when its function is called by another."""
+        for i in _Form(self, structure).static:
+            if isinstance(leaves[i], Expr):
+                leaves[i]._ask_if_number()
 
     def _variant_for(self, structure: Structure, leaves: list[Any]) -> _Variant:
         try:
@@ -314,6 +339,7 @@ def jit(
     Its arguments and results are arrays and numbers, or tuples, lists and dicts of them. What it
     captures is frozen when it is traced. A number is passed at run time, unless the function needs
     its value. Any other argument, such as a string, must be hashable, and is traced for each value.
+    An object that is hashed by its identity, as `self` usually is, is frozen as a capture is.
 
     Args:
         static_argnames, static_argnums: Parameters that the function gets as they are. It is

@@ -1,7 +1,7 @@
 """Loops whose body is traced and compiled once. A Python loop would be unrolled.
 
 The state, the items and the outputs are arrays, or tuples, lists and dicts of them. The state keeps
-its structure, types and shapes.
+its structure, types and shapes. A Python number that starts it is an int64 or a float64.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,10 +1,11 @@
 """NumPy's type promotion, by asking NumPy. The C++ API never mixes types, so operands are cast.
 
 Python's numbers are weak: they take the type of the array beside them, if that is of their kind.
-So are a `Dim`, a number that is an argument, and what is computed from those alone.
+So are a `Dim`, a number that is an argument, and what operators make of those alone.
 """
 
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Any, Final, Literal, TypeAlias, TypeGuard
 
 import numpy as np
@@ -30,6 +31,8 @@ def is_number(x: object) -> TypeGuard[Number]:
 
 
 def as_value(x: Operand) -> Value:
+    if isinstance(x, Enum):
+        return as_value(x.value)
     return x if isinstance(x, Expr | Dim) or is_number(x) else _core.to_expr(x)
 
 
@@ -71,9 +74,12 @@ def type_for(ufunc: np.ufunc, values: Sequence[Value]) -> DType:
 
 
 def convert(x: Operand, dtype: DType) -> Expr:
-    """A number must fit `dtype`, and anything else is cast."""
+    """A weak integer must fit an integer type, and anything else is cast."""
     if is_number(x):
-        return _core.filled((), x, dtype)
+        kind = kind_of(dtype)
+        return _core.filled(
+            (), x if kind == "float" else int(x) if kind == "integer" else bool(x), dtype
+        )
     expr = as_expr(x)
     if expr.dtype == dtype:
         return _core.to_expr(expr)
@@ -92,14 +98,4 @@ def promote(operands: Sequence[Operand]) -> list[Expr]:
 def apply(operation: Callable[..., Expr], values: Sequence[Value], dtype: DType) -> Expr:
     """Calls an elementwise `operation` in `dtype`. At least one of its operands is an `Expr`."""
     keeps_numbers = not all(map(is_number, values))
-    result = operation(
-        *(x if keeps_numbers and is_number(x) else convert(x, dtype) for x in values)
-    )
-    return weak_if_all_are(result, values)
-
-
-def weak_if_all_are(result: Expr, values: Sequence[Value]) -> Expr:
-    if all(map(is_weak, values)):
-        result = _core.to_expr(result)
-        result._numbers = frozenset().union(*(x._numbers for x in values if isinstance(x, Expr)))
-    return result
+    return operation(*(x if keeps_numbers and is_number(x) else convert(x, dtype) for x in values))

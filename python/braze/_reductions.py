@@ -9,8 +9,9 @@ from braze import _core
 from braze._elementwise import astype, sqrt
 from braze._errors import UsageError
 from braze._expr import Expr
+from braze._indexing import diagonal
 from braze._promotion import as_expr, kind_of, promote
-from braze._views import normalize_axes, pad, ravel
+from braze._views import moveaxis, normalize_axes, pad, ravel
 from braze.typing import DTypeLike, Integers, Operand
 
 
@@ -195,8 +196,8 @@ def matmul(x1: Operand, x2: Operand, /) -> Expr:
     return _contract(_core.matmul, [x1, x2])
 
 
-def einsum(subscripts: str, /, *operands: Operand) -> Expr:
-    """As NumPy's, as in `einsum("bhqd,bhkd->bhqk", q, k)`. Operands join from left to right."""
+def einsum(subscripts: str, /, *operands: Operand, optimize: object = False) -> Expr:
+    """As in `einsum("bhqd,bhkd->bhqk", q, k)`. Whatever `optimize` is, they join left to right."""
     return _contract(lambda *exprs: _core.einsum(subscripts, exprs), operands)
 
 
@@ -225,3 +226,31 @@ def dot(x1: Operand, x2: Operand, /) -> Expr:
 def outer(x1: Operand, x2: Operand, /) -> Expr:
     """The product of each element of `x1` with each of `x2`, as a matrix."""
     return ravel(x1)[:, None] * ravel(x2)
+
+
+def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Expr:
+    """The dot products of the vectors along `axis`. The other axes broadcast."""
+    return einsum("...i,...i->...", moveaxis(x1, axis, -1), moveaxis(x2, axis, -1))
+
+
+def trace(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Expr:
+    """The sum of `diagonal`."""
+    return sum(diagonal(x, offset, axis1, axis2), -1)
+
+
+def norm(
+    x: Operand, /, ord: float | None = None, axis: Integers | None = None, keepdims: bool = False
+) -> Expr:
+    """As `numpy.linalg.norm` for vectors. Over several axes it is only the Euclidean norm."""
+    x = _averaged(x, None)
+    if ord is None:
+        return _core.l2_norm(x, axis, keepdims=keepdims)
+    if (x.ndim if axis is None else len(normalize_axes(axis, x.ndim))) != 1:
+        raise UsageError(f"norm: ord is {ord}, which braze takes only over one axis")
+    if ord in (1, 2):
+        return (_core.l1_norm if ord == 1 else _core.l2_norm)(x, axis, keepdims=keepdims)
+    if ord in (np.inf, -np.inf):
+        return (max if ord > 0 else min)(abs(x), axis, keepdims=keepdims)
+    if ord == 0:
+        return sum(x != 0, axis, x.dtype, keepdims=keepdims)
+    return sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)

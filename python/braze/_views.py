@@ -30,6 +30,16 @@ def _has_items(values: Any) -> bool:
     return isinstance(values, Sequence) or getattr(values, "ndim", 0) > 0
 
 
+def shape(x: Operand, /) -> tuple[Size, ...]:
+    """`x.shape`."""
+    return as_expr(x).shape
+
+
+def ndim(x: Operand, /) -> int:
+    """`x.ndim`."""
+    return as_expr(x).ndim
+
+
 def reshape(x: Operand, /, shape: Integers) -> Expr:
     """The same elements in row-major order. One length may be -1, for whatever fits."""
     return _core.reshape(x, shape)
@@ -155,6 +165,17 @@ def concat(arrays: Sequence[Operand], /, axis: int | None = 0) -> Expr:
 def stack(arrays: Sequence[Operand], /, axis: int = 0) -> Expr:
     """Joins arrays of one shape along a new axis."""
     return _core.stack(promote(list(arrays)), axis)
+
+
+def hstack(arrays: Sequence[Operand], /) -> Expr:
+    """Joins vectors end to end, or other arrays along their second axis."""
+    parts = [x if x.ndim > 0 else ravel(x) for x in map(as_expr, arrays)]
+    return concat(parts, 1 if parts and parts[0].ndim > 1 else 0)
+
+
+def vstack(arrays: Sequence[Operand], /) -> Expr:
+    """Joins arrays along their first axis. A vector is one row."""
+    return concat([expand_dims(x, range(2 - x.ndim)) for x in map(as_expr, arrays)])
 
 
 def unstack(x: Operand, /, axis: int = 0) -> tuple[Expr, ...]:

@@ -5,6 +5,7 @@
 #include <nanobind/stl/pair.h>
 
 #include <algorithm>
+#include <atomic>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
@@ -98,6 +99,27 @@ Array of_dlpack(nb::handle source, bool writes) {
   return result;
 }
 
+/// The owner of a shared array. The thread that drops it may hold braze's locks, so it must not
+/// wait for the GIL. It lists the owner, and asks Python to release the list later.
+struct Shared {
+  static void drop(Shared* owner) {
+    Shared* earlier = dropped;
+    do {
+      owner->next = earlier;
+    } while (!dropped.compare_exchange_weak(earlier, owner));
+    if (earlier == nullptr && Py_IsInitialized() != 0) Py_AddPendingCall(release_all, nullptr);
+  }
+  static int release_all(void* /*unused*/ = nullptr) {
+    for (Shared* owner = dropped.exchange(nullptr); owner != nullptr;)
+      delete std::exchange(owner, owner->next);
+    return 0;
+  }
+
+  inline static std::atomic<Shared*> dropped;
+  Array::Owner owner;
+  Shared* next = nullptr;
+};
+
 /// A consumer renames the capsule when it takes the tensor. If none has, the tensor ends with it.
 template <const char* const& name, auto take>
 nb::object make_capsule(auto* managed) {
@@ -114,6 +136,13 @@ nb::object export_dlpack(const Tensor& tensor, const nb::kwargs& options) {
   if (version.is_none() || nb::cast<int>(version[0]) < 1)
     return make_capsule<old_capsule, from_dlpack>(to_dlpack(exported));
   return make_capsule<versioned_capsule, from_dlpack_versioned>(to_dlpack_versioned(exported));
+}
+
+nb::object as_ml_dtypes(Tensor& tensor, const nb::args& /*dtype*/, const nb::kwargs& options) {
+  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
+  const Tensor bits({tensor.data(), DType::u16, tensor.layout()}, std::make_shared<Tensor>(tensor));
+  const bool copies = options.get("copy", nb::none()).is(nb::handle(Py_True));
+  return to_python(copies ? Tensor::copy_of(bits) : bits).attr("view")(bfloat16);
 }
 
 }  // namespace
@@ -164,6 +193,13 @@ Array Array::to_write(nb::handle source) {
   return of_numpy(nb::borrow(source));
 }
 
+Tensor share(nb::handle source) {
+  // Only the main thread makes pending calls, and it may be waiting.
+  Shared::release_all();
+  Array array = Array::to_read(source);
+  return {array.view, std::shared_ptr<Shared>(new Shared{std::move(array.owner)}, Shared::drop)};
+}
+
 ArgumentList::ArgumentList(nb::handle sequence) {
   const nb::object items = checked(PySequence_Tuple(sequence.ptr()));
   const std::size_t count = PyTuple_GET_SIZE(items.ptr());
@@ -198,8 +234,7 @@ void define_arrays(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   nb::class_<Tensor>(
       module, "Tensor",
-      "A result of type bfloat16, which NumPy lacks. Take it with DLPack, or pass it "
-      "to another function.")
+      "A result of type bfloat16, which NumPy lacks. It offers DLPack, and `numpy.asarray` takes it if ml_dtypes is installed.")
       .def_prop_ro(
           "shape",
           [](const Tensor& tensor) {
@@ -208,6 +243,9 @@ void define_arrays(nb::module_& module) {
             return nb::typed<nb::tuple, int, nb::ellipsis>(nb::tuple(extents));
           },
           "The length of each axis.")
+      .def_prop_ro("ndim", &Tensor::rank, "The number of axes.")
+      .def_prop_ro("dtype", [](const Tensor&) { return "bfloat16"; }, "`braze.bfloat16`.")
+      .def("__array__", as_ml_dtypes, nb::sig("def __array__(self, *_: object, **__: object) -> object"))
       .def("__dlpack__", export_dlpack,
            nb::sig("def __dlpack__(self, **options: object) -> object"))
       .def("__dlpack_device__", [](const Tensor&) { return std::pair(/*kDLCPU*/ 1, 0); })

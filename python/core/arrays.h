@@ -27,6 +27,9 @@ struct Array {
   Owner owner;
 };
 
+/// A tensor that keeps an array alive, and that any thread may destroy.
+Tensor share(nb::handle source);
+
 /// A sequence of arrays and Python numbers, as the arguments of a call.
 class ArgumentList {
  public:

@@ -1,7 +1,6 @@
 // Calls. A function's Python builder comes with each call, and is not stored: braze runs a builder
 // only on the calling thread, and a reference from C++ would be a cycle that Python cannot see.
-#include "function.h"
-
+#include <braze/function.h>
 #include <fmt/format.h>
 
 #include "casters.h"
@@ -14,8 +13,8 @@ namespace {
 /// The call that this thread is making. A builder may make another.
 class Call {
  public:
-  Call(BoundFunction& function, nb::handle builder, nb::handle leaves)
-      : arguments(leaves), function_(function), builder_(builder), leaves_(leaves) {
+  Call(nb::handle builder, nb::handle leaves)
+      : arguments(leaves), builder_(builder), leaves_(leaves) {
     innermost = this;
   }
   Call(const Call&) = delete;
@@ -26,7 +25,7 @@ class Call {
     const Call& call = *innermost;
     const WithGil held;
     try {
-      const Trace trace(graph, call.function_.weights, has_symbols);
+      const Trace trace(graph, has_symbols);
       const std::vector<Expr> outputs = to_exprs(call_python(call.builder_, inputs, call.leaves_));
       const AtCallersLine label;
       for (std::size_t i = 0; i < outputs.size(); ++i)
@@ -41,7 +40,6 @@ class Call {
  private:
   inline static thread_local const Call* innermost = nullptr;
 
-  BoundFunction& function_;
   nb::handle builder_;
   nb::handle leaves_;
   const Call* outer_ = innermost;
@@ -62,7 +60,7 @@ ParallelFor parallel_for_at(std::uintptr_t address) {
   };
 }
 
-BoundFunction make_function(const std::vector<std::pair<std::string, bool>>& names_and_statics,
+Function make_function(const std::vector<std::pair<std::string, bool>>& names_and_statics,
                             const std::vector<std::tuple<int, int, std::string>>& dynamic_axes,
                             CompileOptions options) {
   std::vector<Function::Parameter> parameters;
@@ -75,28 +73,28 @@ BoundFunction make_function(const std::vector<std::pair<std::string, bool>>& nam
                                                        const std::vector<Tensor>& /*statics*/) {
     Call::build(graph, inputs, has_symbols);
   };
-  return {.function = {std::move(parameters), builder, std::move(options), std::source_location()}};
+  return {std::move(parameters), builder, std::move(options), std::source_location()};
 }
 
-List call(BoundFunction& bound, nb::handle builder, nb::handle leaves) {
-  const Call call(bound, builder, leaves);
+List call(const Function& function, nb::handle builder, nb::handle leaves) {
+  const Call call(builder, leaves);
   nb::list results;
-  for (Tensor& tensor : without_gil([&] { return bound.function.call(call.arguments); }))
+  for (Tensor& tensor : without_gil([&] { return function.call(call.arguments); }))
     results.append(to_python(std::move(tensor)));
   return results;
 }
 
-void run(BoundFunction& bound, nb::handle builder, nb::handle leaves, Results results) {
-  const Call call(bound, builder, leaves);
-  without_gil([&] { bound.function.run(call.arguments, results); });
+void run(const Function& function, nb::handle builder, nb::handle leaves, Results results) {
+  const Call call(builder, leaves);
+  without_gil([&] { function.run(call.arguments, results); });
 }
 
-void run_into(BoundFunction& bound, nb::handle builder, nb::handle leaves, nb::handle out) {
+void run_into(const Function& function, nb::handle builder, nb::handle leaves, nb::handle out) {
   std::vector<Array> arrays;
   std::vector<MutableView> results;
   for (const nb::handle array : out)
     results.push_back(arrays.emplace_back(Array::to_write(array)).view);
-  run(bound, builder, leaves, results);
+  run(function, builder, leaves, results);
 }
 
 /// Whether the arguments need no flattening, and only numbers are given for static parameters.
@@ -115,19 +113,19 @@ bool takes_as_is(const Function& function, PyObject* args) {
 /// `plain` is a function, its builder, and what gives its results their structure, if they have
 /// one.
 nb::object try_plain_call(PyObject* plain, PyObject* args, PyObject* kwargs) {
-  auto& bound = *nb::inst_ptr<BoundFunction>(PyTuple_GET_ITEM(plain, 0));
+  auto& function = *nb::inst_ptr<Function>(PyTuple_GET_ITEM(plain, 0));
   const nb::handle builder = PyTuple_GET_ITEM(plain, 1);
   const nb::handle rebuild = PyTuple_GET_ITEM(plain, 2);
-  if (!takes_as_is(bound.function, args)) return {};
+  if (!takes_as_is(function, args)) return {};
   if (kwargs == nullptr || PyDict_GET_SIZE(kwargs) == 0) {
-    const nb::list results = call(bound, builder, args);
+    const nb::list results = call(function, builder, args);
     return rebuild.is_none() ? nb::object(results[0]) : call_python(rebuild, results);
   }
   static PyObject* const out_name = PyUnicode_InternFromString("out");
   const nb::handle out = PyDict_GetItem(kwargs, out_name);
   if (PyDict_GET_SIZE(kwargs) > 1 || !rebuild.is_none() || !out || !is_numpy_array(out)) return {};
   const Array array = Array::to_write(out);
-  run(bound, builder, args, std::span(&array.view, 1));
+  run(function, builder, args, std::span(&array.view, 1));
   return nb::borrow(out);
 }
 
@@ -193,10 +191,10 @@ void define_cache_stats(nb::module_& module) {
       });
 }
 
-CacheStats total_stats(const std::vector<const BoundFunction*>& functions) {
+CacheStats total_stats(const std::vector<const Function*>& functions) {
   CacheStats total;
-  for (const BoundFunction* bound : functions) {
-    const CacheStats stats = bound->function.cache_stats();
+  for (const Function* function : functions) {
+    const CacheStats stats = function->cache_stats();
     total.hits += stats.hits;
     total.misses += stats.misses;
     total.evictions += stats.evictions;
@@ -211,26 +209,26 @@ CacheStats total_stats(const std::vector<const BoundFunction*>& functions) {
 void define_function(nb::module_& module) {
   define_options(module);
   define_cache_stats(module);
-  nb::class_<BoundFunction>(module, "Function")
+  nb::class_<Function>(module, "Function")
       .def_static("make", make_function)
       .def("call", call, "builder"_a.none(), "leaves"_a)
       .def("run", run_into)
       .def("kernel_count",
-           [](BoundFunction& bound, nb::handle builder, nb::handle leaves) {
-             const Call call(bound, builder, leaves);
-             return without_gil([&] { return bound.function.kernel_count(call.arguments); });
+           [](const Function& function, nb::handle builder, nb::handle leaves) {
+             const Call call(builder, leaves);
+             return without_gil([&] { return function.kernel_count(call.arguments); });
            })
       .def(
           "dump",
-          [](BoundFunction& bound, nb::handle builder, nb::handle leaves, const std::string& name) {
-            const Call call(bound, builder, leaves);
+          [](const Function& function, nb::handle builder, nb::handle leaves, const std::string& name) {
+            const Call call(builder, leaves);
             return without_gil(
-                [&] { return bound.function.dump(parse_stage(name), call.arguments); });
+                [&] { return function.dump(parse_stage(name), call.arguments); });
           })
       .def("metrics",
-           [](const BoundFunction& bound) { return to_string(bound.function.metrics()); })
+           [](const Function& function) { return to_string(function.metrics()); })
       .def("set_timing",
-           [](const BoundFunction& bound, bool on) { bound.function.set_timing(on); });
+           [](const Function& function, bool on) { function.set_timing(on); });
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(Dispatcher::slots.data()))
       .def(nb::init());
   module.def("cache_stats", total_stats);

@@ -1,7 +1,6 @@
 #include <braze/onnx.h>
 
 #include "casters.h"
-#include "function.h"
 #include "gil.h"
 #include "module.h"
 
@@ -45,10 +44,7 @@ void define_onnx(nb::module_& module) {
                   })
       .def("inputs", [](const OnnxModel& model) { return describe(model.inputs()); })
       .def("outputs", [](const OnnxModel& model) { return describe(model.outputs()); })
-      .def("function",
-           [](const OnnxModel& model, const CompileOptions& options) {
-             return BoundFunction{.function = model.function(options)};
-           })
+      .def("function", &OnnxModel::function)
       .def("apply", &OnnxModel::apply, nb::call_guard<AtCallersLine>());
 }
 

@@ -67,16 +67,12 @@ void define_updates(nb::module_& module) {
 }
 
 void define_selection(nb::module_& module) {
-  const auto ordering = [&](const char* name, auto arrange, const char* doc) {
-    define(
-        module, name,
-        [arrange](const Expr& x, std::int64_t axis, bool descending, bool /*stable*/) {
-          return arrange(x, axis, order_of(descending));
-        },
-        "x"_a, "axis"_a = -1, nb::kw_only(), "descending"_a = false, "stable"_a = true, doc);
-  };
-  ordering("sort", sort, "Sorts along `axis`. It is always stable, and NaN is the largest value.");
-  ordering("argsort", argsort, "The positions that `sort` takes its elements from.");
+  define(module, "sort", [](const Expr& x, std::int64_t axis, bool descending) {
+    return sort(x, axis, order_of(descending));
+  });
+  define(module, "argsort", [](const Expr& x, std::int64_t axis, bool descending) {
+    return argsort(x, axis, order_of(descending));
+  });
   define(
       module, "top_k",
       [](const Expr& x, const Dim& k, std::int64_t axis, bool descending) {

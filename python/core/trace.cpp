@@ -48,13 +48,7 @@ std::string callers_line() {
   return "python";
 }
 
-Expr weight(nb::handle source) {
-  Trace& trace = Trace::current();
-  Array array = Array::to_read(source);
-  const Expr expr = trace.graph.weight(Tensor(array.view, nullptr));
-  trace.weights.try_emplace(array.view.data(), std::move(array.owner));
-  return expr;
-}
+Expr weight(nb::handle source) { return Trace::current().graph.weight(share(source)); }
 
 Dim measure(const Expr& x, std::int64_t typical) {
   Trace::current().has_symbols = true;
@@ -94,8 +88,8 @@ void define_dim(nb::module_& module) {
 
 }  // namespace
 
-Trace::Trace(const Graph& graph, Weights& weights, bool has_symbols)
-    : graph(graph), weights(weights), has_symbols(has_symbols), outer_(innermost) {
+Trace::Trace(const Graph& graph, bool has_symbols)
+    : graph(graph), has_symbols(has_symbols), outer_(innermost) {
   innermost = this;
 }
 
@@ -156,8 +150,7 @@ void define_trace(nb::module_& module) {
   module.def(
       "rehearse",
       [](nb::handle body) {
-        Weights weights;
-        const Trace trace(Graph(), weights, /*has_symbols=*/false);
+        const Trace trace(Graph(), /*has_symbols=*/false);
         return call_python(body);
       },
       "Calls `body` with a graph that is then thrown away.");

@@ -3,20 +3,14 @@
 
 #include <braze/symbolic.h>
 
-#include <map>
-
 #include "arrays.h"
 
 namespace braze::python {
 
-/// The memory of a function's weights, by address. Python's objects can be released only with the
-/// GIL, so the function's wrapper holds them, and the tensors that braze gets own nothing.
-using Weights = std::map<const void*, Array::Owner>;
-
 /// While one lives, this thread's operations go into its graph. Traces nest.
 class Trace {
  public:
-  Trace(const Graph& graph, Weights& weights, bool has_symbols);
+  Trace(const Graph& graph, bool has_symbols);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
   ~Trace();
@@ -25,7 +19,6 @@ class Trace {
   static Trace& current();
 
   Graph graph;
-  Weights& weights;
   /// Whether an axis was declared dynamic, or a size was measured. If not, `Expr.shape` is ints.
   bool has_symbols;
   /// If it is not empty, this stands for the caller's line.

@@ -26,6 +26,12 @@ def test_fields_are_collated_apart():
     assert batch["name"] == ["a", "b"] and batch["weight"].tolist() == [0.5, 1.5]
 
 
+def test_lists_of_numbers_are_vectors_and_lists_of_words_stay():
+    collate = braze.Collator()
+    assert collate([list(np.arange(2)), np.array([5, 6])]).values.tolist() == [[0, 1], [5, 6]]
+    assert collate([{"words": ["a", "b"]}, {"words": ["c"]}]) == {"words": [["a", "b"], ["c"]]}
+
+
 def test_stacking_gives_a_plain_array():
     assert braze.Collator("stack")([np.arange(2), np.arange(2)[::-1]]).tolist() == [[0, 1], [1, 0]]
 
@@ -33,6 +39,7 @@ def test_stacking_gives_a_plain_array():
 @pytest.mark.parametrize(
     ("samples", "message"),
     [
+        ([1, "a"], "int, str"),
         ([], "no samples"),
         ([np.ones(2), np.ones(2, np.float32)], "f32"),
         ([{"a": 1}, {"b": 1}], "keys"),

@@ -1,6 +1,8 @@
 import collections
+import dataclasses
 import gc
 import sys
+import types
 import weakref
 
 import numpy as np
@@ -143,6 +145,36 @@ def test_tuples_and_dicts_go_in_and_out(random):
     assert list(result) == ["z", "a"] and result["z"] == Pair(batch["x"].min(), None)
     assert result["a"][1] == "text"
     assert_same(result["a"][0], batch["y"][1] * weights.high)
+
+
+@dataclasses.dataclass(frozen=True)
+class Scaled:
+    x: object
+    scale: object
+
+
+def test_dataclasses_go_in_and_out_and_other_objects_do_not_come_out():
+    function, x = braze.jit(lambda given: Scaled(given.x * given.scale, None)), np.arange(3)
+    assert_same([function(Scaled(x, 2)).x, function(Scaled(x, 2.0)).x], [x * 2, x * 2.0])
+    with pytest.raises(braze.UsageError, match="must return arrays.*namespace"):
+        braze.jit(lambda x: (x, types.SimpleNamespace(x=x)))(x)
+
+
+def test_a_weight_is_released_with_the_signatures_that_use_it(random):
+    made = []
+
+    @braze.jit(max_signatures=2)
+    def function(x):
+        made.append(weakref.ref(table := random(100)))
+        return x.sum() * braze.weight(table)
+
+    for length in range(1, 12):
+        function(random(length))
+    assert made[0]() is None and sum(reference() is not None for reference in made) <= 4
+
+
+def test_a_layer_can_be_compiled_as_it_is(random):
+    assert_same(braze.jit(braze.relu)(x := random(5)), np.maximum(x, 0))
 
 
 def test_out_is_matched_by_key(random):

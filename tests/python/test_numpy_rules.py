@@ -1,6 +1,7 @@
 """Functions that NumPy has too give its types and its values."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ UFUNCS = {
     name: ufunc
     for name, ufunc in vars(np).items()
     if isinstance(ufunc, np.ufunc) and hasattr(braze, name) and name == ufunc.__name__
-    if name != "matmul"
+    if ufunc.signature is None
 }
 
 
@@ -102,6 +103,54 @@ def test_arithmetic_on_numbers_alone_stays_weak(random):
     assert_as_numpy(lambda _, x, rate, n: x * (1 - rate) + n / 2 + n // 2, random(5), 0.25, 7)
 
 
+NUMBER_RULES = [
+    lambda xp, x, n: (xp.concat([x] * n), xp.ones((2,) * n), xp.tile(x, n * [2])),
+    lambda xp, x, n: (
+        x + 10**-n,
+        x * n**-1,
+        x * n**2,
+        x * 2.0**-n,
+        x * (1 << n),
+        x * divmod(7, n)[1],
+    ),
+    lambda xp, x, n: (x * ((n > 0) + (n > 1)), x * ((n > 0) - (n < 0)), x * abs(-n), x * ~n),
+    lambda xp, x, n: (x.astype(np.uint8) * xp.maximum(n, 1), x * xp.sqrt(n), x * np.sqrt(n)),
+    lambda xp, x, n: {f"top{n}": x * n.bit_length(), f"{n / 3:.1f}": x * math.trunc(n / 3)},
+    lambda xp, x, n: (xp.clip(x.astype(np.uint8), -n, 150 * n), xp.clip(x, a_min=0, a_max=n)),
+]
+
+
+@pytest.mark.parametrize("function", NUMBER_RULES, ids=range(len(NUMBER_RULES)))
+def test_a_number_that_is_an_argument_behaves_as_in_python(function):
+    assert_as_numpy(function, np.float32([1.5, 200, 3]), 2)
+
+
+def test_a_dynamic_length_behaves_as_an_int(random):
+    def function(x):
+        n = x.shape[0]
+        numbers = np.sqrt(n), n & 3, n >> 1, divmod(n, 4)[1], +n, n // -2, n % -3, np.float32(2) * n
+        return {f"{n:d}": [x[np.arange(n)] * number for number in numbers]}
+
+    compiled = braze.jit(function, dynamic_axes={"x": 0})
+    for length in 5, 6:
+        assert_same(compiled(x := random(length)), function(x))
+
+
+def test_a_number_is_rounded_before_it_is_compared_with_half_floats():
+    assert_as_numpy(lambda _, x, n: (x == 0.1, x > 0.3, x == n), np.float16([0.1, 0.3]), 0.1)
+
+
+def test_updates_check_their_positions_and_values(random):
+    put = braze.jit(lambda x, at: x.at[at].set(9))
+    for at in -5, 4, np.array(-8):
+        with pytest.raises(braze.RuntimeError):
+            put(random(4), at)
+    fill = braze.jit(lambda x: x.at[0].set(2.7).at[1:].set(np.ones((1, 2), int)))
+    assert fill(np.zeros(3, int)).tolist() == [2, 1, 1]
+    with pytest.raises(braze.UsageError, match="300"):
+        braze.jit(braze.full_like)(np.ones(2, np.uint8), 300)
+
+
 def test_in_place_operators_keep_the_type(random):
     def accumulate(_, x, y):
         x = x.copy()
@@ -114,6 +163,16 @@ def test_in_place_operators_keep_the_type(random):
 
 
 FUNCTIONS = [
+    lambda xp, x: (xp.hstack(x), xp.hstack(x[0]), xp.vstack(x[0]), xp.vecdot(x, x[0]), x.trace(1)),
+    lambda xp, x: (
+        x.diagonal(-1, 2, 1),
+        xp.diag(x[0], 9),
+        xp.diag(x[0, 0], 1),
+        xp.diag(x[0, 0], -2),
+    ),
+    lambda xp, x: (xp.nan_to_num(x / x.dtype.type(0)), xp.isclose(x, x + 1e-6), xp.sort(x, None)),
+    lambda xp, x: [np.linalg.norm(x, p, 1) for p in (None, 0, 1, 3, np.inf)] + [np.linalg.norm(x)],
+    lambda xp, x: (xp.linspace(x[0] * 1.0, x[1] * 2.0, 3), x.nonzero(), np.shape(x)),
     lambda xp, x: (x.sum(), x.sum(1), x.sum(axis=(0, -1), keepdims=True), x.sum(dtype=np.float64)),
     lambda xp, x: (x.prod(0), x.max(-1), x.min(), x.any(1), x.all(0), xp.count_nonzero(x, 2)),
     lambda xp, x: (x.mean(1), x.var(0, ddof=1), xp.std(x, axis=-1, correction=1, keepdims=True)),

@@ -72,15 +72,13 @@ def _variance_and_mean(result: Result, x: Expr, dims: Dims, ddof: Any, keep: boo
 
 
 @lowers("linalg_vector_norm")
-def _norm(result: Result, x: Expr, order: float, dims: Dims, keep: bool, _dtype: object) -> Expr:
-    x, axes = cast(x, result.dtype), _axes(x, dims)
-    if order in (1, 2):
-        return (braze.l1_norm if order == 1 else braze.l2_norm)(x, axes, keepdims=keep)
-    if math.isinf(order):
-        return (braze.max if order > 0 else braze.min)(abs(x), axes, keepdims=keep)
-    if order == 0:
-        return braze.count_nonzero(x, axes, keepdims=keep)
-    return braze.sum(abs(x) ** order, axes, keepdims=keep) ** (1 / order)
+def _norm(result: Result, x: Expr, order: float, dims: Dims, *_options: object) -> Expr:
+    x = cast(x, result.dtype)
+    axes = dims if x.ndim > 0 and isinstance(dims, list) and dims else range(x.ndim)
+    moved = braze.moveaxis(x, axes, range(-len(axes), 0))
+    kept = moved.shape[: x.ndim - len(axes)]
+    vectors = moved.reshape((*kept, math.prod(moved.shape[len(kept) :])))
+    return braze.norm(vectors, order, -1).reshape(result.shape)
 
 
 def _running(name: str, run: Callable[..., Expr]) -> None:

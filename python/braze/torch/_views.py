@@ -96,12 +96,7 @@ def _unfold(_: Result, x: Expr, dim: int, size: int, step: int) -> Expr:
     return braze.sliding_window(x, size, dim, step=step)
 
 
-@lowers("diagonal")
-def _diagonal(result: Result, x: Expr, offset: int, first: int, second: int) -> Expr:
-    def source(*at: braze.Index) -> tuple[braze.Index, ...]:
-        return *at[:-1], at[-1] + max(-offset, 0), at[-1] + max(offset, 0)
-
-    return braze.reindex(braze.moveaxis(x, (first, second), (-2, -1)), result.shape, source)
+lowers("diagonal")(lambda _, x, *options: braze.diagonal(x, *options))
 
 
 @lowers("cat")

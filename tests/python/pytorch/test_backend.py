@@ -329,7 +329,8 @@ def test_jit_takes_and_gives_tensors():
     for given in x, x.t()[::2], x.bfloat16(), x[0, 0]:
         assert_close(function(given), given * 2 + 1)
     expected = x * 2 + 1
-    assert function(x, out=x) is x
+    assert function(x, out=x) is x and x._version > 0
+    assert_close(function(torch.tensor([1 + 2j]).conj().imag), torch.tensor([-3.0]))
     assert_close(x, expected)
 
 

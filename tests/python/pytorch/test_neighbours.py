@@ -56,6 +56,16 @@ def test_all_work_in_either_order_of_import(direction, model):
     assert (result.returncode, result.stdout) == (0, "{-2.0}\n"), result.stderr
 
 
+def test_bfloat16_meets_ml_dtypes():
+    import ml_dtypes
+    import numpy as np
+
+    import braze
+
+    x = np.array([1.5, -3], ml_dtypes.bfloat16)
+    np.testing.assert_array_equal(np.asarray(braze.jit(lambda x: x + x)(x)), x + x, strict=True)
+
+
 def test_a_session_describes_a_model_as_onnx_runtime_does(model):
     import onnxruntime
 
