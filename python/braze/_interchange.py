@@ -11,9 +11,14 @@ def _is_torch(array: Any) -> bool:
     return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def aligned(tensor: Any) -> Any:
+    """A tensor that is mapped from a safetensors file may start at any byte, and is then copied."""
+    return tensor if tensor.data_ptr() % tensor.itemsize == 0 else tensor.clone()
+
+
 def exportable(array: Any) -> Any:
     """PyTorch exports the memory of a lazily negated tensor without its sign."""
-    return array.resolve_neg() if _is_torch(array) else array
+    return aligned(array.resolve_neg()) if _is_torch(array) else array
 
 
 def count_writes(arrays: Iterable[Any]) -> None:

@@ -232,9 +232,9 @@ nb::object to_python(Tensor tensor) {
 
 void define_arrays(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-  nb::class_<Tensor>(
-      module, "Tensor",
-      "A result of type bfloat16, which NumPy lacks. It offers DLPack, and `numpy.asarray` takes it if ml_dtypes is installed.")
+  nb::class_<Tensor>(module, "Tensor",
+                     "A result of type bfloat16, which NumPy lacks. It offers DLPack, and "
+                     "`numpy.asarray` takes it if ml_dtypes is installed.")
       .def_prop_ro(
           "shape",
           [](const Tensor& tensor) {
@@ -244,8 +244,10 @@ void define_arrays(nb::module_& module) {
           },
           "The length of each axis.")
       .def_prop_ro("ndim", &Tensor::rank, "The number of axes.")
-      .def_prop_ro("dtype", [](const Tensor&) { return "bfloat16"; }, "`braze.bfloat16`.")
-      .def("__array__", as_ml_dtypes, nb::sig("def __array__(self, *_: object, **__: object) -> object"))
+      .def_prop_ro(
+          "dtype", [](const Tensor&) { return "bfloat16"; }, "`braze.bfloat16`.")
+      .def("__array__", as_ml_dtypes,
+           nb::sig("def __array__(self, *_: object, **__: object) -> object"))
       .def("__dlpack__", export_dlpack,
            nb::sig("def __dlpack__(self, **options: object) -> object"))
       .def("__dlpack_device__", [](const Tensor&) { return std::pair(/*kDLCPU*/ 1, 0); })

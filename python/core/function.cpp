@@ -61,8 +61,8 @@ ParallelFor parallel_for_at(std::uintptr_t address) {
 }
 
 Function make_function(const std::vector<std::pair<std::string, bool>>& names_and_statics,
-                            const std::vector<std::tuple<int, int, std::string>>& dynamic_axes,
-                            CompileOptions options) {
+                       const std::vector<std::tuple<int, int, std::string>>& dynamic_axes,
+                       CompileOptions options) {
   std::vector<Function::Parameter> parameters;
   parameters.reserve(names_and_statics.size());
   for (const auto& [name, is_static] : names_and_statics) parameters.push_back({name, is_static});
@@ -218,17 +218,14 @@ void define_function(nb::module_& module) {
              const Call call(builder, leaves);
              return without_gil([&] { return function.kernel_count(call.arguments); });
            })
-      .def(
-          "dump",
-          [](const Function& function, nb::handle builder, nb::handle leaves, const std::string& name) {
-            const Call call(builder, leaves);
-            return without_gil(
-                [&] { return function.dump(parse_stage(name), call.arguments); });
-          })
-      .def("metrics",
-           [](const Function& function) { return to_string(function.metrics()); })
-      .def("set_timing",
-           [](const Function& function, bool on) { function.set_timing(on); });
+      .def("dump",
+           [](const Function& function, nb::handle builder, nb::handle leaves,
+              const std::string& name) {
+             const Call call(builder, leaves);
+             return without_gil([&] { return function.dump(parse_stage(name), call.arguments); });
+           })
+      .def("metrics", [](const Function& function) { return to_string(function.metrics()); })
+      .def("set_timing", [](const Function& function, bool on) { function.set_timing(on); });
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(Dispatcher::slots.data()))
       .def(nb::init());
   module.def("cache_stats", total_stats);

@@ -5,7 +5,6 @@
 namespace braze::python {
 namespace {
 
-using symbolic::Dim;
 using symbolic::Dims;
 
 template <class Signature>

@@ -1,4 +1,4 @@
-// Notices most writes to a set of arrays, at a cost that does not grow with their size.
+// Notices most writes to some vectors of bytes, at a cost that does not grow with their size.
 #include <cstring>
 
 #include "casters.h"
@@ -18,7 +18,7 @@ class Samples {
   explicit Samples(nb::handle arrays) {
     for (const nb::handle array : arrays) {
       arrays_.push_back(Array::to_read(array));
-      for_each_sample(arrays_.back().view, [&](const std::byte* at, std::size_t size) {
+      for_each_sample(arrays_.back().view, [&](const std::uint8_t* at, std::size_t size) {
         bytes_.insert(bytes_.end(), at, at + size);
       });
     }
@@ -26,10 +26,10 @@ class Samples {
 
   std::vector<std::size_t> changed() const {
     std::vector<std::size_t> positions;
-    const std::byte* kept = bytes_.data();
+    const std::uint8_t* kept = bytes_.data();
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       bool differs = false;
-      for_each_sample(arrays_[i].view, [&](const std::byte* at, auto size) {
+      for_each_sample(arrays_[i].view, [&](const std::uint8_t* at, auto size) {
         differs |= std::memcmp(at, kept, size) != 0;
         kept += size;
       });
@@ -40,10 +40,9 @@ class Samples {
 
  private:
   static void for_each_sample(const View& view, auto visit) {
-    const std::size_t size = view.layout().span() * size_of(view.dtype());
+    const auto* const first = view.values<std::uint8_t>().data();
+    const std::size_t size = view.shape().elements();
     if (size == 0) return;
-    const std::byte* const first = static_cast<const std::byte*>(view.data()) +
-                                   (view.layout().min_offset() * size_of(view.dtype()));
     if (size <= most_whole_bytes) return visit(first, size);
     for (std::size_t i = 0; i < places; ++i) {
       visit(first + ((size - bytes_per_place) * i / (places - 1)),
@@ -52,7 +51,7 @@ class Samples {
   }
 
   std::vector<Array> arrays_;
-  std::vector<std::byte> bytes_;
+  std::vector<std::uint8_t> bytes_;
 };
 
 }  // namespace

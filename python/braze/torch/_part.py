@@ -13,6 +13,7 @@ from torch.utils.dlpack import to_dlpack
 
 import braze
 from braze import Expr, _core
+from braze._interchange import aligned
 from braze.torch._lowering import lower
 from braze.torch._sizes import evaluate, shapes_by_values
 from braze.torch._support import is_size
@@ -123,8 +124,8 @@ class Part:
         self, weights: list[Any], tensors: list[Any], numbers: list[int], targets: list[Any]
     ) -> list[Any]:
         packing = self.packings.find(weights)
-        arguments = [to_dlpack(x) for x in tensors]
-        arguments += [to_dlpack(weights[i]) for i in packing.unpacked]
+        arguments = [to_dlpack(aligned(x)) for x in tensors]
+        arguments += [to_dlpack(aligned(weights[i])) for i in packing.unpacked]
         for number in numbers:
             length = number if 0 <= number <= _LONGEST_SYMBOL else 0
             arguments += np.empty((length, 0), bool), number - length
@@ -134,9 +135,10 @@ class Part:
         results = [
             torch.empty_permuted(shape, order, dtype=dtype, device="cpu")
             for shape, (dtype, order) in zip(shapes, self.layouts, strict=True)
-        ] + targets
+        ] + [aligned(target) for target in targets]
         builder = functools.partial(self.build, packing.tensors)
         packing.function.run(builder, arguments, [to_dlpack(x) for x in results])
-        if targets:
-            torch.autograd.graph.increment_version(targets)
+        for i, target in enumerate(targets, len(shapes)):
+            results[i] = target if results[i] is target else target.copy_(results[i])
+            torch.autograd.graph.increment_version(target)
         return results

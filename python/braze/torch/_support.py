@@ -57,9 +57,8 @@ def _try_lowering(node: fx.Node, examples: Mapping[Any, int]) -> None:
         require(made[i] is not None, f"where result {i} is not used")
         require(made[i].shape == shape_of(results[i]), "for other shapes")
         # A part's results have no gaps, and only these operators could tell.
-        is_addressed = any("as_strided" in str(user.target) for user in node.users)
-        is_dense = is_view(node) or is_non_overlapping_and_dense_or_false(results[i])
-        require(is_dense or not is_addressed, "for a result without gaps")
+        if not is_view(node) and any("as_strided" in str(user.target) for user in node.users):
+            require(is_non_overlapping_and_dense_or_false(results[i]), "for a result without gaps")
 
 
 def find_lowered(graph: fx.Graph, examples: Mapping[Any, int]) -> set[fx.Node]:

@@ -10,9 +10,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import torch
 from torch.utils.dlpack import to_dlpack
 
 from braze import _core
+from braze._interchange import aligned
 
 #: A weight that has twice changed within this many calls is passed as an input from then on.
 _FEWEST_CALLS = 16
@@ -24,6 +26,13 @@ def _stamps(weights: Iterable[Any]) -> list[tuple[int, int]]:
     return [(weight.data_ptr(), weight._version) for weight in weights]
 
 
+def _bytes_of(weight: Any) -> Any:
+    """From its first element to its last."""
+    steps = zip(weight.shape, weight.stride(), strict=True)
+    span = 1 + sum((length - 1) * stride for length, stride in steps) if weight.numel() else 0
+    return weight.detach().as_strided([span], [1]).view(torch.uint8)
+
+
 class Packing:
     """A function, and the state of the weights that it was built from."""
 
@@ -31,9 +40,9 @@ class Packing:
         self.packed = packed
         self.unpacked = sorted(set(range(len(weights))).difference(packed))
         # These keep the memory alive, but not the parameters themselves.
-        self.tensors = {i: weights[i].detach() for i in packed}
+        self.tensors = {i: aligned(weights[i].detach()) for i in packed}
+        self.samples = _core.Samples([to_dlpack(_bytes_of(weights[i])) for i in packed])
         self.stamps = _stamps(weights[i] for i in packed)
-        self.samples = _core.Samples([to_dlpack(tensor) for tensor in self.tensors.values()])
         self.function = make(self.tensors)
         self.calls = 0
         self.watchers: list[weakref.ref[Any]] = []

@@ -123,6 +123,22 @@ def test_a_changed_weight_is_noticed_and_in_the_end_not_packed(change, traces):
     assert traces[:2] == [2, 2] and len(traces) == 3 and traces[2] < 2
 
 
+def test_tensors_that_start_at_any_byte():
+    """As those of a mapped safetensors file may."""
+
+    def misaligned(tensor):
+        memory = bytearray(b"?" + tensor.numpy().tobytes())
+        return torch.frombuffer(memory, dtype=tensor.dtype, offset=1).view(tensor.shape)
+
+    layer, x = nn.Linear(8, 8), misaligned(torch.randn(3, 8))
+    layer.weight.data = misaligned(layer.weight.data)
+    function = compiled(lambda x: x.add_(layer(x)))
+    for _ in range(2):
+        expected = x + layer(x)
+        assert_close((function(x), x, braze.jit(double)(x)), (expected, expected, expected * 2))
+        layer.weight.data.neg_()
+
+
 def test_without_packing_any_write_is_seen():
     layer, x = nn.Linear(100, 100), torch.randn(3, 100)
     function = compiled(layer, options={"pack_weights": False})
