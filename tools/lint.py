@@ -136,13 +136,10 @@ def check_types(files: list[Path]) -> bool:
     scripts = [f for f in files if f not in package and not f.is_relative_to(ROOT / "tests/python")]
     if package and not build(["braze_python_stub"]):
         return False
-    with_numpy = ["--python-executable", str(BUILD / "python-environment/bin/python")]
     mypy = ["mypy", "--no-error-summary"]
-    verdicts = (
-        check(mypy, scripts),
-        not package or check([*mypy, *with_numpy], [BUILD / "python/braze"]),
-    )
-    return all(verdicts)
+    with_numpy = ["--python-executable", str(BUILD / "python-environment/bin/python")]
+    in_build = ["env", f"MYPYPATH={BUILD / 'python'}", *mypy, *with_numpy]
+    return all([check(mypy, scripts), not package or check(in_build, [BUILD / "python/braze"])])
 
 
 def main() -> int:
