@@ -89,9 +89,14 @@ class Collator:
         return samples
 
     def _batch(self, samples: list[Any], arrays: list[Any]) -> Any:
-        types = [np.asarray(sample).dtype for sample in samples if _is_vector(sample) and sample]
+        """Each sample is an array, or a list of numbers."""
+        vectors = {i: np.asarray(x) for i, x in enumerate(samples) if isinstance(x, list)}
+        types = {vector.dtype for vector in vectors.values() if vector.size}
         dtype = np.result_type(*types) if types else np.int64
-        samples = [np.asarray(x, dtype) if _is_vector(x) else exportable(x) for x in samples]
+        samples = [
+            vectors[i].astype(dtype, copy=False) if i in vectors else exportable(x)
+            for i, x in enumerate(samples)
+        ]
         if samples[0].ndim == 0:
             return like_arguments(Collator("stack")._native(samples), arrays)[0]
         batch = Batch(*like_arguments(self._native(samples), arrays))

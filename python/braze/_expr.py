@@ -21,10 +21,6 @@ asked_numbers: ContextVar[set[int]] = ContextVar("asked_numbers")
 _Operator = Callable[["Expr", Operand], "Expr"]
 
 
-def _is_python_number(x: object) -> bool:
-    return bool(x._numbers) if isinstance(x, Expr) else type(x) in (bool, int, float, braze.Dim)
-
-
 def _is_as_in_python(name: str, operands: tuple[Any, ...]) -> bool:
     """Whether NumPy's operation on these numbers gives what Python's does, overflow aside."""
     if any(isinstance(x, bool) or getattr(x, "dtype", None) == np.bool for x in operands):
@@ -37,7 +33,7 @@ def _is_as_in_python(name: str, operands: tuple[Any, ...]) -> bool:
 def _operate(name: str, *operands: Any) -> Expr:
     """An operator. On Python's numbers alone it gives one, and follows Python's rules."""
     exprs = [x for x in operands if isinstance(x, Expr)]
-    are_numbers = all(map(_is_python_number, operands))
+    are_numbers = all(map(braze._promotion.is_weak, operands))
     repeats = any(isinstance(x, Sequence) for x in operands)  # As `[x] * n` does.
     if repeats or (are_numbers and not _is_as_in_python(name, operands)):
         for x in exprs:
@@ -254,7 +250,7 @@ class Expr(_core.BaseExpr):
     def __array_function__(
         self, function: Callable[..., Any], types: Any, args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        if all(map(_is_python_number, args)):
+        if all(map(braze._promotion.is_weak, args)):
             self._ask_if_number()
         # The functions of `numpy.fft` differ from their namesakes here.
         if getattr(np, function.__name__, None) is not function or "out" in kwargs:

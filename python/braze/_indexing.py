@@ -1,5 +1,6 @@
 """`x[key]` and `x.at[key]`, by NumPy's rules."""
 
+import functools
 import itertools
 import math
 import operator
@@ -221,7 +222,7 @@ class At:
 
     def set(self, values: Operand) -> Expr:
         """Replaces the elements. Of repeated indices, the last wins."""
-        items, parts = _as_items(self.key), self._parts()
+        items, parts = self._items, self._parts
         if len(parts) == 1 and (start := self._start_of(*parts[0])) is not None:
             ((axis, item),) = parts
             block = self._values_for(values)
@@ -249,9 +250,15 @@ class At:
         """As `add`, for minima."""
         return self._scatter(values, "min")
 
+    @functools.cached_property
+    def _items(self) -> tuple[Any, ...]:
+        """The key, with its arrays as constants. Making one copies and hashes it."""
+        return tuple(_as_items(self.key))
+
+    @functools.cached_property
     def _parts(self) -> list[tuple[int, Any]]:
         """The axes that are not taken whole, with their items. Empty for a mask or a new axis."""
-        items = _as_items(self.key)
+        items = list(self._items)
         if any(item is None or _is_mask(item) for item in items):
             return []
         return [part for part in enumerate(_spread(items, self.x)) if not _is_whole(part[1])]
@@ -270,14 +277,14 @@ class At:
         )
 
     def _values_for(self, values: Operand) -> Expr:
-        given, shape = convert(values, self.x.dtype), _core.dims(self.x[self.key])
+        given, shape = convert(values, self.x.dtype), _core.dims(self.x[self._items])
         return broadcast_to(_core.squeeze(given, range(given.ndim - len(shape))), shape)
 
     def _scatter(
         self, values: Operand, combine: Literal["replace", "add", "multiply", "max", "min"]
     ) -> Expr:
         x, shape, block = self.x, _core.dims(self.x), self._values_for(values)
-        arrays = dict(self._parts())
+        arrays = dict(self._parts)
         if arrays and all(isinstance(item, Expr) for item in arrays.values()):
             if list(arrays) == list(range(len(arrays))):
                 return _core.scatter_nd(x, _as_rows(arrays.values()), block, combine=combine)
@@ -287,7 +294,7 @@ class At:
                 line = expand_dims(ravel(indices), range(1, x.ndim - axis))
                 places = broadcast_to(line, _core.dims(block))
                 return _core.scatter_elements(x, places, block, axis, combine=combine)
-        places = ravel(reshape(_core.iota(math.prod(shape)), shape)[self.key])
+        places = ravel(reshape(_core.iota(math.prod(shape)), shape)[self._items])
         return reshape(
             _core.scatter_elements(ravel(x), places, ravel(block), combine=combine), shape
         )

@@ -41,8 +41,8 @@ def as_expr(x: Operand) -> Expr:
     return x if isinstance(x, Expr) else _core.to_expr(x)
 
 
-def is_weak(x: Value) -> bool:
-    return not isinstance(x, Expr) or bool(x._numbers)
+def is_weak(x: object) -> bool:
+    return bool(x._numbers) if isinstance(x, Expr) else is_number(x) or isinstance(x, Dim)
 
 
 def _stand_in(x: Value) -> Any:

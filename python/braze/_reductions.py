@@ -243,10 +243,13 @@ def norm(
 ) -> Expr:
     """As `numpy.linalg.norm` for vectors. Over several axes it is only the Euclidean norm."""
     x = _averaged(x, None)
-    if ord is None:
-        return _core.l2_norm(x, axis, keepdims=keepdims)
-    if (x.ndim if axis is None else len(normalize_axes(axis, x.ndim))) != 1:
+    if ord is not None and (x.ndim if axis is None else len(normalize_axes(axis, x.ndim))) != 1:
         raise UsageError(f"norm: ord is {ord}, which braze takes only over one axis")
+    return vector_norm(x, 2 if ord is None else ord, axis, keepdims)
+
+
+def vector_norm(x: Expr, ord: float, axis: Integers | None, keepdims: bool) -> Expr:
+    """Of floats, with all of `axis` as one vector."""
     if ord in (1, 2):
         return (_core.l1_norm if ord == 1 else _core.l2_norm)(x, axis, keepdims=keepdims)
     if ord in (np.inf, -np.inf):

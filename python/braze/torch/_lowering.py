@@ -16,6 +16,7 @@ from torch import fx
 
 import braze
 from braze import Expr, UsageError
+from braze._promotion import kind_of
 from braze.torch._sizes import evaluate
 from braze.typing import DType, Size
 
@@ -45,7 +46,7 @@ def require(condition: object, what: str) -> None:
 
 
 def is_float(x: Expr) -> bool:
-    return isinstance(x.dtype, str) or x.dtype.kind == "f"
+    return kind_of(x.dtype) == "float"
 
 
 def cast(x: Any, dtype: DType) -> Expr:

@@ -1,6 +1,5 @@
 """ATen's reductions, running sums and orderings."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 import braze
 from braze import Expr
+from braze._reductions import vector_norm
 from braze.torch._lowering import Result, cast, lowers, require
 from braze.typing import Size
 
@@ -72,13 +72,8 @@ def _variance_and_mean(result: Result, x: Expr, dims: Dims, ddof: Any, keep: boo
 
 
 @lowers("linalg_vector_norm")
-def _norm(result: Result, x: Expr, order: float, dims: Dims, *_options: object) -> Expr:
-    x = cast(x, result.dtype)
-    axes = dims if x.ndim > 0 and isinstance(dims, list) and dims else range(x.ndim)
-    moved = braze.moveaxis(x, axes, range(-len(axes), 0))
-    kept = moved.shape[: x.ndim - len(axes)]
-    vectors = moved.reshape((*kept, math.prod(moved.shape[len(kept) :])))
-    return braze.norm(vectors, order, -1).reshape(result.shape)
+def _norm(result: Result, x: Expr, order: float, dims: Dims, keep: bool, _dtype: object) -> Expr:
+    return vector_norm(cast(x, result.dtype), order, _axes(x, dims), keep)
 
 
 def _running(name: str, run: Callable[..., Expr]) -> None:

@@ -16,14 +16,10 @@ def along(x: Expr, dim: int, key: Any) -> tuple[Any, ...]:
     return *[slice(None)] * (dim % x.ndim), key
 
 
-@lowers("alias clone detach lift_fresh_copy")
-def _same(_: Result, x: Expr, *_options: object) -> Expr:
+@lowers("alias clone detach lift_fresh_copy scalar_tensor _to_copy")
+def _same(_: Result, x: Operand, *_options: object) -> Operand:
+    """At most the type changes, and every result is cast."""
     return x
-
-
-@lowers("_to_copy")
-def _convert(result: Result, x: Expr, *_options: object) -> Expr:
-    return cast(x, result.dtype)
 
 
 @lowers("view _unsafe_view squeeze squeeze.dim squeeze.dims unsqueeze")
@@ -49,11 +45,6 @@ def _restride(result: Result, x: Expr, _shape: object, _strides: object, offset:
 @lowers("expand")
 def _expand(result: Result, x: Expr, *_options: object) -> Expr:
     return braze.broadcast_to(x, result.shape)
-
-
-@lowers("copy")
-def _copy(result: Result, _target: Expr, source: Any, _blocks: bool) -> Expr:
-    return braze.broadcast_to(cast(source, result.dtype), result.shape)
 
 
 @lowers("view.dtype")
@@ -140,14 +131,9 @@ _pad_by("reflection", "reflect")
 _pad_by("replication", "edge")
 
 
-@lowers("full full_like fill.Scalar fill.Tensor")
+@lowers("copy full full_like fill.Scalar fill.Tensor")
 def _full(result: Result, _like: object, value: Any, *_options: object) -> Expr:
     return braze.broadcast_to(cast(value, result.dtype), result.shape)
-
-
-@lowers("scalar_tensor")
-def _scalar(result: Result, value: Any, *_options: object) -> Expr:
-    return cast(value, result.dtype)
 
 
 @lowers("empty.memory_format empty_permuted empty_strided")
