@@ -28,9 +28,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/export.cmake)
 include(cmake/layers.cmake)
 include(cmake/library.cmake)
 include(cmake/mlir.cmake)
+include(cmake/standalone.cmake)
 
 add_subdirectory(ir)
 add_subdirectory(passes)

@@ -30,3 +30,7 @@ target_link_libraries(braze-bench-products PRIVATE PkgConfig::openblas ${BRAZE_D
 
 add_executable(braze-dynamic-axes dynamic_axes.cpp ../tests/no_disk_cache.cpp)
 target_link_libraries(braze-dynamic-axes PRIVATE braze_benchmark_support braze::onnx)
+
+find_package(CLI11 REQUIRED)
+add_executable(braze-time-exports export.cpp ../tests/no_disk_cache.cpp)
+target_link_libraries(braze-time-exports PRIVATE braze_test_exports braze::onnx CLI11::CLI11)

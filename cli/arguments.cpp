@@ -68,9 +68,9 @@ std::map<std::string, Source> match_sources(const std::vector<Input>& inputs, co
   return sources;
 }
 
-using Lengths = std::map<std::string, std::int64_t>;
+using Lengths = std::map<std::string, LengthRange>;
 
-// The length that the command line gives each symbol.
+// The lengths that the command line gives each symbol.
 Lengths match_symbols(const std::vector<Input>& inputs, const Job& job) {
   std::set<std::string> symbols;
   for (const Input& input : inputs) {
@@ -81,13 +81,13 @@ Lengths match_symbols(const std::vector<Input>& inputs, const Job& job) {
   }
   Lengths lengths;
   for (const std::string& option : job.dims) {
-    const std::string name = option.substr(0, option.rfind('='));
+    const LengthRange range = *parse_dim(option);
+    const std::string& name = range.name;
     if (symbols.empty()) refuse("unknown symbol {}; the model's inputs have none", quote(name));
     if (!symbols.contains(quote(name)))
       refuse("unknown symbol {}; the model's inputs have {}", quote(name),
              fmt::join(symbols, ", "));
-    if (!lengths.emplace(name, parse_lengths(option.substr(name.size() + 1))->front()).second)
-      refuse("symbol {} is given twice", quote(name));
+    if (!lengths.emplace(name, range).second) refuse("symbol {} is given twice", quote(name));
   }
   return lengths;
 }
@@ -102,7 +102,7 @@ Shape declared_shape(const Input& input, const Lengths& symbols) {
     if (!length && symbol.empty()) refuse_input("--shape or --input");
     if (!length && !symbols.contains(symbol))
       refuse_input(fmt::format("--dim {}=N, --shape or --input", quote(symbol)));
-    lengths.push_back(length ? *length : symbols.at(symbol));
+    lengths.push_back(length ? *length : symbols.at(symbol).least);
   }
   return lengths;
 }
@@ -112,9 +112,11 @@ void check_symbols(const Input& input, const Shape& shape, const Lengths& symbol
   if (!input.shape || std::ssize(*input.shape) != shape.rank()) return;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const auto given = symbols.find((*input.shape)[axis].symbol);
-    if (given == symbols.end() || given->second == shape[axis]) continue;
-    refuse("input {} has shape {}, but --dim makes {} {}", quote(input.name), to_string(shape),
-           quote(given->first), given->second);
+    if (given == symbols.end()) continue;
+    const auto& [name, least, most] = given->second;
+    if (least <= shape[axis] && shape[axis] <= most) continue;
+    refuse("input {} has shape {}, but --dim makes {} {}{}", quote(input.name), to_string(shape),
+           quote(name), least, least == most ? "" : fmt::format(" to {}", most));
   }
 }
 
@@ -188,6 +190,29 @@ std::optional<std::vector<std::int64_t>> parse_lengths(std::string_view text) {
     next = rest;
   }
   return lengths;
+}
+
+std::optional<LengthRange> parse_dim(std::string_view text) {
+  const std::size_t equals = text.rfind('=');
+  if (equals == std::string_view::npos) return std::nullopt;
+  const std::string_view ends = text.substr(equals + 1);
+  const auto least = parse_lengths(ends.substr(0, ends.find(':')));
+  const auto most = parse_lengths(ends.substr(ends.find(':') + 1));
+  if (!least || !most || least->size() != 1 || most->size() != 1 || *least > *most)
+    return std::nullopt;
+  return LengthRange{std::string(text.substr(0, equals)), least->front(), most->front()};
+}
+
+bool is_range(std::string_view dim) {
+  return dim.find(':', dim.rfind('=')) != std::string_view::npos;
+}
+
+std::vector<LengthRange> ranges_of(const Job& job) {
+  std::vector<LengthRange> ranges;
+  for (const std::string& dim : job.dims) {
+    if (is_range(dim)) ranges.push_back(*parse_dim(dim));
+  }
+  return ranges;
 }
 
 }  // namespace braze::cli

@@ -1,7 +1,7 @@
 // The commands, once their options are parsed. Each throws a `braze::Error` for bad input.
 #pragma once
 
-#include <braze/options.h>
+#include <braze/aot.h>
 
 #include <string>
 #include <vector>
@@ -15,7 +15,7 @@ struct Job {
   std::vector<std::string> inputs;
   /// Each is `NAME=8x3x224x224`.
   std::vector<std::string> shapes;
-  /// Each is `SYMBOL=LENGTH`.
+  /// Each is `SYMBOL=LENGTH` or, for `export`, `SYMBOL=LEAST:MOST`.
   std::vector<std::string> dims;
   CompileOptions options;
 };
@@ -34,6 +34,8 @@ struct BenchOptions {
 
 void run(const Job& job, const std::string& output_dir);
 void bench(const Job& job, const BenchOptions& options);
+/// The ranges come from the job.
+void export_model(const Job& job, ExportOptions options);
 void dump(const Job& job, Stage stage);
 /// Returns whether every case passed. `rtol` is the relative tolerance for `f32` and `f64`.
 bool check(const std::vector<std::string>& cases, double rtol, const CompileOptions& options);

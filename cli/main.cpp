@@ -23,6 +23,7 @@ struct Settings {
   Job job;
   std::string output_dir;
   BenchOptions bench;
+  ExportOptions library;
   std::string stage;
   std::vector<std::string> cases;
   double rtol = default_rtol;
@@ -42,9 +43,8 @@ bool is_shape(const std::string& text) {
   return is_assignment(text) && parse_lengths(text.substr(text.rfind('=') + 1)).has_value();
 }
 
-bool is_length(const std::string& text) {
-  return is_shape(text) && parse_lengths(text.substr(text.rfind('=') + 1))->size() == 1;
-}
+bool is_dim(const std::string& text) { return parse_dim(text).has_value(); }
+bool is_length(const std::string& text) { return is_dim(text) && !is_range(text); }
 
 bool is_tolerance(const std::string& text) {
   const double value = std::strtod(text.c_str(), nullptr);
@@ -61,7 +61,7 @@ std::optional<Device> parse_device(const std::string& text) {
   return std::nullopt;
 }
 
-void add_compile_options(CLI::App& command, CompileOptions& options) {
+void add_device_options(CLI::App& command, CompileOptions& options) {
   command.add_option("--threads", options.threads, "The most threads to use")
       ->type_name("N")
       ->check(CLI::Range(1, max_threads).description(""));
@@ -77,6 +77,9 @@ void add_compile_options(CLI::App& command, CompileOptions& options) {
       ->type_name("sm_90");
   command.add_flag("--bulk-copies", options.bulk_copies,
                    "Use the bulk tensor copy of sm_90 and later");
+}
+
+void add_compile_options(CLI::App& command, CompileOptions& options) {
   const auto set_math = [&options](const std::string& word) {
     options.math = word == "fast" ? Math::fast : Math::strict;
   };
@@ -103,6 +106,10 @@ void add_shapes(CLI::App& command, Job& job) {
   command.add_option("--shape", job.shapes, "An input's shape, in place of a file")
       ->type_name("NAME=8x3x224x224")
       ->check(expecting("a name and a shape, as in x=8x3x224x224", is_shape));
+}
+
+void add_lengths(CLI::App& command, Job& job) {
+  add_shapes(command, job);
   command
       .add_option("--dim", job.dims, "The length of a symbolic axis, in every input that has it")
       ->type_name("NAME=N")
@@ -117,20 +124,58 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return *app.add_subcommand(name, description)->footer("Example:\n" + line);
 }
 
+void add_output_dir(CLI::App& command, std::string& folder, const std::string& description) {
+  command.add_option("--output-dir", folder, description)
+      ->type_name("DIR")
+      ->required()
+      ->check(expecting("a folder", [](const std::string& text) { return !text.empty(); }));
+}
+
+void define_export(CLI::App& app, Job& job, ExportOptions& options) {
+  CLI::App& command =
+      add_command(app, "export", "Compile a model into a C library that needs no braze",
+                  "braze export model.onnx --name net --output-dir out --dim batch=1:8");
+  add_model(command, job);
+  add_shapes(command, job);
+  command
+      .add_option("--dim", job.dims,
+                  "The length of a symbolic axis, or a range that keeps it an argument")
+      ->type_name("NAME=N|LO:HI")
+      ->check(expecting("a name and a length or a range, as in batch=8 or batch=1:8", is_dim));
+  command.add_option("--name", options.name, "The name of the C function")
+      ->type_name("NAME")
+      ->required();
+  add_output_dir(command, options.folder, "Gets NAME.h, libNAME.a and NAME.weights");
+  command
+      .add_option("--cpu", options.cpus,
+                  "The CPUs to choose among at run time; this one by default")
+      ->type_name("CPU")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--threads", job.options.threads, "The threads to cut tiles for; 4 by default")
+      ->type_name("N")
+      ->check(CLI::Range(1, max_threads).description(""));
+  command
+      .add_option("--max-built-in", options.max_built_in_bytes,
+                  "Build weights of up to this size into the library; 16384 by default")
+      ->type_name("BYTES")
+      ->check(CLI::NonNegativeNumber.description(""));
+}
+
 void define_commands(CLI::App& app, Settings& settings) {
   app.footer("Examples:\n");
   CLI::App& run = add_command(app, "run", "Run a model and save its outputs",
                               "braze run model.onnx --input x=image.npy --output-dir out");
   add_model(run, settings.job);
-  run.add_option("--output-dir", settings.output_dir, "Gets output_0.npy, output_1.npy, ...")
-      ->type_name("DIR")
-      ->required()
-      ->check(expecting("a folder", [](const std::string& text) { return !text.empty(); }));
+  add_device_options(run, settings.job.options);
+  add_output_dir(run, settings.output_dir, "Gets output_0.npy, output_1.npy, ...");
 
   CLI::App& bench = add_command(app, "bench", "Time a model's compilation and its warm calls",
                                 "braze bench model.onnx --shape x=8x3x224x224 --json");
   add_model(bench, settings.job);
-  add_shapes(bench, settings.job);
+  add_device_options(bench, settings.job.options);
+  add_lengths(bench, settings.job);
   bench.add_flag("--json", settings.bench.as_json, "Print one JSON object");
   bench
       .add_option("--top", settings.bench.top,
@@ -147,11 +192,14 @@ void define_commands(CLI::App& app, Settings& settings) {
   CLI::App& dump = add_command(app, "dump", "Print a stage of a model's compilation",
                                "braze dump model.onnx --stage fused");
   add_model(dump, settings.job);
-  add_shapes(dump, settings.job);
+  add_device_options(dump, settings.job.options);
+  add_lengths(dump, settings.job);
   dump.add_option("--stage", settings.stage, "The stage to print")
       ->type_name("STAGE")
       ->required()
       ->check(CLI::IsMember({"graph", "lowered", "fused", "loops", "llvm", "asm", "dot"}));
+
+  define_export(app, settings.job, settings.library);
 
   CLI::App& check = add_command(app, "check", "Run ONNX test cases and compare their outputs",
                                 "braze check --rtol 1e-4 cases/*");
@@ -161,6 +209,7 @@ void define_commands(CLI::App& app, Settings& settings) {
   check.add_option("--rtol", settings.rtol, "Relative tolerance for f32 and f64; 1e-3 by default")
       ->type_name("R")
       ->check(expecting("a number that is not negative", is_tolerance));
+  add_device_options(check, settings.job.options);
   add_compile_options(check, settings.job.options);
 
   add_command(app, "info",
@@ -176,6 +225,7 @@ int dispatch(const std::string& command, const Settings& settings) {
   if (command == "run") run(settings.job, settings.output_dir);
   if (command == "bench") bench(settings.job, settings.bench);
   if (command == "dump") dump(settings.job, parse_stage(settings.stage));
+  if (command == "export") export_model(settings.job, settings.library);
   if (command == "info") info();
   if (command == "cache") cache(settings.clear);
   return 0;

@@ -103,4 +103,16 @@ std::string Model::dump(Stage stage, const std::vector<Tensor>& arguments,
   return braze::dump(graph, stage, options);
 }
 
+ExportedLibrary Model::export_library(const std::vector<Tensor>& arguments,
+                                      const ExportOptions& where,
+                                      const CompileOptions& options) const {
+  const Progress progress("compiling");
+  if (const auto* model = std::get_if<OnnxModel>(&source_))
+    return braze::export_library(model->function(options), {arguments.begin(), arguments.end()},
+                                 where);
+  const auto& graph = std::get<Graph>(source_);
+  check_arguments(graph, arguments);
+  return braze::export_library(graph, where, options);
+}
+
 }  // namespace braze::cli

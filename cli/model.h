@@ -1,6 +1,7 @@
 // The two kinds of file that the commands take as a model.
 #pragma once
 
+#include <braze/aot.h>
 #include <braze/graph.h>
 #include <braze/onnx.h>
 
@@ -40,6 +41,8 @@ class Model {
   /// Compiles no further than `stage`.
   std::string dump(Stage stage, const std::vector<Tensor>& arguments,
                    const CompileOptions& options) const;
+  ExportedLibrary export_library(const std::vector<Tensor>& arguments, const ExportOptions& where,
+                                 const CompileOptions& options) const;
 
  private:
   std::variant<OnnxModel, Graph> source_;

@@ -5,11 +5,11 @@ include(CMakePackageConfigHelpers)
 install(DIRECTORY include/braze TYPE INCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
 
-# The libraries need no other package, so their targets are the whole of the configuration.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/braze)
-install(EXPORT braze NAMESPACE braze:: FILE brazeConfig.cmake DESTINATION ${package_folder})
+install(EXPORT braze NAMESPACE braze:: FILE brazeTargets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(brazeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/brazeConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES cmake/brazeConfig.cmake cmake/export.cmake ${PROJECT_BINARY_DIR}/brazeConfigVersion.cmake
+  DESTINATION ${package_folder})
 
 # Nothing is stripped: gdb learns of kernels through two symbols that are not exported.
 if(PROJECT_IS_TOP_LEVEL)

@@ -77,8 +77,8 @@ std::shared_ptr<const codegen::BackEnd> choose_back_end(const TargetOptions& opt
   return cuda::make_back_end(gpu_for(options));
 }
 
-std::shared_ptr<const codegen::BackEnd> choose_host_back_end(Math math) {
-  const TargetOptions options{.math = math};
+std::shared_ptr<const codegen::BackEnd> choose_host_back_end(Math math, const std::string& cpu) {
+  const TargetOptions options{.math = math, .cpu = cpu};
   if (cpu_for(options).missing_on_host.empty()) return choose_back_end(options);
   cpu::Target host = llvm::cantFail(cpu::find_target(""));
   host.arithmetic.fast = math == Math::fast;

@@ -16,7 +16,8 @@ void validate(const TargetOptions& options, const char* operation);
 /// Asks a GPU's driver which chip it has, unless the options name one.
 std::shared_ptr<const codegen::BackEnd> choose_back_end(const TargetOptions& options);
 
-/// A back end whose code runs here: that of `BRAZE_CPU` if this CPU can run it, and else its own.
-std::shared_ptr<const codegen::BackEnd> choose_host_back_end(Math math);
+/// A back end whose code runs here: that of `cpu` if this CPU can run it, and else its own. `cpu`
+/// is as in `TargetOptions`.
+std::shared_ptr<const codegen::BackEnd> choose_host_back_end(Math math, const std::string& cpu);
 
 }  // namespace braze::compiler

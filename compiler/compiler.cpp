@@ -117,7 +117,8 @@ Artifact Compiler::compile(const BackEnd& back_end, const Call& call) const {
   lock.reset();
 
   Weights weights = source.weights;
-  const WeightEvaluator evaluator(*source.mutex, *source.store, source.math, source.threading);
+  const WeightEvaluator evaluator(*source.mutex, *source.store, source.math, back_end.machine().cpu,
+                                  source.threading);
   evaluator.evaluate(nested, weights);
 
   lock.emplace(*source.mutex);

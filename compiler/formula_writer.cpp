@@ -8,19 +8,12 @@ using runtime::Formulas;
 using runtime::Number;
 using Atom = ir::Polynomial::Atom;
 
-Number FormulaWriter::Tape::append(Operation operation, Number lhs, Number rhs) {
-  const Formulas::Step step{operation, lhs, rhs};
-  const auto [known, is_new] = slots.try_emplace(step, first_slot + steps.size());
-  if (is_new) steps.push_back(step);
-  return {0, known->second};
-}
-
-Number FormulaWriter::Tape::write(const std::shared_ptr<const Atom>& atom) {
-  if (atom->kind == Atom::Kind::symbol) return {0, 1 + atom->id};
+Number FormulaWriter::SizeTape::write(const std::shared_ptr<const Atom>& atom) {
+  if (atom->kind == Atom::Kind::symbol) return symbol(atom->id);
   if (const auto known = atoms.find(atom); known != atoms.end()) return known->second;
   const Number lhs = write(atom->lhs);
   const auto apply = [&](Operation operation) {
-    return atoms[atom] = append(operation, lhs, write(atom->rhs));
+    return atoms[atom] = compute(operation, lhs, write(atom->rhs));
   };
   switch (atom->kind) {
   case Atom::Kind::floor_div: return apply(Operation::floor_div);
@@ -32,25 +25,19 @@ Number FormulaWriter::Tape::write(const std::shared_ptr<const Atom>& atom) {
   }
 }
 
-Number FormulaWriter::Tape::write(const ir::Size& size) {
+Number FormulaWriter::SizeTape::write(const ir::Size& size) {
   if (size.is_constant()) return size.example();
-  std::optional<Number> sum;
+  Number sum;
   for (const auto& [coefficient, factors] : size.formula()->terms) {
-    if (factors.empty()) break;
-    Number term = write(factors.front());
-    for (const auto& factor : llvm::drop_begin(factors))
-      term = append(Operation::multiply, term, write(factor));
-    if (coefficient != 1) term = append(Operation::multiply, term, coefficient);
-    sum = sum ? append(Operation::add, *sum, term) : term;
+    Number term = 1;
+    for (const auto& factor : factors) term = multiply(term, write(factor));
+    sum = add(sum, multiply(term, coefficient));
   }
-  const Number variable = sum.value_or(0);
-  const std::int64_t constant = ir::constant_part(size);
-  return variable.constant == 0 ? Number(constant, variable.slot)
-                                : append(Operation::add, variable, constant);
+  return sum;
 }
 
 FormulaWriter::FormulaWriter(const SymbolTable& table)
-    : table_(table), steps_{.first_slot = static_cast<std::uint32_t>(1 + table.symbols.size())} {}
+    : table_(table), steps_(table.symbols.size()) {}
 
 std::vector<Number> FormulaWriter::write(ir::Sizes sizes) {
   std::vector<Number> numbers;
@@ -65,23 +52,22 @@ runtime::Estimate FormulaWriter::estimate(std::int64_t example, const ir::Size& 
 }
 
 Formulas FormulaWriter::finish() {
-  Formulas formulas{.steps = std::move(steps_.steps)};
+  Formulas formulas{.steps = steps_.steps()};
   for (const SymbolTable::Symbol& symbol : table_.symbols) formulas.symbols.push_back(symbol.name);
 
-  Tape checks{.first_slot = steps_.first_slot};
+  SizeTape checks(table_.symbols.size());
   for (const ir::Condition& condition : table_.conditions.list()) {
-    using enum Formulas::Operation;
+    using enum runtime::Operation;
     constexpr std::array tests = {equal, not_equal, less, at_least};
     const Number value = checks.write(condition.formula);
-    checks.steps.push_back(
-        {tests.at(llvm::to_underlying(condition.relation)), value, condition.bound});
+    checks.test(tests.at(llvm::to_underlying(condition.relation)), value, condition.bound);
 
     Formulas::Condition& words = formulas.conditions.emplace_back();
     llvm::raw_string_ostream(words.text) << condition;
     llvm::append_range(words.symbols, ir::symbols_of(condition.formula));
     words.origin = table_.origins[condition.origin];
   }
-  formulas.checks = std::move(checks.steps);
+  formulas.checks = checks.steps();
   return formulas;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/symbol_table.h"
+#include "compiler/tape.h"
 #include "ir/index/polynomial.h"
 #include "runtime/exec/formulas.h"
 
@@ -24,21 +25,17 @@ class FormulaWriter {
   runtime::Formulas finish();
 
  private:
-  struct Tape {
-    using Operation = runtime::Formulas::Operation;
+  struct SizeTape : Tape {
+    using Tape::Tape;
 
-    runtime::Number write(const ir::Size& size);
-    runtime::Number write(const std::shared_ptr<const ir::Polynomial::Atom>& atom);
-    runtime::Number append(Operation operation, runtime::Number lhs, runtime::Number rhs);
+    Number write(const ir::Size& size);
+    Number write(const std::shared_ptr<const ir::Polynomial::Atom>& atom);
 
-    std::uint32_t first_slot = 0;
-    std::vector<runtime::Formulas::Step> steps;
-    std::map<runtime::Formulas::Step, std::uint32_t> slots;
-    std::map<std::shared_ptr<const ir::Polynomial::Atom>, runtime::Number> atoms;
+    std::map<std::shared_ptr<const ir::Polynomial::Atom>, Number> atoms;
   };
 
   const SymbolTable& table_;
-  Tape steps_;
+  SizeTape steps_;
 };
 
 }  // namespace braze::compiler

@@ -29,10 +29,11 @@ Tensor tensor_of(ir::ConstantOp constant, const Weights& weights) {
 // Other threads may be waiting for these results, and the caller's pool may be made of them. So the
 // work never goes to that pool.
 WeightEvaluator::WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store, Math math,
-                                 const runtime::Threading& threading)
+                                 std::string cpu, const runtime::Threading& threading)
     : mutex_(mutex),
       store_(store),
       math_(math),
+      cpu_(std::move(cpu)),
       threading_{.threads = threading.parallel_for ? 1 : threading.threads} {}
 
 void WeightEvaluator::evaluate(llvm::SmallVector<ir::GraphOp> graphs, Weights& weights) const {
@@ -57,8 +58,8 @@ void WeightEvaluator::evaluate(llvm::SmallVector<ir::GraphOp> graphs, Weights& w
     }
     runtime::run_long_tasks(threading_, ready.size(), [&](std::size_t position) {
       Task& task = ready[position];
-      const std::string key =
-          fmt::format("{} with {} math", task.name, math_ == Math::fast ? "fast" : "strict");
+      const std::string key = fmt::format("{} with {} math on {}", task.name,
+                                          math_ == Math::fast ? "fast" : "strict", cpu_);
       task.result =
           store_.find_or_make(key, [&] { return compile_and_run(task.graph, weights); }).front();
     });
@@ -68,7 +69,7 @@ void WeightEvaluator::evaluate(llvm::SmallVector<ir::GraphOp> graphs, Weights& w
 
 std::vector<Tensor> WeightEvaluator::compile_and_run(ir::GraphOp nested,
                                                      const Weights& weights) const {
-  const auto host = choose_host_back_end(math_);
+  const auto host = choose_host_back_end(math_, cpu_);
   const SymbolTable no_symbols;
   ArtifactBuilder builder(*host, no_symbols);
   {

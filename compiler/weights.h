@@ -23,8 +23,9 @@ Tensor tensor_of(ir::ConstantOp constant, const Weights& weights);
 /// the target is, so that an artifact holds only their results, and making it needs no device.
 class WeightEvaluator {
  public:
-  /// `mutex` guards the context of the graphs. Results are kept in `store`.
-  WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store, Math math,
+  /// `mutex` guards the context of the graphs. Results are kept in `store`. They have the bits
+  /// that `cpu` would give them, if this machine can run its code.
+  WeightEvaluator(std::mutex& mutex, runtime::WeightStore& store, Math math, std::string cpu,
                   const runtime::Threading& threading);
 
   /// Adds the outputs of `graphs` to `weights`, and computes in parallel those that the store
@@ -37,6 +38,7 @@ class WeightEvaluator {
   std::mutex& mutex_;
   runtime::WeightStore& store_;
   Math math_;
+  std::string cpu_;
   runtime::Threading threading_;
 };
 

@@ -5,6 +5,10 @@ add_library(braze_frontend STATIC
   constants.cpp
   describe_signature.cpp
   executable.cpp
+  export/export.cpp
+  export/subject.cpp
+  export/survey.cpp
+  export/variant_writer.cpp
   follow.cpp
   function.cpp
   graph.cpp

@@ -1,5 +1,6 @@
 #include <braze/executable.h>
 
+#include "frontend/export/export.h"
 #include "frontend/segmenter.h"
 #include "frontend/specializer.h"
 #include "runtime/exec/runner.h"
@@ -30,20 +31,16 @@ std::vector<TensorInfo> describe(const std::vector<runtime::Port>& ports, const 
   return describe(ports, layouts);
 }
 
-void validate(const CompileOptions& options) {
-  frontend::validate(options, "compile");
+void validate(const CompileOptions& options, const char* operation = "compile") {
+  frontend::validate(options, operation);
   if (!options.dynamic_axes.empty())
-    fail("compile: dynamic_axes is for a function; a graph declares them with symbolic::input");
+    fail("{}: dynamic_axes is for a function; a graph declares them with symbolic::input",
+         operation);
 }
 
-/// A graph is not built again, so it has only one path.
-std::pair<std::shared_ptr<const Paths>, Paths::Way> only_path(const Graph& graph,
-                                                              const CompileOptions& options) {
-  const std::shared_ptr<const frontend::Path> path =
-      frontend::cut_into_segments(graph, SIZE_MAX, [&](const frontend::GraphPart& part) {
-        return std::make_shared<const frontend::Planner>(frontend::snapshot(part, options), options,
-                                                         "no plan exists");
-      });
+std::pair<std::shared_ptr<const Paths>, Paths::Way> only_way(const Graph& graph,
+                                                             const CompileOptions& options) {
+  const std::shared_ptr<const frontend::Path> path = frontend::only_path(graph, options);
   auto paths = std::make_shared<const Paths>(std::make_shared<frontend::Programs>(options, false),
                                              options, nullptr);
   paths->add(path);
@@ -72,7 +69,7 @@ std::shared_ptr<const Specializer> specialize(const Graph& graph, const CompileO
 Executable compile(const Graph& graph, const CompileOptions& options) {
   validate(options);
   if (frontend::has_segments(graph)) {
-    const auto [paths, way] = only_path(graph, options);
+    const auto [paths, way] = only_way(graph, options);
     paths->plan(way, /*all=*/false);
     return Executable(
         std::make_shared<const Executable::State>(Executable::State{.paths = paths, .start = way}));
@@ -86,11 +83,18 @@ Executable compile(const Graph& graph, const CompileOptions& options) {
 std::string dump(const Graph& graph, Stage stage, const CompileOptions& options) {
   validate(options);
   if (frontend::has_segments(graph)) {
-    const auto [paths, way] = only_path(graph, options);
+    const auto [paths, way] = only_way(graph, options);
     return paths->dump(way, stage);
   }
   const Workspace::Lease call;
   return specialize(graph, options, *call)->dump(stage, *call);
+}
+
+ExportedLibrary export_library(const Graph& graph, const ExportOptions& options,
+                               const CompileOptions& compile_options) {
+  validate(compile_options, "export");
+  return frontend::export_subject(frontend::subject_of(graph, compile_options, options.ranges),
+                                  options);
 }
 
 const frontend::Compiled& Executable::State::bind(Workspace& call, Arguments arguments,

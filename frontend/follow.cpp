@@ -7,6 +7,7 @@
 #include "frontend/binding.h"
 #include "frontend/path.h"
 #include "runtime/fail.h"
+#include "runtime/standalone/loop_limit.h"
 
 namespace braze::frontend {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 using runtime::Port;
 using runtime::Workspace;
 
-/// As `braze.loop_end` has it.
-constexpr std::int64_t step_limit = std::int64_t{1} << 30;
 /// A loop that may stop has room for this many steps at first, and then doubles it.
 constexpr std::int64_t first_capacity = 16;
 
@@ -236,8 +235,8 @@ class Follower {
         if (step == 0 && can_overwrite(*last, i, loop.state[i])) spare[i] = tensors_[loop.state[i]];
       }
     }
-    if (step == step_limit && loop.may_stop && goes_on())
-      throw RuntimeError("a loop has not ended within the limit of 2^30 steps");
+    if (step == runtime::loop_step_limit && loop.may_stop && goes_on())
+      throw RuntimeError(runtime::endless_loop_message);
     for (std::size_t i = 0; i < stacks.size(); ++i)
       tensors_[loop.stacks[i]] = std::move(stacks[i]).first(step);
     return step;

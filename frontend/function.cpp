@@ -6,6 +6,7 @@
 
 #include "frontend/background.h"
 #include "frontend/describe_signature.h"
+#include "frontend/export/export.h"
 #include "frontend/specializer.h"
 #include "frontend/tracer.h"
 #include "runtime/exec/stopwatch.h"
@@ -242,11 +243,10 @@ Executable Function::executable(Arguments arguments, Results results) const {
       Executable::State{specializer, specializer->compiled(*call)}));
 }
 
-Executable Function::prepare(const std::vector<Prototype>& arguments,
-                             const std::vector<Layout>& results) const {
-  // Aligned, and apart, as the memory of most calls is.
+std::vector<Argument> Function::stand_ins_for(const std::vector<Prototype>& arguments,
+                                              const char* operation) const {
+  // Aligned, as the memory of most calls is.
   alignas(runtime::buffer_alignment) static constexpr std::int64_t unread = 0;
-  alignas(runtime::buffer_alignment) static std::int64_t unwritten = 0;
   const Device device = state_->tracer.options().device;
   std::vector<Argument> stand_ins;
   for (const Prototype& argument : arguments) {
@@ -256,7 +256,7 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
       stand_ins.emplace_back(*argument.tensor_);
     } else if (const std::size_t i = stand_ins.size();
                i < parameters().size() && parameters()[i].is_static) {
-      fail("prepare: static argument {} has only a type and a shape; give its value",
+      fail("{}: static argument {} has only a type and a shape; give its value", operation,
            quote(parameters()[i].name));
     } else if (argument.layout_.is_ragged()) {
       stand_ins.emplace_back(
@@ -265,7 +265,14 @@ Executable Function::prepare(const std::vector<Prototype>& arguments,
       stand_ins.emplace_back(View(&unread, argument.dtype_, argument.layout_, device));
     }
   }
+  return stand_ins;
+}
 
+Executable Function::prepare(const std::vector<Prototype>& arguments,
+                             const std::vector<Layout>& results) const {
+  alignas(runtime::buffer_alignment) static std::int64_t unwritten = 0;
+  const Device device = state_->tracer.options().device;
+  const std::vector<Argument> stand_ins = stand_ins_for(arguments, "prepare");
   const Workspace::Lease call;
   const Specializer* specializer = state_->specializer(*call, stand_ins);
   if (specializer == nullptr) return executable(stand_ins);
@@ -283,6 +290,15 @@ std::future<Executable> Function::prepare_in_background(std::vector<Prototype> a
                                                         std::vector<Layout> results) const {
   return frontend::run_in_background(
       std::bind_front(&Function::prepare, *this, std::move(arguments), std::move(results)));
+}
+
+ExportedLibrary export_library(const Function& function, const std::vector<Prototype>& arguments,
+                               const ExportOptions& options) {
+  const std::vector<Argument> stand_ins = function.stand_ins_for(arguments, "export");
+  // This checks their number, and the static ones.
+  function.state_->take(*Workspace::Lease(), stand_ins);
+  return frontend::export_subject(
+      frontend::subject_of(function.state_->tracer, stand_ins, options.ranges), options);
 }
 
 std::size_t Function::kernel_count(Arguments arguments, Results results) const {

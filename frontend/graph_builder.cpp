@@ -37,8 +37,7 @@ GraphBuilder::~GraphBuilder() {
     state_->operation_count += appended_count();
     return;
   }
-  // A builder that catches the error has learned something of the sizes.
-  if (state_->tracing) state_->tracing->is_pinned = true;
+  if (state_->tracing) state_->tracing->has_met_error = true;
   while (!getBlock()->empty() && &getBlock()->back() != last_) getBlock()->back().erase();
 }
 

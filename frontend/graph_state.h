@@ -40,6 +40,9 @@ struct Tracing {
   std::size_t declared = 0;
   /// Whether the builder learned the value of one of those, and so may have done anything with it.
   bool is_pinned = false;
+  /// Whether an operation has thrown. A builder that catches that has learned something of them
+  /// too.
+  bool has_met_error = false;
   /// The values that the call has given the first measured symbols. The rest are guessed.
   std::vector<std::int64_t> known;
 };

@@ -24,6 +24,7 @@ class Planner {
   const runtime::Interface& interface() const { return compiler_.interface(); }
   /// The same, for those who must not keep the graph and its weights alive.
   const std::shared_ptr<const runtime::Interface>& shared_interface() const { return interface_; }
+  const compiler::Compiler& compiler() const { return compiler_; }
   Device device() const { return target_.device; }
   runtime::cuda::Assumptions assumptions_of(const runtime::Workspace& call) const;
 

@@ -372,4 +372,10 @@ std::shared_ptr<Path> cut_into_segments(const Graph& graph, std::size_t free_sym
   return path;
 }
 
+std::shared_ptr<const Path> only_path(const Graph& graph, const CompileOptions& options) {
+  return cut_into_segments(graph, SIZE_MAX, [&](const GraphPart& part) {
+    return std::make_shared<const Planner>(snapshot(part, options), options, "no plan exists");
+  });
+}
+
 }  // namespace braze::frontend

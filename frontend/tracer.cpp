@@ -112,6 +112,15 @@ Tracer::Tracer(std::vector<Function::Parameter> parameters, Function::Builder bu
   }
 }
 
+Tracer::Tracer(const Tracer& other, std::vector<DynamicAxis> dynamic_axes)
+    : parameters_(other.parameters_),
+      builder_(other.builder_),
+      options_(other.options_),
+      where_(other.where_),
+      weights_(other.weights_) {
+  options_.dynamic_axes = std::move(dynamic_axes);
+}
+
 void Tracer::build(Graph& graph, Arguments arguments, History sizes,
                    std::span<const std::int64_t> known) const {
   const std::shared_ptr<GraphState>& state = GraphState::of(graph);
@@ -200,7 +209,7 @@ Tracer::Trace Tracer::trace(Arguments arguments, std::span<const std::int64_t> k
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): `build` has set it.
     const Tracing& tracing = *state.tracing;
     histories.sizes = tracing.sizes;
-    trace.free_symbols = tracing.is_pinned ? 0 : tracing.declared;
+    trace.free_symbols = tracing.is_pinned || tracing.has_met_error ? 0 : tracing.declared;
     trace.symbols = examples_in(state.symbols);
   }
   if (needs_path || has_segments(graph)) {
@@ -215,6 +224,23 @@ Tracer::Trace Tracer::trace(Arguments arguments, std::span<const std::int64_t> k
   const runtime::Lock lock(mutex_);
   histories_[types] = std::move(histories);
   return trace;
+}
+
+std::shared_ptr<const Path> Tracer::trace_alone(Arguments arguments, bool& is_pinned) const {
+  Graph graph;
+  std::exception_ptr failure;
+  try {
+    build(graph, arguments, {}, {});
+  } catch (const UsageError&) {
+    failure = std::current_exception();
+  }
+  const Tracing& tracing = *GraphState::of(graph)->tracing;
+  is_pinned = tracing.is_pinned || (tracing.has_met_error && !failure);
+  const auto path = cut_into_segments(graph, tracing.declared, [&](const GraphPart& part) {
+    return planner_for(part, /*is_shared=*/false);
+  });
+  path->failure = failure;
+  return path;
 }
 
 }  // namespace braze::frontend

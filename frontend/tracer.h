@@ -28,6 +28,9 @@ class Tracer {
   Tracer(std::vector<Function::Parameter> parameters, Function::Builder builder,
          CompileOptions options, std::source_location where);
 
+  /// The same function, with other dynamic axes. The two share their weights.
+  Tracer(const Tracer& other, std::vector<DynamicAxis> dynamic_axes);
+
   const std::vector<Function::Parameter>& parameters() const { return parameters_; }
   const CompileOptions& options() const { return options_; }
 
@@ -38,6 +41,9 @@ class Tracer {
                                          std::span<const std::int64_t> known) const {
     return trace(arguments, known, /*needs_path=*/true).path;
   }
+  /// A path whose only symbols are those of the dynamic axes, whatever was traced before. If the
+  /// builder throws a `UsageError`, that is the path's `failure`.
+  std::shared_ptr<const Path> trace_alone(Arguments arguments, bool& is_pinned) const;
   /// Whether the value of this argument is part of the signature.
   bool is_static(std::size_t position, Arguments::Item argument) const {
     const Function::Parameter& parameter = parameters_[position];

@@ -22,6 +22,8 @@ struct Registers {
   std::int64_t count = 0;
   /// Whether `dot_quads` is one instruction.
   bool multiply_bytes = false;
+  /// Whether that instruction is `dot_signed_quads` instead.
+  bool only_signed_bytes = false;
 };
 
 struct CostModel {

@@ -27,6 +27,7 @@ add_library(braze_runtime STATIC
   cuda/queued_work.cpp
   cuda/runner.cpp
   cuda/timing.cpp
+  draft_file.cpp
   emulator/bulk_copies.cpp
   emulator/emulator.cpp
   emulator/grid.cpp

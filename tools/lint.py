@@ -157,7 +157,9 @@ def main() -> int:
         return [file for file in files if file.suffix in suffixes]
 
     verdicts = {
-        "clang-format": check([CLANG_FORMAT, "--dry-run", "--Werror"], ending_in(".h", ".cpp")),
+        "clang-format": check(
+            [CLANG_FORMAT, "--dry-run", "--Werror"], ending_in(".c", ".h", ".cpp")
+        ),
         "ruff format": check(["ruff", "format", "--quiet", "--diff"], ending_in(".py")),
         "ruff": check(["ruff", "check", "--quiet"], ending_in(".py")),
         "mypy": check_types(ending_in(".py")),

@@ -8,6 +8,7 @@ add_library(braze_codegen_cpu STATIC
   epilogue.cpp
   fold_plan.cpp
   in_flight.cpp
+  instruction_sets.cpp
   join_lanes.cpp
   lane_cost.cpp
   loop_plan.cpp

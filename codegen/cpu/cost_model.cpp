@@ -319,7 +319,8 @@ passes::CostModel cost_model(const Target& target) {
     return sum.is_along_terms ? bytes / sum.element_bytes : 1;
   };
   return {.reductions = reduction_limits,
-          .registers = {target.register_bytes, target.registers, target.quad_lanes > 0},
+          .registers = {target.register_bytes, target.registers, target.quad_lanes > 0,
+                        target.is_aarch64},
           .ways = ways,
           .sums_like_host = true,
           .staging = staging,

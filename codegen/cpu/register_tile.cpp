@@ -233,7 +233,7 @@ Values RegisterTiles::add_term(Rows rows, Values sums) {
     if (!b || !shares_) b = load(row, row.b);
     const math::Lanes a({&builder_, builder_.target().arithmetic}, load(row, row.a), element_);
     sum = contraction_.packed > 1
-              ? add_packed_products(builder_, contraction_.packed, a, a.with(b), a.with(sum))
+              ? add_packed_products(builder_, contraction_, a, a.with(b), a.with(sum))
               : fma(a, a.with(b), a.with(sum)).value();
   }
   return sums;

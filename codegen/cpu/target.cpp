@@ -1,8 +1,11 @@
 #include "codegen/cpu/target.h"
 
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/AArch64TargetParser.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 
@@ -32,6 +35,9 @@ std::unique_ptr<llvm::MCSubtargetInfo> subtarget_of(const Target& target) {
       back_end(triple).createMCSubtargetInfo(triple, target.cpu, target.features));
 }
 
+/// For a CPU that is only named, so that its code does not depend on the machine that compiles it.
+constexpr std::int64_t usual_cache_bytes = 32 << 20;
+
 /// The cache that one core can reach. On AMD, `sysconf` gives the sum over all the chip's dies.
 std::int64_t last_cache_bytes() {
   // A virtual machine may report no cache, or one that many guests share.
@@ -43,14 +49,17 @@ std::int64_t last_cache_bytes() {
 }
 
 /// Fills in what follows from the target's features.
-Target described(Target target) {
-  if (llvm::Triple(target.triple).isAArch64()) {
+Target described(Target target, std::int64_t cache_bytes) {
+  const auto subtarget = subtarget_of(target);
+  const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
+  target.is_aarch64 = llvm::Triple(target.triple).isAArch64();
+  if (target.is_aarch64) {
     target.registers = 32;
+    target.pair_lanes = 4;
+    target.quad_lanes = has("+dotprod") ? 4 : 0;
     target.arithmetic = {.fma = true, .f16_conversion = true, .rounding = true};
     return target;
   }
-  const auto subtarget = subtarget_of(target);
-  const auto has = [&](const char* features) { return subtarget->checkFeatures(features); };
   target.pair_lanes = has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4;
   target.quad_lanes = has("+avx512vnni,+avx512vl") ? 16 : has("+avxvnni") ? 8 : 0;
   target.has_mask_registers = has("+avx512bw,+avx512vl");
@@ -65,59 +74,71 @@ Target described(Target target) {
                        .rounding = has("+sse4.1"),
                        .hides_zero_bound = true,
                        .converts_longs_one_by_one = !has("+avx512dq")};
-  target.streams_beyond = last_cache_bytes() * 5 / 4;
+  target.streams_beyond = cache_bytes * 5 / 4;
   return target;
 }
 
-struct Host {
-  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  Target target;
+Target host_target() {
+  llvm::SubtargetFeatures list;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures())
+    list.AddFeature(feature.getKey(), feature.getValue());
+  return described({.triple = llvm::sys::getProcessTriple(),
+                    .cpu = llvm::sys::getHostCPUName().str(),
+                    .features = list.getString()},
+                   last_cache_bytes());
+}
 
-  Host() {
-    llvm::SubtargetFeatures list;
-    for (const auto& feature : features) list.AddFeature(feature.getKey(), feature.getValue());
-    target = described({.triple = llvm::sys::getProcessTriple(),
-                        .cpu = llvm::sys::getHostCPUName().str(),
-                        .features = list.getString()});
+std::vector<InstructionSet> required_among(llvm::ArrayRef<InstructionSet> sets,
+                                           const Target& target) {
+  const auto subtarget = subtarget_of(target);
+  std::vector<InstructionSet> required;
+  for (const InstructionSet& set : sets) {
+    if (subtarget->checkFeatures(("+" + set.name).str())) required.push_back(set);
   }
-};
+  return required;
+}
 
-/// Whether LLVM might use `feature` for arithmetic. A virtual machine often hides the others.
-bool is_computational(llvm::StringRef feature) {
-  return llvm::any_of(
-      std::array{"sse", "ssse", "avx", "fma", "f16c", "bmi", "xop", "gfni", "egpr", "ndd"},
-      [&](const char* prefix) { return feature.starts_with(prefix); });
+/// A CPU's name, or that of a version of AArch64, such as `armv8.2-a`.
+llvm::Expected<Target> named_target(llvm::StringRef name, llvm::Triple triple) {
+  for (const auto architecture : {triple.getArch(), llvm::Triple::x86_64, llvm::Triple::aarch64}) {
+    triple.setArch(architecture);
+    const Target target{.triple = triple.str(), .cpu = name.str()};
+    if (!subtarget_of({.triple = target.triple})->isCPUStringValid(name)) continue;
+    if (triple.isX86() && !subtarget_of(target)->checkFeatures("+64bit"))
+      return llvm::createStringError("'" + name + "' is not a 64-bit CPU");
+    return target;
+  }
+  for (const llvm::AArch64::ArchInfo* version : llvm::AArch64::ArchInfos) {
+    if (version->Name == name && version->Profile == llvm::AArch64::AProfile)
+      return Target{
+          .triple = triple.str(), .cpu = "generic", .features = version->ArchFeature.str()};
+  }
+  return llvm::createStringError("LLVM knows no x86-64 or AArch64 CPU named '" + name + "'");
 }
 
 }  // namespace
 
 llvm::Expected<Target> find_target(llvm::StringRef cpu) {
-  static const Host host;
-  if (cpu.empty()) return host.target;
+  static const Target host = host_target();
+  if (cpu.empty()) return host;
 
-  Target target{.triple = host.target.triple, .cpu = cpu.str()};
-  if (!subtarget_of(host.target)->isCPUStringValid(cpu)) {
-    llvm::Triple other(target.triple);
-    other.setArch(other.isAArch64() ? llvm::Triple::x86_64 : llvm::Triple::aarch64);
-    target.triple = other.str();
-    target.missing_on_host = "the " + other.getArchName().str() + " instruction set";
-    if (!subtarget_of({.triple = target.triple})->isCPUStringValid(cpu)) {
-      return llvm::createStringError("LLVM knows no x86-64 or AArch64 CPU named '" + cpu + "'");
-    }
+  llvm::Expected<Target> target = named_target(cpu, llvm::Triple(host.triple));
+  if (!target) return target;
+  llvm::SetVector<llvm::StringRef> missing;
+  if (const llvm::Triple triple(target->triple); triple != llvm::Triple(host.triple)) {
+    target->missing_on_host = "the " + triple.getArchName().str() + " instruction set";
+  } else {
+    // A virtual machine takes tens of microseconds to answer each probe.
+    static const auto lacking = llvm::filter_to_vector(
+        instruction_sets(triple), [](const InstructionSet& set) { return !set.probe.passes(); });
+    for (const InstructionSet& set : required_among(lacking, *target)) missing.insert(set.name);
+    target->missing_on_host = llvm::join(missing, ", ");
   }
-  const auto subtarget = subtarget_of(target);
-  if (llvm::Triple(target.triple).isX86() && !subtarget->checkFeatures("+64bit")) {
-    return llvm::createStringError("'" + cpu + "' is not a 64-bit CPU");
-  }
-  llvm::SmallVector<llvm::StringRef> missing;
-  for (const llvm::SubtargetFeatureKV& feature : subtarget->getEnabledProcessorFeatures()) {
-    const auto on_host = host.features.find(feature.Key);
-    if (on_host != host.features.end() && !on_host->second && is_computational(feature.Key)) {
-      missing.push_back(feature.Key);
-    }
-  }
-  if (target.missing_on_host.empty()) target.missing_on_host = llvm::join(missing, ", ");
-  return described(std::move(target));
+  return described(std::move(*target), usual_cache_bytes);
+}
+
+std::vector<InstructionSet> required_instruction_sets(const Target& target) {
+  return required_among(instruction_sets(llvm::Triple(target.triple)), target);
 }
 
 std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target) {

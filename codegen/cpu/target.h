@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "codegen/cpu/instruction_sets.h"
 #include "codegen/math/elementwise.h"
 
 namespace braze::codegen::cpu {
@@ -19,6 +20,8 @@ struct Target {
   std::string features;
   /// The features that this CPU has and the host lacks. Code for it runs only if there are none.
   std::string missing_on_host;
+  /// Otherwise it is x86-64.
+  bool is_aarch64 = false;
 
   std::int64_t register_bytes = 16;
   std::int64_t registers = 16;
@@ -27,9 +30,9 @@ struct Target {
   bool has_mask_registers = false;
   /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
   std::int64_t streams_beyond = 0;
-  /// The most `i32` lanes of x86's instruction for `dot_pairs`; 0 on another CPU.
+  /// The most `i32` lanes of the instructions for `dot_pairs`.
   std::int64_t pair_lanes = 0;
-  /// The same for `dot_quads`, which not every x86 has.
+  /// The same for x86's `dot_quads`, or AArch64's `dot_signed_quads`. Not every CPU has one.
   std::int64_t quad_lanes = 0;
   /// The most `i32` lanes of x86's instruction for a shuffle that is data; 0 if there is none.
   std::int64_t permuted_lanes = 0;
@@ -55,6 +58,9 @@ struct Target {
 
 /// The host, if `cpu` is empty; else the CPU that LLVM knows by that name, of x86-64 or AArch64.
 llvm::Expected<Target> find_target(llvm::StringRef cpu);
+
+/// What a CPU needs to run code for `target`, beyond its architecture.
+std::vector<InstructionSet> required_instruction_sets(const Target& target);
 
 std::unique_ptr<llvm::TargetMachine> create_target_machine(const Target& target);
 

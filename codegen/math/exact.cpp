@@ -230,11 +230,12 @@ Lanes dot_pairs(const Lanes& a, const Lanes& b) {
   return ((high(a << half) * high(b << half)) + (high(a) * high(b))).as(a.element());
 }
 
-Lanes dot_quads(const Lanes& a, const Lanes& b) {
+Lanes dot_quads(const Lanes& a, const Lanes& b, bool all_signed) {
   const int quarter = a.width() / 4;
   Lanes sum = splat(0, a.bits());
   for (int shift = 0; shift < a.width(); shift += quarter) {
-    const Lanes left = (a << shift).unsigned_bits() >> (3 * quarter);
+    const Lanes left =
+        (all_signed ? (a << shift).bits() : (a << shift).unsigned_bits()) >> (3 * quarter);
     sum = sum + (left.bits() * ((b << shift).bits() >> (3 * quarter)));
   }
   return sum.as(a.element());

@@ -36,8 +36,8 @@ Lanes integer_power(const Lanes& base, const Lanes& exponent);
 Lanes shift_left(const Lanes& x, const Lanes& count);
 Lanes shift_right(const Lanes& x, const Lanes& count);
 
-/// As `braze.dot_pairs` and `braze.dot_quads`.
+/// As `braze.dot_pairs`, and `braze.dot_quads` or, with `all_signed`, `braze.dot_signed_quads`.
 Lanes dot_pairs(const Lanes& a, const Lanes& b);
-Lanes dot_quads(const Lanes& a, const Lanes& b);
+Lanes dot_quads(const Lanes& a, const Lanes& b, bool all_signed);
 
 }  // namespace braze::codegen::math

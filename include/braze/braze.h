@@ -1,6 +1,7 @@
 // All of braze but <braze/onnx.h>, which has a library of its own.
 #pragma once
 
+#include <braze/aot.h>
 #include <braze/collate.h>
 #include <braze/dlpack.h>
 #include <braze/error.h>

@@ -8,8 +8,10 @@
 namespace braze {
 
 class Expr;
+struct ExportOptions;
+struct ExportedLibrary;
 
-/// Describes an argument of a future call, for `Function::prepare`.
+/// Describes an argument of a future call, for `Function::prepare` and `export_library`.
 class Prototype {
  public:
   /// A dense tensor.
@@ -99,7 +101,14 @@ class BRAZE_API Function {
   void set_timing(bool on) const;
 
  private:
+  friend BRAZE_API ExportedLibrary export_library(const Function& function,
+                                                  const std::vector<Prototype>& arguments,
+                                                  const ExportOptions& options);
   struct State;
+
+  /// Arguments that are fit only to be traced. Errors are in the name of `operation`.
+  std::vector<Argument> stand_ins_for(const std::vector<Prototype>& arguments,
+                                      const char* operation) const;
 
   Tensor call_for_one(Arguments arguments) const;
 

@@ -37,7 +37,7 @@ std::optional<Contraction> Contraction::of(StageOp stage) {
   auto fold = llvm::dyn_cast<FoldOp>(stage.getBody()->front());
   if (!fold || !fold.getContracts()) return std::nullopt;
   mlir::Operation* product = fold.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!llvm::isa<MulOp, DotPairsOp, DotQuadsOp>(product)) return std::nullopt;
+  if (!llvm::isa<MulOp, DotPairsOp, DotQuadsOp, DotSignedQuadsOp>(product)) return std::nullopt;
   const auto load_of = [](mlir::Value x) {
     auto widening = x.getDefiningOp<CastOp>();
     return (widening ? widening.getX() : x).getDefiningOp<LoadOp>();
@@ -46,7 +46,8 @@ std::optional<Contraction> Contraction::of(StageOp stage) {
   const LoadOp b = load_of(product->getOperand(1));
   if (!a || !b) return std::nullopt;
   if (llvm::isa<MulOp>(product)) return Contraction{fold, a, b};
-  return Contraction{fold, a, b, llvm::isa<DotPairsOp>(product) ? 2 : 4};
+  return Contraction{fold, a, b, llvm::isa<DotPairsOp>(product) ? 2 : 4,
+                     llvm::isa<DotSignedQuadsOp>(product)};
 }
 
 PutOp put_of(StageOp stage) {

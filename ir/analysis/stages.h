@@ -31,6 +31,8 @@ struct Contraction {
   LoadOp b;
   /// The terms in each element: 2 for a `dot_pairs`, and 4 for a `dot_quads`.
   int packed = 1;
+  /// Whether that is a `dot_signed_quads` instead.
+  bool all_signed = false;
 };
 
 /// The `put` that ends `stage`, or null.

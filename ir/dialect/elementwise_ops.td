@@ -74,6 +74,8 @@ def Braze_DotPairsOp : Braze_BinaryOp<"dot_pairs", "integers", 1,
     "The product of the operands' low halves plus that of their high halves, all signed">;
 def Braze_DotQuadsOp : Braze_BinaryOp<"dot_quads", "integers", 1,
     "The sum of the products of the operands' quarters, unsigned in `a` and signed in `b`">;
+def Braze_DotSignedQuadsOp : Braze_BinaryOp<"dot_signed_quads", "integers", 1,
+    "The sum of the products of the operands' quarters, all signed">;
 
 def Braze_EqualOp : Braze_ComparisonOp<"equal", "a == b">;
 def Braze_NotEqualOp : Braze_ComparisonOp<"not_equal", "a != b, which holds if either is NaN">;

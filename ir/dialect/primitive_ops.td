@@ -51,7 +51,8 @@ def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
     Each operand is read through a map, whose coordinates are clamped as those of a `reindex` are.
     The maps' variables are the result's coordinates, and then one for each extent in `summed`.
     Beside an `f32` result, an operand may have a half type. If each `i32` holds 2 or 4 `packed`
-    terms, the product of two elements is their `dot_pairs` or `dot_quads`.
+    terms, the product of two elements is their `dot_pairs` or `dot_quads`. With `all_signed`, it is
+    their `dot_signed_quads`.
 
     ```mlir
     %y = braze.contract %a [d0, d2], %b [d2, d1] over [64]
@@ -60,10 +61,10 @@ def Braze_ContractOp : Braze_PrimitiveOp<"contract", []> {
   }];
   let arguments = (ins Braze_Tensor:$a, Braze_IndexMapAttr:$a_map, Braze_Tensor:$b,
                        Braze_IndexMapAttr:$b_map, Braze_SizesAttr:$summed,
-                       OptionalAttr<I64Attr>:$packed);
+                       OptionalAttr<I64Attr>:$packed, UnitAttr:$all_signed);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
-    $a $a_map `,` $b $b_map `over` $summed (`packed` $packed^)? attr-dict
+    $a $a_map `,` $b $b_map `over` $summed (`packed` $packed^)? (`all_signed` $all_signed^)? attr-dict
     `:` functional-type(operands, results)
   }];
   let extraClassDeclaration = [{

@@ -109,7 +109,7 @@ Value TensorBuilder::contract(const Factor& a, const Factor& b, Sizes shape, Siz
   if (summed.empty())
     return apply<MulOp>(reindex(a.tensor, shape, a.map), reindex(b.tensor, shape, b.map));
   return ContractOp::create(*this, tensor_type(shape, element_of(a.tensor)), a.tensor, a.map,
-                            b.tensor, b.map, summed, /*packed=*/nullptr);
+                            b.tensor, b.map, summed, /*packed=*/nullptr, /*all_signed=*/false);
 }
 
 Value TensorBuilder::reduce_in_place(Combiner combiner, Value x,

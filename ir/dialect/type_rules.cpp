@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ir/index/conditions.h"
 #include "ir/index/domain.h"
 
 namespace braze::ir {
@@ -140,6 +141,8 @@ Expected<Extents> broadcast_shape(Sizes a, Sizes b) {
     } else if (extent == 1) {
       extent = other;
     } else if (other != 1) {
+      // An export goes on to the sizes at which this does not happen.
+      Conditions::record(extent, Relation::not_equal, other);
       return refuse(
           "shapes {0} and {1} do not broadcast; counting from the last axis, extents must be "
           "equal or 1",
@@ -163,7 +166,9 @@ Expected<Extents> broadcast_shape(mlir::ValueRange tensors) {
 
 Error check_broadcast(Sizes shape, Sizes target) {
   const auto stretches = [](const Size& from, const Size& to) {
-    return from.is(1) || assume_equal(from, to) || from == 1;
+    if (from.is(1) || assume_equal(from, to) || from == 1) return true;
+    Conditions::record(from, Relation::not_equal, to);
+    return false;
   };
   if (shape.size() <= target.size() &&
       std::ranges::equal(shape, target.take_back(shape.size()), stretches)) {

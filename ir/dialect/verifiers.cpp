@@ -171,6 +171,9 @@ LogicalResult ContractOp::verify() {
                                         (getPacked() == 2 || getPacked() == 4)),
                        "packs only 2 or 4 terms, and only in i32");
       },
+      [&] {
+        return require(!getAllSigned() || getPacked() == 4, "is all signed only with 4 terms");
+      },
       [&] { return check_size(extents()); },
       [&] { return check_map(getAMap(), extents(), shape_of(getA()).size()); },
       [&] { return check_map(getBMap(), extents(), shape_of(getB()).size()); },

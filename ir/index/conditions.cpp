@@ -85,6 +85,20 @@ Size value_at(const Size& size, Sizes symbols) {
   return sum;
 }
 
+/// Writes each `k * (a floordiv k)` as `a - a mod k`. Then `a` often cancels, and what is left has
+/// narrow bounds.
+Size with_remainders(const Size& size) {
+  for (const auto& term : Polynomial::terms_of(size)) {
+    if (term.factors.size() != 1) continue;
+    const Polynomial::Atom& atom = *term.factors.front();
+    const std::int64_t k = atom.rhs.as_constant().value_or(0);
+    if (atom.kind != Kind::floor_div || k < 1 || term.coefficient % k != 0) continue;
+    return with_remainders(size - Polynomial::make({term}, 0) +
+                           ((atom.lhs - mod(atom.lhs, k)) * (term.coefficient / k)));
+  }
+  return size;
+}
+
 bool holds_throughout(const Condition& condition, Range range) {
   const auto bound = static_cast<double>(condition.bound);
   const bool is_below = range.hi + (std::abs(bound) > Range::exact_limit ? 1024 : 0) < bound;
@@ -191,12 +205,20 @@ std::vector<Condition> Conditions::list() const {
     if (condition.relation != Relation::at_least)
       range.hi = std::min(range.hi, bound.hi - (condition.relation == Relation::less ? 1 : 0));
   }
+  const auto is_implied = [&](const Condition& condition) {
+    if (holds_throughout(condition, range_of(condition.formula, symbols))) return true;
+    Extents ids;
+    for (const unsigned id : symbols_of(condition.formula)) {
+      ids.resize(id);
+      ids.push_back(Size::symbol(id, 0));
+    }
+    // Its value at the symbols themselves has no opaque parts.
+    return holds_throughout(condition,
+                            range_of(with_remainders(value_at(condition.formula, ids)), symbols));
+  };
   std::vector<Condition> needed;
   for (const Condition& condition : list_) {
-    if (bounded_symbol(condition) ||
-        !holds_throughout(condition, range_of(condition.formula, symbols))) {
-      needed.push_back(condition);
-    }
+    if (bounded_symbol(condition) || !is_implied(condition)) needed.push_back(condition);
   }
   return needed;
 }

@@ -433,6 +433,8 @@ void Elements::expand_contract(ir::ContractOp op, Element* element) {
     const auto multiply = [&]() -> Value {
       if (!op.getPacked()) return ir::MulOp::create(inside, op.getLoc(), type, factors);
       if (op.getPacked() == 2) return ir::DotPairsOp::create(inside, op.getLoc(), type, factors);
+      if (op.getAllSigned())
+        return ir::DotSignedQuadsOp::create(inside, op.getLoc(), type, factors);
       return ir::DotQuadsOp::create(inside, op.getLoc(), type, factors);
     };
     close(body, multiply(), fold.getRegion());

@@ -91,8 +91,8 @@ class Packer {
   }
 
   /// `weights` is the type to store `b` in, if it is constant. Otherwise it is null. Each element
-  /// of the operands holds `terms`.
-  Value pack(mlir::Type weights, int terms) {
+  /// of the operands holds `terms`. `all_signed` is as in `braze.contract`.
+  Value pack(mlir::Type weights, int terms, bool all_signed = false) {
     const mlir::Type element = ir::element_of(p_.a.tensor);
     const Factor a = where_it_lies(stored(p_.a));
     Factor b = stored(p_.b);
@@ -105,7 +105,7 @@ class Packer {
     b = where_it_lies(b);
     const Value result = ir::ContractOp::create(
         builder_, ir::tensor_type(packed_.shape, element), a.tensor, a.map, b.tensor, b.map,
-        packed_.summed, terms > 1 ? builder_.getI64IntegerAttr(terms) : nullptr);
+        packed_.summed, terms > 1 ? builder_.getI64IntegerAttr(terms) : nullptr, all_signed);
     return builder_.reindex(result, p_.shape, back_);
   }
 
@@ -221,11 +221,12 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
 
   const std::int64_t lanes = registers.bytes / ir::element_bytes(op.getType());
   if (is_short && registers.multiply_bytes && has_bytes(product) && product.summed.back() > 2) {
-    // The two operands get different signs, so they must have their roles first.
+    // The two operands may get different signs, so they must have their roles first.
     if (Arrangement bytes = arrange(builder, product, constants, lanes); bytes.partial.empty()) {
-      const Value excess = shift_into_bytes(builder, bytes.product);
+      const Value excess = shift_into_bytes(builder, bytes.product, registers.only_signed_bytes);
       bytes.product = packed(builder, bytes.product, 4);
-      const Value sums = Packer(builder, bytes, lanes, registers.count).pack(nullptr, 4);
+      const Value sums = Packer(builder, bytes, lanes, registers.count)
+                             .pack(nullptr, 4, registers.only_signed_bytes);
       return excess ? builder.apply<ir::SubOp>(sums, excess) : sums;
     }
   }

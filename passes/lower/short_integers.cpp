@@ -149,11 +149,12 @@ bool has_bytes(const Product& product) {
 }
 
 // With u = a + p and s = b + q, the sum of u s exceeds that of a b by those of p b and q u.
-Value shift_into_bytes(ir::TensorBuilder& builder, Product& product) {
+Value shift_into_bytes(ir::TensorBuilder& builder, Product& product, bool all_signed) {
   Value excess;
   for (const auto [own, other] :
        {std::pair(&product.a, &product.b), std::pair(&product.b, &product.a)}) {
-    const Value shift = shift_of(builder, own->tensor, /*to_signed=*/own == &product.b);
+    const Value shift =
+        shift_of(builder, own->tensor, /*to_signed=*/all_signed || own == &product.b);
     if (!shift) continue;
     own->tensor = builder.apply<ir::AddOp>(own->tensor, shift);
     const Value part = builder.apply<ir::MulOp>(sum_of_terms(builder, product, *other), shift);

@@ -20,8 +20,9 @@ Product packed(ir::TensorBuilder& builder, Product product, int count);
 /// Whether each operand is bytes less one number, as quantised values less their zero point are.
 bool has_bytes(const Product& product);
 
-/// Shifts the operands of a `product` that `has_bytes` into the ranges that `dot_quads` takes.
-/// Returns what that adds to each result, or null for nothing.
-mlir::Value shift_into_bytes(ir::TensorBuilder& builder, Product& product);
+/// Shifts the operands of a `product` that `has_bytes` into the ranges that `dot_quads` takes, or
+/// with `all_signed` into that of `dot_signed_quads`. Returns what that adds to each result, or
+/// null for nothing.
+mlir::Value shift_into_bytes(ir::TensorBuilder& builder, Product& product, bool all_signed);
 
 }  // namespace braze::passes

@@ -213,6 +213,7 @@ from braze._errors import (
     RuntimeError as RuntimeError,
     UsageError as UsageError,
 )
+from braze._export import ExportedLibrary as ExportedLibrary, export as export
 from braze._expr import Expr as Expr
 from braze._indexing import (
     argsort as argsort,

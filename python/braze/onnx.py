@@ -173,25 +173,28 @@ class InferenceSession:
         """
         if run_options is not None:
             raise UsageError("run: braze has no use for run_options; pass None")
-        if input_feed.keys() != self._types.keys():
-            missing = [name for name in self._types if name not in input_feed]
-            unknown = [name for name in input_feed if name not in self._types]
-            cause = (
-                f"input_feed lacks {missing}" if missing else f"there is no input {unknown[0]!r}"
-            )
-            raise UsageError(f"run: {cause}; the inputs are {list(self._types)}")
+        inputs = self._arrays_in(input_feed, "run")
         if unknown := [name for name in output_names or () if name not in self._positions]:
             raise UsageError(
                 f"run: there is no output {unknown[0]!r}; the outputs are {list(self._positions)}"
             )
-        inputs = [
-            np.asarray(given, dtype) if type(given := input_feed[name]) in _PLAIN else given
-            for name, dtype in self._types.items()
-        ]
         results = self._function.call(None, inputs)
         return (
             [results[self._positions[name]] for name in output_names] if output_names else results
         )
+
+    def _arrays_in(self, feed: Mapping[str, Any], operation: str) -> list[Any]:
+        """One for each input, in order."""
+        if feed.keys() != self._types.keys():
+            missing = [name for name in self._types if name not in feed]
+            unknown = [name for name in feed if name not in self._types]
+            given = "input_feed" if operation == "run" else "the call"
+            cause = f"{given} lacks {missing}" if missing else f"there is no input {unknown[0]!r}"
+            raise UsageError(f"{operation}: {cause}; the inputs are {list(self._types)}")
+        return [
+            np.asarray(value, dtype) if type(value := feed[name]) in _PLAIN else value
+            for name, dtype in self._types.items()
+        ]
 
     def metrics(self) -> str:
         """Tables for people to read: each kernel's work, and why each plan was made."""

@@ -1,6 +1,6 @@
 // Calls. A function's Python builder comes with each call, and is not stored: braze runs a builder
 // only on the calling thread, and a reference from C++ would be a cycle that Python cannot see.
-#include <braze/function.h>
+#include <braze/aot.h>
 #include <fmt/format.h>
 
 #include "casters.h"
@@ -31,11 +31,15 @@ class Call {
       for (std::size_t i = 0; i < outputs.size(); ++i)
         graph.output(fmt::format("output_{}", i), outputs[i]);
     } catch (const nb::python_error& error) {
+      // An export goes on with other sizes after a `UsageError`.
+      if (call.is_for_export && error.matches(nb::module_::import_("braze").attr("UsageError")))
+        throw UsageError(nb::str(error.value()).c_str());
       throw PythonFailure(error);
     }
   }
 
   const ArgumentList arguments;
+  bool is_for_export = false;
 
  private:
   inline static thread_local const Call* innermost = nullptr;
@@ -95,6 +99,26 @@ void run_into(const Function& function, nb::handle builder, nb::handle leaves, n
   for (const nb::handle array : out)
     results.push_back(arrays.emplace_back(Array::to_write(array)).view);
   run(function, builder, leaves, results);
+}
+
+/// An array gives only its type and its shape, unless it is static.
+ExportedLibrary export_function(const Function& function, nb::handle builder, nb::handle leaves,
+                                const ExportOptions& options) {
+  Call call(builder, leaves);
+  call.is_for_export = true;
+  const Arguments arguments = call.arguments;
+  std::vector<Prototype> prototypes;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto [view, number] = arguments[i];
+    if (view == nullptr) {
+      prototypes.emplace_back(*number);
+    } else if (i < function.parameters().size() && function.parameters()[i].is_static) {
+      prototypes.emplace_back(Tensor::copy_of(*view));
+    } else {
+      prototypes.emplace_back(view->dtype(), view->shape());
+    }
+  }
+  return without_gil([&] { return export_library(function, prototypes, options); });
 }
 
 /// Whether the arguments need no flattening, and only numbers are given for static parameters.
@@ -177,6 +201,28 @@ void define_options(nb::module_& module) {
       .def_ro("max_signatures", &CompileOptions::max_signatures);
 }
 
+void define_export_types(nb::module_& module) {
+  using Range = std::tuple<std::string, std::int64_t, std::int64_t>;
+  nb::class_<ExportOptions>(module, "ExportOptions")
+      .def(
+          "__init__",
+          [](ExportOptions* options, std::string name, const nb::bytes& folder,
+             const std::vector<Range>& ranges, std::vector<std::string> cpus,
+             std::optional<std::size_t> max_built_in_bytes) {
+            new (options) ExportOptions{.name = std::move(name),
+                                        .folder = {folder.c_str(), folder.size()},
+                                        .cpus = std::move(cpus)};
+            for (const auto& [symbol, least, most] : ranges)
+              options->ranges.push_back({symbol, least, most});
+            if (max_built_in_bytes) options->max_built_in_bytes = *max_built_in_bytes;
+          },
+          "name"_a, "folder"_a, "ranges"_a, "cpus"_a, "max_built_in_bytes"_a.none());
+  nb::class_<ExportedLibrary>(module, "ExportedLibrary")
+      .def_ro("needs_weights", &ExportedLibrary::needs_weights)
+      .def_ro("plans", &ExportedLibrary::plans)
+      .def_ro("rejected_sizes", &ExportedLibrary::rejected_sizes);
+}
+
 void define_cache_stats(nb::module_& module) {
   nb::class_<CacheStats>(module, "CacheStats", "How the calls of a function were served.")
       .def_ro("hits", &CacheStats::hits, "Calls whose signature had been met before.")
@@ -209,10 +255,12 @@ CacheStats total_stats(const std::vector<const Function*>& functions) {
 void define_function(nb::module_& module) {
   define_options(module);
   define_cache_stats(module);
+  define_export_types(module);
   nb::class_<Function>(module, "Function")
       .def_static("make", make_function)
       .def("call", call, "builder"_a.none(), "leaves"_a)
       .def("run", run_into)
+      .def("export", export_function, "builder"_a.none(), "leaves"_a, "options"_a)
       .def("kernel_count",
            [](const Function& function, nb::handle builder, nb::handle leaves) {
              const Call call(builder, leaves);

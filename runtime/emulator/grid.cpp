@@ -8,8 +8,8 @@
 
 #include "runtime/emulator/bulk_copies.h"
 #include "runtime/emulator/traffic.h"
-#include "runtime/exec/float_mode.h"
 #include "runtime/fail.h"
+#include "runtime/standalone/float_mode.h"
 
 namespace braze::runtime::cuda {
 namespace {

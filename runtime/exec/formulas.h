@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/standalone/steps.h"
+
 namespace braze::runtime {
 
 /// The slots of one evaluation: a zero, then the symbols, then the result of each step.
@@ -20,18 +22,6 @@ inline std::vector<std::int64_t> first_values(std::span<const std::int64_t> symb
   return values;
 }
 
-/// A constant plus the value in a slot. A plain number uses the slot that holds zero.
-struct Number {
-  Number() = default;
-  Number(std::int64_t constant, std::uint32_t slot = 0) : constant(constant), slot(slot) {}
-
-  std::int64_t at(Values values) const { return constant + values[slot]; }
-  auto operator<=>(const Number&) const = default;
-
-  std::int64_t constant = 0;
-  std::uint32_t slot = 0;
-};
-
 /// A quantity that is taken to grow in proportion to `measure`.
 struct Estimate {
   std::int64_t at(Values values) const;
@@ -40,29 +30,8 @@ struct Estimate {
   double factor = 1;
 };
 
-/// Two straight-line programs over the symbols. Each of their steps fills the next slot.
+/// Two straight-line programs over the symbols. Each test is that of the next condition.
 struct Formulas {
-  enum class Operation : std::uint8_t {
-    add,
-    multiply,
-    floor_div,
-    mod,
-    min,
-    max,
-    gcd,
-    // These test the next of the conditions.
-    equal,
-    not_equal,
-    less,
-    at_least,
-  };
-  struct Step {
-    Operation operation = Operation::add;
-    Number lhs;
-    Number rhs;
-
-    auto operator<=>(const Step&) const = default;
-  };
   /// A condition in words, for messages.
   struct Condition {
     /// Symbol `i` is written `s`i.

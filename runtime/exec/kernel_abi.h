@@ -1,22 +1,9 @@
-// How the runtime calls machine code on a CPU.
+// What kernels expect of their arguments.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "runtime/standalone/kernel_call.h"
 
 namespace braze::runtime {
-
-/// Runs the tiles from `begin` up to `end`. Tiles are independent, so threads may run disjoint
-/// ranges at once, each with its own `scratch`.
-///
-/// `arguments` holds the address of each buffer's element at coordinates zero, then the kernel's
-/// parameters. A kernel that meets bad data stores a non-zero fault number in `*status`, and
-/// carries on safely.
-using KernelEntry = void (*)(std::int64_t begin, std::int64_t end, std::byte* scratch,
-                             std::int32_t* status, const std::int64_t* arguments);
-
-/// Of scratch memory, and of the buffers that the runtime allocates.
-inline constexpr std::size_t buffer_alignment = 64;
 
 /// A ragged batch is passed as a table of `int64`, with a row for each sample. A row starts with
 /// two addresses, followed by three numbers for each axis of the sample.

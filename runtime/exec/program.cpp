@@ -26,11 +26,15 @@ Shape Port::shape_at(Values values) const {
 }
 
 std::string Fault::message_at(Values values) const {
+  return message_with([&](Number detail) { return std::to_string(detail.at(values)); });
+}
+
+std::string Fault::message_with(const std::function<std::string(Number)>& spell) const {
   std::string text;
   auto detail = details.begin();
   for (const char c : message) {
     const bool is_detail = c == detail_mark && detail != details.end();
-    text += is_detail ? std::to_string((detail++)->at(values)) : std::string{c};
+    text += is_detail ? spell(*detail++) : std::string{c};
   }
   return text;
 }

@@ -4,6 +4,7 @@
 
 #include <braze/tensor.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -57,6 +58,7 @@ struct Fault {
   static constexpr char detail_mark = 1;
 
   std::string message_at(Values values) const;
+  std::string message_with(const std::function<std::string(Number)>& spell) const;
 
   std::string message;
   std::vector<Number> details;

@@ -6,29 +6,12 @@
 #include <optional>
 
 #include "runtime/cuda/runner.h"
-#include "runtime/exec/float_mode.h"
 #include "runtime/exec/stopwatch.h"
 
 namespace braze::runtime {
 namespace {
 
 std::size_t aligned(std::size_t bytes) { return round_up(bytes, buffer_alignment); }
-
-/// One launch, ready to run on any thread.
-struct KernelCall {
-  void operator()(int thread, std::int64_t begin, std::int64_t end) {
-    const DefaultFloatMode mode;
-    std::int32_t status = 0;
-    entry(begin, end, scratch + (thread * scratch_step), &status, arguments);
-    if (status != 0) fault.store(status, std::memory_order_relaxed);
-  }
-
-  KernelEntry entry;
-  const std::int64_t* arguments;
-  std::byte* scratch;
-  std::size_t scratch_step;
-  std::atomic<std::int32_t> fault = 0;
-};
 
 std::uintptr_t start_of(BufferRef buffer, const Program& program, const Workspace& workspace,
                         const std::byte* temporaries) {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
-#include <random>
 
+#include "runtime/draft_file.h"
 #include "runtime/fail.h"
 
 namespace braze {
@@ -237,8 +237,6 @@ std::string format_header(DType dtype, const Shape& shape) {
                      static_cast<char>(text.size() / 256), text);
 }
 
-std::error_code last_error() { return {errno, std::generic_category()}; }
-
 }  // namespace
 
 Tensor parse_npy(std::span<const std::byte> contents) {
@@ -258,7 +256,7 @@ Tensor load_npy(const std::string& path) {
     if (error == std::errc::not_supported) fail("it is not a regular file");
     if (error) fail("{}", error.message());
     std::ifstream file(path, std::ios::binary);
-    if (!file) fail("{}", last_error().message());
+    if (!file) fail("{}", std::generic_category().message(errno));
     return read_array({file_size, [&](char* target, std::size_t offset, std::size_t size) {
                          file.seekg(static_cast<std::streamoff>(offset));
                          if (!file.read(target, static_cast<std::streamsize>(size)))
@@ -276,31 +274,11 @@ void save_npy(const std::string& path, const View& view) {
   const Tensor copy = ready ? Tensor() : Tensor::copy_of(view);
   const View& dense = ready ? view : copy.view();
 
-  // Renaming would replace a link or a device, so follow the one and refuse the other.
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(path, error);
-  if (error) fail<RuntimeError>("cannot write {}: {}", quote(path), error.message());
-  const fs::file_status old = fs::status(target, error);
-  if (fs::exists(old) && !fs::is_regular_file(old))
-    fail("cannot write {}: it is not a regular file", quote(path));
-  // Containers that share a volume may share a process id too.
-  std::random_device random;
-  const fs::path temporary =
-      target.parent_path() / fmt::format(".braze-{:08x}{:08x}", random(), random());
-
-  std::ofstream file(temporary, std::ios::binary);
-  if (file && fs::exists(old)) fs::permissions(temporary, old.permissions(), error);
-  file << format_header(dense.dtype(), dense.shape());
-  file.write(static_cast<const char*>(dense.data()),
-             static_cast<std::streamsize>(dense.shape().elements() * size_of(dense.dtype())));
-  if (file) file.close();
-  error = file ? std::error_code() : last_error();
-  if (file) fs::rename(temporary, target, error);
-  if (!file || error) {
-    std::error_code ignored;
-    fs::remove(temporary, ignored);
-    fail<RuntimeError>("cannot write {}: {}", quote(path), error.message());
-  }
+  runtime::DraftFile file(path);
+  file.write(format_header(dense.dtype(), dense.shape()));
+  file.write(
+      {static_cast<const char*>(dense.data()), dense.shape().elements() * size_of(dense.dtype())});
+  file.commit();
 }
 
 }  // namespace braze

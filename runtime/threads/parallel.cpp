@@ -2,85 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "runtime/fail.h"
+#include "runtime/standalone/tile_job.h"
 #include "runtime/threads/thread_pool.h"
 
 namespace braze::runtime {
-namespace {
-
-/// A few times what it costs the caller to wake a sleeping worker.
-constexpr std::int64_t least_cycles_per_thread = 20'000;
-
-/// A thread's run is cut into this many pieces, or into single tiles if it has fewer.
-constexpr std::int64_t pieces_per_thread = 16;
-
-struct alignas(4) Pieces {
-  std::uint16_t begin = 0;
-  std::uint16_t end = 0;
-};
-
-/// What is left of one thread's run. Each take is half of it, so that there are few of them.
-class alignas(64) Run {
- public:
-  void assign(std::int64_t begin, std::int64_t end) {
-    left_.store({static_cast<std::uint16_t>(begin), static_cast<std::uint16_t>(end)},
-                std::memory_order_relaxed);
-  }
-
-  /// The owner takes from the front, and others from the back. Empty when nothing is left.
-  Pieces take(bool from_front) {
-    Pieces left = left_.load(std::memory_order_relaxed);
-    while (left.begin != left.end) {
-      const int count = (left.end - left.begin + 1) / 2;
-      const auto cut =
-          static_cast<std::uint16_t>(from_front ? left.begin + count : left.end - count);
-      const Pieces front = {left.begin, cut};
-      const Pieces back = {cut, left.end};
-      if (left_.compare_exchange_weak(left, from_front ? back : front, std::memory_order_relaxed))
-        return from_front ? front : back;
-    }
-    return left;
-  }
-
- private:
-  std::atomic<Pieces> left_;
-};
-
-class Job {
- public:
-  Job(int threads, std::int64_t tiles, const TileBody& body)
-      : threads_(threads),
-        tiles_(tiles),
-        pieces_(std::min(tiles, threads * pieces_per_thread)),
-        body_(body) {
-    for (int i = 0; i < threads; ++i)
-      runs_[i].assign(pieces_ * i / threads, pieces_ * (i + 1) / threads);
-  }
-
-  /// Returns when every piece has been taken.
-  void work(int thread) {
-    for (int i = 0; i < threads_; ++i) {
-      Run& run = runs_[(thread + i) % threads_];
-      for (Pieces taken = run.take(i == 0); taken.begin != taken.end; taken = run.take(i == 0))
-        body_(thread, first_tile(taken.begin), first_tile(taken.end));
-    }
-  }
-
- private:
-  std::int64_t first_tile(std::int64_t piece) const {
-    return (tiles_ / pieces_ * piece) + (tiles_ % pieces_ * piece / pieces_);
-  }
-
-  int threads_;
-  std::int64_t tiles_;
-  std::int64_t pieces_;
-  const TileBody& body_;
-  std::array<Run, max_threads> runs_;
-};
-
-}  // namespace
 
 void Threading::validate(const char* operation) const {
   if (threads < 0 || threads > max_threads) {
@@ -103,8 +30,9 @@ void for_each_tile(const Threading& threading, int threads, std::int64_t tiles,
     body(0, 0, tiles);
     return;
   }
-  Job job(threads, tiles, body);
-  const std::function<void(int)> task = [&job](int thread) { job.work(thread); };
+  std::array<TileRun, max_threads> runs;
+  const TileJob job(threads, tiles, runs.data());
+  const std::function<void(int)> task = [&](int thread) { job.work(thread, body); };
   if (threading.parallel_for) {
     threading.parallel_for(threads, task);
   } else {

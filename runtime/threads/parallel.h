@@ -1,4 +1,4 @@
-// Dividing a range of independent tiles among threads.
+// Running a range of independent tiles on several threads.
 #pragma once
 
 #include <braze/threads.h>
@@ -6,6 +6,9 @@
 #include <cstdint>
 
 namespace braze::runtime {
+
+/// A few times what it costs the caller to wake a sleeping worker.
+inline constexpr std::int64_t least_cycles_per_thread = 20'000;
 
 /// The threads that the caller allows. Both fields are as in `CompileOptions`.
 struct Threading {
@@ -23,8 +26,7 @@ struct Threading {
 /// throw.
 using TileBody = std::function<void(int thread, std::int64_t begin, std::int64_t end)>;
 
-/// Calls `body` on disjoint ranges that cover the tiles, on up to `threads` threads. Each thread
-/// works through one long run, the same from call to call, and then takes from the ends of others'.
+/// Calls `body` on disjoint ranges that cover the tiles, on up to `threads` threads.
 void for_each_tile(const Threading& threading, int threads, std::int64_t tiles,
                    const TileBody& body);
 

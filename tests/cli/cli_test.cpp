@@ -131,6 +131,26 @@ BOOST_AUTO_TEST_CASE(names_and_paths_may_hold_anything) {
   expect_file("o = ü/output_0.npy", f32({-2, -3}));
 }
 
+BOOST_AUTO_TEST_CASE(export_keeps_or_fixes_each_symbol) {
+  const std::string command = "braze export m.onnx --name net --output-dir out";
+  fails(command, 1, R"(--dim "N"=N)");
+  fails(command + " --dim N=5:4", 2, "a length or a range");
+  fails(command + " --dim N=1:4 --shape a=5", 1, R"(--dim makes "N" 1 to 4)");
+  fails(command + " --dim N=4 --cpu z80", 1, "z80");
+  fails("braze dump m.onnx --stage fused --dim N=1:4", 2, "a name and a length");
+
+  succeeds(command + " --dim N=1:100 --cpu x86-64,x86-64-v3 --cpu znver4");
+  BOOST_TEST(succeeds("ls -A out") == "libnet.a\nnet.h\nnet.weights\n");
+  BOOST_TEST(holds(folder.read("out/net.h"), "for znver4, x86-64-v3, x86-64."));
+  BOOST_TEST(holds(folder.read("out/net.h"), "net_workspace_bytes(int64_t n_N, int threads)"));
+  succeeds("braze dump m.onnx --dim N=7 --stage graph >m.mlir");
+  for (const std::string model : {"m.onnx --dim N=7", "m.onnx --shape a=7 b=7", "m.mlir"}) {
+    succeeds("braze export --name net --output-dir out " + model);
+    BOOST_TEST(holds(folder.read("out/net.h"), R"(The output "s": f32[7].)"));
+    BOOST_TEST(holds(folder.read("out/net.h"), "net_workspace_bytes(int threads)"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(bad_input_gets_status_one_and_its_cause) {
   save_npy(folder.path("double.npy"), list({1.0, 2.0}));
   save_npy(folder.path("matrix.npy"), counting({2, 2}));

@@ -1,6 +1,6 @@
 add_compile_options(-O0)
 
-set(sources artifact_test.cpp schedules_test.cpp sizes_test.cpp)
+set(sources artifact_test.cpp cover_test.cpp schedules_test.cpp sizes_test.cpp)
 braze_add_test(compiler SOURCES ${sources} LIBRARIES braze_frontend braze_compiler)
 braze_use_mlir(test-compiler)
 set_source_files_properties(${sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

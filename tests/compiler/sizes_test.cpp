@@ -130,6 +130,17 @@ BOOST_AUTO_TEST_CASE(only_the_tightest_bounds_are_kept) {
   BOOST_TEST(text(conditions.front()) == "s0 < 9");
 }
 
+BOOST_AUTO_TEST_CASE(what_holds_of_every_remainder_is_no_condition) {
+  compiler::SymbolTable table = two_symbols();
+  const Conditions::Recording recording(&table.conditions);
+  const Size half = floor_div(table[0], 2);
+  const Size tile = ir::opaque(0, 7);
+  BOOST_TEST((2 * half <= table[0] && 2 * tile * floor_div(half, tile) > table[0] - 14));
+  BOOST_TEST(table.conditions.list().empty());
+  BOOST_TEST((2 * tile * floor_div(half, tile) > table[0] - 13));
+  BOOST_TEST(table.conditions.list().size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(an_overflow_is_a_failure) {
   const compiler::SymbolTable table = two_symbols();
   compiler::FormulaWriter writer(table);

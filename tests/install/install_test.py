@@ -94,6 +94,23 @@ class Installed(unittest.TestCase):
         found = re.findall(r"libbraze\S* => (\S+)", run("ldd", PREFIX / "bin/braze"))
         self.assertEqual([Path(path).resolve().parent for path in found], [LIBRARIES] * 2)
 
+    def test_a_c_project_exports_a_model_as_it_builds(self) -> None:
+        model, photograph, build = WORK / "my net.onnxtxt", WORK / "green.ppm", WORK / "deploy"
+        photograph.write_bytes(b"P6 300 200 255\n" + bytes([10, 250, 90]) * 300 * 200)
+        (WORK / "labels.txt").write_bytes(b"red\r\ngreen\r\nblue\r\n")
+        settings = [f"-DCMAKE_PREFIX_PATH={PREFIX}", f"-DMODEL={model}", "-DDIMS=batch=1"]
+        for last, order in ("Identity", ["green", "blue", "red"]), ("Neg", ["red", "blue", "green"]):
+            model.write_text(
+                '<ir_version: 8, opset_import: ["" : 17]> '
+                "colours (float[batch, 3, 224, 224] x) => (float[batch, 3] y) {"
+                f"means = ReduceMean<axes = [2, 3], keepdims = 0>(x) y = {last}(means) }}"
+            )
+            run("cmake", "-GNinja", "-S", ROOT / "examples/deploy", "-B", build, *settings)
+            run("cmake", "--build", build)
+            printed = run(build / "classify", build / "net-export/net.weights", photograph, "labels.txt")
+            self.assertEqual(printed.split()[1::2], order)
+        self.assertNotRegex(run("ldd", build / "classify"), r"libbraze|libstdc\+\+")
+
     def test_only_the_api_is_exported(self) -> None:
         api = re.compile(r"((typeinfo( name)?|vtable) for )?braze::")
         internal = re.compile(r"\bbraze::(codegen|frontend|importer|ir|passes|runtime)::|llvm|mlir")

@@ -143,6 +143,11 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
   Builder::build(recipe, trial, listener);
   listener(Note::certainty, std::to_string(certainty(trial.expected())));
 
+  if (const char* cpu = std::getenv("BRAZE_TEST_EXPORT")) {
+    listener(Note::phase, "exported");
+    trial.run_exported(cpu);
+    return;
+  }
   listener(Note::phase, "fused");
   const Trial::Run fused = trial.run({.device = device, .threads = 1}, End::high);
   report_schedules(fused.executable, listener);

@@ -23,7 +23,7 @@ constexpr std::array<std::int64_t, 1> no_symbols = {0};
 constexpr std::int64_t expensive = 1'000'000;
 
 /// `target = source / divisor`, through scratch. Reports a negative element as fault 1.
-void divide(std::int64_t begin, std::int64_t end, std::byte* scratch, std::int32_t* status,
+void divide(std::int64_t begin, std::int64_t end, void* scratch, std::int32_t* status,
             const std::int64_t* arguments) {
   const auto* source = reinterpret_cast<const float*>(arguments[0]);
   auto* target = reinterpret_cast<float*>(arguments[1]);

@@ -1,8 +1,13 @@
+add_library(braze_test_exports STATIC exported.cpp)
+target_include_directories(braze_test_exports PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(braze_test_exports PRIVATE BRAZE_DRIVER="${CMAKE_CURRENT_SOURCE_DIR}/driver.c")
+target_link_libraries(braze_test_exports PUBLIC braze::braze fmt::fmt)
+
 add_library(braze_test_support STATIC
   guarded_buffer.cpp
   random.cpp
   trial.cpp)
-target_link_libraries(braze_test_support PUBLIC braze_reference fmt::fmt)
+target_link_libraries(braze_test_support PUBLIC braze_reference braze_test_exports)
 
 # braze_add_trials(name SOURCES...)
 # As braze_add_test, for tests that use the reference. Their time goes to the libraries, so

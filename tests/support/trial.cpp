@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "tests/support/exported.h"
+
 namespace braze::test {
 namespace {
 
@@ -265,8 +267,43 @@ void Trial::compare(const Run& a, const Run& b, Agree agree) const {
   }
 }
 
+Trial::Run Trial::run_exported(const std::string& cpu, CompileOptions options) const {
+  if (std::ranges::any_of(inputs_, [](const Input& input) { return input.collation.has_value(); }))
+    return run(options);
+  std::optional<Exported> exported;
+  try {
+    exported.emplace(graph_, ExportOptions{.cpus = {cpu}}, options);
+  } catch (const UsageError& error) {
+    const std::string_view text = error.what();
+    if (!text.starts_with("export: a size depends on data") && !text.ends_with("make it static"))
+      throw;
+    return run(options);
+  }
+  const auto call = [&](const std::vector<Argument>& arguments,
+                        const std::vector<MutableView>& results) {
+    std::vector<Tensor> inputs;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const auto [view, number] = Arguments(arguments)[i];
+      inputs.push_back(Tensor::copy_of(
+          view != nullptr ? *view : View(number->data(), number->dtype(), Layout())));
+    }
+    std::vector<Tensor> outputs;
+    outputs.reserve(results.size());
+    for (const MutableView& result : results) outputs.push_back(Tensor::copy_of(result));
+    outputs = exported->call(inputs, outputs, {.threads = 3});
+    for (std::size_t i = 0; i < results.size(); ++i) copy(outputs[i], results[i]);
+    return compile(Graph());
+  };
+  return run_with(call, Device::cpu, End::high);
+}
+
 std::string Trial::failure(const CompileOptions& options) const {
   try {
+    if (const char* cpu = std::getenv("BRAZE_TEST_EXPORT");
+        cpu != nullptr && options.device == Device::cpu) {
+      run_exported(cpu, options);
+      return "";
+    }
     const Run first = run(options, End::high);
     compare(first, run(options, End::low), Agree::in_every_bit);
   } catch (const Mismatch& mismatch) {
