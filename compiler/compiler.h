@@ -45,6 +45,8 @@ struct Call {
   /// A plan that `suits` these layouts but does not serve the call, or null. Strides that have
   /// changed since then become symbols.
   const runtime::Plan* earlier = nullptr;
+  /// Symbols that will take too many values for a short row to get a plan for each.
+  std::span<const unsigned> wide_symbols = {};
 };
 
 /// Holds a copy of a graph, and compiles it for any target, sizes and layouts. Thread-safe, and

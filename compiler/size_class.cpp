@@ -54,7 +54,7 @@ SizeClass::SizeClass(ir::GraphOp graph, const SymbolTable& table, const Call& ca
     for (const auto [id, symbol] : llvm::enumerate(table_.symbols)) {
       if (symbol.is_size && symbol.example <= 1) fix(id);
     }
-    fix_short_rows(graph);
+    fix_short_rows(graph, call.wide_symbols);
     const std::vector<ir::Condition> conditions = conditions_of(graph, table, values_);
     for (const ir::Condition& condition : conditions) {
       if (condition.relation == ir::Relation::equal) eliminate_by(condition);
@@ -80,7 +80,7 @@ SizeClass::SizeClass(ir::GraphOp graph, const SymbolTable& table, const Call& ca
 void SizeClass::fix(unsigned id) { values_[id] = values_[id].fixed(); }
 
 /// Only the largest tensors count, since the time goes there.
-void SizeClass::fix_short_rows(ir::GraphOp graph) {
+void SizeClass::fix_short_rows(ir::GraphOp graph, std::span<const unsigned> wide_symbols) {
   llvm::SetVector<mlir::Type> types;
   llvm::DenseSet<mlir::Type> pooled;
   for (mlir::Operation& op : *graph.getBody()) {
@@ -102,7 +102,9 @@ void SizeClass::fix_short_rows(ir::GraphOp graph) {
     const Size& row = *llvm::find_if(llvm::reverse(ir::shape_of(type)),
                                      [&](const Size& extent) { return value_of(extent) > 1; });
     if (value_of(row) >= (pooled.contains(type) ? short_pooled_row : short_row)) continue;
-    for (const unsigned id : ir::symbols_of(row)) fix(id);
+    for (const unsigned id : ir::symbols_of(row)) {
+      if (!llvm::is_contained(wide_symbols, id)) fix(id);
+    }
   }
 }
 

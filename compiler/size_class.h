@@ -25,7 +25,7 @@ class SizeClass {
 
  private:
   void fix(unsigned id);
-  void fix_short_rows(ir::GraphOp graph);
+  void fix_short_rows(ir::GraphOp graph, std::span<const unsigned> wide_symbols);
   void eliminate_by(const ir::Condition& equation);
   PortLayout lay_out(llvm::StringRef name, ir::Sizes shape, const Layout& layout,
                      const runtime::Port* earlier);

@@ -2,6 +2,7 @@
 
 #include <braze/threads.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "runtime/fail.h"
@@ -14,10 +15,16 @@ using runtime::Operation;
 using runtime::Step;
 
 /// They take about ten seconds.
-constexpr std::size_t most_boxes = 1 << 22;
+constexpr std::size_t most_steps = 1 << 29;
+/// What it costs to begin on a region's tests.
+constexpr std::size_t steps_to_start = 8;
 
 std::size_t first_step_slot(const Box& box) { return box.size() + 2; }
-std::int64_t width(Interval range) { return range.most - range.least; }
+
+/// Formulas are mostly products, so it is the share by which a symbol varies that blurs them.
+double width(Interval range) {
+  return static_cast<double>(range.most - range.least) / static_cast<double>(range.most + 1);
+}
 
 /// The first part ends with `last` along `symbol`.
 struct Cut {
@@ -67,8 +74,13 @@ bool is_hopeless(const Step& step, const std::vector<Interval>& values) {
 
 }  // namespace
 
+Box box_of(const Point& point) {
+  Box box;
+  for (const std::int64_t value : point) box.push_back({value, value});
+  return box;
+}
+
 Box hull(Box a, const Box& b) {
-  if (a.empty()) return b;
   for (std::size_t i = 0; i < a.size(); ++i) a[i] = runtime::hull(a[i], b[i]);
   return a;
 }
@@ -82,18 +94,21 @@ std::size_t run_over(const Box& box, std::span<const Step> steps, std::vector<In
 
 const Step* Cover::first_doubt(const Region& region, const Box& box) {
   const std::size_t sure = run_over(box, region.tests, values_);
+  steps_taken_ += steps_to_start + sure;
   return sure < region.tests.size() ? &region.tests[sure] : nullptr;
 }
 
 std::size_t Cover::region_at(const Point& point) {
-  Box box;
-  for (const std::int64_t value : point) box.push_back({value, value});
+  const Box box = box_of(point);
   for (const bool is_doubtful : {false, true}) {
-    for (std::size_t i = 0; i < regions_.size(); ++i) {
-      if (regions_[i].is_doubtful == is_doubtful && first_doubt(regions_[i], box) == nullptr)
-        return i;
-    }
+    const auto found = std::ranges::find_if(by_recency_, [&](std::size_t i) {
+      return regions_[i].is_doubtful == is_doubtful && first_doubt(regions_[i], box) == nullptr;
+    });
+    if (found == by_recency_.end()) continue;
+    std::rotate(by_recency_.begin(), found, found + 1);
+    return by_recency_.front();
   }
+  by_recency_.insert(by_recency_.begin(), regions_.size());
   regions_.push_back(make_region_(point));
   if (first_doubt(regions_.back(), box) != nullptr)
     fail<InternalError>("a plan does not serve the sizes that it was made for");
@@ -110,7 +125,7 @@ const Region* Cover::rival_of(const Region& region, const Box& box) {
 }
 
 void Cover::extend_over(const Box& box) {
-  if (++boxes_ > most_boxes) {
+  if (steps_taken_ > most_steps) {
     fail(
         "export: the ranges have too many combinations of sizes to check that each has a plan; "
         "narrow them, or fix some of the lengths");

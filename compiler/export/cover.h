@@ -18,6 +18,7 @@ namespace braze::compiler {
 using Box = std::vector<runtime::Interval>;
 using Point = std::vector<std::int64_t>;
 
+Box box_of(const Point& point);
 Box hull(Box a, const Box& b);
 
 /// Fills the slots of `steps` over `box`, and returns how many of the steps are sure to succeed. As
@@ -42,7 +43,7 @@ class Cover {
   Cover(MakeRegion make_region, Visit visit)
       : make_region_(std::move(make_region)), visit_(std::move(visit)) {}
 
-  /// Visits boxes that make up `box`. Throws if that takes too many.
+  /// Visits boxes that make up `box`. Throws if that takes too long.
   void extend_over(const Box& box);
 
  private:
@@ -53,8 +54,10 @@ class Cover {
   MakeRegion make_region_;
   Visit visit_;
   std::vector<Region> regions_;
+  /// Their positions, the latest to be used first.
+  std::vector<std::size_t> by_recency_;
   std::vector<runtime::Interval> values_;
-  std::size_t boxes_ = 0;
+  std::size_t steps_taken_ = 0;
 };
 
 }  // namespace braze::compiler

@@ -24,25 +24,28 @@ std::vector<WrittenVariant> cover_with_variants(const Survey& survey,
                                                 compiler::LibraryWriter& library) {
   std::vector<WrittenVariant> variants;
   for (const Route& route : survey.routes) {
-    const std::size_t first = variants.size();
-    std::vector<Box> hulls;
+    // A variant has no hull if later ones have taken all its sizes.
+    std::vector<std::pair<WrittenVariant, std::optional<Box>>> made;
     const auto plan = [&](const compiler::Point& point) {
-      if (variants.size() == max_exported_plans)
+      if (variants.size() + made.size() == max_exported_plans)
         fail("export: the ranges need more than {} plans; narrow them", max_exported_plans);
-      variants.push_back(write_variant(route, point, back_end, survey.signature, library));
-      hulls.emplace_back();
-      return compiler::Region{variants.back().checks};
+      made.emplace_back(write_variant(route, point, back_end, survey.signature, library),
+                        std::nullopt);
+      return compiler::Region{made.back().first.checks};
     };
     compiler::Cover cover(plan, [&](const Box& box, std::size_t region) {
-      hulls[region] = compiler::hull(std::move(hulls[region]), box);
+      std::optional<Box>& hull = made[region].second;
+      hull = compiler::hull(hull.value_or(box), box);
     });
     for (const Box& box : route.boxes) cover.extend_over(box);
 
     std::vector<runtime::Interval> values;
-    for (const auto [written, hull] : llvm::zip_equal(llvm::drop_begin(variants, first), hulls)) {
-      if (compiler::run_over(hull, written.sizing_steps, values) < written.sizing_steps.size())
+    for (auto& [written, hull] : made) {
+      if (!hull) continue;
+      if (compiler::run_over(*hull, written.sizing_steps, values) < written.sizing_steps.size())
         fail("export: the size of the workspace overflows; narrow the ranges");
-      written.variant.ranges = library.table_writer().list(hull);
+      written.variant.ranges = library.table_writer().list(*hull);
+      variants.push_back(std::move(written));
     }
   }
   return variants;

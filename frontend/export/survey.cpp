@@ -23,7 +23,7 @@ void check_exportable(const Path& path) {
   if (!path.measured.empty()) {
     fail(
         "export: a size depends on data ({}), but an export's caller provides all its memory "
-        "beforehand",
+        "beforehand; an argument that decides a size must be static",
         path.conditions.symbols[path.measured.front()]);
   }
   for (const Port& input : path.ports.inputs) {
@@ -89,7 +89,10 @@ class Surveyor {
   compiler::Region explore(const Point& point) {
     const auto [path, is_pinned] = subject_.trace(point);
     check_exportable(*path);
-    Finding finding{.point = point, .route = {.path = path}, .failure = path->failure};
+    Finding finding{.point = point,
+                    .route = {.path = path},
+                    .hull = compiler::box_of(point),
+                    .failure = path->failure};
     // A builder that has failed may not have reached all its inputs.
     std::vector<Number>& symbols = finding.route.symbols;
     for (const std::size_t id : llvm::seq(point.size())) symbols.push_back(Tape::symbol(id));
@@ -148,7 +151,7 @@ class Surveyor {
   /// Sizes may have to be multiples of something, or related to each other. But a range that goes
   /// on past all that the function takes is a mistake.
   void check_ends(std::span<const Finding> accepted, std::span<const Finding> rejected) const {
-    Box taken;
+    Box taken = accepted.front().hull;
     for (const Finding& finding : accepted) taken = compiler::hull(std::move(taken), finding.hull);
     for (const Finding& finding : rejected) {
       for (const auto [symbol, range, own] : llvm::zip(subject_.symbols, taken, finding.hull)) {

@@ -18,6 +18,10 @@ using runtime::Operation;
 using runtime::Port;
 using tables::Place;
 
+/// The JIT makes a plan for each length of a short row that it meets. An export has to make them
+/// all, which is worthwhile only if they are much of the range.
+constexpr std::int64_t narrow_range = 64;
+
 class VariantWriter {
  public:
   VariantWriter(const Route& route, const compiler::Point& point, const codegen::BackEnd& back_end,
@@ -33,7 +37,11 @@ class VariantWriter {
         threads_(Tape::symbol(point.size())),
         from_path_(steps_, path_.ports.formulas.steps, route.symbols) {
     const std::vector<std::int64_t> values = runtime::first_values(point);
-    for (const Number symbol : route.symbols) lengths_.push_back(symbol.at(values));
+    for (const Number symbol : route.symbols) {
+      const auto [least, most] = signature.symbols[symbol.slot - 1].range;
+      if (most - least > narrow_range) wide_symbols_.push_back(lengths_.size());
+      lengths_.push_back(symbol.at(values));
+    }
     for (const Slot input : llvm::seq(path_.ports.inputs.size()))
       places_[input] = tables::first_port_place + input;
   }
@@ -90,7 +98,7 @@ class VariantWriter {
     const auto dense = [&](const Port& port) { return Layout::dense(port.shape_at(values)); };
     compiler::Artifact artifact = segment.planner->compiler().compile(
         back_end_, {lengths, llvm::map_to_vector<0>(interface.inputs, dense),
-                    llvm::map_to_vector<0>(interface.outputs, dense)});
+                    llvm::map_to_vector<0>(interface.outputs, dense), nullptr, wide_symbols_});
     TapeCopier(checks_, artifact.plan.formulas.checks, symbols_of(segment)).copy_tests();
     return artifact;
   }
@@ -288,6 +296,7 @@ class VariantWriter {
   const std::vector<std::string> slot_names_;
   /// The value of each of the path's symbols.
   std::vector<std::int64_t> lengths_;
+  std::vector<unsigned> wide_symbols_;
 
   Tape checks_;
   Tape steps_;

@@ -52,6 +52,7 @@ Expr weight(nb::handle source) { return Trace::current().graph.weight(share(sour
 
 Dim measure(const Expr& x, std::int64_t typical) {
   Trace::current().has_symbols = true;
+  const AtCallersLine label;
   return symbolic::measure(x, typical);
 }
 

@@ -46,9 +46,10 @@ inline bool apply(Operation operation, Interval a, Interval b, Interval& result)
     result = {0, greater(b.most, 1) - 1};
     return true;
   case Operation::gcd:
-    if (lesser(a.least, b.least) < 0) return false;
-    result = {a.least > 0 || b.least > 0 ? 1 : 0,
-              a.least > 0 && b.least > 0 ? lesser(a.most, b.most) : greater(a.most, b.most)};
+    if (lesser(a.least, b.least) == INT64_MIN) return false;
+    result = {0, greater(hull(a, b).most, -hull(a, b).least)};
+    if (a.least > 0) result = {1, a.most};
+    if (b.least > 0) result = {1, lesser(result.most, b.most)};
     return true;
   case Operation::not_equal: return a.most < b.least || b.most < a.least;
   default: break;

@@ -50,6 +50,23 @@ BOOST_AUTO_TEST_CASE(lengths_come_in_the_order_of_the_inputs) {
                     {.lengths = {channels, width}});
 }
 
+BOOST_AUTO_TEST_CASE(a_strided_network_takes_any_batch_of_any_images) {
+  const Function function = jit(
+      [](Expr x) {
+        Graph graph = x.graph();
+        for (const auto [from, to] : {std::pair(3, 16), {16, 32}, {32, 64}})
+          x = relu(conv(x, graph.constant(noise({to, from, 3, 3})),
+                        {.strides = {2, 2}, .padding = {1, 1}}));
+        return x;
+      },
+      {.dynamic_axes = {{0, 0, "batch"}, {0, 2, "height"}, {0, 3, "width"}}});
+  Exported exported(function, {{DType::f32, {1, 3, 1, 1}}},
+                    {.ranges = {{"batch", 2, 15}, {"height", 64, 4000}, {"width", 64, 4000}}});
+  for (const auto [batch, height, width] : {std::tuple(2, 64, 4000), {15, 65, 67}, {3, 1025, 90}})
+    expect_jit_bits(exported, function, {noise({batch, 3, height, width})},
+                    {.lengths = {batch, height, width}, .threads = 2});
+}
+
 BOOST_AUTO_TEST_CASE(a_range_may_be_far_too_long_to_enumerate) {
   const Function function =
       jit([](const Expr& x) { return x / sum(abs(x)); }, {.dynamic_axes = {{0, 0, "n"}}});

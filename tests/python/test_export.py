@@ -56,10 +56,12 @@ def test_a_function_takes_its_arrays_in_order_and_bakes_in_the_rest(tmp_path):
 
 def test_a_number_whose_value_is_needed_becomes_a_constant(tmp_path):
     x = np.arange(6, dtype=np.int32)
-    library = braze.export(lambda x, n: x[:n] * 2, x, 4, name="head", output_dir=tmp_path)
-    y = np.empty(4, np.int32)
+    library = braze.export(lambda x, axis: x.reshape(2, 3).max(axis), x, 1, name="peaks", output_dir=tmp_path)
+    y = np.empty(2, np.int32)
     assert call(library, [], x, y) == 0
-    assert y.tolist() == [0, 2, 4, 6]
+    assert y.tolist() == [2, 5]
+    with pytest.raises(braze.UsageError, match=r"depends on data .*test_export.py:.* must be static"):
+        braze.export(lambda x, n: x[:n], x, 4, name="head", output_dir=tmp_path)
 
 
 def test_sizes_that_a_function_rejects_are_reported(tmp_path):

@@ -289,9 +289,22 @@ Trial::Run Trial::run_exported(const std::string& cpu, CompileOptions options) c
     }
     std::vector<Tensor> outputs;
     outputs.reserve(results.size());
-    for (const MutableView& result : results) outputs.push_back(Tensor::copy_of(result));
+    // A copy of booleans would make each 0 or 1, even where the export is to write nothing.
+    for (const MutableView& result : results) {
+      const bool is_bool = result.dtype() == DType::boolean;
+      outputs.push_back(Tensor::copy_of(
+          View(result.data(), is_bool ? DType::u8 : result.dtype(), result.layout())));
+    }
     outputs = exported->call(inputs, outputs, {.threads = 3});
-    for (std::size_t i = 0; i < results.size(); ++i) copy(outputs[i], results[i]);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto* next = static_cast<const std::byte*>(outputs[i].data());
+      const Region& region = outputs_[i].region;
+      auto* const start = static_cast<std::byte*>(results[i].data()) - byte_offset(region, {});
+      for_each_position(region.layout.shape(), [&](const Position& at) {
+        std::memcpy(start + byte_offset(region, at), next, size_of(region.dtype));
+        next += size_of(region.dtype);
+      });
+    }
     return compile(Graph());
   };
   return run_with(call, Device::cpu, End::high);
