@@ -14,8 +14,8 @@ using runtime::Interval;
 using runtime::Operation;
 using runtime::Step;
 
-/// They take about ten seconds.
-constexpr std::size_t most_steps = 1 << 29;
+/// They take about half a minute.
+constexpr std::size_t most_steps = 1 << 30;
 /// What it costs to begin on a region's tests.
 constexpr std::size_t steps_to_start = 8;
 
@@ -134,10 +134,12 @@ void Cover::extend_over(const Box& box) {
   for (const auto [least, most] : box) centre.push_back(std::midpoint(most, least));
   const std::size_t position = region_at(centre);
   const Region* undecided = &regions_[position];
-  if (first_doubt(*undecided, box) == nullptr) undecided = rival_of(*undecided, box);
+  const Step* doubt = first_doubt(*undecided, box);
+  if (doubt == nullptr) undecided = rival_of(*undecided, box);
   if (undecided == nullptr) return visit_(box, position);
 
-  const auto [symbol, last] = choose_cut(box, undecided->tests, *first_doubt(*undecided, box));
+  const auto [symbol, last] =
+      choose_cut(box, undecided->tests, doubt != nullptr ? *doubt : *first_doubt(*undecided, box));
   for (const Interval part : {Interval{box[symbol].least, last}, {last + 1, box[symbol].most}}) {
     Box half = box;
     half[symbol] = part;

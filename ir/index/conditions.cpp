@@ -62,15 +62,22 @@ Range range_of(const Size& size, SymbolRanges& symbols) {
   return sum;
 }
 
-/// The value of `size`, without the rules that `substitute` applies to formulas. It may wrap.
-Size value_at(const Size& size, Sizes symbols) {
+/// The value of `size`, without the rules that `substitute` applies to formulas. It may wrap. It
+/// has no opaque parts, and no maximum that `ranges` decide.
+Size value_at(const Size& size, Sizes symbols, SymbolRanges* ranges = nullptr) {
   if (size.is_constant()) return size;
+  const auto max = [&](const Size& a, const Size& b) {
+    if (ranges == nullptr) return ir::max(a, b);
+    const Range excess = range_of(a - b, *ranges);
+    return excess.lo >= 0 ? a : excess.hi <= 0 ? b : ir::max(a, b);
+  };
   Size sum;
   for (const auto& [coefficient, factors] : size.formula()->terms) {
     Size product = coefficient;
     for (const auto& atom : factors) {
-      const Size a = atom->kind == Kind::symbol ? symbols[atom->id] : value_at(atom->lhs, symbols);
-      const Size b = value_at(atom->rhs, symbols);
+      const Size a =
+          atom->kind == Kind::symbol ? symbols[atom->id] : value_at(atom->lhs, symbols, ranges);
+      const Size b = value_at(atom->rhs, symbols, ranges);
       switch (atom->kind) {
       case Kind::floor_div: product *= floor_div(a, max(b, 1)); break;
       case Kind::mod: product *= mod(a, max(b, 1)); break;
@@ -103,7 +110,8 @@ bool holds_throughout(const Condition& condition, Range range) {
   const auto bound = static_cast<double>(condition.bound);
   const bool is_below = range.hi + (std::abs(bound) > Range::exact_limit ? 1024 : 0) < bound;
   switch (condition.relation) {
-  case Relation::equal: return false;
+  case Relation::equal:
+    return range.lo == bound && range.hi == bound && std::abs(bound) < Range::exact_limit;
   case Relation::not_equal: return is_below || range.lo > bound;
   case Relation::less: return is_below;
   default: return range.lo >= bound;
@@ -205,16 +213,12 @@ std::vector<Condition> Conditions::list() const {
     if (condition.relation != Relation::at_least)
       range.hi = std::min(range.hi, bound.hi - (condition.relation == Relation::less ? 1 : 0));
   }
+  Extents own;
+  for (const std::int64_t example : examples) own.push_back(Size::symbol(own.size(), example));
   const auto is_implied = [&](const Condition& condition) {
     if (holds_throughout(condition, range_of(condition.formula, symbols))) return true;
-    Extents ids;
-    for (const unsigned id : symbols_of(condition.formula)) {
-      ids.resize(id);
-      ids.push_back(Size::symbol(id, 0));
-    }
-    // Its value at the symbols themselves has no opaque parts.
-    return holds_throughout(condition,
-                            range_of(with_remainders(value_at(condition.formula, ids)), symbols));
+    return holds_throughout(
+        condition, range_of(with_remainders(value_at(condition.formula, own, &symbols)), symbols));
   };
   std::vector<Condition> needed;
   for (const Condition& condition : list_) {

@@ -137,8 +137,12 @@ BOOST_AUTO_TEST_CASE(what_holds_of_every_remainder_is_no_condition) {
   const Size tile = ir::opaque(0, 7);
   BOOST_TEST((2 * half <= table[0] && 2 * tile * floor_div(half, tile) > table[0] - 14));
   BOOST_TEST(table.conditions.list().empty());
-  BOOST_TEST((2 * tile * floor_div(half, tile) > table[0] - 13));
+  const Size next = ir::opaque(1, table[1] + 1);
+  BOOST_TEST(
+      (table[1] >= 0 && floor_div(table[1], next) == 0 && mod(max(32 * table[1], 0), 16) == 0));
   BOOST_TEST(table.conditions.list().size() == 1U);
+  BOOST_TEST((2 * tile * floor_div(half, tile) > table[0] - 13));
+  BOOST_TEST(table.conditions.list().size() == 2U);
 }
 
 BOOST_AUTO_TEST_CASE(an_overflow_is_a_failure) {

@@ -1,8 +1,9 @@
 #!/bin/bash
-# Runs `braze check` on the ONNX project's test cases, as Debian's libonnx-testdata has them.
+# conformance.sh DATA COMMAND...
+# Runs COMMAND on the ONNX project's test cases, as Debian's libonnx-testdata has them in DATA.
 set -euo pipefail
-braze=$1
-data=$2
+data=$1
+shift
 
 cases=()
 for folder in "$data"/{node,pytorch-converted,pytorch-operator,simple}/*; do
@@ -17,4 +18,4 @@ for folder in "$data"/{node,pytorch-converted,pytorch-operator,simple}/*; do
   esac
 done
 
-"$(dirname "$0")/check_supported.sh" "$braze" 891 "${cases[@]}"
+"$@" "${cases[@]}"
