@@ -54,7 +54,8 @@ double error_of(const std::vector<Tensor>& actual, const std::vector<Tensor>& ex
 
 double median_seconds(const std::function<void()>& call, double seconds) {
   std::vector<double> times;
-  for (double total = 0; times.size() < 5 || total < seconds; total += times.back()) {
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  while (times.size() < 5 || Clock::now() < end) {
     const Clock::time_point start = Clock::now();
     call();
     times.push_back(std::chrono::duration<double>(Clock::now() - start).count());

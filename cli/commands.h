@@ -17,6 +17,8 @@ struct Job {
   std::vector<std::string> shapes;
   /// Each is `SYMBOL=LENGTH` or, for `export`, `SYMBOL=LEAST:MOST`.
   std::vector<std::string> dims;
+  /// For `export`, inputs whose values are to be constants.
+  std::vector<std::string> statics;
   CompileOptions options;
 };
 

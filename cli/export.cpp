@@ -9,7 +9,8 @@
 namespace braze::cli {
 
 void export_model(const Job& job, ExportOptions options) {
-  const Model model(job.model);
+  Model model(job.model);
+  for (const std::string& input : job.statics) model.make_static(input);
   const std::vector<Tensor> arguments = make_arguments(model.inputs(), job, Missing::placeholder);
   options.ranges = ranges_of(job);
   const ExportedLibrary library = model.export_library(arguments, options, job.options);

@@ -142,6 +142,10 @@ void define_export(CLI::App& app, Job& job, ExportOptions& options) {
                   "The length of a symbolic axis, or a range that keeps it an argument")
       ->type_name("NAME=N|LO:HI")
       ->check(expecting("a name and a length or a range, as in batch=8 or batch=1:8", is_dim));
+  command
+      .add_option("--static", job.statics,
+                  "An input whose --input value becomes a constant; others give only a shape")
+      ->type_name("NAME");
   command.add_option("--name", options.name, "The name of the C function")
       ->type_name("NAME")
       ->required();
@@ -160,7 +164,7 @@ void define_export(CLI::App& app, Job& job, ExportOptions& options) {
       .add_option("--max-built-in", options.max_built_in_bytes,
                   "Build weights of up to this size into the library; 16384 by default")
       ->type_name("BYTES")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(CLI::Range(0, 1 << 30).description(""));
 }
 
 void define_commands(CLI::App& app, Settings& settings) {

@@ -66,6 +66,13 @@ std::vector<Tensor> moved_to(Device device, std::vector<Tensor> arguments,
 
 Model::Model(const std::string& path) : source_(load(path)) {}
 
+void Model::make_static(const std::string& input) {
+  auto* model = std::get_if<OnnxModel>(&source_);
+  if (model == nullptr)
+    refuse("input {} cannot be static: a saved graph is built already", quote(input));
+  *model = model->with_static_input(input);
+}
+
 std::vector<Input> Model::inputs() const {
   if (const auto* model = std::get_if<OnnxModel>(&source_)) return model->inputs();
   std::vector<Input> inputs;

@@ -33,6 +33,9 @@ class Model {
  public:
   explicit Model(const std::string& path);
 
+  /// Throws unless it is an ONNX model with that input.
+  void make_static(const std::string& input);
+
   std::vector<Input> inputs() const;
   /// Compiles for `arguments`, one for each input. Only static ones are read, and the others must
   /// be on the device.

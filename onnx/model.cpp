@@ -1,7 +1,9 @@
 #include <braze/onnx.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "errors.h"
 #include "network.h"
 
 namespace braze {
@@ -35,6 +37,15 @@ std::vector<std::string> OnnxModel::output_names() const {
   for (const importer::Network::Output& output : network_->outputs)
     names.push_back(network_->value_names[output.value]);
   return names;
+}
+
+OnnxModel OnnxModel::with_static_input(const std::string& name) const {
+  importer::Network network = *network_;
+  const auto input = std::ranges::find(network.inputs, name, &Input::name);
+  if (input == network.inputs.end())
+    importer::refuse("the model has no input {}", importer::quote(name));
+  input->is_static = true;
+  return OnnxModel(std::move(network));
 }
 
 std::vector<Expr> OnnxModel::apply(const std::vector<Expr>& inputs) const {

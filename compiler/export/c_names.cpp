@@ -21,7 +21,11 @@ constexpr llvm::StringRef reserved_words =
     " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " restrict return short signed sizeof static static_assert static_cast struct switch template"
     " this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned"
-    " using virtual void volatile while xor xor_eq NULL assert linux main offsetof std unix ";
+    " using virtual void volatile while xor xor_eq NULL assert linux main offsetof std unix"
+    " atexit at_quick_exit EOF errno stdin stdout stderr"
+    // A header of one of these names would hide the system's.
+    " complex ctype features fenv inttypes limits locale math stdarg stdbool stddef stdint stdio"
+    " stdlib string unistd ";
 
 bool is_part_of_a_name(char c) { return llvm::isAlnum(c) || c == '_'; }
 
@@ -44,7 +48,8 @@ void check_function_name(const std::string& name) {
         quote(name), longest_name);
   }
   const llvm::StringRef text = name;
-  if (reserved_words.contains(' ' + name + ' ') || text.ends_with("_t"))
+  if (reserved_words.contains(' ' + name + ' ') || text.ends_with("_t") || text.ends_with("_MAX") ||
+      text.ends_with("_MIN"))
     fail("export: the name {} is reserved in C or C++; choose another", quote(name));
   if (text.starts_with_insensitive("braze_"))
     fail("export: the name {} starts as braze's own do; choose another", quote(name));

@@ -37,7 +37,9 @@ class Printer {
     };
     switch (operation) {
     case Operation::add: return at(sum, print(lhs, sum) + " + " + print(rhs, sum));
-    case Operation::multiply: return at(product, print(lhs, product) + " * " + print(rhs, atom));
+    case Operation::multiply:
+      if (rhs == -1) return at(sum, '-' + print(lhs, atom));
+      return at(product, print(lhs, product) + " * " + print(rhs, atom));
     case Operation::floor_div: return at(product, print(lhs, product) + " / " + print(rhs, atom));
     case Operation::mod: return call("mod");
     case Operation::min: return call("min");

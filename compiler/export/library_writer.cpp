@@ -38,7 +38,7 @@ LibraryWriter::LibraryWriter(ExportOptions options, const CompileOptions& compil
   if (options_.cpus.empty()) add_cpu("", compile_options);
   for (const std::string& name : options_.cpus) {
     if (name.empty()) fail("export: the name of a CPU is empty");
-    add_cpu(name, compile_options);
+    add_cpu(name == "native" ? "" : name, compile_options);
   }
   std::ranges::sort(cpus_, std::greater(), [](const Cpu& cpu) {
     return std::tuple(cpu.register_bytes, cpu.requirements.size(), cpu.name);

@@ -28,7 +28,8 @@ std::vector<WrittenVariant> cover_with_variants(const Survey& survey,
     std::vector<std::pair<WrittenVariant, std::optional<Box>>> made;
     const auto plan = [&](const compiler::Point& point) {
       if (variants.size() + made.size() == max_exported_plans)
-        fail("export: the ranges need more than {} plans; narrow them", max_exported_plans);
+        fail("export: the ranges need more than {} plans; narrow them, above all at their low ends",
+             max_exported_plans);
       made.emplace_back(write_variant(route, point, back_end, survey.signature, library),
                         std::nullopt);
       return compiler::Region{made.back().first.checks};

@@ -22,8 +22,8 @@ using runtime::Port;
 void check_exportable(const Path& path) {
   if (!path.measured.empty()) {
     fail(
-        "export: a size depends on data ({}), but an export's caller provides all its memory "
-        "beforehand; an argument that decides a size must be static",
+        "export: a size depends on data, or a branch does ({}), but an export's work is planned "
+        "beforehand; an argument that decides one must be static",
         path.conditions.symbols[path.measured.front()]);
   }
   for (const Port& input : path.ports.inputs) {
@@ -130,7 +130,8 @@ class Surveyor {
       fail("export: the function rejects too many sizes in the ranges; {}",
            explain(finding.failure ? finding : *rejected));
     }
-    fail("export: the ranges need more than {} plans{}; narrow them", max_exported_plans,
+    fail("export: the ranges need more than {} plans{}; narrow them, above all at their low ends",
+         max_exported_plans,
          is_pinned ? ", since the function reads a dynamic length as a number" : "");
   }
 

@@ -71,6 +71,10 @@ class BRAZE_API OnnxModel {
   std::vector<Output> outputs() const;
   std::vector<std::string> output_names() const;
 
+  /// The same model, in which the input of this name `is_static`. An If or a Loop that reads it is
+  /// then decided while the graph is built, and an export takes it as a constant.
+  OnnxModel with_static_input(const std::string& name) const;
+
   /// A function from `inputs()` to the outputs, which may outlive the model. A call throws if an
   /// argument is not as declared, or if a node rejects its inputs' shapes. The error names it.
   Function function(const CompileOptions& options = {}) const;

@@ -1,5 +1,7 @@
 """`export`."""
 
+import inspect
+import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from braze import _core
+from braze._errors import UsageError
 from braze._interchange import exportable
 from braze._jit import Function, _Variant
 from braze.onnx import InferenceSession, Model
@@ -25,6 +28,19 @@ class ExportedLibrary:
     plans: int
     #: If the function rejects some sizes within the ranges, one of them and the reason.
     rejected_sizes: str
+
+
+def _count(value: int, what: str) -> int:
+    if not 0 <= operator.index(value) < 2**63:
+        raise UsageError(f"export: {what} is {value}, which is out of range")
+    return int(value)
+
+
+def _range_of(symbol: str, ends: tuple[int, int]) -> tuple[str, int, int]:
+    if not isinstance(ends, tuple | list) or len(ends) != 2:
+        raise TypeError(f"export: dims[{symbol!r}] is {ends!r}; expected (least, most)")
+    least, most = (_count(end, f"an end of dims[{symbol!r}]") for end in ends)
+    return symbol, least, most
 
 
 def export(
@@ -52,15 +68,12 @@ def export(
             it is for this one.
         max_built_in_bytes: Weights of at most this size, 16 KiB by default, are built in.
     """
-    for symbol, ends in (dims or {}).items():
-        if not isinstance(ends, tuple | list) or len(ends) != 2:
-            raise TypeError(f"export: dims[{symbol!r}] is {ends!r}; expected (least, most)")
     options = _core.ExportOptions(
-        name,
+        str(name),
         os.fsencode(output_dir),
-        [(symbol, least, most) for symbol, (least, most) in (dims or {}).items()],
-        [cpus] if isinstance(cpus, str) else list(cpus),
-        max_built_in_bytes,
+        [_range_of(symbol, ends) for symbol, ends in (dims or {}).items()],
+        cpus.split(",") if isinstance(cpus, str) else list(cpus),
+        None if max_built_in_bytes is None else _count(max_built_in_bytes, "max_built_in_bytes"),
     )
 
     def write(variant: _Variant, leaves: list[Any]) -> _core.ExportedLibrary:
@@ -77,7 +90,9 @@ def export(
         written = function._function.export(None, leaves, options)
     else:
         jitted = function if isinstance(function, Function) else Function(function)
-        written = jitted._serve(args, dict(kwargs or {}), write)
+        # The C function takes its arguments in the order of the parameters.
+        bound = inspect.signature(jitted).bind(*args, **kwargs) if kwargs else None
+        written = jitted._serve(bound.args if bound else args, bound.kwargs if bound else {}, write)
 
     folder = Path(output_dir)
     files = folder / f"{name}.h", folder / f"lib{name}.a", folder / f"{name}.weights"

@@ -151,6 +151,20 @@ BOOST_AUTO_TEST_CASE(export_keeps_or_fixes_each_symbol) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(export_takes_the_branch_of_a_static_input) {
+  add_model("if.onnx",
+            "(float[2] x, bool c) => (float[] y) { y = If<then_branch = t() => (float[2] u) { u = "
+            "Relu(x) },"
+            "else_branch = e() => (float[4] v) { v = Concat<axis = 0>(x, x) }>(c) }");
+  save_npy(folder.path("c.npy"), scalar(false));
+  const std::string command = "braze export if.onnx --name net --output-dir out --input c=c.npy";
+  fails(command, 1, "must be static");
+  fails(command + " --static d", 1, R"(no input "d")");
+  succeeds(command + " --static c");
+  BOOST_TEST(holds(folder.read("out/net.h"), R"(The output "y": f32[4].)"));
+  BOOST_TEST(!holds(folder.read("out/net.h"), "in_c"));
+}
+
 BOOST_AUTO_TEST_CASE(bad_input_gets_status_one_and_its_cause) {
   save_npy(folder.path("double.npy"), list({1.0, 2.0}));
   save_npy(folder.path("matrix.npy"), counting({2, 2}));

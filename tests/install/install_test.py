@@ -99,7 +99,10 @@ class Installed(unittest.TestCase):
         photograph.write_bytes(b"P6 300 200 255\n" + bytes([10, 250, 90]) * 300 * 200)
         (WORK / "labels.txt").write_bytes(b"red\r\ngreen\r\nblue\r\n")
         settings = [f"-DCMAKE_PREFIX_PATH={PREFIX}", f"-DMODEL={model}", "-DDIMS=batch=1"]
-        for last, order in ("Identity", ["green", "blue", "red"]), ("Neg", ["red", "blue", "green"]):
+        for last, order in (
+            ("Identity", ["green", "blue", "red"]),
+            ("Neg", ["red", "blue", "green"]),
+        ):
             model.write_text(
                 '<ir_version: 8, opset_import: ["" : 17]> '
                 "colours (float[batch, 3, 224, 224] x) => (float[batch, 3] y) {"
@@ -107,7 +110,9 @@ class Installed(unittest.TestCase):
             )
             run("cmake", "-GNinja", "-S", ROOT / "examples/deploy", "-B", build, *settings)
             run("cmake", "--build", build)
-            printed = run(build / "classify", build / "net-export/net.weights", photograph, "labels.txt")
+            printed = run(
+                build / "classify", build / "net-export/net.weights", photograph, "labels.txt"
+            )
             self.assertEqual(printed.split()[1::2], order)
         self.assertNotRegex(run("ldd", build / "classify"), r"libbraze|libstdc\+\+")
 

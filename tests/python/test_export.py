@@ -56,12 +56,25 @@ def test_a_function_takes_its_arrays_in_order_and_bakes_in_the_rest(tmp_path):
 
 def test_a_number_whose_value_is_needed_becomes_a_constant(tmp_path):
     x = np.arange(6, dtype=np.int32)
-    library = braze.export(lambda x, axis: x.reshape(2, 3).max(axis), x, 1, name="peaks", output_dir=tmp_path)
+    library = braze.export(
+        lambda x, axis: x.reshape(2, 3).max(axis), x, 1, name="peaks", output_dir=tmp_path
+    )
     y = np.empty(2, np.int32)
     assert call(library, [], x, y) == 0
     assert y.tolist() == [2, 5]
-    with pytest.raises(braze.UsageError, match=r"depends on data .*test_export.py:.* must be static"):
+    with pytest.raises(
+        braze.UsageError, match=r"depends on data.*test_export.py:.* must be static"
+    ):
         braze.export(lambda x, n: x[:n], x, 4, name="head", output_dir=tmp_path)
+
+
+def test_keywords_come_in_the_order_of_the_parameters(tmp_path):
+    a, b, y = np.full(3, 5.0), np.ones(3), np.empty(3)
+    library = braze.export(
+        lambda a, b: a - b, kwargs={"b": b, "a": a}, name="less", output_dir=tmp_path
+    )
+    assert call(library, [], a, b, y) == 0
+    assert y.tolist() == [4, 4, 4]
 
 
 def test_sizes_that_a_function_rejects_are_reported(tmp_path):
@@ -82,7 +95,8 @@ def test_sizes_that_a_function_rejects_are_reported(tmp_path):
 def test_a_model_keeps_its_named_axes(tmp_path, load):
     (path := tmp_path / "net.onnxtxt").write_text(
         '<ir_version: 8, opset_import: ["" : 17]>'
-        "net (float[batch, 3] x, int64[1] axes) => (float[?] y) { y = ReduceSum<keepdims = 0>(x, axes) }"
+        "net (float[batch, 3] x, int64[1] axes) => (float[?] y)"
+        "{ y = ReduceSum<keepdims = 0>(x, axes) }"
     )
     x = np.arange(12, dtype=np.float32).reshape(4, 3)
     settings = {"name": "net", "output_dir": tmp_path, "dims": {"batch": (1, 9)}, "cpus": "x86-64"}
