@@ -26,16 +26,15 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_lower_padding_and_pools());
   list.push_back(create_expand_powers());
   list.push_back(create_drop_empty_tensors());
-  if (target.registers.bytes > 0) {
-    list.push_back(create_find_contractions());
-    list.push_back(create_factor_out_scales(facts));
-    if (options.math == Math::fast) list.push_back(create_transform_windows());
-  }
+  const bool is_cpu = target.registers.bytes > 0;
+  if (is_cpu) list.push_back(create_find_contractions());
+  list.push_back(create_factor_out_scales(facts));
+  if (is_cpu && options.math == Math::fast) list.push_back(create_transform_windows());
   list.push_back(create_pack_contractions(facts, target.registers));
 
   // After these, nothing can change the order of a sum.
   list.push_back(create_order_terms());
-  if (target.registers.bytes > 0) list.push_back(create_widen_columns());
+  if (is_cpu) list.push_back(create_widen_columns());
   list.push_back(create_split_reductions(target.reductions));
   if (target.column_reductions)
     list.push_back(create_split_column_reductions(*target.column_reductions));

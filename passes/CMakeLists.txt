@@ -22,6 +22,7 @@ add_library(braze_passes STATIC
   lower/order_sums.cpp
   lower/order_terms.cpp
   lower/pack_contractions.cpp
+  lower/pack_for_blocks.cpp
   lower/remove_redundancy.cpp
   lower/separate_operations.cpp
   lower/short_integers.cpp

@@ -15,15 +15,23 @@ struct SplitLimits {
   std::int64_t block_size;
 };
 
+/// What a GPU's matrix instructions multiply, beside `f16`.
+struct TensorCores {
+  bool bf16 = false;
+  bool bytes = false;
+};
+
 /// The vector registers that contractions are tiled in.
 struct Registers {
-  /// The size of each, or 0 if contractions are plain sums.
+  /// The size of each, or 0 if the target has none.
   std::int64_t bytes = 0;
   std::int64_t count = 0;
   /// Whether `dot_quads` is one instruction.
   bool multiply_bytes = false;
   /// Whether that instruction is `dot_signed_quads` instead.
   bool only_signed_bytes = false;
+  /// If it is set, a GPU's blocks of threads tile contractions instead.
+  std::optional<TensorCores> blocks = {};
 };
 
 struct CostModel {

@@ -28,11 +28,13 @@ add_library(braze_runtime STATIC
   cuda/runner.cpp
   cuda/timing.cpp
   draft_file.cpp
+  emulator/async_copies.cpp
   emulator/bulk_copies.cpp
   emulator/emulator.cpp
   emulator/grid.cpp
   emulator/shared_memory.cpp
   emulator/traffic.cpp
+  emulator/warp_matrices.cpp
   exec/aliasing.cpp
   exec/formulas.cpp
   exec/metrics_table.cpp

@@ -3,6 +3,7 @@
 
 On the emulator, each model must give the CPU's results and touch at most 1.5 times the memory that
 it has to. ptxas must assemble its PTX for each chip without spills, calls or packed f32 arithmetic.
+Some products are always assembled too, and must use the right instructions.
 Run it as `./dev check-gpu MODEL...`, which installs ptxas and nvdisasm.
 """
 
@@ -32,6 +33,17 @@ rounded_product (float[1048576] x, float[1048576] y) => (float[1048576] a, float
   b = Add(product, y)
 }
 """
+#: Small layers of each kind that has tiles, and an instruction that their machine code must have.
+LAYERS = {
+    "(float[4096, 512] a, float[512, 4096] b) => (float[] y) { y = MatMul(a, b) }": "FFMA",
+    "(double[2048, 64] a, double[64, 2048] b) => (double[] y) { y = MatMul(a, b) }": "DFMA",
+    "(float16[4096, 512] a, float16[512, 4096] b) => (float16[] y) { y = MatMul(a, b) }": "HMMA",
+    "(float16[4, 64, 56, 56] x, float16[64, 64, 3, 3] w) => (float16[] y) "
+    "{ c = Conv<pads = [1, 1, 1, 1]>(x, w) y = Relu(c) }": "HMMA",
+    "(float16[8, 12, 128, 64] q, float16[8, 12, 128, 64] k) => (float16[] y) "
+    "{ y = Attention(q, k, k) }": "HMMA",
+    "(uint8[512, 384] a, int8[384, 512] b) => (int32[] y) { y = MatMulInteger(a, b) }": "IMMA",
+}
 
 
 class CheckError(Exception):
@@ -68,9 +80,10 @@ def assemble(ptx: str, chip: str) -> Kernel:
     return Kernel(int(used[1]), sass)
 
 
-def kernels_of(braze: Path, model: Path) -> Iterator[Kernel]:
-    """For every target."""
-    for chip, bulk in TARGETS:
+def kernels_of(
+    braze: Path, model: Path, targets: list[tuple[str, bool]] = TARGETS
+) -> Iterator[Kernel]:
+    for chip, bulk in targets:
         options = ["--device", "cuda", "--chip", chip, *(["--bulk-copies"] if bulk else [])]
         text = run(braze, "dump", model, "--stage", "asm", *options).stdout
         # A dump has a whole module for each kernel.
@@ -89,6 +102,24 @@ def check_rounding(braze: Path) -> bool:
                     raise CheckError("ptxas fuses a product that must be rounded")
     except CheckError as error:
         print(f"The check of rounding FAILED: {error}")
+        return False
+    return True
+
+
+def check_layer(braze: Path, graph: str) -> bool:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, "layer.onnxtxt")
+            model.write_text(f'<ir_version: 10, opset_import: ["" : 23]> layer {graph}')
+            for chip in CHIPS:
+                sass = "".join(k.sass for k in kernels_of(braze, model, [(chip, False)]))
+                if not re.search(rf"\s{LAYERS[graph]}\b", sass) and (chip, LAYERS[graph]) != (
+                    "sm_75",
+                    "IMMA",
+                ):
+                    raise CheckError(f"the code for {chip} has no {LAYERS[graph]}")
+    except CheckError as error:
+        print(f"{graph} FAILED: {error}")
         return False
     return True
 
@@ -126,8 +157,9 @@ def main() -> int:
         for passed, row in pool.map(lambda model: check(arguments.braze, model), arguments.models):
             print(row, flush=True)
             failed += not passed
+        layers = list(pool.map(lambda graph: check_layer(arguments.braze, graph), LAYERS))
     print(f"{len(arguments.models) - failed} passed, {failed} failed")
-    return 0 if check_rounding(arguments.braze) and not failed else 1
+    return 0 if check_rounding(arguments.braze) and all(layers) and not failed else 1
 
 
 if __name__ == "__main__":

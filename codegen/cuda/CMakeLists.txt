@@ -6,12 +6,15 @@ add_library(braze_codegen_cuda STATIC
   bulk_copy.cpp
   bulk_plan.cpp
   emit_kernel.cpp
+  emit_product.cpp
   emit_stage.cpp
   emulation.cpp
   in_order.cpp
   machine_code.cpp
   memory_access.cpp
   parameter_table.cpp
+  part_sums.cpp
+  product_plan.cpp
   schedule.cpp
   shared_layout.cpp
   sweep.cpp

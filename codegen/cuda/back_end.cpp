@@ -46,11 +46,13 @@ class GpuBackEnd : public BackEnd {
   std::string identity() const override { return gpu_.chip.name(); }
 
   passes::CostModel cost_model() const override {
+    const bool is_wide = gpu_.chip.has_wide_tensor_cores();
     return {.reductions = row_limits,
             .column_reductions = column_limits,
+            .registers = {.blocks = passes::TensorCores{.bf16 = is_wide, .bytes = is_wide}},
             .ways = choose_ways,
             .staging = block_staging,
-            .tiling = block_tiling(gpu_.scratch_bytes())};
+            .tiling = block_tiling(gpu_)};
   }
 
   KernelLoops emit(ir::KernelOp kernel, mlir::MLIRContext& context) const override {

@@ -50,6 +50,13 @@ void Block::barrier() {
   exchange_is_busy_ = false;
 }
 
+void Block::borrow(std::int64_t bytes, bool repeats, llvm::function_ref<void(Value)> use) {
+  exchange_bytes_ = std::max(exchange_bytes_, bytes);
+  if (repeats || exchange_is_busy_) NVVM::Barrier0Op::create(builder_);
+  use(shared_address(scratch_bytes_));
+  exchange_is_busy_ = true;
+}
+
 /// The instruction moves 32 bits.
 Value Block::shuffle(Value value, Value distance) {
   const mlir::Type type = value.getType();

@@ -40,6 +40,10 @@ class Block {
   /// Every thread of the block must reach the barrier.
   void barrier();
 
+  /// Lends `use` shared memory after the scratch, once no thread uses it for anything earlier.
+  /// Every thread must get here. `repeats` says whether it may get here again.
+  void borrow(std::int64_t bytes, bool repeats, llvm::function_ref<void(mlir::Value address)> use);
+
   using Combine = llvm::function_ref<Values(const Values&, const Values&)>;
   /// Gives each thread the combination of its team's values, in a fixed order: with shuffles inside
   /// a warp, then through shared memory. Every thread must get here. `repeats` says whether it may

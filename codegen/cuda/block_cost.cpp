@@ -9,6 +9,7 @@
 
 #include <cmath>
 
+#include "codegen/cuda/product_plan.h"
 #include "ir/analysis/stages.h"
 #include "runtime/cuda/kernel_abi.h"
 
@@ -44,6 +45,9 @@ constexpr double index_instructions = 3;
 constexpr double bytes_per_run = 32;
 /// What an operand that is broadcast costs, since the second cache holds it.
 constexpr double cached_share = 0.25;
+
+/// Tensor cores do this many multiply-adds of 16 bits in the time of one ordinary instruction.
+constexpr double tensor_core_gain = 16;
 
 /// A copy must divide the traffic by this much.
 constexpr double least_saving = 1.3;
@@ -155,6 +159,8 @@ struct Work {
   double instructions = 0;
   double bytes = 0;
   double latency = 0;
+  /// The shared memory that contractions use in turn.
+  double staging_bytes = 0;
 
   void add_stage(double bytes_loaded) {
     latency += barrier_latency + (memory_latency * std::ceil(bytes_loaded / bytes_in_flight));
@@ -193,8 +199,12 @@ bool is_batch_axis(const StageSummary& stage, unsigned axis) {
 
 class Model {
  public:
-  Model(const Group& group, std::optional<Batch> batch, double shared_bytes)
-      : group_(group), root_(*group.stages.front()), shared_bytes_(shared_bytes), batch_(batch) {
+  Model(const Group& group, std::optional<Batch> batch, const Target& target)
+      : group_(group),
+        root_(*group.stages.front()),
+        chip_(target.chip),
+        shared_bytes_(static_cast<double>(target.scratch_bytes())),
+        batch_(batch) {
     for (const StageSummary* stage : group.stages) {
       auto& spreads = spreads_.emplace_back();
       for (const TensorUse& use : stage->uses) {
@@ -214,6 +224,7 @@ class Model {
     Work work;
     llvm::SmallMapVector<mlir::Value, Use, 8> uses;
     for (const std::size_t i : llvm::seq(group_.stages.size())) add_stage(i, tiling, work, uses);
+    tiling.scratch_bytes += work.staging_bytes;
 
     llvm::SmallVector<double, 4> loads(group_.stages.size());
     for (const auto& [tensor, use] : uses) {
@@ -263,7 +274,8 @@ class Model {
     const Axes axes =
         axes_of(tiling.regions.boxes[index], stage.shape, stage.order, tiling.regions.grid);
     const double positions = count_of(axes);
-    work.instructions += positions * (stage.work + index_instructions);
+    work.instructions += positions * ((stage.contraction ? 0 : stage.work) + index_instructions);
+    if (stage.contraction) add_product(*stage.contraction, tiling.regions.boxes[index], work);
 
     Point middle;
     for (const unsigned variable : llvm::seq(stage.domain.variable_count())) {
@@ -272,6 +284,7 @@ class Model {
     for (const Axis& axis : axes)
       middle[axis.variable] = std::max<std::int64_t>(axis.first + (axis.size / 2), 0);
     for (const Spread& spread : spreads_[index]) {
+      if (stage.contraction && !spread.use->is_written) continue;
       const mlir::Value tensor = spread.use->tensor;
       auto fetch = llvm::dyn_cast<ir::FetchOp>(spread.use->first);
       const std::int64_t bytes = ir::element_bytes(fetch ? fetch.getType() : tensor.getType());
@@ -301,6 +314,30 @@ class Model {
       use.loads.resize(group_.stages.size());
       if (!spread.use->is_written && !spread.is_broadcast) use.loads[index] = accesses * each;
     }
+  }
+
+  /// Parts are computed whole, however little of them the box fills.
+  void add_product(ir::Contraction contraction, const Box& box, Work& work) const {
+    const ProductPlan plan(
+        contraction, llvm::map_to_vector(box, [](const passes::Span& span) { return span.size; }),
+        chip_);
+    const double steps =
+        plan.parts().estimate() * ceil_div(plan.chunks, chunks_in_a_step).estimate();
+    const auto height = static_cast<double>(plan.height);
+    const auto width = static_cast<double>(plan.width);
+    const auto step_bytes = static_cast<double>(chunks_in_a_step * abi::vector_bytes);
+    // A thread or a warp reads a word of shared memory for each of its rows and columns.
+    const double words = step_bytes / 4 * (height + width) * (plan.uses_tensor_cores ? 3 : 16);
+    const double products =
+        height * width * step_bytes / (plan.uses_tensor_cores ? 2 * tensor_core_gain : 4);
+    work.instructions += steps * (products + words);
+    for (auto [load, lines] : {std::pair(contraction.a, height), std::pair(contraction.b, width)}) {
+      if (!group_.is_scratch(load.getSource()))
+        work.bytes += steps * lines * step_bytes * cached_share;
+    }
+    work.latency += (plan.parts().estimate() * memory_latency) +
+                    (steps * memory_latency / static_cast<double>(plan.slots));
+    work.staging_bytes = std::max(work.staging_bytes, static_cast<double>(plan.staging_bytes()));
   }
 
   /// Has the tile copy `tensor`, if that pays and fits.
@@ -340,6 +377,7 @@ class Model {
 
   const Group& group_;
   const StageSummary& root_;
+  Chip chip_;
   double shared_bytes_;
   std::optional<Batch> batch_;
   /// For each stage of the group.
@@ -356,6 +394,8 @@ std::optional<Batch> Batch::of(const Group& group) {
   if (!axis || !can_cut(group, *axis)) return std::nullopt;
   const std::int64_t size = root.shape[*axis].example();
   for (const StageSummary* stage : group.stages) {
+    // A product's rows share what they load, so they need large tiles.
+    if (stage->contraction) return std::nullopt;
     const std::optional<unsigned> own = outer_axis(*stage);
     if (own && stage->shape[*own] == size && !is_batch_axis(*stage, *own)) return std::nullopt;
   }
@@ -364,8 +404,8 @@ std::optional<Batch> Batch::of(const Group& group) {
   return Batch{*axis, 2 * least, std::max<std::int64_t>(least / 2, 1)};
 }
 
-BlockCost block_cost(const Group& group, std::optional<Batch> batch, double shared_bytes) {
-  return Model(group, batch, shared_bytes);
+BlockCost block_cost(const Group& group, std::optional<Batch> batch, const Target& target) {
+  return Model(group, batch, target);
 }
 
 }  // namespace braze::codegen::cuda

@@ -23,12 +23,12 @@ constexpr int most_futile_steps = 3;
 
 class BlockSearch {
  public:
-  BlockSearch(const Group& group, double shared_bytes)
+  BlockSearch(const Group& group, const Target& target)
       : group_(group),
         root_(*group.stages.front()),
-        shared_bytes_(shared_bytes),
+        shared_bytes_(static_cast<double>(target.scratch_bytes())),
         batch_(Batch::of(group)),
-        model_(block_cost(group, batch_, shared_bytes)) {
+        model_(block_cost(group, batch_, target)) {
     for (const unsigned axis : llvm::seq(root_.shape.size())) sizes_.push_back(sizes_for(axis));
   }
 
@@ -172,17 +172,18 @@ class BlockSearch {
 
 }  // namespace
 
-passes::TilingPolicy block_tiling(std::int64_t shared_bytes) {
-  const auto limit = static_cast<double>(shared_bytes);
-  return {.choose_tile = [=](const Group& group) { return BlockSearch(group, limit).choose(); },
+passes::TilingPolicy block_tiling(const Target& target) {
+  return {.choose_tile = [=](const Group& group) { return BlockSearch(group, target).choose(); },
           .price_tile =
               [=](const Group& group, ir::Sizes tile) {
-                return block_cost(group, Batch::of(group), limit)(tile);
+                return block_cost(group, Batch::of(group), target)(tile);
               },
           .cost_as_kernel = [](const Tiling& tiling) { return tiling.cost + cycles_per_launch; },
-          .max_scratch_bytes = limit,
+          .max_scratch_bytes = static_cast<double>(target.scratch_bytes()),
           // A write goes through the first cache to the second.
-          .rereads_are_cached = false};
+          .rereads_are_cached = false,
+          .scratch_can_grow = false,
+          .knows_contractions = false};
 }
 
 }  // namespace braze::codegen::cuda

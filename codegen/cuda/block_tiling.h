@@ -1,6 +1,7 @@
 // How fusion stages and tiles a graph for a GPU: a search among tiles, which block_cost.h prices.
 #pragma once
 
+#include "codegen/cuda/target.h"
 #include "passes/fuse/recomputation.h"
 #include "passes/fuse/tiling.h"
 
@@ -19,7 +20,6 @@ inline constexpr passes::StagingPolicy block_staging = {
     .least_parallel_positions = 256,
     .work_worth_threads = 1e6};
 
-/// A block's scratch may take `shared_bytes`.
-passes::TilingPolicy block_tiling(std::int64_t shared_bytes);
+passes::TilingPolicy block_tiling(const Target& target);
 
 }  // namespace braze::codegen::cuda

@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 #include "codegen/cuda/bulk_copy.h"
+#include "codegen/cuda/emit_product.h"
 #include "codegen/cuda/emit_stage.h"
 #include "codegen/cuda/in_order.h"
 #include "codegen/cuda/memory_access.h"
@@ -19,6 +20,15 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
+std::int64_t staging_bytes(ir::KernelOp kernel, const Chip& chip) {
+  std::int64_t most = 0;
+  for (auto stage : kernel.getOps<ir::StageOp>()) {
+    if (const auto contraction = ir::Contraction::of(stage))
+      most = std::max(most, ProductPlan(*contraction, *stage.getTile(), chip).staging_bytes());
+  }
+  return most;
+}
+
 class KernelEmitter {
  public:
   KernelEmitter(ir::KernelOp kernel, const Target& target, mlir::MLIRContext& context)
@@ -27,7 +37,7 @@ class KernelEmitter {
         builder_(&context),
         frame_(builder_, kernel, abi::entry_name),
         pointer_(LLVM::LLVMPointerType::get(&context, global_space)),
-        shared_(lay_out_scratch(kernel, target.scratch_bytes(),
+        shared_(lay_out_scratch(kernel, target.scratch_bytes() - staging_bytes(kernel, target.chip),
                                 target.bulk_copies && target.assumptions.aligned)),
         block_(builder_, frame_.function(), choose_thread_count(kernel, shared_.bytes),
                shared_.bytes) {}
@@ -147,6 +157,11 @@ class KernelEmitter {
   void emit_tile_of(ir::StageOp stage, const Tile& tile) {
     ir::Coordinates grid;
     Iteration iteration = tile.with_position(ir::domain_of(stage), grid);
+    if (ir::Contraction::of(stage)) {
+      return emit_product({builder_, target_.arithmetic, frame_, block_}, target_.chip, stage,
+                          accesses_of(stage, grid), iteration,
+                          ir::compose(*stage.getOrigin(), grid));
+    }
     Runs runs = runs_of(stage, grid, iteration.domain());
     // The outermost extent is an argument in any kernel, so a new batch size finds the same code.
     for (Run& run : runs) {

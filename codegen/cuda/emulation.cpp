@@ -80,25 +80,71 @@ class Rewriter {
   }
 
   void watch(llvm::Instruction* instruction) {
-    const bool is_store = llvm::isa<llvm::StoreInst>(instruction);
-    llvm::Value* address = llvm::getLoadStorePointerOperand(instruction);
-    const auto bytes =
-        module_.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(instruction));
+    watch(llvm::getLoadStorePointerOperand(instruction),
+          module_.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(instruction)),
+          llvm::getLoadStoreAlignment(instruction).value(),
+          llvm::isa<llvm::StoreInst>(instruction));
+    instruction->setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
+  }
+
+  void watch(llvm::Value* address, std::uint8_t bytes, std::uint8_t alignment, bool is_store) {
     const abi::Access access{
         .site = sites_++,
-        .bytes = static_cast<std::uint8_t>(bytes),
-        .alignment = static_cast<std::uint8_t>(llvm::getLoadStoreAlignment(instruction).value()),
-        .is_shared = llvm::getLoadStoreAddressSpace(instruction) == shared_space,
+        .bytes = bytes,
+        .alignment = alignment,
+        .is_shared = address->getType()->getPointerAddressSpace() == shared_space,
         .is_store = is_store};
     call(offsetof(EmulatedThread, access), builder_.getVoidTy(),
          {address, builder_.getInt64(std::bit_cast<std::uint64_t>(access))});
-    instruction->setMetadata(llvm::LLVMContext::MD_invariant_load, nullptr);
+  }
+
+  /// Each of `operands` takes whole registers.
+  llvm::Value* emulate_matrix(abi::MatrixInstruction instruction, llvm::Type* result,
+                              llvm::ArrayRef<llvm::Value*> operands) {
+    constexpr int most_registers = 10;
+    if (registers_ == nullptr) {
+      llvm::IRBuilder<> at_entry(module_.getContext());
+      at_entry.SetInsertPointPastAllocas(builder_.GetInsertBlock()->getParent());
+      registers_ =
+          at_entry.CreateAlloca(llvm::ArrayType::get(builder_.getInt32Ty(), most_registers));
+    }
+    for (const auto [position, operand] : llvm::enumerate(operands))
+      builder_.CreateAlignedStore(
+          operand, builder_.CreateConstGEP1_32(builder_.getInt32Ty(), registers_, position),
+          llvm::Align(4));
+    call(offsetof(EmulatedThread, matrix), builder_.getVoidTy(),
+         {builder_.getInt32(sites_++), builder_.getInt32(static_cast<int>(instruction)),
+          registers_});
+    return builder_.CreateLoad(result, registers_);
   }
 
   /// Null for what the emitter does not use.
   llvm::Value* emulate(llvm::IntrinsicInst* intrinsic) {
     llvm::Type* type = intrinsic->getType();
+    const llvm::SmallVector<llvm::Value*> operands(intrinsic->args());
+    using enum abi::MatrixInstruction;
     switch (intrinsic->getIntrinsicID()) {
+    case llvm::Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16:
+      watch(operands[0], abi::vector_bytes, abi::vector_bytes, /*is_store=*/false);
+      return emulate_matrix(
+          load_four, type,
+          builder_.CreateLoad(llvm::FixedVectorType::get(builder_.getInt32Ty(), 4), operands[0]));
+    case llvm::Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32:
+      return emulate_matrix(f16_by_8, type, operands);
+    case llvm::Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32:
+      return emulate_matrix(f16_by_16, type, operands);
+    case llvm::Intrinsic::nvvm_mma_m16n8k16_row_col_bf16:
+      return emulate_matrix(bf16_by_16, type, operands);
+    case llvm::Intrinsic::nvvm_mma_m16n8k32_row_col_s8:
+      return emulate_matrix(i8_by_32, type, operands);
+    case llvm::Intrinsic::nvvm_cp_async_cg_shared_global_16_s:
+      watch(operands[0], abi::vector_bytes, abi::vector_bytes, /*is_store=*/true);
+      watch(operands[1], abi::vector_bytes, abi::vector_bytes, /*is_store=*/false);
+      return call(offsetof(EmulatedThread, start_copy), type, operands);
+    case llvm::Intrinsic::nvvm_cp_async_commit_group:
+      return call(offsetof(EmulatedThread, commit_copies), type, {});
+    case llvm::Intrinsic::nvvm_cp_async_wait_group:
+      return call(offsetof(EmulatedThread, await_copies), type, operands);
     case llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x:
       return field(offsetof(EmulatedThread, thread_id), type);
     case llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x:
@@ -145,6 +191,7 @@ class Rewriter {
   llvm::Module& module_;
   llvm::IRBuilder<> builder_;
   llvm::Value* thread_ = nullptr;
+  llvm::Value* registers_ = nullptr;
   std::uint32_t sites_ = 0;
 };
 

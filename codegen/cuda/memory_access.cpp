@@ -77,6 +77,8 @@ class Access {
     });
   }
 
+  Value whole_address() { return step_ == width_ ? address(0) : nullptr; }
+
  private:
   /// The constant comes last, where it becomes part of the instruction.
   Value address(std::int64_t lane) {
@@ -168,6 +170,13 @@ void emit_store(LaneBuilder& builder, const Iteration& iteration, const Memory& 
     value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));
   }
   Access(builder, iteration, memory, offset, condition).store(condition, value);
+}
+
+Value global_vector_address(LaneBuilder& builder, const Iteration& iteration, const Memory& memory,
+                            const ir::IndexExpr& offset) {
+  const auto pointer = llvm::dyn_cast<LLVM::LLVMPointerType>(memory.address.getType());
+  if (!pointer || pointer.getAddressSpace() != global_space) return nullptr;
+  return Access(builder, iteration, memory, offset, nullptr).whole_address();
 }
 
 void issue_loads_early(mlir::Operation* start) {

@@ -31,6 +31,10 @@ mlir::Value emit_load(LaneBuilder& builder, const Iteration& iteration, const Me
 void emit_store(LaneBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value);
 
+/// The address of the first lane, if one instruction can read all the lanes from global memory.
+mlir::Value global_vector_address(LaneBuilder& builder, const Iteration& iteration,
+                                  const Memory& memory, const ir::IndexExpr& offset);
+
 /// Moves the loads from global memory that follow `start` in its block up to it, with the
 /// arithmetic that they need, so that they are in flight together. No store may lie between.
 void issue_loads_early(mlir::Operation* start);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "codegen/cuda/memory_access.h"
+#include "codegen/cuda/product_plan.h"
 #include "codegen/cuda/target.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
@@ -335,6 +336,7 @@ bool is_shared(ir::FoldOp fold) {
 }
 
 std::int64_t choose_thread_count(ir::KernelOp kernel, const ir::Size& shared_bytes) {
+  if (ir::has_contraction(kernel)) return product_threads;
   if (shared_bytes.example() > large_shared_bytes) return large_block_threads;
   constexpr std::int64_t enough = usual_threads * least_elements_per_thread;
   std::int64_t most = 1;

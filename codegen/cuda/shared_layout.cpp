@@ -36,7 +36,8 @@ class Planner {
     for (auto stage : kernel.getOps<ir::StageOp>()) {
       if (stage.getResult() && ir::is_scratch(stage.getResult())) add_scratch(stage);
       for (auto store : stage.getOps<ir::StoreOp>()) {
-        if (auto plan = may_copy_in_bulk() ? plan_bulk_store(store) : std::nullopt) {
+        if (auto plan = may_copy_in_bulk() && !ir::Contraction::of(stage) ? plan_bulk_store(store)
+                                                                          : std::nullopt) {
           add(store.getDestination(), stage, std::move(plan));
         }
       }
@@ -76,6 +77,10 @@ class Planner {
       // An even number of words gets one more.
       if (padded_ && !bulk && is_read_along(stage, axis))
         stride += word * (1 - min(mod(stride, 2 * word), 1));
+      // A warp stores a few sums from each of several rows.
+      else if (padded_ && ir::Contraction::of(stage) && axis + 3 == std::ssize(sizes) &&
+               always_divides(abi::bank_count, stride))
+        stride += abi::bank_count / 4;
       scratch.strides[axis] = stride;
       stride *= sizes[axis];
     }

@@ -19,12 +19,15 @@ inline constexpr std::int64_t max_narrow_extent = 1 << 28;
 struct Chip {
   /// The compute capability: 90 for sm_90.
   int number = 0;
-  /// The first version of PTX that knows it: 78 for 7.8.
+  /// The first version of PTX that knows it and its tensor cores: 78 for 7.8.
   int ptx_version = 0;
   /// The most shared memory that a block can ask for.
   std::int64_t shared_bytes = 0;
 
   std::string name() const { return "sm_" + std::to_string(number); }
+  bool has_async_copies() const { return number >= 80; }
+  /// Whether `mma.sync` takes 32 bytes of each row, and so `bf16` and 8-bit integers too.
+  bool has_wide_tensor_cores() const { return number >= 80; }
   /// Whether a bulk load can name its block's own shared memory. Before PTX 8.6 it must name that
   /// of a cluster of blocks, which some later chips do only through a call into the driver.
   bool has_bulk_loads_to_blocks() const { return ptx_version >= 86; }

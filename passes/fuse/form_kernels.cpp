@@ -168,11 +168,12 @@ class KernelFormer {
     double allowed = policy_.cost_as_kernel(alone.tiling);
     for (const Kernel* user : users) allowed += policy_.cost_as_kernel(user->tiling);
     const mlir::Value tensor = alone.last->op->getResult(0);
-    if (!is_kept)
-      allowed *= contractions == 0 ? benefit_of_the_doubt : worth_beside_contractions(tensor);
+    const bool is_rough = contractions == 0 || !policy_.knows_contractions;
+    if (!is_kept) allowed *= is_rough ? benefit_of_the_doubt : worth_beside_contractions(tensor);
     Tiling tiling = search_.choose(group);
     if (!tiling.regions.is_valid) return "tiles would write parts of it twice";
-    if (tiling.scratch_bytes > scratch_limit(group, policy_.max_scratch_bytes))
+    const double usual = policy_.max_scratch_bytes;
+    if (tiling.scratch_bytes > (policy_.scratch_can_grow ? scratch_limit(group, usual) : usual))
       return "a tile would need too much of it";
     // Panels that are packed for each tile would leave no room for the producers of its rows.
     if (is_shared_operand(*alone.last) &&

@@ -37,6 +37,10 @@ struct TilingPolicy {
   double max_scratch_bytes = 0;
   /// Whether reading back what a tile has just written to memory is as fast as reading scratch.
   bool rereads_are_cached = true;
+  /// Whether scratch is ordinary memory, of which `scratch_limit` may allow more.
+  bool scratch_can_grow = true;
+  /// Whether the prices of contractions have been checked against measurements.
+  bool knows_contractions = true;
 };
 
 /// Searches once for each kind of group, so that the layers of a model share one search.

@@ -10,14 +10,15 @@
 // it lies, if that is as quick. Any other operand becomes a stage, where its producers run. A
 // window stays in the contraction's map, so a convolution stores its input only once.
 //
-// Where the target has no such tiles, and for integers past 16 bits, a contraction becomes a sum of
-// products. Expects no empty tensors.
+// A GPU has pack_for_blocks.h instead. What suits neither, such as integers past 16 bits, becomes a
+// sum of products. Expects no empty tensors.
 
 #include "ir/analysis/memory.h"
 #include "ir/dialect/tensors.h"
 #include "passes/cost_model.h"
 #include "passes/graph_pass.h"
 #include "passes/lower/arrange_product.h"
+#include "passes/lower/pack_for_blocks.h"
 #include "passes/lower/short_integers.h"
 #include "passes/passes.h"
 #include "passes/weights/compressed_weights.h"
@@ -214,6 +215,10 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
             const Registers& registers) {
   ir::TensorBuilder builder(op.getLoc(), op);
   Product product = Product::of(op);
+  if (registers.blocks) {
+    if (const Value tiled = pack_for_blocks(builder, product, constants, *registers.blocks))
+      return tiled;
+  }
   const bool is_short =
       can_pair(product) && short_magnitude(op.getA()) && short_magnitude(op.getB());
   if (registers.bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())

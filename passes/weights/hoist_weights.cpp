@@ -135,6 +135,10 @@ class WeightAnalysis {
         reduce && !sums_like_host_ && !is_unrolled(reduce) &&
         ir::depends_on_order(reduce.getCombiner(), ir::element_of(reduce)))
       return false;
+    // Only its own target knows how a contraction was packed.
+    if (llvm::isa<ir::ContractOp>(op) && !sums_like_host_ &&
+        !llvm::cast<ir::ContractOp>(op).getSummed().empty())
+      return false;
     // A part of a weight, such as the first rows of a table of positions, tends to follow the
     // arguments' shapes, so each signature would store its own. The parts of a split add up to the
     // whole, and rarely do.

@@ -97,6 +97,16 @@ enum class BulkStep : std::uint8_t {
   await_stores,
 };
 
+/// What a warp does with fragments of matrices: `ldmatrix` of four, once each thread has read its
+/// row, or `mma.sync` of 16 rows and 8 columns, by the type and the number of its terms.
+enum class MatrixInstruction : std::uint8_t {
+  load_four,
+  f16_by_8,
+  f16_by_16,
+  bf16_by_16,
+  i8_by_32
+};
+
 /// All that one thread of an emulated kernel can see. Each `site` tells instructions apart.
 struct EmulatedThread {
   std::int32_t thread_id = 0;
@@ -109,6 +119,14 @@ struct EmulatedThread {
   std::int32_t (*shuffle)(EmulatedThread*, std::int32_t site, std::int32_t value,
                           std::int32_t distance) = nullptr;
   void (*bulk)(EmulatedThread*, std::int32_t step, const std::int64_t* operands) = nullptr;
+  /// `registers` come with the operands, and the first four get the results.
+  void (*matrix)(EmulatedThread*, std::int32_t site, std::int32_t instruction,
+                 std::uint32_t* registers) = nullptr;
+  /// `cp.async` of a vector, its `commit_group`, and its `wait_group`.
+  void (*start_copy)(EmulatedThread*, std::byte* target, const std::byte* source,
+                     std::int32_t bytes) = nullptr;
+  void (*commit_copies)(EmulatedThread*) = nullptr;
+  void (*await_copies)(EmulatedThread*, std::int32_t latest) = nullptr;
 };
 
 /// `parameters` has the address of each, as for `cuLaunchKernel`.

@@ -6,8 +6,10 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <optional>
 
+#include "runtime/emulator/async_copies.h"
 #include "runtime/emulator/bulk_copies.h"
 #include "runtime/emulator/traffic.h"
+#include "runtime/emulator/warp_matrices.h"
 #include "runtime/fail.h"
 #include "runtime/standalone/float_mode.h"
 
@@ -52,15 +54,18 @@ class Stacks {
 class BlockRunner;
 
 struct Thread : EmulatedThread {
-  enum class State : std::uint8_t { ready, at_shuffle, at_barrier, finished };
+  enum class State : std::uint8_t { ready, at_shuffle, at_matrix, at_barrier, finished };
 
   BlockRunner* block = nullptr;
   State state = State::ready;
-  /// Of the barrier or the shuffle that it waits at.
+  /// Of the instruction that it waits at.
   std::int32_t site = 0;
   std::int32_t distance = 0;
   std::int32_t offered = 0;
   std::int32_t received = 0;
+  MatrixInstruction instruction{};
+  std::uint32_t* registers = nullptr;
+  AsyncCopies copies;
   context::fiber fiber;
   context::fiber scheduler;
 
@@ -85,6 +90,10 @@ class BlockRunner {
       thread.barrier = barrier;
       thread.shuffle = shuffle;
       thread.bulk = bulk;
+      thread.matrix = matrix;
+      thread.start_copy = start_copy;
+      thread.commit_copies = commit_copies;
+      thread.await_copies = await_copies;
       thread.block = this;
     }
   }
@@ -119,6 +128,7 @@ class BlockRunner {
         rest = rest.subspan(warp.size());
       }
     } while (pass_barrier());
+    for (Thread& thread : threads_) thread.copies.finish_thread();
     copies_.finish_block();
     if (counter_ != nullptr) counter_->finish_block();
   }
@@ -140,19 +150,28 @@ class BlockRunner {
     }
   }
 
-  /// Returns whether the warp was at a shuffle.
+  /// Returns whether the warp was at an instruction that takes all its threads.
   static bool exchange(std::span<Thread> warp) {
-    const auto first = std::ranges::find(warp, Thread::State::at_shuffle, &Thread::state);
+    const auto first = std::ranges::find_if(warp, [](const Thread& thread) {
+      return thread.state == Thread::State::at_shuffle || thread.state == Thread::State::at_matrix;
+    });
     if (first == warp.end()) return false;
+    const bool is_shuffle = first->state == Thread::State::at_shuffle;
     if (warp.size() < warp_size ||
         !std::ranges::all_of(warp, [&](const Thread& other) { return other.is_with(*first); })) {
-      fail<RuntimeError>("thread {} of block {} is at a shuffle that some of its warp do not reach",
-                         first->thread_id, first->block_id);
+      fail<RuntimeError>("thread {} of block {} is at a {} that some of its warp do not reach",
+                         first->thread_id, first->block_id,
+                         is_shuffle ? "shuffle" : "matrix instruction");
     }
-    for (Thread& thread : warp) {
-      thread.received = warp[(thread.thread_id ^ thread.distance) % warp_size].offered;
-      thread.state = Thread::State::ready;
+    if (is_shuffle) {
+      for (Thread& thread : warp)
+        thread.received = warp[(thread.thread_id ^ thread.distance) % warp_size].offered;
+    } else {
+      std::array<std::uint32_t*, warp_size> registers{};
+      std::ranges::transform(warp, registers.begin(), &Thread::registers);
+      perform(first->instruction, registers);
     }
+    for (Thread& thread : warp) thread.state = Thread::State::ready;
     return true;
   }
 
@@ -204,6 +223,31 @@ class BlockRunner {
     guard(emulated, [&](BlockRunner& block, int thread) {
       block.copies_.perform(thread, static_cast<BulkStep>(step), operands);
     });
+  }
+
+  static void start_copy(EmulatedThread* emulated, std::byte* target, const std::byte* source,
+                         std::int32_t bytes) {
+    guard(emulated, [&](BlockRunner& block, int thread) {
+      block.threads_[thread].copies.start(block.shared_, thread, target, source, bytes);
+    });
+  }
+
+  static void commit_copies(EmulatedThread* emulated) {
+    guard(emulated, [](BlockRunner& block, int thread) { block.threads_[thread].copies.commit(); });
+  }
+
+  static void await_copies(EmulatedThread* emulated, std::int32_t latest) {
+    guard(emulated, [&](BlockRunner& block, int thread) {
+      block.threads_[thread].copies.await(block.shared_, thread, latest);
+    });
+  }
+
+  static void matrix(EmulatedThread* emulated, std::int32_t site, std::int32_t instruction,
+                     std::uint32_t* registers) {
+    auto& thread = *static_cast<Thread*>(emulated);
+    thread.instruction = static_cast<MatrixInstruction>(instruction);
+    thread.registers = registers;
+    thread.wait(Thread::State::at_matrix, site);
   }
 
   static void barrier(EmulatedThread* emulated, std::int32_t site) {

@@ -1,5 +1,7 @@
 #include "runtime/emulator/shared_memory.h"
 
+#include <span>
+
 #include "runtime/fail.h"
 
 namespace braze::runtime::cuda {
@@ -12,6 +14,11 @@ constexpr std::size_t alignment = TensorTiling::shared_alignment;
       "a race for byte {} of shared memory, which another thread has {} since the "
       "last barrier",
       offset, other);
+}
+
+[[noreturn]] void fail_early(std::size_t offset) {
+  fail<RuntimeError>(
+      "byte {} of shared memory is used before its asynchronous copy has been waited for", offset);
 }
 
 }  // namespace
@@ -35,6 +42,7 @@ void SharedMemory::check_read(int thread, const std::byte* address, std::size_t 
   const std::size_t first = offset_of(address, bytes);
   for (std::size_t offset = first; offset < first + bytes; ++offset) {
     History& byte = histories_[offset];
+    if (byte.is_awaited) fail_early(offset);
     if (byte.written_in < first_phase_)
       fail<RuntimeError>("byte {} of shared memory is read before it is written", offset);
     if (byte.written_in == phase_ && byte.writer != thread) fail_race(offset, "written");
@@ -47,11 +55,24 @@ void SharedMemory::check_write(int thread, const std::byte* address, std::size_t
   const std::size_t first = offset_of(address, bytes);
   for (std::size_t offset = first; offset < first + bytes; ++offset) {
     History& byte = histories_[offset];
+    if (byte.is_awaited) fail_early(offset);
     if (byte.written_in == phase_ && byte.writer != thread) fail_race(offset, "written");
     if (byte.read_in == phase_ && byte.reader != thread) fail_race(offset, "read");
     byte.written_in = phase_;
     byte.writer = thread;
   }
+}
+
+void SharedMemory::start_async_write(int thread, const std::byte* address, std::size_t bytes) {
+  check_write(thread, address, bytes);
+  for (History& byte : std::span(histories_).subspan(address - data_, bytes))
+    byte.is_awaited = true;
+}
+
+void SharedMemory::finish_async_write(int thread, const std::byte* address, std::size_t bytes) {
+  for (History& byte : std::span(histories_).subspan(address - data_, bytes))
+    byte.is_awaited = false;
+  check_write(thread, address, bytes);
 }
 
 void SharedMemory::check_bulk_read(int thread, const std::byte* address, std::size_t bytes) {

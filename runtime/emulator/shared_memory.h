@@ -24,6 +24,10 @@ class SharedMemory {
   void check_read(int thread, const std::byte* address, std::size_t bytes);
   void check_write(int thread, const std::byte* address, std::size_t bytes);
 
+  /// Each is a write, and between the two no thread may touch the bytes.
+  void start_async_write(int thread, const std::byte* address, std::size_t bytes);
+  void finish_async_write(int thread, const std::byte* address, std::size_t bytes);
+
   /// Lets bulk copies see what `thread` has written so far.
   void fence(int thread) { fenced_[thread] = phase_; }
   /// As `check_read`, and each writer must also have passed a fence.
@@ -37,6 +41,7 @@ class SharedMemory {
     int writer = 0;
     /// -1 for several.
     int reader = 0;
+    bool is_awaited = false;
   };
 
   std::size_t offset_of(const std::byte* address, std::size_t bytes) const;

@@ -1,13 +1,14 @@
 add_compile_options(-O0)
 
-braze_add_trials(gpu calls_test.cpp schedules_test.cpp)
+braze_add_trials(gpu calls_test.cpp products_test.cpp schedules_test.cpp)
 
 # These reach inside: the emulator with kernels of their own, and the compiler to spoil its kernels.
 braze_add_test(emulator
-  SOURCES barriers_test.cpp emulator_test.cpp
+  SOURCES barriers_test.cpp emulator_test.cpp fragments_test.cpp
   LIBRARIES braze_frontend braze_runtime braze_ir)
 braze_use_mlir(test-emulator)
-set_source_files_properties(barriers_test.cpp emulator_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(barriers_test.cpp emulator_test.cpp fragments_test.cpp
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # The test links it, so braze's dlopen finds it loaded, even where there is a real driver.
 add_library(braze_mock_cuda SHARED mock_cuda.cpp)

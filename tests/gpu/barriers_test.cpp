@@ -97,6 +97,10 @@ BOOST_AUTO_TEST_CASE(in_a_sum_of_two_stages) {
   check_each_barrier({100000}, [](const Expr& x) { return sum(x); });
 }
 
+BOOST_AUTO_TEST_CASE(in_a_product) {
+  check_each_barrier({40, 100}, [](const Expr& x) { return matmul(x, transpose(x)); });
+}
+
 BOOST_AUTO_TEST_CASE(in_a_pool_with_or_without_bulk_copies) {
   for (const bool bulk_copies : {false, true}) {
     check_each_barrier(

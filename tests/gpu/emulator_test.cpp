@@ -75,6 +75,30 @@ BOOST_AUTO_TEST_CASE(a_meeting_that_some_thread_misses_is_reported) {
                       "a shuffle that some of its warp do not reach"));
 }
 
+BOOST_AUTO_TEST_CASE(an_asynchronous_copy_must_be_waited_for_and_then_published) {
+  const auto copy_two = [](int latest, bool meets, int reader) {
+    return fault_of([=](EmulatedThread& t) {
+      for (const int group : {0, 1}) {
+        t.start_copy(&t, t.shared_memory + (16 * ((64 * group) + t.thread_id)), global.data(), 16);
+        t.commit_copies(&t);
+      }
+      t.await_copies(&t, latest);
+      if (meets) t.barrier(&t, 0);
+      read_shared(t, 4 * (t.thread_id ^ reader));
+      t.await_copies(&t, 0);
+    });
+  };
+  BOOST_TEST(copy_two(1, false, 0) == no_fault);
+  BOOST_TEST(copy_two(1, true, 1) == no_fault);
+  BOOST_TEST(contains(copy_two(2, false, 0), "before its asynchronous copy has been waited for"));
+  BOOST_TEST(contains(copy_two(1, true, 64), "before its asynchronous copy has been waited for"));
+  BOOST_TEST(contains(copy_two(1, false, 1), "of shared memory"));
+  BOOST_TEST(contains(fault_of([](EmulatedThread& t) {
+                        t.start_copy(&t, t.shared_memory + (16 * t.thread_id), global.data(), 0);
+                      }),
+                      "a thread ends before"));
+}
+
 BOOST_AUTO_TEST_CASE(a_race_is_reported_even_if_its_order_was_lucky) {
   const auto pass_along = [](bool after_write, bool after_read) {
     return fault_of([=](EmulatedThread& t) {

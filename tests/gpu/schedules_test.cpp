@@ -8,48 +8,12 @@
 #include <regex>
 #include <set>
 
+#include "tests/gpu/scheduling.h"
 #include "tests/support/large_graphs.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
 namespace {
-
-struct Scheduling {
-  Twin input(const Shape& shape, DType dtype = DType::f32) {
-    return trial.input(random.array(dtype, shape));
-  }
-
-  /// Checks the results, with buffers that are aligned and perhaps not.
-  void run(bool bulk_copies = false) {
-    const CompileOptions options{.device = Device::cuda_emulator, .bulk_copies = bulk_copies};
-    std::optional<Trial::Run> aligned;
-    traffic = count_traffic([&] { aligned = trial.run(options, End::low); });
-    trial.compare(*aligned, trial.run({.device = Device::cuda_emulator}, End::high),
-                  Trial::Agree::in_every_bit);
-    ptx = aligned->executable.dump(Stage::assembly);
-    kernels = aligned->executable.kernel_count();
-    bytes = 0;
-    for (const auto& side : {aligned->executable.inputs(), aligned->executable.outputs()}) {
-      for (const TensorInfo& port : side) bytes += port.layout.span() * size_of(port.dtype);
-    }
-  }
-
-  std::ptrdiff_t count(const char* pattern) const {
-    const std::regex wanted(pattern);
-    return std::distance(std::sregex_iterator(ptx.begin(), ptx.end(), wanted), {});
-  }
-  /// The bytes of the sectors that warps touch, over those of the inputs and outputs.
-  double excess() const {
-    return 32.0 * static_cast<double>(traffic.sectors) / static_cast<double>(bytes);
-  }
-
-  Random random;
-  Trial trial;
-  std::size_t bytes = 0;
-  Traffic traffic;
-  std::string ptx;
-  std::size_t kernels = 0;
-};
 
 std::string ptx_of(const std::function<Expr(const Expr&)>& f, DType dtype, const Shape& shape,
                    const CompileOptions& options = {.device = Device::cuda, .chip = "sm_90"}) {
