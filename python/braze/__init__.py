@@ -112,6 +112,7 @@ from braze._core import (
     space_to_depth as space_to_depth,
     stft as stft,
     take_along_axis as take_along_axis,
+    to_device as to_device,
     top_k as top_k,
     tril as tril,
     triu as triu,

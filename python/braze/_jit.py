@@ -108,7 +108,10 @@ class _Variant:
             self.results = results
         elif self.results != results:
             if self.is_for_one_shape:
-                raise UsageError("jit: the structure of the results cannot depend on data")
+                raise UsageError(
+                    "jit: the structure of the results cannot depend on data, "
+                    "or on a length that an export keeps"
+                )
             self.form.results_vary = True
             raise _Retrace
         return [asarray(output) for output in outputs]
@@ -313,6 +316,7 @@ def jit(
     math: Literal["strict", "fast"] = ...,
     fuse: bool = ...,
     max_signatures: int = ...,
+    device: str = ...,
 ) -> Function: ...
 @overload
 def jit(
@@ -324,6 +328,7 @@ def jit(
     math: Literal["strict", "fast"] = ...,
     fuse: bool = ...,
     max_signatures: int = ...,
+    device: str = ...,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 def jit(
     function: Callable[..., Any] | None = None,
@@ -350,6 +355,7 @@ def jit(
         math: "fast" allows transcendental functions an error of 1e-4.
         fuse: If false, each operation is a kernel of its own.
         max_signatures: How many signatures stay compiled.
+        device: "cpu", "cuda", "cuda:N" or "cuda-emulator". Arrays must be there already.
     """
     names = [static_argnames] if isinstance(static_argnames, str) else static_argnames
     positions = [static_argnums] if isinstance(static_argnums, int) else static_argnums

@@ -112,6 +112,9 @@ def _check_providers(providers: Sequence[Any], options: Sequence[Any]) -> None:
         warnings.warn(f"braze has no {', '.join(others)}, and runs on the CPU", stacklevel=3)
 
 
+_State: TypeAlias = tuple[Model, int, Literal["strict", "fast"], str]
+
+
 class InferenceSession:
     """Runs a model, as ONNX Runtime's class of this name does. Threads may share a session.
 
@@ -120,7 +123,7 @@ class InferenceSession:
         sess_options: braze's or ONNX Runtime's. Only `intra_op_num_threads` may be set.
         providers: They must include the CPU's. Others give a warning.
         provider_options: The CPU's must be empty.
-        threads, math: As for `braze.jit`.
+        threads, math, device: As for `braze.jit`. NumPy arrays are copied to a GPU, and back.
     """
 
     def __init__(
@@ -132,20 +135,22 @@ class InferenceSession:
         *,
         threads: int = 0,
         math: Literal["strict", "fast"] = "strict",
+        device: str = "cpu",
     ) -> None:
         _check_providers(providers or (), provider_options or ())
         asked = 0 if sess_options is None else _threads_of(sess_options)
         if threads and asked and threads != asked:
             raise UsageError("InferenceSession: threads and intra_op_num_threads differ")
         model = path_or_bytes if isinstance(path_or_bytes, Model) else Model(path_or_bytes)
-        self.__setstate__((model, threads or asked, math))
+        self.__setstate__((model, threads or asked, math, device))
 
-    def __getstate__(self) -> tuple[Model, int, Literal["strict", "fast"]]:
+    def __getstate__(self) -> _State:
         return self._state
 
-    def __setstate__(self, state: tuple[Model, int, Literal["strict", "fast"]]) -> None:
-        self._model, threads, math = self._state = state
-        self._function = self._model._native.function(_core.Options(threads=threads, math=math))
+    def __setstate__(self, state: _State) -> None:
+        self._model, threads, math, self._device = self._state = state
+        options = _core.Options(threads=threads, math=math, device=self._device)
+        self._function = self._model._native.function(options)
         self._types = {name: dtype for name, dtype, _ in self._model._native.inputs()}
         self._positions = {output.name: i for i, output in enumerate(self.get_outputs())}
 
@@ -178,10 +183,25 @@ class InferenceSession:
             raise UsageError(
                 f"run: there is no output {unknown[0]!r}; the outputs are {list(self._positions)}"
             )
-        results = self._function.call(None, inputs)
+        results = (
+            self._function.call(None, inputs)
+            if self._device == "cpu"
+            else self._call_on_gpu(inputs)
+        )
         return (
             [results[self._positions[name]] for name in output_names] if output_names else results
         )
+
+    def _call_on_gpu(self, inputs: list[Any]) -> list[Any]:
+        """Static inputs stay on the CPU."""
+        limits = self._model._native.most_static_elements()
+        moved = [
+            _core.to_device(x, self._device)
+            if isinstance(x, np.ndarray | np.generic) and x.size > limit
+            else x
+            for x, limit in zip(inputs, limits, strict=True)
+        ]
+        return [_core.to_device(y, "cpu") for y in self._function.call(None, moved)]
 
     def _arrays_in(self, feed: Mapping[str, Any], operation: str) -> list[Any]:
         """One for each input, in order."""

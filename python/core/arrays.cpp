@@ -2,10 +2,13 @@
 
 #include <braze/dlpack.h>
 #include <braze/error.h>
+#include <braze/gpu.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 
 #include <algorithm>
 #include <atomic>
+#include <charconv>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
@@ -20,6 +23,11 @@ namespace {
 constexpr std::array<int, 13> numpy_types = {
     NPY_HALF,  NPY_NOTYPE, NPY_FLOAT,  NPY_DOUBLE, NPY_INT8,   NPY_INT16, NPY_INT32,
     NPY_INT64, NPY_UINT8,  NPY_UINT16, NPY_UINT32, NPY_UINT64, NPY_BOOL};
+
+/// DLPack's numbers for two kinds of device, and for CUDA's default stream.
+constexpr int dlpack_cpu = 1;
+constexpr int dlpack_cuda = 2;
+constexpr int default_stream = 1;
 
 constexpr const char* old_capsule = "dltensor";
 constexpr const char* versioned_capsule = "dltensor_versioned";
@@ -56,6 +64,10 @@ nb::object capsule_of(nb::handle source) {
   }
   const nb::tuple nothing;
   nb::dict options;
+  // Calls are queued on the default stream, which the producer then has wait for its own work.
+  const nb::object place = nb::getattr(source, "__dlpack_device__", nb::none());
+  if (!place.is_none() && nb::int_(call_python(place)[0]).equal(nb::int_(dlpack_cuda)))
+    options["stream"] = default_stream;
   options["max_version"] = nb::make_tuple(1, 0);
   PyObject* const capsule =
       surviving_exit([&] { return PyObject_Call(method.ptr(), nothing.ptr(), options.ptr()); });
@@ -76,6 +88,10 @@ Array of_numpy(nb::object array) {
 }
 
 Array of_dlpack(nb::handle source, bool writes) {
+  if (nb::isinstance<Tensor>(source)) {
+    const auto own = std::make_shared<Tensor>(nb::cast<Tensor>(source));
+    return {.view = own->view(), .owner = {.dlpack = own}};
+  }
   const nb::object capsule = capsule_of(source);
   const bool is_versioned = PyCapsule_IsValid(capsule.ptr(), versioned_capsule) != 0;
   void* const managed =
@@ -132,13 +148,19 @@ nb::object make_capsule(auto* managed) {
 nb::object export_dlpack(const Tensor& tensor, const nb::kwargs& options) {
   const nb::object version = options.get("max_version", nb::none());
   const bool copies = options.get("copy", nb::none()).is(nb::handle(Py_True));
-  const Tensor exported = copies ? Tensor::copy_of(tensor) : tensor;
+  const Tensor exported = copies ? Tensor::copy_of(tensor, tensor.device()) : tensor;
+  // Another stream would not wait for the default one. With -1, the consumer sees to that.
+  if (const nb::object stream = options.get("stream", nb::none());
+      !stream.is_none() && nb::cast<std::int64_t>(stream) > default_stream)
+    without_gil([&] { synchronize(tensor.device()); });
   if (version.is_none() || nb::cast<int>(version[0]) < 1)
     return make_capsule<old_capsule, from_dlpack>(to_dlpack(exported));
   return make_capsule<versioned_capsule, from_dlpack_versioned>(to_dlpack_versioned(exported));
 }
 
 nb::object as_ml_dtypes(Tensor& tensor, const nb::args& /*dtype*/, const nb::kwargs& options) {
+  if (tensor.device() != Device::cpu)
+    throw nb::type_error("the tensor is on a GPU; copy it with braze.to_device(x, 'cpu')");
   const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
   const Tensor bits({tensor.data(), DType::u16, tensor.layout()}, std::make_shared<Tensor>(tensor));
   const bool copies = options.get("copy", nb::none()).is(nb::handle(Py_True));
@@ -169,6 +191,16 @@ DType to_dtype(nb::handle source) {
   if (PyArray_DescrConverter(source.ptr(), &type) == 0) throw nb::python_error();
   const nb::object owner = checked(type);
   return dtype_of(type);
+}
+
+Device to_device(const std::string& name) {
+  Device numbered = Device::cuda;
+  std::from_chars(name.data() + (name.find(':') + 1), name.data() + name.size(), numbered.index);
+  for (const Device device : {Device::cpu, Device::cuda_emulator, numbered}) {
+    if (name == to_string(device)) return device;
+  }
+  if (name == "cuda") return Device::cuda;
+  throw UsageError("the device is '" + name + "'; expected cpu, cuda, cuda:N or cuda-emulator");
 }
 
 nb::object to_python(DType dtype) {
@@ -218,7 +250,8 @@ ArgumentList::ArgumentList(nb::handle sequence) {
 }
 
 nb::object to_python(Tensor tensor) {
-  if (tensor.dtype() == DType::bf16) return nb::cast(std::move(tensor));
+  if (tensor.dtype() == DType::bf16 || tensor.device() != Device::cpu)
+    return nb::cast(std::move(tensor));
   nb::object array = checked(PyArray_New(&PyArray_Type, tensor.rank(), tensor.shape().data(),
                                          numpy_types[static_cast<int>(tensor.dtype())], nullptr,
                                          tensor.data(), 0, NPY_ARRAY_CARRAY, nullptr));
@@ -232,9 +265,10 @@ nb::object to_python(Tensor tensor) {
 
 void define_arrays(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-  nb::class_<Tensor>(module, "Tensor",
-                     "A result of type bfloat16, which NumPy lacks. It offers DLPack, and "
-                     "`numpy.asarray` takes it if ml_dtypes is installed.")
+  nb::class_<Tensor>(
+      module, "Tensor",
+      "An array that NumPy cannot hold: one on a GPU, or of type bfloat16. It offers DLPack, and "
+      "`numpy.asarray` takes one on the CPU if ml_dtypes is installed.")
       .def_prop_ro(
           "shape",
           [](const Tensor& tensor) {
@@ -245,13 +279,31 @@ void define_arrays(nb::module_& module) {
           "The length of each axis.")
       .def_prop_ro("ndim", &Tensor::rank, "The number of axes.")
       .def_prop_ro(
-          "dtype", [](const Tensor&) { return "bfloat16"; }, "`braze.bfloat16`.")
+          "dtype", [](const Tensor& tensor) { return to_python(tensor.dtype()); },
+          "A `numpy.dtype`, or `braze.bfloat16`.")
+      .def_prop_ro(
+          "device", [](const Tensor& tensor) { return to_string(tensor.device()); },
+          "Where its memory is.")
       .def("__array__", as_ml_dtypes,
            nb::sig("def __array__(self, *_: object, **__: object) -> object"))
       .def("__dlpack__", export_dlpack,
            nb::sig("def __dlpack__(self, **options: object) -> object"))
-      .def("__dlpack_device__", [](const Tensor&) { return std::pair(/*kDLCPU*/ 1, 0); })
+      .def("__dlpack_device__",
+           [](const Tensor& tensor) {
+             const auto [kind, index] = tensor.device();
+             return std::pair(kind == Device::Kind::cuda ? dlpack_cuda : dlpack_cpu, index);
+           })
       .def("__repr__", [](const Tensor& tensor) { return nb::str(to_string(tensor).c_str()); });
+  module.def(
+      "to_device",
+      [](nb::handle array, const std::string& device) {
+        const Array source = Array::to_read(array);
+        return to_python(
+            without_gil([&] { return Tensor::copy_of(source.view, to_device(device)); }));
+      },
+      nb::arg("array"), nb::arg("device"),
+      nb::sig("def to_device(array: object, device: str) -> typing.Any"),
+      "A dense copy of an array on \"cpu\", \"cuda\", \"cuda:N\" or \"cuda-emulator\".");
 }
 
 }  // namespace braze::python

@@ -51,8 +51,11 @@ bool is_number(nb::handle source);
 Scalar to_number(nb::handle source);
 bool is_numpy_array(nb::handle source);
 
-/// A NumPy array or, for `bf16`, a `braze.Tensor`.
+/// A NumPy array or, for `bf16` or on a GPU, a `braze.Tensor`.
 nb::object to_python(Tensor tensor);
+
+/// From "cpu", "cuda", "cuda:N" or "cuda-emulator".
+Device to_device(const std::string& name);
 
 /// From anything that `numpy.dtype` takes, or from what prints as "bfloat16".
 DType to_dtype(nb::handle source);

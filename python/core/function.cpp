@@ -188,8 +188,9 @@ void define_options(nb::module_& module) {
       .def(
           "__init__",
           [](CompileOptions* options, int threads, Math math, bool fuse, int max_signatures,
-             std::uintptr_t parallel_for) {
+             std::uintptr_t parallel_for, const std::string& device) {
             new (options) CompileOptions{
+                .device = to_device(device),
                 .fuse = fuse,
                 .threads = threads,
                 .parallel_for = parallel_for != 0 ? parallel_for_at(parallel_for) : nullptr,
@@ -197,7 +198,8 @@ void define_options(nb::module_& module) {
                 .max_signatures = max_signatures};
           },
           nb::kw_only(), "threads"_a = 0, "math"_a = "strict", "fuse"_a = true,
-          "max_signatures"_a = CompileOptions().max_signatures, "parallel_for"_a = 0)
+          "max_signatures"_a = CompileOptions().max_signatures, "parallel_for"_a = 0,
+          "device"_a = "cpu")
       .def_ro("max_signatures", &CompileOptions::max_signatures);
 }
 

@@ -43,6 +43,15 @@ void define_onnx(nb::module_& module) {
                     return without_gil([&] { return OnnxModel::parse(bytes); });
                   })
       .def("inputs", [](const OnnxModel& model) { return describe(model.inputs()); })
+      .def(
+          "most_static_elements",
+          [](const OnnxModel& model) {
+            std::vector<std::int64_t> counts;
+            for (const OnnxModel::Input& input : model.inputs())
+              counts.push_back(input.is_static ? Function::max_static_elements : -1);
+            return counts;
+          },
+          "For each input, the most elements with which it is static, or -1.")
       .def("outputs", [](const OnnxModel& model) { return describe(model.outputs()); })
       .def("function", &OnnxModel::function)
       .def("apply", &OnnxModel::apply, nb::call_guard<AtCallersLine>());
