@@ -54,6 +54,7 @@ class VariantWriter {
     for (const Leg& leg : llvm::drop_end(path_.legs)) legs.push_back(write_leg(leg));
     WrittenVariant written;
     std::vector<tables::Port> ports;
+    ports.reserve(path_.ports.inputs.size() + path_.ports.outputs.size());
     for (const Port& input : path_.ports.inputs) ports.push_back(write_port(input));
     if (const Segment* last = path_.legs.back().segment.get()) {
       const compiler::Artifact artifact = compile(*last);
@@ -63,6 +64,7 @@ class VariantWriter {
         results.push_back(tables::first_port_place + ports.size());
         const std::vector<std::size_t> inputs = overwritten_inputs(output, planned, *last);
         std::vector<Place> places;
+        places.reserve(inputs.size());
         for (const std::size_t input : inputs) places.push_back(places_.at(input));
         ports.emplace_back(write_port(output)).overwrites = tables_.list(places);
         const bool is_empty = llvm::is_contained(planned.extents, Number(0));
@@ -256,6 +258,7 @@ class VariantWriter {
   /// An export writes no text, so a message has the formulas of the sizes that it mentions.
   tables::List<tables::Text> write_faults(const runtime::Launch& launch, TapeCopier& copy) {
     std::vector<tables::Text> messages;
+    messages.reserve(launch.faults.size());
     for (const runtime::Fault& fault : launch.faults) {
       messages.push_back(tables_.text(fault.message_with([&](Number detail) {
         const Number own = copy(detail);

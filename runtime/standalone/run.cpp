@@ -52,7 +52,8 @@ class Tables {
     if (chosen != nullptr) return {};
     Status status;
     for (const Cpu& cpu : (*this)[root.cpus]) {
-      if ((status = check(cpu))) continue;
+      status = check(cpu);
+      if (status) continue;
       __atomic_store_n(&known, chosen = &cpu, __ATOMIC_RELAXED);
       break;
     }
@@ -163,7 +164,9 @@ class Call {
     const void* weights = is_built_in ? library_.weights : context_.weights;
     Status status =
         check_weights(weights, is_built_in ? 0 : context_.weights_bytes, tables_.root.weights);
-    if (status || (status = check_workspace()) || (status = check_ports(ports))) return status;
+    if (!status) status = check_workspace();
+    if (!status) status = check_ports(ports);
+    if (status) return status;
 
     uintptr_t* next = addresses_;
     *next++ = 0;

@@ -56,18 +56,8 @@ BOOST_DATA_TEST_CASE(a_c_program_gets_results_or_statuses,
 
 BOOST_AUTO_TEST_CASE(any_name_stays_text_in_the_header) {
   Graph graph;
-  const std::vector<std::string> names = {"int",
-                                          "a*/b/*",
-                                          "a/b",
-                                          "a.b",
-                                          "?"
-                                          "?/",
-                                          "x\\\ny",
-                                          "é\xff\u202e",
-                                          "__",
-                                          "errno",
-                                          "%s{}",
-                                          "9"};
+  const std::vector<std::string> names = {
+      "int", "a*/b/*", "a/b", "a.b", "?\?/", "x\\\ny", "é\xff\u202e", "__", "errno", "%s{}", "9"};
   const symbolic::Dim length = symbolic::symbol(graph, "past + 1 */", 4);
   for (const std::string& name : names)
     graph.output(name, -symbolic::input(graph, name, DType::f16, {length}));
@@ -81,6 +71,20 @@ BOOST_AUTO_TEST_CASE(any_name_stays_text_in_the_header) {
   shell(
       "clang++-22 -Wall -Wextra -Werror -include net.h -include net.h -fsyntax-only -xc++ "
       "/dev/null");
+}
+
+BOOST_AUTO_TEST_CASE(one_kernel_makes_a_small_library) {
+  const Function stem = jit([](const Expr& x, const Expr& scale, const Expr& shift) {
+    return max_pool(relu(x * scale + shift),
+                    {.kernel = {3, 3}, .strides = {2, 2}, .padding = {1, 1}});
+  });
+  const Prototype channels(DType::f32, {64, 1, 1});
+  const ExportedLibrary library =
+      export_library(stem, {{DType::f32, {8, 64, 112, 112}}, channels, channels},
+                     named("stem", {.cpus = {"x86-64-v3"}}));
+  BOOST_TEST(
+      (contents_of(library.header) + contents_of(library.archive) + contents_of(library.weights))
+          .size() < 30'000U);
 }
 
 BOOST_AUTO_TEST_CASE(weights_can_all_be_built_in) {

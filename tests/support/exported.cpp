@@ -17,9 +17,8 @@ std::size_t bytes_of(const Tensor& tensor) {
 }  // namespace
 
 Printed run_in(const std::string& folder, const std::string& command) {
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  const int status =
-      std::system(fmt::format("cd '{}' && ({}) >printed 2>&1", folder, command).c_str());
+  const std::string line = fmt::format("cd '{}' && ({}) >printed 2>&1", folder, command);
+  const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
   return {status, contents_of(folder + "/printed")};
 }
 

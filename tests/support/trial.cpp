@@ -267,7 +267,7 @@ void Trial::compare(const Run& a, const Run& b, Agree agree) const {
   }
 }
 
-Trial::Run Trial::run_exported(const std::string& cpu, CompileOptions options) const {
+Trial::Run Trial::run_exported(const std::string& cpu, const CompileOptions& options) const {
   if (std::ranges::any_of(inputs_, [](const Input& input) { return input.collation.has_value(); }))
     return run(options);
   std::optional<Exported> exported;

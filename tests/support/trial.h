@@ -109,7 +109,7 @@ class Trial {
   /// Runs an export for `cpu` on dense copies of the arguments, and checks it as `run` does. A
   /// graph with a ragged input, a number that is used as another type or a measured size just gets
   /// `run`.
-  Run run_exported(const std::string& cpu, CompileOptions options = {}) const;
+  Run run_exported(const std::string& cpu, const CompileOptions& options = {}) const;
   /// Runs with each end guarded in turn. Returns what went wrong, if anything did. If the variable
   /// `BRAZE_TEST_EXPORT` names a CPU, it runs an export for that instead.
   std::string failure(const CompileOptions& options = {}) const;
