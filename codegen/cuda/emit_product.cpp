@@ -16,12 +16,13 @@ using Side = ProductPlan::Side;
 /// The lines of a slot that the block's threads fill at once.
 constexpr std::int64_t lines_at_once = product_threads / chunks_in_a_step;
 
-class ProductEmitter final : BodyEmitter {
+class ProductEmitter {
  public:
   ProductEmitter(const StageContext& context, const Chip& chip, ir::StageOp stage,
                  const ir::Accesses& accesses, Iteration iteration, ir::Coordinates origin)
-      : BodyEmitter(context.builder, context.arithmetic, context.frame, accesses),
-        builder_(context.builder),
+      : builder_(context.builder),
+        frame_(context.frame),
+        accesses_(accesses),
         block_(context.block),
         chip_(chip),
         stage_(stage),
@@ -39,11 +40,10 @@ class ProductEmitter final : BodyEmitter {
          llvm::zip_equal(origin_, *stage_.getTile(), stage_.getShape()))
       overlaps.append({start + (size - 1), IndexExpr(extent - 1) - start});
     builder_.when(in_tile_.emit_condition(builder_, overlaps), [&] {
-      const bool repeats = !plan_.parts().is(1);
-      if (!repeats) return emit_part(in_tile_, 0, repeats);
+      if (plan_.parts().is(1)) return emit_part(in_tile_, 0);
       count_to(plan_.parts(), in_tile_, {},
                [&](const Iteration& inside, const IndexExpr& part, const Values& none) {
-                 emit_part(inside, part, repeats);
+                 emit_part(inside, part);
                  return none;
                });
     });
@@ -108,7 +108,7 @@ class ProductEmitter final : BodyEmitter {
     return place;
   }
 
-  void emit_part(Iteration iteration, const IndexExpr& part, bool repeats) {
+  void emit_part(Iteration iteration, const IndexExpr& part) {
     const ir::Coordinates where =
         ir::delinearize(part, {plan_.batch.count, ceil_div(plan_.rows.count, plan_.height),
                                ceil_div(plan_.columns.count, plan_.width)});
@@ -122,21 +122,22 @@ class ProductEmitter final : BodyEmitter {
     add_lines(lines, iteration, contraction_.b, plan_.columns, first_column, plan_.height,
               plan_.width);
     Values sums;
-    block_.borrow(plan_.staging_bytes(), repeats,
+    block_.borrow(plan_.staging_bytes(), /*repeats=*/!plan_.parts().is(1),
                   [&](Value staging) { sums = emit_steps(iteration, staging, lines); });
 
     const auto columns = llvm::map_to_vector<8>(sums_->columns, [&](const IndexExpr& column) {
       return place_of(iteration, plan_.columns, first_column + column);
     });
+    const Memory& result = frame_.memory_of(stage_.getResult());
+    const IndexExpr& offset = accesses_.value_of(stage_.getBody()->getTerminator());
     const Value* next = sums.begin();
     for (const IndexExpr& own_row : sums_->rows) {
       const Place row = place_of(iteration, plan_.rows, first_row + own_row);
       row.enter(iteration);
       for (const Place& column : columns) {
         column.enter(iteration);
-        sum_ = *next++;
-        exists_ = builder_.both(builder_.both(sample.exists, row.exists), column.exists);
-        emit_position(stage_, iteration);
+        const Value exists = builder_.both(builder_.both(sample.exists, row.exists), column.exists);
+        emit_store(builder_, iteration, result, offset, exists, *next++);
       }
     }
   }
@@ -245,19 +246,9 @@ class ProductEmitter final : BodyEmitter {
     enter_item(iteration, runs, plan_.chunk_terms, coordinates);
   }
 
-  // The rest of the stage's body is emitted for each finished sum.
-
-  Values emit_fold(ir::FoldOp, const Iteration&) override { return {sum_}; }
-  Value load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
-             Value condition) override {
-    return emit_load(builder_, iteration, memory, offset, condition);
-  }
-  void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
-             Value condition, Value value) override {
-    emit_store(builder_, iteration, memory, offset, builder_.both(condition, exists_), value);
-  }
-
   LaneBuilder& builder_;
+  KernelFrame& frame_;
+  const ir::Accesses& accesses_;
   Block& block_;
   const Chip& chip_;
   ir::StageOp stage_;
@@ -267,9 +258,6 @@ class ProductEmitter final : BodyEmitter {
   Iteration in_tile_;
   const IndexExpr thread_;
   std::unique_ptr<PartSums> sums_;
-  /// The sum that is being stored, and whether its position exists.
-  Value sum_;
-  Value exists_;
 };
 
 }  // namespace

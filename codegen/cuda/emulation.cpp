@@ -98,16 +98,18 @@ class Rewriter {
          {address, builder_.getInt64(std::bit_cast<std::uint64_t>(access))});
   }
 
+  /// It is allocated once, at the entry, even if it is used in a loop.
+  llvm::Value* array_on_stack(llvm::Type* element, std::uint64_t count) {
+    llvm::IRBuilder<> at_entry(module_.getContext());
+    at_entry.SetInsertPointPastAllocas(builder_.GetInsertBlock()->getParent());
+    return at_entry.CreateAlloca(llvm::ArrayType::get(element, count));
+  }
+
   /// Each of `operands` takes whole registers.
   llvm::Value* emulate_matrix(abi::MatrixInstruction instruction, llvm::Type* result,
                               llvm::ArrayRef<llvm::Value*> operands) {
     constexpr int most_registers = 10;
-    if (registers_ == nullptr) {
-      llvm::IRBuilder<> at_entry(module_.getContext());
-      at_entry.SetInsertPointPastAllocas(builder_.GetInsertBlock()->getParent());
-      registers_ =
-          at_entry.CreateAlloca(llvm::ArrayType::get(builder_.getInt32Ty(), most_registers));
-    }
+    if (registers_ == nullptr) registers_ = array_on_stack(builder_.getInt32Ty(), most_registers);
     for (const auto [position, operand] : llvm::enumerate(operands))
       builder_.CreateAlignedStore(
           operand, builder_.CreateConstGEP1_32(builder_.getInt32Ty(), registers_, position),
@@ -169,10 +171,7 @@ class Rewriter {
         bulk_step_of(intrinsic->getCalledFunction()->getName());
     if (!step) return nullptr;
     llvm::Type* word = builder_.getInt64Ty();
-    llvm::IRBuilder<> at_entry(module_.getContext());
-    at_entry.SetInsertPointPastAllocas(intrinsic->getFunction());
-    llvm::Value* operands =
-        at_entry.CreateAlloca(llvm::ArrayType::get(word, intrinsic->arg_size()));
+    llvm::Value* operands = array_on_stack(word, intrinsic->arg_size());
     for (const auto [position, operand] : llvm::enumerate(intrinsic->args())) {
       llvm::Value* value = operand;
       if (auto* cast = llvm::dyn_cast<llvm::AddrSpaceCastInst>(value))

@@ -36,8 +36,7 @@ class Planner {
     for (auto stage : kernel.getOps<ir::StageOp>()) {
       if (stage.getResult() && ir::is_scratch(stage.getResult())) add_scratch(stage);
       for (auto store : stage.getOps<ir::StoreOp>()) {
-        if (auto plan = may_copy_in_bulk() && !ir::Contraction::of(stage) ? plan_bulk_store(store)
-                                                                          : std::nullopt) {
+        if (auto plan = may_copy_in_bulk() ? plan_bulk_store(store) : std::nullopt) {
           add(store.getDestination(), stage, std::move(plan));
         }
       }

@@ -19,7 +19,7 @@ inline constexpr std::int64_t max_narrow_extent = 1 << 28;
 struct Chip {
   /// The compute capability: 90 for sm_90.
   int number = 0;
-  /// The first version of PTX that knows it and its tensor cores: 78 for 7.8.
+  /// The first version of PTX that knows it: 78 for 7.8.
   int ptx_version = 0;
   /// The most shared memory that a block can ask for.
   std::int64_t shared_bytes = 0;

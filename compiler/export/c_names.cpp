@@ -37,6 +37,24 @@ bool is_in_c_library(const std::string& name) {
   });
 }
 
+std::vector<std::string> identifiers_for(std::string_view prefix, const auto& named) {
+  constexpr std::size_t longest = 40;
+  llvm::StringSet<> taken;
+  std::vector<std::string> result;
+  for (const auto& item : named) {
+    std::string stem = fmt::format("{}_", prefix);
+    for (const char c : item.name.substr(0, longest)) {
+      if (llvm::isAlnum(c) || stem.back() != '_') stem += llvm::isAlnum(c) ? c : '_';
+    }
+    if (stem.back() == '_') stem.pop_back();
+    std::string identifier = stem;
+    for (int copy = 2; !taken.insert(identifier).second; ++copy)
+      identifier = fmt::format("{}_{}", stem, copy);
+    result.push_back(identifier);
+  }
+  return result;
+}
+
 }  // namespace
 
 void check_function_name(const std::string& name) {
@@ -58,29 +76,12 @@ void check_function_name(const std::string& name) {
 }
 
 std::vector<std::string> identifiers(std::string_view prefix,
-                                     const std::vector<std::string>& names) {
-  constexpr std::size_t longest = 40;
-  llvm::StringSet<> taken;
-  std::vector<std::string> result;
-  for (const std::string& name : names) {
-    std::string stem = fmt::format("{}_", prefix);
-    for (const char c : name.substr(0, longest)) {
-      if (llvm::isAlnum(c) || stem.back() != '_') stem += llvm::isAlnum(c) ? c : '_';
-    }
-    if (stem.back() == '_') stem.pop_back();
-    std::string identifier = stem;
-    for (int copy = 2; !taken.insert(identifier).second; ++copy)
-      identifier = fmt::format("{}_{}", stem, copy);
-    result.push_back(identifier);
-  }
-  return result;
+                                     const std::vector<Signature::Tensor>& tensors) {
+  return identifiers_for(prefix, tensors);
 }
 
 std::vector<std::string> identifiers(const std::vector<Signature::Symbol>& symbols) {
-  std::vector<std::string> names;
-  names.reserve(symbols.size());
-  for (const Signature::Symbol& symbol : symbols) names.push_back(symbol.name);
-  return identifiers("n", names);
+  return identifiers_for("n", symbols);
 }
 
 }  // namespace braze::compiler

@@ -62,17 +62,21 @@ bool is_hopeless(const Step& step, const std::vector<Interval>& values) {
   Interval a;
   Interval b;
   if (!read(step.lhs, values.data(), a) || !read(step.rhs, values.data(), b)) return false;
+  if (!step.is_test()) return a.is_point() && b.is_point();
   Interval unused;
-  switch (step.operation) {
-  case Operation::equal: return apply(Operation::not_equal, a, b, unused);
-  case Operation::not_equal: return apply(Operation::equal, a, b, unused);
-  case Operation::less: return apply(Operation::at_least, a, b, unused);
-  case Operation::at_least: return apply(Operation::less, a, b, unused);
-  default: return a.is_point() && b.is_point();
-  }
+  return apply(opposite_of(step.operation), a, b, unused);
 }
 
 }  // namespace
+
+Operation opposite_of(Operation test) {
+  switch (test) {
+  case Operation::equal: return Operation::not_equal;
+  case Operation::not_equal: return Operation::equal;
+  case Operation::less: return Operation::at_least;
+  default: return Operation::less;
+  }
+}
 
 Box box_of(const Point& point) {
   Box box;

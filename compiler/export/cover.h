@@ -18,6 +18,9 @@ namespace braze::compiler {
 using Box = std::vector<runtime::Interval>;
 using Point = std::vector<std::int64_t>;
 
+/// The test that passes where `test` fails.
+runtime::Operation opposite_of(runtime::Operation test);
+
 Box box_of(const Point& point);
 Box hull(Box a, const Box& b);
 

@@ -34,14 +34,6 @@ std::string commented(std::string_view text) {
   return result;
 }
 
-std::vector<std::string> identifiers_of(std::string_view prefix,
-                                        const std::vector<Signature::Tensor>& tensors) {
-  std::vector<std::string> names;
-  names.reserve(tensors.size());
-  for (const Signature::Tensor& tensor : tensors) names.push_back(tensor.name);
-  return identifiers(prefix, names);
-}
-
 std::string describe(const Signature::Tensor& tensor) {
   Lines extents = tensor.extents;
   std::ranges::replace(extents, "", "?");
@@ -54,8 +46,8 @@ std::string describe(const Signature::Tensor& tensor) {
 struct Parameters {
   explicit Parameters(const Signature& signature) {
     const Lines lengths = identifiers(signature.symbols);
-    const Lines inputs = identifiers_of("in", signature.inputs);
-    const Lines outputs = identifiers_of("out", signature.outputs);
+    const Lines inputs = identifiers("in", signature.inputs);
+    const Lines outputs = identifiers("out", signature.outputs);
     for (const auto [name, symbol] : llvm::zip_equal(lengths, signature.symbols)) {
       add("int64_t", name,
           fmt::format("The length {}, from {} to {}.", commented(symbol.name), symbol.range.least,

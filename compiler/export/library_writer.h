@@ -4,7 +4,6 @@
 #include <braze/aot.h>
 
 #include "compiler/artifact.h"
-#include "compiler/export/cover.h"
 #include "compiler/export/signature.h"
 #include "compiler/export/table_writer.h"
 #include "compiler/export/weights_file.h"

@@ -35,15 +35,6 @@ void check_exportable(const Path& path) {
   }
 }
 
-Operation opposite_of(Operation test) {
-  switch (test) {
-  case Operation::equal: return Operation::not_equal;
-  case Operation::not_equal: return Operation::equal;
-  case Operation::less: return Operation::at_least;
-  default: return Operation::less;
-  }
-}
-
 bool have_one_type(const std::vector<Port>& a, const std::vector<Port>& b) {
   return std::ranges::equal(a, b, [](const Port& x, const Port& y) {
     return x.dtype == y.dtype && x.extents.size() == y.extents.size();
@@ -110,7 +101,7 @@ class Surveyor {
       finding.failure = std::make_exception_ptr(error);
       checks.resize(run_steps(checks, values.data(), lengths.size()) + 1);
       if (!checks.back().is_test()) throw UsageError(error);
-      checks.back().operation = opposite_of(checks.back().operation);
+      checks.back().operation = compiler::opposite_of(checks.back().operation);
     }
     Tape tests(point.size() + 1);
     for (std::size_t i = 0; is_pinned && i < point.size(); ++i)
