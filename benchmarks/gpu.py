@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Tests braze on a real GPU, then times workloads there beside a copy and PyTorch.
+"""Tests braze on a real GPU, then times workloads, products and models there beside PyTorch.
 
-Each workload is first compared with the CPU's results. The exit status is 1 if anything is wrong.
+Each result is checked before it is timed. The exit status is 1 if anything is wrong.
 """
 
 import argparse
@@ -69,9 +69,14 @@ def figures_of(*command: str | Path) -> list[Times]:
     return [json.loads(line) for line in result.stdout.splitlines() if result.returncode == 0]
 
 
+def can_time(what: str, *packages: str) -> bool:
+    if missing := [name for name in packages if not importlib.util.find_spec(name)]:
+        print(f"{what} cannot be timed without the Python packages {', '.join(missing)}")
+    return not missing
+
+
 def time_peers(device: str, models: list[Path]) -> list[Times]:
-    if not all(importlib.util.find_spec(module) for module in ("torch", "onnx")):
-        print("PyTorch is not timed: that needs the Python packages torch and onnx")
+    if not can_time("PyTorch", "torch", "onnx"):
         return []
     command: Command = [sys.executable, HERE / "gpu_peer.py", device]
     # These only fill PyTorch's cache of compiled kernels, since they disturb each other's times.
@@ -123,6 +128,7 @@ def main() -> int:
     parser.add_argument("--graphs", type=int, default=0, help="how many random graphs to try")
     parser.add_argument("--workloads", type=Path, nargs="*", default=[], metavar="MODEL.onnx")
     parser.add_argument("--no-peers", action="store_true", help="do not time PyTorch")
+    parser.add_argument("--no-models", action="store_true", help="do not time products and models")
     arguments = parser.parse_args()
     braze, device = arguments.braze or arguments.programs / "braze", arguments.device
 
@@ -139,6 +145,12 @@ def main() -> int:
         verdicts = list(pool.map(Check.passes, checks))
     if arguments.workloads:
         verdicts.append(time_workloads(braze, device, arguments.workloads, not arguments.no_peers))
+    if not (arguments.no_models or arguments.no_peers) and can_time(
+        "Products and models", "torch", "onnxscript", "torchvision", "transformers"
+    ):
+        verdicts.append(
+            subprocess.call([sys.executable, HERE / "gpu_models.py", braze, device]) == 0
+        )
     return 0 if all(verdicts) else 1
 
 

@@ -7,8 +7,9 @@ packages in requirements.txt.
 import argparse
 import shutil
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import timm
@@ -63,10 +64,15 @@ class UNet(nn.Module):  # type: ignore[misc]
         return self.leave(torch.cat([x, self.enlarge(self.inner(torch.max_pool2d(x, 2)))], dim=1))
 
 
-def export(
-    path: Path, module: nn.Module, inputs: Sequence[Tensor], axes: Sequence[int] = ()
-) -> Arrays:
-    """`axes` has, for each input, the axis whose length may vary, or -1."""
+class Module(NamedTuple):
+    module: nn.Module
+    inputs: Sequence[Tensor]
+    #: For each input, the axis whose length may vary, or -1.
+    axes: Sequence[int] = ()
+
+
+def export(make: Callable[[], Module], path: Path) -> Arrays:
+    module, inputs, axes = make()
     shapes = tuple({axis: torch.export.Dim.DYNAMIC} if axis >= 0 else {} for axis in axes)
     with torch.no_grad():
         torch.onnx.export(
@@ -79,37 +85,29 @@ def export(
     return [tensor.numpy() for tensor in inputs]
 
 
-def vision(make: Callable[[], nn.Module], side: int = 224) -> Writer:
+def vision(module: nn.Module, side: int = 224) -> Module:
     """The weights are random. One pass gives the batch norms statistics that suit them."""
-
-    def write(path: Path) -> Arrays:
-        module = make()
-        for parameter in module.parameters():
-            if parameter.dim() == 1:
-                nn.init.uniform_(parameter, 0.2, 0.6)
-        with torch.no_grad():
-            torch.optim.swa_utils.update_bn([torch.randn(4, 3, side, side)], module)
-        return export(path, module, [torch.randn(1, 3, side, side)])
-
-    return write
+    for parameter in module.parameters():
+        if parameter.dim() == 1:
+            nn.init.uniform_(parameter, 0.2, 0.6)
+    with torch.no_grad():
+        torch.optim.swa_utils.update_bn([torch.randn(4, 3, side, side)], module)
+    return Module(module, [torch.randn(1, 3, side, side)])
 
 
-def classifier(name: str) -> Writer:
-    return vision(lambda: timm.create_model(name))
+def classifier(name: str) -> Module:
+    return vision(timm.create_model(name))
 
 
 def words(*shape: int) -> Tensor:
     return torch.randint(1000, 20_000, shape)
 
 
-def encoder(name: str, *inputs: Tensor, axes: Sequence[int] = ()) -> Writer:
-    def write(path: Path) -> Arrays:
-        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
-        if model.config.is_encoder_decoder:
-            model = model.encoder
-        return export(path, Call(model, lambda module, *xs: module(*xs)[:1]), inputs, axes)
-
-    return write
+def encoder(name: str, *inputs: Tensor, axes: Sequence[int] = ()) -> Module:
+    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
+    if model.config.is_encoder_decoder:
+        model = model.encoder
+    return Module(Call(model, lambda module, *xs: module(*xs)[:1]), inputs, axes)
 
 
 def next_token(model: nn.Module, tokens: Tensor, *past: Tensor) -> Sequence[Tensor]:
@@ -120,16 +118,27 @@ def next_token(model: nn.Module, tokens: Tensor, *past: Tensor) -> Sequence[Tens
     return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
 
 
-def decoder(tokens: int, earlier: int) -> Writer:
-    def write(path: Path) -> Arrays:
-        model = transformers.AutoModelForCausalLM.from_pretrained(DECODER, dtype=torch.float32)
-        with torch.no_grad():
-            past = next_token(model, words(1, earlier))[1:] if earlier else ()
-        inputs = [words(1, tokens), *(part.contiguous() for part in past)]
-        axes = [1 if tokens > 1 else -1] + [2] * len(past)
-        return export(path, Call(model, next_token), inputs, axes)
+def decoder(tokens: int, earlier: int) -> Module:
+    model = transformers.AutoModelForCausalLM.from_pretrained(DECODER, dtype=torch.float32)
+    with torch.no_grad():
+        past = next_token(model, words(1, earlier))[1:] if earlier else ()
+    inputs = [words(1, tokens), *(part.contiguous() for part in past)]
+    return Module(Call(model, next_token), inputs, [1 if tokens > 1 else -1] + [2] * len(past))
 
-    return write
+
+MODULES: dict[str, Callable[[], Module]] = {
+    "ResNet-18": lambda: classifier("resnet18"),
+    "ResNet-50": lambda: classifier("resnet50"),
+    "MobileNet V2": lambda: classifier("mobilenetv2_100"),
+    "EfficientNet B0": lambda: classifier("efficientnet_b0"),
+    "ConvNeXt Nano": lambda: classifier("convnext_nano"),
+    "U-Net": lambda: vision(nn.Sequential(UNet(3, 16, 4), nn.Conv2d(16, 2, 1)), side=256),
+    "DINOv2 Small": lambda: encoder("facebook/dinov2-small", torch.randn(1, 3, 224, 224)),
+    "DistilBERT": lambda: encoder("distilbert/distilbert-base-uncased", words(1, 128), axes=[1]),
+    "Whisper Tiny encoder": lambda: encoder("openai/whisper-tiny", torch.randn(1, 80, 3000) / 2),
+    "SmolLM2, prompt": lambda: decoder(tokens=128, earlier=0),
+    "SmolLM2, one token": lambda: decoder(tokens=1, earlier=256),
+}
 
 
 def published(repository: str, file: str, *inputs: NDArray[Any]) -> Writer:
@@ -150,20 +159,10 @@ def cases() -> dict[str, Writer]:
     # Every other phoneme is a blank. Without noise, each engine gives the same speech.
     phonemes = torch.randint(14, 60, (1, 61)).numpy() * (np.arange(61) % 2 == 0)
     return {
-        "ResNet-18": classifier("resnet18"),
-        "ResNet-50": classifier("resnet50"),
-        "MobileNet V2": classifier("mobilenetv2_100"),
-        "EfficientNet B0": classifier("efficientnet_b0"),
-        "ConvNeXt Nano": classifier("convnext_nano"),
-        "U-Net": vision(lambda: nn.Sequential(UNet(3, 16, 4), nn.Conv2d(16, 2, 1)), side=256),
-        "DINOv2 Small": encoder("facebook/dinov2-small", torch.randn(1, 3, 224, 224)),
-        "DistilBERT": encoder("distilbert/distilbert-base-uncased", words(1, 128), axes=[1]),
+        **{name: partial(export, make) for name, make in MODULES.items()},
         "MiniLM, 12 tokens": sentences("onnx/model.onnx", 1, 12),
         "MiniLM, 8 × 64 tokens": sentences("onnx/model.onnx", 8, 64),
         "MiniLM, 8-bit": sentences("onnx/model_quantized.onnx", 1, 128),
-        "Whisper Tiny encoder": encoder("openai/whisper-tiny", torch.randn(1, 80, 3000) / 2),
-        "SmolLM2, prompt": decoder(tokens=128, earlier=0),
-        "SmolLM2, one token": decoder(tokens=1, earlier=256),
         "Piper": published(
             "rhasspy/piper-voices", VOICE, phonemes, np.array([61]), np.float32([0, 1, 0])
         ),

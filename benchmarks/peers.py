@@ -20,19 +20,10 @@ import onnxruntime
 import torch
 from matplotlib.figure import Figure
 from timing import median_microseconds
-from workloads import WORKLOADS, Array, Workload
+from workloads import WORKLOADS, Workload, export
 
 PEERS = ["ONNX Runtime", "PyTorch", "Inductor", "XLA"]
 Times = dict[str, float]
-
-
-class Module(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__()
-        self.function = function
-
-    def forward(self, *inputs: Array) -> Array:
-        return self.function(*inputs)
 
 
 def peer_calls(
@@ -63,8 +54,7 @@ def measure(workload: Workload, braze: Path, threads: int, folder: Path) -> Time
     expected = workload.in_torch(*(tensor.double() for tensor in tensors)).numpy()
     tolerance = 100 * float(np.finfo(workload.dtype).eps)
     model = folder / "model.onnx"
-    module = Module(workload.in_torch).eval()
-    torch.onnx.export(module, tensors, model, input_names=list(inputs), verbose=False)
+    export(workload, model)
 
     times: Times = {}
     for peer, call in zip(PEERS, peer_calls(workload, inputs, model, threads), strict=True):

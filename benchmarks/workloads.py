@@ -1,7 +1,12 @@
-"""The graphs that peers.py times, each written as a PyTorch user and as a JAX user would."""
+"""The graphs that peers.py times, each written as a PyTorch user and as a JAX user would.
 
+`workloads.py FOLDER` saves them there as ONNX models.
+"""
+
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -19,6 +24,24 @@ class Workload:
     in_torch: Callable[..., Any]
     in_jax: Callable[..., Any]
     dtype: str = "float32"
+
+
+class Module(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs: Array) -> Array:
+        return self.function(*inputs)
+
+
+def export(workload: Workload, path: Path) -> None:
+    """The inputs are named x0, x1 and so on."""
+    dtype = getattr(torch, workload.dtype)
+    inputs = tuple(torch.zeros(shape, dtype=dtype) for shape in workload.shapes)
+    names = [f"x{position}" for position in range(len(inputs))]
+    module = Module(workload.in_torch).eval()
+    torch.onnx.export(module, inputs, path, input_names=names, external_data=False, verbose=False)
 
 
 def window(
@@ -127,3 +150,10 @@ WORKLOADS = {
         lambda a, b: a + b.T,
     ),
 }
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, workload in WORKLOADS.items():
+        export(workload, folder / f"{name}.onnx")

@@ -141,7 +141,8 @@ void compare_with_cpu(const Model& model, const std::vector<Tensor>& arguments,
   const std::vector<Tensor> expected = executable.call(on_cpu);
   const std::vector<Tensor> actual = moved_to(Device::cpu, outputs);
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    if (const auto fault = difference(actual[i], expected[i], default_rtol))
+    if (const auto fault =
+            difference(actual[i], expected[i], default_rtol, noise_of_sums(expected[i])))
       refuse("output {} is not the CPU's: {}", quote(executable.outputs()[i].name), *fault);
   }
 }

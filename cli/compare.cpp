@@ -1,6 +1,8 @@
 #include "compare.h"
 
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "text.h"
 
@@ -47,13 +49,15 @@ PerAxis coordinates_of(std::int64_t position, const Shape& shape) {
 
 }  // namespace
 
-std::optional<std::string> difference(const Tensor& actual, const Tensor& expected, double rtol) {
+std::optional<std::string> difference(const Tensor& actual, const Tensor& expected, double rtol,
+                                      double noise) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     return fmt::format("expected {} {}, actual {} {}", to_string(expected.dtype()),
                        to_string(expected.shape()), to_string(actual.dtype()),
                        to_string(actual.shape()));
   }
-  const Tolerance tolerance = tolerance_for(expected.dtype(), rtol);
+  Tolerance tolerance = tolerance_for(expected.dtype(), rtol);
+  tolerance.absolute = std::max(tolerance.absolute, noise);
   const std::int64_t elements = expected.shape().elements();
   std::int64_t first = 0;
   std::int64_t count = 0;
@@ -65,6 +69,20 @@ std::optional<std::string> difference(const Tensor& actual, const Tensor& expect
                      to_string(coordinates_of(first, expected.shape())),
                      to_string(element(expected, first)), to_string(element(actual, first)), count,
                      elements);
+}
+
+double noise_of_sums(const Tensor& result) {
+  constexpr double share = 1e-5;
+  if (!is_float(result.dtype())) return 0;
+  std::vector<double> magnitudes;
+  for (std::int64_t i = 0; i < result.shape().elements(); ++i) {
+    if (const auto x = element(result, i).as<double>(); std::isfinite(x))
+      magnitudes.push_back(std::abs(x));
+  }
+  if (magnitudes.empty()) return 0;
+  const auto middle = magnitudes.begin() + (std::ssize(magnitudes) / 2);
+  std::ranges::nth_element(magnitudes, middle);
+  return share * *middle;
 }
 
 }  // namespace braze::cli

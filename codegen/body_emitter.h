@@ -51,6 +51,9 @@ class BodyEmitter {
   /// `terms` in the lanes of `mask`, and the identity of `fold` in the others.
   Values or_identity(ir::FoldOp fold, mlir::Value mask, Values terms, std::int64_t width);
 
+  /// The latest code for a scalar of the stage.
+  mlir::Value code_of(mlir::Value scalar) const { return values_.at(scalar); }
+
   KernelFrame& frame_;
   const ir::Accesses& accesses_;
 

@@ -134,15 +134,10 @@ void for_each_in_order(LaneBuilder& builder, Iteration iteration, llvm::ArrayRef
   builder.tag(in_order_tag);
 }
 
-mlir::Type running_type(ir::StageOp stage) {
-  const mlir::Type element = ir::element_of(stage.getResult());
-  return element.isF32() ? mlir::Float64Type::get(element.getContext()) : element;
-}
-
 ScanStep scan_step(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
                    Value total, Value term) {
   const mlir::Type element = ir::element_of(stage.getResult());
-  const mlir::Type running = running_type(stage);
+  const mlir::Type running = ir::running_type(element);
   Lanes next = cast(Lanes({&builder, arithmetic}, term, element), running);
   // The first term starts the total, since an identity would lose the sign of a zero.
   if (total) {

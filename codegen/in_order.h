@@ -21,9 +21,6 @@ struct OwnElements {
   llvm::function_ref<void(const Iteration&, mlir::Value)> store;
 };
 
-/// The type that a scan carries its total in.
-mlir::Type running_type(ir::StageOp stage);
-
 struct ScanStep {
   mlir::Value total;
   mlir::Value element;
@@ -32,8 +29,8 @@ struct ScanStep {
 ScanStep scan_step(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
                    mlir::Value total, mlir::Value term);
 
-/// Scans or sorts one row of `stage`. All but its whole axes are bound in `row`. A scan may have a
-/// row in each lane.
+/// Scans or sorts one row of `stage`, on one thread. All but its whole axes are bound in `row`. A
+/// scan may have a row in each lane.
 void emit_row_pass(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
                    const Iteration& row, const OwnElements& elements);
 

@@ -31,6 +31,11 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   list.push_back(create_factor_out_scales(facts));
   if (is_cpu && options.math == Math::fast) list.push_back(create_transform_windows());
   list.push_back(create_pack_contractions(facts, target.registers));
+  if (target.serial) {
+    list.push_back(create_group_updates(*target.serial));
+    list.push_back(create_split_sorts(target.serial->sorts));
+    list.push_back(create_split_scans(target.serial->scans));
+  }
 
   // After these, nothing can change the order of a sum.
   list.push_back(create_order_terms());

@@ -61,8 +61,9 @@ const char* find_obstacle(std::string_view text) {
 
 /// Refuses what the dialect allows only in later stages, and what is past a limit.
 mlir::LogicalResult check_operation(mlir::Operation& op) {
+  const bool has_runs = llvm::isa<ir::UpdateOp>(op) && op.getNumOperands() > 4;
   if (!llvm::isa_and_present<ir::BrazeDialect>(op.getDialect()) || op.getNumRegions() > 0 ||
-      op.hasTrait<ir::Internal>() || op.getInherentAttr("packed").value_or(nullptr)) {
+      has_runs || op.hasTrait<ir::Internal>() || op.getInherentAttr("packed").value_or(nullptr)) {
     return op.emitOpError("does not belong in a graph; expected a dump of the graph stage");
   }
   if (ir::has_symbols(&op))

@@ -16,6 +16,7 @@ add_library(braze_passes STATIC
   lower/expand_powers.cpp
   lower/factor_out_scales.cpp
   lower/find_contractions.cpp
+  lower/group_updates.cpp
   lower/load_costs.cpp
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp
@@ -28,9 +29,12 @@ add_library(braze_passes STATIC
   lower/short_integers.cpp
   lower/split_concatenations.cpp
   lower/split_reductions.cpp
+  lower/split_scans.cpp
+  lower/split_sorts.cpp
   lower/transform_windows.cpp
   lower/widen_columns.cpp
   lower/widen_half_floats.cpp
+  maps.cpp
   memory/choose_layouts.cpp
   memory/decide_aliasing.cpp
   memory/narrow_buffers.cpp

@@ -9,10 +9,19 @@
 
 namespace braze::passes {
 
-/// A reduction of more than `longest_reduction` terms is split into blocks of `block_size` terms.
+/// A reduction, a scan or a sort of more than `longest` terms is split into blocks of `block_size`.
 struct SplitLimits {
-  std::int64_t longest_reduction;
+  std::int64_t longest;
   std::int64_t block_size;
+};
+
+/// How much a target with many slow threads may leave to run in order.
+struct SerialLimits {
+  SplitLimits scans;
+  SplitLimits sorts;
+  /// An update in which more positions may meet is sorted, unless it has `enough_threads` already.
+  std::int64_t longest_update;
+  double enough_threads;
 };
 
 /// What a GPU's matrix instructions multiply, beside `f16`.
@@ -38,6 +47,7 @@ struct CostModel {
   SplitLimits reductions;
   /// Tighter limits for reductions that leave the innermost axis alone, if the target has any.
   std::optional<SplitLimits> column_reductions;
+  std::optional<SerialLimits> serial;
   Registers registers;
   ChooseWays ways;
   /// Whether a sum has the same bits on the host's CPU, which may then compute it in advance.

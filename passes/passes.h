@@ -13,6 +13,7 @@ namespace braze::passes {
 
 class WeightFacts;
 struct Registers;
+struct SerialLimits;
 struct SplitLimits;
 struct StagingPolicy;
 struct TilingPolicy;
@@ -32,6 +33,9 @@ std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts
 std::unique_ptr<mlir::Pass> create_transform_windows();
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
                                                      const Registers& registers);
+std::unique_ptr<mlir::Pass> create_group_updates(const SerialLimits& limits);
+std::unique_ptr<mlir::Pass> create_split_sorts(const SplitLimits& limits);
+std::unique_ptr<mlir::Pass> create_split_scans(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_order_terms();
 std::unique_ptr<mlir::Pass> create_widen_columns();
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);

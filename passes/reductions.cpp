@@ -60,11 +60,18 @@ Blocks::Blocks(ir::Sizes whole, std::int64_t axis, const ir::Size& count, const 
   map.erase(map.begin() + axis + 1);
 }
 
-mlir::Value combine(mlir::OpBuilder& builder, ir::ReduceOp op, mlir::Value a, mlir::Value b) {
-  const mlir::Location location = op.getLoc();
+ir::Coordinates out_of_blocks(std::size_t rank, std::int64_t axis, const ir::Size& length) {
+  ir::Coordinates map = ir::identity_coordinates(rank);
+  const ir::IndexExpr position = std::exchange(map[axis], floor_div(map[axis], length));
+  map.insert(map.begin() + axis + 1, mod(position, length));
+  return map;
+}
+
+mlir::Value combine(mlir::OpBuilder& builder, mlir::Location location, ir::Combiner combiner,
+                    mlir::Value a, mlir::Value b) {
   const mlir::Type type = a.getType();
   const bool boolean = ir::element_of(a).isInteger(1);
-  switch (op.getCombiner()) {
+  switch (combiner) {
   case ir::Combiner::sum: return ir::AddOp::create(builder, location, type, a, b);
   case ir::Combiner::product: return ir::MulOp::create(builder, location, type, a, b);
   case ir::Combiner::max:

@@ -21,8 +21,12 @@ struct Blocks {
   ir::Coordinates map;
 };
 
-/// Joins two scalars, or two tensors of one shape, as `op` joins its terms.
-mlir::Value combine(mlir::OpBuilder& builder, ir::ReduceOp op, mlir::Value a, mlir::Value b);
+/// The map that views a tensor of such blocks, each `length` long, in the whole `rank` axes again.
+ir::Coordinates out_of_blocks(std::size_t rank, std::int64_t axis, const ir::Size& length);
+
+/// Joins two scalars, or two tensors of one shape, as a reduction joins its terms.
+mlir::Value combine(mlir::OpBuilder& builder, mlir::Location location, ir::Combiner combiner,
+                    mlir::Value a, mlir::Value b);
 
 /// A sum or a product of floats, as a target is asked about it.
 struct Sum {

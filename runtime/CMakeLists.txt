@@ -25,6 +25,7 @@ add_library(braze_runtime STATIC
   cuda/gpu.cpp
   cuda/libcuda.cpp
   cuda/queued_work.cpp
+  cuda/replay.cpp
   cuda/runner.cpp
   cuda/timing.cpp
   draft_file.cpp

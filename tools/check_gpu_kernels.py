@@ -2,8 +2,8 @@
 """Checks the GPU kernels of some models without a GPU, and prints a table of them.
 
 On the emulator, each model must give the CPU's results and touch at most 1.5 times the memory that
-it has to. ptxas must assemble its PTX for each chip without spills, calls or packed f32 arithmetic.
-Some products are always assembled too, and must use the right instructions.
+it has to, by default. ptxas must assemble its PTX for each chip without spills, library calls or packed f32
+arithmetic. Some layers and the tests' small networks are always assembled too.
 Run it as `./dev check-gpu MODEL...`, which installs ptxas and nvdisasm.
 """
 
@@ -17,10 +17,10 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-MAX_EXCESS = 1.5
 SECTOR_BYTES = 32
 CHIPS = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"]
 TARGETS = [(chip, False) for chip in CHIPS] + [("sm_90", True), ("sm_120", True)]
@@ -33,7 +33,7 @@ rounded_product (float[1048576] x, float[1048576] y) => (float[1048576] a, float
   b = Add(product, y)
 }
 """
-#: Small layers of each kind that has tiles, and an instruction that their machine code must have.
+#: Small layers with schedules of their own, and an instruction that their machine code must have.
 LAYERS = {
     "(float[4096, 512] a, float[512, 4096] b) => (float[] y) { y = MatMul(a, b) }": "FFMA",
     "(double[2048, 64] a, double[64, 2048] b) => (double[] y) { y = MatMul(a, b) }": "DFMA",
@@ -43,6 +43,11 @@ LAYERS = {
     "(float16[8, 12, 128, 64] q, float16[8, 12, 128, 64] k) => (float16[] y) "
     "{ y = Attention(q, k, k) }": "HMMA",
     "(uint8[512, 384] a, int8[384, 512] b) => (int32[] y) { y = MatMulInteger(a, b) }": "IMMA",
+    "(float[8, 5000] x) => (float[] y) <int64 a = {1}> { y = CumSum(x, a) }": "DADD",
+    "(float[5000] x) => (float[] y, int64[] i) <int64[1] k = {5000}> { y, i = TopK(x, k) }": "LDS",
+    "(float[99, 64] x, int64[500, 1] i, float[500, 64] v) => (float[] y) "
+    '{ y = ScatterND<reduction = "add">(x, i, v) }': "FADD",
+    "(float[65536] x) => (float[] y) { y = Sin(x) }": "FFMA",
 }
 
 
@@ -63,8 +68,8 @@ class Kernel(NamedTuple):
 
 
 def assemble(ptx: str, chip: str) -> Kernel:
-    if re.search(r"\.extern \.func|\bcall(\.uni)?\b", ptx):
-        raise CheckError(f"a kernel for {chip} makes a call")
+    if ".extern .func" in ptx:
+        raise CheckError(f"a kernel for {chip} calls a library")
     with tempfile.TemporaryDirectory() as folder:
         source, binary = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
         source.write_text(ptx)
@@ -75,7 +80,9 @@ def assemble(ptx: str, chip: str) -> Kernel:
     if re.search(r"\bF(ADD|MUL|FMA)2\b", sass) or "f32x2" in ptx:
         raise CheckError(f"a kernel for {chip} has packed f32 arithmetic")
     used = re.search(r"Used (\d+) registers", log)
-    if not used or " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" not in log:
+    # The rare path of a sine with a huge argument keeps a table of digits on the stack.
+    kinds = "spill" if "reduce_large_angle" in ptx else "stack frame|spill"
+    if not used or set(re.findall(rf"(\d+) bytes (?:{kinds})", log)) != {"0"}:
         raise CheckError(f"a kernel for {chip} spills:\n{log}")
     return Kernel(int(used[1]), sass)
 
@@ -124,13 +131,38 @@ def check_layer(braze: Path, graph: str) -> bool:
     return True
 
 
-def check(braze: Path, model: Path) -> tuple[bool, str]:
+def check_networks(braze: Path, pool: ThreadPoolExecutor) -> bool:
+    """The test of small networks saves the graphs that it compiles."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            run(
+                "env",
+                f"BRAZE_DUMP={folder}",
+                braze.with_name("test-contractions"),
+                "-t",
+                "networks",
+            )
+            graphs = {path.read_text(): path for path in Path(folder).glob("*-graph.mlir")}
+            targets = [(chip, False) for chip in CHIPS]
+            counts = list(
+                pool.map(lambda m: len([*kernels_of(braze, m, targets)]), graphs.values())
+            )
+        if not counts:
+            raise CheckError("the test saved no graph")
+    except CheckError as error:
+        print(f"The small networks FAILED: {error}")
+        return False
+    print(f"{len(counts)} small networks: {sum(counts)} kernels assembled")
+    return True
+
+
+def check(braze: Path, max_excess: float, model: Path) -> tuple[bool, str]:
     """Returns whether the model passes, and its row of the table."""
     try:
         options = ["--device", "cuda-emulator", "--verify", "--json"]
         counts = json.loads(run(braze, "bench", model, *options).stdout)
         excess = counts["sectors"] * SECTOR_BYTES / counts["bytes"]
-        if excess > MAX_EXCESS:
+        if excess > max_excess:
             raise CheckError(f"it touches {excess:.2f} times the memory that it must")
         registers = max((kernel.registers for kernel in kernels_of(braze, model)), default=0)
     except CheckError as error:
@@ -144,6 +176,7 @@ def check(braze: Path, model: Path) -> tuple[bool, str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--braze", type=Path, default=Path(__file__).parents[1] / "build/bin/braze")
+    parser.add_argument("--max-ratio", type=float, default=1.5, help="of sectors to what must move")
     parser.add_argument("models", type=Path, nargs="+", metavar="MODEL")
     arguments = parser.parse_args()
     for tool in ("ptxas", "nvdisasm"):
@@ -154,10 +187,13 @@ def main() -> int:
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     failed = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for passed, row in pool.map(lambda model: check(arguments.braze, model), arguments.models):
+        for passed, row in pool.map(
+            partial(check, arguments.braze, arguments.max_ratio), arguments.models
+        ):
             print(row, flush=True)
             failed += not passed
         layers = list(pool.map(lambda graph: check_layer(arguments.braze, graph), LAYERS))
+        layers.append(check_networks(arguments.braze, pool))
     print(f"{len(arguments.models) - failed} passed, {failed} failed")
     return 0 if check_rounding(arguments.braze) and all(layers) and not failed else 1
 

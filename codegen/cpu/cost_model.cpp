@@ -17,7 +17,7 @@ using passes::Tiling;
 
 /// A sum of up to 16,384 terms spreads over enough lanes to stay accurate. A longer one is cut into
 /// blocks of 16 KiB of `f32`, which stay in the first cache and give threads something to share.
-constexpr passes::SplitLimits reduction_limits = {.longest_reduction = 16384, .block_size = 4096};
+constexpr passes::SplitLimits reduction_limits = {.longest = 16384, .block_size = 4096};
 /// A sum along its terms fills this many registers, which hides the latency of an addition.
 constexpr std::int64_t accumulators = 4;
 constexpr passes::StagingPolicy staging = {

@@ -5,6 +5,7 @@
 #include "codegen/cpu/vector_loop.h"
 #include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -78,7 +79,7 @@ class RowPasses {
   /// All the rows take each step together, which follows memory. Their totals are in scratch.
   void emit_in_step(Iteration outside, const LoopPlan& plan, const Loop& along) {
     const LanePlan& lanes = *plan.lanes;
-    const mlir::Type running = running_type(stage_);
+    const mlir::Type running = ir::running_type(ir::element_of(stage_.getResult()));
     const auto step = [&](Value position, Value address, bool is_first) {
       const Place totals{{address, register_type(running, builder_.getContext()), /*padded=*/true},
                          IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin};

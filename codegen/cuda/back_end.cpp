@@ -13,10 +13,18 @@ constexpr int first_chip_with_nan_max = 80;
 constexpr int first_chip_with_bulk_copies = 90;
 
 /// One block of threads reduces a row. Longer rows are cut, to give every multiprocessor a block.
-constexpr passes::SplitLimits row_limits = {.longest_reduction = 16384, .block_size = 4096};
+constexpr passes::SplitLimits row_limits = {.longest = 16384, .block_size = 4096};
 /// Neighbouring columns must stay in one block of threads, which leaves few blocks unless the
 /// columns are cut much shorter than rows.
-constexpr passes::SplitLimits column_limits = {.longest_reduction = 1024, .block_size = 256};
+constexpr passes::SplitLimits column_limits = {.longest = 1024, .block_size = 256};
+
+/// A thread scans a row that is long enough for a warp to total. A block sorts one between two
+/// copies that take 32 KiB. Sorting an update's indices costs a few launches, which is as long as a
+/// thread takes for 64 of its turns.
+constexpr passes::SerialLimits serial_limits = {.scans = {.longest = 64, .block_size = 64},
+                                                .sorts = {.longest = 2048, .block_size = 2048},
+                                                .longest_update = 64,
+                                                .enough_threads = 1 << 16};
 
 /// Each way is a thread of a team, or a lane of one. Few steps keep the classes of sizes few.
 std::int64_t choose_ways(const passes::Sum& sum) {
@@ -49,6 +57,7 @@ class GpuBackEnd : public BackEnd {
     const bool is_wide = gpu_.chip.has_wide_tensor_cores();
     return {.reductions = row_limits,
             .column_reductions = column_limits,
+            .serial = serial_limits,
             .registers = {.blocks = passes::TensorCores{.bf16 = is_wide, .bytes = is_wide}},
             .ways = choose_ways,
             .staging = block_staging,

@@ -11,6 +11,7 @@
 
 #include "codegen/cuda/product_plan.h"
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 #include "runtime/cuda/kernel_abi.h"
 
 namespace braze::codegen::cuda {
@@ -34,7 +35,8 @@ constexpr double bytes_per_cycle = 10;
 constexpr double lone_bytes_per_cycle = 64;
 /// A multiprocessor cannot start blocks faster than this.
 constexpr double least_cycles_per_block = 256;
-/// Both latencies are in cycles.
+/// The latencies are in cycles.
+constexpr double shared_latency = 30;
 constexpr double barrier_latency = 100;
 constexpr double memory_latency = 600;
 /// What the threads of a block load before any of them waits.
@@ -145,7 +147,8 @@ Spread spread_of(const StageSummary& stage, const TensorUse& use) {
   for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
     const auto variable = static_cast<unsigned>(fold.getFirst() + axis);
     spread.is_broadcast |= ignores(variable, extent);
-    spread.fold_axes.push_back({variable, 0, extent.example(), extent.example()});
+    if (ir::ways_of(fold) != 1)
+      spread.fold_axes.push_back({variable, 0, extent.example(), extent.example()});
   }
   llvm::sort(spread.fold_axes, [&](const Axis& a, const Axis& b) {
     return std::pair(ir::finest_stride(use.offset, a.variable), a.variable) <
@@ -178,6 +181,18 @@ struct Use {
   llvm::SmallVector<double, 4> loads;
 };
 
+/// The cycles that a block waits in the row pass of `stage`, whose steps each need the last.
+double row_pass_latency(const StageSummary& stage, double positions) {
+  constexpr double threads = 256;
+  ir::StageOp op = stage.op;
+  if (!ir::has_row_pass(op)) return 0;
+  const double length = stage.shape.back().estimate();
+  if (op.getScans()) return std::ceil(positions / length / threads) * length * shared_latency;
+  const double passes = std::ceil(std::log2(length));
+  return passes *
+         (barrier_latency + (std::ceil(positions / 2 / threads) * passes / 2 * shared_latency));
+}
+
 /// The outermost axis that has more than one position.
 std::optional<unsigned> outer_axis(const StageSummary& stage) {
   const auto* axis = llvm::find_if(stage.order, [&](std::int64_t i) { return stage.shape[i] > 1; });
@@ -186,6 +201,7 @@ std::optional<unsigned> outer_axis(const StageSummary& stage) {
 
 /// Whether `axis` only counts independent samples, which lie one after another in memory.
 bool is_batch_axis(const StageSummary& stage, unsigned axis) {
+  if (llvm::is_contained(stage.whole_axes, axis)) return false;
   return llvm::all_of(stage.uses, [&](const TensorUse& access) {
     const auto is_plain = [&](const ir::IndexExpr& at) {
       return !at.depends_on(axis) || at == ir::IndexExpr::variable(axis);
@@ -275,6 +291,7 @@ class Model {
         axes_of(tiling.regions.boxes[index], stage.shape, stage.order, tiling.regions.grid);
     const double positions = count_of(axes);
     work.instructions += positions * ((stage.contraction ? 0 : stage.work) + index_instructions);
+    work.latency += row_pass_latency(stage, positions);
     if (stage.contraction) add_product(*stage.contraction, tiling.regions.boxes[index], work);
 
     Point middle;

@@ -18,7 +18,9 @@ inline constexpr passes::StagingPolicy block_staging = {
     .negligible_cost = 0.0625,
     // One block has this many threads, and a launch takes as long as this much work.
     .least_parallel_positions = 256,
-    .work_worth_threads = 1e6};
+    .work_worth_threads = 1e6,
+    // Each thread runs along a row, so a warp's accesses would each touch another sector.
+    .scans_in_outputs = false};
 
 passes::TilingPolicy block_tiling(const Target& target);
 

@@ -1,14 +1,19 @@
 #include "codegen/cuda/in_order.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
 
 #include "codegen/cuda/memory_access.h"
 #include "codegen/in_order.h"
+#include "codegen/math/lanes.h"
+#include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
 namespace {
 
 using ir::IndexExpr;
+using math::Lanes;
 using mlir::Value;
 namespace arith = mlir::arith;
 
@@ -46,6 +51,31 @@ class UpdateEmitter final : BodyEmitter {
 
   using BodyEmitter::emit_position;
 
+  /// Does the whole run that starts at the position of `iteration`, if one does.
+  void emit_run(ir::StageOp stage, unsigned axis, Iteration iteration) {
+    const Value start = builder_.resize(iteration.emit(builder_, IndexExpr::variable(axis)), 64);
+    const Value end = builder_.size(stage.getShape()[axis]);
+    auto loop = mlir::scf::WhileOp::create(builder_, start.getType(), start);
+    builder_.tag("runs");
+    const mlir::OpBuilder::InsertionGuard guard(builder_);
+    const auto enter = [&](mlir::Region& region) {
+      return builder_.createBlock(&region, {}, start.getType(), builder_.getLoc())->getArgument(0);
+    };
+    const Value position = enter(loop.getBefore());
+    iteration.bind(axis, position);
+    const Value is_first =
+        arith::CmpIOp::create(builder_, arith::CmpIPredicate::eq, position, start);
+    ir::PutOp put = ir::put_of(stage);
+    is_in_run_ = [&] {
+      return arith::XOrIOp::create(builder_, is_first, code_of(put.getFollows()));
+    };
+    emit_position(stage, iteration);
+    const Value next = arith::AddIOp::create(builder_, position, builder_.integer(1));
+    const Value has_next = arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, next, end);
+    mlir::scf::ConditionOp::create(builder_, builder_.both(is_in_run_(), has_next), next);
+    mlir::scf::YieldOp::create(builder_, enter(loop.getAfter()));
+  }
+
  private:
   Value load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition) override {
@@ -53,6 +83,7 @@ class UpdateEmitter final : BodyEmitter {
   }
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition, Value value) override {
+    if (is_in_run_) condition = builder_.both(condition, is_in_run_());
     emit_store(builder_, iteration, memory, offset, condition, value);
   }
   Values emit_fold(ir::FoldOp /*fold*/, const Iteration& /*iteration*/) override {
@@ -60,7 +91,60 @@ class UpdateEmitter final : BodyEmitter {
   }
 
   LaneBuilder& builder_;
+  /// If the update has runs, whether the position belongs to the one that this thread started.
+  std::function<Value()> is_in_run_;
 };
+
+/// A merge sort from the bottom up, back and forth between the two copies of each row. A key's
+/// place in a merged pair of runs is its place in its own run, plus the number of keys in the other
+/// that go before it. A bisection counts those, so each key can have a thread.
+void emit_sorts(const StageContext& context, ir::StageOp stage, const Iteration& iteration,
+                llvm::ArrayRef<Loop> loops, const OwnElements& elements) {
+  LaneBuilder& builder = context.builder;
+  const unsigned last = stage.getShape().size() - 1;
+  const auto index = [&](Value value) {
+    return Lanes({&builder, context.arithmetic}, value, builder.getI32Type());
+  };
+  const Lanes length = index(builder.size(stage.getShape().back(), 32));
+  const Lanes passes =
+      32 - index(mlir::math::CountLeadingZerosOp::create(builder, (length - 1).value()));
+  const auto place_key = [&](const Iteration& own, const Lanes& pass) {
+    const auto at = [&](const Lanes& copy, const Lanes& position) {
+      Iteration place = own;
+      place.bind(last - 1, copy.value());
+      place.bind(last, position.value());
+      return place;
+    };
+    // The last pass writes the first copy.
+    const Lanes from = (passes - pass) & 1;
+    const auto key_at = [&](const Lanes& position) {
+      return length.with(elements.load(at(from, position)), ir::element_of(stage.getResult()));
+    };
+    const Lanes position = index(builder.resize(own.emit(builder, IndexExpr::variable(last)), 32));
+    const Lanes key = key_at(position);
+    const Lanes run = 1 << pass;
+    const Lanes other = (position ^ run) & -run;
+    const Lanes end = select(other + run < length, other + run, length);
+    const auto narrow = [&](Value halvings, const Values& count) -> Values {
+      const Lanes more = index(count[0]) + (run >> index(halvings));
+      const Lanes exists = other + more <= end;
+      const Lanes rival = key_at(select(exists, other + more - 1, position));
+      // Of equal keys, those of the left run go first.
+      const Lanes is_before = (rival < key) | ((rival == key) & (other < position));
+      return {select(exists & is_before, more, index(count[0])).value()};
+    };
+    const Value zero = builder.integer(0, 32);
+    const Lanes count = index(builder.loop(zero, (pass + 1).value(), {zero}, narrow).front());
+    elements.store(at(from ^ 1, (position & ~run) + count), key.value());
+  };
+  builder.loop(builder.integer(0, 32), passes.value(), {}, [&](Value pass, const Values& none) {
+    share_out(context, iteration, loops,
+              [&](const Iteration& own) { place_key(own, index(pass)); });
+    context.block.barrier();
+    return none;
+  });
+  builder.tag("merge_by_rank");
+}
 
 }  // namespace
 
@@ -69,6 +153,7 @@ void emit_update(const StageContext& context, ir::StageOp stage, const ir::Acces
   const llvm::SmallVector<Loop> ordered = take_whole_loops(stage, loops);
   UpdateEmitter emitter(context, accesses);
   share_out(context, iteration, loops, [&](const Iteration& own) {
+    if (const auto axis = ir::run_axis(stage)) return emitter.emit_run(stage, *axis, own);
     for_each_in_order(context.builder, own, ordered,
                       [&](const Iteration& position) { emitter.emit_position(stage, position); });
   });
@@ -85,7 +170,11 @@ void emit_row_passes(const StageContext& context, ir::StageOp stage, const ir::A
     emit_store(context.builder, at, memory, offset, nullptr, value);
   };
   context.block.barrier();
-  take_whole_loops(stage, loops);
+  const Loop along = take_whole_loops(stage, loops).back();
+  if (stage.getSorts()) {
+    loops.push_back(along);
+    return emit_sorts(context, stage, iteration, loops, {load, store});
+  }
   share_out(context, iteration, loops, [&](const Iteration& row) {
     emit_row_pass(context.builder, context.arithmetic, stage, row, {load, store});
   });

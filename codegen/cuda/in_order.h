@@ -1,4 +1,5 @@
-// Updates, scans and sorts. Each thread takes whole rows, and runs along them by itself.
+// Updates, scans and sorts. A thread runs along a row of a scan, or through the positions that may
+// meet in an update; passes have made those short. The threads of a block share its sorts.
 #pragma once
 
 #include "codegen/cuda/emit_stage.h"

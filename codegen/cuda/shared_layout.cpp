@@ -2,6 +2,7 @@
 
 #include "codegen/cuda/target.h"
 #include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cuda {
 namespace {
@@ -15,12 +16,13 @@ std::optional<unsigned> thread_axis(ir::StageOp stage) {
 }
 
 /// Whether some reader's threads step along `axis` of the scratch tensor, and along none inside it.
-/// A fold can turn its threads whichever way suits it.
+/// A fold that threads share can turn them whichever way suits it.
 bool is_read_along(ir::StageOp producer, std::int64_t axis) {
   return llvm::any_of(producer->getUsers(), [&](mlir::Operation* user) {
     auto load = llvm::cast<ir::LoadOp>(user);
     const auto variable = thread_axis(load->getParentOfType<ir::StageOp>());
-    if (!variable || load->getParentOfType<ir::FoldOp>()) return false;
+    const auto fold = load->getParentOfType<ir::FoldOp>();
+    if (!variable || (fold && ir::ways_of(fold) != 1)) return false;
     for (const std::int64_t inner : llvm::reverse(producer.getOrderAttr().asArrayRef())) {
       if (load.getAt()[inner].depends_on(*variable)) return inner == axis;
     }
@@ -73,8 +75,9 @@ class Planner {
     scratch.strides.resize(sizes.size());
     ir::Size stride = 1;
     for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
-      // An even number of words gets one more.
-      if (padded_ && !bulk && is_read_along(stage, axis))
+      // An even number of words gets one more. The threads of a scan each have a row.
+      const bool is_between_rows = stage.getScans() && axis + 1 < std::ssize(sizes);
+      if (padded_ && !bulk && (is_between_rows || is_read_along(stage, axis)))
         stride += word * (1 - min(mod(stride, 2 * word), 1));
       // A warp stores a few sums from each of several rows.
       else if (padded_ && ir::Contraction::of(stage) && axis + 3 == std::ssize(sizes) &&

@@ -88,11 +88,12 @@ runtime::Code load(const Object& object, const Machine& machine, Device device) 
 runtime::Program load(Artifact artifact, Device device, runtime::WeightStore& store) {
   const runtime::ForkDelay delay;
   require(artifact.machine, device);
-  runtime::Program program{std::move(artifact.plan), {}, device};
+  runtime::Program program{std::move(artifact.plan), {}, device, nullptr};
   for (const Object& object : artifact.objects)
     program.code.push_back(load(object, artifact.machine, device));
   if (device != Device::cpu) {
     for (Tensor& constant : program.constants) constant = store.upload(constant, device);
+    program.replayer = cuda::Driver::of(device).make_replayer();
   }
   return program;
 }

@@ -20,9 +20,7 @@ Value sample(GraphBuilder& builder, Value x, unsigned axis, const Positions& pos
   shape[axis] = positions.outputs();
   ir::Coordinates map = ir::identity_coordinates(shape.size());
   map[axis] = IndexExpr::variable(shape.size());
-  return ir::GatherOp::create(builder, ir::tensor_type(shape, element_of(x)), x, map,
-                              positions.sources(rounding), positions.inputs(), /*fault=*/nullptr,
-                              /*details=*/nullptr);
+  return builder.gather(x, shape, map, positions.sources(rounding), positions.inputs());
 }
 
 Value blend(GraphBuilder& builder, Value x, unsigned axis, const Positions& positions) {

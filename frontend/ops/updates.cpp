@@ -41,7 +41,7 @@ class Updater {
   Value update(Value base, Value values, std::optional<ir::Combiner> combiner) {
     return ir::UpdateOp::create(
         builder_, base.getType(), base, points_.map, points_.index, points_.extent,
-        builder_.broadcast(values, points_.shape), points_.valid,
+        builder_.broadcast(values, points_.shape), points_.valid, /*follows=*/nullptr,
         combiner ? ir::CombinerAttr::get(builder_.getContext(), *combiner) : nullptr);
   }
 

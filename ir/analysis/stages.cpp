@@ -56,10 +56,16 @@ PutOp put_of(StageOp stage) {
 
 llvm::SmallVector<std::int64_t, 2> whole_axes(StageOp stage) {
   const std::int64_t last = std::ssize(stage.getShape()) - 1;
-  if (PutOp put = put_of(stage)) return llvm::to_vector<2>(put.getOrdered());
+  if (PutOp put = put_of(stage); put && !put.getFollows())
+    return llvm::to_vector<2>(put.getOrdered());
   if (stage.getSorts()) return {last - 1, last};
   if (stage.getScans() || Contraction::of(stage)) return {last};
   return {};
+}
+
+std::optional<unsigned> run_axis(StageOp stage) {
+  PutOp put = put_of(stage);
+  return put && put.getFollows() ? std::optional<unsigned>(put.getOrdered().front()) : std::nullopt;
 }
 
 bool Contraction::is_row(unsigned axis) {

@@ -41,6 +41,8 @@ PutOp put_of(StageOp stage);
 inline bool has_row_pass(StageOp stage) { return stage.getScans() || stage.getSorts(); }
 /// The axes of `stage` that no tile may cut.
 llvm::SmallVector<std::int64_t, 2> whole_axes(StageOp stage);
+/// The axis of an update's runs, along which a tile may read beyond its end.
+std::optional<unsigned> run_axis(StageOp stage);
 
 /// About how many times `op` runs for one position of its stage.
 double runs_per_position(mlir::Operation* op);

@@ -28,4 +28,9 @@ mlir::TypedAttr identity_of(Combiner combiner, mlir::Type element);
 /// beats the identity.
 llvm::SmallVector<mlir::TypedAttr, 2> identities_of(FoldOp fold);
 
+/// The type that a scan of such elements carries its total in.
+inline mlir::Type running_type(mlir::Type element) {
+  return element.isF32() ? mlir::Float64Type::get(element.getContext()) : element;
+}
+
 }  // namespace braze::ir

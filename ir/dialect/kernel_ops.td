@@ -160,14 +160,18 @@ def Braze_PutOp : Braze_KernelLevelOp<"put",
     Two positions of the stage may meet in one element only if they differ along no axes but the
     `ordered` ones. Those are whole in every tile, and run in row-major order. The stage has no
     folds, and every reader of `target` comes after it.
+
+    With `follows`, there is one ordered axis, which tiles may cut. A run belongs to the tile that it
+    starts in, so that tile may read beyond its end.
   }];
   let arguments = (ins Braze_Scalar:$value,
                        Arg<Braze_Tensor, "the tensor", [MemRead, MemWrite]>:$target,
-                       Braze_IndexMapAttr:$at, I1:$valid, DenseI64ArrayAttr:$ordered,
+                       Braze_IndexMapAttr:$at, I1:$valid, Optional<I1>:$follows,
+                       DenseI64ArrayAttr:$ordered,
                        OptionalAttr<Braze_CombinerAttr>:$combiner);
   let assemblyFormat = [{
-    $value `,` $target $at `if` $valid `ordered` $ordered (`combiner` $combiner^)? attr-dict
-    `:` type($target)
+    $value `,` $target $at `if` $valid (`follows` $follows^)? `ordered` $ordered
+    (`combiner` $combiner^)? attr-dict `:` type($target)
   }];
   let extraClassDeclaration =
       Braze_Takes<2>.declaration # "::mlir::Value tensor() { return getTarget(); }";

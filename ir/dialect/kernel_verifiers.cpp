@@ -257,6 +257,9 @@ LogicalResult PutOp::verify() {
             put_of(stage) == *this &&
                 !stage.walk([](FoldOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted(),
             "must end a stage that has no folds");
+      },
+      [&] {
+        return require(!getFollows() || getOrdered().size() == 1, "needs one axis for runs");
       });
 }
 

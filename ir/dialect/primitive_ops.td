@@ -143,6 +143,9 @@ def Braze_UpdateOp : Braze_PrimitiveOp<"update",
     row-major order, except those where `valid` is false. Each replaces an element or, with a
     `combiner`, is joined to it.
 
+    With `follows`, positions meet only in runs of neighbours along one axis, so different runs may
+    go in any order. It is true at each position of a run but the first.
+
     ```mlir
     %y = braze.update %table [d2, d1] by %ids below 100 to %rows if %all combiner sum
         : (tensor<100x8xf32>, tensor<5x1xi64>, tensor<5x8xf32>, tensor<i1>) -> tensor<100x8xf32>
@@ -150,11 +153,12 @@ def Braze_UpdateOp : Braze_PrimitiveOp<"update",
   }];
   let arguments = (ins Braze_Tensor:$base, Braze_IndexMapAttr:$map, Braze_Tensor:$indices,
                        Braze_SizeAttr:$extent, Braze_Tensor:$values, Braze_Tensor:$valid,
+                       Optional<Braze_Tensor>:$follows,
                        OptionalAttr<Braze_CombinerAttr>:$combiner);
   let results = (outs Braze_Tensor:$result);
   let assemblyFormat = [{
-    $base $map `by` $indices `below` $extent `to` $values `if` $valid (`combiner` $combiner^)?
-    attr-dict `:` functional-type(operands, results)
+    $base $map `by` $indices `below` $extent `to` $values `if` $valid (`follows` $follows^)?
+    (`combiner` $combiner^)? attr-dict `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;
 }

@@ -97,6 +97,12 @@ Value TensorBuilder::reindex_axis(Value x, unsigned axis, const Size& length, co
   return reindex(x, shape, map, fill);
 }
 
+Value TensorBuilder::gather(Value x, Sizes shape, llvm::ArrayRef<IndexExpr> map, Value indices,
+                            const Size& extent) {
+  return GatherOp::create(*this, tensor_type(shape, element_of(x)), x, map, indices, extent,
+                          /*fault=*/nullptr, /*details=*/nullptr);
+}
+
 Value TensorBuilder::reduce(Combiner combiner, Value x, llvm::ArrayRef<std::int64_t> axes) {
   const bool positions = finds_position(combiner);
   if (axes.empty()) return positions ? splat(getI64IntegerAttr(0), shape_of(x)) : x;

@@ -56,6 +56,10 @@ class TensorBuilder : public mlir::ImplicitLocOpBuilder {
   Value reindex_axis(Value x, unsigned axis, const Size& length, const IndexExpr& at,
                      Value fill = {});
 
+  /// Clamps each index, and never faults.
+  Value gather(Value x, Sizes shape, llvm::ArrayRef<IndexExpr> map, Value indices,
+               const Size& extent);
+
   /// `axes` must ascend.
   Value reduce(Combiner combiner, Value x, llvm::ArrayRef<std::int64_t> axes);
   /// Leaves the reduced axes in place, with length 1.

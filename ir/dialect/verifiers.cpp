@@ -230,6 +230,7 @@ LogicalResult ScatterOp::verify() {
 
 LogicalResult UpdateOp::verify() {
   const Size extent = getExtent();
+  const mlir::Value follows = getFollows() ? getFollows() : getValid();
   Extents variables(shape_of(getValues()));
   variables.push_back(extent);
   return verify_all(
@@ -237,7 +238,8 @@ LogicalResult UpdateOp::verify() {
       [&] { return check_running(getCombiner(), element_of(getBase())); },
       [&] { return require(element_of(getIndices()).isSignlessInteger(64), "needs i64 indices"); },
       [&] { return check_element(element_of(getValid()), Elements::booleans); },
-      [&] { return check_broadcasts({getIndices(), getValid()}, getValues()); },
+      [&] { return check_element(element_of(follows), Elements::booleans); },
+      [&] { return check_broadcasts({getIndices(), getValid(), follows}, getValues()); },
       [&] { return check_size(extent); },
       [&] { return check_map(getMap(), variables, shape_of(getBase()).size()); },
       [&] {

@@ -4,6 +4,7 @@
 
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
+#include "passes/maps.h"
 #include "passes/reductions.h"
 
 namespace braze::passes {
@@ -19,16 +20,6 @@ using mlir::ValueRange;
 mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResult(0)); }
 
 Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.back(); }
-
-/// Clamps `map` to `shape`, where `domain` does not prove that needless. This is decided before
-/// maps are composed, since composing blurs the ranges.
-Coordinates clamped(llvm::ArrayRef<IndexExpr> map, ir::Sizes shape, const ir::Domain& domain) {
-  Coordinates result;
-  for (const auto& [e, extent] : llvm::zip_equal(map, shape)) {
-    result.push_back(extent.is(1) ? 0 : domain.simplify(ir::clamp(e, 0, extent - 1)));
-  }
-  return result;
-}
 
 /// The position in `tensor` that broadcasts to `at`.
 Coordinates broadcast_position(Value tensor, llvm::ArrayRef<IndexExpr> at) {
@@ -54,29 +45,6 @@ bool varies_in_lanes(const Element* element) {
     return variable + (extent <= short_loop ? 1 : 0) < scope.innermost;
   };
   return !llvm::all_of(element->at, [&](auto& e) { return all_variables(e, is_uniform); });
-}
-
-/// The variables of a gather's or an update's map.
-ir::Domain with_index(ir::Sizes shape, const Size& extent) {
-  ir::Domain domain(shape);
-  domain.add_variable({0, extent - 1});
-  return domain;
-}
-
-/// The axes along which two positions of an update may differ, and yet meet in one element.
-llvm::SmallVector<std::int64_t> ordered_axes(ir::UpdateOp op, llvm::ArrayRef<IndexExpr> map) {
-  const ir::Sizes shape = ir::shape_of(op.getValues());
-  const auto is_apart = [&](std::size_t axis, const IndexExpr& shift) {
-    return shape[axis].is(1) || llvm::is_contained(map, IndexExpr::variable(axis) + shift);
-  };
-  // If the index changes only along axes that are apart, it shifts the others as a whole.
-  const ir::Sizes indices = ir::shape_of(op.getIndices());
-  const bool shifts = llvm::all_of(llvm::seq(indices.size()), [&](std::size_t axis) {
-    return indices[axis].is(1) || is_apart(axis + shape.size() - indices.size(), 0);
-  });
-  return llvm::filter_to_vector(llvm::seq(std::ssize(shape)), [&](std::size_t axis) {
-    return !is_apart(axis, 0) && !(shifts && is_apart(axis, IndexExpr::variable(shape.size())));
-  });
 }
 
 /// The position in a reduction's source, from the kept and the reduced coordinates.
@@ -327,15 +295,14 @@ Element* Elements::put(ir::UpdateOp op, Value target) {
   Element* element = &elements_.emplace_back(Element{
       .scope = scope, .at = scope->nest->domain.simplify(ir::identity_coordinates(shape.size()))});
   const auto [declaration, at] = bind(element, op.getIndices(), op.getExtent());
-  const Coordinates map =
-      clamped(op.getMap(), ir::shape_of(target), with_index(shape, op.getExtent()));
   element->operands = {declaration, demand_broadcast(op.getValues(), element),
                        demand_broadcast(op.getValid(), element)};
-  element->build = [=, ordered = ordered_axes(op, map),
-                    place = scope->nest->domain.simplify(ir::compose(map, at))](
+  if (op.getFollows()) element->operands.push_back(demand_broadcast(op.getFollows(), element));
+  element->build = [=, ordered = ordered_axes(op),
+                    place = scope->nest->domain.simplify(ir::compose(clamped_map(op), at))](
                        OpBuilder& builder, ValueRange operands) mutable {
-    ir::PutOp::create(builder, op.getLoc(), operands[1], target, place, operands[2], ordered,
-                      op.getCombinerAttr());
+    ir::PutOp::create(builder, op.getLoc(), operands[1], target, place, operands[2],
+                      op.getFollows() ? operands[3] : nullptr, ordered, op.getCombinerAttr());
     return operands[1];
   };
   return element;
@@ -393,7 +360,8 @@ void Elements::unroll_reduce(ir::ReduceOp op, Element* element) {
     if (ir::finds_position(op.getCombiner()))
       return ir::ConstantOp::create(builder, op.getLoc(), builder.getI64IntegerAttr(0));
     Value total = operands.front();
-    for (const Value next : operands.drop_front()) total = combine(builder, op, total, next);
+    for (const Value next : operands.drop_front())
+      total = combine(builder, op.getLoc(), op.getCombiner(), total, next);
     return total;
   };
 }

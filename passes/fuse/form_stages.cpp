@@ -83,7 +83,7 @@ void move_sinks_early(ir::GraphOp graph, llvm::ArrayRef<ir::StageOp> sinks) {
 class StageFormer {
  public:
   StageFormer(ir::GraphOp graph, const StagingPolicy& policy)
-      : graph_(graph), model_(graph, policy), stores_(graph, elements_, model_) {}
+      : graph_(graph), policy_(policy), model_(graph, policy), stores_(graph, elements_, model_) {}
 
   void run() {
     const auto primitives = users_first(graph_, model_);
@@ -119,7 +119,8 @@ class StageFormer {
     if (reason.empty() && users > 0 && stores_.would_save_a_copy(tensor))
       reason = "it is an output";
     if (reason.empty()) stores_.pass_on(tensor);
-    const bool fits_an_output = !reason.empty() && !llvm::isa<ir::SortOp>(op);
+    const bool fits_an_output = !reason.empty() && !llvm::isa<ir::SortOp>(op) &&
+                                (policy_.scans_in_outputs || !llvm::isa<ir::ScanOp>(op));
     const mlir::Value into = fits_an_output ? stores_.take_memory_for(tensor) : nullptr;
     stores_.store_in_sinks(tensor);
     if (reason.empty() && elements_.demands_of(tensor).size() > users) reason = reason_to_store();
@@ -207,6 +208,7 @@ class StageFormer {
   }
 
   ir::GraphOp graph_;
+  const StagingPolicy& policy_;
   RecomputationModel model_;
   Elements elements_;
   Stores stores_;

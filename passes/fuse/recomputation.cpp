@@ -38,12 +38,14 @@ bool wraps(ir::ReindexOp view) {
   return found;
 }
 
-/// Views are free, and so is widening an index, so the place to store is their source. The
-/// exception is a view that wraps around without growing much: a tile of it needs the whole of its
-/// source.
+/// Views are free, and widening to 64 bits costs less than storing those, so the place to store is
+/// their source. The exception is a view that wraps around without growing much: a tile of it needs
+/// the whole of its source.
 bool is_place_to_store(mlir::Operation* op) {
-  if (auto cast = llvm::dyn_cast<ir::CastOp>(op))
-    return !ir::element_of(cast.getX()).isInteger(32) || !ir::element_of(cast).isInteger(64);
+  if (auto cast = llvm::dyn_cast<ir::CastOp>(op)) {
+    const auto [from, to] = std::pair(ir::element_of(cast.getX()), ir::element_of(cast));
+    return !(from.isInteger(32) && to.isInteger(64)) && !(from.isF32() && to.isF64());
+  }
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   return !view || (wraps(view) && count(view) <= most_stored_growth * count(view.getSource()));
 }

@@ -31,6 +31,8 @@ struct StagingPolicy {
   double least_parallel_positions;
   /// Less work than this is not worth sharing among threads.
   double work_worth_threads;
+  /// Whether a scan may run in the memory of an output, and not only in scratch.
+  bool scans_in_outputs = true;
 };
 
 class RecomputationModel {

@@ -36,6 +36,7 @@ StageSummary::StageSummary(ir::StageOp stage)
     : op(stage),
       contraction(ir::Contraction::of(stage)),
       whole_axes(ir::whole_axes(stage)),
+      run_axis(ir::run_axis(stage)),
       shape(stage.getShape()),
       order(*stage.getOrder()),
       domain(ir::domain_of(stage)) {

@@ -20,6 +20,7 @@ struct StageSummary {
   ir::StageOp op;
   std::optional<ir::Contraction> contraction;
   llvm::SmallVector<std::int64_t, 2> whole_axes;
+  std::optional<unsigned> run_axis;
   ir::Sizes shape;
   llvm::ArrayRef<std::int64_t> order;
   ir::Domain domain;

@@ -164,7 +164,9 @@ Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes
                const ir::Domain& grid) {
   const auto shape = ir::shape_of(tensor);
   llvm::SmallVector<Need, 6> needs(shape.size());
-  for (const auto& [box, user] : llvm::zip_first(boxes, group.stages)) {
+  for (const auto& [own, user] : llvm::zip_first(boxes, group.stages)) {
+    Box box = own;
+    if (user->run_axis) box[*user->run_axis] = {0, user->shape[*user->run_axis]};
     for (const TensorUse& access : user->uses) {
       if (access.tensor != tensor) continue;
       const Reach reach(*user, box, grid);

@@ -51,7 +51,7 @@ class Splitter {
     const auto shape = ir::shape_of(terms_);
     std::size_t first = axes_.size();
     Size length = 1;
-    while (first > 0 && length * shape[axes_[first - 1]] <= limits_.longest_reduction) {
+    while (first > 0 && length * shape[axes_[first - 1]] <= limits_.longest) {
       length *= shape[axes_[--first]];
     }
     Axes block(axes_.begin() + first, axes_.end());
@@ -68,9 +68,9 @@ class Splitter {
   /// which comes after every real term and so never wins a tie.
   void split_axis(std::int64_t axis, const Size& block) {
     const ir::Sizes whole = ir::shape_of(terms_);
-    const auto [shape, map] = Blocks(whole, axis, ceil_div(whole[axis], block), block);
-    terms_ = builder_.reindex(terms_, shape, map, builder_.identity(combiner_, terms_));
-    if (positions_) positions_ = builder_.reindex(positions_, shape, map);
+    const Blocks cut(whole, axis, ceil_div(whole[axis], block), block);
+    terms_ = builder_.reindex(terms_, cut.shape, cut.map, builder_.identity(combiner_, terms_));
+    if (positions_) positions_ = builder_.reindex(positions_, cut.shape, cut.map);
   }
 
   void reduce_block(const Axes& block) {
@@ -88,9 +88,7 @@ class Splitter {
     const ir::Coordinates inside = ir::delinearize(ir::IndexExpr::variable(shape.size()), extents);
     for (const auto& [axis, at] : llvm::zip_equal(block, inside))
       map.insert(map.begin() + axis, at);
-    return ir::GatherOp::create(builder_, ir::tensor_type(shape, ir::element_of(tensor)), tensor,
-                                map, winners, ir::element_count(extents),
-                                /*fault=*/nullptr, /*details=*/nullptr);
+    return builder_.gather(tensor, shape, map, winners, ir::element_count(extents));
   }
 
   ir::TensorBuilder builder_;
@@ -104,7 +102,7 @@ class Splitter {
 };
 
 void split(ir::ReduceOp op, SplitLimits limits) {
-  if (ir::element_count(reduced_extents(op)) <= limits.longest_reduction) return;
+  if (ir::element_count(reduced_extents(op)) <= limits.longest) return;
   op.replaceAllUsesWith(Splitter(op, limits).reduce());
   op.erase();
 }

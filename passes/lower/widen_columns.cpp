@@ -56,7 +56,8 @@ void widen(ir::ReduceOp op) {
     const mlir::Value rest =
         builder.reindex_axis(x, axis, rows, ir::IndexExpr::variable(axis) + (shape[axis] * rows),
                              builder.identity(op.getCombiner(), x));
-    total = combine(builder, op, total, builder.reduce(op.getCombiner(), rest, op.getAxes()));
+    total = combine(builder, op.getLoc(), op.getCombiner(), total,
+                    builder.reduce(op.getCombiner(), rest, op.getAxes()));
   }
   op.replaceAllUsesWith(total);
   op.erase();

@@ -88,17 +88,19 @@ List call(const Function& function, nb::handle builder, nb::handle leaves) {
   return results;
 }
 
-void run(const Function& function, nb::handle builder, nb::handle leaves, Results results) {
+void run(const Function& function, nb::handle builder, nb::handle leaves, Results results,
+         Stream stream = nullptr) {
   const Call call(builder, leaves);
-  without_gil([&] { function.run(call.arguments, results); });
+  without_gil([&] { function.run(call.arguments, results, stream); });
 }
 
-void run_into(const Function& function, nb::handle builder, nb::handle leaves, nb::handle out) {
+void run_into(const Function& function, nb::handle builder, nb::handle leaves, nb::handle out,
+              std::uintptr_t stream) {
   std::vector<Array> arrays;
   std::vector<MutableView> results;
   for (const nb::handle array : out)
     results.push_back(arrays.emplace_back(Array::to_write(array)).view);
-  run(function, builder, leaves, results);
+  run(function, builder, leaves, results, reinterpret_cast<Stream>(stream));
 }
 
 /// An array gives only its type and its shape, unless it is static.
@@ -261,7 +263,7 @@ void define_function(nb::module_& module) {
   nb::class_<Function>(module, "Function")
       .def_static("make", make_function)
       .def("call", call, "builder"_a.none(), "leaves"_a)
-      .def("run", run_into)
+      .def("run", run_into, "builder"_a.none(), "leaves"_a, "out"_a, "stream"_a = 0)
       .def("export", export_function, "builder"_a.none(), "leaves"_a, "options"_a)
       .def("kernel_count",
            [](const Function& function, nb::handle builder, nb::handle leaves) {

@@ -8,14 +8,17 @@
 #include <span>
 #include <vector>
 
-#include "runtime/cuda/kernel_abi.h"
+#include "runtime/cuda/kernel_call.h"
 
 namespace braze::runtime::cuda {
 
-struct Grid {
-  std::int64_t blocks = 0;
-  int threads = 0;
-  std::size_t shared_bytes = 0;
+/// Queues the launches of one program as a whole. Thread-safe.
+class Replayer {
+ public:
+  virtual ~Replayer() = default;
+  /// Does nothing, and returns false, if the caller should launch them one by one. Otherwise it may
+  /// have changed `calls`.
+  virtual bool replay(std::span<KernelCall> calls, Stream stream) = 0;
 };
 
 /// One device. Thread-safe. Work that names a stream is only queued there. Each failure is a
@@ -53,6 +56,8 @@ class Driver {
   /// `parameters` has the address of each, and they take `parameter_bytes` in all.
   virtual void launch(const void* kernel, const Grid& grid, void** parameters,
                       std::size_t parameter_bytes, Stream stream) = 0;
+  /// Null if the device has nothing faster than `launch`. It must not outlive the kernels.
+  virtual std::shared_ptr<Replayer> make_replayer() = 0;
   virtual void synchronize(Stream stream) = 0;
   /// The seconds that `stream` spends on what `enqueue` gives it. Waits for that.
   virtual double time(const std::function<void()>& enqueue, Stream stream) = 0;

@@ -7,6 +7,7 @@
 
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/queued_work.h"
+#include "runtime/cuda/replay.h"
 #include "runtime/cuda/timing.h"
 #include "runtime/fail.h"
 #include "runtime/threads/fork.h"
@@ -142,13 +143,13 @@ class Gpu final : public Driver {
 
   void launch(const void* kernel, const Grid& grid, void** parameters,
               std::size_t /*parameter_bytes*/, Stream stream) override {
-    // More would wrap around, where the driver refuses whatever else is past a limit.
-    if (grid.blocks > max_blocks)
-      fail<RuntimeError>("a launch has {} blocks, past CUDA's limit of {}", grid.blocks,
-                         max_blocks);
     context_.call("launch a kernel", api_.launch,
                   static_cast<CUfunc_st*>(const_cast<void*>(kernel)), grid.blocks, 1, 1,
                   grid.threads, 1, 1, grid.shared_bytes, stream, parameters, nullptr);
+  }
+
+  std::shared_ptr<Replayer> make_replayer() override {
+    return std::make_shared<GraphReplayer>(context_);
   }
 
   void synchronize(Stream stream) override {

@@ -63,6 +63,8 @@ struct TensorTiling {
 /// A driver's own description of a tiling at an address.
 struct alignas(128) TensorMap {
   std::array<std::byte, 128> opaque;
+
+  bool operator==(const TensorMap&) const = default;
 };
 
 /// What a launch needs beyond a CPU kernel's buffers and parameters.

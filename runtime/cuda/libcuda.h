@@ -11,6 +11,7 @@ struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphExec_st;
+struct CUgraphNode_st;
 struct CUmemPoolHandle_st;
 struct CUmod_st;
 struct CUstream_st;
@@ -60,6 +61,15 @@ struct PoolProperties {
   std::uint64_t reserved[9] = {};
 };
 
+struct KernelNode {
+  CUfunc_st* function = nullptr;
+  unsigned blocks[3] = {};
+  unsigned threads[3] = {};
+  unsigned shared_bytes = 0;
+  void** parameters = nullptr;
+  void* unused[3] = {};
+};
+
 /// X(member, function, the version that ends its symbol, parameters...). An enumeration is an
 /// `int`, as is every result.
 // clang-format off
@@ -101,6 +111,11 @@ struct PoolProperties {
   X(is_capturing, cuStreamIsCapturing, "", CUstream_st*, int*) \
   X(begin_capture, cuStreamBeginCapture, "_v2", CUstream_st*, int) \
   X(end_capture, cuStreamEndCapture, "", CUstream_st*, CUgraph_st**) \
+  X(create_graph, cuGraphCreate, "", CUgraph_st**, unsigned) \
+  X(add_kernel_node, cuGraphAddKernelNode, "_v2", CUgraphNode_st**, CUgraph_st*, \
+    CUgraphNode_st* const*, std::size_t, const KernelNode*) \
+  X(set_kernel_node, cuGraphExecKernelNodeSetParams, "_v2", CUgraphExec_st*, CUgraphNode_st*, \
+    const KernelNode*) \
   X(destroy_graph, cuGraphDestroy, "", CUgraph_st*) \
   X(instantiate_graph, cuGraphInstantiateWithFlags, "", CUgraphExec_st**, CUgraph_st*, \
     unsigned long long) \

@@ -1,16 +1,18 @@
 #include "runtime/cuda/runner.h"
 
-#include <braze/error.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "runtime/cuda/driver.h"
 #include "runtime/exec/runner.h"
+#include "runtime/fail.h"
 
 namespace braze::runtime::cuda {
 namespace {
+
+/// Fewer launches cost no more than a graph does, if it must be updated first.
+constexpr std::size_t fewest_replayed_launches = 4;
 
 /// The host's memory means nothing to a kernel: a number travels in the launch, and a ragged
 /// batch's table has a twin on the device.
@@ -32,9 +34,17 @@ std::int64_t bits_of(const Workspace& call, std::size_t input) {
   return bits;
 }
 
-void enqueue(Driver& driver, const Program& program, const Launch& launch, Workspace& call,
-             const std::byte* temporaries, const std::byte* status) {
-  std::vector<std::int64_t>& words = call.kernel_arguments;
+void describe(KernelCall& result, Driver& driver, const Program& program, const Launch& launch,
+              const Workspace& call, const std::byte* temporaries, const std::byte* status) {
+  result.kernel = program.code[launch.code].handle.get();
+  result.grid = {launch.tiles.at(call.values), launch.block.threads,
+                 static_cast<std::size_t>(launch.scratch_bytes.at(call.values))};
+  // More would wrap around, where the driver refuses whatever else is past a limit.
+  if (result.grid.blocks > max_blocks) {
+    fail<RuntimeError>("a launch has {} blocks, past CUDA's limit of {}", result.grid.blocks,
+                       max_blocks);
+  }
+  std::vector<std::int64_t>& words = result.words;
   words.clear();
   for (const BufferRef buffer : launch.buffers)
     words.push_back(address_of(buffer, program, call, temporaries));
@@ -43,25 +53,23 @@ void enqueue(Driver& driver, const Program& program, const Launch& launch, Works
   words.push_back(reinterpret_cast<std::intptr_t>(status));
   for (const Number parameter : launch.parameters) words.push_back(parameter.at(call.values));
 
-  call.tensor_maps.clear();
+  result.maps.clear();
   for (const TensorTiling& tiling : launch.block.tilings)
-    call.tensor_maps.push_back(
-        driver.encode(tiling, reinterpret_cast<void*>(words[tiling.buffer])));
+    result.maps.push_back(driver.encode(tiling, reinterpret_cast<void*>(words[tiling.buffer])));
+}
 
-  call.parameter_addresses.clear();
-  for (TensorMap& map : call.tensor_maps) call.parameter_addresses.push_back(&map);
-  const Loan table(driver, launch.block.table_bytes, call.stream);
+void enqueue(Driver& driver, KernelCall& call, std::size_t table_bytes, Stream stream) {
+  const Loan table(driver, table_bytes, stream);
   if (table.data() != nullptr) {
-    driver.write(table.data(), words, call.stream);
-    words.assign(1, reinterpret_cast<std::intptr_t>(table.data()));
+    driver.write(table.data(), call.words, stream);
+    call.words.assign(1, reinterpret_cast<std::intptr_t>(table.data()));
   }
-  for (std::int64_t& word : words) call.parameter_addresses.push_back(&word);
-  driver.launch(program.code[launch.code].handle.get(),
-                {launch.tiles.at(call.values), launch.block.threads,
-                 static_cast<std::size_t>(launch.scratch_bytes.at(call.values))},
-                call.parameter_addresses.data(),
-                std::span(words).size_bytes() + std::span(call.tensor_maps).size_bytes(),
-                call.stream);
+  driver.launch(call.kernel, call.grid, call.parameters(), call.parameter_bytes(), stream);
+}
+
+bool is_worth_replaying(const Program& program) {
+  return program.replayer && program.launches.size() >= fewest_replayed_launches &&
+         std::ranges::none_of(program.launches, [](auto& k) { return k.block.table_bytes > 0; });
 }
 
 }  // namespace
@@ -96,17 +104,27 @@ void run_program(const Program& program, Workspace& call,
   std::byte* const statuses = memory.data() + temporary_bytes;
   driver.zero(statuses, status_bytes, call.stream);
 
+  std::vector<KernelCall>& calls = call.kernel_calls;
+  if (calls.size() < launches.size()) calls.resize(launches.size());
+  const bool waits_for_all = nanoseconds.empty() && is_worth_replaying(program);
+  std::size_t waiting = 0;
   for (std::size_t i = 0; i < launches.size(); ++i) {
     if (is_needless(launches[i], program, call, memory.data())) continue;
-    const auto launch = [&] {
-      enqueue(driver, program, launches[i], call, memory.data(),
-              may_fault ? statuses + (i * sizeof(std::int32_t)) : nullptr);
-    };
-    if (nanoseconds.empty()) {
+    KernelCall& next = calls[waiting];
+    describe(next, driver, program, launches[i], call, memory.data(),
+             may_fault ? statuses + (i * sizeof(std::int32_t)) : nullptr);
+    const auto launch = [&] { enqueue(driver, next, launches[i].block.table_bytes, call.stream); };
+    if (waits_for_all) {
+      ++waiting;
+    } else if (nanoseconds.empty()) {
       launch();
     } else {
       nanoseconds[i] += std::llround(1e9 * driver.time(std::ref(launch), call.stream));
     }
+  }
+  const std::span<KernelCall> all = std::span(calls).first(waiting);
+  if (!all.empty() && !program.replayer->replay(all, call.stream)) {
+    for (KernelCall& each : all) enqueue(driver, each, /*table_bytes=*/0, call.stream);
   }
   if (!may_fault) return;
 

@@ -52,6 +52,7 @@ class Emulator final : public Driver {
     run_grid(entry, grid, parameters);
   }
 
+  std::shared_ptr<Replayer> make_replayer() override { return nullptr; }
   void synchronize(Stream /*stream*/) override {}
 
   double time(const std::function<void()>& enqueue, Stream /*stream*/) override {

@@ -15,6 +15,10 @@
 
 namespace braze::runtime {
 
+namespace cuda {
+class Replayer;
+}
+
 /// An argument or a result.
 struct Port {
   Shape shape_at(Values values) const;
@@ -133,6 +137,8 @@ struct Code {
 struct Program : Plan {
   std::vector<Code> code;
   Device device;
+  /// Only a GPU has one. It comes after the code, so that it goes first.
+  std::shared_ptr<cuda::Replayer> replayer;
 };
 
 }  // namespace braze::runtime

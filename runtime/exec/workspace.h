@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/cuda/kernel_abi.h"
+#include "runtime/cuda/kernel_call.h"
 #include "runtime/exec/formulas.h"
 #include "runtime/exec/span_index.h"
 #include "runtime/tensor/memory.h"
@@ -66,8 +66,7 @@ class Workspace {
   std::vector<std::int64_t> kernel_arguments;
   /// Only a launch on a GPU needs these.
   Stream stream = nullptr;
-  std::vector<cuda::TensorMap> tensor_maps;
-  std::vector<void*> parameter_addresses;
+  std::vector<cuda::KernelCall> kernel_calls;
 
  private:
   struct Reaper;

@@ -1,6 +1,6 @@
 add_compile_options(-O0)
 
-braze_add_trials(gpu calls_test.cpp products_test.cpp schedules_test.cpp)
+braze_add_trials(gpu calls_test.cpp ordered_test.cpp products_test.cpp schedules_test.cpp)
 
 # These reach inside: the emulator with kernels of their own, and the compiler to spoil its kernels.
 braze_add_test(emulator

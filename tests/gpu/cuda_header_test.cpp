@@ -35,6 +35,8 @@ template <>
 struct Ours<CUtensorMap> : std::type_identity<TensorMap> {};
 template <>
 struct Ours<CUmemPoolProps> : std::type_identity<PoolProperties> {};
+template <>
+struct Ours<CUDA_KERNEL_NODE_PARAMS> : std::type_identity<KernelNode> {};
 
 #define TEXT_OF(symbol) #symbol
 #define CHECK(member, function, version, ...)                                                  \
@@ -80,6 +82,13 @@ static_assert(offsetof(PoolProperties, allocation_type) == offsetof(CUmemPoolPro
 static_assert(offsetof(PoolProperties, handle_types) == offsetof(CUmemPoolProps, handleTypes));
 static_assert(offsetof(PoolProperties, location_type) == offsetof(CUmemPoolProps, location.type));
 static_assert(offsetof(PoolProperties, location) == offsetof(CUmemPoolProps, location.id));
+static_assert(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS));
+static_assert(offsetof(KernelNode, function) == offsetof(CUDA_KERNEL_NODE_PARAMS, func));
+static_assert(offsetof(KernelNode, blocks) == offsetof(CUDA_KERNEL_NODE_PARAMS, gridDimX));
+static_assert(offsetof(KernelNode, threads) == offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX));
+static_assert(offsetof(KernelNode, shared_bytes) ==
+              offsetof(CUDA_KERNEL_NODE_PARAMS, sharedMemBytes));
+static_assert(offsetof(KernelNode, parameters) == offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
 
 }  // namespace
 }  // namespace braze::runtime::cuda

@@ -2,6 +2,7 @@
 #include <braze/braze.h>
 
 #include <bit>
+#include <cstring>
 
 #include "tests/gpu/mock_cuda.h"
 #include "tests/runtime/checks.h"
@@ -50,6 +51,7 @@ struct Tidy {
     BOOST_TEST(cuda.capture_mode == 0);
     BOOST_TEST(cuda.memory.empty());
     BOOST_TEST(cuda.events == 0);
+    BOOST_TEST(cuda.graphs == 0);
   }
 };
 
@@ -127,6 +129,63 @@ BOOST_AUTO_TEST_CASE(temporaries_and_copies_are_borrowed_in_stream_order) {
   shift();
   BOOST_TEST(calls_in(shift) ==
              "cuMemAllocFromPoolAsync cuMemcpyAsync cuLaunchKernel cuEventRecord cuMemFreeAsync");
+}
+
+/// Each of its four operations is a kernel.
+Function chain() {
+  return jit([](const Expr& x, const Expr& factor) { return -abs(exp(x * factor)); },
+             {.device = Device::cuda, .fuse = false, .dynamic_axes = {{0, 0}}});
+}
+
+bool are_alike(const std::vector<MockCuda::Launch>& a, const std::vector<MockCuda::Launch>& b) {
+  return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
+    return x.ptx == y.ptx && x.blocks == y.blocks && x.shared_bytes == y.shared_bytes &&
+           x.parameters.back() == y.parameters.back();
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_program_replays_from_a_graph_that_new_sizes_only_update) {
+  const Function function = chain();
+  const Tensor x(DType::f32, {60000}, Device::cuda);
+  Tensor y(DType::f32, {60000}, Device::cuda);
+  const auto call = [&](std::int64_t length, Stream in) {
+    return calls_in([&] {
+      function.run({x.view().slice(0, 0, length), 2.0F}, {y.view().slice(0, 0, length)}, in);
+    });
+  };
+  BOOST_TEST(!contains(call(60000, stream), "cuGraph"));
+  const auto one_by_one = cuda.launches;
+  BOOST_TEST(contains(call(60000, stream), "cuGraphInstantiateWithFlags cuGraphLaunch"));
+  BOOST_TEST(are_alike(cuda.launches, one_by_one));
+
+  const std::string resized = call(40000, stream);
+  const auto replayed = cuda.launches;
+  BOOST_TEST(contains(resized, "cuGraphExecKernelNodeSetParams_v2 cuGraphLaunch"));
+  BOOST_TEST((!contains(resized, "Instantiate") && !contains(resized, "cuLaunchKernel")));
+  BOOST_TEST(!are_alike(replayed, one_by_one));
+  BOOST_TEST(std::ranges::count(replayed.back().parameters, address_of(y)) == 1);
+
+  // Another stream must not wait for this one's graph.
+  BOOST_TEST(!contains(call(40000, nullptr), "cuGraph"));
+  BOOST_TEST(are_alike(cuda.launches, replayed));
+  cuda.capturing.insert(stream);
+  BOOST_TEST(!contains(call(40000, stream), "cuGraph"));
+}
+
+BOOST_AUTO_TEST_CASE(a_graph_that_fails_to_build_or_to_update_spoils_nothing) {
+  const Function function = chain();
+  const Tensor x(DType::f32, {64}, Device::cuda);
+  const auto call = [&](float factor) { return calls_in([&] { function(x, factor); }); };
+  call(1);
+  for (const char* symbol : {"cuGraphInstantiateWithFlags", "cuGraphExecKernelNodeSetParams_v2"}) {
+    const auto factor = static_cast<float>(std::strlen(symbol));
+    cuda.failures[symbol] = 1;
+    CHECK_FAILS(call(factor), "a graph: the mock refuses");
+    cuda.failures.clear();
+    BOOST_TEST(contains(call(factor), "cuGraphLaunch"));
+    const auto& words = cuda.launches.front().parameters;
+    BOOST_TEST(std::ranges::count(words, std::bit_cast<std::uint32_t>(factor)) == 1);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_device_without_pools_allocates_its_temporaries) {
@@ -292,9 +351,10 @@ BOOST_AUTO_TEST_CASE(replays_are_timed_without_the_host) {
   const auto thrice = [&](Stream captured) {
     for (int i = 0; i < 3; ++i) scale.run({x, 2}, {x}, captured);
   };
+  cuda.calls.clear();
   cuda.launches.clear();
   BOOST_TEST(time_replays_on_gpu(Device::cuda, thrice, 2) == (std::vector{3e-3, 3e-3}));
-  BOOST_TEST(cuda.launches.size() == 3);
+  BOOST_TEST(std::ranges::count(cuda.calls, "cuLaunchKernel") == 3);
   CHECK_REFUSED(time_replays_on_gpu(Device::cuda, [&](Stream) { scale(x); }, 1), "argument");
   BOOST_TEST(cuda.capturing.empty());
   CHECK_REFUSED(time_replays_on_gpu(Device::cpu, thrice, 1), "cpu is no GPU");

@@ -62,6 +62,18 @@ BOOST_AUTO_TEST_CASE(a_call_with_temporaries_replays_from_a_graph) {
   BOOST_TEST(download(y).front() == 1 << 20);
 }
 
+BOOST_AUTO_TEST_CASE(queued_replays_keep_their_own_sizes_and_numbers) {
+  const Function chain = jit([](const Expr& x, const Expr& step) { return -(-((x + step) * 2)); },
+                             {.device = gpu, .fuse = false, .dynamic_axes = {{0, 0}}});
+  const Tensor x = upload(std::vector<float>(1 << 22, 1));
+  std::vector<Tensor> results;
+  for (int i = 0; i < 20; ++i) results.emplace_back(DType::f32, Shape{(1 << 22) - (i * 4096)}, gpu);
+  for (int i = 0; i < 20; ++i)
+    chain.run({x.view().slice(0, 0, results[i].shape()[0]), static_cast<float>(i)}, {results[i]});
+  for (int i = 0; i < 20; ++i)
+    BOOST_TEST(std::ranges::count(download(results[i]), 2 * (i + 1)) == results[i].shape()[0]);
+}
+
 BOOST_AUTO_TEST_CASE(a_capture_survives_allocating_compiling_and_freeing_on_any_thread) {
   const Function twice = jit([](const Expr& x) { return x * 2; }, {.device = gpu});
   const Tensor x = upload({1, 2, 3});

@@ -17,12 +17,19 @@ struct CUevent_st {
   CUstream_st* stream = nullptr;
   std::size_t launches = 0;
 };
+/// A node is its position in the graph, plus one.
+struct CUgraph_st {
+  std::vector<braze::testing::MockCuda::Launch> nodes;
+};
+struct CUgraphExec_st : CUgraph_st {};
 
 namespace {
 
 using braze::runtime::cuda::DevicePointer;
+using braze::runtime::cuda::KernelNode;
 using braze::runtime::cuda::PoolProperties;
 using braze::runtime::cuda::TensorMap;
+using Launch = braze::testing::MockCuda::Launch;
 namespace cu = braze::runtime::cuda::cu;
 
 constexpr int invalid_value = 1;
@@ -88,6 +95,32 @@ int release(DevicePointer address) {
 }
 
 void* on_host(DevicePointer address) { return reinterpret_cast<void*>(address); }
+
+/// Gives `use` the launch of `node`, if that is valid.
+int with_launch(const KernelNode& node, const auto& use) {
+  const std::string& ptx = node.function->ptx;
+  const auto [blocks, threads] = std::pair(node.blocks[0], node.threads[0]);
+  if (blocks == 0 || node.blocks[1] * node.blocks[2] * node.threads[1] * node.threads[2] != 1 ||
+      node.unused[0] != nullptr || node.shared_bytes > node.function->shared_limit ||
+      (ptx.find(".maxntid ") != std::string::npos &&
+       ptx.find(".maxntid " + std::to_string(threads) + '\n') == std::string::npos)) {
+    return invalid_value;
+  }
+  Launch launch{ptx, blocks, threads, node.shared_bytes, nullptr, {}};
+  void** parameter = node.parameters;
+  for (auto at = ptx.find("\t.param "); at != std::string::npos; at = ptx.find("\t.param ", at + 1))
+    launch.parameters.push_back(*static_cast<std::uint64_t*>(*parameter++));
+  if (launch.parameters.size() * sizeof(std::uint64_t) > 4096) return invalid_value;
+  use(launch);
+  return cu::success;
+}
+
+void queue(Launch launch, CUstream_st* stream) {
+  launch.stream = stream;
+  state.launches.push_back(launch);
+  if (!state.capturing.contains(stream)) state.unfinished[state.launches_ever] = launch;
+  ++state.launches_ever;
+}
 
 }  // namespace
 
@@ -176,23 +209,62 @@ int cuStreamIsCapturing(CUstream_st* stream, int* status) {
 int cuStreamBeginCapture_v2(CUstream_st* stream, int /*mode*/) {
   return call(__func__, [&] { state.capturing.insert(stream); });
 }
-/// A graph is the number of its launches.
+int cuGraphCreate(CUgraph_st** graph, unsigned /*flags*/) {
+  return call(__func__, [&] {
+    *graph = new CUgraph_st;
+    ++state.graphs;
+  });
+}
+/// The graph has all the launches that have been noted.
 int cuStreamEndCapture(CUstream_st* stream, CUgraph_st** graph) {
-  *graph = reinterpret_cast<CUgraph_st*>(state.launches.size());
-  return call(__func__, [&] { state.capturing.erase(stream); });
+  return call(__func__, [&] {
+    *graph = new CUgraph_st{state.launches};
+    ++state.graphs;
+    state.capturing.erase(stream);
+  });
+}
+/// Each node must wait for the one before it.
+int cuGraphAddKernelNode_v2(CUgraphNode_st** node, CUgraph_st* graph, CUgraphNode_st* const* before,
+                            std::size_t count, const KernelNode* parameters) {
+  return call(__func__, [&] {
+    const std::size_t last = graph->nodes.size();
+    if (last != (count == 0 ? 0 : reinterpret_cast<std::size_t>(before[0]))) return invalid_value;
+    *node = reinterpret_cast<CUgraphNode_st*>(last + 1);
+    return with_launch(*parameters, [&](const Launch& launch) { graph->nodes.push_back(launch); });
+  });
 }
 int cuGraphInstantiateWithFlags(CUgraphExec_st** executable, CUgraph_st* graph,
                                 unsigned long long /*flags*/) {
-  return call(__func__, [&] { *executable = reinterpret_cast<CUgraphExec_st*>(graph); });
+  return unsafe_call(__func__, [&] {
+    *executable = new CUgraphExec_st{*graph};
+    ++state.graphs;
+  });
 }
-int cuGraphLaunch(CUgraphExec_st* executable, CUstream_st* /*stream*/) {
-  return call(__func__, [&] { state.launches_ever += reinterpret_cast<std::size_t>(executable); });
+int cuGraphExecKernelNodeSetParams_v2(CUgraphExec_st* executable, CUgraphNode_st* node,
+                                      const KernelNode* parameters) {
+  return call(__func__, [&] {
+    return with_launch(*parameters, [&](const Launch& launch) {
+      executable->nodes.at(reinterpret_cast<std::size_t>(node) - 1) = launch;
+    });
+  });
 }
-int cuGraphDestroy(CUgraph_st* /*graph*/) {
-  return call(__func__, [] {});
+int cuGraphLaunch(CUgraphExec_st* executable, CUstream_st* stream) {
+  if (state.capturing.contains(stream)) state.offences.emplace_back("a graph joins a graph");
+  return call_in(stream, __func__, [&] {
+    for (const Launch& launch : executable->nodes) queue(launch, stream);
+  });
 }
-int cuGraphExecDestroy(CUgraphExec_st* /*executable*/) {
-  return call(__func__, [] {});
+int cuGraphDestroy(CUgraph_st* graph) {
+  return call(__func__, [&] {
+    delete graph;
+    --state.graphs;
+  });
+}
+int cuGraphExecDestroy(CUgraphExec_st* executable) {
+  return call(__func__, [&] {
+    delete executable;
+    --state.graphs;
+  });
 }
 
 int cuMemAlloc_v2(DevicePointer* address, std::size_t bytes) {
@@ -275,22 +347,11 @@ int cuTensorMapEncodeTiled(TensorMap* map, int /*type*/, std::uint32_t /*rank*/,
 int cuLaunchKernel(CUfunc_st* function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                    unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                    CUstream_st* stream, void** parameters, void** extra) {
+  const KernelNode node{
+      function,   {blocks, blocks_y, blocks_z}, {threads, threads_y, threads_z}, shared_bytes,
+      parameters, {static_cast<void*>(extra)}};
   return call(__func__, [&] {
-    const std::string& ptx = function->ptx;
-    if (blocks == 0 || blocks_y * blocks_z * threads_y * threads_z != 1 || extra != nullptr ||
-        shared_bytes > function->shared_limit ||
-        (ptx.find(".maxntid ") != std::string::npos &&
-         ptx.find(".maxntid " + std::to_string(threads) + '\n') == std::string::npos)) {
-      return invalid_value;
-    }
-    auto& launch = state.launches.emplace_back(ptx, blocks, threads, shared_bytes, stream);
-    for (auto at = ptx.find("\t.param "); at != std::string::npos;
-         at = ptx.find("\t.param ", at + 1))
-      launch.parameters.push_back(*static_cast<std::uint64_t*>(*parameters++));
-    if (launch.parameters.size() * sizeof(std::uint64_t) > 4096) return invalid_value;
-    if (!state.capturing.contains(stream)) state.unfinished[state.launches_ever] = launch;
-    ++state.launches_ever;
-    return cu::success;
+    return with_launch(node, [&](const Launch& launch) { queue(launch, stream); });
   });
 }
 

@@ -53,6 +53,7 @@ struct MockCuda {
   std::vector<std::string> offences;
   int modules = 0;
   int events = 0;
+  int graphs = 0;
 };
 
 [[gnu::visibility("default")]] MockCuda& mock_cuda();

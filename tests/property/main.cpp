@@ -59,7 +59,7 @@ std::vector<std::string> required_features(Device device) {
     for (const char* schedule :
          {"vector_load", "vector_store", "loads_in_flight", "tail", "shared_scratch",
           "fold_in_thread", "fold_in_warp", "fold_in_block", "fold_down_columns", "switch",
-          "bulk_load", "bulk_store"}) {
+          "bulk_load", "bulk_store", "in_order", "merge_by_rank", "runs"}) {
       features.push_back(fmt::format("{} schedule", schedule));
     }
   }

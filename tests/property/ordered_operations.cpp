@@ -65,7 +65,11 @@ Named indices_for(Builder& builder, const Shape& shape, const PerAxis& extents, 
 Named points_in(Builder& builder, const Named& x, int beyond = 0) {
   Random& random = builder.random();
   const PerAxis extents(std::span(x.shape().begin(), random.below(x.rank()) + 1));
-  return indices_for(builder, {random.pick({0, 1, 3, 9}), extents.size()}, extents, beyond);
+  return indices_for(
+      builder,
+      {random.pick({0, 1, 3, 9, Builder::affordable(x.shape().elements() * 70) ? 70 : 9}),
+       extents.size()},
+      extents, beyond);
 }
 
 bool can_index(const Named& x) {
@@ -107,7 +111,9 @@ Result random_scatter_elements(Builder& builder, const Named& x) {
   Random& random = builder.random();
   const int axis = x.array.axis(random_axis(random, x));
   const ScatterOptions options = random_scatter(random, x.dtype());
-  const Shape shape = with_extent(x.shape(), axis, random.pick({0, 1, 2, 9}));
+  const Shape shape = with_extent(
+      x.shape(), axis,
+      random.pick({0, 1, 2, 9, Builder::affordable(x.shape().elements() * 70) ? 70 : 9}));
   const Named indices =
       indices_for(builder, shape, x.shape()[axis], options.drops_out_of_range ? 2 : 0);
   const Named values = builder.broadcastable(x.dtype(), shape);

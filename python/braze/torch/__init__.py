@@ -1,4 +1,4 @@
-"""The back end of `torch.compile(model, backend="braze")`, for inference on the CPU."""
+"""The back end of `torch.compile(model, backend="braze")`, for inference."""
 
 import functools
 import logging

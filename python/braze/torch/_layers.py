@@ -49,7 +49,22 @@ def _attention(_: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr
         # PyTorch puts the first query with the first key, and braze the last with the last.
         is_seen = braze.tril(braze.ones((queries, keys), bool))
         mask, causal = is_seen if mask is None else braze.where(is_seen, mask, -math.inf), False
-    return [braze.attention(q, k, v, mask=mask, causal=causal, scale=scale), None]
+    return [braze.attention(q, k, v, mask=mask, causal=causal, scale=scale)]
+
+
+@lowers("_scaled_dot_product_flash_attention")
+def _flash_attention(result: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
+    dropout, causal, _debug, scale = options
+    require(not causal or q.shape[-2] == k.shape[-2], "for as many causal queries as keys")
+    return _attention(result, q, k, v, dropout, causal, None, scale)
+
+
+@lowers("_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention")
+def _biased_attention(
+    result: Result, q: Expr, k: Expr, v: Expr, *options: Any
+) -> list[Expr | None]:
+    mask, _log_sum_exp, dropout, causal, *_debug, scale = options
+    return _attention(result, q, k, v, dropout, causal, mask, scale)
 
 
 @lowers("_softmax")

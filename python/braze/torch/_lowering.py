@@ -8,6 +8,7 @@ with an `Expr` for each tensor. What it returns is cast to the result's type. It
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,7 @@ class Result:
 
 
 def lower(node: fx.Node, value_of: Callable[[fx.Node], Any], symbols: Mapping[Any, Any]) -> Any:
-    """An `Expr`, or a list of them."""
+    """An `Expr`, or a list of them. It has None for each result that the lowering leaves out."""
     args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
     if node.target is operator.getitem:
         return args[0][args[1]]
@@ -100,5 +101,5 @@ def lower(node: fx.Node, value_of: Callable[[fx.Node], Any], symbols: Mapping[An
         return cast(made, DTYPES[examples.dtype])
     return [
         None if x is None else cast(x, DTYPES[example.dtype])
-        for x, example in zip(made, examples, strict=True)
+        for x, example in zip_longest(made, examples)
     ]

@@ -1,12 +1,10 @@
 """A run of nodes as one braze function."""
 
-import ctypes
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch import fx
 from torch.utils.dlpack import to_dlpack
@@ -14,6 +12,7 @@ from torch.utils.dlpack import to_dlpack
 import braze
 from braze import Expr, _core
 from braze._interchange import aligned
+from braze.torch._device import Target
 from braze.torch._lowering import lower
 from braze.torch._sizes import evaluate, shapes_by_values
 from braze.torch._support import is_size
@@ -21,13 +20,6 @@ from braze.torch._weights import Packings
 
 #: A symbol that is no input's length is passed as the length of an empty array, up to this value.
 _LONGEST_SYMBOL = 2**40
-
-
-@functools.cache
-def _pytorch_pool() -> int:
-    """Kernels run on PyTorch's threads, since two pools that spin would slow each other."""
-    address = ctypes.cast(ctypes.CDLL(torch._C.__file__).torch_parallel_for, ctypes.c_void_p).value
-    return address or 0
 
 
 @dataclass(frozen=True)
@@ -38,12 +30,7 @@ class Settings:
     pack_weights: bool = True
 
     def __post_init__(self) -> None:
-        self.options()
-
-    def options(self) -> _core.Options:
-        # Dynamo compiles again if the number of threads changes.
-        threads = min(torch.get_num_threads(), 256)
-        return _core.Options(threads=threads, math=self.math, parallel_for=_pytorch_pool())
+        _core.Options(math=self.math)
 
 
 def _memory_order(tensor: Any, examples: Mapping[Any, int]) -> list[int]:
@@ -63,13 +50,15 @@ class Subgraph:
     #: The outputs that are allocated, and those that are written over the graph's inputs.
     fresh: list[fx.Node]
     in_place: list[fx.Node]
+    device: torch.device
 
 
 class Part:
     """Its results have the strides that PyTorch inferred, since the views after it rely on them."""
 
     def __init__(self, graph: Subgraph, examples: Mapping[Any, int], settings: Settings) -> None:
-        self.graph, self.options = graph, settings.options()
+        self.graph, self.target = graph, Target(graph.device)
+        self.options = self.target.options(settings.math)
         self.packings = Packings(self.make_function)
         #: A tensor and an axis for each formula that is a length of the tensors.
         self.lengths = {
@@ -106,7 +95,7 @@ class Part:
         graph, given = self.graph, iter(exprs)
         values: dict[fx.Node, Any] = {node: next(given) for node in graph.tensors}
         for i, node in enumerate(graph.weights):
-            values[node] = braze.weight(to_dlpack(packed[i])) if i in packed else next(given)
+            values[node] = braze.weight(to_dlpack(packed[i].cpu())) if i in packed else next(given)
         symbols = {formula: exprs[i].shape[axis] for formula, (i, axis) in self.lengths.items()}
         rests = arguments[len(arguments) - 2 * len(graph.symbols) + 1 :: 2]
         for symbol, carrier, rest in zip(graph.symbols, given, rests, strict=True):
@@ -124,20 +113,20 @@ class Part:
         self, weights: list[Any], tensors: list[Any], numbers: list[int], targets: list[Any]
     ) -> list[Any]:
         packing = self.packings.find(weights)
-        arguments = [to_dlpack(aligned(x)) for x in tensors]
-        arguments += [to_dlpack(aligned(weights[i])) for i in packing.unpacked]
+        device = self.target.device
+        arguments = [aligned(x) for x in tensors] + [aligned(weights[i]) for i in packing.unpacked]
         for number in numbers:
             length = number if 0 <= number <= _LONGEST_SYMBOL else 0
-            arguments += np.empty((length, 0), bool), number - length
+            arguments += torch.empty((length, 0), dtype=torch.bool, device=device), number - length
         shapes = self.shapes_for(
             *[tensors[i].size(axis) for i, axis in self.lengths.values()], *numbers
         )
         results = [
-            torch.empty_permuted(shape, order, dtype=dtype, device="cpu")
+            torch.empty_permuted(shape, order, dtype=dtype, device=device)
             for shape, (dtype, order) in zip(shapes, self.layouts, strict=True)
         ] + [aligned(target) for target in targets]
         builder = functools.partial(self.build, packing.tensors)
-        packing.function.run(builder, arguments, [to_dlpack(x) for x in results])
+        self.target.run(packing.function, builder, arguments, results)
         for i, target in enumerate(targets, len(shapes)):
             results[i] = target if results[i] is target else target.copy_(results[i])
             torch.autograd.graph.increment_version(target)

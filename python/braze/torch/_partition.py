@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import fx
 
+from braze.torch._device import device_of
 from braze.torch._part import Part, Settings, Subgraph
 from braze.torch._sizes import evaluate, formulas_in, symbols_in
 from braze.torch._support import find_lowered, is_size, is_view
@@ -39,7 +40,8 @@ class _Partitioner:
         self.graph, self.settings = module.graph, settings
         self.symbols = _find_symbols(self.graph)
         self.examples = {symbol: example for symbol, (_, _, example) in self.symbols.items()}
-        self.lowered = find_lowered(self.graph, self.examples)
+        self.device = device_of(self.graph)
+        self.lowered = find_lowered(self.graph, self.examples, self.device)
         self.views = {node for node in self.lowered if is_view(node)}
         inputs = self.graph.find_nodes(op="placeholder")
         lasting = [*(inputs[i] for i in weights), *self.graph.find_nodes(op="get_attr")]
@@ -162,7 +164,7 @@ class _Partitioner:
         symbols = list(needed.difference(formulas_in([n.meta["val"] for n in tensors])))
         copies = {node: copy for node in outputs if (copy := self.overwritten_by(node, stages))}
         fresh = [node for node in outputs if node not in copies]
-        graph = Subgraph(list(nodes), weights, tensors, symbols, fresh, list(copies))
+        graph = Subgraph(list(nodes), weights, tensors, symbols, fresh, list(copies), self.device)
         part = Part(graph, self.examples, self.settings)
 
         def run_braze(*arguments: Any) -> Any:

@@ -30,30 +30,32 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple | list) else [value]
 
 
-def _check(value: Any, examples: Mapping[Any, int]) -> None:
+def _check(value: Any, examples: Mapping[Any, int], device: torch.device) -> None:
     require(symbols_in(value) <= examples.keys(), "where no size depends on data")
     if not isinstance(value, SYMBOLIC):
         require(isinstance(value, torch.Tensor), "for tensors")
-        require(value.is_cpu and value.layout == torch.strided, "for dense tensors on the CPU")
+        require(value.layout == torch.strided, "for dense tensors")
+        require(value.device == device, f"for tensors on {device}")
         require(value.dtype in DTYPES and not value.is_neg(), f"for other types than {value.dtype}")
 
 
-def _try_lowering(node: fx.Node, examples: Mapping[Any, int]) -> None:
+def _try_lowering(node: fx.Node, examples: Mapping[Any, int], device: torch.device) -> None:
     def shape_of(tensor: Any) -> tuple[int, ...]:
         return tuple(evaluate(size, examples) for size in tensor.shape)
 
     def stand_in(source: fx.Node) -> Any:
-        _check(value := source.meta.get("val"), examples)
+        _check(value := source.meta.get("val"), examples, device)
         if isinstance(value, SYMBOLIC):
             return evaluate(value, examples)
         return braze.zeros(shape_of(value), DTYPES[value.dtype])
 
     results = _as_list(node.meta.get("val"))
-    for result in results:
-        _check(result, examples)
+    is_tuple = isinstance(node.meta.get("val"), tuple | list)
+    used = {user.args[1] for user in node.users} if is_tuple else {0}
+    for i in used | {0}:
+        _check(results[i], examples, device)
     made = _as_list(lower(node, stand_in, examples))
-    is_tuple = isinstance(node.meta["val"], tuple | list)
-    for i in {user.args[1] for user in node.users} if is_tuple else [0]:
+    for i in used:
         require(made[i] is not None, f"where result {i} is not used")
         require(made[i].shape == shape_of(results[i]), "for other shapes")
         # A part's results have no gaps, and only these operators could tell.
@@ -61,7 +63,9 @@ def _try_lowering(node: fx.Node, examples: Mapping[Any, int]) -> None:
             require(is_non_overlapping_and_dense_or_false(results[i]), "for a result without gaps")
 
 
-def find_lowered(graph: fx.Graph, examples: Mapping[Any, int]) -> set[fx.Node]:
+def find_lowered(
+    graph: fx.Graph, examples: Mapping[Any, int], device: torch.device
+) -> set[fx.Node]:
     """`examples` has a value for each symbol that the graph's inputs determine."""
     lowered: set[fx.Node] = set()
 
@@ -72,7 +76,7 @@ def find_lowered(graph: fx.Graph, examples: Mapping[Any, int]) -> set[fx.Node]:
             elif node.op == "call_function" and str(node.target) in LOWERINGS:
                 _core.set_label(node.name)
                 try:
-                    _try_lowering(node, examples)
+                    _try_lowering(node, examples, device)
                     lowered.add(node)
                 except (ValueError, TypeError, IndexError, OverflowError) as refusal:
                     _log.debug("braze: %s runs in PyTorch: %s", node.target, refusal)

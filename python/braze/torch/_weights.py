@@ -2,7 +2,7 @@
 
 One graph may serve many modules, such as the layers of a model, so each set of weights has its own
 function. PyTorch counts the writes to a tensor, but not those through `.data` or NumPy. Samples of
-its memory catch most of those.
+its memory catch most of those, except on a GPU, where reading them would wait for the stream.
 """
 
 import weakref
@@ -41,7 +41,9 @@ class Packing:
         self.unpacked = sorted(set(range(len(weights))).difference(packed))
         # These keep the memory alive, but not the parameters themselves.
         self.tensors = {i: aligned(weights[i].detach()) for i in packed}
-        self.samples = _core.Samples([to_dlpack(_bytes_of(weights[i])) for i in packed])
+        self.samples = _core.Samples(
+            [to_dlpack(_bytes_of(weights[i])) for i in packed if weights[i].is_cpu]
+        )
         self.stamps = _stamps(weights[i] for i in packed)
         self.function = make(self.tensors)
         self.calls = 0

@@ -15,6 +15,8 @@ def pytest_sessionfinish(session):
     if hasattr(session.config, "workerinput") or options.quick or options.keyword:
         return
     reports = [report for kind in reporter.stats.values() for report in kind]
+    if not any("operator_samples" in getattr(report, "nodeid", "") for report in reports):
+        return
     properties = [dict(getattr(report, "user_properties", ())) for report in reports]
     if compared := {name for found in properties for name in found.get("lowered", ())}:
         from braze.torch._lowering import LOWERINGS

@@ -1,0 +1,23 @@
+// What lowering and fusion both need to know of the maps of views, gathers and updates.
+#pragma once
+
+#include "ir/dialect/type_rules.h"
+#include "ir/index/domain.h"
+
+namespace braze::passes {
+
+/// Clamps `map` to `shape`, where `domain` does not prove that needless. This is decided before
+/// maps are composed, since composing blurs the ranges.
+ir::Coordinates clamped(llvm::ArrayRef<ir::IndexExpr> map, ir::Sizes shape,
+                        const ir::Domain& domain);
+
+/// The variables of a gather's or an update's map: the axes of `shape`, and then the index.
+ir::Domain with_index(ir::Sizes shape, const ir::Size& extent);
+
+/// The map of `op`, held inside its base.
+ir::Coordinates clamped_map(ir::UpdateOp op);
+
+/// The axes along which two positions of `op` may differ, and yet meet in one element.
+ir::Axes ordered_axes(ir::UpdateOp op);
+
+}  // namespace braze::passes
