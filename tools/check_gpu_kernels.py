@@ -2,8 +2,8 @@
 """Checks the GPU kernels of some models without a GPU, and prints a table of them.
 
 On the emulator, each model must give the CPU's results and touch at most 1.5 times the memory that
-it has to, by default. ptxas must assemble its PTX for each chip without spills, library calls or packed f32
-arithmetic. Some layers and the tests' small networks are always assembled too.
+it has to, by default. ptxas must assemble its PTX for each chip without spills, library calls or
+packed f32 arithmetic. Some layers and the tests' small networks are always assembled too.
 Run it as `./dev check-gpu MODEL...`, which installs ptxas and nvdisasm.
 """
 

@@ -1,6 +1,7 @@
 #include "codegen/cpu/cost_model.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/register_tile.h"
@@ -107,6 +108,39 @@ Footprint footprint(const StageSummary& stage, const Box& box, const passes::Ten
   }
   return {.bytes = std::min(runs * run * element, access.bytes),
           .slowdown = std::max(run / used, 1.0) * (1 + (bytes_per_run / (run * element)))};
+}
+
+/// Whether the innermost loop runs down the columns of `access`, through more cache lines than the
+/// first cache keeps until the next column needs them. That happens where the rows are a multiple
+/// of a large power of two apart, since they then fall in few of the cache's sets.
+bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
+  constexpr std::int64_t ways = 8;
+  constexpr std::int64_t bytes_in_a_way = 4096;
+  constexpr std::int64_t most_sets = 4;
+  if (access.is_written || access.strides.size() < 2 || stage.order.empty() ||
+      !llvm::isa<ir::LoadOp>(access.first) || access.first->getParentOp() != stage.op) {
+    return false;
+  }
+  const std::int64_t element = ir::element_bytes(access.tensor.getType());
+  const unsigned innermost = stage.order.back();
+  const auto [finest, along] = access.strides.front();
+  const std::int64_t stride = std::llround(ir::finest_stride(access.offset, innermost)) * element;
+  const std::int64_t sets = bytes_in_a_way / std::gcd(stride, bytes_in_a_way);
+  return stride > 0 && sets <= most_sets && box[innermost].size.example() > ways * sets &&
+         finest == 1 &&
+         extent_in(stage, box, along) * static_cast<double>(element) >= line_bytes / 2;
+}
+
+/// Has the tile copy `tensor` into scratch first, if it is used little beyond `bytes`.
+void add_copy(mlir::Value tensor, double bytes, const Group& group, Tiling& tiling) {
+  if (group.computes(tensor) || llvm::is_contained(tiling.copies, tensor)) return;
+  auto copied = static_cast<double>(ir::element_bytes(tensor.getType()));
+  for (const Span& span :
+       needed_box(tensor, group, tiling.regions.boxes, ir::Domain(tiling.regions.grid)))
+    copied *= span.size.estimate();
+  if (copied > 2 * bytes) return;
+  tiling.scratch_bytes += copied;
+  tiling.copies.push_back(tensor);
 }
 
 double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t lanes) {
@@ -236,6 +270,8 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
         tiling.scratch_bytes += bytes;
       } else if (Traffic& most = traffic[access.tensor]; access.bytes > most.bytes) {
         most = {access.bytes, footprint(*stage, box, access)};
+        if (!contracts && thrashes(*stage, box, access))
+          add_copy(access.tensor, most.in_tile.bytes, group, tiling);
       }
     }
   }

@@ -107,7 +107,7 @@ class KernelEmitter {
       auto producer = tensor.getDefiningOp<ir::StageOp>();
       ir::Coordinates local = ir::compose(*producer.getOrigin(), position);
       for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
-      return ir::dense_offset(local, *producer.getTile(), *producer.getOrder());
+      return ir::dense_offset(local, scratch_shape(producer), *producer.getOrder());
     });
   }
 

@@ -7,6 +7,21 @@ namespace braze::codegen::cpu {
 
 using mlir::Value;
 
+ir::Extents scratch_shape(ir::StageOp stage) {
+  // Rows that are a multiple of this far apart fall in a quarter of the first cache's sets.
+  constexpr std::int64_t crowded_bytes = 256;
+  ir::Extents shape(*stage.getTile());
+  if (shape.size() < 2 || ir::has_contraction(stage->getParentOfType<ir::KernelOp>())) return shape;
+  const std::int64_t element = ir::element_bytes(stage.getResult().getType());
+  ir::Size& row = shape[stage.getOrder()->back()];
+  const auto is_read_along = [&](std::int64_t axis) { return ir::is_read_along(stage, axis); };
+  if (always_divides(crowded_bytes, row * element) &&
+      llvm::any_of(stage.getOrder()->drop_back(), is_read_along)) {
+    row += cache_line_bytes / element;
+  }
+  return shape;
+}
+
 Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
                  llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile)
     : builder_(builder), frame_(frame), start_(start) {
@@ -15,7 +30,7 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
     const Value tensor = stage.getResult();
     if (!tensor || !ir::is_scratch(tensor)) return;
     const ir::Size bytes =
-        ir::element_count(*stage.getTile()) * ir::element_bytes(tensor.getType());
+        ir::element_count(scratch_shape(stage)) * ir::element_bytes(tensor.getType());
     frame.locate(tensor, address(arena.place(tensor, bytes), bytes)).padded = true;
   };
   llvm::for_each(once, place);

@@ -6,6 +6,9 @@
 
 namespace braze::codegen::cpu {
 
+/// The box that holds a tile of `stage`. Rows that are read across may be longer than the tile's.
+ir::Extents scratch_shape(ir::StageOp stage);
+
 class Scratch {
  public:
   /// Locates each stage's tensor, at or after `start`. Tensors that are filled `once` keep their

@@ -2,33 +2,9 @@
 
 #include "codegen/cuda/target.h"
 #include "ir/analysis/stages.h"
-#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cuda {
 namespace {
-
-/// The axis that neighbouring threads step along, if the stage has more than one position.
-std::optional<unsigned> thread_axis(ir::StageOp stage) {
-  for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
-    if (!(*stage.getTile())[axis].is(1)) return axis;
-  }
-  return std::nullopt;
-}
-
-/// Whether some reader's threads step along `axis` of the scratch tensor, and along none inside it.
-/// A fold that threads share can turn them whichever way suits it.
-bool is_read_along(ir::StageOp producer, std::int64_t axis) {
-  return llvm::any_of(producer->getUsers(), [&](mlir::Operation* user) {
-    auto load = llvm::cast<ir::LoadOp>(user);
-    const auto variable = thread_axis(load->getParentOfType<ir::StageOp>());
-    const auto fold = load->getParentOfType<ir::FoldOp>();
-    if (!variable || (fold && ir::ways_of(fold) != 1)) return false;
-    for (const std::int64_t inner : llvm::reverse(producer.getOrderAttr().asArrayRef())) {
-      if (load.getAt()[inner].depends_on(*variable)) return inner == axis;
-    }
-    return false;
-  });
-}
 
 class Planner {
  public:
@@ -60,7 +36,7 @@ class Planner {
     const auto outer_axes =
         stage.getOrderAttr().asArrayRef().drop_back(stage.getShape().empty() ? 0 : 1);
     const bool is_transposed =
-        llvm::any_of(outer_axes, [&](std::int64_t axis) { return is_read_along(stage, axis); });
+        llvm::any_of(outer_axes, [&](std::int64_t axis) { return ir::is_read_along(stage, axis); });
     add(stage.getResult(), stage,
         may_copy_in_bulk() && !is_transposed ? plan_bulk_load(stage) : std::nullopt);
   }
@@ -77,7 +53,7 @@ class Planner {
     for (const std::int64_t axis : llvm::reverse(stage.getOrderAttr().asArrayRef())) {
       // An even number of words gets one more. The threads of a scan each have a row.
       const bool is_between_rows = stage.getScans() && axis + 1 < std::ssize(sizes);
-      if (padded_ && !bulk && (is_between_rows || is_read_along(stage, axis)))
+      if (padded_ && !bulk && (is_between_rows || ir::is_read_along(stage, axis)))
         stride += word * (1 - min(mod(stride, 2 * word), 1));
       // A warp stores a few sums from each of several rows.
       else if (padded_ && ir::Contraction::of(stage) && axis + 3 == std::ssize(sizes) &&

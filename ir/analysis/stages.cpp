@@ -1,5 +1,7 @@
 #include "ir/analysis/stages.h"
 
+#include "ir/dialect/combiners.h"
+
 namespace braze::ir {
 
 Domain domain_of(StageOp stage) {
@@ -79,6 +81,22 @@ bool Contraction::a_has_lanes() const {
 
 bool feeds(StageOp producer, StageOp user) {
   return llvm::any_of(producer->getUsers(), [&](auto* op) { return user->isAncestor(op); });
+}
+
+bool is_read_along(StageOp producer, std::int64_t axis) {
+  return llvm::any_of(producer->getUsers(), [&](mlir::Operation* user) {
+    auto load = llvm::cast<LoadOp>(user);
+    const auto fold = load->getParentOfType<FoldOp>();
+    auto reader = load->getParentOfType<StageOp>();
+    const auto loops = llvm::reverse(*reader.getOrder());
+    const auto innermost =
+        llvm::find_if(loops, [&](std::int64_t loop) { return !(*reader.getTile())[loop].is(1); });
+    if (innermost == loops.end() || (fold && ways_of(fold) != 1)) return false;
+    for (const std::int64_t inner : llvm::reverse(*producer.getOrder())) {
+      if (load.getAt()[inner].depends_on(*innermost)) return inner == axis;
+    }
+    return false;
+  });
 }
 
 bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at) {

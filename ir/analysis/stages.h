@@ -51,6 +51,10 @@ double instruction_count(mlir::Operation* op);
 
 /// Whether `user` reads the tensor of `producer`.
 bool feeds(StageOp producer, StageOp user);
+/// Whether some reader's innermost loop steps along `axis` of a scratch tensor, and along none
+/// inside it. A fold that is spread over lanes does not count, since it can turn them whichever way
+/// suits it.
+bool is_read_along(StageOp producer, std::int64_t axis);
 /// Whether `at` is the position of `stage` itself, in a `tensor` of the stage's shape.
 bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
 
