@@ -27,10 +27,11 @@ constexpr passes::StagingPolicy staging = {
     // A stage sets up its loops. A store takes room in the cache, and a load often joins another
     // instruction.
     .stage_cost = 64,
-    .store_cost = 3,
+    .store_cost = 5,
     .reload_cost = 0.5,
     .buffer_cost = 16,
     .gather_cost = 16,
+    .shuffle_cost = 1,
     .negligible_cost = 0.25,
     // Each of a few threads needs several vectors, and some 20 us of work.
     .least_parallel_positions = 256,
@@ -62,6 +63,10 @@ constexpr std::int64_t most_even_shares = 8;
 
 constexpr double line_bytes = 64;
 constexpr double first_cache_bytes = 32 * 1024;
+/// Stages that take turns need this many times their working set there, since the next tile is
+/// being prefetched meanwhile. Pools and normalisations of short rows gained up to a fifth from 1
+/// to 3.
+constexpr double room_for_turns = 3;
 /// Scratch must leave room in a second-level cache of 512 KiB for the data that streams through.
 constexpr double max_scratch_bytes = 384 * 1024;
 /// Scratch that outgrows it goes to the last cache and back, about this many times in all.
@@ -287,9 +292,11 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
   const auto doublings = [](double bytes) {
     return std::log2(std::max(bytes / first_cache_bytes, 1.0));
   };
-  const double cache_penalty =
-      1 + (penalty_per_cache_doubling * doublings(touched_bytes + tiling.scratch_bytes)) +
-      (penalty_per_cache_doubling * doublings(tiling.scratch_bytes));
+  const bool has_turns = tiling.scratch_bytes > 0 && tiling.copies.empty() && !contracts;
+  const double working_set =
+      (touched_bytes + tiling.scratch_bytes) * (has_turns ? room_for_turns : 1);
+  const double cache_penalty = 1 + (penalty_per_cache_doubling * doublings(working_set)) +
+                               (penalty_per_cache_doubling * doublings(tiling.scratch_bytes));
   const double grain_penalty =
       1 + (penalty_per_grain_doubling *
            std::log2(1 + ((compute + products) / whole_tiles / cycles_per_grain)));

@@ -21,6 +21,7 @@ constexpr double most_stored_growth = 2;
 constexpr double instructions_per_term = 2;
 /// A load with up to this stride takes about one shuffle for each register.
 constexpr double longest_dense_stride = 3;
+constexpr double shuffles_per_gather = 4;
 /// Paths that meet again share their loads, so more than this many are likely counted twice.
 constexpr double most_loads = 8;
 /// A tensor of more elements does not stay in a core's cache.
@@ -29,6 +30,11 @@ constexpr double most_cached_elements = 1 << 16;
 constexpr double most_instructions = 1e12;
 
 double count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
+
+bool has_long_rows(mlir::Value tensor) {
+  const ir::Sizes shape = ir::shape_of(tensor);
+  return !shape.empty() && shape.back().example() > 1;
+}
 
 bool wraps(ir::ReindexOp view) {
   bool found = false;
@@ -159,6 +165,10 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
             .reads_memory = llvm::isa<ir::FetchOp>(op),
             .rounds = llvm::isa<ir::FloorOp, ir::CeilOp>(op) ||
                       (llvm::isa<ir::DivOp>(op) && !ir::element_of(op->getResult(0)).isFloat())};
+  // Indices that change along a row are tested for being near each other, and then permute the
+  // lanes.
+  if (auto gather = llvm::dyn_cast<ir::GatherOp>(op); gather && has_long_rows(gather.getIndices()))
+    work.instructions += shuffles_per_gather * policy_.shuffle_cost;
   for (const mlir::Value operand : op->getOperands()) {
     const Work from = work_.lookup(operand);
     // An operand with fewer elements is shared, and gets its own turn to be stored. One that is
@@ -237,9 +247,12 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     }
     evaluations += runs;
     // Storing leaves one sparse load, in place of all those behind the element.
-    if (const double stride = lane_stride(element, demands.size()); stride > longest_dense_stride) {
-      sparse_loading +=
-          runs * std::max(work.loads - 1, 0.0) * (std::min(2 * stride, policy_.gather_cost) - 1);
+    const double stride = lane_stride(element, demands.size());
+    const double saved_loads = runs * std::max(work.loads - 1, 0.0);
+    if (stride > longest_dense_stride) {
+      sparse_loading += saved_loads * (std::min(2 * stride, policy_.gather_cost) - 1);
+    } else if (stride > 1 && element->at.back().has_variables()) {
+      sparse_loading += saved_loads * policy_.shuffle_cost;
     }
     user_runs = std::max(user_runs, scope.runs);
   }

@@ -25,6 +25,8 @@ struct StagingPolicy {
   double buffer_cost;
   /// Of a load whose lanes are all far apart.
   double gather_cost;
+  /// What a small stride adds to a load.
+  double shuffle_cost = 0;
   /// Recomputation that adds no more than this to each of the user's elements is not worth a stage.
   double negligible_cost;
   /// A stage with fewer positions cannot keep the target's threads busy.
