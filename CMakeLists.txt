@@ -32,6 +32,7 @@ include(cmake/export.cmake)
 include(cmake/layers.cmake)
 include(cmake/library.cmake)
 include(cmake/mlir.cmake)
+include(cmake/notices.cmake)
 include(cmake/standalone.cmake)
 
 add_subdirectory(ir)

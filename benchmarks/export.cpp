@@ -79,7 +79,7 @@ double measure(const std::string& folder, const Settings& settings) {
       const auto dim =
           std::ranges::find(unused, symbol, [](const auto& item) { return std::get<0>(item); });
       if (dim == unused.end()) continue;
-      options.ranges.push_back({symbol, std::get<1>(*dim), std::get<2>(*dim)});
+      options.dims.push_back({symbol, std::get<1>(*dim), std::get<2>(*dim)});
       call.lengths.push_back(inputs[i].shape()[axis]);
       unused.erase(dim);
     }

@@ -68,7 +68,7 @@ std::map<std::string, Source> match_sources(const std::vector<Input>& inputs, co
   return sources;
 }
 
-using Lengths = std::map<std::string, LengthRange>;
+using Lengths = std::map<std::string, DimRange>;
 
 // The lengths that the command line gives each symbol.
 Lengths match_symbols(const std::vector<Input>& inputs, const Job& job) {
@@ -81,7 +81,7 @@ Lengths match_symbols(const std::vector<Input>& inputs, const Job& job) {
   }
   Lengths lengths;
   for (const std::string& option : job.dims) {
-    const LengthRange range = *parse_dim(option);
+    const DimRange range = *parse_dim(option);
     const std::string& name = range.name;
     if (symbols.empty()) refuse("unknown symbol {}; the model's inputs have none", quote(name));
     if (!symbols.contains(quote(name)))
@@ -102,7 +102,7 @@ Shape declared_shape(const Input& input, const Lengths& symbols) {
     if (!length && symbol.empty()) refuse_input("--shape or --input");
     if (!length && !symbols.contains(symbol))
       refuse_input(fmt::format("--dim {}=N, --shape or --input", quote(symbol)));
-    lengths.push_back(length ? *length : symbols.at(symbol).least);
+    lengths.push_back(length ? *length : symbols.at(symbol).min);
   }
   return lengths;
 }
@@ -192,7 +192,7 @@ std::optional<std::vector<std::int64_t>> parse_lengths(std::string_view text) {
   return lengths;
 }
 
-std::optional<LengthRange> parse_dim(std::string_view text) {
+std::optional<DimRange> parse_dim(std::string_view text) {
   const std::size_t equals = text.rfind('=');
   if (equals == std::string_view::npos) return std::nullopt;
   const std::string_view ends = text.substr(equals + 1);
@@ -200,15 +200,15 @@ std::optional<LengthRange> parse_dim(std::string_view text) {
   const auto most = parse_lengths(ends.substr(ends.find(':') + 1));
   if (!least || !most || least->size() != 1 || most->size() != 1 || *least > *most)
     return std::nullopt;
-  return LengthRange{std::string(text.substr(0, equals)), least->front(), most->front()};
+  return DimRange{std::string(text.substr(0, equals)), least->front(), most->front()};
 }
 
 bool is_range(std::string_view dim) {
   return dim.find(':', dim.rfind('=')) != std::string_view::npos;
 }
 
-std::vector<LengthRange> ranges_of(const Job& job) {
-  std::vector<LengthRange> ranges;
+std::vector<DimRange> ranges_of(const Job& job) {
+  std::vector<DimRange> ranges;
   for (const std::string& dim : job.dims) {
     if (is_range(dim)) ranges.push_back(*parse_dim(dim));
   }

@@ -21,7 +21,7 @@ enum class Missing : std::uint8_t {
 };
 
 /// The ranges among the job's `--dim` options. A placeholder has the least length of each.
-std::vector<LengthRange> ranges_of(const Job& job);
+std::vector<DimRange> ranges_of(const Job& job);
 
 /// Makes an argument for each input. All but static ones and placeholders are on the job's device.
 std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& job,
@@ -31,7 +31,7 @@ std::vector<Tensor> make_arguments(const std::vector<Input>& inputs, const Job& 
 std::optional<std::vector<std::int64_t>> parse_lengths(std::string_view text);
 
 /// Parses `NAME=8` or `NAME=1:8`. Absent if it is malformed.
-std::optional<LengthRange> parse_dim(std::string_view text);
+std::optional<DimRange> parse_dim(std::string_view text);
 bool is_range(std::string_view dim);
 
 }  // namespace braze::cli

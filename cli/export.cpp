@@ -12,7 +12,7 @@ void export_model(const Job& job, ExportOptions options) {
   Model model(job.model);
   for (const std::string& input : job.statics) model.make_static(input);
   const std::vector<Tensor> arguments = make_arguments(model.inputs(), job, Missing::placeholder);
-  options.ranges = ranges_of(job);
+  options.dims = ranges_of(job);
   const ExportedLibrary library = model.export_library(arguments, options, job.options);
 
   const auto report = [](const std::string& path, const std::string& remark) {

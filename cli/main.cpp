@@ -51,14 +51,11 @@ bool is_tolerance(const std::string& text) {
   return !text.empty() && std::isfinite(value) && value >= 0;
 }
 
-std::optional<Device> parse_device(const std::string& text) {
-  if (text == "cuda") return Device::cuda;
-  Device numbered = Device::cuda;
-  std::from_chars(text.data() + (text.find(':') + 1), text.data() + text.size(), numbered.index);
-  for (const Device device : {Device::cpu, Device::cuda_emulator, numbered}) {
-    if (text == to_string(device) && device.index >= 0) return device;
-  }
-  return std::nullopt;
+bool names_a_device(const std::string& text) try {
+  parse_device(text);
+  return true;
+} catch (const UsageError&) {
+  return false;
 }
 
 void add_device_options(CLI::App& command, CompileOptions& options) {
@@ -66,13 +63,12 @@ void add_device_options(CLI::App& command, CompileOptions& options) {
       ->type_name("N")
       ->check(CLI::Range(1, max_threads).description(""));
   const auto set_device = [&options](const std::string& name) {
-    options.device = *parse_device(name);
+    options.device = parse_device(name);
   };
   command
       .add_option_function<std::string>("--device", set_device, "Where kernels run; cpu by default")
       ->type_name("DEVICE")
-      ->check(expecting("cpu, cuda, cuda:N or cuda-emulator",
-                        [](const std::string& text) { return parse_device(text).has_value(); }));
+      ->check(expecting("cpu, cuda, cuda:N or cuda-emulator", names_a_device));
   command.add_option("--chip", options.chip, "The GPU to write PTX for; by default the device's")
       ->type_name("sm_90");
   command.add_flag("--bulk-copies", options.bulk_copies,
@@ -149,7 +145,7 @@ void define_export(CLI::App& app, Job& job, ExportOptions& options) {
   command.add_option("--name", options.name, "The name of the C function")
       ->type_name("NAME")
       ->required();
-  add_output_dir(command, options.folder, "Gets NAME.h, libNAME.a and NAME.weights");
+  add_output_dir(command, options.output_dir, "Gets NAME.h, libNAME.a and NAME.weights");
   command
       .add_option("--cpu", options.cpus,
                   "The CPUs to choose among at run time; this one by default")
@@ -161,7 +157,7 @@ void define_export(CLI::App& app, Job& job, ExportOptions& options) {
       ->type_name("N")
       ->check(CLI::Range(1, max_threads).description(""));
   command
-      .add_option("--max-built-in", options.max_built_in_bytes,
+      .add_option("--max-built-in-bytes", options.max_built_in_bytes,
                   "Build weights of up to this size into the library; 16384 by default")
       ->type_name("BYTES")
       ->check(CLI::Range(0, 1 << 30).description(""));

@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 
 install(DIRECTORY include/braze TYPE INCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
+braze_install_notices(${CMAKE_INSTALL_DOCDIR}/notices Unspecified ${braze_compiled_in})
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/braze)
 install(EXPORT braze NAMESPACE braze:: FILE brazeTargets.cmake DESTINATION ${package_folder})

@@ -93,7 +93,7 @@ std::string dump(const Graph& graph, Stage stage, const CompileOptions& options)
 ExportedLibrary export_library(const Graph& graph, const ExportOptions& options,
                                const CompileOptions& compile_options) {
   validate(compile_options, "export");
-  return frontend::export_subject(frontend::subject_of(graph, compile_options, options.ranges),
+  return frontend::export_subject(frontend::subject_of(graph, compile_options, options.dims),
                                   options);
 }
 

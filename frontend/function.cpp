@@ -298,7 +298,7 @@ ExportedLibrary export_library(const Function& function, const std::vector<Proto
   // This checks their number, and the static ones.
   function.state_->take(*Workspace::Lease(), stand_ins);
   return frontend::export_subject(
-      frontend::subject_of(function.state_->tracer, stand_ins, options.ranges), options);
+      frontend::subject_of(function.state_->tracer, stand_ins, options.dims), options);
 }
 
 std::size_t Function::kernel_count(Arguments arguments, Results results) const {

@@ -57,7 +57,7 @@ Exprs rolled(C c, const Dim& most) {
 
 /// Each step has its own operations, and so may have its own sizes and branches.
 Exprs unrolled(C c, const Dim& most) {
-  constexpr std::int64_t most_steps = 4096;
+  constexpr std::int64_t max_steps = 4096;
   Graph graph = c.graph();
   std::vector<Value> state = {c.has(1) ? c.input(1) : Value::of(DType::boolean, {}, {1})};
   for (std::size_t i = 2; i < c.input_count(); ++i) state.push_back(c.input(i));
@@ -69,9 +69,9 @@ Exprs unrolled(C c, const Dim& most) {
                            : symbolic::measure(state[0].in(graph), most <= 64 ? 1 : 0)) != 0;
   };
   for (std::int64_t step = 0; step < most && goes_on(); ++step) {
-    if (step == most_steps)
+    if (step == max_steps)
       refuse("its sizes or branches change from step to step; the limit for that is {} steps",
-             most_steps);
+             max_steps);
     std::vector<Value> values = state;
     values.insert(values.begin(), Value::of(DType::i64, step_shape(c), {step}));
     values = c.build("body", values);

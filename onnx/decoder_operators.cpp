@@ -31,7 +31,7 @@ Expr multiply_by_packed(C c) {
   const Expr zeros = c.has(3)
                          ? rows_of(c[3], blocks)
                          : c.graph().constant(is_4_bit ? 8 : 128, DType::u8, {columns, blocks});
-  QuantizationOptions options{.axis = 1, .block = block};
+  QuantizationOptions options{.axis = 1, .block_size = block};
   if (zeros.dtype() == DType::u8) options.zero_point = zeros;
   Expr weights = dequantize(steps, scales, options);
   if (!options.zero_point)

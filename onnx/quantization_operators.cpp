@@ -11,7 +11,7 @@ using C = const NodeContext&;
 QuantizationOptions options_of(C c) {
   QuantizationOptions options{.zero_point = c.optional(2),
                               .axis = c.integer("axis", 1),
-                              .block = c.integer("block_size", 0)};
+                              .block_size = c.integer("block_size", 0)};
   if (c.has(2) && c[2].rank() == 0)
     options.zero_point = symbolic::broadcast(c[2], symbolic::shape(c[1]));
   return options;

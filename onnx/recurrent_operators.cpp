@@ -78,8 +78,8 @@ std::vector<Expr> recur(C c, Layer layer, int activation_count) {
                              .lengths = c.optional(4),
                              .reverse = d == 1 || direction == "reverse",
                              .peepholes = own(7),
-                             .couples_gates = c.flag("input_forget"),
-                             .resets_product = c.flag("linear_before_reset")};
+                             .input_forget = c.flag("input_forget"),
+                             .linear_before_reset = c.flag("linear_before_reset")};
     if (const std::optional<Expr> biases = own(3)) {
       options.input_bias = pick(reshape(*biases, {2, -1}), 0, 0);
       options.recurrent_bias = pick(reshape(*biases, {2, -1}), 0, 1);

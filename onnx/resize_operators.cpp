@@ -217,7 +217,7 @@ Expr resize_axes(const NodeContext& c) {
       .rounding = roundings().of(c),
       .antialias = c.flag("antialias"),
       .cubic_coefficient = c.real("cubic_coeff_a", -0.75F),
-      .excludes_outside = c.flag("exclude_outside")};
+      .exclude_outside = c.flag("exclude_outside")};
   if (given(3)) return resize_to_sizes(c, axes, options);
   options.scales = scales_by_axis(c.known(2), axes, shape);
   return resized_by_mode(c, axes, scaled_shape(c[0], options.scales), options);

@@ -21,8 +21,8 @@ Words<Interpolation> interpolations() {
            {"bicubic", cubic}}};
 }
 
-Words<Outside> paddings() {
-  using enum Outside;
+Words<GridPadding> paddings() {
+  using enum GridPadding;
   return {
       "padding_mode", "zeros", {{"zeros", zeros}, {"border", border}, {"reflection", reflection}}};
 }
@@ -54,10 +54,10 @@ Expr affine_grid(C c) {
 
 Expr align_regions(C c, std::string_view usual_mode) {
   return roi_align(c[0], c[1], c[2], c.integer("output_height", 1), c.integer("output_width", 1),
-                   {.scale = c.real("spatial_scale", 1),
-                    .samples = std::max<std::int64_t>(c.integer("sampling_ratio", 0), 0),
+                   {.spatial_scale = c.real("spatial_scale", 1),
+                    .sampling_ratio = std::max<std::int64_t>(c.integer("sampling_ratio", 0), 0),
                     .aligned = c.word("coordinate_transformation_mode", usual_mode) == "half_pixel",
-                    .takes_max = c.word("mode", "avg") == "max"});
+                    .use_max = c.word("mode", "avg") == "max"});
 }
 
 // An odd element is cropped, or padded, at the end.

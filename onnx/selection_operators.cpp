@@ -29,9 +29,9 @@ Expr suppress(C c) {
     const Expr halves = slice(boxes, -1, 2, 4) / 2;
     boxes = concat({centres - halves, centres + halves}, -1);
   }
-  SuppressionOptions options{.overlap = c.has(3) ? Operand(reshape(c[3], {})) : 0,
-                             .most = c.has(2) ? c.dim(2) : 0};
-  if (c.has(4)) options.score = reshape(c[4], {});
+  SuppressionOptions options{.iou_threshold = c.has(3) ? Operand(reshape(c[3], {})) : 0,
+                             .max_boxes = c.has(2) ? c.dim(2) : 0};
+  if (c.has(4)) options.score_threshold = reshape(c[4], {});
   return non_max_suppression(boxes, c[1], options);
 }
 

@@ -30,9 +30,9 @@ LibraryWriter::LibraryWriter(ExportOptions options, const CompileOptions& compil
          options_.max_built_in_bytes, built_in_limit);
   }
   std::error_code error;
-  if (options_.folder.empty() ||
-      (fs::exists(options_.folder, error) && !fs::is_directory(options_.folder, error)))
-    fail("export: {} is not a folder", quote(options_.folder));
+  if (options_.output_dir.empty() ||
+      (fs::exists(options_.output_dir, error) && !fs::is_directory(options_.output_dir, error)))
+    fail("export: {} is not a folder", quote(options_.output_dir));
 
   const runtime::ForkDelay delay;
   if (options_.cpus.empty()) add_cpu("", compile_options);
@@ -115,7 +115,7 @@ tables::Root LibraryWriter::root_for(const Signature& signature) {
 }
 
 ExportedLibrary LibraryWriter::write(const Signature& signature) && {
-  const fs::path folder = options_.folder;
+  const fs::path folder = options_.output_dir;
   ExportedLibrary written{.header = folder / (options_.name + ".h"),
                           .archive = folder / ("lib" + options_.name + ".a"),
                           .weights = folder / (options_.name + ".weights"),
@@ -138,7 +138,8 @@ ExportedLibrary LibraryWriter::write(const Signature& signature) && {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
-    fail<RuntimeError>("cannot make the folder {}: {}", quote(options_.folder), error.message());
+    fail<RuntimeError>("cannot make the folder {}: {}", quote(options_.output_dir),
+                       error.message());
   runtime::DraftFile header(written.header);
   runtime::DraftFile archive(written.archive);
   runtime::DraftFile weights(written.weights);

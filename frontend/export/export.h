@@ -26,10 +26,9 @@ struct Subject {
 };
 
 /// It refers to `arguments`. Throws if `ranges` are malformed, or name what is not there.
-Subject subject_of(const Tracer& tracer, Arguments arguments,
-                   const std::vector<LengthRange>& ranges);
+Subject subject_of(const Tracer& tracer, Arguments arguments, const std::vector<DimRange>& ranges);
 Subject subject_of(const Graph& graph, const CompileOptions& options,
-                   const std::vector<LengthRange>& ranges);
+                   const std::vector<DimRange>& ranges);
 
 ExportedLibrary export_subject(const Subject& subject, const ExportOptions& options);
 

@@ -12,7 +12,7 @@ namespace {
 using Symbol = compiler::Signature::Symbol;
 
 /// By the name in quotes, as a graph has it. `known` are the quoted names that may have a range.
-std::map<std::string, Symbol> index_ranges(const std::vector<LengthRange>& ranges,
+std::map<std::string, Symbol> index_ranges(const std::vector<DimRange>& ranges,
                                            const std::set<std::string>& known) {
   std::map<std::string, Symbol> index;
   for (const auto& [name, least, most] : ranges) {
@@ -23,7 +23,7 @@ std::map<std::string, Symbol> index_ranges(const std::vector<LengthRange>& range
            fmt::join(known, ", "));
     }
     if (least < 0 || least > most || most > max_elements) {
-      fail("export: the range of {} is {} to {}; expected 0 <= least <= most <= 2^46", quote(name),
+      fail("export: the range of {} is {} to {}; expected 0 <= min <= max <= 2^46", quote(name),
            least, most);
     }
     if (!index.try_emplace(quote(name), Symbol{name, {least, most}}).second)
@@ -53,8 +53,7 @@ std::vector<DynamicAxis> kept_axes(const Tracer& tracer, Arguments arguments,
 
 }  // namespace
 
-Subject subject_of(const Tracer& tracer, Arguments arguments,
-                   const std::vector<LengthRange>& ranges) {
+Subject subject_of(const Tracer& tracer, Arguments arguments, const std::vector<DimRange>& ranges) {
   std::set<std::string> names;
   for (const DynamicAxis& axis : tracer.options().dynamic_axes) {
     if (!axis.name.empty()) names.insert(quote(axis.name));
@@ -100,7 +99,7 @@ Subject subject_of(const Tracer& tracer, Arguments arguments,
 }
 
 Subject subject_of(const Graph& graph, const CompileOptions& options,
-                   const std::vector<LengthRange>& ranges) {
+                   const std::vector<DimRange>& ranges) {
   const std::shared_ptr<const Path> path = only_path(graph, options);
   const std::vector<std::string>& names = path->conditions.symbols;
   const std::map<std::string, Symbol> index = index_ranges(ranges, {names.begin(), names.end()});

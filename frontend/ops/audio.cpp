@@ -45,20 +45,21 @@ Expr cosine_window(const Graph& graph, std::int64_t length, const std::vector<do
 Expr mel_weights(const Graph& graph, std::int64_t n, std::int64_t bands, const MelOptions& options,
                  std::source_location where) {
   const Composition c("mel_weights", graph, where);
-  const double highest = options.highest == 0 ? options.sample_rate / 2 : options.highest;
+  const double highest =
+      options.max_frequency == 0 ? options.sample_rate / 2 : options.max_frequency;
   constexpr std::int64_t most_weights = 1 << 26;
   if (n < 1 || bands < 1 || (n / 2) + 1 > most_weights / bands)
     c.fail(
         "{} bands of a transform of {} are asked for; expected positive numbers, and at most 2^26 "
         "weights",
         bands, n);
-  if (!(options.lowest >= 0 && options.lowest < highest && std::isfinite(highest) &&
+  if (!(options.min_frequency >= 0 && options.min_frequency < highest && std::isfinite(highest) &&
         options.sample_rate > 0))
     c.fail("the bands are from {} to {} Hz, at a sample rate of {}; expected a positive range",
-           options.lowest, highest, options.sample_rate);
+           options.min_frequency, highest, options.sample_rate);
   const auto edge = [&](std::int64_t i) {
     return to_hertz(
-        std::lerp(to_mels(options.lowest, options.slaney), to_mels(highest, options.slaney),
+        std::lerp(to_mels(options.min_frequency, options.slaney), to_mels(highest, options.slaney),
                   static_cast<double>(i) / static_cast<double>(bands + 1)),
         options.slaney);
   };

@@ -152,11 +152,11 @@ Step loop(const Graph& graph, const LoopBody& body, const std::vector<Expr>& ini
   return LoopBuilder("loop", graph, where).build(body, initial, steps, /*may_stop=*/false);
 }
 
-Step loop_while(const LoopBody& body, const std::vector<Expr>& initial, const Dim& most_steps,
+Step loop_while(const LoopBody& body, const std::vector<Expr>& initial, const Dim& max_steps,
                 std::source_location where) {
   if (initial.empty()) fail_at(where, "loop_while", "there is no state to say whether to go on");
   return LoopBuilder("loop_while", initial[0].graph(), where)
-      .build(body, initial, most_steps, /*may_stop=*/true);
+      .build(body, initial, max_steps, /*may_stop=*/true);
 }
 
 Step scan(const ScanBody& body, const std::vector<Expr>& initial,

@@ -25,7 +25,7 @@ Expr blend(const Composition& c, const Expr& x, int axis, const Expr& positions,
                          options.cubic_coefficient.value_or(options.antialias ? -0.5 : -0.75))
           : relu(1 - distance);
   const Expr last = c.number(length_of(x, axis) - 1, DType::f64);
-  const bool excludes = options.excludes_outside.value_or(options.antialias);
+  const bool excludes = options.exclude_outside.value_or(options.antialias);
   if (excludes) weights = where(taps >= 0 && taps <= last, weights, 0);
   if (excludes || options.antialias) weights = weights / sum(weights, 1, {.keep_dims = true});
   // A tap without weight reads the nearest element, so that an infinity further out does not count.

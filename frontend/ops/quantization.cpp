@@ -12,22 +12,22 @@ Expr spread(const Composition& c, const Expr& parameter, const Expr& x,
   Dims expected = symbolic::shape(x);
   const Dims shape = symbolic::shape(parameter);
   if (std::ranges::all_of(shape, [](const Dim& length) { return length == 1; }) &&
-      options.block == 0)
+      options.block_size == 0)
     return reshape(parameter, {});
   const int axis = c.axis(options.axis, x);
   const Dim length = expected[axis];
-  if (options.block < 0) c.fail("the block is {}; expected 0 or more", options.block);
-  if (options.block == 0) {
+  if (options.block_size < 0) c.fail("the block is {}; expected 0 or more", options.block_size);
+  if (options.block_size == 0) {
     expected = {length};
   } else {
-    expected[axis] = (length + options.block - 1) / options.block;
+    expected[axis] = (length + options.block_size - 1) / options.block_size;
   }
   if (shape != expected) {
     c.fail("a scale or a zero point has shape {}, for axis {} of shape {}; expected {}",
            describe(parameter), axis, describe(x), describe(c.filled(0, DType::u8, expected)));
   }
-  if (options.block == 0) return with_trailing_axes(parameter, x.rank() - 1 - axis);
-  expected.insert(expected.begin() + axis + 1, options.block);
+  if (options.block_size == 0) return with_trailing_axes(parameter, x.rank() - 1 - axis);
+  expected.insert(expected.begin() + axis + 1, options.block_size);
   const Expr repeated =
       flatten(symbolic::broadcast(unsqueeze(parameter, {axis + 1}), expected), axis, axis + 1);
   return symbolic::slice(repeated, axis, 0, length);

@@ -112,14 +112,14 @@ Recurrence gru(const Operand& x, const Operand& w, const Operand& r,
   const Layer layer("gru", 3, x, w, r, options);
   return layer.run(false, [&](const Exprs& state, const Expr& input) {
     const Expr& hidden = state[0];
-    const Expr feedback = layer.feedback(hidden, 0, options.resets_product ? 3 : 2);
+    const Expr feedback = layer.feedback(hidden, 0, options.linear_before_reset ? 3 : 2);
     const auto gate = [&](int which) {
       return layer.activate(0, logistic, layer.gates(input, which) + layer.gates(feedback, which));
     };
     const Expr update = gate(0);
     const Expr reset = gate(1);
-    const Expr memory = options.resets_product ? reset * layer.gates(feedback, 2)
-                                               : layer.feedback(reset * hidden, 2, 1);
+    const Expr memory = options.linear_before_reset ? reset * layer.gates(feedback, 2)
+                                                    : layer.feedback(reset * hidden, 2, 1);
     const Expr candidate = layer.activate(1, hyperbolic, layer.gates(input, 2) + memory);
     return Exprs{((1 - update) * candidate) + (update * hidden)};
   });
@@ -137,7 +137,7 @@ Recurrence lstm(const Operand& x, const Operand& w, const Operand& r,
                             options.peepholes ? own + (layer.gates(peepholes, which) * cell) : own);
     };
     const Expr admit = gate(0, state[1]);
-    const Expr retain = options.couples_gates ? 1 - admit : gate(2, state[1]);
+    const Expr retain = options.input_forget ? 1 - admit : gate(2, state[1]);
     const Expr cell =
         (retain * state[1]) + (admit * layer.activate(1, hyperbolic, layer.gates(all, 3)));
     return Exprs{gate(1, cell) * layer.activate(2, hyperbolic, cell, /*clips=*/false), cell};

@@ -30,7 +30,7 @@ std::vector<Tap> cross(const std::vector<Tap>& outer, const Expr& length,
 
 /// The element that stands for each of `indices`, along an axis of `length`.
 Expr fold_inside(const Expr& indices, const Expr& length, const GridOptions& options) {
-  if (options.outside != Outside::reflection) return clip(indices, 0, length - 1);
+  if (options.padding_mode != GridPadding::reflection) return clip(indices, 0, length - 1);
   // The mirrors lie at the centres of the end pixels, or at their outer edges.
   const Expr period = options.align_corners ? maximum((length - 1) * 2, 1) : length * 2;
   const Expr phase = mod(indices, period);
@@ -56,8 +56,9 @@ std::vector<Tap> grid_taps(const Expr& coordinates, const Expr& length,
                                    : 1 - distance;
     const Expr inside = fold_inside(index + step, length, options);
     taps.push_back({inside, weight,
-                    options.outside == Outside::zeros ? inside == index + step && !is_nan(at)
-                                                      : at.graph().constant(true, DType::boolean)});
+                    options.padding_mode == GridPadding::zeros
+                        ? inside == index + step && !is_nan(at)
+                        : at.graph().constant(true, DType::boolean)});
   }
   return taps;
 }
@@ -68,15 +69,16 @@ struct Side {
        const RoiAlignOptions& options) {
     const DType dtype = from.dtype();
     const double shift = options.aligned ? 0.5 : 0;
-    const Expr start = with_trailing_axes((from * options.scale) - shift, 2);
-    const Expr length = with_trailing_axes((to * options.scale) - shift, 2) - start;
+    const Expr start = with_trailing_axes((from * options.spatial_scale) - shift, 2);
+    const Expr length = with_trailing_axes((to * options.spatial_scale) - shift, 2) - start;
     const Expr bin = (options.aligned ? length : maximum(length, 1)) / bins;
-    samples =
-        options.samples > 0 ? c.filled(options.samples, dtype, symbolic::shape(bin)) : ceil(bin);
+    samples = options.sampling_ratio > 0
+                  ? c.filled(options.sampling_ratio, dtype, symbolic::shape(bin))
+                  : ceil(bin);
     const Expr edge = start + (with_trailing_axes(c.range(bins, dtype), 1) * bin);
     Expr sample;
-    if (options.samples > 0) {
-      sample = c.range(options.samples, dtype);
+    if (options.sampling_ratio > 0) {
+      sample = c.range(options.sampling_ratio, dtype);
     } else {
       // Samples are more than half a pixel apart, so this many span the image and pass both its
       // ends. The rest of a huge bin are zeros, which change nothing.
@@ -154,11 +156,11 @@ Expr roi_align(const Operand& x, const Operand& regions, const Operand& images, 
         "and [count]",
         describe(maps), describe(boxes), describe(owners));
   }
-  if (height < 1 || width < 1 || options.samples < 0)
+  if (height < 1 || width < 1 || options.sampling_ratio < 0)
     c.fail(
         "{} by {} bins of {} samples are asked for; expected at least one bin, and 0 samples or "
         "more",
-        height, width, options.samples);
+        height, width, options.sampling_ratio);
   const Dims shape = symbolic::shape(maps);
   Side down(c, pick(boxes, 1, 1), pick(boxes, 1, 3), height, shape[2], options);
   Side across(c, pick(boxes, 1, 0), pick(boxes, 1, 2), width, shape[3], options);
@@ -176,7 +178,7 @@ Expr roi_align(const Operand& x, const Operand& regions, const Operand& images, 
         where(counts,
               gather(pixels, first + offset, 0, {.out_of_range = OutOfRange::clamp}) * weight, 0));
   const Expr samples = with_trailing_axes(relu(down.samples) * relu(across.samples), 1);
-  if (!options.takes_max)
+  if (!options.use_max)
     return as_type(sum(terms[0] + terms[1] + terms[2] + terms[3], {4, 5}) / maximum(samples, 1),
                    maps.dtype());
   const Expr greatest = maximum(maximum(terms[0], terms[1]), maximum(terms[2], terms[3]));

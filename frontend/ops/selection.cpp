@@ -17,7 +17,7 @@ Expr positions_of(const Composition& c, const Expr& keep, const Dim& most) {
   shape.back() = most;
   const Expr places = where(keep, cumsum(cast(keep, DType::i64)) - 1, c.number(most));
   return scatter_elements(symbolic::broadcast(c.number(length), shape), places, c.range(length), -1,
-                          {.drops_out_of_range = true});
+                          {.drop_out_of_range = true});
 }
 
 /// The positions at which the vector `keep` is true.
@@ -101,7 +101,7 @@ Expr non_max_suppression(const Operand& boxes, const Operand& scores,
   }
   const Dim count = length_of(merits, 2);
   if (count == 0) return c.filled(0, DType::i64, {0, 3});
-  const Expr counts = options.score ? merits > *options.score : !is_nan(merits);
+  const Expr counts = options.score_threshold ? merits > *options.score_threshold : !is_nan(merits);
   const Dim longest =
       symbolic::measure(maximum(reduce_max(sum(cast(counts, DType::i64), -1)), 1), count.example());
   const Expr counted = positions_of(c, counts, longest);
@@ -118,11 +118,11 @@ Expr non_max_suppression(const Operand& boxes, const Operand& scores,
   };
   const auto step = [&](const std::vector<Expr>& state, const Expr& /*number*/) {
     const Expr is_best = ranks == state[3];
-    const Expr is_dropped = is_best || all.overlap_with(state[3]) > options.overlap;
+    const Expr is_dropped = is_best || all.overlap_with(state[3]) > options.iou_threshold;
     return Step{state_of(state[2] && !is_dropped, state[1] || is_best)};
   };
   const Expr none = c.filled(false, DType::boolean, symbolic::shape(counted));
-  const Step last = loop_while(step, state_of(counted < c.number(count), none), options.most);
+  const Step last = loop_while(step, state_of(counted < c.number(count), none), options.max_boxes);
   const Expr kept = transpose(nonzero(last.state[1]));
   const Expr box = gather_nd(all.order, kept, 0, {.out_of_range = OutOfRange::clamp});
   return concat({slice(kept, 1, 0, 2), with_trailing_axes(box, 1)}, 1);

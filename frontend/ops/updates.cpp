@@ -108,7 +108,7 @@ Expr scatter_elements(const Operand& x, const Operand& indices, const Operand& v
   Points points{Extents(shape), ir::identity_coordinates(shape.size()), positions, whole[axis],
                 is_below(builder, positions, whole[axis])};
   points.map[axis] = IndexExpr::variable(shape.size());
-  if (!options.drops_out_of_range)
+  if (!options.drop_out_of_range)
     points.index = checked(builder, positions, whole[axis], out_of_range(whole, axis));
   return builder.finish(Updater(builder, points).apply(base, values, options.combine));
 }
@@ -118,7 +118,7 @@ Expr scatter_nd(const Operand& x, const Operand& indices, const Operand& values,
   GraphBuilder builder("scatter_nd", x);
   const Value base = builder.tensor(x);
   Points points = locate_points(builder, shape_of(base), builder.indices(indices), 0,
-                                !options.drops_out_of_range);
+                                !options.drop_out_of_range);
   return builder.finish(Updater(builder, std::move(points)).apply(base, values, options.combine));
 }
 

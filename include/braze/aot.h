@@ -9,11 +9,11 @@
 namespace braze {
 
 /// The lengths that a dynamic axis may have. Both ends are included.
-struct LengthRange {
+struct DimRange {
   /// The name of a `DynamicAxis` of a function, or of a `symbolic::symbol` of a graph.
   std::string name;
-  std::int64_t least = 1;
-  std::int64_t most = 1;
+  std::int64_t min = 1;
+  std::int64_t max = 1;
 };
 
 /// For `export_library`.
@@ -21,10 +21,10 @@ struct ExportOptions {
   /// The name of the C function. The files are `NAME.h`, `libNAME.a` and `NAME.weights`.
   std::string name;
   /// Where the files go. It is made if it is missing.
-  std::string folder = ".";
+  std::string output_dir = ".";
   /// Each of these becomes an argument of the C function. A function's other axes keep the lengths
   /// of the prototypes. A graph needs a range for each of its symbols.
-  std::vector<LengthRange> ranges = {};
+  std::vector<DimRange> dims = {};
   /// LLVM's names for CPUs of one architecture, such as "x86-64-v3" or "cortex-a76". The library
   /// runs the best that its machine can. With none, it is for the CPU that the JIT compiles for.
   std::vector<std::string> cpus = {};

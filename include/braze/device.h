@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <string>
+#include <string_view>
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming)
 
@@ -37,6 +38,8 @@ using Stream = CUstream_st*;
 
 /// The name of a device: "cpu", "cuda-emulator", "cuda:0" and so on.
 BRAZE_API std::string to_string(Device device);
+/// The reverse, which also takes "cuda" for the first GPU. Throws for any other text.
+BRAZE_API Device parse_device(std::string_view name);
 BRAZE_API std::ostream& operator<<(std::ostream& stream, Device device);
 
 }  // namespace braze

@@ -201,7 +201,8 @@ class KernelFormer {
       if (is_product(stage)) return true;
       const TensorUse* source = nullptr;
       for (const TensorUse& use : stage->uses) {
-        if (!use.is_written && (source == nullptr || use.bytes > source->bytes)) source = &use;
+        if (llvm::isa<ir::LoadOp>(use.first) && (source == nullptr || use.bytes > source->bytes))
+          source = &use;
       }
       if (source == nullptr) return false;
       tensor = source->tensor;

@@ -38,7 +38,7 @@ def _count(value: int, what: str) -> int:
 
 def _range_of(symbol: str, ends: tuple[int, int]) -> tuple[str, int, int]:
     if not isinstance(ends, tuple | list) or len(ends) != 2:
-        raise TypeError(f"export: dims[{symbol!r}] is {ends!r}; expected (least, most)")
+        raise TypeError(f"export: dims[{symbol!r}] is {ends!r}; expected (min, max)")
     least, most = (_count(end, f"an end of dims[{symbol!r}]") for end in ends)
     return symbol, least, most
 

@@ -63,6 +63,6 @@ def loop(body: Body, initial: Any, steps: SupportsIndex) -> tuple[Any, Any]:
     return _run("loop", _core.loop, body, initial, steps)
 
 
-def loop_while(body: Body, initial: Any, most_steps: SupportsIndex = LAST) -> tuple[Any, Any]:
+def loop_while(body: Body, initial: Any, max_steps: SupportsIndex = LAST) -> tuple[Any, Any]:
     """As `loop`, for as long as the first array of the state, a bool of rank 0, is true."""
-    return _run("loop_while", _core.loop_while, body, initial, most_steps)
+    return _run("loop_while", _core.loop_while, body, initial, max_steps)

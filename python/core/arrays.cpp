@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
@@ -193,16 +192,6 @@ DType to_dtype(nb::handle source) {
   return dtype_of(type);
 }
 
-Device to_device(const std::string& name) {
-  Device numbered = Device::cuda;
-  std::from_chars(name.data() + (name.find(':') + 1), name.data() + name.size(), numbered.index);
-  for (const Device device : {Device::cpu, Device::cuda_emulator, numbered}) {
-    if (name == to_string(device)) return device;
-  }
-  if (name == "cuda") return Device::cuda;
-  throw UsageError("the device is '" + name + "'; expected cpu, cuda, cuda:N or cuda-emulator");
-}
-
 nb::object to_python(DType dtype) {
   if (dtype == DType::bf16) return nb::str("bfloat16");
   return checked(PyArray_DescrFromType(numpy_types[static_cast<int>(dtype)]));
@@ -299,7 +288,7 @@ void define_arrays(nb::module_& module) {
       [](nb::handle array, const std::string& device) {
         const Array source = Array::to_read(array);
         return to_python(
-            without_gil([&] { return Tensor::copy_of(source.view, to_device(device)); }));
+            without_gil([&] { return Tensor::copy_of(source.view, parse_device(device)); }));
       },
       nb::arg("array"), nb::arg("device"),
       nb::sig("def to_device(array: object, device: str) -> typing.Any"),

@@ -54,9 +54,6 @@ bool is_numpy_array(nb::handle source);
 /// A NumPy array or, for `bf16` or on a GPU, a `braze.Tensor`.
 nb::object to_python(Tensor tensor);
 
-/// From "cpu", "cuda", "cuda:N" or "cuda-emulator".
-Device to_device(const std::string& name);
-
 /// From anything that `numpy.dtype` takes, or from what prints as "bfloat16".
 DType to_dtype(nb::handle source);
 /// A `numpy.dtype`, or the string "bfloat16".

@@ -75,22 +75,22 @@ void define_recurrent_layers(nb::module_& module) {
   define_recurrent<bool>(
       module, "gru",
       [](const Expr& x, const Expr& w, const Expr& r, RecurrentOptions options, bool resets) {
-        options.resets_product = resets;
+        options.linear_before_reset = resets;
         const Recurrence result = gru(x, w, r, options);
         return Exprs{result.outputs, result.hidden};
       },
-      "resets_product"_a = false, "As `rnn`, with the update, reset and candidate gates.");
+      "linear_before_reset"_a = false, "As `rnn`, with the update, reset and candidate gates.");
   define_recurrent<Optional, Optional, bool>(
       module, "lstm",
       [](const Expr& x, const Expr& w, const Expr& r, RecurrentOptions options, Optional cell,
-         Optional peepholes, bool couples_gates) {
+         Optional peepholes, bool input_forget) {
         options.cell = cell;
         options.peepholes = peepholes;
-        options.couples_gates = couples_gates;
+        options.input_forget = input_forget;
         const Recurrence result = lstm(x, w, r, options);
         return Exprs{result.outputs, result.hidden, result.cell};
       },
-      "cell"_a = nb::none(), "peepholes"_a = nb::none(), "couples_gates"_a = false,
+      "cell"_a = nb::none(), "peepholes"_a = nb::none(), "input_forget"_a = false,
       "As `rnn`, with the input, output, forget and candidate gates. It also gives the last cell.");
 }
 

@@ -117,7 +117,7 @@ BRAZE_WORDS(Interpolation, "'nearest', 'linear', 'cubic'");
 BRAZE_WORDS(Math, "'strict', 'fast'");
 BRAZE_WORDS(NearestRounding, "'half_down', 'half_up', 'floor', 'ceil'");
 BRAZE_WORDS(OutOfRange, "'error', 'clamp', 'fill'");
-BRAZE_WORDS(Outside, "'zeros', 'border', 'reflection'");
+BRAZE_WORDS(GridPadding, "'zeros', 'border', 'reflection'");
 BRAZE_WORDS(PadMode, "'constant', 'edge', 'reflect', 'symmetric', 'wrap'");
 BRAZE_WORDS(PadSide, "'right', 'left'");
 BRAZE_WORDS(ResizeCoordinates, "'half_pixel', 'pytorch_half_pixel', 'align_corners', 'asymmetric'");

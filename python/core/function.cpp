@@ -192,7 +192,7 @@ void define_options(nb::module_& module) {
           [](CompileOptions* options, int threads, Math math, bool fuse, int max_signatures,
              std::uintptr_t parallel_for, const std::string& device) {
             new (options) CompileOptions{
-                .device = to_device(device),
+                .device = parse_device(device),
                 .fuse = fuse,
                 .threads = threads,
                 .parallel_for = parallel_for != 0 ? parallel_for_at(parallel_for) : nullptr,
@@ -214,10 +214,10 @@ void define_export_types(nb::module_& module) {
              const std::vector<Range>& ranges, std::vector<std::string> cpus,
              std::optional<std::size_t> max_built_in_bytes) {
             new (options) ExportOptions{.name = std::move(name),
-                                        .folder = {folder.c_str(), folder.size()},
+                                        .output_dir = {folder.c_str(), folder.size()},
                                         .cpus = std::move(cpus)};
             for (const auto& [symbol, least, most] : ranges)
-              options->ranges.push_back({symbol, least, most});
+              options->dims.push_back({symbol, least, most});
             if (max_built_in_bytes) options->max_built_in_bytes = *max_built_in_bytes;
           },
           "name"_a, "folder"_a, "ranges"_a, "cpus"_a, "max_built_in_bytes"_a.none());

@@ -225,16 +225,16 @@ void define_quantization(nb::module_& module) {
       [](const Expr& x, const Operand& scale, DType dtype, Optional zero_point, std::int64_t axis,
          std::int64_t block) { return quantize(x, scale, dtype, {zero_point, axis, block}); },
       "x"_a, "scale"_a, "dtype"_a, nb::kw_only(), "zero_point"_a = nb::none(), "axis"_a = -1,
-      "block"_a = 0,
+      "block_size"_a = 0,
       "`round(x / scale) + zero_point`, saturated to `dtype`. `scale` is one number, a vector "
       "along "
-      "`axis`, or has an element for each `block` along `axis`.");
+      "`axis`, or has an element for each `block_size` along `axis`.");
   define(
       module, "dequantize",
       [](const Expr& q, const Operand& scale, Optional zero_point, std::int64_t axis,
          std::int64_t block) { return dequantize(q, scale, {zero_point, axis, block}); },
-      "q"_a, "scale"_a, nb::kw_only(), "zero_point"_a = nb::none(), "axis"_a = -1, "block"_a = 0,
-      "`(q - zero_point) * scale`, which are as for `quantize`.");
+      "q"_a, "scale"_a, nb::kw_only(), "zero_point"_a = nb::none(), "axis"_a = -1,
+      "block_size"_a = 0, "`(q - zero_point) * scale`, which are as for `quantize`.");
   define(module, "unpack_4_bits", unpack_4_bits, "x"_a,
          "The 4-bit integers in bytes, the low half of each first, so that the last axis doubles.");
 }

@@ -56,14 +56,14 @@ void define_updates(nb::module_& module) {
          Combine combine,
          bool drops) { return scatter_elements(x, indices, values, axis, {combine, drops}); },
       "x"_a, "indices"_a, "values"_a, "axis"_a = -1, nb::kw_only(), "combine"_a = "replace",
-      "drops_out_of_range"_a = false, "`x`, with `values` where `take_along_axis` would read.");
+      "drop_out_of_range"_a = false, "`x`, with `values` where `take_along_axis` would read.");
   define(
       module, "scatter_nd",
       [](const Expr& x, const Expr& indices, const Operand& values, Combine combine, bool drops) {
         return scatter_nd(x, indices, values, {combine, drops});
       },
       "x"_a, "indices"_a, "values"_a, nb::kw_only(), "combine"_a = "replace",
-      "drops_out_of_range"_a = false, "`x`, with `values` where `gather_nd` would read.");
+      "drop_out_of_range"_a = false, "`x`, with `values` where `gather_nd` would read.");
 }
 
 void define_selection(nb::module_& module) {
@@ -89,12 +89,12 @@ void define_selection(nb::module_& module) {
       module, "non_max_suppression",
       [](const Expr& boxes, const Expr& scores, const Operand& overlap, nb::handle score,
          const Dim& most) {
-        SuppressionOptions options{.overlap = overlap, .most = most};
-        if (!score.is_none()) options.score = to_operand(score);
+        SuppressionOptions options{.iou_threshold = overlap, .max_boxes = most};
+        if (!score.is_none()) options.score_threshold = to_operand(score);
         return measured(non_max_suppression(boxes, scores, options));
       },
-      "boxes"_a, "scores"_a, nb::kw_only(), "overlap"_a = 0.5, "score"_a = nb::none(),
-      "most"_a = INT64_MAX,
+      "boxes"_a, "scores"_a, nb::kw_only(), "iou_threshold"_a = 0.5,
+      "score_threshold"_a = nb::none(), "max_boxes"_a = INT64_MAX,
       "Greedy suppression of `[batch, count, 4]` by `[batch, classes, count]`. Each row of the "
       "result has the sample, class and box of one that is kept.");
 }

@@ -10,7 +10,7 @@ using symbolic::Dims;
 void define_images(nb::module_& module) {
   const auto resampling = [&](const char* name, auto body, const auto&... extra) {
     define(module, name, body, "x"_a, extra..., "rounding"_a = "half_down", "antialias"_a = false,
-           "cubic_coefficient"_a = nb::none(), "excludes_outside"_a = nb::none());
+           "cubic_coefficient"_a = nb::none(), "exclude_outside"_a = nb::none());
   };
   resampling(
       "resize",
@@ -35,20 +35,20 @@ void define_images(nb::module_& module) {
       "Reads `axis` of `x` at a vector of float `positions`, and blends as `resize` does.");
   define(
       module, "grid_sample",
-      [](const Expr& x, const Expr& grid, Interpolation mode, Outside outside, bool align) {
+      [](const Expr& x, const Expr& grid, Interpolation mode, GridPadding outside, bool align) {
         return grid_sample(x, grid, {mode, outside, align});
       },
-      "x"_a, "grid"_a, "mode"_a = "linear", nb::kw_only(), "outside"_a = "zeros",
+      "x"_a, "grid"_a, "mode"_a = "linear", nb::kw_only(), "padding_mode"_a = "zeros",
       "align_corners"_a = false,
       "Reads `[batch, channels, ...]` at a `grid` of coordinates from -1 to 1, as PyTorch does.");
   define(
       module, "roi_align",
       [](const Expr& x, const Expr& regions, const Expr& images, std::int64_t height,
-         std::int64_t width, double scale, std::int64_t samples, bool aligned, bool takes_max) {
-        return roi_align(x, regions, images, height, width, {scale, samples, aligned, takes_max});
+         std::int64_t width, double scale, std::int64_t samples, bool aligned, bool use_max) {
+        return roi_align(x, regions, images, height, width, {scale, samples, aligned, use_max});
       },
-      "x"_a, "regions"_a, "images"_a, "height"_a, "width"_a, nb::kw_only(), "scale"_a = 1.0,
-      "samples"_a = 0, "aligned"_a = true, "takes_max"_a = false,
+      "x"_a, "regions"_a, "images"_a, "height"_a, "width"_a, nb::kw_only(), "spatial_scale"_a = 1.0,
+      "sampling_ratio"_a = 0, "aligned"_a = true, "use_max"_a = false,
       "Pools each row of `regions` (left, top, right, bottom) in its one of `images`, as "
       "torchvision does.");
   define(module, "depth_to_space", depth_to_space, "x"_a, "block"_a, "order"_a = "channels_inner",
@@ -71,7 +71,7 @@ void define_audio(nb::module_& module) {
   define(module, "rfft", rfft, "x"_a,
          "The transform of the real `[..., n]`: `[..., n // 2 + 1, 2]`.");
   define(module, "irfft", irfft, "x"_a, "n"_a, "The `n` real values whose `rfft` is `x`.");
-  define(module, "stft", stft, "signal"_a, "window"_a, "step"_a,
+  define(module, "stft", stft, "signal"_a, "window"_a, "hop_length"_a,
          "The `rfft` of each whole frame times `window`: `[..., frames, frequencies, 2]`.");
   define(
       module, "cosine_window",
@@ -97,8 +97,8 @@ void define_audio(nb::module_& module) {
          bool slaney) {
         return mel_weights(Trace::current().graph, n, bands, {rate, lowest, highest, slaney});
       },
-      "n"_a, "bands"_a, nb::kw_only(), "sample_rate"_a = MelOptions().sample_rate, "lowest"_a = 0.0,
-      "highest"_a = 0.0, "slaney"_a = false,
+      "n"_a, "bands"_a, nb::kw_only(), "sample_rate"_a = MelOptions().sample_rate,
+      "min_frequency"_a = 0.0, "max_frequency"_a = 0.0, "slaney"_a = false,
       "The triangular filters `[n // 2 + 1, bands]` for an `rfft` of `n`: torchaudio's, or with "
       "`slaney` librosa's.");
 }

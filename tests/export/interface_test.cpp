@@ -13,7 +13,7 @@ using testing::contains;
 struct Folder : testing::ScratchFolder {
   ExportOptions named(const std::string& name, ExportOptions options = {}) const {
     options.name = name;
-    options.folder = path() + "/out";
+    options.output_dir = path() + "/out";
     return options;
   }
 
@@ -31,7 +31,7 @@ BOOST_DATA_TEST_CASE(a_c_program_gets_results_or_statuses,
                      boost::unit_test::data::make({false, true}), is_aarch64) {
   const std::vector<std::string> cpus = {is_aarch64 ? "armv8-a" : "x86-64"};
   export_library(classifier(), {{DType::f32, {1, 64}}},
-                 named("net", {.ranges = {{"rows", 1, 200}}, .cpus = cpus}));
+                 named("net", {.dims = {{"rows", 1, 200}}, .cpus = cpus}));
   export_library(classifier(2), {{DType::f32, {1, 64}}}, named("other", {.cpus = cpus}));
   const Function lookup = jit([](const Expr& x, const Expr& indices) {
     const std::vector<float> tens = {0, 10, 20, 30};
@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(any_name_stays_text_in_the_header) {
   const symbolic::Dim length = symbolic::symbol(graph, "past + 1 */", 4);
   for (const std::string& name : names)
     graph.output(name, -symbolic::input(graph, name, DType::f16, {length}));
-  export_library(graph, named("net", {.ranges = {{"past + 1 */", 4, 5}}}));
+  export_library(graph, named("net", {.dims = {{"past + 1 */", 4, 5}}}));
   const std::string header = contents_of(path() + "/out/net.h");
   BOOST_TEST(contains(header, R"(The input "a*\/b/\*": f16[n_past_1])"));
   BOOST_TEST(contains(header, "const uint16_t* in_a_b_3,"));
@@ -107,16 +107,16 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_exported_is_refused_with_the_reason) {
   CHECK_REFUSED(export_library(classifier(), rows, named("tanh")), "taken by the C library");
   CHECK_REFUSED(export_library(classifier(), {}, named("net")), "got 0 arguments");
   CHECK_REFUSED(export_library(classifier(), {{DType::f32, {1, 63}}}, named("net")), "matmul");
-  CHECK_REFUSED(with({.ranges = {{"columns", 1, 2}}}), "the dynamic axes are \"rows\"");
-  CHECK_REFUSED(with({.ranges = {{"rows", 3, 2}}}), "is 3 to 2");
-  CHECK_REFUSED(with({.ranges = {{"rows", 1, 2}, {"rows", 1, 2}}}), "two ranges");
+  CHECK_REFUSED(with({.dims = {{"columns", 1, 2}}}), "the dynamic axes are \"rows\"");
+  CHECK_REFUSED(with({.dims = {{"rows", 3, 2}}}), "is 3 to 2");
+  CHECK_REFUSED(with({.dims = {{"rows", 1, 2}, {"rows", 1, 2}}}), "two ranges");
   CHECK_REFUSED(with({.cpus = {"z80"}}), "knows no x86-64 or AArch64 CPU");
   CHECK_REFUSED(with({.cpus = {"haswell", "cortex-a72"}}), "different architectures");
 
   const auto exporting = [&](const auto& lambda, const std::vector<Prototype>& arguments,
                              std::int64_t most = 1000) {
     export_library(jit(lambda, {.dynamic_axes = {{0, 0, "n"}}}), arguments,
-                   named("net", {.ranges = {{"n", 1, most}}}));
+                   named("net", {.dims = {{"n", 1, most}}}));
   };
   const Prototype list(DType::f32, {4});
   CHECK_REFUSED(exporting([](const Expr& x) { return nonzero(x); }, {list}),

@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_SUITE(results)
 
 BOOST_AUTO_TEST_CASE(every_length_of_a_range_has_a_plan) {
   const Function function = classifier();
-  Exported exported(function, {{DType::f32, {1, 64}}}, {.ranges = {{"rows", 0, 300}}});
+  Exported exported(function, {{DType::f32, {1, 64}}}, {.dims = {{"rows", 0, 300}}});
   BOOST_TEST(exported.library().needs_weights);
   BOOST_TEST(exported.library().plans > 1);
   for (std::int64_t rows = 0; rows <= 300; rows += rows < 70 ? 1 : 23)
@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(lengths_come_in_the_order_of_the_inputs) {
       {.dynamic_axes = {
            {1, 0, "channels"}, {0, -1, "width"}, {0, 1, "height"}, {0, 0, "channels"}}});
   Exported exported(function, {{DType::f32, {1, 9, 1}}, {DType::f32, {1}}},
-                    {.ranges = {{"width", 60, 90}, {"channels", 2, 5}}});
+                    {.dims = {{"width", 60, 90}, {"channels", 2, 5}}});
   BOOST_TEST(contains(contents_of(exported.library().header), "f32[n_channels, 5, "));
   for (const auto [channels, width] : {std::pair(2, 60), {5, 90}, {3, 63}, {4, 64}})
     expect_jit_bits(exported, function, {noise({channels, 9, width}), noise({channels})},
@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_strided_network_takes_any_batch_of_any_images) {
       },
       {.dynamic_axes = {{0, 0, "batch"}, {0, 2, "height"}, {0, 3, "width"}}});
   Exported exported(function, {{DType::f32, {1, 3, 1, 1}}},
-                    {.ranges = {{"batch", 2, 15}, {"height", 64, 4000}, {"width", 64, 4000}}});
+                    {.dims = {{"batch", 2, 15}, {"height", 64, 4000}, {"width", 64, 4000}}});
   for (const auto [batch, height, width] : {std::tuple(2, 64, 4000), {15, 65, 67}, {3, 1025, 90}})
     expect_jit_bits(exported, function, {noise({batch, 3, height, width})},
                     {.lengths = {batch, height, width}, .threads = 2});
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(a_strided_network_takes_any_batch_of_any_images) {
 BOOST_AUTO_TEST_CASE(a_range_may_be_far_too_long_to_enumerate) {
   const Function function =
       jit([](const Expr& x) { return x / sum(abs(x)); }, {.dynamic_axes = {{0, 0, "n"}}});
-  Exported exported(function, {{DType::f32, {1}}}, {.ranges = {{"n", 1, 1 << 27}}});
+  Exported exported(function, {{DType::f32, {1}}}, {.dims = {{"n", 1, 1 << 27}}});
   for (const std::int64_t n : {1, 2, 77, 4096, 1'000'003})
     expect_jit_bits(exported, function, {noise({n})}, {.lengths = {n}, .threads = 4});
 }
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(a_range_may_be_far_too_long_to_enumerate) {
 BOOST_AUTO_TEST_CASE(a_function_that_reads_a_length_gets_a_plan_for_each) {
   const Function function =
       jit([](const Expr& x) { return x * x.shape()[0]; }, {.dynamic_axes = {{0, 0, "n"}}});
-  Exported exported(function, {{DType::f32, {1}}}, {.ranges = {{"n", 3, 7}}});
+  Exported exported(function, {{DType::f32, {1}}}, {.dims = {{"n", 3, 7}}});
   BOOST_TEST(exported.library().plans == 5);
   for (const std::int64_t n : {3, 4, 5, 6, 7})
     expect_jit_bits(exported, function, {noise({n})}, {.lengths = {n}});
@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(sizes_that_the_function_rejects_get_a_status) {
       jit([](const Expr& past, const Expr& mask) { return concat({past, past * 2}, 0) + mask; },
           {.dynamic_axes = {{0, 0, "past"}, {1, 0, "total"}}});
   Exported exported(function, {{DType::f32, {1}}, {DType::f32, {1}}},
-                    {.ranges = {{"past", 1, 50}, {"total", 2, 100}}});
+                    {.dims = {{"past", 1, 50}, {"total", 2, 100}}});
   BOOST_TEST(contains(exported.library().rejected_sizes, "do not broadcast"));
   for (const std::int64_t past : {1, 2, 17, 50}) {
     expect_jit_bits(exported, function, {noise({past}), noise({2 * past})},
@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_graph_keeps_its_symbols) {
   const symbolic::Dim rows = symbolic::symbol(graph, "rows", 3);
   const Expr x = symbolic::input(graph, "x", DType::f32, {rows, columns});
   graph.output("y", sum(symbolic::reshape(x, {rows, columns / 4, 4}), 2));
-  Exported exported(graph, {.ranges = {{"columns", 8, 40}, {"rows", 2, 9}}});
+  Exported exported(graph, {.dims = {{"columns", 8, 40}, {"rows", 2, 9}}});
   const Tensor given = noise({9, 12});
   const std::vector<Tensor> types = {Tensor(DType::f32, Shape{0})};
   BOOST_TEST(have_same_bits(exported.call({given}, types, {.lengths = {9, 12}}).front(),
@@ -138,7 +138,7 @@ BOOST_AUTO_TEST_CASE(recurrent_layers_take_any_number_of_steps) {
         return Exprs{tanh(outputs), cell};
       },
       {.dynamic_axes = {{0, 0, "steps"}}});
-  Exported exported(function, {{DType::f32, {1, 3, 8}}}, {.ranges = {{"steps", 0, 40}}});
+  Exported exported(function, {{DType::f32, {1, 3, 8}}}, {.dims = {{"steps", 0, 40}}});
   for (const std::int64_t steps : {0, 1, 2, 3, 40})
     expect_jit_bits(exported, function, {noise({steps, 3, 8})}, {.lengths = {steps}});
 }
@@ -195,7 +195,7 @@ BOOST_AUTO_TEST_CASE(a_cpu_that_lacks_instructions_gets_a_status) {
 }
 
 BOOST_AUTO_TEST_CASE(equal_exports_are_equal_files) {
-  const ExportOptions options{.ranges = {{"rows", 1, 20}}, .cpus = {"x86-64-v3"}};
+  const ExportOptions options{.dims = {{"rows", 1, 20}}, .cpus = {"x86-64-v3"}};
   const Exported a(classifier(), {{DType::f32, {1, 64}}}, options);
   const Exported b(classifier(), {{DType::f32, {9, 64}}}, options);
   for (const auto file :

@@ -1,10 +1,4 @@
 // Feeds libFuzzer's bytes to the .npy reader, which must return a tensor or throw a UsageError.
-// After `./dev build`:
-//
-//   clang++-22 -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-//       -I. -Iinclude tests/fuzz/npy_fuzzer.cpp runtime/tensor/{npy,shape,layout,copy}.cpp
-//       build/runtime/libbraze_runtime.a -lfmt -o build/npy-fuzzer
-//   build/npy-fuzzer -max_total_time=600 -malloc_limit_mb=16 FOLDER_OF_NPY_FILES
 #include <braze/error.h>
 #include <braze/npy.h>
 

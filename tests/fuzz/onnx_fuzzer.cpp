@@ -1,11 +1,5 @@
 // Any bytes must be refused, or give a model whose graph is built or refused. Kernels are compiled
-// only where a shape depends on one, which keeps the fuzzer fast. After `./dev build`:
-//
-//   clang++-22 -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-//       -I. -Iinclude -DONNX_NAMESPACE=onnx -DONNX_ML=1 tests/fuzz/onnx_fuzzer.cpp onnx/*.cpp
-//       -Lbuild/lib -Wl,-rpath,build/lib -lbraze -lonnx -lonnx_proto -lprotobuf -lfmt
-//       -o build/onnx-fuzzer
-//   build/onnx-fuzzer -max_total_time=600 -malloc_limit_mb=64 -timeout=10 FOLDER_OF_MODELS
+// only where a shape depends on one, which keeps the fuzzer fast.
 
 #include <cstddef>
 #include <cstdint>

@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(the_greatest_of_a_long_row_are_found) {
 
 BOOST_DATA_TEST_CASE(rows_that_meet_keep_their_order, combiners(), combiner) {
   const ScatterOptions options{.combine = static_cast<Combine>(combiner),
-                               .drops_out_of_range = true};
+                               .drop_out_of_range = true};
   trial.output("y", both([&](const auto&... operands) { return scatter_nd(operands..., options); },
                          input({30, 20, 5}), indices({50, 50, 2}, -25, 25), input({50, 50, 5})));
   run_beside_the_cpu();

@@ -116,6 +116,11 @@ class Installed(unittest.TestCase):
             self.assertEqual(printed.split()[1::2], order)
         self.assertNotRegex(run("ldd", build / "classify"), r"libbraze|libstdc\+\+")
 
+    def test_the_notices_of_what_is_linked_in_come_along(self) -> None:
+        notices = PREFIX / "share/doc/braze/notices"
+        self.assertIn("LLVM Exceptions", (notices / "llvm-22-dev").read_text())
+        self.assertIn("Version 2.0, January 2004", (notices / "Apache-2.0").read_text())
+
     def test_only_the_api_is_exported(self) -> None:
         api = re.compile(r"((typeinfo( name)?|vtable) for )?braze::")
         internal = re.compile(r"\bbraze::(codegen|frontend|importer|ir|passes|runtime)::|llvm|mlir")

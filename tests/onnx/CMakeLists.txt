@@ -19,8 +19,3 @@ find_path(BRAZE_ONNX_TEST_DATA node/test_abs PATHS /usr/share/libonnx-testdata/d
 add_test(NAME onnx-conformance
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance.sh ${BRAZE_ONNX_TEST_DATA}
     ${CMAKE_CURRENT_SOURCE_DIR}/check_supported.sh $<TARGET_FILE:braze_cli> 891)
-
-# Compiled so that it stays correct and is linted. Its first lines say how to run it.
-add_library(braze_onnx_fuzzer OBJECT ../fuzz/onnx_fuzzer.cpp)
-target_include_directories(braze_onnx_fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(braze_onnx_fuzzer PRIVATE braze::onnx)

@@ -131,7 +131,8 @@ BOOST_DATA_TEST_CASE(suppression_keeps_what_only_a_dropped_box_overlaps, devices
   const std::vector<float> boxes = {0, 0, 4, 1, 1, 0, 5, 1, 2, 0, 6, 1, 50, 0, 54, 1};
   const std::vector<float> scores = {0.9F, 0.8F, 0.7F, 0.1F, 0.5F, 0.6F, 0.4F, 0.7F};
   const Function kept =
-      jit([](const Expr& b, const Expr& s) { return non_max_suppression(b, s, {.score = 0.2}); },
+      jit([](const Expr& b,
+             const Expr& s) { return non_max_suppression(b, s, {.score_threshold = 0.2}); },
           {.device = device});
   const Tensor rows = kept(Tensor::copy_of(View(boxes, {1, 4, 4}), device),
                            Tensor::copy_of(View(scores, {1, 2, 4}), device));

@@ -92,6 +92,25 @@ BOOST_AUTO_TEST_CASE(a_gpu_sums_weights_as_it_does_arguments) {
   BOOST_TEST(run.outputs[0] == run.outputs[1]);
 }
 
+BOOST_AUTO_TEST_CASE(a_product_narrows_a_ragged_batch) {
+  Trial trial;
+  Random random;
+  const Array sample = random.array(DType::f32, {9, 48});
+  const Twin x = trial.ragged({sample}, {Layout::dense(sample.shape())}, {}).first;
+  const Twin y = trial.input(random.array(DType::f32, {48, 8}));
+  OUTPUT_OF_XY(tanh(matmul(x, y)));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(rows_that_crowd_the_cache_are_transposed_through_scratch) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {70, 1024}));
+  const Twin y = trial.input(Random().array(DType::f32, {1024, 70}));
+  OUTPUT_OF_XY(transpose(x) + y);
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(trial.run().executable.scratch_bytes() > 0);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -106,13 +106,14 @@ Result random_grid_sample(Builder& builder, const Named& x) {
   const Named image = with_rank(builder, x, 2 + axes);
   const GridOptions options{
       .mode = random.pick({Interpolation::nearest, Interpolation::linear, Interpolation::cubic}),
-      .outside = random.pick({Outside::zeros, Outside::border, Outside::reflection}),
+      .padding_mode =
+          random.pick({GridPadding::zeros, GridPadding::border, GridPadding::reflection}),
       .align_corners = random.one_in(2)};
   const Shape points = {image.shape()[0], random.pick({1, 5, 19}), axes};
   if (!Builder::affordable(points.elements() * image.shape()[1] * 16)) return {};
   return builder.apply(
       fmt::format("mode {}, outside {}, corners {}", static_cast<int>(options.mode),
-                  static_cast<int>(options.outside), options.align_corners),
+                  static_cast<int>(options.padding_mode), options.align_corners),
       [&](const auto& y, const auto& grid) { return grid_sample(y, grid, options); }, image,
       multiples(builder, x.dtype(), points, -20, 20, 0.125L));
 }
@@ -121,14 +122,14 @@ Result random_roi_align(Builder& builder, const Named& x) {
   if (!is_small(x, 16)) return {};
   Random& random = builder.random();
   const Named image = with_rank(builder, x, 4);
-  const RoiAlignOptions options{.scale = random.pick({0.5, 1.0}),
-                                .samples = random.pick({1, 2}),
+  const RoiAlignOptions options{.spatial_scale = random.pick({0.5, 1.0}),
+                                .sampling_ratio = random.pick({1, 2}),
                                 .aligned = random.one_in(2)};
   const int side = random.pick({1, 2, 4});
   const Named regions = multiples(builder, x.dtype(), {3, 4}, -3, 4 * image.shape()[2], 0.25L);
   return builder.apply(
-      fmt::format("2 by {}, scale {}, samples {}, aligned {}", side, options.scale, options.samples,
-                  options.aligned),
+      fmt::format("2 by {}, scale {}, samples {}, aligned {}", side, options.spatial_scale,
+                  options.sampling_ratio, options.aligned),
       [&](const auto& y, const auto& boxes, const auto& owners) {
         return roi_align(y, boxes, owners, 2, side, options);
       },
@@ -142,14 +143,15 @@ Operation recurrent(std::string_view name, int gates, F f) {
     Random& random = builder.random();
     const int width = random.pick({1, 3, 8, 17});
     if (!is_small(x, std::int64_t{gates} * width) || x.shape()[-1] > 64) return {};
-    const RecurrentOptions options{.reverse = random.one_in(3), .resets_product = random.one_in(2)};
+    const RecurrentOptions options{.reverse = random.one_in(3),
+                                   .linear_before_reset = random.one_in(2)};
     const Named steps = with_rank(builder, x, 3);
     if (!Builder::affordable(steps.shape()[1] * width * width * gates * 4)) return {};
     const Named w = multiples(builder, x.dtype(), {gates * width, x.shape()[-1]}, -4, 4, 0.0625L);
     const Named r = multiples(builder, x.dtype(), {gates * width, width}, -4, 4, 0.0625L);
     return builder.apply(
-        fmt::format("the first 4 steps, reverse {}, resets_product {}", options.reverse,
-                    options.resets_product),
+        fmt::format("the first 4 steps, reverse {}, linear_before_reset {}", options.reverse,
+                    options.linear_before_reset),
         [&](const auto& y, const auto& a, const auto& b) {
           return f(slice(y, 0, 0, std::min<std::int64_t>(steps.shape()[0], 4)), a, b, options)
               .outputs;

@@ -78,12 +78,12 @@ bool can_index(const Named& x) {
 
 ScatterOptions random_scatter(Random& random, DType dtype) {
   return {.combine = static_cast<Combine>(random.below(is_float(dtype) ? 6 : 5)),
-          .drops_out_of_range = random.one_in(3)};
+          .drop_out_of_range = random.one_in(3)};
 }
 
 std::string to_string(const ScatterOptions& options) {
   return fmt::format("combine {}, drops {}", static_cast<int>(options.combine),
-                     options.drops_out_of_range);
+                     options.drop_out_of_range);
 }
 
 Result random_gather_nd(Builder& builder, const Named& x) {
@@ -115,7 +115,7 @@ Result random_scatter_elements(Builder& builder, const Named& x) {
       x.shape(), axis,
       random.pick({0, 1, 2, 9, Builder::affordable(x.shape().elements() * 70) ? 70 : 9}));
   const Named indices =
-      indices_for(builder, shape, x.shape()[axis], options.drops_out_of_range ? 2 : 0);
+      indices_for(builder, shape, x.shape()[axis], options.drop_out_of_range ? 2 : 0);
   const Named values = builder.broadcastable(x.dtype(), shape);
   return builder.apply(
       fmt::format("axis {}, {}", axis, to_string(options)),
@@ -128,7 +128,7 @@ Result random_scatter_elements(Builder& builder, const Named& x) {
 Result random_scatter_nd(Builder& builder, const Named& x) {
   if (!can_index(x)) return {};
   const ScatterOptions options = random_scatter(builder.random(), x.dtype());
-  const Named indices = points_in(builder, x, options.drops_out_of_range ? 1 : 0);
+  const Named indices = points_in(builder, x, options.drop_out_of_range ? 1 : 0);
   PerAxis shape = indices.shape()[0];
   for (std::int64_t axis = indices.shape()[1]; axis < x.rank(); ++axis) {
     shape.push_back(x.array.extent(axis));

@@ -146,11 +146,18 @@ def test_resampling():
         )
     image, grid = x.reshape(1, 1, 3) + 1, np.float32([[[0.5], [2]]])
     for outside, beyond in {"zeros": 0, "border": 21, "reflection": 11}.items():
-        sampled = run(braze.grid_sample, image, grid, outside=outside, align_corners=True)
+        sampled = run(braze.grid_sample, image, grid, padding_mode=outside, align_corners=True)
         assert_same(sampled, np.float32([[[16, beyond]]]))
     ramp = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
     pooled = run(
-        braze.roi_align, ramp, np.float32([[0, 0, 8, 8]]), np.array([0]), 1, 2, scale=0.5, samples=2
+        braze.roi_align,
+        ramp,
+        np.float32([[0, 0, 8, 8]]),
+        np.array([0]),
+        1,
+        2,
+        spatial_scale=0.5,
+        sampling_ratio=2,
     )
     assert_same(pooled, np.float32([[[[6.5, 8.5]]]]))
     cube = np.arange(8).reshape(8, 1, 1)
@@ -165,7 +172,9 @@ def test_audio_and_noise(random):
     assert_same(found, np.stack([spectra.real, spectra.imag], -1))
     assert_same(run(lambda x: braze.irfft(braze.rfft(x), 40), signal), signal)
     assert_same(run(braze.blackman_window, 9, periodic=False), np.blackman(9).astype(np.float32))
-    filters = run(braze.mel_weights, 400, 8, sample_rate=8000, lowest=1000, highest=2000)
+    filters = run(
+        braze.mel_weights, 400, 8, sample_rate=8000, min_frequency=1000, max_frequency=2000
+    )
     assert filters[51:100].any(1).all() and not filters[:50].any() and not filters[101:].any()
     noise = braze.jit(lambda seed: braze.random_normal(seed, (100, 100)))
     assert (
@@ -190,7 +199,7 @@ def test_gathers_updates_and_selection():
         "min": 2,
         "mean": 6,
     }.items():
-        changed = run(braze.scatter_elements, x, at, 2, combine=combine, drops_out_of_range=True)
+        changed = run(braze.scatter_elements, x, at, 2, combine=combine, drop_out_of_range=True)
         assert changed.tolist() == [10, 11, 12, 13, last]
     assert_same(run(braze.top_k, x, 2, descending=False), (x[:2], np.arange(2)))
     boxes, scores = (
@@ -198,7 +207,9 @@ def test_gathers_updates_and_selection():
         np.float32([[[0.5, 0.9, 0.1]]]),
     )
     assert run(braze.non_max_suppression, boxes, scores)[:, 2].tolist() == [1, 2]
-    assert run(braze.non_max_suppression, boxes, scores, overlap=0.9, score=0.2)[:, 2].tolist() == [
+    assert run(braze.non_max_suppression, boxes, scores, iou_threshold=0.9, score_threshold=0.2)[
+        :, 2
+    ].tolist() == [
         1,
         0,
     ]
@@ -258,7 +269,7 @@ def test_recurrent_layers(random):
     assert_same(plain[1], np.maximum(gates[:, :4], 0))
     z, reset = np.split(1 / (1 + np.exp(bias[:8] - gates[:, :8])), 2, 1)
     candidate = np.tanh(x[0] @ w[8:12].T + reset * (h @ r[8:12].T))
-    gated = run(braze.gru, x, w[:12], r[:12], hidden=h, resets_product=True)
+    gated = run(braze.gru, x, w[:12], r[:12], hidden=h, linear_before_reset=True)
     assert_same(gated[1], (1 - z) * candidate + z * h)
 
 

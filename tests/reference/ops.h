@@ -302,7 +302,7 @@ struct Recurrence {
   Array hidden;
 };
 
-/// Of the options, these read `reverse` and `resets_product`.
+/// Of the options, these read `reverse` and `linear_before_reset`.
 Recurrence rnn(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
 Recurrence gru(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
 Recurrence lstm(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);

@@ -36,7 +36,7 @@ Recurrence gru(const Array& x, const Array& w, const Array& r, const RecurrentOp
     const Array z = sigmoid(given[0] + matmul(h, own[0]));
     const Array reset = sigmoid(given[1] + matmul(h, own[1]));
     const Array kept =
-        options.resets_product ? reset * matmul(h, own[2]) : matmul(reset * h, own[2]);
+        options.linear_before_reset ? reset * matmul(h, own[2]) : matmul(reset * h, own[2]);
     return Arrays{((1 - z) * tanh(given[2] + kept)) + (z * h)};
   });
 }

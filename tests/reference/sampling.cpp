@@ -31,9 +31,11 @@ Neighbours around(Real at, std::int64_t length, const GridOptions& options) {
   }
   const int repeated = options.align_corners ? 0 : 1;
   for (auto& [index, weight] : all) {
-    while (options.outside == Outside::reflection && length > 1 && (index < 0 || index >= length))
+    while (options.padding_mode == GridPadding::reflection && length > 1 &&
+           (index < 0 || index >= length))
       index = index < 0 ? -index - repeated : (2 * (length - 1)) + repeated - index;
-    if (options.outside != Outside::zeros) index = std::clamp<std::int64_t>(index, 0, length - 1);
+    if (options.padding_mode != GridPadding::zeros)
+      index = std::clamp<std::int64_t>(index, 0, length - 1);
   }
   return all;
 }
@@ -78,22 +80,24 @@ Array roi_align(const Array& x, const Array& regions, const Array& images, std::
   return {x.dtype(), shape, [&](const Position& at) {
             std::array<Neighbours, 2> sides;
             for (const int axis : {2, 3}) {
-              const Real from = regions.at({at[0], 3 - axis}).low * options.scale;
-              const Real length = (regions.at({at[0], 5 - axis}).low * options.scale) - from;
+              const Real from = regions.at({at[0], 3 - axis}).low * options.spatial_scale;
+              const Real length =
+                  (regions.at({at[0], 5 - axis}).low * options.spatial_scale) - from;
               const Real bin = (options.aligned ? length : std::fmax(length, 1)) / shape[axis];
-              for (int sample = 0; sample < options.samples; ++sample) {
+              for (int sample = 0; sample < options.sampling_ratio; ++sample) {
                 const Real place = from - (options.aligned ? 0.5L : 0) +
-                                   (bin * (at[axis] + ((sample + 0.5L) / options.samples)));
+                                   (bin * (at[axis] + ((sample + 0.5L) / options.sampling_ratio)));
                 const std::int64_t pixels = x.extent(axis);
                 if (place < -1 || place > pixels) continue;
                 std::ranges::copy(around(std::clamp<Real>(place, 0, pixels - 1), pixels,
-                                         {.outside = Outside::border}),
+                                         {.padding_mode = GridPadding::border}),
                                   std::back_inserter(sides.at(axis - 2)));
               }
             }
             std::vector<Value> terms;
             collect(x, {std::llrint(images.at({at[0]}).low), at[1]}, sides, 1, terms);
-            return average(x.dtype(), terms, static_cast<Real>(options.samples * options.samples));
+            return average(x.dtype(), terms,
+                           static_cast<Real>(options.sampling_ratio * options.sampling_ratio));
           }};
 }
 

@@ -24,8 +24,4 @@ braze_add_test(functions
 # A fault in the threads shows as a hang.
 set_tests_properties(runtime functions PROPERTIES TIMEOUT 300)
 
-# Compiled so that it stays correct and is linted. Its first lines say how to run it.
-add_library(braze_npy_fuzzer OBJECT ../fuzz/npy_fuzzer.cpp)
-target_link_libraries(braze_npy_fuzzer PRIVATE braze_runtime)
-
 include(sanitizers.cmake)

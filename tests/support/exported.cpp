@@ -35,7 +35,7 @@ Exported::Exported(const Graph& graph, ExportOptions options, const CompileOptio
 
 ExportOptions Exported::placed(ExportOptions options) const {
   options.name = "net";
-  options.folder = folder_.path();
+  options.output_dir = folder_.path();
   return options;
 }
 

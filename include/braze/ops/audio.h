@@ -21,8 +21,9 @@ BRAZE_API Expr rfft(const Operand& x);
 BRAZE_API Expr irfft(const Operand& x, std::int64_t n);
 
 /// The `rfft` of each whole frame along the last axis of `signal`, times the vector `window`.
-/// Frames start `step` apart, and nothing is padded. The result is `[..., frames, frequencies, 2]`.
-BRAZE_API Expr stft(const Operand& signal, const Operand& window, std::int64_t step);
+/// Frames start `hop_length` apart, and nothing is padded. The result is `[..., frames,
+/// frequencies, 2]`.
+BRAZE_API Expr stft(const Operand& signal, const Operand& window, std::int64_t hop_length);
 
 struct WindowOptions {
   /// Whether it is one period of a longer window, as an `stft` wants. Otherwise it is symmetric.
@@ -50,9 +51,9 @@ inline Expr blackman_window(const Graph& graph, std::int64_t length,
 
 struct MelOptions {
   double sample_rate = 16000;
-  /// In hertz. The highest is half the sample rate if it is 0.
-  double lowest = 0;
-  double highest = 0;
+  /// In hertz. The maximum is half the sample rate if it is 0.
+  double min_frequency = 0;
+  double max_frequency = 0;
   /// Whether to use Slaney's scale and equal areas, as librosa does. Otherwise the scale is HTK's
   /// and each peak is 1, as in torchaudio.
   bool slaney = false;

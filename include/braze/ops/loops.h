@@ -41,11 +41,11 @@ BRAZE_API Step loop(const Graph& graph, const LoopBody& body, const std::vector<
                     const symbolic::Dim& steps,
                     std::source_location where = std::source_location::current());
 
-/// Steps for as long as the first state, a `bool` of rank 0, is true, but at most `most_steps`
+/// Steps for as long as the first state, a `bool` of rank 0, is true, but at most `max_steps`
 /// times. The length of its stacked outputs depends on data. A call throws if it would pass the
 /// limit.
 BRAZE_API Step loop_while(const LoopBody& body, const std::vector<Expr>& initial,
-                          const symbolic::Dim& most_steps = INT64_MAX,
+                          const symbolic::Dim& max_steps = INT64_MAX,
                           std::source_location where = std::source_location::current());
 
 }  // namespace braze

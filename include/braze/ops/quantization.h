@@ -14,9 +14,9 @@ struct QuantizationOptions {
   std::optional<Expr> zero_point = {};
   /// A scale with one element serves all. Otherwise it is a vector along this axis.
   std::int64_t axis = -1;
-  /// If this is positive, the scale has the tensor's rank, and an element for each `block` along
-  /// `axis`.
-  std::int64_t block = 0;
+  /// If this is positive, the scale has the tensor's rank, and an element for each `block_size`
+  /// along `axis`.
+  std::int64_t block_size = 0;
 };
 
 /// `round(x / scale) + zero_point`, with ties to even, saturated to `dtype`. NaN gives the zero

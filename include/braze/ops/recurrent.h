@@ -29,9 +29,9 @@ struct RecurrentOptions {
   /// For an LSTM: `[3 * H]` weights of the cell, for the input, output and forget gates.
   std::optional<Expr> peepholes = {};
   /// For an LSTM: whether the forget gate is one minus the input gate.
-  bool couples_gates = false;
+  bool input_forget = false;
   /// For a GRU: whether the reset gate applies after the product with `r`, as in PyTorch.
-  bool resets_product = false;
+  bool linear_before_reset = false;
 };
 
 struct Recurrence {

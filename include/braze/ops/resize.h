@@ -49,7 +49,7 @@ struct ResizeOptions {
   std::optional<double> cubic_coefficient = {};
   /// Whether neighbours beyond an end are left out, and not taken to repeat it. By default,
   /// `antialias`.
-  std::optional<bool> excludes_outside = {};
+  std::optional<bool> exclude_outside = {};
 };
 
 /// Resamples every axis of `x` to its length in `shape`, which has the same rank. An axis that

@@ -6,11 +6,11 @@
 namespace braze {
 
 /// What lies outside an image.
-enum class Outside : std::uint8_t { zeros, border, reflection };
+enum class GridPadding : std::uint8_t { zeros, border, reflection };
 
 struct GridOptions {
   Interpolation mode = Interpolation::linear;
-  Outside outside = Outside::zeros;
+  GridPadding padding_mode = GridPadding::zeros;
   /// Whether -1 and 1 are the centres of the corner pixels. Otherwise they are their outer edges.
   bool align_corners = false;
 };
@@ -21,15 +21,15 @@ BRAZE_API Expr grid_sample(const Operand& x, const Operand& grid, const GridOpti
 
 struct RoiAlignOptions {
   /// From a region's coordinates to those of `x`.
-  double scale = 1;
+  double spatial_scale = 1;
   /// The samples along each side of a bin. With 0 there is about one for each pixel, and the time
   /// then depends on the largest region.
-  std::int64_t samples = 0;
+  std::int64_t sampling_ratio = 0;
   /// Whether pixels are centred half a unit past their coordinates. Otherwise a region is at least
   /// one pixel wide.
   bool aligned = true;
   /// Whether a bin takes the greatest weighted neighbour of its samples, as ONNX's mode `max` does.
-  bool takes_max = false;
+  bool use_max = false;
 };
 
 /// As in torchvision. `x` is `[batch, channels, rows, columns]`. `regions` is `[count, 4]`, as

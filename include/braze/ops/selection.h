@@ -37,11 +37,11 @@ BRAZE_API Expr compress(const Operand& x, const Operand& keep, std::int64_t axis
 
 struct SuppressionOptions {
   /// A box is dropped if its intersection over union with a kept box is above this.
-  Operand overlap = 0.5;
+  Operand iou_threshold = 0.5;
   /// A box counts only if its score is above this, and is not NaN.
-  std::optional<Operand> score = {};
+  std::optional<Operand> score_threshold = {};
   /// The most boxes to keep for each sample and class.
-  symbolic::Dim most = INT64_MAX;
+  symbolic::Dim max_boxes = INT64_MAX;
 };
 
 /// Greedy non-maximum suppression. `boxes` is `[batch, count, 4]`, with two opposite corners, and

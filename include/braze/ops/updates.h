@@ -26,7 +26,7 @@ enum class Combine : std::uint8_t {
 struct ScatterOptions {
   Combine combine = Combine::replace;
   /// A value whose index is outside its axis is never written. Unless this is set, the call throws.
-  bool drops_out_of_range = false;
+  bool drop_out_of_range = false;
 };
 
 /// Replaces the elements of `axis` from `start` on, where `start` has one element. Along the other

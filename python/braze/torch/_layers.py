@@ -155,4 +155,6 @@ _define_pools(3)
 def _grid_sample(_: Result, x: Expr, grid: Expr, mode: int, outside: int, aligns: bool) -> Expr:
     modes: Any = "linear", "nearest", "cubic"
     outsides: Any = "zeros", "border", "reflection"
-    return braze.grid_sample(x, grid, modes[mode], outside=outsides[outside], align_corners=aligns)
+    return braze.grid_sample(
+        x, grid, modes[mode], padding_mode=outsides[outside], align_corners=aligns
+    )

@@ -3,6 +3,7 @@
 import copy
 import gc
 import logging
+import re
 import weakref
 from pathlib import Path
 
@@ -374,3 +375,9 @@ def test_the_collator_serves_a_data_loader(method):
     assert_close(
         (batch.lengths, batch.mask, labels), (labels + 1, batch.values >= 0, torch.tensor([2, 3]))
     )
+
+
+def test_the_manuals_program_runs():
+    page = (Path(__file__).parents[3] / "docs/tasks.md").read_text()
+    (program,) = re.findall(r"^```python\n(import torch\n.*?)^```$", page, re.M | re.S)
+    exec(compile(program, "docs/tasks.md", "exec"), {})
