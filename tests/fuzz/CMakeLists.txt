@@ -25,7 +25,7 @@ add_fuzzer(npy ${tensor}/npy.cpp ${tensors} LIBRARIES braze_runtime)
 add_fuzzer(safetensors ${tensor}/safetensors.cpp ${tensors} LIBRARIES braze_runtime)
 
 sources_of(braze_onnx SOURCES importer)
-add_fuzzer(onnx ${importer} LIBRARIES braze::braze onnx onnx_proto fmt::fmt)
+add_fuzzer(onnx ${importer} LIBRARIES braze::braze braze_statics onnx onnx_proto fmt::fmt)
 
 set(ir ${PROJECT_SOURCE_DIR}/ir)
 add_fuzzer(dump
