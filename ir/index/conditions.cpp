@@ -13,6 +13,7 @@ namespace {
 using Kind = Polynomial::Atom::Kind;
 
 thread_local Conditions* recording = nullptr;
+thread_local bool is_literal = false;
 
 /// Bounds in floating point, which cannot overflow. They are exact while they are small.
 struct Range {
@@ -120,7 +121,7 @@ bool holds_throughout(const Condition& condition, Range range) {
 
 /// Whether `a` exceeds `b` where each symbol is what `move` makes of its example.
 bool exceeds_elsewhere(const Size& a, const Size& b, Size (*move)(std::int64_t)) {
-  if (recording == nullptr || differ_by_a_constant(a, b)) return false;
+  if (recording == nullptr || is_literal || differ_by_a_constant(a, b)) return false;
   const Extents others = llvm::map_to_vector<6>(recording->examples, move);
   return value_at(a, others) > value_at(b, others);
 }
@@ -137,6 +138,10 @@ Conditions::Recording::Recording(Conditions* conditions)
     : outer_(std::exchange(recording, conditions)) {}
 
 Conditions::Recording::~Recording() { recording = outer_; }
+
+Literally::Literally() : outer_(std::exchange(is_literal, true)) {}
+
+Literally::~Literally() { is_literal = outer_; }
 
 void Conditions::record(const Size& a, Relation relation, const Size& b) {
   if (recording == nullptr) return;

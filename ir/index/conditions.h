@@ -61,6 +61,20 @@ bool assume_usually_at_most(const Size& a, const Size& b);
 /// The same, but also false if it holds only while the symbols are large.
 bool assume_widely_at_most(const Size& a, const Size& b);
 
+/// A scope in which those two say yes to whatever holds in this call, as they do where nothing is
+/// recorded. So a decision that was made unrecorded can be made again, this time with its
+/// conditions.
+class Literally {
+ public:
+  Literally();
+  Literally(const Literally&) = delete;
+  Literally& operator=(const Literally&) = delete;
+  ~Literally();
+
+ private:
+  bool outer_;
+};
+
 /// A scope in which comparisons are not recorded.
 struct Unrecorded : Conditions::Recording {
   Unrecorded() : Recording(nullptr) {}

@@ -233,7 +233,12 @@ class KernelFormer {
 
   static void wrap(const Kernel& kernel) {
     // This time, what the regions rely on is recorded.
-    const TileRegions regions = infer_regions(kernel.group, kernel.tiling.tile);
+    TileRegions regions = infer_regions(kernel.group, kernel.tiling.tile);
+    if (!regions.is_valid) {
+      // The tiles cover a result exactly only at sizes like these, which must then be a condition.
+      const ir::Literally literally;
+      regions = infer_regions(kernel.group, kernel.tiling.tile);
+    }
     llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
     for (const mlir::Value tensor : kernel.tiling.copies) {
       copies.emplace_back(

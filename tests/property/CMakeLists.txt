@@ -23,6 +23,9 @@ add_test(NAME property-emulator COMMAND test-property --emulator)
 # A convolution with one window adds in the same order, whether its length is a number or a formula.
 add_test(NAME property-one-window COMMAND test-property
   --replay input,443393,-1,-1,0111,f32,1,1,19/conv,846334,0,-1,0101)
+# Tiles that cover a second result only at some lengths make those lengths a condition.
+add_test(NAME property-second-result COMMAND test-property --emulator --replay
+  input,632716,-1,-1,0111,f32,11/max_pool_with_indices,996522,0,-1,1111/reindex,20602,1,-1,0111)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES
