@@ -1,6 +1,7 @@
 // Any text must be refused with a UsageError, or give a graph whose kernels can be written.
 #include <braze/braze.h>
 
+#include <ranges>
 #include <regex>
 
 #include "tests/fuzz/edges.h"
@@ -18,9 +19,9 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   const bool is_everywhere = random() % 2 == 0;
   const std::string replacement = std::to_string(braze::fuzz::some_number(random));
   std::string changed = text;
-  for (auto match = found.rbegin(); match != found.rend(); ++match) {
-    if (is_everywhere ? match->str(2) == chosen.str(2) : &*match == &chosen)
-      changed.replace(match->position(2), match->length(2), replacement);
+  for (const std::smatch& match : std::views::reverse(found)) {
+    if (is_everywhere ? match.str(2) == chosen.str(2) : &match == &chosen)
+      changed.replace(match.position(2), match.length(2), replacement);
   }
   return changed.copy(reinterpret_cast<char*>(data), capacity);
 }

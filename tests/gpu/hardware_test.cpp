@@ -67,6 +67,7 @@ BOOST_AUTO_TEST_CASE(queued_replays_keep_their_own_sizes_and_numbers) {
                              {.device = gpu, .fuse = false, .dynamic_axes = {{0, 0}}});
   const Tensor x = upload(std::vector<float>(1 << 22, 1));
   std::vector<Tensor> results;
+  results.reserve(20);
   for (int i = 0; i < 20; ++i) results.emplace_back(DType::f32, Shape{(1 << 22) - (i * 4096)}, gpu);
   for (int i = 0; i < 20; ++i)
     chain.run({x.view().slice(0, 0, results[i].shape()[0]), static_cast<float>(i)}, {results[i]});

@@ -40,8 +40,7 @@ def _convolution(_: Result, x: Expr, weights: Expr, bias: Expr | None, *options:
     return y if bias is None else y + _per_channel(bias, y)
 
 
-@lowers("_scaled_dot_product_flash_attention_for_cpu")
-def _attention(_: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
+def _attention(q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
     dropout, causal, mask, scale = options
     require(dropout == 0, "without dropout")
     queries, keys = q.shape[-2], k.shape[-2]
@@ -52,19 +51,22 @@ def _attention(_: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr
     return [braze.attention(q, k, v, mask=mask, causal=causal, scale=scale)]
 
 
+@lowers("_scaled_dot_product_flash_attention_for_cpu")
+def _cpu_attention(_: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
+    return _attention(q, k, v, *options)
+
+
 @lowers("_scaled_dot_product_flash_attention")
-def _flash_attention(result: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
+def _flash_attention(_: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
     dropout, causal, _debug, scale = options
     require(not causal or q.shape[-2] == k.shape[-2], "for as many causal queries as keys")
-    return _attention(result, q, k, v, dropout, causal, None, scale)
+    return _attention(q, k, v, dropout, causal, None, scale)
 
 
 @lowers("_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention")
-def _biased_attention(
-    result: Result, q: Expr, k: Expr, v: Expr, *options: Any
-) -> list[Expr | None]:
+def _biased_attention(_: Result, q: Expr, k: Expr, v: Expr, *options: Any) -> list[Expr | None]:
     mask, _log_sum_exp, dropout, causal, *_debug, scale = options
-    return _attention(result, q, k, v, dropout, causal, mask, scale)
+    return _attention(q, k, v, dropout, causal, mask, scale)
 
 
 @lowers("_softmax")
