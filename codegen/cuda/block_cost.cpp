@@ -145,11 +145,11 @@ Spread spread_of(const StageSummary& stage, const TensorUse& use) {
   auto fold = use.first->getParentOfType<ir::FoldOp>();
   if (!fold) return spread;
   // A copy would suit a short fold of any length too, but its box would split the classes of sizes.
-  const bool is_one_threads = ir::ways_of(fold) == 1 && ir::are_constant(fold.getShape());
+  const bool runs_in_one_thread = ir::ways_of(fold) == 1 && ir::are_constant(fold.getShape());
   for (const auto [axis, extent] : llvm::enumerate(fold.getShape())) {
     const auto variable = static_cast<unsigned>(fold.getFirst() + axis);
     spread.is_broadcast |= ignores(variable, extent);
-    if (!is_one_threads)
+    if (!runs_in_one_thread)
       spread.fold_axes.push_back({variable, 0, extent.example(), extent.example()});
   }
   llvm::sort(spread.fold_axes, [&](const Axis& a, const Axis& b) {

@@ -63,27 +63,26 @@ class UpdateEmitter final : BodyEmitter {
     };
     const Value position = enter(loop.getBefore());
     iteration.bind(axis, position);
-    const Value is_first =
-        arith::CmpIOp::create(builder_, arith::CmpIPredicate::eq, position, start);
-    ir::PutOp put = ir::put_of(stage);
-    is_in_run_ = [&] {
-      return arith::XOrIOp::create(builder_, is_first, code_of(put.getFollows()));
-    };
+    is_first_ = arith::CmpIOp::create(builder_, arith::CmpIPredicate::eq, position, start);
+    follows_ = ir::put_of(stage).getFollows();
     emit_position(stage, iteration);
     const Value next = arith::AddIOp::create(builder_, position, builder_.integer(1));
     const Value has_next = arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, next, end);
-    mlir::scf::ConditionOp::create(builder_, builder_.both(is_in_run_(), has_next), next);
+    mlir::scf::ConditionOp::create(builder_, builder_.both(is_in_run(), has_next), next);
     mlir::scf::YieldOp::create(builder_, enter(loop.getAfter()));
   }
 
  private:
+  /// Whether the position belongs to the run that this thread started.
+  Value is_in_run() { return arith::XOrIOp::create(builder_, is_first_, code_of(follows_)); }
+
   Value load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition) override {
     return emit_load(builder_, iteration, memory, offset, condition);
   }
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition, Value value) override {
-    if (is_in_run_) condition = builder_.both(condition, is_in_run_());
+    if (follows_) condition = builder_.both(condition, is_in_run());
     emit_store(builder_, iteration, memory, offset, condition, value);
   }
   Values emit_fold(ir::FoldOp /*fold*/, const Iteration& /*iteration*/) override {
@@ -91,8 +90,9 @@ class UpdateEmitter final : BodyEmitter {
   }
 
   LaneBuilder& builder_;
-  /// If the update has runs, whether the position belongs to the one that this thread started.
-  std::function<Value()> is_in_run_;
+  /// If the update has runs: its scalar `follows`, and whether the loop is at its first position.
+  Value follows_;
+  Value is_first_;
 };
 
 /// A merge sort from the bottom up, back and forth between the two copies of each row. A key's

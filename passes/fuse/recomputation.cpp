@@ -31,7 +31,7 @@ constexpr double most_instructions = 1e12;
 
 double count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
 
-bool has_long_rows(mlir::Value tensor) {
+bool varies_along_rows(mlir::Value tensor) {
   const ir::Sizes shape = ir::shape_of(tensor);
   return !shape.empty() && shape.back().example() > 1;
 }
@@ -167,7 +167,8 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
                       (llvm::isa<ir::DivOp>(op) && !ir::element_of(op->getResult(0)).isFloat())};
   // Indices that change along a row are tested for being near each other, and then permute the
   // lanes.
-  if (auto gather = llvm::dyn_cast<ir::GatherOp>(op); gather && has_long_rows(gather.getIndices()))
+  if (auto gather = llvm::dyn_cast<ir::GatherOp>(op);
+      gather && varies_along_rows(gather.getIndices()))
     work.instructions += shuffles_per_gather * policy_.shuffle_cost;
   for (const mlir::Value operand : op->getOperands()) {
     const Work from = work_.lookup(operand);

@@ -165,10 +165,10 @@ Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes
   const auto shape = ir::shape_of(tensor);
   llvm::SmallVector<Need, 6> needs(shape.size());
   for (const auto& [own, user] : llvm::zip_first(boxes, group.stages)) {
-    Box box = own;
-    if (user->run_axis) box[*user->run_axis] = {0, user->shape[*user->run_axis]};
     for (const TensorUse& access : user->uses) {
       if (access.tensor != tensor) continue;
+      Box box = own;
+      if (user->run_axis) box[*user->run_axis] = {0, user->shape[*user->run_axis]};
       const Reach reach(*user, box, grid);
       for (auto [need, extent, coordinates] : llvm::zip_equal(needs, shape, access.coordinates)) {
         for (const IndexExpr& coordinate : coordinates) need.add(coordinate, extent, reach, grid);

@@ -2,11 +2,9 @@
 // scanned by itself, and then joined to the total of all the blocks before it.
 //
 //   scan sum %x : 1000      %0 = reindex %x [d0 * 64 + d1] else %zero : 16x64
-//                           %1 = scan sum %0
-//                      =>   %2 = scan sum (reduce sum %0 over [1])       // Cut again if it is
-//                      long.
-//                           add (reindex %2 [d0 / 64 - 1] else %zero), (reindex %1 [d0 / 64, d0 %
-//                           64])
+//                           %1 = reindex (scan sum %0) [d0 / 64, d0 % 64]
+//                      =>   %2 = scan sum (reduce sum %0 over [1])   // Cut again if it is long.
+//                           add (reindex %2 [d0 / 64 - 1] else %zero), %1
 //
 // The blocks follow from the length alone, and each result still holds only its own terms. Products
 // of floats stay whole: a block may overflow where the running product is zero, which gives NaN.
