@@ -48,17 +48,20 @@ void report_schedules(const Executable& executable, const Listener& listener) {
     listener(Note::reached, "a stage in a destination");
 }
 
+// Runs tasks in reverse order, so that one that depends on an earlier one fails every time.
+void backwards(int count, const std::function<void(int)>& task) {
+  while (count > 0) task(--count);
+}
+
 void attempt_with_threads(const Trial& trial, const Trial::Run& fused, const Listener& listener) {
-  // Backwards, so that a task that depends on an earlier one fails every time. The buffers move
-  // too.
   listener(Note::phase, "fused, in tasks");
   bool threaded = false;
-  const ParallelFor backwards = [&](int count, const std::function<void(int)>& task) {
+  const ParallelFor watched = [&](int count, const std::function<void(int)>& task) {
     threaded = threaded || count > 1;
-    while (count > 0) task(--count);
+    backwards(count, task);
   };
   // Five threads may get other tiles, and the order of an instruction's operands picks its NaN.
-  const Trial::Run in_tasks = trial.run({.threads = 5, .parallel_for = backwards}, End::low);
+  const Trial::Run in_tasks = trial.run({.threads = 5, .parallel_for = watched}, End::low);
   const bool is_same_plan =
       in_tasks.executable.dump(Stage::fused) == fused.executable.dump(Stage::fused);
   trial.compare(fused, in_tasks,
@@ -82,6 +85,17 @@ void attempt_as_other_gpus(const Trial& trial, const Trial::Run& fused, Device d
   trial.compare(fused, bulk, Trial::Agree::in_every_bit);
 }
 
+void attempt_one_way(const Recipe& recipe, Trial& trial, Device device, const Listener& listener) {
+  Random random(recipe[0].seed + 3);
+  if (random.one_in(3)) return attempt_with_symbols(recipe, trial, device, listener);
+  listener(Note::phase, "fused");
+  trial.run({.device = device,
+             .threads = random.pick({1, 5}),
+             .parallel_for = backwards,
+             .bulk_copies = device != Device::cpu && random.one_in(2)},
+            random.pick({End::low, End::high}));
+}
+
 void record(Outcome& outcome, std::string& phase, Note note, const std::string& text) {
   switch (note) {
   case Note::script: outcome.script += "    " + text + "\n"; break;
@@ -93,31 +107,31 @@ void record(Outcome& outcome, std::string& phase, Note note, const std::string& 
   }
 }
 
-void attempt_and_report(const Recipe& recipe, Device device, const Listener& listener) {
+void attempt_and_report(const Recipe& recipe, Manner manner, const Listener& listener) {
   try {
-    attempt(recipe, device, listener);
+    attempt(recipe, manner, listener);
   } catch (const std::exception& error) {
     listener(Note::failure, error.what());
   }
 }
 
-[[noreturn]] void be_child(const Recipe& recipe, Device device, int pipe_end) {
+[[noreturn]] void be_child(const Recipe& recipe, Manner manner, int pipe_end) {
   const Listener listener = [&](Note note, std::string_view text) {
     dprintf(pipe_end, "%c%.*s%c", static_cast<char>(note), static_cast<int>(text.size()),
             text.data(), '\0');
   };
-  attempt_and_report(recipe, device, listener);
+  attempt_and_report(recipe, manner, listener);
   _exit(0);
 }
 
-void attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds patience,
+void attempt_in_child(const Recipe& recipe, Manner manner, std::chrono::seconds patience,
                       const Listener& listener) {
   std::array<int, 2> ends{};
   const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child == 0) {
     alarm(patience.count());
-    be_child(recipe, device, ends[1]);
+    be_child(recipe, manner, ends[1]);
   }
   close(ends[1]);
   std::stringstream notes;
@@ -137,7 +151,7 @@ void attempt_in_child(const Recipe& recipe, Device device, std::chrono::seconds 
 
 }  // namespace
 
-void attempt(const Recipe& recipe, Device device, const Listener& listener) {
+void attempt(const Recipe& recipe, Manner manner, const Listener& listener) {
   listener(Note::phase, "building");
   Trial trial;
   Builder::build(recipe, trial, listener);
@@ -148,6 +162,8 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
     trial.run_exported(cpu);
     return;
   }
+  const Device device = manner.device;
+  if (manner.one_way) return attempt_one_way(recipe, trial, device, listener);
   listener(Note::phase, "fused");
   const Trial::Run fused = trial.run({.device = device, .threads = 1}, End::high);
   report_schedules(fused.executable, listener);
@@ -166,16 +182,16 @@ void attempt(const Recipe& recipe, Device device, const Listener& listener) {
   attempt_at_other_sizes(recipe, trial, fused, device, listener);
 }
 
-Outcome attempt_safely(const Recipe& recipe, Device device, std::chrono::seconds patience) {
+Outcome attempt_safely(const Recipe& recipe, Manner manner, std::chrono::seconds patience) {
   Outcome outcome;
   std::string phase;
   const Listener listener = [&](Note note, std::string_view text) {
     record(outcome, phase, note, std::string(text));
   };
-  if (device.kind == Device::Kind::cuda) {
-    attempt_and_report(recipe, device, listener);
+  if (manner.device.kind == Device::Kind::cuda) {
+    attempt_and_report(recipe, manner, listener);
   } else {
-    attempt_in_child(recipe, device, patience, listener);
+    attempt_in_child(recipe, manner, patience, listener);
   }
   if (!outcome.failure.empty()) {
     outcome.kind = phase + ": " + outcome.failure.substr(0, outcome.failure.find(':'));

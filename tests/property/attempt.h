@@ -8,6 +8,13 @@
 
 namespace braze::test {
 
+/// How a recipe is tried.
+struct Manner {
+  Device device;
+  /// Runs it in just one of the ways, which its seed picks, and compares only with the reference.
+  bool one_way = false;
+};
+
 struct Outcome {
   /// Empty if all went well.
   std::string failure;
@@ -22,10 +29,10 @@ struct Outcome {
 
 /// Runs `recipe` on a device: fused, unfused, in the device's other ways, and at
 /// other sizes. Throws if one is wrong.
-void attempt(const Recipe& recipe, Device device, const Listener& listener);
+void attempt(const Recipe& recipe, Manner manner, const Listener& listener);
 
 /// The same in a child process, so that a crash or a hang is a failure like any other. A child
 /// cannot use its parent's CUDA driver, so a real GPU runs the recipe in this process.
-Outcome attempt_safely(const Recipe& recipe, Device device, std::chrono::seconds patience);
+Outcome attempt_safely(const Recipe& recipe, Manner manner, std::chrono::seconds patience);
 
 }  // namespace braze::test

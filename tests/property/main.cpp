@@ -22,7 +22,7 @@ struct Settings {
   bool verbose = false;
   std::string replay;
   std::string planted;
-  Device device;
+  Manner manner;
 };
 
 // What a full run must reach.
@@ -74,7 +74,7 @@ std::vector<std::string> required_features(Device device) {
 
 Outcome try_recipe(const Recipe& recipe, const Settings& settings) {
   if (settings.planted.empty())
-    return attempt_safely(recipe, settings.device, std::chrono::seconds(settings.patience));
+    return attempt_safely(recipe, settings.manner, std::chrono::seconds(settings.patience));
   if (std::ranges::count(recipe, settings.planted, &Step::operation) == 0) return {};
   return {.failure = "planted", .kind = "planted"};
 }
@@ -100,7 +100,7 @@ void shrink(Recipe& recipe, Outcome& outcome, const Settings& settings) {
 }
 
 int replay(const Settings& settings) {
-  attempt(parse_recipe(settings.replay), settings.device, [](Note note, std::string_view line) {
+  attempt(parse_recipe(settings.replay), settings.manner, [](Note note, std::string_view line) {
     if (note == Note::script) fmt::print("    {}\n", line);
     if (note == Note::phase) fmt::print("{}\n", line);
   });
@@ -119,16 +119,18 @@ bool check_coverage(const std::map<std::string, int>& reached, double certainty,
   return complete && certainty >= 0.9;
 }
 
-const char* flag_for(Device device) {
-  if (device == Device::cpu) return "";
-  return device == Device::cuda ? " --gpu" : " --emulator";
+std::string flags_for(Manner manner) {
+  std::string flags = manner.one_way ? " --one-way" : "";
+  if (manner.device != Device::cpu)
+    flags += manner.device == Device::cuda ? " --gpu" : " --emulator";
+  return flags;
 }
 
 int search(const Settings& settings) {
   // Children inherit a compiler that has started up.
   Trial warm;
   warm.output("x", warm.input(Random().array(DType::f32, {3})));
-  warm.run({.device = settings.device, .threads = 1});
+  warm.run({.device = settings.manner.device, .threads = 1});
 
   const auto start = Clock::now();
   const auto elapsed = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
@@ -155,7 +157,7 @@ int search(const Settings& settings) {
     shrink(recipe, outcome, settings);
     fmt::print(
         "\ngraph {} of seed {} fails, and shrinks to\n{}  {}\n  test-property{} --replay {}\n",
-        number, settings.seed, outcome.script, outcome.failure, flag_for(settings.device),
+        number, settings.seed, outcome.script, outcome.failure, flags_for(settings.manner),
         to_string(recipe));
   }
 
@@ -165,7 +167,9 @@ int search(const Settings& settings) {
   }
   fmt::print("\n{} graphs in {:.0f} s, {} failed; the reference knew {:.1f}% of results closely\n",
              tried, elapsed(), failures, 100 * certainty);
-  return failures == 0 && (settings.partial || check_coverage(reached, certainty, settings.device))
+  const bool expects_all = !settings.partial && !settings.manner.one_way;
+  return failures == 0 &&
+                 (!expects_all || check_coverage(reached, certainty, settings.manner.device))
              ? 0
              : 1;
 }
@@ -182,14 +186,16 @@ int run(int argc, char** argv) {
   app.add_option("--shrink-seconds", settings.shrink_seconds, "How long to shrink each failure");
   app.add_option("--patience", settings.patience, "Seconds after which a graph counts as hung");
   app.add_flag("--partial", settings.partial, "Pass even if some feature is never reached");
+  app.add_flag("--one-way", settings.manner.one_way, "Run each graph in one way, not in all");
   app.add_flag("--verbose", settings.verbose, "Print each graph, and how often each feature came");
   app.add_option("--replay", settings.replay, "Try one recipe, in this process");
   app.add_option("--plant", settings.planted,
                  "To test shrinking: run nothing, and fail at this step");
   app.add_flag_callback(
-      "--emulator", [&] { settings.device = Device::cuda_emulator; },
+      "--emulator", [&] { settings.manner.device = Device::cuda_emulator; },
       "Run a GPU's kernels on the emulator");
-  app.add_flag_callback("--gpu", [&] { settings.device = Device::cuda; }, "Run them on a real GPU");
+  app.add_flag_callback(
+      "--gpu", [&] { settings.manner.device = Device::cuda; }, "Run them on a real GPU");
   CLI11_PARSE(app, argc, argv);
   return settings.replay.empty() ? search(settings) : replay(settings);
 }

@@ -10,4 +10,9 @@ namespace braze::test {
 void attempt_at_other_sizes(const Recipe& recipe, Trial& trial, const Trial::Run& fused,
                             Device device, const Listener& listener);
 
+/// Runs `recipe` with declared dynamic axes, as it stands and then at one other size. Each result
+/// must be right.
+void attempt_with_symbols(const Recipe& recipe, Trial& trial, Device device,
+                          const Listener& listener);
+
 }  // namespace braze::test
