@@ -60,17 +60,36 @@ bool only_reports_a_fault(mlir::Operation& op) {
   return branch && schedule_of(&branch.thenBlock()->front()) == fault_tag;
 }
 
+/// The start of the buffer, the piece of scratch or the variable that `address` lies in. A piece of
+/// scratch starts one step from an argument of the function.
+Value region_of(Value address) {
+  auto step = address.getDefiningOp<LLVM::GEPOp>();
+  const bool is_piece = step && llvm::isa<mlir::BlockArgument>(step.getBase()) &&
+                        llvm::isa<LLVM::LLVMFuncOp>(step.getBase().getParentBlock()->getParentOp());
+  return !step || is_piece ? address : region_of(step.getBase());
+}
+
+llvm::DenseSet<Value> regions_written_in(mlir::scf::ForOp loop) {
+  llvm::DenseSet<Value> regions;
+  loop.walk([&](mlir::Operation* op) {
+    if (llvm::isa<LLVM::StoreOp, LLVM::MaskedStoreOp, LLVM::masked_scatter>(op))
+      regions.insert(region_of(op->getOperand(1)));
+  });
+  return regions;
+}
+
 /// Moves what does not change out of a stage's loops. That includes loads, which LLVM could not
-/// move: every load is safe to run early, and a stage reads what it has written only at addresses
-/// that its loops carry, or in loops that are tagged for it.
+/// move: every load is safe to run early, and two regions of memory meet only in loops that are
+/// tagged for it, or at addresses that the loops carry.
 void hoist_invariants(LLVM::LLVMFuncOp function) {
   function.walk([](mlir::scf::ForOp loop) {
     if (schedule_of(loop) == tile_loop_tag) return;
+    const llvm::DenseSet<Value> written = regions_written_in(loop);
     for (mlir::Operation& op : llvm::make_early_inc_range(loop.getBody()->without_terminator())) {
-      const bool movable = llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op)
-                               ? schedule_of(loop) != in_order_tag &&
-                                     !op.getOperand(0).getDefiningOp<LLVM::AllocaOp>()
-                               : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
+      const bool movable =
+          llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op)
+              ? schedule_of(loop) != in_order_tag && !written.contains(region_of(op.getOperand(0)))
+              : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
       const bool reports = only_reports_a_fault(op);
       if ((reports || (movable && op.getNumRegions() == 0)) &&
           llvm::all_of(op.getOperands(),

@@ -111,6 +111,16 @@ BOOST_AUTO_TEST_CASE(rows_that_crowd_the_cache_are_transposed_through_scratch) {
   BOOST_TEST(trial.run().executable.scratch_bytes() > 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_widened_panel_is_read_after_it_is_written) {
+  for (const std::int64_t terms : {1, 3}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::bf16, {400, terms}));
+    const Twin y = trial.constant(Random().array(DType::bf16, {terms, 19}));
+    OUTPUT_OF_XY(matmul(x, y));
+    BOOST_TEST(trial.failure() == "");
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
