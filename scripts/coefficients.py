@@ -12,7 +12,7 @@ from pathlib import Path
 from minimax import Function, Problem, Real, solve
 from mpmath import mp
 
-HEADER = Path(__file__).resolve().parent.parent / "ir" / "coefficients.h"
+HEADER = Path(__file__).resolve().parent.parent / "ir/dialect/coefficients.h"
 
 PREAMBLE = """\
 // Written by scripts/coefficients.py; change that, not this.
