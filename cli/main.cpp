@@ -231,6 +231,26 @@ int dispatch(const std::string& command, const Settings& settings) {
   return 0;
 }
 
+// The arguments, last first, as CLI11 takes them. CLI11 gives an option that takes `NAME=VALUE`
+// pairs every word up to the next option, which would include a MODEL that follows the pairs. So a
+// `--` is put before the first word that is not a pair, and that ends the list.
+std::vector<std::string> words_to_parse(int argc, char** argv) {
+  std::vector<std::string> words;
+  bool takes_pairs = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string word = argv[i];
+    if (word.starts_with('-')) {
+      const std::string option = word.substr(0, word.find('='));
+      takes_pairs = option == "--input" || option == "--shape" || option == "--dim";
+    } else if (takes_pairs && !is_assignment(word)) {
+      if (is_assignment(words.back())) words.emplace_back("--");
+      takes_pairs = false;
+    }
+    words.push_back(word);
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 int parse_and_dispatch(int argc, char** argv) {
   CLI::App app("Fuses and compiles graphs of tensor operations.", "braze");
   app.set_version_flag("--version", std::string(version()));
@@ -239,7 +259,7 @@ int parse_and_dispatch(int argc, char** argv) {
   Settings settings;
   define_commands(app, settings);
   try {
-    app.parse(argc, argv);
+    app.parse(words_to_parse(argc, argv));
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& request) {
     return app.exit(request);

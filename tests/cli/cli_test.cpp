@@ -113,6 +113,14 @@ BOOST_AUTO_TEST_CASE(run_makes_the_folder_and_writes_each_output) {
   expect_file("out/deep/output_0.npy", f32({2, 4}));
 }
 
+BOOST_AUTO_TEST_CASE(the_model_may_follow_a_list_of_pairs) {
+  succeeds("braze run --input a=a.npy b=b.npy m.onnx --output-dir sums");
+  expect_file("sums/output_0.npy", f32({4, 7}));
+  for (const std::string sizes : {"--dim N=7", "--dim=N=7", "--shape a=7 b=7"})
+    BOOST_TEST(holds(succeeds("braze dump " + sizes + " m.onnx --stage graph"), "tensor<7xf32>"));
+  fails("braze run m.onnx --input a=a.npy b.npy --output-dir out", 2, "b.npy");
+}
+
 BOOST_AUTO_TEST_CASE(run_takes_empty_and_rank_zero_files) {
   add_model("scale.onnx",
             "(float[N] a, float b) => (float[N] y, float z) {y = Mul(a, b) z = Neg(b)}");
