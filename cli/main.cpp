@@ -3,7 +3,6 @@
 #include <braze/version.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cmath>
 #include <csignal>
 #include <cstdio>
@@ -45,6 +44,10 @@ bool is_shape(const std::string& text) {
 
 bool is_dim(const std::string& text) { return parse_dim(text).has_value(); }
 bool is_length(const std::string& text) { return is_dim(text) && !is_range(text); }
+
+bool is_count(const std::string& text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+}
 
 bool is_tolerance(const std::string& text) {
   const double value = std::strtod(text.c_str(), nullptr);
@@ -181,7 +184,7 @@ void define_commands(CLI::App& app, Settings& settings) {
       .add_option("--top", settings.bench.top,
                   "How many of the costliest kernels to list; 10 by default")
       ->type_name("N")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(expecting("a count", is_count));
   bench.add_option("--seconds", settings.bench.seconds, "How long to time calls; 0.5 by default")
       ->type_name("S")
       ->check(CLI::Range(0.0, 3600.0).description(""));

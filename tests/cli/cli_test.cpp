@@ -202,6 +202,7 @@ BOOST_AUTO_TEST_CASE(bad_usage_gets_status_two) {
   fails("braze dump m.onnx --stage middle", 2, "middle");
   fails("braze bench m.onnx --shape a=2x", 2, "x=8x3x224x224");
   fails("braze bench m.onnx --threads 0", 2, "--threads");
+  fails("braze bench m.onnx --top -1", 2, R"(--top: expected a count, not "-1")");
   fails("braze bench m.onnx --device tpu", 2, "expected cpu, cuda, cuda:N or cuda-emulator");
   fails("braze check . --rtol nan", 2, "--rtol");
 }
