@@ -48,6 +48,7 @@ fs::path output_path(const fs::path& folder, std::size_t position) {
 }
 
 // No file takes its name until all are written, so a failure also spares those of an earlier run.
+// As with `save_npy`, a file that is replaced keeps its permissions.
 void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
   const auto draft = [&, run = std::random_device()()](std::size_t i) {
     return folder / fmt::format(".{:08x}.{}.npy", run, i);
@@ -55,10 +56,13 @@ void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
   Provisional made;
   make_folders(folder, made);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (fs::is_directory(output_path(folder, i)))
+    const fs::file_status old = fs::status(output_path(folder, i));
+    if (fs::is_directory(old))
       refuse("cannot write {}: it is a folder", quote(output_path(folder, i).string()));
     made.add(draft(i));
     save_npy(draft(i), outputs[i]);
+    std::error_code ignored;  // Some file systems have no permissions.
+    if (fs::is_regular_file(old)) fs::permissions(draft(i), old.permissions(), ignored);
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     fs::rename(draft(i), output_path(folder, i));

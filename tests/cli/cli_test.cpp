@@ -223,6 +223,12 @@ BOOST_AUTO_TEST_CASE(failed_run_leaves_no_output) {
   BOOST_TEST(succeeds("ls -A old; cat old/*") == "output_0.npy\nearlier");
 }
 
+BOOST_AUTO_TEST_CASE(a_private_output_stays_private) {
+  const std::string run = "umask 022; braze run m.onnx --input a=a.npy b=b.npy --output-dir out";
+  succeeds(run + " && chmod 600 out/output_0.npy && " + run);
+  BOOST_TEST(succeeds("stat --format %a out/*") == "600\n644\n");
+}
+
 BOOST_AUTO_TEST_CASE(graph_dump_runs_as_a_model) {
   succeeds(
       "braze dump m.onnx --shape a=2 b=2 --stage graph >m.mlir &&"
