@@ -96,7 +96,8 @@ class Reader {
     unclaimed_ -= bytes;
     Tensor tensor = Tensor::uninitialized(dtype, Layout::dense(shape));
     read(tensor.data(), data_ + offsets[0], bytes);
-    return tensor;
+    // The copy turns every true byte into the 1 that C++ requires of a bool.
+    return dtype == DType::boolean ? Tensor::copy_of(tensor) : tensor;
   }
 
   std::ifstream file_;

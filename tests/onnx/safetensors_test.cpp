@@ -33,6 +33,11 @@ BOOST_AUTO_TEST_CASE(tensors_are_read_by_name) {
   BOOST_TEST(weights.at("none").shape() == (Shape{0, 2}));
 }
 
+BOOST_AUTO_TEST_CASE(any_true_byte_becomes_one) {
+  const auto weights = load_file(entry("BOOL", "[3]", "[0,3]"), std::string("\xff\0\2", 3));
+  CHECK_ELEMENTS(View(weights.at("w").data(), DType::u8, Layout::dense({3})), 1, 0, 1);
+}
+
 BOOST_AUTO_TEST_CASE(malformed_files_are_refused) {
   CHECK_REFUSED(load_file(entry("F8_E4M3", "[2]", "[0,2]"), "ab"), "F8_E4M3");
   for (const std::string& header :
