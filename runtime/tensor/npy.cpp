@@ -8,13 +8,14 @@
 
 #include "runtime/draft_file.h"
 #include "runtime/fail.h"
+#include "runtime/tensor/file_format.h"
 
 namespace braze {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view magic = runtime::npy_magic;
 /// All that version 1 can hold. Only the structured types, which braze lacks, need more.
 constexpr std::size_t max_header_bytes = 65535;
 
@@ -177,15 +178,21 @@ class Source {
 
 /// Says what the file is instead, for those that people mistake for an array.
 void check_magic(const Source& source) {
-  const std::string head = source.head(32);
+  using enum runtime::FileFormat;
+  const std::string head = source.head(runtime::bytes_to_guess_format);
   if (head.empty()) fail("the file is empty");
-  if (head.starts_with(magic) || magic.starts_with(head)) return;
-  if (head.starts_with("PK"))
-    fail("it is an .npz (zip) archive; unzip it, and name one of the .npy files inside");
-  if (head.starts_with("version https://git-lfs"))
-    fail("it is a Git LFS pointer; run `git lfs pull` to fetch the data");
-  if (head.starts_with('\x80')) fail("it is a Python pickle; write the array with numpy.save");
-  fail("it is not an .npy file; write the array with numpy.save");
+  if (magic.starts_with(head)) return;  // It will be reported as truncated.
+  switch (runtime::guess_format(head)) {
+  case npy: return;
+  case safetensors: fail("it is a safetensors file; write the array with numpy.save");
+  case zip:
+    fail(
+        "it is an .npz or another zip archive, such as torch.save writes; write one array with "
+        "numpy.save");
+  case pickle: fail("it is a Python pickle; write the array with numpy.save");
+  case lfs_pointer: fail("it is a Git LFS pointer; run `git lfs pull` to fetch the data");
+  case unknown: fail("it is not an .npy file; write the array with numpy.save");
+  }
 }
 
 Header read_header(Source& source) {

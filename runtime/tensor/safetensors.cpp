@@ -2,11 +2,13 @@
 
 #include <braze/safetensors.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "runtime/fail.h"
+#include "runtime/tensor/file_format.h"
 
 namespace braze {
 namespace {
@@ -38,6 +40,7 @@ class Reader {
   explicit Reader(const std::string& path) : file_(path, std::ios::binary) {
     std::error_code error;
     size_ = std::filesystem::file_size(path, error);
+    if (error == std::errc::not_supported) fail("it is not a regular file");
     if (error || !file_)
       fail("{}", (error ? error : std::error_code(errno, std::generic_category())).message());
   }
@@ -63,14 +66,30 @@ class Reader {
       fail("it is truncated");
   }
 
-  Json read_header() {
-    std::uint64_t length = 0;
-    read(&length, 0, sizeof length);
-    if (std::string_view(reinterpret_cast<const char*>(&length), sizeof length) == "version ")
-      fail("it is a Git LFS pointer; `git lfs pull` fetches the real file");
-    if (length > longest_header || length > size_ - sizeof length)
+  /// Says what the file is instead, if that can be told, since its header's length is impossible.
+  [[noreturn]] void refuse_header(std::uint64_t length) {
+    using enum runtime::FileFormat;
+    std::string head(std::min<std::uint64_t>(size_, runtime::bytes_to_guess_format), '\0');
+    read(head.data(), 0, head.size());
+    switch (runtime::guess_format(head)) {
+    case npy: fail("it is an .npy file; read it with load_npy");
+    case zip:
+    case pickle:
+      fail(
+          "it is a zip archive or a Python pickle, as torch.save writes; convert it to "
+          "safetensors");
+    case lfs_pointer: fail("it is a Git LFS pointer; `git lfs pull` fetches the real file");
+    default:
       fail("it is truncated, or is not safetensors: its header would have {} bytes, of {}", length,
            size_);
+    }
+  }
+
+  Json read_header() {
+    if (size_ == 0) fail("the file is empty");
+    std::uint64_t length = 0;
+    read(&length, 0, sizeof length);
+    if (length > longest_header || length > size_ - sizeof length) refuse_header(length);
     std::string text(length, '\0');
     read(text.data(), sizeof length, length);
     data_ = sizeof length + length;

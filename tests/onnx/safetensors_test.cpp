@@ -51,6 +51,14 @@ BOOST_AUTO_TEST_CASE(malformed_files_are_refused) {
   CHECK_REFUSED(load_safetensors(folder.path("missing").string()), "missing");
 }
 
+BOOST_AUTO_TEST_CASE(other_formats_are_named) {
+  const ScratchFolder folder;
+  CHECK_REFUSED(load_safetensors(folder.write("a", "PK\3\4 and so on")), "torch.save");
+  CHECK_REFUSED(load_safetensors(folder.write("b", "\x93NUMPY and so on")), "load_npy");
+  CHECK_REFUSED(load_safetensors(folder.write("c", "version https://git-lfs.github.com")), "LFS");
+  CHECK_REFUSED(load_safetensors(folder.write("d", "")), "is empty");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -49,6 +49,7 @@ BOOST_AUTO_TEST_CASE(other_kinds_of_file_are_named) {
   CHECK_REFUSED(parse("PK\3\4 and so on"), ".npz");
   CHECK_REFUSED(parse("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer");
   CHECK_REFUSED(parse("\x80\4\x95"), "pickle");
+  CHECK_REFUSED(parse("\x80\0\0\0\0\0\0\0{}"s), "a safetensors file");
   CHECK_REFUSED(parse("1,2,3\n"), "not an .npy file");
   CHECK_REFUSED(parse(npy(header("|O", "(1,)"))), "pickled Python objects");
   CHECK_REFUSED(parse(npy("{'descr': [('a', '<f4')]}")), "structured array");
