@@ -7,6 +7,7 @@
 #include "compiler/jit/link_object.h"
 #include "runtime/cache/kernel_cache.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/runner.h"
 #include "runtime/threads/fork.h"
 
 namespace braze::compiler {
@@ -93,7 +94,7 @@ runtime::Program load(Artifact artifact, Device device, runtime::WeightStore& st
     program.code.push_back(load(object, artifact.machine, device));
   if (device != Device::cpu) {
     for (Tensor& constant : program.constants) constant = store.upload(constant, device);
-    program.replayer = cuda::Driver::of(device).make_replayer();
+    program.replayer = cuda::replayer_for(program, device);
   }
   return program;
 }

@@ -39,7 +39,7 @@ void describe(KernelCall& result, Driver& driver, const Program& program, const 
   result.kernel = program.code[launch.code].handle.get();
   result.grid = {launch.tiles.at(call.values), launch.block.threads,
                  static_cast<std::size_t>(launch.scratch_bytes.at(call.values))};
-  // More would wrap around, where the driver refuses whatever else is past a limit.
+  // The driver checks the other limits, but it takes this number in 32 bits, where it could wrap.
   if (result.grid.blocks > max_blocks) {
     fail<RuntimeError>("a launch has {} blocks, past CUDA's limit of {}", result.grid.blocks,
                        max_blocks);
@@ -67,12 +67,16 @@ void enqueue(Driver& driver, KernelCall& call, std::size_t table_bytes, Stream s
   driver.launch(call.kernel, call.grid, call.parameters(), call.parameter_bytes(), stream);
 }
 
-bool is_worth_replaying(const Program& program) {
-  return program.replayer && program.launches.size() >= fewest_replayed_launches &&
-         std::ranges::none_of(program.launches, [](auto& k) { return k.block.table_bytes > 0; });
-}
-
 }  // namespace
+
+std::shared_ptr<Replayer> replayer_for(const Plan& plan, Device device) {
+  // A table is filled between launches, and a graph holds only the launches.
+  const auto has_table = [](const Launch& launch) { return launch.block.table_bytes > 0; };
+  if (plan.launches.size() < fewest_replayed_launches ||
+      std::ranges::any_of(plan.launches, has_table))
+    return nullptr;
+  return Driver::of(device).make_replayer();
+}
 
 Assumptions assumptions_of(const Workspace& call, std::size_t outputs) {
   const std::span<const std::uintptr_t> results = std::span(call.addresses).last(outputs);
@@ -106,7 +110,7 @@ void run_program(const Program& program, Workspace& call,
 
   std::vector<KernelCall>& calls = call.kernel_calls;
   if (calls.size() < launches.size()) calls.resize(launches.size());
-  const bool waits_for_all = nanoseconds.empty() && is_worth_replaying(program);
+  const bool waits_for_all = nanoseconds.empty() && program.replayer != nullptr;
   std::size_t waiting = 0;
   for (std::size_t i = 0; i < launches.size(); ++i) {
     if (is_needless(launches[i], program, call, memory.data())) continue;

@@ -8,6 +8,9 @@
 
 namespace braze::runtime::cuda {
 
+/// Null unless replaying the plan's launches as a whole is faster than queueing each of them.
+std::shared_ptr<Replayer> replayer_for(const Plan& plan, Device device);
+
 /// What holds of the addresses in `call`, whose last `outputs` are those of results. An address
 /// that is still null will be a new tensor's.
 Assumptions assumptions_of(const Workspace& call, std::size_t outputs);

@@ -137,7 +137,7 @@ struct Code {
 struct Program : Plan {
   std::vector<Code> code;
   Device device;
-  /// Only a GPU has one. It comes after the code, so that it goes first.
+  /// Null unless a GPU replays the launches. It follows `code`, so that it is destroyed first.
   std::shared_ptr<cuda::Replayer> replayer;
 };
 
