@@ -4,6 +4,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include "frontend/graph_builder.h"
+#include "runtime/standalone/loop_limit.h"
 
 namespace braze {
 
@@ -76,6 +77,7 @@ class LoopBuilder {
                                            bool may_stop) {
     GraphBuilder builder(name_, state_, where_);
     constexpr std::int64_t limit = ir::LoopEndOp::most_steps;
+    static_assert(limit == runtime::loop_step_limit);
     steps_ = builder.most(builder.size(steps), 0);
     if (steps_ > limit && !may_stop)
       builder.fail("{} steps are past the limit of 2^30", steps.example());
