@@ -2,20 +2,13 @@
 //
 //   build/bin/test-functions --run_test=large --log_level=message
 #include <braze/braze.h>
-#include <unistd.h>
 
 #include <boost/test/unit_test.hpp>
-#include <fstream>
+
+#include "tests/support/resident_memory.h"
 
 namespace braze::testing {
 namespace {
-
-double resident_mebibytes() {
-  double total_pages = 0;
-  double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
-  return resident_pages * getpagesize() / (1 << 20);
-}
 
 /// Its period is prime, so an offset that wraps at a power of two finds another value.
 std::uint8_t pattern(std::int64_t position) { return position % 251; }
@@ -39,7 +32,7 @@ BOOST_AUTO_TEST_CASE(resident_memory_levels_off_over_5000_distinct_graphs) {
   for (int amount = 1; amount <= 5000; ++amount) {
     BOOST_TEST_REQUIRE(shift(x, amount).at({63}).as<int>() == amount);
     if (amount % 1000 != 0) continue;
-    resident.push_back(resident_mebibytes());
+    resident.push_back(test::resident_mebibytes());
     BOOST_TEST_MESSAGE(amount << " graphs: " << resident.back() << " MiB");
   }
   BOOST_TEST(kernel_cache_stats().compilations == compiled_before + 5000);

@@ -3,14 +3,14 @@
 #include <braze/braze.h>
 #include <braze/onnx.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <atomic>
 #include <cstring>
-#include <fstream>
 #include <random>
 #include <thread>
+
+#include "tests/support/resident_memory.h"
 
 namespace {
 
@@ -22,13 +22,6 @@ constexpr int checked_share = 4;
 constexpr int reports = 10;
 /// How much memory may grow over the second half of the run.
 constexpr double most_growth = 1.03;
-
-double resident_mebibytes() {
-  double total_pages = 0;
-  double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
-  return resident_pages * getpagesize() / (1 << 20);
-}
 
 bool have_the_same_bits(const Tensor& a, const Tensor& b) {
   return a.shape() == b.shape() &&
@@ -93,7 +86,7 @@ bool soak(const std::vector<Service>& services, std::chrono::duration<double> ti
   for (int report = 0; report < reports; ++report) {
     std::this_thread::sleep_for(time / reports);
     fmt::print("{} calls, {} with other bits, {:.0f} MiB\n", calls.load(), wrong.load(),
-               resident.emplace_back(resident_mebibytes()));
+               resident.emplace_back(test::resident_mebibytes()));
     std::fflush(stdout);
   }
   workers.clear();
