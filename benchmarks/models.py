@@ -44,12 +44,22 @@ def check(outputs: Path, expected: Path, tolerance: float) -> None:
         assert error <= tolerance, (path.name, error)
 
 
-def time_braze(braze: Path, math: str, case: Path, threads: int, folder: Path) -> Figures:
-    graph = onnx.load(case / "model.onnx", load_external_data=False).graph
-    job: list[str | Path] = [case / "model.onnx", f"--math={math}", f"--threads={threads}"]
-    for port, path in zip(graph.input, inputs_of(case), strict=True):
-        job.append(f"--input={port.name}={path}")
+def graph_of(case: Path) -> onnx.GraphProto:
+    return onnx.load(case / "model.onnx", load_external_data=False).graph
 
+
+def named_inputs(case: Path) -> dict[str, Path]:
+    return dict(zip((port.name for port in graph_of(case).input), inputs_of(case), strict=True))
+
+
+def job_of(case: Path, threads: int) -> list[str | Path]:
+    """The arguments that `braze run` and `braze bench` share."""
+    inputs = [f"--input={name}={path}" for name, path in named_inputs(case).items()]
+    return [case / "model.onnx", f"--threads={threads}", *inputs]
+
+
+def time_braze(braze: Path, math: str, case: Path, threads: int, folder: Path) -> Figures:
+    job: list[str | Path] = [*job_of(case, threads), f"--math={math}"]
     figures: Figures = {}
     command = ["time", "--format=%M", braze, "run", *job, "--output-dir", folder / math]
     # The first run fills the disk cache, which starts empty.
@@ -59,7 +69,7 @@ def time_braze(braze: Path, math: str, case: Path, threads: int, folder: Path) -
         run = subprocess.run(command, env=environment, check=True, capture_output=True)
         figures[key] = time.perf_counter() - start
         figures.setdefault("memory", int(run.stderr) / 1024)
-    is_quantised = any(node.op_type == "DynamicQuantizeLinear" for node in graph.node)
+    is_quantised = any(node.op_type == "DynamicQuantizeLinear" for node in graph_of(case).node)
     tolerance = QUANTISED_TOLERANCE if is_quantised else TOLERANCES[math]
     check(folder / math, folder / "onnxruntime", tolerance)
     report = json.loads(subprocess.check_output([braze, "bench", *job, "--json"]))

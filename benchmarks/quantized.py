@@ -15,16 +15,11 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 from model_peer import inputs_of
-from models import check, time_peer
+from models import check, job_of, named_inputs, time_peer
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 ROUNDS = 3
-
-
-def named_inputs(case: Path) -> dict[str, Path]:
-    graph = onnx.load(case / "model.onnx", load_external_data=False).graph
-    return dict(zip((port.name for port in graph.input), inputs_of(case), strict=True))
 
 
 def to_4_bits(case: Path, target: Path) -> None:
@@ -54,8 +49,7 @@ MODELS: dict[str, tuple[Callable[[Path, Path], None], float]] = {
 
 
 def speedup(braze: Path, case: Path, threads: int, tolerance: float) -> float:
-    job: list[str | Path] = [case / "model.onnx", f"--threads={threads}"]
-    job += [f"--input={name}={path}" for name, path in named_inputs(case).items()]
+    job = job_of(case, threads)
     theirs, ours = [], []
     for _ in range(ROUNDS):
         with tempfile.TemporaryDirectory() as temporary:
