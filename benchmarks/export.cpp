@@ -47,7 +47,8 @@ double error_of(const std::vector<Tensor>& actual, const std::vector<Tensor>& ex
       error += std::pow(*given++ - value, 2);
       norm += value * value;
     }
-    if (!(std::sqrt(error / norm) <= worst)) worst = std::sqrt(error / norm);
+    if (std::isnan(error)) return NAN;
+    if (error > 0) worst = std::max(worst, std::sqrt(error / norm));
   }
   return worst;
 }
