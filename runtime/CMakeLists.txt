@@ -66,5 +66,5 @@ add_library(braze_runtime STATIC
   threads/thread_pool.cpp)
 target_include_directories(braze_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(braze_runtime PUBLIC braze_fork fmt::fmt PRIVATE Boost::context nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-# The disk cache tells builds apart by it.
+# The disk cache tells builds apart by their build id.
 target_link_options(braze_runtime INTERFACE LINKER:--build-id)

@@ -11,7 +11,8 @@
 namespace braze::runtime {
 namespace {
 
-/// Unloading takes the loader's locks, on whichever thread lets go last.
+/// Wraps `code` so that `fork` waits while it is unloaded. Unloading takes the loader's locks, on
+/// whichever thread drops the last reference.
 KernelCache::Code unloaded_between_forks(KernelCache::Code code) {
   const void* const address = code.get();
   return {address, [code = std::move(code)](const void* /*address*/) mutable {

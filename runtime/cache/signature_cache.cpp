@@ -100,7 +100,7 @@ class UntypedCache::Table {
   std::vector<Slot> slots_;
 };
 
-/// All that a hit does not touch.
+/// The state that only a miss uses.
 struct UntypedCache::Misses {
   struct Pending {
     /// A child of `fork` must not wait for one of its parent's threads.
@@ -155,7 +155,7 @@ void UntypedCache::insert(Signature signature, Value value) {
   table_.load()->add(entry);
 }
 
-/// What is still in use is left for the next miss.
+/// Entries that a call is still using are left for the next miss to free.
 void UntypedCache::free_evicted() {
   std::list<Entry> unused;  // Destroyed once the lock is released.
   const Lock lock(misses_->mutex);

@@ -1,4 +1,4 @@
-// All that braze asks of a GPU. A real one and the emulator both stand behind it.
+// The interface to a GPU, which NVIDIA's driver and the emulator both implement.
 #pragma once
 
 #include <braze/tensor.h>
@@ -33,9 +33,10 @@ class Driver {
   /// The most shared memory that a block can ask for.
   virtual std::int64_t shared_bytes() const = 0;
 
-  /// The memory is ready for any stream. It outlives the work that was noted before it is dropped.
+  /// Any stream may use the memory. Once it is dropped, it is freed only after the work that
+  /// `note_work` has seen.
   virtual std::shared_ptr<std::byte> allocate(std::size_t bytes) = 0;
-  /// Memory from a pool, for the work that `stream` gets between these two.
+  /// Takes memory from a pool, for the work that `stream` gets until `give_back`.
   virtual std::byte* borrow(std::size_t bytes, Stream stream) = 0;
   virtual void give_back(std::byte* memory, Stream stream) noexcept = 0;
 

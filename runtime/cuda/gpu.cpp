@@ -194,7 +194,7 @@ class Gpu final : public Driver {
             }};
   }
 
-  /// Memory that is still held for queued work may be what `allocate` lacks.
+  /// If `allocate` runs out of memory, waits for the queued work, which may free some, and retries.
   std::byte* obtain(std::size_t bytes, const auto& allocate) {
     DevicePointer address = 0;
     int result = allocate(&address);
@@ -208,7 +208,8 @@ class Gpu final : public Driver {
     return reinterpret_cast<std::byte*>(address);
   }
 
-  /// It keeps what it has had, unlike the device's own pool, whose settings are the user's.
+  /// braze's own pool never returns memory to the system. The device's default pool does, and its
+  /// settings belong to the user.
   CUmemPoolHandle_st* pool() {
     const Lock lock(mutex_);
     if (pool_ == nullptr) {

@@ -1,7 +1,7 @@
 // How the runtime calls a GPU kernel, on the device or in the emulator.
 //
 // A kernel's parameters are its tensor maps, and then 64-bit words: the address of each buffer; the
-// bits of each input of rank 0, which count where its address is null; the address of a status
+// bits of each input of rank 0, which are used if its address is null; the address of a status
 // word; and the kernel's own parameters, of which it may take only the low bytes. If they would
 // take more than `max_parameter_bytes`, the words lie in global memory instead, and their address
 // follows the maps. Blocks and threads are numbered along x only.

@@ -32,7 +32,7 @@ CUevent_st* QueuedWork::event_for(unsigned long long stream_id) {
   return marks_.back().event.get();
 }
 
-/// After any other error, the context runs no more work.
+/// Any error but "not ready" counts as reached, since the context then runs no more work.
 bool QueuedWork::is_reached(const Mark& mark) {
   return context_.try_call(Libcuda::get().query_event, mark.event.get()) != cu::error_not_ready;
 }

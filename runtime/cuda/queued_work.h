@@ -25,7 +25,7 @@ class QueuedWork {
   void release(const std::shared_ptr<void>& resource) noexcept;
   /// Lets go of the resources that no work can be using.
   void collect() noexcept;
-  /// Waits until that is all of them.
+  /// Waits for all the work that has been noted, and lets go of every resource.
   void drain() noexcept;
 
  private:

@@ -11,12 +11,12 @@
 namespace braze::runtime::cuda {
 namespace {
 
-/// Fewer launches cost no more than a graph does, if it must be updated first.
+/// Queueing fewer launches than this costs no more than updating and launching a CUDA graph.
 constexpr std::size_t fewest_replayed_launches = 4;
 
-/// The host's memory means nothing to a kernel: a number travels in the launch, and a ragged
-/// batch's table has a twin on the device.
-void leave_the_host(const Program& program, Workspace& call) {
+/// A kernel cannot read the host's memory. So a scalar argument gets a null address, since it is
+/// passed by value, and a ragged batch gets the address of its table's copy on the device.
+void replace_host_addresses(const Program& program, Workspace& call) {
   for (std::size_t i = 0; i < program.inputs.size(); ++i) {
     std::uintptr_t& address = call.addresses[i];
     if (call.inputs[i].view == nullptr) {
@@ -96,7 +96,7 @@ Assumptions assumptions_of(const Workspace& call, std::size_t outputs) {
 void run_program(const Program& program, Workspace& call,
                  std::span<std::atomic<std::int64_t>> nanoseconds) {
   Driver& driver = Driver::of(program.device);
-  leave_the_host(program, call);
+  replace_host_addresses(program, call);
   const WorkScope work(driver, call.stream);
 
   // Each kernel has a status word of its own, so that one wait serves them all.

@@ -62,7 +62,7 @@ class Emulator final : public Driver {
   }
 
  private:
-  /// Full of NaN, so that reading it too early shows.
+  /// Allocates memory full of NaN, so that reading it before it is written shows in the results.
   static Block spoilt(std::size_t bytes) {
     Block block = runtime::allocate(bytes);
     std::memset(block.get(), 0xff, bytes);

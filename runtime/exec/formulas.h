@@ -30,14 +30,14 @@ struct Estimate {
   double factor = 1;
 };
 
-/// Two straight-line programs over the symbols. Each test is that of the next condition.
+/// Two straight-line programs over the symbols. The `n`th test among `checks` is `conditions[n]`.
 struct Formulas {
   /// A condition in words, for messages.
   struct Condition {
     /// Symbol `i` is written `s`i.
     std::string text;
     std::vector<unsigned> symbols;
-    /// What asks for it, or nothing.
+    /// What requires the condition. Empty if that is not known.
     std::string origin;
   };
   /// The position of the first condition that fails. An overflow fails the one that it comes

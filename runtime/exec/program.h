@@ -81,8 +81,8 @@ struct Launch {
   Estimate cycles;
   /// Fault number `n` means `faults[n - 1]`.
   std::vector<Fault> faults;
-  /// If so, it has nothing to do where its two buffers are one, as for a cache that is updated in
-  /// place.
+  /// Whether the kernel only copies one buffer to another. It is then skipped if both have the same
+  /// address, as for a KV cache that is updated in place.
   bool only_copies = false;
   /// Only a GPU uses this. There, each tile is a block of threads.
   cuda::BlockInterface block;

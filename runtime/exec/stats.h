@@ -31,7 +31,7 @@ struct Description {
 /// Most signatures are never described, so that waits until metrics are asked for.
 using Describer = std::shared_ptr<const std::function<Description()>>;
 
-/// The calls of one signature. Each does the same work, so a count is all that it has to add to.
+/// The calls of one signature. Each does the same work, so a call only increments a counter.
 class ProgramStats {
  public:
   ProgramStats(const Program& program, Values values, const Threading& threading, Math math,

@@ -7,8 +7,8 @@
 namespace braze::runtime {
 namespace {
 
-/// A list. It is a plain pointer so that calls from the destructors of static objects, which run
-/// after those of the main thread's own objects, still find it valid.
+/// The head of a linked list. It is a plain pointer so that calls from the destructors of static
+/// objects, which run after those of the main thread's own objects, still find it valid.
 thread_local Workspace* idle_workspaces = nullptr;
 
 std::atomic<unsigned> workspaces_made = 0;

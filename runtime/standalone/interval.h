@@ -5,7 +5,7 @@
 
 namespace braze::runtime {
 
-/// It includes both ends.
+/// A range of integers that includes both its ends.
 struct Interval {
   bool is_point() const { return least == most; }
   bool contains(int64_t value) const { return least <= value && value <= most; }

@@ -15,7 +15,7 @@ struct List {
   uint32_t offset = 0;
   uint32_t count = 0;
 };
-/// It ends with a zero.
+/// A null-terminated string.
 using Text = List<char>;
 
 /// A call keeps a table of addresses, in *places*. These come first, then the inputs and outputs,
@@ -34,7 +34,7 @@ struct Argument {
 
 struct Launch {
   uint32_t kernel = 0;
-  /// If so, it has nothing to do where its first two arguments are equal.
+  /// Whether the kernel only copies, and so is skipped if its first two arguments are equal.
   uint32_t only_copies = 0;
   List<Argument> arguments;
   Number tiles;

@@ -176,7 +176,7 @@ class Source {
   Reader reader_;
 };
 
-/// Says what the file is instead, for those that people mistake for an array.
+/// Throws unless the file starts as an .npy file does. The error says what it is instead.
 void check_magic(const Source& source) {
   using enum runtime::FileFormat;
   const std::string head = source.head(runtime::bytes_to_guess_format);

@@ -87,7 +87,7 @@ class alignas(64) Worker {
       syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, sleeping, nullptr);
   }
 
-  /// Wakes all: by now the worker may be asleep on the word beside a caller that still is.
+  /// Wakes both threads, because the worker may have gone to sleep before its caller was woken.
   void wake() { syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 2); }
 
   std::atomic<State> state_ = State::idle;
