@@ -118,13 +118,13 @@ def check_layer(braze: Path, graph: str) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder, "layer.onnxtxt")
             model.write_text(f'<ir_version: 10, opset_import: ["" : 23]> layer {graph}')
+            instruction = LAYERS[graph]
             for chip in CHIPS:
                 sass = "".join(k.sass for k in kernels_of(braze, model, [(chip, False)]))
-                if not re.search(rf"\s{LAYERS[graph]}\b", sass) and (chip, LAYERS[graph]) != (
-                    "sm_75",
-                    "IMMA",
-                ):
-                    raise CheckError(f"the code for {chip} has no {LAYERS[graph]}")
+                # sm_75 lacks the shape of integer product that braze gives to tensor cores.
+                is_expected = (chip, instruction) != ("sm_75", "IMMA")
+                if is_expected and not re.search(rf"\s{instruction}\b", sass):
+                    raise CheckError(f"the code for {chip} has no {instruction}")
     except CheckError as error:
         print(f"{graph} FAILED: {error}")
         return False
