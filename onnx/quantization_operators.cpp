@@ -75,6 +75,16 @@ Expr requantized(C c, const Expr& sums, int first_trailing, int second_trailing)
   return cast(round(cast(sums, DType::f32) * factor) + scale(7, first_trailing), c[7].dtype());
 }
 
+/// The scales are shaped for a matrix of sums, so a vector operand keeps an axis while they apply.
+Expr multiply_quantized(C c) {
+  const Expr sums = integer_product(c, 0, 2, 3, 5);
+  Integers lost_axes;
+  if (c[0].rank() == 1) lost_axes.push_back(-2);
+  if (c[3].rank() == 1) lost_axes.push_back(-1);
+  if (lost_axes.empty()) return requantized(c, sums, 1, 0);
+  return squeeze(requantized(c, unsqueeze(sums, lost_axes), 1, 0), lost_axes);
+}
+
 Expr convolve_quantized(C c) {
   const int spatial = c[0].rank() - 2;
   const Expr sums = integer_convolution(c, 0, 2, 3, 5);
@@ -99,7 +109,7 @@ std::vector<Operator> quantization_operators() {
       {"ConvInteger", 10, {data, data, some, some}, windows,
        [](C c) { return integer_convolution(c, 0, 2, 1, 3); }},
       {"QLinearMatMul", 10, {data, data, data, data, data, data, data, data}, {},
-       [](C c) { return requantized(c, integer_product(c, 0, 2, 3, 5), c[0].rank() > 1 ? 1 : 0, 0); }},
+       multiply_quantized},
       {"QLinearConv", 10, {data, data, data, data, data, data, data, data, some}, windows,
        convolve_quantized},
   };

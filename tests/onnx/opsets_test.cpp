@@ -186,6 +186,17 @@ BOOST_AUTO_TEST_CASE(attributes_that_contradict_are_refused) {
   refused("y, y1 = Split<axis = 2, num_outputs = 3>(a)", "there are 2 outputs");
 }
 
+BOOST_AUTO_TEST_CASE(a_quantised_product_drops_the_axis_of_a_vector) {
+  using Byte = std::uint8_t;
+  const std::string node = "y = QLinearMatMul(a, b, c, d, e, c, e, c)";
+  const Tensor vector = list<Byte>({1, 2});
+  const Tensor matrix = tensor<Byte>({2, 2}, {1, 2, 3, 4});
+  const Tensor zero = list<Byte>({0});
+  expect(node, {matrix, f32({2, 3}), zero, vector, f32({1})}, {list<Byte>({10, 33})});
+  expect(node, {vector, f32({2}), zero, matrix, f32({1})}, {list<Byte>({14, 20})});
+  expect(node, {vector, f32({2}), zero, vector, f32({1})}, {scalar<Byte>(10)});
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace braze::onnx_testing
