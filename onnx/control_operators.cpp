@@ -45,7 +45,10 @@ Expr empty_stack(C c, std::size_t position) {
 Exprs rolled(C c, const Dim& most) {
   const Expr first = c.has(1) ? reshape(c[1], {}) : c.graph().constant(true, DType::boolean);
   const auto body = [&](const Exprs& state, const Expr& number) {
-    Step step = step_of(c, joined({reshape(number, step_shape(c))}, state), state.size());
+    Exprs inputs = joined({reshape(number, step_shape(c))}, state);
+    // `loop_while` carries the condition as a scalar, but the body takes it in the node's shape.
+    if (c.has(1) && c[1].rank() > 0) inputs[1] = reshape(inputs[1], example_shape(c[1]));
+    Step step = step_of(c, inputs, state.size());
     if (!step.state.empty()) step.state[0] = reshape(step.state[0], {});
     return step;
   };

@@ -61,6 +61,14 @@ BOOST_AUTO_TEST_CASE(a_loop_whose_state_grows_has_its_declared_shapes) {
   expect(nodes, {scalar<std::int64_t>(0), i64({7})}, {i64({7}), i64({0, 1}, {})});
 }
 
+BOOST_AUTO_TEST_CASE(a_body_takes_the_condition_in_its_given_shape) {
+  expect(R"(y = Loop<body = g(int64 i, bool[1] go) => (bool[1] more, bool[1] stop) {
+    more = Identity(go)
+    stop = Not(go)
+  }>(a, b))",
+         {scalar<std::int64_t>(2), list({true})}, {tensor({2, 1}, {false, false})});
+}
+
 BOOST_AUTO_TEST_CASE(bernoulli_draws_ones_at_the_given_rate) {
   const Tensors rate = run("drawn = Bernoulli<seed = 1.0>(a) y = ReduceMean<keepdims = 0>(drawn)",
                            {Tensor::copy_of(filled({100'000}, 0.25F))});
