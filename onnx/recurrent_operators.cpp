@@ -59,19 +59,23 @@ std::vector<Expr> recur(C c, Layer layer, int activation_count) {
   const int directions = direction == "bidirectional" ? 2 : 1;
   const bool is_batch_first = c.flag("layout");
   const auto swapped = [&](const Expr& x) { return is_batch_first ? transpose(x, 0, 1) : x; };
-  if (length(c[2], 0) != directions ||
-      length(c[2], -1) != c.integer("hidden_size", length(c[2], -1).example()))
-    refuse("R has shape {}, which does not match the direction and hidden_size",
-           to_string(example_shape(c[2])));
+  if (length(c[2], -1) != c.integer("hidden_size", length(c[2], -1).example()))
+    refuse("R has shape {}, which does not match hidden_size", to_string(example_shape(c[2])));
   const std::vector<Activation> activations = activations_of(c);
   if (!activations.empty() && std::ssize(activations) < directions * activation_count)
     refuse("has {} activations; expected {}", activations.size(), directions * activation_count);
 
   std::array<std::vector<Expr>, 3> results;
   for (int d = 0; d < directions; ++d) {
+    const auto part = [&](std::size_t input, bool is_state = false) {
+      const Expr both = is_state ? swapped(c[input]) : c[input];
+      if (length(both, 0) != directions)
+        refuse("input {} has shape {}, which does not match the direction {}", input,
+               to_string(example_shape(c[input])), direction);
+      return pick(both, 0, d);
+    };
     const auto own = [&](std::size_t input, bool is_state = false) {
-      return c.has(input) ? std::optional(pick(is_state ? swapped(c[input]) : c[input], 0, d))
-                          : std::nullopt;
+      return c.has(input) ? std::optional(part(input, is_state)) : std::nullopt;
     };
     RecurrentOptions options{.hidden = own(5, true),
                              .cell = own(6, true),
@@ -88,8 +92,7 @@ std::vector<Expr> recur(C c, Layer layer, int activation_count) {
       std::copy_n(activations.begin() + (d * activation_count), activation_count,
                   std::back_inserter(options.activations));
     if (const auto* bound = c.find<float>("clip")) options.clip = *bound;
-    const auto [outputs, hidden, cell] =
-        layer(swapped(c[0]), pick(c[1], 0, d), pick(c[2], 0, d), options);
+    const auto [outputs, hidden, cell] = layer(swapped(c[0]), part(1), part(2), options);
     results[0].push_back(outputs);
     results[1].push_back(hidden);
     results[2].push_back(c.wants_output(2) ? cell : hidden);

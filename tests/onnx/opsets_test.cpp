@@ -197,6 +197,15 @@ BOOST_AUTO_TEST_CASE(a_quantised_product_drops_the_axis_of_a_vector) {
   expect(node, {vector, f32({2}), zero, vector, f32({1})}, {scalar<Byte>(10)});
 }
 
+BOOST_AUTO_TEST_CASE(recurrent_inputs_have_one_part_for_each_direction) {
+  const Tensor one = counting({1, 1, 1});
+  const Tensor two = counting({2, 1, 1});
+  expect_refusal([&] { run("y = RNN(a, b, c)", {one, two, one}); }, "input 1 has shape [2, 1, 1]");
+  expect_refusal([&] { run("y = RNN(a, b, c)", {one, one, two}); }, "input 2 has shape [2, 1, 1]");
+  expect_refusal([&] { run("y = RNN(a, b, c, , , d)", {one, one, one, two}); },
+                 "input 5 has shape");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace braze::onnx_testing
