@@ -36,6 +36,7 @@ Expr suppress(C c) {
 }
 
 Expr mark_greatest(const Expr& x, std::int64_t axis) {
+  if (length(x, axis) == 0) return x;
   Graph graph = x.graph();
   return cast(
       symbolic::iota(graph, symbolic::shape(x), axis) == argmax(x, axis, {.keep_dims = true}),

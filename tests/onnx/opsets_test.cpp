@@ -206,6 +206,11 @@ BOOST_AUTO_TEST_CASE(recurrent_inputs_have_one_part_for_each_direction) {
                  "input 5 has shape");
 }
 
+BOOST_AUTO_TEST_CASE(hardmax_of_empty_rows_is_empty) {
+  expect("y = Hardmax(a)", {f32({2, 0}, {})}, {f32({2, 0}, {})});
+  expect("y = Hardmax(a)", {f32({2, 0}, {})}, {f32({2, 0}, {})}, 11);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace braze::onnx_testing
