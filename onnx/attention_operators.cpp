@@ -94,7 +94,9 @@ std::vector<Expr> attend(const NodeContext& c) {
   const Expr keys = with_past(1, 4);
   const Expr values = with_past(2, 5);
 
-  const Expr products = grouped_product(queries, transpose(keys)) * scale_of(c, queries);
+  const auto* scale = c.find<float>("scale");
+  const Expr products = grouped_product(queries, transpose(keys)) *
+                        (scale != nullptr ? double{*scale} : default_scale(queries));
   const double cap = c.real("softcap", 0);
   const Expr capped = cap > 0 ? tanh(products / cap) * cap : products;
   Scores scores(c, capped);
@@ -153,8 +155,7 @@ Expr grouped_product(const Expr& rows, const Expr& matrices) {
   return flatten(matmul(grouped, unsqueeze(matrices, {2})), 1, 2);
 }
 
-double scale_of(const NodeContext& context, const Expr& queries) {
-  if (const auto* given = context.find<float>("scale")) return *given;
+double default_scale(const Expr& queries) {
   return 1 / std::sqrt(std::max<double>(length(queries, 3).value(), 1));
 }
 

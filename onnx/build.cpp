@@ -213,8 +213,8 @@ class Builder {
     });
   }
 
-  // Formulas mean nothing in another graph. Those of the data are kept beside their values, for the
-  // caller to use or to pin.
+  // A formula belongs to the model's graph, so `graph` gets only its current value. A data input
+  // keeps its formulas beside that value, and the caller must either use them or pin them.
   NodeContext call_on_constants(const Node& node, Graph& graph) {
     return make_call(node, graph, [&](Value& input, std::size_t /*id*/, Slot::Use use) {
       if (use != Slot::Use::data && use != Slot::Use::type_only) input.pin();

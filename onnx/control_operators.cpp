@@ -33,7 +33,8 @@ Shape step_shape(C c) {
   return !inputs.empty() && inputs[0].shape.size() == 1 ? Shape{1} : Shape{};
 }
 
-/// The stack of the body's output `position`, if no step has shown what that is.
+/// The stacked output of a loop that took no step. Its type and shape are those that the body
+/// declares for its output `position`.
 Expr empty_stack(C c, std::size_t position) {
   const auto& outputs = c.body("body").declared_outputs;
   if (position >= outputs.size()) refuse("its body has too few outputs");
@@ -65,11 +66,14 @@ Exprs unrolled(C c, const Dim& most) {
   std::vector<Value> state = {c.has(1) ? c.input(1) : Value::of(DType::boolean, {}, {1})};
   for (std::size_t i = 2; i < c.input_count(); ++i) state.push_back(c.input(i));
   std::vector<Exprs> stacks(c.output_count() - std::min(c.output_count(), state.size() - 1));
-  // A guess that it goes on saves building the graph again, unless the end may be far off.
+  // A condition that depends on data is guessed until a call has measured it. Guessing true saves
+  // building the graph again for each step, but builds all of them, so only a short loop does that.
+  constexpr std::int64_t max_guessed_steps = 64;
   const auto goes_on = [&] {
     if (c.has(0) && !c.has(1)) return true;
-    return (state[0].known ? state[0].elements().at(0)
-                           : symbolic::measure(state[0].in(graph), most <= 64 ? 1 : 0)) != 0;
+    return (state[0].known
+                ? state[0].elements().at(0)
+                : symbolic::measure(state[0].in(graph), most <= max_guessed_steps ? 1 : 0)) != 0;
   };
   for (std::int64_t step = 0; step < most && goes_on(); ++step) {
     if (step == max_steps)
@@ -95,7 +99,7 @@ Exprs repeat(C c) {
   try {
     return rolled(c, most);
   } catch (const UsageError&) {
-    // If the body is at fault, and not its being built once, it fails again.
+    // The body may need to be built for each step. If it has a mistake, unrolling reports that too.
     if (c.has(0) && !c.has(1) && most > INT32_MAX) throw;
     return unrolled(c, most);
   }

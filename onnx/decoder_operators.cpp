@@ -1,8 +1,6 @@
 // The operators of ONNX Runtime's own that published decoders use.
 
-#include <fmt/ranges.h>
-
-#include <cmath>
+#include <algorithm>
 
 #include "attention.h"
 #include "errors.h"
@@ -41,11 +39,10 @@ Expr multiply_by_packed(C c) {
   return c.has(5) ? product + c[5] : product;
 }
 
-/// The attribute `scale` is 0 where it is to be the usual one.
+/// Unlike the standard Attention, these operators take a `scale` of 0 to mean the default.
 Expr scores_of(C c, const Expr& queries, const Expr& keys) {
-  const double usual = 1 / std::sqrt(std::max<double>(length(queries, 3).value(), 1));
-  return grouped_product(queries, transpose(keys)) *
-         (c.real("scale", 0) != 0 ? c.real("scale") : usual);
+  const double scale = c.real("scale", 0);
+  return grouped_product(queries, transpose(keys)) * (scale != 0 ? scale : default_scale(queries));
 }
 
 std::vector<Expr> attend_in_groups(C c) {

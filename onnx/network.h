@@ -28,7 +28,7 @@ struct Node;
 
 /// A graph that is an attribute. Its values are numbered with the network's.
 struct Body {
-  /// What the file says of a value. A length that it leaves open is 0.
+  /// What the file says of a value. A dynamic length is 0.
   struct Declaration {
     DType dtype = DType::f32;
     PerAxis shape = {};

@@ -137,7 +137,7 @@ Shape example_shape(const Expr& x);
 /// A negative axis counts from the end. Refuses one that `x` lacks.
 int axis_of(const Expr& x, std::int64_t axis);
 Dim length(const Expr& x, std::int64_t axis);
-/// `x` at one `index` of `axis`, which goes.
+/// `x` at one `index` of `axis`, without that axis.
 Expr pick(const Expr& x, std::int64_t axis, std::int64_t index);
 /// `x`, with its axis `from` at `to`.
 Expr move_axis(const Expr& x, std::int64_t from, std::int64_t to);

@@ -65,7 +65,8 @@ Expr integer_convolution(C c, std::size_t x, std::size_t x_zero, std::size_t w,
   return conv(centred(c, x, x_zero, 0), centred(c, w, w_zero, c[w].rank() - 1), conv_options(c, w));
 }
 
-/// From sums to the type of input 7. The scales are inputs 1, 4 and 6.
+/// Quantises the sums of a QLinear node. The operands' scales are inputs 1 and 4, and the result's
+/// scale and zero point are inputs 6 and 7.
 Expr requantized(C c, const Expr& sums, int first_trailing, int second_trailing) {
   const auto scale = [&](std::size_t input, int trailing) {
     return along(cast(c[input], DType::f32), trailing);

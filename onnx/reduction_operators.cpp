@@ -54,8 +54,7 @@ Operator position_of(std::string_view name, decltype(&argmax) find) {
 
 // The axes from the attribute `axis` to the last.
 Axes trailing_axes(const NodeContext& c, std::int64_t fallback) {
-  const Shape shape = example_shape(c[0]);
-  return sequence(shape.resolve_axis(c.integer("axis", fallback), "axis"), shape.rank());
+  return sequence(axis_of(c[0], c.integer("axis", fallback)), c[0].rank());
 }
 
 // The operands of a normalisation, in one type. `stash_type` can widen that but not narrow it:
@@ -114,8 +113,7 @@ Expr normalize_groups(const NodeContext& c) {
 // Before opset 21 there is a scale and a bias for each group, not for each channel.
 Expr legacy_normalize_groups(const NodeContext& c) {
   const std::int64_t groups = c.integer("num_groups");
-  const std::int64_t channels =
-      symbolic::shape(c[0])[example_shape(c[0]).resolve_axis(1, "Shape")].value();
+  const std::int64_t channels = length(c[0], 1).value();
   if (groups < 1 || channels % groups != 0)
     refuse("num_groups is {}; expected a divisor of {} channels", groups, channels);
   const auto per_channel = [&](const Expr& per_group) {

@@ -129,9 +129,8 @@ Value shape_of(const NodeContext& c) {
 
 Expr reshape_keeping_zeros(const NodeContext& c) {
   Dims shape = c.dims(1);
-  const Dims own = symbolic::shape(c[0]);
   for (int axis = 0; axis < std::ssize(shape) && !c.flag("allowzero"); ++axis) {
-    if (shape[axis] == 0) shape[axis] = own[example_shape(c[0]).resolve_axis(axis, "Shape")];
+    if (shape[axis] == 0) shape[axis] = length(c[0], axis);
   }
   return symbolic::reshape(c[0], shape);
 }
@@ -215,8 +214,7 @@ Expr triangle(const NodeContext& c) {
   if (!c.has(1)) return upper ? triu(x) : tril(x);
   // The diagonal decides no shape, so a new one compiles nothing.
   Graph graph = c.graph();
-  const Dims shape = symbolic::shape(x);
-  const Dims matrix(shape.begin() + example_shape(x).resolve_axis(-2, "Shape"), shape.end());
+  const Dims matrix = {length(x, -2), length(x, -1)};
   const Expr diagonal = symbolic::iota(graph, matrix, 1) - symbolic::iota(graph, matrix, 0);
   const Expr k = reshape(c[1], {});
   return where(upper ? diagonal >= k : diagonal <= k, x, 0);
