@@ -252,9 +252,12 @@ class Expr(_core.BaseExpr):
     ) -> Any:
         if all(map(braze._promotion.is_weak, args)):
             self._ask_if_number()
-        # The functions of `numpy.fft` differ from their namesakes here.
-        if getattr(np, function.__name__, None) is not function or "out" in kwargs:
-            return braze.norm(*args, **kwargs) if function is np.linalg.norm else NotImplemented
+        if function is np.linalg.norm:
+            return braze.norm(*args, **kwargs)
+        # `numpy.resize` and the functions of `numpy.fft` differ from their namesakes here.
+        is_ours = getattr(np, function.__name__, None) is function and function is not np.resize
+        if not is_ours or "out" in kwargs:
+            return NotImplemented
         ours = getattr(braze, function.__name__, None)
         return ours(*args, **kwargs) if ours else NotImplemented
 

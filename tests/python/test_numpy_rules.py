@@ -294,3 +294,9 @@ def test_assignment_says_what_to_write(random):
 
     with pytest.raises(TypeError, match=r"x\.at\[key\]\.set"):
         braze.jit(assign)(random(3))
+
+
+@pytest.mark.parametrize("function", [lambda x: np.resize(x, (2, 2)), np.fft.fft])
+def test_namesakes_with_another_meaning_are_refused(function, random):
+    with pytest.raises(TypeError, match="no implementation found"):
+        braze.jit(function)(random(3, 2))
