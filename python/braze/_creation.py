@@ -8,7 +8,7 @@ import numpy as np
 
 from braze import _core
 from braze._dim import Dim
-from braze._elementwise import astype, where
+from braze._elementwise import astype, floor, where
 from braze._errors import UsageError
 from braze._expr import Expr
 from braze._promotion import as_expr, as_value, common_type, convert, is_number, is_weak, kind_of
@@ -108,13 +108,17 @@ def linspace(
     *,
     dtype: DTypeLike | None = None,
 ) -> Expr:
-    """`num` evenly spaced values from `start` to `stop`, along a new first axis."""
+    """`num` evenly spaced values from `start` to `stop`, along a new first axis.
+
+    For an integer `dtype` they are rounded down.
+    """
     ends = [as_value(start), as_value(stop)]
     first, last = (astype(x, common_type([*ends, 0.0])) for x in ends)
     steps = max(num - 1 if endpoint else num, 1)
     positions = _core.iota((num, *[1] * max(first.ndim, last.ndim)), dtype=first.dtype)
     values = where(positions == steps, last, positions * ((last - first) / steps) + first)
-    return asarray(values, dtype)
+    is_integer = dtype is not None and kind_of(result_type(dtype)) == "integer"
+    return asarray(floor(values) if is_integer else values, dtype)
 
 
 def eye(

@@ -235,6 +235,7 @@ def test_creation_and_rounding(random):
     assert_as_numpy(
         lambda xp: (xp.linspace(0, 1, 7), xp.linspace(2, 3, 4, False), xp.linspace(1, 2, 1))
     )
+    assert_as_numpy(lambda xp: xp.linspace(-3, 3, 5, dtype=np.int32))
     assert_as_numpy(lambda xp, x: (x.round(), xp.round(x, 1), xp.round(x * 100, -1)), random(9))
 
 
