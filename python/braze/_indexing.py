@@ -13,6 +13,7 @@ import numpy as np
 from braze import _core
 from braze._dim import Dim
 from braze._elementwise import astype, where
+from braze._errors import UsageError
 from braze._expr import Expr
 from braze._promotion import as_expr, convert, kind_of
 from braze._views import (
@@ -54,7 +55,9 @@ def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> 
 def diag(x: Operand, /, k: int = 0) -> Expr:
     """Diagonal `k` of a matrix, or the matrix that has a vector there and zeros elsewhere."""
     x = as_expr(x)
-    if x.ndim != 1:
+    if x.ndim not in (1, 2):
+        raise UsageError(f"diag: the shape is {x.shape}; expected a vector or a matrix")
+    if x.ndim == 2:
         return diagonal(x, k)
     side = x.shape[0] + abs(k)
     rows = _core.reindex(x, (side, side), lambda row, column: column if k < 0 else row)

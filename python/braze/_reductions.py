@@ -11,7 +11,7 @@ from braze._errors import UsageError
 from braze._expr import Expr
 from braze._indexing import diagonal
 from braze._promotion import as_expr, kind_of, promote
-from braze._views import moveaxis, normalize_axes, pad, ravel
+from braze._views import broadcast_to, moveaxis, normalize_axes, pad, ravel
 from braze.typing import DTypeLike, Integers, Operand
 
 
@@ -41,7 +41,9 @@ def sum(
 ) -> Expr:
     """Adds the elements for which `where` holds. Float error grows as in a pairwise sum."""
     x = _accumulated(x, dtype)
-    return _core.sum(x if where is None else _core.where(where, x, 0), axis, keepdims=keepdims)
+    if where is not None:
+        x = _core.where(broadcast_to(where, _core.dims(x)), x, 0)
+    return _core.sum(x, axis, keepdims=keepdims)
 
 
 def prod(
@@ -191,6 +193,15 @@ def _contract(contraction: Callable[..., Expr], operands: Sequence[Operand]) -> 
     return contraction(*exprs)
 
 
+def _check_summed(name: str, x1: Expr, axis1: int, x2: Expr, axis2: int) -> None:
+    """`einsum` would broadcast a summed axis of length 1, where NumPy's other products raise."""
+    if _core.dims(x1)[axis1] != _core.dims(x2)[axis2]:
+        raise UsageError(
+            f"{name}: axis {axis1} of shape {x1.shape} and axis {axis2} of shape {x2.shape} are "
+            "summed together; expected equal lengths"
+        )
+
+
 def matmul(x1: Operand, x2: Operand, /) -> Expr:
     """`x1 @ x2`. The last two axes are matrices, and the others broadcast."""
     return _contract(_core.matmul, [x1, x2])
@@ -210,6 +221,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[Integers] = 2) -
     first = [chr(ord("a") + i) for i in range(x1.ndim)]
     second = [chr(ord("A") + i) for i in range(x2.ndim)]
     for i, j in zip(left, right, strict=True):
+        _check_summed("tensordot", x1, i, x2, j)
         second[j] = first[i]
     kept = [name for name in first + second if (name in first) != (name in second)]
     return einsum(f"{''.join(first)},{''.join(second)}->{''.join(kept)}", x1, x2)
@@ -230,7 +242,9 @@ def outer(x1: Operand, x2: Operand, /) -> Expr:
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Expr:
     """The dot products of the vectors along `axis`. The other axes broadcast."""
-    return einsum("...i,...i->...", moveaxis(x1, axis, -1), moveaxis(x2, axis, -1))
+    x1, x2 = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
+    _check_summed("vecdot", x1, -1, x2, -1)
+    return einsum("...i,...i->...", x1, x2)
 
 
 def trace(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Expr:

@@ -133,6 +133,8 @@ def repeat(x: Operand, /, repeats: SupportsIndex | Sequence[int], axis: int | No
     if len(counts) != 1:
         if len(counts) != shape[axis]:
             raise UsageError(f"repeat: got {len(counts)} counts for {shape[axis]} elements")
+        if any(count < 0 for count in counts):
+            raise UsageError(f"repeat: the counts are {repeats}; expected 0 or more")
         positions = [i for i, count in enumerate(counts) for _ in range(count)]
         return _core.gather(x, _core.cast(positions, "int64"), axis)
     copies = broadcast_to(
@@ -199,6 +201,8 @@ def split(x: Operand, /, indices_or_sections: Integers, axis: int = 0) -> list[E
 def diff(x: Operand, /, n: int = 1, axis: int = -1) -> Expr:
     """Each element less the one before it, taken `n` times."""
     x = as_expr(x)
+    if n < 0:
+        raise UsageError(f"diff: n is {n}; expected 0 or more")
     for _ in range(n):
         after, before = _core.slice(x, axis, 1, LAST, 1), _core.slice(x, axis, 0, -1, 1)
         x = after != before if kind_of(x.dtype) == "bool" else after - before

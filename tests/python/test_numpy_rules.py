@@ -301,3 +301,22 @@ def test_assignment_says_what_to_write(random):
 def test_namesakes_with_another_meaning_are_refused(function, random):
     with pytest.raises(TypeError, match="no implementation found"):
         braze.jit(function)(random(3, 2))
+
+
+MISTAKES = [
+    (lambda xp, x: xp.dot(x[:, :1], x), "expected equal lengths"),
+    (lambda xp, x: xp.tensordot(x, x[:1], 1), "expected equal lengths"),
+    (lambda xp, x: xp.vecdot(x[:, :1], x), "expected equal lengths"),
+    (lambda xp, x: xp.sum(x[0], where=x > 0), "broadcast"),
+    (lambda xp, x: xp.repeat(x, [1, -1, 2], 0), "expected 0 or more"),
+    (lambda xp, x: xp.diff(x, -1), "expected 0 or more"),
+    (lambda xp, x: xp.diag(x[None]), "expected a vector or a matrix"),
+]
+
+
+@pytest.mark.parametrize(("function", "message"), MISTAKES, ids=range(len(MISTAKES)))
+def test_what_numpy_refuses_is_refused(function, message, random):
+    with pytest.raises(ValueError):
+        function(np, random(3, 4))
+    with pytest.raises(braze.UsageError, match=message):
+        braze.jit(lambda x: function(braze, x))(random(3, 4))
