@@ -11,19 +11,24 @@ from braze._dim import Dim
 from braze._elementwise import astype, floor, where
 from braze._errors import UsageError
 from braze._expr import Expr
-from braze._promotion import as_expr, as_value, common_type, convert, is_number, is_weak, kind_of
+from braze._promotion import (
+    as_expr,
+    as_value,
+    common_type,
+    convert,
+    has_traced,
+    is_number,
+    is_weak,
+    kind_of,
+)
 from braze._views import broadcast_to, stack
 from braze.typing import DType, DTypeLike, Integers, Operand, Size
-
-
-def _is_traced(x: Any) -> bool:
-    return isinstance(x, Expr | Dim) or (isinstance(x, list | tuple) and any(map(_is_traced, x)))
 
 
 def asarray(x: Operand, /, dtype: DTypeLike | None = None) -> Expr:
     """A traced array as it is, or a constant with a copy of an array, a number or nested lists."""
     if isinstance(x, Sequence):
-        x = stack([asarray(item) for item in x]) if _is_traced(x) else np.asarray(x)
+        x = stack([asarray(item) for item in x]) if has_traced(x) else np.asarray(x)
     value = as_value(x)
     if not is_weak(value):
         return as_expr(value) if dtype is None else astype(value, dtype)

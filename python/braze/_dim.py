@@ -70,6 +70,15 @@ class Dim(_core.BaseDim):
     def __abs__(self) -> Any:
         return -self if self < 0 else self
 
+    def __invert__(self) -> Any:
+        return -1 - self
+
+    def __trunc__(self) -> Dim:
+        return self
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return self if digits is None else round(int(self), digits)
+
     def __bool__(self) -> bool:
         return not _core.dims_are_equal(self, 0)
 

@@ -183,6 +183,15 @@ class Expr(_core.BaseExpr):
     def __iter__(self) -> Iterator[Expr]:
         return (self[i] for i in range(len(self)))
 
+    def __contains__(self, value: Operand) -> bool:
+        return bool(braze.any(self == value))
+
+    def __copy__(self) -> Expr:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Expr:
+        return self
+
     def _ask_if_number(self) -> None:
         """Ends this trace, so that the next has the value."""
         if self._numbers:

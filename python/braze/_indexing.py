@@ -15,7 +15,7 @@ from braze._dim import Dim
 from braze._elementwise import astype, where
 from braze._errors import UsageError
 from braze._expr import Expr
-from braze._promotion import as_expr, convert, kind_of
+from braze._promotion import as_expr, convert, has_traced, kind_of
 from braze._views import (
     FIRST,
     LAST,
@@ -94,10 +94,9 @@ def _as_item(given: Any) -> Any:
         return given
     if isinstance(given, int | np.integer) and not isinstance(given, bool):
         return operator.index(given)
-    if isinstance(given, list | tuple) and not given:
-        return _core.filled(0, 0, np.int64)
-    if isinstance(given, list | tuple) and not any(isinstance(x, Expr | Dim) for x in given):
+    if isinstance(given, list | tuple | range) and not has_traced(given):
         given = np.asarray(given)
+        given = given if given.size else given.astype(np.int64)
     item = given if isinstance(given, np.ndarray) and given.dtype == bool else as_expr(given)
     if kind_of(item.dtype) == "float" or (kind_of(item.dtype) == "bool" and item.ndim == 0):
         raise IndexError(f"{given!r} is no index; expected integers, a slice or an array of bools")

@@ -30,6 +30,11 @@ def is_number(x: object) -> TypeGuard[Number]:
     return type(x) in (bool, int, float)
 
 
+def has_traced(x: object) -> bool:
+    """Whether `x` is an `Expr` or a `Dim`, or nested lists that hold one."""
+    return isinstance(x, Expr | Dim) or (isinstance(x, list | tuple) and any(map(has_traced, x)))
+
+
 def as_value(x: Operand) -> Value:
     if isinstance(x, Enum):
         return as_value(x.value)

@@ -42,12 +42,12 @@ def ndim(x: Operand, /) -> int:
 
 def reshape(x: Operand, /, shape: Integers) -> Expr:
     """The same elements in row-major order. One length may be -1, for whatever fits."""
-    return _core.reshape(x, shape)
+    return _core.reshape(as_expr(x), shape)
 
 
 def ravel(x: Operand, /) -> Expr:
     """The elements as a vector, in row-major order."""
-    return _core.flatten(x)
+    return _core.flatten(as_expr(x))
 
 
 def transpose(x: Operand, /, axes: Integers | None = None) -> Expr:
@@ -80,22 +80,22 @@ def moveaxis(x: Operand, /, source: Integers, destination: Integers) -> Expr:
 
 def expand_dims(x: Operand, /, axis: Integers = 0) -> Expr:
     """Inserts axes of length 1, which are at `axis` in the result."""
-    return _core.unsqueeze(x, axis)
+    return _core.unsqueeze(as_expr(x), axis)
 
 
 def squeeze(x: Operand, /, axis: Integers | None = None) -> Expr:
     """Drops axes of length 1: the given ones, or all."""
-    return _core.squeeze(x, axis)
+    return _core.squeeze(as_expr(x), axis)
 
 
 def flip(x: Operand, /, axis: Integers | None = None) -> Expr:
     """Reverses the given axes, or all."""
-    return _core.flip(x, axis)
+    return _core.flip(as_expr(x), axis)
 
 
 def broadcast_to(x: Operand, /, shape: Integers) -> Expr:
     """Repeats axes of length 1, and adds leading axes, to reach `shape`."""
-    return _core.broadcast(x, shape)
+    return _core.broadcast(as_expr(x), shape)
 
 
 def broadcast_arrays(*arrays: Operand) -> tuple[Expr, ...]:

@@ -1,5 +1,6 @@
 """Functions that NumPy has too give its types and its values."""
 
+import copy
 import itertools
 import math
 
@@ -129,6 +130,7 @@ def test_a_dynamic_length_behaves_as_an_int(random):
     def function(x):
         n = x.shape[0]
         numbers = np.sqrt(n), n & 3, n >> 1, divmod(n, 4)[1], +n, n // -2, n % -3, np.float32(2) * n
+        numbers += ~n, round(n), round(n * 3, -1), math.trunc(n)
         return {f"{n:d}": [x[np.arange(n)] * number for number in numbers]}
 
     compiled = braze.jit(function, dynamic_axes={"x": 0})
@@ -320,3 +322,28 @@ def test_what_numpy_refuses_is_refused(function, message, random):
         function(np, random(3, 4))
     with pytest.raises(braze.UsageError, match=message):
         braze.jit(lambda x: function(braze, x))(random(3, 4))
+
+
+def test_views_take_numbers(random):
+    assert_as_numpy(
+        lambda xp, x: (
+            [xp.broadcast_to(2.5, (2, 3)), xp.reshape(2, (1, 1)), xp.expand_dims(True, 0)],
+            [xp.ravel(2), xp.squeeze(2), xp.flip(2), xp.outer(x, 2)],
+        ),
+        random(3),
+    )
+
+
+def test_ranges_and_nested_lists_are_indices(random):
+    assert_as_numpy(
+        lambda _, x, i: (x[range(3), range(1, 4)], x[range(0)], x[[[]]], x[[[i], [0]]]),
+        random(3, 4),
+        np.array(2),
+    )
+
+
+def test_membership_and_copies():
+    assert_as_numpy(
+        lambda _, x: (x * (4 in x), x * (9 in x), copy.copy(x), copy.deepcopy([x])),
+        np.arange(6).reshape(2, 3),
+    )
