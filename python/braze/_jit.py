@@ -179,7 +179,12 @@ class Function(_core.Dispatcher):
 
     def _dispatch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         out = None if self._owns_out else kwargs.pop("out", None)
-        return self._serve(args, kwargs, functools.partial(self._call, out))
+        result = self._serve(args, kwargs, functools.partial(self._call, out))
+        if out is not None and result is not out:
+            raise UsageError(
+                "jit: a call with traced arguments cannot write to out; use its result"
+            )
+        return result
 
     def _call(self, out: Any, variant: _Variant, leaves: list[Any]) -> Any:
         leaves = [exportable(leaf) for leaf in leaves]

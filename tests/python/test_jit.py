@@ -352,3 +352,9 @@ def test_operations_need_a_trace_of_their_own(random):
     braze.jit(lambda x: leaked.append(x) or x)(random(2))
     with pytest.raises(braze.UsageError, match="another graph"):
         braze.jit(lambda x: x + leaked[0])(random(2))
+
+
+def test_a_nested_call_cannot_write_to_out(random):
+    inner, out = braze.jit(lambda x: x + 1), random(3)
+    with pytest.raises(braze.UsageError, match="cannot write to out"):
+        braze.jit(lambda x: inner(x, out=out))(random(3))
