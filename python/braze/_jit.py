@@ -136,7 +136,11 @@ def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
 def _name_axes(axes: int | Sequence[int] | Mapping[int, str]) -> Mapping[int, str]:
     if isinstance(axes, Mapping):
         return axes
-    return dict.fromkeys([axes] if isinstance(axes, int) else axes, "")
+    if isinstance(axes, str):
+        raise TypeError(
+            f"jit: dynamic_axes has the name {axes!r} without an axis; write {{0: {axes!r}}}"
+        )
+    return dict.fromkeys(axes if isinstance(axes, Iterable) else [axes], "")
 
 
 class Function(_core.Dispatcher):
@@ -342,7 +346,11 @@ def jit(
     static_argnames: str | Iterable[str] = (),
     static_argnums: int | Iterable[int] = (),
     dynamic_axes: DynamicAxes | None = None,
-    **options: Any,
+    threads: int = 0,
+    math: Literal["strict", "fast"] = "strict",
+    fuse: bool = True,
+    max_signatures: int = _core.Options().max_signatures,
+    device: str = "cpu",
 ) -> Any:
     """Compiles a function of arrays, which is traced once for each set of types and shapes.
 
@@ -365,5 +373,12 @@ def jit(
     names = [static_argnames] if isinstance(static_argnames, str) else static_argnames
     positions = [static_argnums] if isinstance(static_argnums, int) else static_argnums
     static: list[str | int] = [*names, *positions]
+    options = {
+        "threads": threads,
+        "math": math,
+        "fuse": fuse,
+        "max_signatures": max_signatures,
+        "device": device,
+    }
     make = functools.partial(Function, static=static, dynamic_axes=dynamic_axes, options=options)
     return make if function is None else make(function)

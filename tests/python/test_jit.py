@@ -358,3 +358,13 @@ def test_a_nested_call_cannot_write_to_out(random):
     inner, out = braze.jit(lambda x: x + 1), random(3)
     with pytest.raises(braze.UsageError, match="cannot write to out"):
         braze.jit(lambda x: inner(x, out=out))(random(3))
+
+
+def test_options_are_checked_by_name(random):
+    for name in "thread", "parallel_for":
+        with pytest.raises(TypeError, match=f"unexpected keyword argument '{name}'"):
+            braze.jit(lambda x: x, **{name: 1})
+    with pytest.raises(TypeError, match="'batch' without an axis"):
+        braze.jit(lambda x: x, dynamic_axes={"x": "batch"})
+    x = random(3)
+    assert_same(braze.jit(lambda x: -x, dynamic_axes={"x": np.int64(0)})(x), -x)
