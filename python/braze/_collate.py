@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Collator:
         self,
         mode: Literal["stack", "pad_to_longest", "pad_to_fixed"] = "pad_to_longest",
         *,
-        pad_value: Number = 0,
+        pad_value: Number | np.generic = 0,
         max_length: Integers | None = None,
         side: Literal["right", "left"] = "right",
         multiple_of: int = 1,
@@ -51,7 +51,8 @@ class Collator:
         threads: int = 0,
     ) -> None:
         limits = () if max_length is None else max_length
-        self.__setstate__((mode, pad_value, limits, side, multiple_of, ragged_axes, mask, threads))
+        padding = pad_value.item() if isinstance(pad_value, np.generic) else pad_value
+        self.__setstate__((mode, padding, limits, side, multiple_of, ragged_axes, mask, threads))
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._options
@@ -69,7 +70,7 @@ class Collator:
     def _collate(self, samples: list[Any], arrays: list[Any]) -> Any:
         first = samples[0]
         if isinstance(first, Mapping):
-            if any(sample.keys() != first.keys() for sample in samples):
+            if any(not isinstance(s, Mapping) or s.keys() != first.keys() for s in samples):
                 raise UsageError(f"collate: some sample's keys are not {list(first)}")
             return {key: self._collate([s[key] for s in samples], arrays) for key in first}
         if all(_is_scalar(sample) for sample in samples):
@@ -79,7 +80,7 @@ class Collator:
         # A list that holds arrays or containers is a record, as a tuple is.
         is_record = isinstance(first, list) and any(_is_array(x) or _is_container(x) for x in first)
         if isinstance(first, tuple) or is_record:
-            if any(len(sample) != len(first) for sample in samples):
+            if any(not isinstance(s, Sized) or len(s) != len(first) for s in samples):
                 raise UsageError(f"collate: some sample does not have {len(first)} fields")
             fields = [self._collate(list(field), arrays) for field in zip(*samples, strict=True)]
             return getattr(type(first), "_make", type(first))(fields)

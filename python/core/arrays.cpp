@@ -177,6 +177,8 @@ Scalar to_number(nb::handle source) {
   PyObject* const object = source.ptr();
   if (PyBool_Check(object)) return object == Py_True;
   if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyIndex_Check(object) == 0)
+    nb::raise_type_error("expected a number, not %s", nb::inst_name(source).c_str());
   if (std::int64_t value = 0; nb::try_cast(source, value)) return value;
   if (std::uint64_t value = 0; nb::try_cast(source, value)) return value;
   throw std::overflow_error("a Python integer does not fit in 64 bits; convert it to a float");

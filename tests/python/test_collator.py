@@ -43,9 +43,19 @@ def test_stacking_gives_a_plain_array():
         ([], "no samples"),
         ([np.ones(2), np.ones(2, np.float32)], "f32"),
         ([{"a": 1}, {"b": 1}], "keys"),
+        ([{"a": 1}, 1], "keys"),
         ([(1, 2), (1,)], "2 fields"),
+        ([(1, 2), 1], "2 fields"),
     ],
 )
 def test_samples_that_disagree_are_refused(samples, message):
     with pytest.raises(braze.UsageError, match=message):
         braze.Collator()(samples)
+
+
+def test_the_padding_may_be_a_numpy_scalar():
+    lowest = np.finfo(np.float32).min
+    batch = braze.Collator(pad_value=lowest)([np.ones(2, np.float32), np.ones(1, np.float32)])
+    assert batch.values.tolist() == [[1, 1], [1, lowest]]
+    with pytest.raises(TypeError, match="expected a number, not str"):
+        braze.Collator(pad_value="0")
