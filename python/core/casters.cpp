@@ -69,11 +69,13 @@ std::optional<Expr> to_optional_expr(nb::handle source) {
 }
 
 int find_word(nb::handle source, std::string_view words) {
-  const nb::str quoted = nb::repr(source);
-  const std::size_t at = nb::isinstance<nb::str>(source) ? words.find(quoted.c_str()) : words.npos;
-  if (at == words.npos)
-    throw UsageError(fmt::format("{} is unknown; expected one of {}", quoted.c_str(), words));
-  return static_cast<int>(std::ranges::count(words.substr(0, at), ','));
+  // A subclass, such as `numpy.str_` or a `StrEnum`, has a `repr` of its own.
+  if (std::string word; nb::try_cast(source, word) && word.find(',') == std::string::npos) {
+    if (const std::size_t at = words.find("'" + word + "'"); at != std::string_view::npos)
+      return static_cast<int>(std::ranges::count(words.substr(0, at), ','));
+  }
+  throw UsageError(
+      fmt::format("{} is unknown; expected one of {}", nb::repr(source).c_str(), words));
 }
 
 }  // namespace braze::python

@@ -278,3 +278,9 @@ def test_an_unknown_word_lists_the_known_ones(random):
         braze.UsageError, match="'same' is unknown; expected one of 'valid', 'same_upper'"
     ):
         run(braze.max_pool, random(1, 1, 4), kernel=2, padding="same")
+
+
+def test_a_mode_is_matched_by_its_text():
+    assert run(braze.pad, np.arange(2), pad_width=1, mode=np.str_("wrap")).tolist() == [1, 0, 1, 0]
+    with pytest.raises(braze.UsageError, match="is unknown"):
+        run(braze.pad, np.arange(2), pad_width=1, mode=", ")
