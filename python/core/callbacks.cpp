@@ -145,8 +145,8 @@ void define_index_maps(nb::module_& module) {
       [](const Expr& x, const PerAxis& shape, const Callable& map, const Operand& fill) {
         return reindex(x, shape, to_index_map(map), fill);
       },
-      "x"_a, "shape"_a, "map"_a, "fill_value"_a = 0,
-      "A tensor of `shape` whose element at `p` is that of `x` at `map(*p)`, or `fill_value` if "
+      "x"_a, "shape"_a, "map"_a, "fill"_a = 0,
+      "A tensor of `shape` whose element at `p` is that of `x` at `map(*p)`, or `fill` if "
       "that is outside `x`. The map is called once, with an `Index` for each axis.");
   define(
       module, "scatter",

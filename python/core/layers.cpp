@@ -58,9 +58,9 @@ void define_normalizations(nb::module_& module) {
   define(
       module, "softmax",
       [](const Expr& x, const Axes& axes, Optional mask) { return softmax(x, axes, {mask}); },
-      "x"_a, "axis"_a.none() = -1, nb::kw_only(), "where"_a = nb::none(),
-      "`exp(x) / sum(exp(x))`, without overflow. Elements outside `where` are ignored, and give "
-      "0.");
+      "x"_a, "axis"_a.none() = -1, nb::kw_only(), "mask"_a = nb::none(),
+      "`exp(x) / sum(exp(x))`, without overflow. Where the bool `mask` is false, an element is "
+      "ignored and gives 0.");
   define(module, "log_softmax", log_softmax, "x"_a, "axis"_a.none() = -1,
          "The logarithm of `softmax`, without its underflow.");
   define(

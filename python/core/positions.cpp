@@ -18,7 +18,7 @@ Expr measured(Expr result) {
 void define_gathers(nb::module_& module) {
   const auto reading = [&](const char* name, auto body, const auto&... extra) {
     define(module, name, body, "x"_a, extra..., nb::kw_only(), "out_of_range"_a = "error",
-           "fill_value"_a = 0);
+           "fill"_a = 0);
   };
   const auto by_indices = [](auto read) {
     return [=](const Expr& x, const Expr& indices, std::int64_t axis, OutOfRange rule,

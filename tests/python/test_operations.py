@@ -73,7 +73,7 @@ def test_normalisations(random):
     assert_same(run(braze.batch_norm, x, bias, scale**2, channels_last=True, **options), given)
     assert_same(run(braze.lp_normalize, x, axis=0, p=1), x / np.abs(x).sum(0))
     powers = np.exp(x) * (bias > 0)
-    assert_same(run(braze.softmax, x, where=bias > 0), powers / powers.sum(-1, keepdims=True))
+    assert_same(run(braze.softmax, x, mask=bias > 0), powers / powers.sum(-1, keepdims=True))
 
 
 def test_pools(random):
@@ -186,9 +186,7 @@ def test_audio_and_noise(random):
 
 def test_gathers_updates_and_selection():
     x, at = np.arange(10, 15), np.array([4, 9, 4])
-    assert_same(
-        run(braze.gather, x, at, out_of_range="fill", fill_value=-1), np.array([14, -1, 14])
-    )
+    assert_same(run(braze.gather, x, at, out_of_range="fill", fill=-1), np.array([14, -1, 14]))
     assert_same(run(braze.dynamic_slice, x, 3, 3, out_of_range="clamp"), np.array([13, 14, 14]))
     assert_same(run(braze.update_slice, x, 1, at), np.array([10, 4, 9, 4, 14]))
     for combine, last in {
@@ -218,7 +216,7 @@ def test_gathers_updates_and_selection():
 def test_index_maps():
     x = np.arange(6).reshape(2, 3)
     shifted = run(
-        braze.reindex, x, shape=(3, 2), map=lambda i, j: ((1 - j).clip(max=5), i + 1), fill_value=-1
+        braze.reindex, x, shape=(3, 2), map=lambda i, j: ((1 - j).clip(max=5), i + 1), fill=-1
     )
     assert shifted.tolist() == [[4, 1], [5, 2], [-1, -1]]
     spread = braze.jit(lambda x: braze.scatter(x, 12, lambda i, j: 6 * i + 2 * j))
