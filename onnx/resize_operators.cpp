@@ -92,11 +92,14 @@ Expr resized(const Expr& x, const Dims& shape, ResizeOptions options) {
   return symbolic::resize(x, shape, options);
 }
 
-// The modes whose positions only ONNX has.
+// Gives `resample` the positions where `resize` cannot express them.
 Expr resized_by_mode(const NodeContext& c, const Integers& axes, const Dims& shape,
                      const ResizeOptions& options) {
   const std::string_view mode = c.word("coordinate_transformation_mode", "half_pixel");
-  if (coordinate_modes().meanings.contains(mode)) return resized(c[0], shape, options);
+  // The lengths then place the samples, while the scales widen the blend.
+  const bool widens_apart = mode == "align_corners" && options.antialias && !options.scales.empty();
+  if (coordinate_modes().meanings.contains(mode) && !widens_apart)
+    return resized(c[0], shape, options);
   const bool crops = mode == "tf_crop_and_resize";
   if (crops && (!c.has(1) || c.input(1).shape() != Dims{2 * axes.size()}))
     refuse("tf_crop_and_resize needs a roi of {} numbers", 2 * axes.size());
@@ -115,6 +118,7 @@ Expr resized_by_mode(const NodeContext& c, const Integers& axes, const Dims& sha
     const Expr i = symbolic::iota(graph, {shape[axis]}, 0, DType::f64);
     Expr at = (i + 0.5) / scale;
     if (mode == "half_pixel_symmetric") at = at + ((n / 2 * (1 - (m / (scale * n)))) - 0.5);
+    if (widens_apart) at = i * (n - 1) / std::max(m - 1, 1.0);
     if (crops) {
       const Expr roi = cast(c.input(1).in(graph), DType::f64) * (n - 1);
       const Expr start = pick(roi, 0, k);

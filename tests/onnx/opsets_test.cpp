@@ -75,6 +75,10 @@ BOOST_AUTO_TEST_CASE(resize_multiplies_lengths_in_f32) {
 BOOST_AUTO_TEST_CASE(resize_aligns_the_corners_of_the_whole_result) {
   expect(R"(y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(a, , b))",
          {counting({5}), f32({0.7F})}, {f32({0, 2, 4})});
+  // The scale of 0.5, not 2 / 5, sets the width of the blend.
+  expect(
+      R"(y = Resize<mode = "linear", antialias = 1, coordinate_transformation_mode = "align_corners">(a, , b))",
+      {counting({5}), f32({0.5F})}, {f32({0.25, 3.75})}, 19);
 }
 
 BOOST_AUTO_TEST_CASE(upsample_takes_its_scales_in_three_ways) {
