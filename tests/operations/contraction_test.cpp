@@ -285,6 +285,10 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   CHECK_REFUSED(conv(a, a, {.strides = {0}}), "strides is [0]");
   CHECK_REFUSED(conv(a, a, {.dilations = {4}}), "too short for a window that spans 13");
   CHECK_REFUSED(attention(a, b, b), "do not match");
+  CHECK_REFUSED(attention(a, a, a, {.mask = graph.constant(0, DType::f32, {5, 2, 3, 3})}),
+                "attention: shape [5, 2, 3, 3] does not broadcast to [2, 3, 3]");
+  CHECK_REFUSED(attention(a, a, a, {.mask = graph.constant(0, DType::i32)}),
+                "attention: types f32 and i32 differ");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
