@@ -119,6 +119,16 @@ Labels parse_labels(GraphBuilder& builder, llvm::StringRef text, std::int64_t ra
                 Labels(after.begin(), after.end()));
 }
 
+/// A label that repeats within one term takes a diagonal, whose axes do not broadcast.
+void check_diagonals(GraphBuilder& builder, const Term& term) {
+  const Sizes shape = shape_of(term.tensor);
+  for (const auto [label, extent] : llvm::zip_equal(term.labels, shape)) {
+    if (extent != shape[llvm::find(term.labels, label) - term.labels.begin()])
+      builder.fail("the label '{}' takes a diagonal of shape {}; expected equally long axes",
+                   static_cast<char>(label), ir::describe(shape));
+  }
+}
+
 /// Without an arrow, the result has the ellipsis, and then the letters that occur once, in order.
 Labels result_labels(GraphBuilder& builder, std::optional<llvm::StringRef> text,
                      llvm::ArrayRef<Term> terms) {
@@ -192,6 +202,7 @@ Expr einsum(std::string_view equation, const std::vector<Expr>& operands,
   for (const auto [part, operand] : llvm::zip_equal(parts, operands)) {
     const Value value = factor_of(builder, operand, element);
     terms.push_back({value, parse_labels(builder, part, rank_of(value), /*is_result=*/false)});
+    check_diagonals(builder, terms.back());
   }
   const Labels result = result_labels(
       builder, inputs.size() < text.size() ? std::optional(output) : std::nullopt, terms);

@@ -280,6 +280,8 @@ BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   CHECK_REFUSED(einsum("ij", {a}), "does not suit an operand of 3 axes");
   CHECK_REFUSED(einsum("i.k", {a}), "only letters");
   CHECK_REFUSED(einsum("ijk->il", {a}), "label 'l'");
+  CHECK_REFUSED(einsum("ii->i", {graph.constant(0, DType::f32, {1, 3})}),
+                "the label 'i' takes a diagonal of shape [1, 3]");
   CHECK_REFUSED(conv(a, b), "has 3 channels, but the weights [5, 4, 6] take 4");
   CHECK_REFUSED(conv(a, a, {.groups = 3}), "groups is 3");
   CHECK_REFUSED(conv(a, a, {.strides = {0}}), "strides is [0]");
