@@ -24,12 +24,16 @@ Expr blend(const Composition& c, const Expr& x, int axis, const Expr& positions,
           ? cubic_weight(distance,
                          options.cubic_coefficient.value_or(options.antialias ? -0.5 : -0.75))
           : relu(1 - distance);
-  const Expr last = c.number(length_of(x, axis) - 1, DType::f64);
+  const Dim length = length_of(x, axis);
+  const Expr last = c.number(length - 1, DType::f64);
   const bool excludes = options.exclude_outside.value_or(options.antialias);
   if (excludes) weights = where(taps >= 0 && taps <= last, weights, 0);
   if (excludes || options.antialias) weights = weights / sum(weights, 1, {.keep_dims = true});
+  // A kernel clamps narrow indices in fewer instructions.
+  const bool is_short = c.may_compare(length) && length <= INT32_MAX;
   // A tap without weight reads the nearest element, so that an infinity further out does not count.
-  const Expr sources = cast(clip(where(weights == 0, round(at), taps), 0, last), DType::i32);
+  const Expr sources =
+      cast(clip(where(weights == 0, round(at), taps), 0, last), is_short ? DType::i32 : DType::i64);
   return sum(gather(x, sources, axis, {.out_of_range = OutOfRange::clamp}) *
                  with_trailing_axes(as_type(weights, x.dtype()), x.rank() - 1 - axis),
              axis + 1);

@@ -1,6 +1,7 @@
 // Faults that the property test or a user found, each at the least size that shows it.
 #include <boost/test/unit_test.hpp>
 
+#include "tests/runtime/checks.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
@@ -119,6 +120,13 @@ BOOST_AUTO_TEST_CASE(a_widened_panel_is_read_after_it_is_written) {
     OUTPUT_OF_XY(matmul(x, y));
     BOOST_TEST(trial.failure() == "");
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_cubic_resize_reads_past_2_to_the_31) {
+  Graph graph;
+  const Expr ramp = graph.iota({std::int64_t{1} << 33}, 0, DType::f64);
+  graph.output("y", resize(ramp, {2}, {.mode = Interpolation::cubic}));
+  CHECK_ELEMENTS(compile(graph)(), 0x1p31 - 0.5, 0x3p31 - 0.5);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
