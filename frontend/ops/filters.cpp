@@ -114,10 +114,13 @@ braze::Expr braze::resample(const Operand& x, std::int64_t axis, const Operand& 
   const Expr at = as_type(c.tensor(positions, ir::Elements::floats), DType::f64);
   const int along = c.axis(axis, source);
   if (at.rank() != 1) c.fail("the positions have shape {}; expected a vector", describe(at));
-  if (!is_nearest)
-    return from_blend(
-        blend(c, as_type(source, blending_type(source.dtype())), along, at, spacing, options),
-        source.dtype());
+  if (!is_nearest) {
+    // Further out, a blend may have no neighbour inside, or too few bits to tell them apart.
+    const Expr last = c.number(length_of(source, along) - 1, DType::f64);
+    const Expr near = where(at <= -1, 0, where(at >= last + 1, last, at));
+    const Expr wide = as_type(source, blending_type(source.dtype()));
+    return from_blend(blend(c, wide, along, near, spacing, options), source.dtype());
+  }
   const std::array rounded = {ceil(at - 0.5), floor(at + 0.5), floor(at), ceil(at)};
   return gather(source, cast(relu(rounded.at(static_cast<int>(options.rounding))), DType::i64),
                 along, {.out_of_range = OutOfRange::clamp});

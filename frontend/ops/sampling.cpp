@@ -40,13 +40,14 @@ Expr fold_inside(const Expr& indices, const Expr& length, const GridOptions& opt
 std::vector<Tap> grid_taps(const Expr& coordinates, const Expr& length,
                            const GridOptions& options) {
   const Expr size = cast(length, coordinates.dtype());
-  const Expr at = options.align_corners ? (coordinates + 1) / 2 * (size - 1)
-                                        : (((coordinates + 1) * size) - 1) / 2;
+  const Expr unbounded = options.align_corners ? (coordinates + 1) / 2 * (size - 1)
+                                               : (((coordinates + 1) * size) - 1) / 2;
+  // The bound keeps the indices from overflowing, and an infinity from making the weights NaN.
+  const Expr at = clip(unbounded, -0x1p60, 0x1p60);
   const bool is_nearest = options.mode == Interpolation::nearest;
   const bool is_cubic = options.mode == Interpolation::cubic;
   const Expr base = is_nearest ? round(at) : floor(at);
-  // Past this, neighbours are one number anyway.
-  const Expr index = cast(clip(base, -0x1p60, 0x1p60), DType::i64);
+  const Expr index = cast(base, DType::i64);
   std::vector<Tap> taps;
   const int reach = is_cubic ? 2 : is_nearest ? 0 : 1;
   for (int step = is_cubic ? -1 : 0; step <= reach; ++step) {

@@ -129,6 +129,20 @@ BOOST_AUTO_TEST_CASE(a_cubic_resize_reads_past_2_to_the_31) {
   CHECK_ELEMENTS(compile(graph)(), 0x1p31 - 0.5, 0x3p31 - 0.5);
 }
 
+BOOST_AUTO_TEST_CASE(positions_far_outside_read_the_nearer_end) {
+  const std::vector<float> row = {1, 2, 4};
+  const std::vector<float> far = {-INFINITY, -5, 7, 1e30F, INFINITY};
+  Graph graph;
+  const Expr x = graph.constant(View(row, {3}));
+  const Expr at = graph.constant(View(far, {5}));
+  graph.output("cubic", resample(x, 0, at, {.mode = Interpolation::cubic}));
+  graph.output("antialiased",
+               resample(x, 0, at, {.mode = Interpolation::linear, .antialias = true}));
+  graph.output("grid", grid_sample(reshape(x, {1, 1, 3}), reshape(at, {1, 5, 1}),
+                                   {.padding_mode = GridPadding::border}));
+  for (const Tensor& y : compile(graph).call({})) CHECK_ELEMENTS(y, 1, 1, 4, 4, 4);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -57,7 +57,8 @@ struct ResizeOptions {
 BRAZE_API Expr resize(const Operand& x, const Shape& shape, const ResizeOptions& options = {});
 
 /// Reads `axis` of `x` at the vector of float `positions`, which count its elements, and blends as
-/// `resize` does. `spacing` is the distance between outputs that `antialias` widens a blend for.
+/// `resize` does. A position that is 1 or more beyond an end counts as that end. `spacing` is the
+/// distance between outputs, by which `antialias` widens the blend.
 BRAZE_API Expr resample(const Operand& x, std::int64_t axis, const Operand& positions,
                         const ResizeOptions& options = {}, double spacing = 1);
 
