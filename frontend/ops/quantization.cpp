@@ -33,6 +33,12 @@ Expr spread(const Composition& c, const Expr& parameter, const Expr& x,
   return symbolic::slice(repeated, axis, 0, length);
 }
 
+/// `q - zero` as a `real`, for 64-bit integers. No integer type holds every such difference.
+Expr long_difference(const Expr& q, const Expr& zero, DType real) {
+  const Expr distance = cast(as_type(maximum(q, zero) - minimum(q, zero), DType::u64), real);
+  return where(q < zero, -distance, distance);
+}
+
 }  // namespace
 
 Expr quantize(const Operand& x, const Operand& scale, DType dtype,
@@ -43,9 +49,11 @@ Expr quantize(const Operand& x, const Operand& scale, DType dtype,
   const Expr steps =
       widened(round(values / spread(c, c.convert(scale, values.dtype()), values, options)));
   if (!options.zero_point) return cast(steps, dtype);
+  // An `f32` would round the sum of long integers.
+  const Expr exact = size_of(dtype) > 2 ? as_type(steps, DType::f64) : steps;
   const Expr zero =
-      spread(c, cast(c.convert(*options.zero_point, dtype), steps.dtype()), values, options);
-  return cast(where(is_nan(steps), zero, steps + zero), dtype);
+      spread(c, cast(c.convert(*options.zero_point, dtype), exact.dtype()), values, options);
+  return cast(where(is_nan(exact), zero, exact + zero), dtype);
 }
 
 Expr dequantize(const Operand& q, const Operand& scale, const QuantizationOptions& options) {
@@ -53,15 +61,22 @@ Expr dequantize(const Operand& q, const Operand& scale, const QuantizationOption
   const Expr values = c.tensor(q, ir::Elements::integers);
   const Expr factor = Composition::is_weak(scale) ? c.convert(scale, DType::f32)
                                                   : c.tensor(scale, ir::Elements::floats);
-  const bool is_long =
-      size_of(values.dtype()) > 2 && (options.zero_point || values.dtype() != DType::i32);
-  const DType wide = is_long ? DType::i64 : DType::i32;
-  Expr steps = as_type(values, wide);
-  if (options.zero_point)
-    steps = steps - spread(c, as_type(c.convert(*options.zero_point, values.dtype()), wide), values,
-                           options);
-  const Expr real = widened(factor);
-  return as_type(cast(steps, real.dtype()) * spread(c, real, values, options), factor.dtype());
+  const auto zero_as = [&](DType dtype) {
+    return spread(c, as_type(c.convert(*options.zero_point, values.dtype()), dtype), values,
+                  options);
+  };
+  const DType real = factor.dtype() == DType::f64 ? DType::f64 : DType::f32;
+  Expr steps;
+  if (size_of(values.dtype()) == 8) {
+    steps = options.zero_point ? long_difference(values, zero_as(values.dtype()), real) : values;
+  } else {
+    const bool fits_i32 =
+        size_of(values.dtype()) <= 2 || (values.dtype() == DType::i32 && !options.zero_point);
+    steps = as_type(values, fits_i32 ? DType::i32 : DType::i64);
+    if (options.zero_point) steps = steps - zero_as(steps.dtype());
+  }
+  const Expr wide_factor = widened(factor);
+  return as_type(as_type(steps, real) * spread(c, wide_factor, values, options), factor.dtype());
 }
 
 Expr unpack_4_bits(const Operand& bytes) {

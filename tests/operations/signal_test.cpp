@@ -79,6 +79,20 @@ BOOST_DATA_TEST_CASE(quantisation_rounds_to_even_and_saturates, devices(), devic
              boost::test_tools::per_element());
 }
 
+BOOST_AUTO_TEST_CASE(long_integers_are_quantised_without_wrapping_or_rounding) {
+  Graph graph;
+  const Expr zero = graph.constant(100'000'001, DType::i32);
+  graph.output("i32",
+               quantize(graph.iota({2}, 0, DType::f32), 1, DType::i32, {.zero_point = zero}));
+  graph.output("u64", dequantize(graph.constant(UINT64_MAX, DType::u64), 1));
+  graph.output("i64", dequantize(graph.constant(INT64_MIN, DType::i64), 1,
+                                 {.zero_point = graph.constant(5, DType::i64)}));
+  const std::vector<Tensor> results = compile(graph).call({});
+  CHECK_ELEMENTS(results[0], 100'000'001, 100'000'002);
+  CHECK_ELEMENTS(results[1], 0x1p64);
+  CHECK_ELEMENTS(results[2], -0x1p63);
+}
+
 BOOST_FIXTURE_TEST_CASE(products_of_bytes_are_exact, Operands) {
   for (const DType dtype : {DType::u8, DType::i8}) {
     const Twin x = trial.input(random.array(dtype, {19, 301}, Fill::special));

@@ -20,7 +20,7 @@ struct QuantizationOptions {
 };
 
 /// `round(x / scale) + zero_point`, with ties to even, saturated to `dtype`. NaN gives the zero
-/// point.
+/// point. For 64-bit integers, the sum is rounded to an `f64` first.
 BRAZE_API Expr quantize(const Operand& x, const Operand& scale, DType dtype,
                         const QuantizationOptions& options = {});
 /// `(q - zero_point) * scale`, in the type of `scale`, or in `f32` if that is a number.
