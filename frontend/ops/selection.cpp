@@ -1,5 +1,6 @@
 // Operations that keep as many elements as their data says.
 
+#include <algorithm>
 #include <cmath>
 
 #include "frontend/composition.h"
@@ -24,6 +25,15 @@ Expr positions_of(const Composition& c, const Expr& keep, const Dim& most) {
 Expr positions_of(const Composition& c, const Expr& keep) {
   const Expr count = sum(cast(keep, DType::i64));
   return positions_of(c, keep, symbolic::measure(count, length_of(keep, 0).example()));
+}
+
+/// A number, or a float of one element, to compare with a tensor of `dtype`.
+Operand threshold(const Composition& c, const Operand& given, DType dtype, const char* role) {
+  if (Composition::is_weak(given)) return given;
+  const Expr x = c.tensor(given, ir::Elements::floats);
+  if (!std::ranges::all_of(symbolic::shape(x), [](const Dim& length) { return length == 1; }))
+    c.fail("{} has shape {}; expected one element", role, describe(x));
+  return as_type(x.rank() == 0 ? x : reshape(x, {}), dtype);
 }
 
 /// The boxes that may be kept, by falling score. Each member is `[batch, classes, count]`.
@@ -99,9 +109,14 @@ Expr non_max_suppression(const Operand& boxes, const Operand& scores,
     c.fail("shapes {} and {} do not match; expected [batch, count, 4] and [batch, classes, count]",
            describe(corners), describe(merits));
   }
+  const Operand most_overlap =
+      threshold(c, options.iou_threshold, corners.dtype(), "iou_threshold");
   const Dim count = length_of(merits, 2);
   if (count == 0) return c.filled(0, DType::i64, {0, 3});
-  const Expr counts = options.score_threshold ? merits > *options.score_threshold : !is_nan(merits);
+  const Expr counts =
+      options.score_threshold
+          ? merits > threshold(c, *options.score_threshold, merits.dtype(), "score_threshold")
+          : !is_nan(merits);
   const Dim longest =
       symbolic::measure(maximum(reduce_max(sum(cast(counts, DType::i64), -1)), 1), count.example());
   const Expr counted = positions_of(c, counts, longest);
@@ -118,7 +133,7 @@ Expr non_max_suppression(const Operand& boxes, const Operand& scores,
   };
   const auto step = [&](const std::vector<Expr>& state, const Expr& /*number*/) {
     const Expr is_best = ranks == state[3];
-    const Expr is_dropped = is_best || all.overlap_with(state[3]) > options.iou_threshold;
+    const Expr is_dropped = is_best || all.overlap_with(state[3]) > most_overlap;
     return Step{state_of(state[2] && !is_dropped, state[1] || is_best)};
   };
   const Expr none = c.filled(false, DType::boolean, symbolic::shape(counted));

@@ -139,6 +139,19 @@ BOOST_DATA_TEST_CASE(suppression_keeps_what_only_a_dropped_box_overlaps, devices
   CHECK_ELEMENTS(Tensor::copy_of(rows, Device::cpu), 0, 0, 0, 0, 0, 2, 0, 1, 3, 0, 1, 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_threshold_of_suppression_is_one_float) {
+  Graph graph;
+  const std::vector<float> corners = {0, 0, 4, 1, 1, 0, 5, 1};
+  const Expr boxes = cast(graph.constant(View(corners, {1, 2, 4})), DType::f16);
+  const Expr scores = graph.iota({1, 1, 2}, 2, DType::f16);
+  const Expr several = graph.constant(0.5, DType::f16, {3, 1, 1});
+  CHECK_REFUSED(non_max_suppression(boxes, scores, {.score_threshold = several}),
+                "score_threshold has shape [3, 1, 1]; expected one element");
+  const Expr one = graph.constant(0.5, DType::f16, {1});
+  graph.output("kept", non_max_suppression(boxes, scores, {.iou_threshold = one}));
+  CHECK_ELEMENTS(compile(graph)(), 0, 0, 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

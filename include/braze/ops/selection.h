@@ -35,6 +35,7 @@ BRAZE_API Expr nonzero(const Operand& x);
 /// the axis, and then leaves out the rest.
 BRAZE_API Expr compress(const Operand& x, const Operand& keep, std::int64_t axis = 0);
 
+/// The options of `non_max_suppression`. A threshold is a number, or a float with one element.
 struct SuppressionOptions {
   /// A box is dropped if its intersection over union with a kept box is above this.
   Operand iou_threshold = 0.5;
