@@ -1,4 +1,4 @@
-// The products with the inputs are one large one, before the scan.
+// Recurrent layers. All steps' inputs are multiplied by their weights at once, before the scan.
 
 #include "frontend/composition.h"
 
@@ -13,11 +13,38 @@ using Exprs = std::vector<Expr>;
 Expr logistic(const Expr& x) { return sigmoid(x); }
 Expr hyperbolic(const Expr& x) { return tanh(x); }
 
+/// What sets the three kinds of layer apart, other than their formulas.
+struct LayerKind {
+  const char* name = nullptr;
+  int gates = 1;
+  std::size_t activations = 1;
+  bool has_cell = false;
+};
+
+void check_options(const Composition& c, const LayerKind& kind, const RecurrentOptions& options) {
+  if (options.clip && !(*options.clip >= 0))
+    c.fail("clip is {}; expected a number that is not negative", *options.clip);
+  if (options.activations.size() > kind.activations)
+    c.fail("{} activations are given; expected at most {}", options.activations.size(),
+           kind.activations);
+  for (const auto& activation : options.activations) {
+    if (!activation) c.fail("an activation is an empty function");
+  }
+  if (!kind.has_cell && (options.cell || options.peepholes))
+    c.fail("cell and peepholes are for lstm");
+}
+
 class Layer {
  public:
-  Layer(const char* name, int gates, const Operand& x, const Operand& w, const Operand& r,
+  Layer(const LayerKind& kind, const Operand& x, const Operand& w, const Operand& r,
         const RecurrentOptions& options)
-      : c_(name, x), options_(options), x_(c_.tensor(x, ir::Elements::floats)), dtype_(x_.dtype()) {
+      : c_(kind.name, x),
+        has_cell_(kind.has_cell),
+        options_(options),
+        x_(c_.tensor(x, ir::Elements::floats)),
+        dtype_(x_.dtype()) {
+    check_options(c_, kind, options);
+    const int gates = kind.gates;
     const Expr input_weights = c_.convert(w, dtype_);
     const Expr own_weights = c_.convert(r, dtype_);
     if (x_.rank() != 3 || own_weights.rank() != 2 ||
@@ -62,10 +89,10 @@ class Layer {
   }
 
   /// `cell` takes the state and a step's share of the gates, and gives the next state.
-  Recurrence run(bool has_cell, const std::function<Exprs(const Exprs&, const Expr&)>& cell) const {
+  Recurrence run(const std::function<Exprs(const Exprs&, const Expr&)>& cell) const {
     const Dims shape = {length_of(x_, 1), width_};
     Exprs initial = {given(options_.hidden, shape, "hidden")};
-    if (has_cell) initial.push_back(given(options_.cell, shape, "cell"));
+    if (has_cell_) initial.push_back(given(options_.cell, shape, "cell"));
     Exprs sequences = {inputs_};
     if (const std::optional<Expr>& lengths = options_.lengths) {
       if (symbolic::shape(*lengths) != Dims{shape[0]})
@@ -83,11 +110,12 @@ class Layer {
     };
     const Step last = scan(step, initial, sequences, {.reverse = options_.reverse});
     return {as_type(last.outputs[0], dtype_), as_type(last.state[0], dtype_),
-            has_cell ? as_type(last.state[1], dtype_) : Expr()};
+            has_cell_ ? as_type(last.state[1], dtype_) : Expr()};
   }
 
  private:
   Composition c_;
+  bool has_cell_;
   const RecurrentOptions& options_;
   Expr x_;
   DType dtype_;
@@ -101,16 +129,16 @@ class Layer {
 
 Recurrence rnn(const Operand& x, const Operand& w, const Operand& r,
                const RecurrentOptions& options) {
-  const Layer layer("rnn", 1, x, w, r, options);
-  return layer.run(false, [&](const Exprs& state, const Expr& input) {
+  const Layer layer({.name = "rnn"}, x, w, r, options);
+  return layer.run([&](const Exprs& state, const Expr& input) {
     return Exprs{layer.activate(0, hyperbolic, input + layer.feedback(state[0], 0, 1))};
   });
 }
 
 Recurrence gru(const Operand& x, const Operand& w, const Operand& r,
                const RecurrentOptions& options) {
-  const Layer layer("gru", 3, x, w, r, options);
-  return layer.run(false, [&](const Exprs& state, const Expr& input) {
+  const Layer layer({.name = "gru", .gates = 3, .activations = 2}, x, w, r, options);
+  return layer.run([&](const Exprs& state, const Expr& input) {
     const Expr& hidden = state[0];
     const Expr feedback = layer.feedback(hidden, 0, options.linear_before_reset ? 3 : 2);
     const auto gate = [&](int which) {
@@ -127,9 +155,10 @@ Recurrence gru(const Operand& x, const Operand& w, const Operand& r,
 
 Recurrence lstm(const Operand& x, const Operand& w, const Operand& r,
                 const RecurrentOptions& options) {
-  const Layer layer("lstm", 4, x, w, r, options);
+  const Layer layer({.name = "lstm", .gates = 4, .activations = 3, .has_cell = true}, x, w, r,
+                    options);
   const Expr peepholes = layer.given(options.peepholes, {3 * layer.width()}, "peepholes");
-  return layer.run(true, [&](const Exprs& state, const Expr& input) {
+  return layer.run([&](const Exprs& state, const Expr& input) {
     const Expr all = input + layer.feedback(state[0], 0, 4);
     const auto gate = [&](int which, const Expr& cell) {
       const Expr own = layer.gates(all, which);

@@ -143,6 +143,17 @@ BOOST_AUTO_TEST_CASE(positions_far_outside_read_the_nearer_end) {
   for (const Tensor& y : compile(graph).call({})) CHECK_ELEMENTS(y, 1, 1, 4, 4, 4);
 }
 
+BOOST_AUTO_TEST_CASE(a_recurrent_layer_refuses_options_that_it_cannot_use) {
+  Graph graph;
+  const Expr x = graph.input("x", DType::f32, {2, 1, 1});
+  const Expr w = graph.input("w", DType::f32, {1, 1});
+  const auto same = [](const Expr& y) { return y; };
+  CHECK_REFUSED(rnn(x, w, w, {.clip = -1}), "rnn: clip is -1");
+  CHECK_REFUSED(rnn(x, w, w, {.cell = w}), "rnn: cell and peepholes are for lstm");
+  CHECK_REFUSED(rnn(x, w, w, {.activations = {same, same}}), "expected at most 1");
+  CHECK_REFUSED(rnn(x, w, w, {.activations = {nullptr}}), "an empty function");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
