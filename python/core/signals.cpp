@@ -86,7 +86,8 @@ void define_audio(nb::module_& module) {
     define(
         module, name,
         [window](std::int64_t length, bool periodic, DType dtype) {
-          return window(Trace::current().graph, length, {periodic, dtype});
+          return window(Trace::current().graph, length, {periodic, dtype},
+                        std::source_location::current());
         },
         "length"_a, nb::kw_only(), "periodic"_a = true, "dtype"_a = "float32",
         "A window for `stft`. Unless it is `periodic`, it is symmetric.");

@@ -45,6 +45,10 @@ BOOST_DATA_TEST_CASE(a_transform_of_any_length_is_the_plain_sum,
   for (int i = 0; i < n; ++i) BOOST_TEST(std::abs(back[i] - signal[i]) < 2e-6);
 }
 
+BOOST_AUTO_TEST_CASE(a_window_blames_its_caller) {
+  CHECK_REFUSED(hann_window(Graph(), -1), "signal_test.cpp");
+}
+
 BOOST_AUTO_TEST_CASE(a_seed_gives_the_same_numbers_everywhere) {
   const std::vector<std::int64_t> seeds = {7, 8};
   const View seed(seeds.data(), DType::i64, Layout());

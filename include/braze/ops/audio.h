@@ -36,17 +36,20 @@ BRAZE_API Expr cosine_window(const Graph& graph, std::int64_t length,
                              const std::vector<double>& coefficients,
                              const WindowOptions& options = {},
                              std::source_location where = std::source_location::current());
-inline Expr hann_window(const Graph& graph, std::int64_t length,
-                        const WindowOptions& options = {}) {
-  return cosine_window(graph, length, {0.5, 0.5}, options);
+/// `cosine_window` with the usual coefficients.
+inline Expr hann_window(const Graph& graph, std::int64_t length, const WindowOptions& options = {},
+                        std::source_location where = std::source_location::current()) {
+  return cosine_window(graph, length, {0.5, 0.5}, options, where);
 }
 inline Expr hamming_window(const Graph& graph, std::int64_t length,
-                           const WindowOptions& options = {}) {
-  return cosine_window(graph, length, {0.54, 0.46}, options);
+                           const WindowOptions& options = {},
+                           std::source_location where = std::source_location::current()) {
+  return cosine_window(graph, length, {0.54, 0.46}, options, where);
 }
 inline Expr blackman_window(const Graph& graph, std::int64_t length,
-                            const WindowOptions& options = {}) {
-  return cosine_window(graph, length, {0.42, 0.5, 0.08}, options);
+                            const WindowOptions& options = {},
+                            std::source_location where = std::source_location::current()) {
+  return cosine_window(graph, length, {0.42, 0.5, 0.08}, options, where);
 }
 
 struct MelOptions {
