@@ -48,7 +48,7 @@ class AxisReader {
   }
 
   /// A `braze.gather`, whose element at each of `positions` outside the axis is a fill, or makes
-  /// the call fail with `fault`.
+  /// the call fail with `fault`. `positions` may be null unless the options ask for a fill.
   Value read(Sizes shape, llvm::ArrayRef<IndexExpr> map, Value index, const Size& extent,
              Value positions, const Message& fault) {
     builder_.check(ir::check_size(shape));
@@ -61,9 +61,9 @@ class AxisReader {
                     axis, ir::describe(shape_of(source)));
     }
     // A position that is known now, as in `x[3]`, makes a view.
-    if (const auto known = known_index(positions);
-        known && index == positions && (length.is_constant() || builder_.is_retraced()) &&
-        *known >= 0 && *known < length) {
+    if (const auto known = index == positions ? known_index(index) : std::nullopt;
+        known && (length.is_constant() || builder_.is_retraced()) && *known >= 0 &&
+        *known < length) {
       ir::Coordinates at = ir::identity_coordinates(shape.size());
       at.push_back(*known);
       return builder_.reindex(source, shape, ir::compose(map, at));
@@ -142,9 +142,7 @@ Expr gather_nd(const Operand& x, const Operand& indices, std::int64_t batch_axes
     builder.fail("shape {} is empty, so no index is in range; use OutOfRange::fill",
                  ir::describe(shape_of(source)));
   }
-  const Value read = ir::GatherOp::create(
-      builder, ir::tensor_type(points.shape, element_of(source)), source, points.map, points.index,
-      points.extent, /*fault=*/nullptr, /*details=*/nullptr);
+  const Value read = builder.gather(source, points.shape, points.map, points.index, points.extent);
   return builder.finish(fills ? builder.apply<ir::WhereOp>(points.valid, read, fill) : read);
 }
 
