@@ -78,107 +78,35 @@ Expr triangle(const char* name, const Operand& x, std::int64_t diagonal) {
   return builder.finish(builder.apply<ir::WhereOp>(kept, value, builder.number(0, value)));
 }
 
-Expr reshaped(GraphBuilder& builder, const Operand& x, Sizes shape) {
-  const Value value = builder.tensor(x);
-  const Size count = ir::element_count(value);
-  Extents result(shape);
-  auto* const inferred =
-      llvm::find_if(result, [](const Size& extent) { return ir::assume_equal(extent, -1); });
-  if (inferred != result.end()) *inferred = 1;
-  if (llvm::any_of(result, [](const Size& extent) { return extent < 0; })) {
-    builder.fail("shape {} has a negative extent; only one may be -1", ir::describe(shape));
-  }
-  builder.check(ir::check_size(result));
-  if (inferred != result.end()) {
-    if (is_empty(result))
-      builder.fail("the -1 in shape {} could be any extent; give it", ir::describe(shape));
-    *inferred = floor_div(count, ir::element_count(result));
-  }
-  if (ir::element_count(result) != count) {
-    builder.fail("shape {} has {} elements, which cannot take shape {}",
-                 ir::describe(shape_of(value)), count.example(), ir::describe(shape));
-  }
-  return builder.finish(builder.reshape(value, result));
-}
-
-Expr sliced(GraphBuilder& builder, const Operand& x, std::int64_t axis, const symbolic::Dim& start,
-            const symbolic::Dim& stop, std::int64_t step) {
-  const Value value = builder.tensor(x);
-  axis = builder.axis(axis, value);
-  if (step == 0) builder.fail("the step is 0; expected a positive or a negative one");
-  const Size n = shape_of(value)[axis];
-  const std::int64_t lowest = step > 0 ? 0 : -1;
-  const auto place = [&](const Size& i) -> Size {
-    if (i.is_constant() && i > bound_of(n)) return lowest + n;
-    if (i.is(lowest) ? step > 0 : i.is_constant() && i < -bound_of(n)) return lowest;
-    return i < 0 ? builder.most(i + n, lowest) : builder.least(i, lowest + n);
-  };
-  const Size first = place(builder.size(start));
-  const Size distance = place(builder.size(stop)) - first;
-  const std::int64_t longest = std::max<std::int64_t>(bound_of(n), 1);
-  step = std::clamp(step, -longest, longest);
-  const Size length = ceil_div(builder.most(step > 0 ? distance : -distance, 0), std::abs(step));
-  return builder.finish(
-      builder.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + first));
-}
-
-/// The result is a value of its own even where no axis stretches, so that whether a product joins
-/// the sum after it does not depend on the sizes.
-Expr stretched(GraphBuilder& builder, const Operand& x, Sizes shape) {
-  const Value value = builder.tensor(x);
-  builder.check(ir::check_size(shape));
-  builder.check(ir::check_broadcast(shape_of(value), shape));
-  return builder.finish(builder.reindex(value, shape, ir::broadcast_map(shape_of(value), shape)));
-}
-
-Expr tiled(GraphBuilder& builder, const Operand& x, Sizes repeats) {
-  const Value value = builder.tensor(x);
-  if (std::ssize(repeats) != rank_of(value) ||
-      llvm::any_of(repeats, [](const Size& count) { return count < 0; })) {
-    builder.fail("repeats {} do not suit shape {}; expected {} counts, none negative",
-                 ir::describe(repeats), ir::describe(shape_of(value)), rank_of(value));
-  }
-  Extents shape(shape_of(value));
-  ir::Coordinates map = ir::identity_coordinates(shape.size());
-  for (auto [extent, coordinate, count] : llvm::zip_equal(shape, map, repeats)) {
-    if (!count.is(0) && !count.is(1)) coordinate = mod(coordinate, divisor(builder, extent));
-    extent = times(extent, count);
-  }
-  return builder.finish(builder.view(value, shape, map));
-}
-
-std::vector<Expr> parts_of(GraphBuilder& builder, const Operand& x, std::int64_t axis,
-                           Sizes lengths) {
-  const Value value = builder.tensor(x);
-  axis = builder.axis(axis, value);
-  const Size n = shape_of(value)[axis];
-  llvm::SmallVector<Value> parts;
-  Size start = 0;
-  for (const Size& length : lengths) {
-    if (length < 0 || length > n - start) break;
-    parts.push_back(builder.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
-    start += length;
-  }
-  if (parts.size() != lengths.size() || start != n) {
-    builder.fail(
-        "lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
-        ir::describe(lengths), axis, ir::describe(shape_of(value)), n.example());
-  }
-  std::vector<Expr> results;
-  for (const Value part : parts) results.push_back(builder.finish(part));
-  return results;
-}
-
 }  // namespace
 
 Expr reshape(const Operand& x, const PerAxis& shape) {
-  GraphBuilder builder("reshape", x);
-  return reshaped(builder, x, builder.sizes(shape));
+  return symbolic::reshape(x, Dims(shape.begin(), shape.end()));
 }
 
 Expr symbolic::reshape(const Operand& x, const Dims& shape) {
   GraphBuilder builder("reshape", x);
-  return reshaped(builder, x, builder.sizes(shape));
+  const Extents wanted = builder.sizes(shape);
+  const Value value = builder.tensor(x);
+  const Size count = ir::element_count(value);
+  Extents result(wanted);
+  auto* const inferred =
+      llvm::find_if(result, [](const Size& extent) { return ir::assume_equal(extent, -1); });
+  if (inferred != result.end()) *inferred = 1;
+  if (llvm::any_of(result, [](const Size& extent) { return extent < 0; })) {
+    builder.fail("shape {} has a negative extent; only one may be -1", ir::describe(wanted));
+  }
+  builder.check(ir::check_size(result));
+  if (inferred != result.end()) {
+    if (is_empty(result))
+      builder.fail("the -1 in shape {} could be any extent; give it", ir::describe(wanted));
+    *inferred = floor_div(count, ir::element_count(result));
+  }
+  if (ir::element_count(result) != count) {
+    builder.fail("shape {} has {} elements, which cannot take shape {}",
+                 ir::describe(shape_of(value)), count.example(), ir::describe(wanted));
+  }
+  return builder.finish(builder.reshape(value, result));
 }
 
 Expr flatten(const Operand& x, std::int64_t first, std::int64_t last) {
@@ -243,14 +171,29 @@ Expr transpose(const Operand& x, std::int64_t a, std::int64_t b) {
 
 Expr slice(const Operand& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
            std::int64_t step) {
-  GraphBuilder builder("slice", x);
-  return sliced(builder, x, axis, start, stop, step);
+  return symbolic::slice(x, axis, start, stop, step);
 }
 
 Expr symbolic::slice(const Operand& x, std::int64_t axis, const Dim& start, const Dim& stop,
                      std::int64_t step) {
   GraphBuilder builder("slice", x);
-  return sliced(builder, x, axis, start, stop, step);
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
+  if (step == 0) builder.fail("the step is 0; expected a positive or a negative one");
+  const Size n = shape_of(value)[axis];
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const auto place = [&](const Size& i) -> Size {
+    if (i.is_constant() && i > bound_of(n)) return lowest + n;
+    if (i.is(lowest) ? step > 0 : i.is_constant() && i < -bound_of(n)) return lowest;
+    return i < 0 ? builder.most(i + n, lowest) : builder.least(i, lowest + n);
+  };
+  const Size first = place(builder.size(start));
+  const Size distance = place(builder.size(stop)) - first;
+  const std::int64_t longest = std::max<std::int64_t>(bound_of(n), 1);
+  step = std::clamp(step, -longest, longest);
+  const Size length = ceil_div(builder.most(step > 0 ? distance : -distance, 0), std::abs(step));
+  return builder.finish(
+      builder.reindex_axis(value, axis, length, (IndexExpr::variable(axis) * step) + first));
 }
 
 Expr flip(const Operand& x, const Axes& axes) {
@@ -264,34 +207,68 @@ Expr flip(const Operand& x, const Axes& axes) {
 }
 
 Expr broadcast(const Operand& x, const Shape& shape) {
-  GraphBuilder builder("broadcast", x);
-  return stretched(builder, x, builder.sizes(shape));
+  return symbolic::broadcast(x, Dims(shape.begin(), shape.end()));
 }
 
 Expr symbolic::broadcast(const Operand& x, const Dims& shape) {
   GraphBuilder builder("broadcast", x);
-  return stretched(builder, x, builder.sizes(shape));
+  const Extents to = builder.sizes(shape);
+  const Value value = builder.tensor(x);
+  builder.check(ir::check_size(to));
+  builder.check(ir::check_broadcast(shape_of(value), to));
+  // The result is a value of its own even where no axis stretches, so that whether a product joins
+  // the sum after it does not depend on the sizes.
+  return builder.finish(builder.reindex(value, to, ir::broadcast_map(shape_of(value), to)));
 }
 
 Expr tile(const Operand& x, const PerAxis& repeats) {
-  GraphBuilder builder("tile", x);
-  return tiled(builder, x, builder.sizes(repeats));
+  return symbolic::tile(x, Dims(repeats.begin(), repeats.end()));
 }
 
 Expr symbolic::tile(const Operand& x, const Dims& repeats) {
   GraphBuilder builder("tile", x);
-  return tiled(builder, x, builder.sizes(repeats));
+  const Extents counts = builder.sizes(repeats);
+  const Value value = builder.tensor(x);
+  if (std::ssize(counts) != rank_of(value) ||
+      llvm::any_of(counts, [](const Size& count) { return count < 0; })) {
+    builder.fail("repeats {} do not suit shape {}; expected {} counts, none negative",
+                 ir::describe(counts), ir::describe(shape_of(value)), rank_of(value));
+  }
+  Extents shape(shape_of(value));
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  for (auto [extent, coordinate, count] : llvm::zip_equal(shape, map, counts)) {
+    if (!count.is(0) && !count.is(1)) coordinate = mod(coordinate, divisor(builder, extent));
+    extent = times(extent, count);
+  }
+  return builder.finish(builder.view(value, shape, map));
 }
 
 std::vector<Expr> split(const Operand& x, std::int64_t axis,
                         const std::vector<std::int64_t>& lengths) {
-  GraphBuilder builder("split", x);
-  return parts_of(builder, x, axis, builder.sizes(lengths));
+  return symbolic::split(x, axis, Dims(lengths.begin(), lengths.end()));
 }
 
 std::vector<Expr> symbolic::split(const Operand& x, std::int64_t axis, const Dims& lengths) {
   GraphBuilder builder("split", x);
-  return parts_of(builder, x, axis, builder.sizes(lengths));
+  const Extents extents = builder.sizes(lengths);
+  const Value value = builder.tensor(x);
+  axis = builder.axis(axis, value);
+  const Size n = shape_of(value)[axis];
+  llvm::SmallVector<Value> parts;
+  Size start = 0;
+  for (const Size& length : extents) {
+    if (length < 0 || length > n - start) break;
+    parts.push_back(builder.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
+    start += length;
+  }
+  if (parts.size() != extents.size() || start != n) {
+    builder.fail(
+        "lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
+        ir::describe(extents), axis, ir::describe(shape_of(value)), n.example());
+  }
+  std::vector<Expr> results;
+  for (const Value part : parts) results.push_back(builder.finish(part));
+  return results;
 }
 
 Expr concat(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
