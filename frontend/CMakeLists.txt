@@ -39,6 +39,7 @@ add_library(braze_frontend STATIC
   ops/gather.cpp
   ops/normalization.cpp
   ops/padding.cpp
+  ops/parts.cpp
   ops/points.cpp
   ops/pooling.cpp
   ops/products.cpp

@@ -1,3 +1,5 @@
+// The views of one tensor. Those of several, such as `concat`, are in parts.cpp.
+
 #include <braze/ops/views.h>
 
 #include "frontend/graph_builder.h"
@@ -30,22 +32,6 @@ Value reorder(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> order
     map[axis] = IndexExpr::variable(position);
   }
   return builder.reindex(x, shape, map);
-}
-
-Value insert_axes(GraphBuilder& builder, Value x, llvm::ArrayRef<std::int64_t> ascending) {
-  Extents shape(shape_of(x));
-  for (const std::int64_t axis : ascending) shape.insert(shape.begin() + axis, 1);
-  return builder.reshape(x, shape);
-}
-
-Operand first_part(const char* name, const std::vector<Expr>& parts, std::source_location where) {
-  if (parts.empty()) fail_at(where, name, "the list is empty; expected at least one tensor");
-  return {parts[0], where};
-}
-
-Value join(GraphBuilder& builder, mlir::ValueRange parts, std::int64_t axis) {
-  const Extents shape = builder.check(ir::concatenated_shape(parts, axis));
-  return ir::ConcatOp::create(builder, ir::tensor_type(shape, element_of(parts[0])), parts, axis);
 }
 
 /// The axis of the channels, which the rows and columns follow.
@@ -144,8 +130,10 @@ Expr squeeze(const Operand& x, const Axes& axes) {
 Expr unsqueeze(const Operand& x, const PerAxis& axes) {
   GraphBuilder builder("unsqueeze", x);
   const Value value = builder.tensor(x);
-  return builder.finish(
-      insert_axes(builder, value, builder.axes(axes, value, rank_of(value) + axes.size())));
+  Extents shape(shape_of(value));
+  for (const std::int64_t axis : builder.axes(axes, value, rank_of(value) + axes.size()))
+    shape.insert(shape.begin() + axis, 1);
+  return builder.finish(builder.reshape(value, shape));
 }
 
 Expr permute(const Operand& x, const PerAxis& order) {
@@ -241,57 +229,6 @@ Expr symbolic::tile(const Operand& x, const Dims& repeats) {
     extent = times(extent, count);
   }
   return builder.finish(builder.view(value, shape, map));
-}
-
-std::vector<Expr> split(const Operand& x, std::int64_t axis,
-                        const std::vector<std::int64_t>& lengths) {
-  return symbolic::split(x, axis, Dims(lengths.begin(), lengths.end()));
-}
-
-std::vector<Expr> symbolic::split(const Operand& x, std::int64_t axis, const Dims& lengths) {
-  GraphBuilder builder("split", x);
-  const Extents extents = builder.sizes(lengths);
-  const Value value = builder.tensor(x);
-  axis = builder.axis(axis, value);
-  const Size n = shape_of(value)[axis];
-  llvm::SmallVector<Value> parts;
-  Size start = 0;
-  for (const Size& length : extents) {
-    if (length < 0 || length > n - start) break;
-    parts.push_back(builder.reindex_axis(value, axis, length, IndexExpr::variable(axis) + start));
-    start += length;
-  }
-  if (parts.size() != extents.size() || start != n) {
-    builder.fail(
-        "lengths {} do not divide axis {} of shape {}; expected a total of {}, none negative",
-        ir::describe(extents), axis, ir::describe(shape_of(value)), n.example());
-  }
-  std::vector<Expr> results;
-  for (const Value part : parts) results.push_back(builder.finish(part));
-  return results;
-}
-
-Expr concat(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
-  GraphBuilder builder("concat", first_part("concat", parts, where));
-  llvm::SmallVector<Value> values;
-  for (const Expr& part : parts) values.push_back(builder.tensor(part));
-  return builder.finish(join(builder, values, builder.axis(axis, values[0])));
-}
-
-Expr stack(const std::vector<Expr>& parts, std::int64_t axis, std::source_location where) {
-  GraphBuilder builder("stack", first_part("stack", parts, where));
-  const Value first = builder.tensor(parts[0]);
-  axis = builder.check(ir::resolve_axis(axis, rank_of(first) + 1, shape_of(first)));
-  llvm::SmallVector<Value> values;
-  for (const Expr& part : parts) {
-    const Value value = builder.tensor(part);
-    if (shape_of(value) != shape_of(first)) {
-      builder.fail("tensor {} has shape {}, and tensor 0 has {}; expected equal shapes",
-                   values.size(), example_shape(value), example_shape(first));
-    }
-    values.push_back(insert_axes(builder, value, axis));
-  }
-  return builder.finish(join(builder, values, axis));
 }
 
 Expr sliding_window(const Operand& x, std::int64_t axis, std::int64_t size, std::int64_t step,
