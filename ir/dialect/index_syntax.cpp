@@ -1,4 +1,4 @@
-// How index expressions are printed and parsed:
+// The syntax of the attributes that hold index expressions and sizes:
 //
 //   map     ::= `[` sum (`,` sum)* `]` | `[]`
 //   sum     ::= product ((`+` | `-`) product)*
@@ -12,44 +12,9 @@
 #include <mlir/IR/DialectImplementation.h>
 
 #include "ir/dialect/ops.h"
-#include "ir/index/polynomial.h"
 
 namespace braze::ir {
 namespace {
-
-using Kind = IndexExpr::Kind;
-
-void print_operand(llvm::raw_ostream& out, const IndexExpr& e) {
-  const bool bare = e.kind() != Kind::sum && e.kind() != Kind::floor_div && e.kind() != Kind::mod;
-  out << (bare ? "" : "(") << e << (bare ? "" : ")");
-}
-
-void print_size(llvm::raw_ostream& out, const Size& size) {
-  const bool bare = size.is_constant() || as_symbol(size);
-  out << (bare ? "" : "(") << size << (bare ? "" : ")");
-}
-
-void print_sum(llvm::raw_ostream& out, const IndexExpr& e) {
-  bool first = true;
-  const auto print_sign = [&](std::int64_t value) {
-    if (value < 0) out << (first ? "-" : " - ");
-    if (value >= 0 && !first) out << " + ";
-    first = false;
-    return llvm::AbsoluteValue(value);
-  };
-  for (const auto& [atom, coefficient] : e.terms()) {
-    const std::uint64_t magnitude = print_sign(coefficient.as_constant().value_or(1));
-    print_operand(out, atom);
-    if (magnitude != 1) out << " * " << magnitude;
-    if (!coefficient.is_constant()) print_size(out << " * ", coefficient);
-  }
-  const Size& constant = e.constant_term();
-  if (!constant.is_constant()) {
-    first ? void(out << constant) : print_size(out << " + ", constant);
-  } else if (first || !constant.is(0)) {
-    out << print_sign(constant.example());
-  }
-}
 
 class Parser {
  public:
@@ -136,22 +101,6 @@ class Parser {
 };
 
 }  // namespace
-
-llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const IndexExpr& e) {
-  switch (e.kind()) {
-  case Kind::variable: return out << 'd' << e.id();
-  case Kind::floor_div:
-  case Kind::mod:
-    print_operand(out, e.lhs());
-    print_size(out << (e.kind() == Kind::mod ? " mod " : " floordiv "), e.divisor());
-    break;
-  case Kind::min: return out << "min(" << e.lhs() << ", " << e.rhs() << ')';
-  case Kind::max: return out << "max(" << e.lhs() << ", " << e.rhs() << ')';
-  case Kind::abs: return out << "abs(" << e.lhs() << ')';
-  case Kind::sum: print_sum(out, e); break;
-  }
-  return out;
-}
 
 void IndexMapAttr::print(mlir::AsmPrinter& printer) const {
   printer << '[';

@@ -1,7 +1,6 @@
 #include "ir/index/size.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MathExtras.h>
 
 #include <numeric>
@@ -139,26 +138,6 @@ Size substitute(const Atom& atom, Sizes values, Size::Extremes extremes) {
   case Kind::gcd: return gcd(a, b);
   default: return opaque(atom.id, a);
   }
-}
-
-void print(llvm::raw_ostream& out, const Atom& atom, bool is_alone) {
-  const auto operand = [&](const Size& size) {
-    const bool bare = size.is_constant() || as_symbol(size);
-    out << (bare ? "" : "(") << size << (bare ? "" : ")");
-  };
-  switch (atom.kind) {
-  case Kind::symbol: out << 's' << atom.id; return;
-  case Kind::opaque: out << "opaque(" << atom.lhs << ')'; return;
-  case Kind::min: out << "min(" << atom.lhs << ", " << atom.rhs << ')'; return;
-  case Kind::max: out << "max(" << atom.lhs << ", " << atom.rhs << ')'; return;
-  case Kind::gcd: out << "gcd(" << atom.lhs << ", " << atom.rhs << ')'; return;
-  default: break;
-  }
-  out << (is_alone ? "" : "(");
-  operand(atom.lhs);
-  out << (atom.kind == Kind::mod ? " mod " : " floordiv ");
-  operand(atom.rhs);
-  out << (is_alone ? "" : ")");
 }
 
 }  // namespace
@@ -377,22 +356,6 @@ llvm::SmallVector<std::int64_t, 6> examples_of(Sizes sizes) {
 
 Size element_count(Sizes shape) {
   return std::accumulate(shape.begin(), shape.end(), Size(1), std::multiplies());
-}
-
-llvm::raw_ostream& operator<<(llvm::raw_ostream& out, const Size& size) {
-  if (size.is_constant()) return out << size.example();
-  const Terms& terms = size.formula()->terms;
-  for (const auto& [coefficient, factors] : terms) {
-    const bool is_first = &factors == &terms.front().factors;
-    if (coefficient < 0) out << (is_first ? "-" : " - ");
-    if (coefficient > 0 && !is_first) out << " + ";
-    llvm::ListSeparator times(" * ");
-    const bool is_alone = terms.size() == 1 && factors.size() == 1 && coefficient == 1;
-    for (const auto& factor : factors) print(out << times, *factor, is_alone);
-    if (factors.empty() || llvm::AbsoluteValue(coefficient) != 1)
-      out << times << llvm::AbsoluteValue(coefficient);
-  }
-  return out;
 }
 
 }  // namespace braze::ir
