@@ -35,6 +35,7 @@ add_library(braze_ir STATIC
   index/conditions.cpp
   index/domain.cpp
   index/index_expr.cpp
+  index/polynomial.cpp
   index/printing.cpp
   index/size.cpp)
 braze_use_mlir(braze_ir)

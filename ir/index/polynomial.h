@@ -27,16 +27,31 @@ struct Polynomial final : Size::Shared {
   };
   using Terms = llvm::SmallVector<Term, 2>;
 
+  /// `quotient * divisor + rest`, where no term of the rest is a multiple of the divisor's first.
+  struct Division {
+    Division(const Size& a, const Size& divisor);
+    /// The rest, if it is a number.
+    std::optional<std::int64_t> constant_rest() const;
+
+    Terms quotient;
+    Terms rest;
+  };
+
   /// The terms of any size, with those of the highest degree first.
   static Terms terms_of(const Size& size);
   /// The sum of `terms`, which are in order, if its value in the call at hand is `example`.
   static Size make(Terms terms, std::int64_t example);
   static Size make(Atom atom, std::int64_t example);
+  /// Adds `term * by` to `sum`, for each of `terms`. Returns false if a coefficient overflows, or
+  /// the sum has too many terms.
+  [[nodiscard]] static bool accumulate(Terms& sum, const Terms& terms, const Term& by);
 
   Terms terms;
   std::uint64_t hash = 0;
 };
 
+/// As `same`, whatever the examples of formulas are.
+bool written_alike(const Size& a, const Size& b);
 /// The symbol that `size` is, if it is one.
 std::optional<unsigned> as_symbol(const Size& size);
 /// The term of `size` that has no factors.

@@ -36,6 +36,8 @@ add_fuzzer(dump
   ${ir}/dialect/verifiers.cpp
   ${ir}/index/domain.cpp
   ${ir}/index/index_expr.cpp
+  ${ir}/index/polynomial.cpp
+  ${ir}/index/printing.cpp
   ${ir}/index/size.cpp
   LIBRARIES braze_frontend braze_mlir MLIRAsmParser)
 target_include_directories(fuzz-dump SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
