@@ -204,7 +204,8 @@ class Convolution {
           "axis {} of shape {} is too short for a window that spans {} elements, with this padding",
           spatial_axis(i), ir::describe(shape_of(x_)), axis.extent());
     }
-    // What is stored must follow the sizes of the tensors, and not a stride or a dilation.
+    // A large stride or dilation would make the padded input far larger than the taps that are
+    // read.
     const bool may_compare = builder_.is_retraced() || windows.positions.is_constant();
     const bool is_sparse =
         windows.stride > windows.taps || (windows.dilation > 1 && may_compare &&

@@ -156,13 +156,13 @@ Expr irfft(const Operand& x, std::int64_t n) {
   return as_type(pick(transform(c, whole, 1), -1, 0), given.dtype());
 }
 
-Expr stft(const Operand& signal, const Operand& window, std::int64_t step) {
+Expr stft(const Operand& signal, const Operand& window, std::int64_t hop_length) {
   const Composition c("stft", signal);
   const Expr samples = c.tensor(signal, ir::Elements::floats);
   const Expr weights = c.convert(window, samples.dtype());
   if (weights.rank() != 1) c.fail("the window has shape {}; expected a vector", describe(weights));
   const Expr frames =
-      sliding_window(as_type(samples, DType::f64), -1, length_of(weights, 0).value(), step);
+      sliding_window(as_type(samples, DType::f64), -1, length_of(weights, 0).value(), hop_length);
   return as_type(rfft(frames * as_type(weights, DType::f64)), samples.dtype());
 }
 

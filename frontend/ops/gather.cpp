@@ -34,7 +34,7 @@ class AxisReader {
         builder_(builder),
         options_(options) {}
 
-  /// Counts the negative ones from the end of the axis.
+  /// `indices` as `i64`, with the negative ones counted from the end of the axis.
   Value positions(const Operand& indices) {
     const Value given = builder_.indices(indices);
     if (const auto known = known_index(given)) {
@@ -76,7 +76,7 @@ class AxisReader {
     return builder_.apply<ir::WhereOp>(is_below(builder_, positions, length), gathered, fill);
   }
 
-  /// Where each element has a position of its own.
+  /// The same for a gather whose indices are the `positions` themselves.
   Value read(Sizes shape, llvm::ArrayRef<IndexExpr> map, Value positions) {
     return read(shape, map, positions, length, positions, out_of_range(shape_of(source), axis));
   }

@@ -22,7 +22,7 @@ struct Message {
     llvm::interleave(shape, [&](const Size& extent) { *this << extent; }, [&] { *this << ", "; });
     return *this << "]";
   }
-  /// Has an index that needs clamping make the call fail.
+  /// Makes a call fail with this message if an index of `gather` is out of range.
   void attach_to(ir::GatherOp gather, const GraphBuilder& builder) const;
 
   std::string text;

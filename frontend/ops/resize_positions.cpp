@@ -13,8 +13,8 @@ constexpr std::int64_t exact_limit = std::int64_t{1} << 53;
 
 /// `n` and `m` in lowest terms, if those are numbers. `m` is positive.
 ///
-/// A whole factor makes a view where any other makes a gather, and a sum of the result takes its
-/// order from that. So a function must find every whole factor, whichever of its sizes are symbols.
+/// A resize by a whole factor is a view, and any other is a gather. The order of a later sum
+/// depends on which it is, so a whole factor must be found even where the lengths are symbols.
 std::pair<Size, Size> ratio_of(GraphBuilder& builder, const Size& n, const Size& m) {
   const std::int64_t common = std::gcd(n.example(), m.example());
   const Size p = n.example() / common;

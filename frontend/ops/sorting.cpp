@@ -10,6 +10,8 @@ using namespace frontend;
 namespace {
 
 constexpr std::int64_t longest_axis = std::int64_t{1} << 32;
+/// `top_k` sorts the whole of a row that has fewer elements than this.
+constexpr std::int64_t shortest_row_in_blocks = 128;
 
 Expr sorted_words(const Expr& words) {
   GraphBuilder builder("sort", Operand(words));
@@ -57,7 +59,7 @@ Expr least(const Composition& c, const Expr& keys, const Dim& k) {
   const Dim length = length_of(keys, -1);
   for (const std::int64_t block : {32, 4}) {
     if (!c.may_compare(k) || !c.may_compare(length) || k < 1 || length < 2 * block * k ||
-        length < 128)
+        length < shortest_row_in_blocks)
       continue;
     const Dim blocks = (length + block - 1) / block;
     Dims end(keys.rank());

@@ -29,7 +29,7 @@ class Graph;
 /// alive.
 ///
 /// Every operation checks its operands when it is called, and throws a `UsageError` that leaves the
-/// graph as it was.
+/// graph usable. One that is composed of others, such as `lstm`, may leave unused operations in it.
 class BRAZE_API Expr {
  public:
   /// A null expression. Any use other than assigning to it is an error.

@@ -72,6 +72,7 @@ BRAZE_API Dim symbol(Graph& graph, std::string_view name, std::int64_t typical,
 BRAZE_API Expr input(Graph& graph, std::string_view name, DType dtype, const Dims& shape,
                      std::source_location where = std::source_location::current());
 
+/// The extents of `x`. Unlike `Expr::shape`, it does not specialise the graph.
 BRAZE_API Dims shape(const Operand& x);
 
 /// The value of an integer or a boolean that a call computes, as a size for what follows. The call

@@ -60,12 +60,14 @@ class Accesses {
   /// Groups the accesses by tensor, in order of first use. `domain` is the stage's.
   llvm::SmallVector<TensorUse, 4> by_tensor(const Domain& domain) const;
 
-  /// Has `load` read at `offset`, where memory already holds whatever `where` would choose.
+  /// Makes `load` read at `offset`, where memory already holds the value that `where` would choose.
+  /// The `where` then needs no code.
   void absorb(WhereOp where, LoadOp load, const IndexExpr& offset) {
     sites_[load].value = offset;
     absorbed_.push_back(where);
   }
   bool is_absorbed(WhereOp where) const { return llvm::is_contained(absorbed_, where); }
+  /// Replaces the offset of each access inside `block`.
   void rewrite_offsets(mlir::Block& block, llvm::function_ref<IndexExpr(const IndexExpr&)> rewrite);
 
  private:

@@ -73,7 +73,7 @@ Wide sum_of_quotients(Wide count, Wide slope, Wide offset, Wide divisor) {
 }
 
 bool has_empty_window(const PoolAxis& a) {
-  // This factor spares the tests of an axis without windows, and needs no condition of its own.
+  // `any` is 0 for an axis without windows. That passes the tests below, and records no condition.
   const Size any = min(a.outputs, 1);
   if (a.extent() <= any * a.begin || (a.outputs - 1) * a.stride >= a.begin + a.length) return true;
   if (any * a.dilation <= a.length) return false;

@@ -1,4 +1,4 @@
-// The symbols in a graph: replacing them, and telling when two graphs are one.
+// The symbols in a graph: replacing them, and telling when two graphs compute the same.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Lets a formula on tensors be written as one.
+// Operators on tensors, so that the code that builds a formula reads as the formula does.
 #pragma once
 
 #include "ir/dialect/tensor_builder.h"

@@ -10,11 +10,12 @@
 
 namespace braze {
 
-/// Of the complex `x`, along the axis before its last.
+/// The discrete Fourier transform of the complex `x`, along the axis before its last.
 BRAZE_API Expr fft(const Operand& x);
 /// The inverse, which divides by n.
 BRAZE_API Expr ifft(const Operand& x);
-/// Of the real `x`, along its last axis: the `n / 2 + 1` frequencies that are not negative.
+/// The transform of the real `x` along its last axis, at the `n / 2 + 1` frequencies that are not
+/// negative.
 BRAZE_API Expr rfft(const Operand& x);
 /// The `n` real values whose `rfft` is `x`. Missing frequencies are zero, and further ones are
 /// ignored.
@@ -25,6 +26,7 @@ BRAZE_API Expr irfft(const Operand& x, std::int64_t n);
 /// frequencies, 2]`.
 BRAZE_API Expr stft(const Operand& signal, const Operand& window, std::int64_t hop_length);
 
+/// The options of `cosine_window` and of the named windows.
 struct WindowOptions {
   /// Whether it is one period of a longer window, as an `stft` wants. Otherwise it is symmetric.
   bool periodic = true;
@@ -52,6 +54,7 @@ inline Expr blackman_window(const Graph& graph, std::int64_t length,
   return cosine_window(graph, length, {0.42, 0.5, 0.08}, options, where);
 }
 
+/// The options of `mel_weights`.
 struct MelOptions {
   double sample_rate = 16000;
   /// In hertz. The maximum is half the sample rate if it is 0.

@@ -24,8 +24,8 @@ BRAZE_API Expr einsum(std::string_view equation, const std::vector<Expr>& operan
 struct ConvOptions {
   PerAxis strides = {};
   PerAxis dilations = {};
-  /// Of zeros. For `conv_transpose` it is what is cut from the result, and the automatic modes make
-  /// that `strides` times as long as the input.
+  /// `conv` pads its input with zeros. `conv_transpose` crops its result instead, and with a `same`
+  /// mode that result is `strides` times as long as the input.
   Padding padding = {};
   std::int64_t groups = 1;
   /// Whether the channels of the input and the result are their last axis, and not their second.
@@ -42,12 +42,13 @@ BRAZE_API Expr conv(const Operand& x, const Operand& weights, const ConvOptions&
 BRAZE_API Expr conv_transpose(const Operand& x, const Operand& weights,
                               const ConvOptions& options = {});
 
+/// The options of `attention`.
 struct AttentionOptions {
   /// It broadcasts to `[..., heads, queries, keys]`. A `bool` says which keys count, and a float is
   /// added to the scores.
   std::optional<Expr> mask = {};
   /// Whether each query ignores the keys after its own. The last query goes with the last key, so
-  /// the keys may start with a past.
+  /// the keys may start with those of a KV cache.
   bool causal = false;
   /// By default, one over the square root of the depth.
   std::optional<double> scale = {};

@@ -23,6 +23,7 @@ struct Step {
 using ScanBody =
     std::function<Step(const std::vector<Expr>& state, const std::vector<Expr>& items)>;
 
+/// The options of `scan`.
 struct ScanOptions {
   /// Whether to start with the last items. Each output still lies where its items do.
   bool reverse = false;

@@ -7,11 +7,11 @@
 
 namespace braze {
 
-/// From 0 up to, but not including, 1. `seed` is an integer `Expr` with one element, and `dtype` is
-/// a float type.
+/// Uniform numbers from 0 up to, but not including, 1. `seed` is an integer `Expr` with one
+/// element, and `dtype` is a float type.
 BRAZE_API Expr random_uniform(const Operand& seed, const symbolic::Dims& shape,
                               DType dtype = DType::f32);
-/// With mean 0 and variance 1.
+/// Normal numbers with mean 0 and variance 1. The parameters are as for `random_uniform`.
 BRAZE_API Expr random_normal(const Operand& seed, const symbolic::Dims& shape,
                              DType dtype = DType::f32);
 

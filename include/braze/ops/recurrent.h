@@ -12,11 +12,12 @@
 
 namespace braze {
 
+/// The optional operands and the variants of `rnn`, `gru` and `lstm`.
 struct RecurrentOptions {
-  /// `[G * H]` each, beside the products with `w` and with `r`.
+  /// These are `[G * H]` each, and are added to the products with `w` and with `r`.
   std::optional<Expr> input_bias = {};
   std::optional<Expr> recurrent_bias = {};
-  /// The state before the first step, as `[batch, H]`. It is zero if it is absent.
+  /// The state before the first step, as `[batch, H]`, by default zero. Only an LSTM has a cell.
   std::optional<Expr> hidden = {};
   std::optional<Expr> cell = {};
   /// How many steps each sample has. Past those, its state stays and its outputs are zero.
@@ -34,6 +35,7 @@ struct RecurrentOptions {
   bool linear_before_reset = false;
 };
 
+/// The results of a recurrent layer.
 struct Recurrence {
   /// The hidden state after each step, as `[steps, batch, H]`.
   Expr outputs;

@@ -8,6 +8,7 @@ namespace braze {
 /// What lies outside an image.
 enum class GridPadding : std::uint8_t { zeros, border, reflection };
 
+/// The options of `grid_sample`.
 struct GridOptions {
   Interpolation mode = Interpolation::linear;
   GridPadding padding_mode = GridPadding::zeros;
@@ -19,6 +20,7 @@ struct GridOptions {
 /// `[batch, ..., axes]`, and has coordinates from -1 to 1, with that of the last axis first.
 BRAZE_API Expr grid_sample(const Operand& x, const Operand& grid, const GridOptions& options = {});
 
+/// The options of `roi_align`.
 struct RoiAlignOptions {
   /// From a region's coordinates to those of `x`.
   double spatial_scale = 1;
@@ -33,7 +35,7 @@ struct RoiAlignOptions {
 };
 
 /// As in torchvision. `x` is `[batch, channels, rows, columns]`. `regions` is `[count, 4]`, as
-/// left, top, right and bottom, and `images` has the sample of each. The result is `[count,
+/// left, top, right and bottom, and `images` has the batch index of each. The result is `[count,
 /// channels, height, width]`.
 BRAZE_API Expr roi_align(const Operand& x, const Operand& regions, const Operand& images,
                          std::int64_t height, std::int64_t width,

@@ -13,10 +13,12 @@ namespace braze {
 
 enum class Order : std::uint8_t { ascending, descending };
 
+/// The elements of `x`, in `order` along `axis`. It takes every type.
 BRAZE_API Expr sort(const Operand& x, std::int64_t axis = -1, Order order = Order::ascending);
 /// The `i64` positions that `sort` takes its elements from.
 BRAZE_API Expr argsort(const Operand& x, std::int64_t axis = -1, Order order = Order::ascending);
 
+/// The results of `top_k`. The indices are `i64`.
 struct TopK {
   Expr values;
   Expr indices;

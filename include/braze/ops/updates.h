@@ -23,6 +23,7 @@ enum class Combine : std::uint8_t {
   mean,
 };
 
+/// The options of `scatter_elements` and `scatter_nd`.
 struct ScatterOptions {
   Combine combine = Combine::replace;
   /// A value whose index is outside its axis is never written. Unless this is set, the call throws.
