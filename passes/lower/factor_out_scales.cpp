@@ -10,6 +10,7 @@
 #include "ir/dialect/tensors.h"
 #include "passes/graph_pass.h"
 #include "passes/lower/short_integers.h"
+#include "passes/maps.h"
 #include "passes/passes.h"
 #include "passes/weights/weight_facts.h"
 
@@ -44,7 +45,11 @@ std::optional<Scaled> as_scaled(const Product& p, Factor factor, WeightFacts& fa
     if (scaled.views.size() == most_views || (view.getFill() && !is_zero(view.getFill())))
       return std::nullopt;
     scaled.views.push_back(view);
-    factor = {view.getSource(), ir::compose(view.getMap(), factor.map)};
+    // A view without a fill repeats its source's edge, and so must repeat the scales there too.
+    ir::Coordinates map(view.getMap());
+    if (!view.getFill())
+      map = clamped(map, ir::shape_of(view.getSource()), ir::Domain(ir::shape_of(view)));
+    factor = {view.getSource(), ir::compose(map, factor.map)};
   }
   auto product = factor.tensor.getDefiningOp<ir::MulOp>();
   auto cast = product ? product.getA().getDefiningOp<ir::CastOp>() : nullptr;

@@ -106,6 +106,19 @@ BOOST_FIXTURE_TEST_CASE(products_of_bytes_are_exact, Operands) {
   check();
 }
 
+BOOST_DATA_TEST_CASE_F(Operands, padding_that_repeats_an_edge_repeats_its_scales, devices(),
+                       device) {
+  const auto scaled = [](const auto& bytes, const auto& scales) {
+    return cast(cast(bytes, DType::i32), DType::f32) * scales;
+  };
+  const Twin x =
+      both(scaled, input({4, 16}, DType::i8), trial.constant(Array::of(DType::f32, {1}, {0.5})));
+  const Twin y = both(scaled, input({16, 6}, DType::i8),
+                      trial.constant(Array::of(DType::f32, {6}, {1, 2, 4, 8, 16, 32})));
+  output(OF_XY(matmul(x, pad(slice(y, 1, 2, 4), {0, 2}, {0, 2}, {.mode = PadMode::edge}))));
+  check(device);
+}
+
 // Enough of them to stay packed.
 BOOST_FIXTURE_TEST_CASE(weights_of_4_bits_multiply_as_their_values_do, Operands) {
   const Twin bytes = weight({701, 48}, DType::u8);
