@@ -43,17 +43,27 @@ bool is_worth_tiling(const Product& p) {
          ir::element_count(p.summed) >= least_side;
 }
 
+bool is_positive_zero(Value fill) {
+  auto constant = fill.getDefiningOp<ir::ConstantOp>();
+  return constant && mlir::matchPattern(constant.getValue(), mlir::m_PosZeroFloat());
+}
+
 /// The same values as half floats, if views and a cast show that they are. Otherwise null.
 Value as_halves(ir::TensorBuilder& builder, Value tensor) {
-  if (auto cast = tensor.getDefiningOp<ir::CastOp>())
-    return ir::is_half(ir::element_of(cast.getX())) ? cast.getX() : Value();
-  auto view = tensor.getDefiningOp<ir::ReindexOp>();
-  const Value source = view ? as_halves(builder, view.getSource()) : nullptr;
-  if (!source) return nullptr;
-  if (!view.getFill()) return builder.reindex(source, ir::shape_of(view), view.getMap());
-  auto fill = view.getFill().getDefiningOp<ir::ConstantOp>();
-  if (!fill || !mlir::matchPattern(fill.getValue(), mlir::m_PosZeroFloat())) return nullptr;
-  return builder.reindex(source, ir::shape_of(view), view.getMap(), builder.number(0, source));
+  llvm::SmallVector<ir::ReindexOp> views;
+  while (auto view = tensor.getDefiningOp<ir::ReindexOp>()) {
+    if (view.getFill() && !is_positive_zero(view.getFill())) return nullptr;
+    views.push_back(view);
+    tensor = view.getSource();
+  }
+  auto cast = tensor.getDefiningOp<ir::CastOp>();
+  if (!cast || !ir::is_half(ir::element_of(cast.getX()))) return nullptr;
+  Value halves = cast.getX();
+  for (ir::ReindexOp view : llvm::reverse(views)) {
+    halves = builder.reindex(halves, ir::shape_of(view), view.getMap(),
+                             view.getFill() ? builder.number(0, halves) : nullptr);
+  }
+  return halves;
 }
 
 void use_halves(ir::TensorBuilder& builder, Product& p, const TensorCores& cores) {

@@ -31,8 +31,12 @@ mlir::Operation* sole_user(Value tensor) {
 }
 
 bool is_shared(Value tensor) {
-  auto view = tensor.getDefiningOp<ir::ReindexOp>();
-  return !tensor.hasOneUse() || (view && is_shared(view.getSource()));
+  while (tensor.hasOneUse()) {
+    auto view = tensor.getDefiningOp<ir::ReindexOp>();
+    if (!view) return false;
+    tensor = view.getSource();
+  }
+  return true;
 }
 
 class Folder {

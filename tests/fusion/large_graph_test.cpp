@@ -11,8 +11,8 @@ namespace braze::test {
 namespace {
 
 // Compiles and runs on a thread with an eighth of the usual stack.
-std::string failure_on_small_stack(const Trial& trial) {
-  std::packaged_task<std::string()> task([&] { return trial.failure(); });
+std::string failure_on_small_stack(const Trial& trial, Device device = Device::cpu) {
+  std::packaged_task<std::string()> task([&] { return trial.failure({.device = device}); });
   const auto start = [](void* work) -> void* {
     (*static_cast<decltype(task)*>(work))();
     return nullptr;
@@ -110,6 +110,15 @@ BOOST_AUTO_TEST_CASE(a_chain_of_thousands_of_views) {
   for (int step = 0; step < 1000; ++step) x = OF_X(reshape(transpose(flip(x, 0)), {6, 10}));
   trial.output("shuffled", x);
   BOOST_TEST(failure_on_small_stack(trial) == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_product_of_a_chain_of_thousands_of_views_on_a_gpu) {
+  Trial trial;
+  const Twin y = trial.input(Random().array(DType::f32, {8, 8}));
+  Twin x = y;
+  for (int step = 0; step < 15'001; ++step) x = OF_X(transpose(x));
+  OUTPUT_OF_XY(matmul(x, y));
+  BOOST_TEST(failure_on_small_stack(trial, Device::cuda_emulator) == "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
