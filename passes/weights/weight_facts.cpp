@@ -90,11 +90,16 @@ std::optional<Bounds> WeightFacts::bounds(mlir::Value tensor, int depth) {
   const auto a = bounds(op->getOperand(0), depth + 1);
   const auto b = op->getNumOperands() > 1 ? bounds(op->getOperand(1), depth + 1) : a;
   if (!a || !b || (llvm::isa<ir::DivOp>(op) && b->low <= 0 && b->high >= 0)) return std::nullopt;
-  const std::array corners = {*apply(op, a->low, b->low), *apply(op, a->low, b->high),
-                              *apply(op, a->high, b->low), *apply(op, a->high, b->high)};
+  std::array corners = {*apply(op, a->low, b->low), *apply(op, a->low, b->high),
+                        *apply(op, a->high, b->low), *apply(op, a->high, b->high)};
   // A margin for rounding keeps these inside the range of `f32`.
   const auto is_safe = [](double x) { return std::abs(x) < std::numeric_limits<float>::max() / 2; };
-  return llvm::all_of(corners, is_safe) ? bounds_of<double>(corners) : std::nullopt;
+  if (!llvm::all_of(corners, is_safe)) return std::nullopt;
+  // These round as the elements do, or a divisor that rounds to zero would seem safe.
+  if (element.isF32()) {
+    for (double& corner : corners) corner = static_cast<float>(corner);
+  }
+  return bounds_of<double>(corners);
 }
 
 mlir::Type WeightFacts::narrowest_type(mlir::Value tensor) {

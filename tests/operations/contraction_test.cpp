@@ -98,6 +98,18 @@ BOOST_AUTO_TEST_CASE(a_batch_norm_is_folded_only_where_the_weights_stay_finite) 
   CHECK_ELEMENTS(normalised(0x1p102F, 0x1p30F)(View(x, {1, 1, 2})), -0x1p30, 0x3p30, -10, -10);
 }
 
+BOOST_AUTO_TEST_CASE(a_scale_whose_divisor_rounds_to_zero_is_not_folded) {
+  const std::vector<float> weights = {1, -1};
+  const std::vector<float> ones = {1};
+  const Function scaled = jit([&](const Expr& x) {
+    Graph graph = x.graph();
+    const Expr one = graph.constant(View(ones, {1}));
+    return (matmul(x, graph.constant(View(weights, {2, 1}))) + one) * (1 / ((one + 1e-10) - 1));
+  });
+  const std::vector<float> x = {3, 1};
+  BOOST_TEST(testing::elements_of<float>(scaled(View(x, {1, 2}))) == std::vector<float>{INFINITY});
+}
+
 BOOST_AUTO_TEST_CASE(weights_that_a_half_type_holds_are_packed_in_it) {
   const Tensor any = random_tensor({64, 128});
   const Tensor coarse =
