@@ -1,7 +1,7 @@
 #include "passes/contractions.h"
 
-#include "passes/fuse/elements.h"
 #include "passes/graph_pass.h"
+#include "passes/maps.h"
 
 namespace braze::passes {
 

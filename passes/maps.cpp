@@ -11,6 +11,16 @@ ir::Coordinates clamped(llvm::ArrayRef<IndexExpr> map, ir::Sizes shape, const ir
   return result;
 }
 
+ir::Coordinates inside(llvm::ArrayRef<IndexExpr> at, ir::Sizes shape, const ir::Domain& domain) {
+  ir::Coordinates condition;
+  for (const auto& [e, extent] : llvm::zip_equal(at, shape)) {
+    for (const IndexExpr& margin : {e, IndexExpr(extent - 1) - e}) {
+      if (!domain.range(margin).at_least(0)) condition.push_back(margin);
+    }
+  }
+  return condition;
+}
+
 ir::Domain with_index(ir::Sizes shape, const ir::Size& extent) {
   ir::Domain domain(shape);
   domain.add_variable({0, extent - 1});

@@ -11,6 +11,10 @@ namespace braze::passes {
 ir::Coordinates clamped(llvm::ArrayRef<ir::IndexExpr> map, ir::Sizes shape,
                         const ir::Domain& domain);
 
+/// The expressions, none of them negative, that say that `at` is inside `shape`. Those that
+/// `domain` proves are left out.
+ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, ir::Sizes shape, const ir::Domain& domain);
+
 /// The variables of a gather's or an update's map: the axes of `shape`, and then the index.
 ir::Domain with_index(ir::Sizes shape, const ir::Size& extent);
 

@@ -127,16 +127,6 @@ Value undo_widening(mlir::Operation* op, Value scalar) {
 
 }  // namespace
 
-Coordinates inside(llvm::ArrayRef<IndexExpr> at, ir::Sizes shape, const ir::Domain& domain) {
-  Coordinates condition;
-  for (const auto& [e, extent] : llvm::zip_equal(at, shape)) {
-    for (const IndexExpr& margin : {e, IndexExpr(extent - 1) - e}) {
-      if (!domain.range(margin).at_least(0)) condition.push_back(margin);
-    }
-  }
-  return condition;
-}
-
 Scope* Elements::open_stage(ir::Sizes shape) {
   const auto positions = ir::element_count(shape).estimate();
   Scope scope{.nest = &nests_.emplace_back(Nest{ir::Domain(shape), positions}), .runs = positions};

@@ -105,8 +105,4 @@ class Elements {
   llvm::DenseMap<mlir::Value, llvm::SmallVector<Element*, 2>> demands_;
 };
 
-/// The expressions, none of them negative, that say that `at` is inside `shape`. Those that
-/// `domain` proves are left out.
-ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, ir::Sizes shape, const ir::Domain& domain);
-
 }  // namespace braze::passes

@@ -3,6 +3,7 @@
 #include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 #include "passes/graph_pass.h"
+#include "passes/maps.h"
 
 namespace braze::passes {
 namespace {

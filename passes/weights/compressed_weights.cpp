@@ -2,7 +2,7 @@
 
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
-#include "passes/fuse/elements.h"
+#include "passes/maps.h"
 
 namespace braze::passes {
 namespace {
