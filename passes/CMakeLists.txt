@@ -5,6 +5,7 @@ add_library(braze_passes STATIC
   fuse/form_kernels.cpp
   fuse/form_stages.cpp
   fuse/recomputation.cpp
+  fuse/reduced_elements.cpp
   fuse/stage_summary.cpp
   fuse/stores.cpp
   fuse/tile_regions.cpp

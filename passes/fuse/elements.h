@@ -45,6 +45,9 @@ struct Scope {
   /// Whether the scope is inside a fold or a switch.
   bool is_nested = false;
   std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
+
+  /// Ends the block with a yield of `scalars`, and gives it to `region`.
+  void close(mlir::ValueRange scalars, mlir::Region& region);
 };
 
 struct Element {
@@ -92,6 +95,8 @@ class Elements {
   void expand_reindex(ir::ReindexOp op, Element* element);
   void expand_gather(ir::GatherOp op, Element* element);
   void expand_concat(ir::ConcatOp op, Element* element);
+
+  // These are in reduced_elements.cpp.
   void unroll_reduce(ir::ReduceOp op, Element* element);
   void fold_reduce(ir::ReduceOp op, Element* element);
   void expand_contract(ir::ContractOp op, Element* element);
