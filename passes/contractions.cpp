@@ -41,6 +41,17 @@ ir::Size Product::reuse(const Factor& factor) const {
   return count;
 }
 
+bool Product::can_cut_terms() const {
+  const auto has_own_axis = [&](const Factor& factor) {
+    return uses(factor, last_term()) && is_plain(factor, last_term());
+  };
+  return !summed.empty() && has_own_axis(a) && has_own_axis(b);
+}
+
+unsigned Product::term_axis(const Factor& factor) const {
+  return llvm::find(factor.map, IndexExpr::variable(last_term())) - factor.map.begin();
+}
+
 bool uses(const Factor& factor, unsigned variable) {
   return llvm::any_of(factor.map, [&](const IndexExpr& e) { return e.depends_on(variable); });
 }
@@ -67,6 +78,11 @@ std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domai
   if (!llvm::all_of(source.map, is_linear) || !stays_inside(factor) || !stays_inside(source))
     return std::nullopt;
   return source;
+}
+
+Factor through_views(Factor factor, const ir::Domain& domain) {
+  while (const std::optional<Factor> source = through_view(factor, domain)) factor = *source;
+  return factor;
 }
 
 void Constants::add(mlir::Operation& op) {

@@ -20,6 +20,11 @@ struct Product {
   bool has_windows(const Factor& factor) const;
   /// How many results use each element of `factor`, apart from the overlap of windows.
   ir::Size reuse(const Factor& factor) const;
+  /// Whether both operands have the last summed axis as an axis of their own. Only then can its
+  /// terms be cut into blocks, or packed several to an element.
+  bool can_cut_terms() const;
+  /// Which axis of `factor` that is.
+  unsigned term_axis(const Factor& factor) const;
 
   Factor a;
   Factor b;
@@ -34,6 +39,8 @@ bool is_plain(const Factor& factor, unsigned variable);
 /// The same elements, read from the source of the view that `factor` reads. There is none if that
 /// would take a clamp, a fill or a division.
 std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain);
+/// The same through as many views as allow it, which may be none.
+Factor through_views(Factor factor, const ir::Domain& domain);
 
 /// The tensors that depend on no argument. Operations are added in the order of the graph.
 class Constants {

@@ -63,9 +63,7 @@ class Arranger {
 
   Arrangement arrange() {
     llvm::SmallVector<std::int64_t, 2> partial;
-    const bool can_split = llvm::all_of(std::array{p_.a, p_.b}, [&](const Factor& f) {
-      return uses(f, p_.last_term()) && is_plain(f, p_.last_term());
-    });
+    const bool can_split = p_.can_cut_terms();
     if (can_split && has_lanes_along_terms()) {
       if (!has_weights_ && p_.reuse(p_.a).example() > p_.reuse(p_.b).example())
         std::swap(p_.a, p_.b);
@@ -113,14 +111,12 @@ class Arranger {
   /// Cuts the last summed axis into blocks, and fills up the last with zeros. Either the blocks
   /// become the first kept axis, or the places in a block become the last.
   void split_terms(std::int64_t length, bool keeps_blocks) {
-    const unsigned term = p_.last_term();
     const unsigned kept = keeps_blocks ? 0 : p_.shape.size();
-    ir::Coordinates renamed = ir::identity_coordinates(term + 2);
+    ir::Coordinates renamed = ir::identity_coordinates(p_.last_term() + 2);
     renamed.erase(renamed.begin() + kept);
     const Size blocks = ceil_div(p_.summed.back(), length);
     for (Factor* factor : {&p_.a, &p_.b}) {
-      const unsigned axis =
-          llvm::find(factor->map, IndexExpr::variable(term)) - factor->map.begin();
+      const unsigned axis = p_.term_axis(*factor);
       ir::Extents shape(ir::shape_of(factor->tensor));
       ir::Coordinates map = ir::identity_coordinates(shape.size());
       // The sum may not cover the whole axis, and what lies beyond it must not count.

@@ -91,7 +91,7 @@ void factor_out_scales(ir::GraphOp graph, WeightFacts& facts) {
   for (auto op : llvm::make_early_inc_range(graph.getOps<ir::ContractOp>())) {
     const Product p = Product::of(op);
     const auto a =
-        ir::element_of(op).isF32() && can_pair(p) ? as_scaled(p, p.a, facts) : std::nullopt;
+        ir::element_of(op).isF32() && p.can_cut_terms() ? as_scaled(p, p.a, facts) : std::nullopt;
     const auto b = a ? as_scaled(p, p.b, facts) : std::nullopt;
     if (!b || ir::element_count(p.summed) >
                   INT32_MAX / std::max<std::int64_t>(a->magnitude * b->magnitude, 1))

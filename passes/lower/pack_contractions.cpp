@@ -176,8 +176,7 @@ class Packer {
   Factor where_it_lies(const Factor& packed) const {
     const ir::Domain domain(packed_.extents());
     const bool has_lanes = uses(packed, lane_.id());
-    Factor read = packed;
-    while (const std::optional<Factor> source = through_view(read, domain)) read = *source;
+    Factor read = through_views(packed, domain);
     if (auto widening = read.tensor.getDefiningOp<ir::CastOp>();
         widening && has_lanes && ir::is_half(ir::element_of(widening.getX())) &&
         ir::element_of(widening).isF32())
@@ -220,7 +219,7 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
       return tiled;
   }
   const bool is_short =
-      can_pair(product) && short_magnitude(op.getA()) && short_magnitude(op.getB());
+      product.can_cut_terms() && short_magnitude(op.getA()) && short_magnitude(op.getB());
   if (registers.bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
     return as_sum(builder, product);
 

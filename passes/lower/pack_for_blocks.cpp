@@ -39,8 +39,8 @@ bool is_worth_tiling(const Product& p) {
         llvm::map_to_vector(axes, [&](unsigned axis) { return p.shape[axis]; }));
   };
   const Roles roles(p);
-  return can_pair(p) && count(roles.rows) >= least_side && count(roles.columns) >= least_side &&
-         ir::element_count(p.summed) >= least_side;
+  return p.can_cut_terms() && count(roles.rows) >= least_side &&
+         count(roles.columns) >= least_side && ir::element_count(p.summed) >= least_side;
 }
 
 bool is_positive_zero(Value fill) {
@@ -86,8 +86,7 @@ std::int64_t block_length(const Product& p, std::int64_t chunk) {
 /// The tensor of `factor`, with the axis of the last term innermost, and `length` long.
 Factor with_terms_innermost(ir::TensorBuilder& builder, const Product& p, Factor factor,
                             const Size& length) {
-  const unsigned axis =
-      llvm::find(factor.map, IndexExpr::variable(p.last_term())) - factor.map.begin();
+  const unsigned axis = p.term_axis(factor);
   // The sum may not cover the whole axis, and what lies beyond it must not count.
   Value x = builder.reindex_axis(factor.tensor, axis, p.summed.back(), IndexExpr::variable(axis));
   if (!same(length, p.summed.back()))
@@ -104,8 +103,7 @@ Factor with_terms_innermost(ir::TensorBuilder& builder, const Product& p, Factor
 /// `factor` as a read of the argument that it is a view of, if its terms are side by side there.
 Factor where_it_lies(const Product& p, const Factor& factor) {
   const ir::Domain domain(p.extents());
-  Factor read = factor;
-  while (const std::optional<Factor> source = through_view(read, domain)) read = *source;
+  const Factor read = through_views(factor, domain);
   if (!read.tensor.getDefiningOp<ir::InputOp>()) return factor;
   const IndexExpr offset = domain.simplify(ir::memory_offset(read.tensor, read.map));
   return offset.coefficient(IndexExpr::variable(p.last_term())).is(1) ? read : factor;

@@ -115,20 +115,12 @@ std::optional<std::int64_t> short_magnitude(Value tensor) {
   return range.is_short() ? std::optional(std::max(-range.low, range.high)) : std::nullopt;
 }
 
-bool can_pair(const Product& product) {
-  return !product.summed.empty() &&
-         llvm::all_of(std::array{product.a, product.b}, [&](const Factor& f) {
-           return uses(f, product.last_term()) && is_plain(f, product.last_term());
-         });
-}
-
 Product packed(ir::TensorBuilder& builder, Product product, int count) {
   const int bits = 32 / count;
   const ir::Size terms =
       std::exchange(product.summed.back(), ceil_div(product.summed.back(), count));
   for (Factor* factor : {&product.a, &product.b}) {
-    const unsigned axis =
-        llvm::find(factor->map, IndexExpr::variable(product.last_term())) - factor->map.begin();
+    const unsigned axis = product.term_axis(*factor);
     const IndexExpr own = IndexExpr::variable(axis);
     // The sum may not cover the whole axis, and what lies beyond it must not count.
     const Value x = builder.reindex_axis(factor->tensor, axis, terms, own);

@@ -10,11 +10,8 @@ namespace braze::passes {
 /// fit 16 bits.
 std::optional<std::int64_t> short_magnitude(mlir::Value tensor);
 
-/// Whether both operands have the last summed axis as an axis of their own.
-bool can_pair(const Product& product);
-
 /// The same sum with `count` terms in each element, as one of `dot_pairs` or `dot_quads`. The
-/// operands must fit their parts of an element.
+/// operands must fit their parts of an element, and `can_cut_terms` must hold.
 Product packed(ir::TensorBuilder& builder, Product product, int count);
 
 /// Whether each operand is bytes less one number, as quantised values less their zero point are.
