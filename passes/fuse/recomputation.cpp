@@ -197,6 +197,36 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
   return work;
 }
 
+llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element* element) const {
+  const mlir::Value tensor = op->getResult(0);
+  const Work work = work_.lookup(tensor);
+  const Scope& scope = *element->scope;
+  std::int64_t index_size = 0;
+  for (const ir::IndexExpr& e : element->at) index_size += e.size();
+  if (index_size > max_index_size) return "its users' index maps are too complex to extend";
+
+  if (auto view = llvm::dyn_cast<ir::ReindexOp>(op); view && is_reshaped_across(view, element))
+    return "a reshape cuts across its axes";
+  if (transposes_uneven_rows(op, element)) return "its user transposes it";
+
+  if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
+
+  auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
+  if (!reduce) return "";
+  if (scope.nest->updates) return "an update reads it";
+  if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
+    return "its user's other sums are spread over another number of ways";
+  const double terms = count(reduce.getSource()) / count(tensor);
+  if (scope.is_nested && terms > static_cast<double>(policy_.longest_nested_fold))
+    return "it is too long to nest in its user's loop";
+  if (scope.nest->positions < policy_.least_parallel_positions &&
+      scope.runs > scope.nest->positions &&
+      scope.runs * work.instructions > policy_.work_worth_threads) {
+    return "its user has too few elements to share among threads";
+  }
+  return "";
+}
+
 std::string RecomputationModel::reason_to_store(mlir::Operation* op,
                                                 llvm::ArrayRef<Element*> demands) const {
   if (const auto why = op->getAttrOfType<mlir::StringAttr>(barrier_attribute)) return why.str();
@@ -211,34 +241,8 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
   double sparse_loading = 0;
   double user_runs = 0;
   for (const Element* element : demands) {
-    std::int64_t index_size = 0;
-    for (const ir::IndexExpr& e : element->at) index_size += e.size();
-    if (index_size > max_index_size) return "its users' index maps are too complex to extend";
-
-    if (auto view = llvm::dyn_cast<ir::ReindexOp>(op); view && is_reshaped_across(view, element))
-      return "a reshape cuts across its axes";
-    if (transposes_uneven_rows(op, element)) return "its user transposes it";
-
+    if (const llvm::StringRef why = obstacle(op, element); !why.empty()) return why.str();
     const Scope& scope = *element->scope;
-    if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
-    if (scope.nest->updates && llvm::isa<ir::ReduceOp>(op)) return "an update reads it";
-    if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op); reduce && reduce.getWays() > 1 &&
-                                                        scope.nest->ways &&
-                                                        scope.nest->ways != reduce.getWays()) {
-      return "its user's other sums are spread over another number of ways";
-    }
-    if (scope.is_nested && llvm::isa<ir::ReduceOp>(op) &&
-        count(op->getOperand(0)) / count(tensor) >
-            static_cast<double>(policy_.longest_nested_fold)) {
-      return "it is too long to nest in its user's loop";
-    }
-
-    if (llvm::isa<ir::ReduceOp>(op) && scope.nest->positions < policy_.least_parallel_positions &&
-        scope.runs > scope.nest->positions &&
-        scope.runs * work.instructions > policy_.work_worth_threads) {
-      return "its user has too few elements to share among threads";
-    }
-
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.
     double runs = scope.runs;
     if (scope.innermost && work.depth == 0 && !varies_in_innermost_loop(element)) {

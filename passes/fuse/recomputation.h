@@ -65,6 +65,8 @@ class RecomputationModel {
   };
 
   Work work_of(mlir::Operation* op) const;
+  /// Why `op` must not be expanded at `element`, whatever storing it would cost. Empty if it may.
+  llvm::StringRef obstacle(mlir::Operation* op, const Element* element) const;
 
   StagingPolicy policy_;
   llvm::DenseMap<mlir::Value, Work> work_;
