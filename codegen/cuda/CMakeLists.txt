@@ -1,5 +1,6 @@
 add_library(braze_codegen_cuda STATIC
   back_end.cpp
+  batch.cpp
   block.cpp
   block_cost.cpp
   block_tiling.cpp
