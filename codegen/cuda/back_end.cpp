@@ -39,8 +39,8 @@ std::int64_t choose_ways(const passes::Sum& sum) {
     return sum.results < many_results ? 8 : 1;
   }
   if (sum.terms < 2048) return sum.terms < 256 ? 32 : 128;
-  // A block has 256 threads, so more ways need terms that are loaded in fours.
-  return !sum.is_padded && mod(sum.terms, 4) == 0 ? 1024 : 256;
+  // More ways than a block has threads need terms that are loaded in fours.
+  return !sum.is_padded && mod(sum.terms, 4) == 0 ? 4 * usual_threads : usual_threads;
 }
 
 class GpuBackEnd : public BackEnd {

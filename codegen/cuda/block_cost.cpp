@@ -26,8 +26,8 @@ constexpr std::int64_t sector_bytes = abi::sector_bytes;
 // The model describes a nominal GPU, about an A100. Only the ratios of its numbers matter.
 
 constexpr double processors = 100;
-/// A multiprocessor holds 2,048 threads, in blocks of 256.
-constexpr double max_resident_blocks = 8;
+/// A multiprocessor holds 2,048 threads.
+constexpr double max_resident_blocks = 2048.0 / usual_threads;
 constexpr double instructions_per_cycle = 128;
 /// What memory gives one multiprocessor when all are busy, and when it is alone.
 constexpr double bytes_per_cycle = 10;
@@ -182,7 +182,7 @@ struct Use {
 
 /// The cycles that a block waits in the row pass of `stage`, whose steps each need the last.
 double row_pass_latency(const StageSummary& stage, double positions) {
-  constexpr double threads = 256;
+  constexpr double threads = usual_threads;
   ir::StageOp op = stage.op;
   if (!ir::has_row_pass(op)) return 0;
   const double length = stage.shape.back().estimate();

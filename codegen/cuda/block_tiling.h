@@ -16,8 +16,8 @@ inline constexpr passes::StagingPolicy block_staging = {
     .store_cost = 0.75,
     .reload_cost = 0.125,
     .negligible_cost = 0.0625,
-    // One block has this many threads, and a launch takes as long as this much work.
-    .least_parallel_positions = 256,
+    .least_parallel_positions = usual_threads,
+    // A launch takes as long as this much work.
     .work_worth_threads = 1e6,
     // Each thread runs along a row, so a warp's accesses would each touch another sector.
     .scans_in_outputs = false};

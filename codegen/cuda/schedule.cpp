@@ -40,8 +40,7 @@ constexpr std::int64_t most_vectors_in_flight = 4;
 /// A shorter run is not worth a second copy of the body for its last few positions.
 constexpr std::int64_t least_run_with_tail = 256;
 
-/// A block has up to this many threads, and at least this many elements for each: one vector.
-constexpr std::int64_t usual_threads = 256;
+/// A small tile gets fewer threads, so that each has this many elements: one vector.
 constexpr std::int64_t least_elements_per_thread = 4;
 /// Few blocks with more shared memory than this fit a multiprocessor, so each needs more warps.
 constexpr std::int64_t large_shared_bytes = 48 << 10;

@@ -16,6 +16,9 @@ namespace abi = runtime::cuda;
 /// Up to this, coordinates and the arithmetic on them fit 32 bits.
 inline constexpr std::int64_t max_narrow_extent = 1 << 28;
 
+/// The threads of a block, unless its tile is small or takes much shared memory.
+inline constexpr std::int64_t usual_threads = 256;
+
 struct Chip {
   /// The compute capability: 90 for sm_90.
   int number = 0;
