@@ -1,7 +1,5 @@
 #include "codegen/cuda/schedule.h"
 
-#include <numeric>
-
 #include "codegen/cuda/memory_access.h"
 #include "codegen/cuda/product_plan.h"
 #include "codegen/cuda/target.h"
@@ -50,6 +48,18 @@ double size_of(mlir::Block& body) {
   double size = 0;
   body.walk([&](mlir::Operation* op) { size += ir::instruction_count(op); });
   return size;
+}
+
+/// The bytes of all the values that one lane of `fold` carries, rounded up to a power of two.
+std::int64_t carried_bytes(ir::FoldOp fold) {
+  std::uint64_t bytes = 0;
+  for (const mlir::Type type : fold.getResultTypes()) bytes += ir::element_bytes(type);
+  return static_cast<std::int64_t>(llvm::PowerOf2Ceil(bytes));
+}
+
+/// Whether `lanes` copies of `body` are few enough instructions.
+bool can_unroll(mlir::Block& body, std::int64_t lanes) {
+  return size_of(body) * static_cast<double>(lanes) <= max_unrolled_size;
 }
 
 Run run_of(ir::FoldOp fold, const ir::Accesses& accesses) {
@@ -227,13 +237,8 @@ class Scheduler {
 
   void count_instructions(const Schedule& schedule) {
     // Any value will do, since only whether a symbol has one matters.
-    const mlir::Value placeholder = *llvm::find_if(
-        llvm::map_range(*stage_.getBody(),
-                        [](mlir::Operation& op) {
-                          return op.getNumResults() > 0 ? mlir::Value(op.getResult(0))
-                                                        : mlir::Value();
-                        }),
-        [](mlir::Value value) { return static_cast<bool>(value); });
+    const auto has_results = [](mlir::Operation& op) { return op.getNumResults() > 0; };
+    const mlir::Value placeholder = llvm::find_if(*stage_.getBody(), has_results)->getResult(0);
     Iteration at_item = iteration_;
     stage_.walk([&](ir::FoldOp fold) {
       if (is_shared(fold)) return;
@@ -357,16 +362,6 @@ Schedule choose_schedule(ir::StageOp stage, const ir::Accesses& accesses,
                          const Iteration& iteration, llvm::ArrayRef<Run> runs,
                          std::int64_t threads) {
   return Scheduler(stage, accesses, iteration, runs, threads).choose();
-}
-
-std::int64_t carried_bytes(ir::FoldOp fold) {
-  std::uint64_t bytes = 0;
-  for (const mlir::Type type : fold.getResultTypes()) bytes += ir::element_bytes(type);
-  return static_cast<std::int64_t>(llvm::PowerOf2Ceil(bytes));
-}
-
-bool can_unroll(mlir::Block& body, std::int64_t lanes) {
-  return size_of(body) * static_cast<double>(lanes) <= max_unrolled_size;
 }
 
 std::int64_t max_depth(mlir::Block& body, std::int64_t lanes) {

@@ -38,11 +38,6 @@ Schedule choose_schedule(ir::StageOp stage, const ir::Accesses& accesses,
                          const Iteration& iteration, llvm::ArrayRef<Run> runs,
                          std::int64_t threads);
 
-/// The bytes of all the values that one lane of `fold` carries, rounded up to a power of two.
-std::int64_t carried_bytes(ir::FoldOp fold);
-
-/// Whether `lanes` copies of `body` are few enough instructions.
-bool can_unroll(mlir::Block& body, std::int64_t lanes);
 /// How many items of `body` a thread should have in flight.
 std::int64_t max_depth(mlir::Block& body, std::int64_t lanes);
 
