@@ -50,11 +50,15 @@ void Block::barrier() {
   exchange_is_busy_ = false;
 }
 
-void Block::borrow(std::int64_t bytes, bool repeats, llvm::function_ref<void(Value)> use) {
+void Block::claim(std::int64_t bytes, bool repeats) {
   exchange_bytes_ = std::max(exchange_bytes_, bytes);
   if (repeats || exchange_is_busy_) NVVM::Barrier0Op::create(builder_);
-  use(shared_address(scratch_bytes_));
   exchange_is_busy_ = true;
+}
+
+Value Block::borrow(std::int64_t bytes, bool repeats) {
+  claim(bytes, repeats);
+  return shared_address(scratch_bytes_);
 }
 
 /// The instruction moves 32 bits.
@@ -85,49 +89,36 @@ Values Block::shuffle(const Values& values, Value distance) {
   return llvm::map_to_vector<2>(values, [&](Value value) { return shuffle(value, distance); });
 }
 
-llvm::SmallVector<Memory, 2> Block::slots_for(const Values& values) {
+/// Each thread puts its values in shared memory, and then reads those of its whole team.
+Values Block::exchange(const Values& values, Team warps, bool repeats, Combine combine) {
+  const std::int64_t lanes = width_of(values.front());
   llvm::SmallVector<Memory, 2> slots;
   std::int64_t bytes = 0;
   for (const Value value : values) {
     slots.push_back({shared_address(scratch_bytes_ + bytes), mlir::getElementTypeOrSelf(value)});
     bytes += threads_ * width_of(value) * bytes_in_memory(slots.back().element);
   }
-  exchange_bytes_ = std::max(exchange_bytes_, bytes);
-  return slots;
-}
+  claim(bytes, repeats);
 
-void Block::publish(const Values& values, bool repeats) {
-  const auto slots = slots_for(values);
   Iteration here(ir::Domain(), /*narrow_scalars=*/true);
   const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
-
-  if (repeats || exchange_is_busy_) NVVM::Barrier0Op::create(builder_);
-  for (const auto& [value, memory] : llvm::zip_equal(values, slots)) {
+  for (const auto& [value, slot] : llvm::zip_equal(values, slots)) {
     for (const std::int64_t lane : llvm::seq(width_of(value))) {
-      emit_store(builder_, here, memory, thread + (lane * threads_), nullptr,
+      emit_store(builder_, here, slot, thread + (lane * threads_), nullptr,
                  lane_of(builder_, value, lane));
     }
   }
   NVVM::Barrier0Op::create(builder_);
-  exchange_is_busy_ = true;
-}
 
-Values Block::collect(const Values& like, const Iteration& iteration, const ir::IndexExpr& thread) {
-  return llvm::map_to_vector<2>(slots_for(like), [&](const Memory& memory) {
-    return from_lanes(builder_, width_of(like.front()), [&](std::int64_t lane) {
-      return emit_load(builder_, iteration, memory, thread + (lane * threads_), nullptr);
-    });
-  });
-}
-
-Values Block::exchange(const Values& values, Team warps, bool repeats, Combine combine) {
-  publish(values, repeats);
-  Iteration here(ir::Domain(), /*narrow_scalars=*/true);
-  const ir::IndexExpr thread = here.add_symbol({0, threads_ - 1}, thread_id_);
   const ir::IndexExpr first =
       thread - mod(floor_div(thread, warps.stride), warps.size) * warps.stride;
   return in_pairs(warps.size, combine, [&](std::int64_t warp) {
-    return collect(values, here, first + (warp * warps.stride));
+    const ir::IndexExpr member = first + (warp * warps.stride);
+    return llvm::map_to_vector<2>(slots, [&](const Memory& slot) {
+      return from_lanes(builder_, lanes, [&](std::int64_t lane) {
+        return emit_load(builder_, here, slot, member + (lane * threads_), nullptr);
+      });
+    });
   });
 }
 

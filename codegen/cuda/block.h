@@ -40,9 +40,10 @@ class Block {
   /// Every thread of the block must reach the barrier.
   void barrier();
 
-  /// Lends `use` shared memory after the scratch, once no thread uses it for anything earlier.
+  /// The address of shared memory after the scratch, which no thread still uses for anything
+  /// earlier. It is the caller's until the next call of `barrier`, `borrow` or `combine_team`.
   /// Every thread must get here. `repeats` says whether it may get here again.
-  void borrow(std::int64_t bytes, bool repeats, llvm::function_ref<void(mlir::Value address)> use);
+  mlir::Value borrow(std::int64_t bytes, bool repeats);
 
   using Combine = llvm::function_ref<Values(const Values&, const Values&)>;
   /// Gives each thread the combination of its team's values, in a fixed order: with shuffles inside
@@ -53,11 +54,8 @@ class Block {
  private:
   mlir::Value shuffle(mlir::Value value, mlir::Value distance);
   Values shuffle(const Values& values, mlir::Value distance);
-  /// Shared memory with room for each thread's copy of each of `values`.
-  llvm::SmallVector<Memory, 2> slots_for(const Values& values);
-  /// Puts each thread's `values` in shared memory, for `collect` to read those of `thread`.
-  void publish(const Values& values, bool repeats);
-  Values collect(const Values& like, const Iteration& iteration, const ir::IndexExpr& thread);
+  /// Reserves `bytes` after the scratch, and waits for the threads that may still be using them.
+  void claim(std::int64_t bytes, bool repeats);
   Values exchange(const Values& values, Team warps, bool repeats, Combine combine);
 
   LaneBuilder& builder_;

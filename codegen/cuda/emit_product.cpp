@@ -121,9 +121,8 @@ class ProductEmitter {
     add_lines(lines, iteration, contraction_.a, plan_.rows, first_row, 0, plan_.height);
     add_lines(lines, iteration, contraction_.b, plan_.columns, first_column, plan_.height,
               plan_.width);
-    Values sums;
-    block_.borrow(plan_.staging_bytes(), /*repeats=*/!plan_.parts().is(1),
-                  [&](Value staging) { sums = emit_steps(iteration, staging, lines); });
+    const Value staging = block_.borrow(plan_.staging_bytes(), /*repeats=*/!plan_.parts().is(1));
+    const Values sums = emit_steps(iteration, staging, lines);
 
     const auto columns = llvm::map_to_vector<8>(sums_->columns, [&](const IndexExpr& column) {
       return place_of(iteration, plan_.columns, first_column + column);
