@@ -35,8 +35,8 @@ Runs runs_of(ir::StageOp stage, llvm::ArrayRef<ir::IndexExpr> grid, const ir::Do
 /// An item is `lanes` positions side by side in the last run. A remainder is in no item.
 ir::Size item_count(llvm::ArrayRef<Run> runs, std::int64_t lanes);
 
-/// Places `iteration` at an item, given its coordinate along each run. They may be null, to ask
-/// about indices without emitting any.
+/// Places `iteration` at an item, given its coordinate along each run. Any values will do
+/// for asking about indices without emitting any.
 void enter_item(Iteration& iteration, llvm::ArrayRef<Run> runs, std::int64_t lanes,
                 llvm::ArrayRef<mlir::Value> coordinates);
 

@@ -6,7 +6,7 @@
 
 namespace braze::codegen::cuda {
 
-/// The newest that the oldest driver which the runtime accepts knows.
+/// The runtime needs a driver of CUDA 12.1 or later, and all of those take PTX 8.1.
 constexpr int least_ptx_version = 81;
 
 llvm::ArrayRef<Chip> known_chips() {

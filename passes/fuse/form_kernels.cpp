@@ -61,8 +61,9 @@ double bytes_of(mlir::Value tensor) {
          static_cast<double>(ir::element_bytes(tensor.getType()));
 }
 
-/// As `benefit_of_the_doubt`. A contraction's time is well known, so only a large temporary is
-/// worth much: the scores of a long attention must not exist whole.
+/// Takes the place of `benefit_of_the_doubt` in a kernel with contractions. Their time is well
+/// known, so only saving a large temporary is worth much: the scores of a long attention must not
+/// exist whole.
 double worth_beside_contractions(mlir::Value temporary) {
   constexpr double least = 1.05;
   constexpr double most = 3;
@@ -160,7 +161,8 @@ class KernelFormer {
     const auto contractions =
         llvm::count_if(group.stages, [](auto* member) { return member->contraction.has_value(); });
     if (group.stages.size() > max_stages_in_a_kernel || size > max_kernel_size ||
-        llvm::count_if(group.stages, is_product) + (is_product(alone.last) && widens(*alone.last)) >
+        llvm::count_if(group.stages, is_product) +
+                (is_product(alone.last) && narrows_again(*alone.last)) >
             max_products_in_a_kernel) {
       return "its users' kernel is full";
     }
@@ -192,7 +194,7 @@ class KernelFormer {
 
   /// Whether `product` narrows what an earlier one has widened. A kernel should have both of those
   /// or neither, so that the narrow tensor goes through memory and not the wide one.
-  bool widens(const StageSummary& product) const {
+  bool narrows_again(const StageSummary& product) const {
     const double least = wide_growth * bytes_of(product.op->getResult(0));
     for (mlir::Value tensor = ir::LoadOp(product.contraction->a).getSource();
          bytes_of(tensor) >= least;) {

@@ -39,7 +39,7 @@ struct TileRegions {
   bool is_valid = true;
 };
 
-/// Whether every root has `axis`, with the same extent.
+/// Whether every root has `axis`, with the same extent, and none needs it whole.
 bool can_cut(const Group& group, std::size_t axis);
 
 /// The part of `tensor` that the first stages of `group` read, while they run over `boxes`.

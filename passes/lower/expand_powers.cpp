@@ -45,7 +45,7 @@ Value square_root(ir::TensorBuilder& builder, Value x) {
                                     builder.apply<ir::AbsOp>(builder.apply<ir::SqrtOp>(x)));
 }
 
-/// Null if there is no short way.
+/// `x` to the power `exponent`, or null if there is no short way to it.
 Value expand(ir::TensorBuilder& builder, Value x, double exponent) {
   const auto square = [&](Value y) { return builder.apply<ir::MulOp>(y, y); };
   const auto inverse = [&](Value y) { return builder.apply<ir::DivOp>(builder.number(1, y), y); };

@@ -19,6 +19,7 @@ namespace {
 
 using mlir::Value;
 
+/// The search for an operand's integers looks through this many views.
 constexpr std::size_t most_views = 8;
 /// Between these, no product of two scales and two short integers overflows or is subnormal.
 constexpr double least_scale = 0x1p-60;
@@ -79,7 +80,7 @@ Value integers_of(ir::TensorBuilder& builder, const Scaled& scaled) {
   return x;
 }
 
-/// Its extent is 1 along the axes that it does not vary along.
+/// The scale of each result. It has extent 1 along the axes of `shape` that it does not vary along.
 Value scale_of(ir::TensorBuilder& builder, const Scaled& scaled, ir::Extents shape) {
   for (auto [axis, extent] : llvm::enumerate(shape)) {
     if (!uses(scaled.scale, axis)) extent = 1;

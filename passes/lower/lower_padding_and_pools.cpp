@@ -103,7 +103,10 @@ Value windows(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
 
 /// Repeating the edge cannot change a maximum, and needs no test. But the padding of a dilated
 /// window may be nearest to an element that it skips, and that of a large one is better not read.
-bool repeats_edge(const PoolAxis& a) { return a.dilation == 1 && a.kernel <= 8; }
+bool repeats_edge(const PoolAxis& a) {
+  constexpr std::int64_t longest_read_with_padding = 8;
+  return a.dilation == 1 && a.kernel <= longest_read_with_padding;
+}
 
 Value reduce_taps(TensorBuilder& builder, Combiner combiner, Value taps) {
   return builder.reduce(combiner, taps, std::ssize(shape_of(taps)) - 1);

@@ -35,6 +35,7 @@ using mlir::Value;
 /// close together.
 constexpr std::int64_t most_unpacked_reuse = 12;
 constexpr std::int64_t near_bytes = 256;
+/// Neighbouring windows share the loads of a row of up to this many taps.
 constexpr std::int64_t most_shared_taps = 7;
 /// The share that a product takes longer in panels of one register than in wide ones.
 constexpr double cost_of_one_register = 0.3;

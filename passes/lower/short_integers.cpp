@@ -10,6 +10,7 @@ namespace {
 using ir::IndexExpr;
 using mlir::Value;
 
+/// The search for a range looks through this many operations.
 constexpr int deepest_formula = 12;
 
 struct Range {
@@ -98,7 +99,7 @@ Value shift_of(ir::TensorBuilder& builder, Value tensor, bool to_signed) {
   return number ? builder.apply<ir::AddOp>(number, half) : half;
 }
 
-/// Its extent is 1 along the kept axes that `factor` does not move along.
+/// The sum of `factor` over the summed axes, with extent 1 along the kept axes that it ignores.
 Value sum_of_terms(ir::TensorBuilder& builder, const Product& p, const Factor& factor) {
   ir::Extents extents = p.extents();
   for (const unsigned axis : llvm::seq(p.shape.size())) {
