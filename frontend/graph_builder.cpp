@@ -38,6 +38,7 @@ GraphBuilder::~GraphBuilder() {
     return;
   }
   if (state_->tracing) state_->tracing->has_met_error = true;
+  state_->measured.resize(measured_before_);
   while (!getBlock()->empty() && &getBlock()->back() != last_) getBlock()->back().erase();
 }
 

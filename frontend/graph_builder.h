@@ -46,7 +46,8 @@ struct DimNode {
 
 /// Lives for one call to the graph API. It locks the graph, checks operands, and appends
 /// operations. Its comparisons of sizes become the graph's conditions. Its errors name the API
-/// function. If it is destroyed by an exception, it erases the operations that it appended.
+/// function. If it is destroyed by an exception, it erases the operations that it appended, and
+/// the graph no longer expects the values that those would have measured.
 class GraphBuilder : public ir::TensorBuilder {
  public:
   /// Builds in the graph of the first operand that is an `Expr`. The source line comes from the
@@ -160,6 +161,7 @@ class GraphBuilder : public ir::TensorBuilder {
   /// The number of operations that this builder has appended, up to and including `counted_`.
   std::int64_t count_ = 0;
   mlir::Operation* counted_ = nullptr;
+  std::size_t measured_before_ = state_->measured.size();
   int exceptions_ = std::uncaught_exceptions();
 };
 

@@ -90,6 +90,25 @@ BOOST_DATA_TEST_CASE(a_loop_stops_when_its_state_says_so, devices(), device) {
   BOOST_TEST(doublings(20).shape() == Shape{0});
 }
 
+// Stacks `length` copies of `x` in each step, for as long as `x` is positive.
+Expr stacked_copies(const Expr& x, std::int64_t length, std::int64_t max_steps) {
+  const LoopBody body = [&](const std::vector<Expr>& state, const Expr& /*step*/) {
+    return Step{.state = state, .outputs = {broadcast(x, {length})}};
+  };
+  return loop_while(body, {greater(x, 0)}, max_steps).outputs[0];
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_that_is_refused_measures_nothing) {
+  const Function refused = jit([](const Expr& x) { return stacked_copies(x, max_elements, 5); });
+  CHECK_REFUSED(refused(1.0F), "past the limit");
+
+  const Function recovers = jit([](const Expr& x) {
+    CHECK_REFUSED(stacked_copies(x, max_elements, 5), "past the limit");
+    return symbolic::broadcast(x, {symbolic::measure(cast(x, DType::i64))});
+  });
+  CHECK_ELEMENTS(recovers(3.0F), 3, 3, 3);
+}
+
 BOOST_AUTO_TEST_CASE(what_a_loop_shares_is_computed_even_if_it_takes_no_step) {
   const Function f = jit([](const Expr& x, const Expr& steps) {
     const Expr total = sum(x);
