@@ -81,6 +81,8 @@ class GraphState {
   std::mutex mutex;
   compiler::SpareContext spare;
   mlir::MLIRContext& context = *spare;
+  /// Operations that have been taken out of the graph. An `Expr` may still refer to them.
+  mlir::Block replaced;
   mlir::OwningOpRef<ir::GraphOp> graph;
   compiler::SymbolTable symbols;
   /// The symbols that calls compute, in the order of the graph.

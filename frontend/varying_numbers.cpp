@@ -50,7 +50,7 @@ void pass_varying_numbers(GraphState& state, History& history) {
       mlir::OpBuilder builder(constant.getDefiningOp());
       constant.replaceAllUsesWith(
           ir::NumberOp::create(builder, constant.getLoc(), constant.getType(), bits).getResult());
-      constant.getDefiningOp()->erase();
+      constant.getDefiningOp()->moveBefore(&state.replaced, state.replaced.end());
     }
   }
 }

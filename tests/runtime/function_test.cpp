@@ -108,6 +108,18 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_FIXTURE_TEST_SUITE(functions, Calls)
 
+BOOST_AUTO_TEST_CASE(a_constant_that_became_an_argument_outlives_its_trace) {
+  Expr kept;
+  const Function scale = jit([&](const Expr& a) {
+    kept = a.graph().constant(a.shape()[0], DType::f32, {});
+    return a * kept;
+  });
+  CHECK_ELEMENTS(scale(flat.slice(0, 0, 2)), 0, 2);
+  CHECK_ELEMENTS(scale(flat.slice(0, 0, 3)), 0, 3, 6);
+  BOOST_TEST(kept.dtype() == DType::f32);
+  CHECK_REFUSED(Graph().input("a", DType::f32, {}) + kept, "belongs to another graph");
+}
+
 BOOST_AUTO_TEST_CASE(a_graph_is_built_once_for_all_layouts_addresses_and_numbers) {
   int traces = 0;
   const Function add = jit([&](const Expr& a, const Expr& b) {
