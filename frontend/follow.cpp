@@ -21,13 +21,17 @@ constexpr std::int64_t first_capacity = 16;
 /// The outputs of a loop's steps, one after another.
 class Stack {
  public:
-  Stack(DType dtype, const Shape& item, std::int64_t capacity, Device device) : item_(item) {
+  /// If the loop `may_stop`, the stack grows as needed, up to `most_steps`.
+  Stack(DType dtype, const Shape& item, std::int64_t most_steps, bool may_stop, Device device)
+      : item_(item), most_steps_(most_steps) {
+    const std::int64_t capacity = may_stop ? std::min(first_capacity, most_steps) : most_steps;
     all_ = Tensor::uninitialized(dtype, layout_for(capacity), device);
   }
 
   MutableView place_for(std::int64_t step, Stream stream) {
     if (step == all_.shape()[0]) {
-      Tensor larger = Tensor::uninitialized(all_.dtype(), layout_for(2 * step), all_.device());
+      Tensor larger = Tensor::uninitialized(
+          all_.dtype(), layout_for(std::min(2 * step, most_steps_)), all_.device());
       copy(all_, MutableView(larger.data(), all_.dtype(), all_.layout(), all_.device()), stream);
       all_ = std::move(larger);
     }
@@ -50,6 +54,7 @@ class Stack {
   }
 
   Shape item_;
+  std::int64_t most_steps_;
   Tensor all_;
 };
 
@@ -216,8 +221,7 @@ class Follower {
       spare[i] = allocate(ports[i], tensors_[loop.state[i]].layout());
     std::vector<Stack> stacks;
     for (const Port& port : ports.subspan(spare.size()))
-      stacks.emplace_back(port.dtype, shape_of(*last, port), loop.may_stop ? first_capacity : steps,
-                          options_.device);
+      stacks.emplace_back(port.dtype, shape_of(*last, port), steps, loop.may_stop, options_.device);
 
     const auto goes_on = [&] {
       return !loop.may_stop || on_host(tensors_[loop.state[0]]).at({}).as<bool>();

@@ -109,6 +109,14 @@ BOOST_AUTO_TEST_CASE(a_loop_that_is_refused_measures_nothing) {
   CHECK_ELEMENTS(recovers(3.0F), 3, 3, 3);
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_takes_no_memory_for_steps_past_its_last) {
+  constexpr std::int64_t huge = max_elements / 4;
+  const Function none = jit([](const Expr& x) { return stacked_copies(x, huge, 0); });
+  BOOST_TEST(none(1.0F).shape() == (Shape{0, huge}));
+  const Function some = jit([](const Expr& x) { return sum(stacked_copies(x, 3, 20)); });
+  CHECK_ELEMENTS(some(2.0F), 120);
+}
+
 BOOST_AUTO_TEST_CASE(what_a_loop_shares_is_computed_even_if_it_takes_no_step) {
   const Function f = jit([](const Expr& x, const Expr& steps) {
     const Expr total = sum(x);
