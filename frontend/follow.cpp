@@ -189,9 +189,9 @@ class Follower {
     if (leg.loop) {
       for (const Slot slot : leg.loop->state) tensors_[slot] = std::move(*next++);
       const std::int64_t steps = run_loop(*leg.loop);
-      return !leg.loop->may_stop || leg.loop->stacks.empty() || learn({&steps, 1});
+      return !leg.measures || learn({&steps, 1});
     }
-    if (leg.measures == 0) return true;
+    if (!leg.measures) return true;
     const Tensor sizes = on_host(*next);
     return learn(sizes.values<std::int64_t>());
   }

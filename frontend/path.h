@@ -46,8 +46,8 @@ struct Leg {
   /// Where its first outputs go. Those after them are what the leg is for: a vector of sizes, a
   /// loop's initial state, the values of a step, or the call's results.
   std::vector<Slot> kept;
-  /// How many sizes it measures.
-  std::size_t measures = 0;
+  /// Whether it gives symbols their values: its segment's last output, or its loop's step count.
+  bool measures = false;
   std::unique_ptr<const Loop> loop;
 };
 

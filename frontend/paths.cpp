@@ -20,11 +20,21 @@ bool has_the_shapes(const Path& path, runtime::Values values, Paths::Inputs inpu
       });
 }
 
-/// Visits the segments of `legs` in order, until `visit` returns false for a leg.
-bool for_each_leg(const std::vector<Leg>& legs, const std::function<bool(const Leg&)>& visit) {
-  return std::ranges::all_of(legs, [&](const Leg& leg) {
-    return visit(leg) && (!leg.loop || for_each_leg(leg.loop->body, visit));
-  });
+/// Adds the segment of `leg`, and then those of its loop.
+void add_segments(const Leg& leg, std::vector<const Segment*>& segments) {
+  if (leg.segment) segments.push_back(leg.segment.get());
+  if (!leg.loop) return;
+  for (const Leg& inner : leg.loop->body) add_segments(inner, segments);
+}
+
+/// In the order that they run. Unless `all`, it leaves out those that follow a measured value.
+std::vector<const Segment*> segments_of(const Path& path, bool all) {
+  std::vector<const Segment*> segments;
+  for (const Leg& leg : path.legs) {
+    add_segments(leg, segments);
+    if (leg.measures && !all) break;
+  }
+  return segments;
 }
 
 /// Binds `call` to dense layouts, which live in the result.
@@ -111,17 +121,13 @@ Paths::Way Paths::latest(const Way& start) const {
 
 std::vector<Planned> Paths::plan(const Way& way, bool all) const {
   std::vector<Planned> programs;
-  for_each_leg(way.path->legs, [&](const Leg& leg) {
-    if (leg.segment) {
-      const Workspace::Lease call;
-      const auto symbols = std::span(way.symbols).first(leg.segment->symbol_count);
-      const std::vector<Layout> layouts =
-          bind_densely(*call, leg.segment->planner->interface(), symbols);
-      auto [compiled, values] = leg.segment->plan(symbols, *call, *programs_);
-      programs.push_back({compiled->program, std::move(values)});
-    }
-    return all || (leg.measures == 0 && !(leg.loop && leg.loop->may_stop));
-  });
+  for (const Segment* segment : segments_of(*way.path, all)) {
+    const Workspace::Lease call;
+    const auto symbols = std::span(way.symbols).first(segment->symbol_count);
+    const std::vector<Layout> layouts = bind_densely(*call, segment->planner->interface(), symbols);
+    auto [compiled, values] = segment->plan(symbols, *call, *programs_);
+    programs.push_back({compiled->program, std::move(values)});
+  }
   return programs;
 }
 
@@ -137,12 +143,8 @@ std::string Paths::dump(const Way& way, Stage stage) const {
     return path.measured.empty() ? dump_of(*path.whole, way.symbols)
                                  : path.whole->dump_symbolically();
   std::string text;
-  for_each_leg(path.legs, [&](const Leg& leg) {
-    if (leg.segment)
-      text +=
-          dump_of(*leg.segment->planner, std::span(way.symbols).first(leg.segment->symbol_count));
-    return true;
-  });
+  for (const Segment* segment : segments_of(path, /*all=*/true))
+    text += dump_of(*segment->planner, std::span(way.symbols).first(segment->symbol_count));
   return text;
 }
 

@@ -58,6 +58,12 @@ SymbolTable with_conditions(const SymbolTable& table, llvm::ArrayRef<ir::Conditi
   return result;
 }
 
+/// Whether `op` gives symbols their values during a call.
+bool measures(Operation* op) {
+  auto end = llvm::dyn_cast<ir::LoopEndOp>(op);
+  return llvm::isa<ir::MeasureOp>(op) || (end && end.getMayStop() && !end.getStacks().empty());
+}
+
 class Segmenter {
  public:
   explicit Segmenter(GraphState& state) : state_(state), body_(*state.graph->getBody()) {}
@@ -95,8 +101,7 @@ class Segmenter {
             std::make_unique<const Segment>(make_planner({graph, *draft.graph, &draft.symbols}),
                                             draft.symbols.symbols.size(), slots_of(draft.inputs));
       }
-      if (auto measure = llvm::dyn_cast_if_present<ir::MeasureOp>(draft.event))
-        leg.measures = measure.getSymbols().size();
+      leg.measures = draft.event != nullptr && measures(draft.event);
       if (auto end = llvm::dyn_cast_if_present<ir::LoopEndOp>(draft.event)) {
         ir::LoopBeginOp begin = end.getBegin();
         leg.loop = std::make_unique<const Loop>(
@@ -161,9 +166,7 @@ class Segmenter {
   void add_drafts() {
     llvm::DenseSet<Operation*> needed;
     for (Operation& op : llvm::reverse(body_)) {
-      auto end = llvm::dyn_cast<ir::LoopEndOp>(op);
-      if (llvm::isa<ir::OutputOp, ir::MeasureOp>(op) ||
-          (end && end.getMayStop() && !end.getStacks().empty())) {
+      if (llvm::isa<ir::OutputOp>(op) || measures(&op)) {
         if (scope_of(&op) != nullptr) refuse_leak();
         needed.insert(&op);
       }

@@ -117,6 +117,19 @@ BOOST_AUTO_TEST_CASE(a_loop_takes_no_memory_for_steps_past_its_last) {
   CHECK_ELEMENTS(some(2.0F), 120);
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_that_may_stop_is_compiled_ahead) {
+  const Function doubled = jit([](const Expr& x) {
+    const LoopBody body = [](const std::vector<Expr>& state, const Expr& /*step*/) {
+      return Step{.state = {less(state[1] * 2, 20), state[1] * 2}};
+    };
+    return loop_while(body, {less(x, 20), x}).state[1];
+  });
+  doubled.prepare({3});
+  const std::int64_t plans = doubled.cache_stats().plans;
+  CHECK_ELEMENTS(doubled(3), 24);
+  BOOST_TEST(doubled.cache_stats().plans == plans);
+}
+
 BOOST_AUTO_TEST_CASE(what_a_loop_shares_is_computed_even_if_it_takes_no_step) {
   const Function f = jit([](const Expr& x, const Expr& steps) {
     const Expr total = sum(x);
