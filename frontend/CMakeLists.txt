@@ -19,6 +19,7 @@ add_library(braze_frontend STATIC
   path.cpp
   paths.cpp
   planner.cpp
+  ports.cpp
   programs.cpp
   segmenter.cpp
   shortcuts.cpp
@@ -61,7 +62,7 @@ braze_export_folder(braze_frontend)
 target_link_libraries(braze_frontend PUBLIC braze_compiler PRIVATE MLIRAsmParser)
 # These serve calls, and use no MLIR.
 set(serving background.cpp binding.cpp describe_signature.cpp executable.cpp follow.cpp
-  function.cpp path.cpp paths.cpp planner.cpp programs.cpp shortcuts.cpp specializer.cpp)
+  function.cpp path.cpp paths.cpp planner.cpp ports.cpp programs.cpp shortcuts.cpp specializer.cpp)
 set_source_files_properties(${serving} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(braze_frontend PROPERTIES SERVING_SOURCES "${serving}")
 

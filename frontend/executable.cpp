@@ -1,6 +1,7 @@
 #include <braze/executable.h>
 
 #include "frontend/export/export.h"
+#include "frontend/ports.h"
 #include "frontend/segmenter.h"
 #include "frontend/specializer.h"
 #include "runtime/exec/runner.h"
@@ -24,11 +25,7 @@ std::vector<TensorInfo> describe(const std::vector<runtime::Port>& ports,
 }
 
 std::vector<TensorInfo> describe(const std::vector<runtime::Port>& ports, const Paths::Way& way) {
-  const std::vector<std::int64_t> values = way.path->values_at(way.symbols);
-  std::vector<Layout> layouts;
-  layouts.reserve(ports.size());
-  for (const runtime::Port& port : ports) layouts.push_back(Layout::dense(port.shape_at(values)));
-  return describe(ports, layouts);
+  return describe(ports, frontend::dense_layouts(ports, way.path->values_at(way.symbols)));
 }
 
 void validate(const CompileOptions& options, const char* operation = "compile") {

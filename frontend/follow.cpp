@@ -6,6 +6,7 @@
 
 #include "frontend/binding.h"
 #include "frontend/path.h"
+#include "frontend/ports.h"
 #include "runtime/fail.h"
 #include "runtime/standalone/loop_limit.h"
 
@@ -97,12 +98,10 @@ class Follower {
 
   Prepared& prepare(const Segment& segment) {
     Prepared& prepared = prepared_[&segment];
-    if (!prepared.port_values.empty()) return prepared;
-    prepared.port_values = runtime::first_values(std::span(symbols_).first(segment.symbol_count));
-    const runtime::Formulas& formulas = segment.planner->interface().formulas;
-    if (const auto failure = formulas.evaluate(prepared.port_values))
-      fail("run: the graph does not hold for these sizes: {}",
-           formulas.describe(*failure, prepared.port_values));
+    if (prepared.port_values.empty()) {
+      prepared.port_values = evaluate(segment.planner->interface().formulas,
+                                      std::span(symbols_).first(segment.symbol_count));
+    }
     return prepared;
   }
 
@@ -113,19 +112,13 @@ class Follower {
     return port.shape_at(prepare(segment).port_values);
   }
 
-  Tensor allocate(const Port& port, const Layout& layout) const {
-    const bool has_gaps = port.partly_written || layout.span() != layout.shape().elements();
-    return has_gaps ? Tensor(port.dtype, layout, options_.device)
-                    : Tensor::uninitialized(port.dtype, layout, options_.device);
-  }
-
-  std::vector<Tensor> allocate(const Segment& segment, std::span<const Layout> layouts = {}) {
+  /// The outputs of `segment`, which are dense unless layouts are `given`.
+  std::vector<Tensor> allocate(const Segment& segment, const std::vector<Layout>& given = {}) {
+    const std::vector<Port>& ports = outputs_of(segment);
     std::vector<Tensor> tensors;
-    for (const Port& port : outputs_of(segment)) {
-      const std::size_t i = tensors.size();
-      tensors.push_back(
-          allocate(port, i < layouts.size() ? layouts[i] : Layout::dense(shape_of(segment, port))));
-    }
+    for (const Layout& layout :
+         default_layouts(ports, prepare(segment).port_values, given, "output"))
+      tensors.push_back(allocate_result(ports[tensors.size()], layout, options_.device));
     return tensors;
   }
 
@@ -218,7 +211,7 @@ class Follower {
     const std::span ports(outputs_of(*last));
     std::vector<Tensor> spare(loop.state.size());
     for (std::size_t i = 0; i < spare.size(); ++i)
-      spare[i] = allocate(ports[i], tensors_[loop.state[i]].layout());
+      spare[i] = allocate_result(ports[i], tensors_[loop.state[i]].layout(), options_.device);
     std::vector<Stack> stacks;
     for (const Port& port : ports.subspan(spare.size()))
       stacks.emplace_back(port.dtype, shape_of(*last, port), steps, loop.may_stop, options_.device);

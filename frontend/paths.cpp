@@ -1,6 +1,7 @@
 #include "frontend/paths.h"
 
 #include "frontend/binding.h"
+#include "frontend/ports.h"
 #include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"
 #include "runtime/threads/fork.h"
@@ -40,13 +41,9 @@ std::vector<const Segment*> segments_of(const Path& path, bool all) {
 /// Binds `call` to dense layouts, which live in the result.
 std::vector<Layout> bind_densely(Workspace& call, const runtime::Interface& ports,
                                  std::span<const std::int64_t> symbols) {
-  std::vector<std::int64_t> values = runtime::first_values(symbols);
-  if (const auto failure = ports.formulas.evaluate(values))
-    fail("the graph does not hold for these sizes: {}", ports.formulas.describe(*failure, values));
-  std::vector<Layout> layouts;
-  for (const auto* list : {&ports.inputs, &ports.outputs}) {
-    for (const Port& port : *list) layouts.push_back(Layout::dense(port.shape_at(values)));
-  }
+  const std::vector<std::int64_t> values = evaluate(ports.formulas, symbols);
+  std::vector<Layout> layouts = dense_layouts(ports.inputs, values);
+  for (const Layout& layout : dense_layouts(ports.outputs, values)) layouts.push_back(layout);
   bind_layouts(call, layouts);
   return layouts;
 }

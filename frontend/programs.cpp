@@ -1,6 +1,7 @@
 #include "frontend/programs.h"
 
 #include "frontend/describe_signature.h"
+#include "frontend/ports.h"
 #include "frontend/shortcuts.h"
 #include "runtime/exec/aliasing.h"
 #include "runtime/exec/runner.h"
@@ -49,10 +50,7 @@ std::vector<Tensor> Programs::call(const Compiled& compiled, Workspace& call) co
   results.reserve(program.outputs.size());
   for (const runtime::Port& port : program.outputs) {
     const std::size_t position = program.inputs.size() + results.size();
-    const Layout& layout = *call.layouts[position];
-    const bool has_gaps = port.partly_written || layout.span() != layout.shape().elements();
-    results.push_back(has_gaps ? Tensor(port.dtype, layout, program.device)
-                               : Tensor::uninitialized(port.dtype, layout, program.device));
+    results.push_back(allocate_result(port, *call.layouts[position], program.device));
     call.addresses[position] = reinterpret_cast<std::uintptr_t>(results.back().data());
   }
   execute(compiled, call);

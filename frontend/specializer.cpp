@@ -1,41 +1,12 @@
 #include "frontend/specializer.h"
 
+#include "frontend/ports.h"
 #include "runtime/exec/stopwatch.h"
-#include "runtime/fail.h"
 
 namespace braze::frontend {
 namespace {
 
-using runtime::Port;
 using runtime::Workspace;
-
-std::vector<std::int64_t> evaluate(const runtime::Formulas& formulas,
-                                   std::span<const std::int64_t> symbols) {
-  std::vector<std::int64_t> values = runtime::first_values(symbols);
-  if (const auto failure = formulas.evaluate(values))
-    fail("run: the graph does not hold for these sizes: {}", formulas.describe(*failure, values));
-  return values;
-}
-
-std::vector<Layout> layouts_of(const std::vector<Port>& ports, runtime::Values values,
-                               std::vector<Layout> layouts, const char* kind) {
-  if (layouts.empty()) {
-    layouts.reserve(ports.size());
-    for (const Port& port : ports) layouts.push_back(Layout::dense(port.shape_at(values)));
-    return layouts;
-  }
-  if (layouts.size() != ports.size()) {
-    fail("compile: {0}_layouts has {1} entries; expected none, or one for each of the {2} {0}s",
-         kind, layouts.size(), ports.size());
-  }
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    if (!ports[i].has_shape(layouts[i].shape(), values)) {
-      fail("compile: {0}_layouts[{1}] has shape {2}, but {0} {3} has shape {4}", kind, i,
-           layouts[i].shape(), quote(ports[i].name), ports[i].shape_at(values));
-    }
-  }
-  return layouts;
-}
 
 /// Types and shapes are the graph's, so only the layouts that are not dense need describing.
 runtime::Signature describe_layouts(Workspace& call, std::int64_t graph) {
@@ -65,8 +36,8 @@ Specializer::Specializer(std::shared_ptr<const Planner> planner, std::vector<std
     : planner_(std::move(planner)),
       symbols_(std::move(symbols)),
       values_(evaluate(interface().formulas, symbols_)),
-      inputs_(layouts_of(interface().inputs, values_, options.input_layouts, "input")),
-      outputs_(layouts_of(interface().outputs, values_, options.output_layouts, "output")),
+      inputs_(default_layouts(interface().inputs, values_, options.input_layouts, "input")),
+      outputs_(default_layouts(interface().outputs, values_, options.output_layouts, "output")),
       programs_(std::move(programs)),
       number_(programs_->specializers_made++),
       arguments_(std::move(provenance.arguments)),

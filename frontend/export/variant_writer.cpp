@@ -4,6 +4,7 @@
 
 #include "compiler/export/formula_text.h"
 #include "compiler/tape.h"
+#include "frontend/ports.h"
 #include "runtime/standalone/tile_job.h"
 
 namespace braze::frontend {
@@ -97,10 +98,11 @@ class VariantWriter {
     const auto lengths = std::span(lengths_).first(segment.symbol_count);
     std::vector<std::int64_t> values = runtime::first_values(lengths);
     if (interface.formulas.evaluate(values)) fail("export: a size overflows");
-    const auto dense = [&](const Port& port) { return Layout::dense(port.shape_at(values)); };
     compiler::Artifact artifact = segment.planner->compiler().compile(
-        back_end_, {lengths, llvm::map_to_vector<0>(interface.inputs, dense),
-                    llvm::map_to_vector<0>(interface.outputs, dense), nullptr, wide_symbols_});
+        back_end_, {.symbols = lengths,
+                    .inputs = dense_layouts(interface.inputs, values),
+                    .outputs = dense_layouts(interface.outputs, values),
+                    .wide_symbols = wide_symbols_});
     TapeCopier(checks_, artifact.plan.formulas.checks, symbols_of(segment)).copy_tests();
     return artifact;
   }
