@@ -37,7 +37,12 @@ void validate(const CompileOptions& options, const char* operation = "compile") 
 
 std::pair<std::shared_ptr<const Paths>, Paths::Way> only_way(const Graph& graph,
                                                              const CompileOptions& options) {
-  const std::shared_ptr<const frontend::Path> path = frontend::only_path(graph, options);
+  const std::shared_ptr<const frontend::Path> path = frontend::only_path(graph, options, "compile");
+  // Segments are compiled ahead only for dense layouts, but a mistake in the others shows now.
+  const std::vector<std::int64_t> values = path->values_at(path->examples);
+  frontend::default_layouts(path->ports.inputs, values, options.input_layouts, "input");
+  if (path->measured.empty())
+    frontend::default_layouts(path->ports.outputs, values, options.output_layouts, "output");
   auto paths = std::make_shared<const Paths>(std::make_shared<frontend::Programs>(options, false),
                                              options, nullptr);
   paths->add(path);

@@ -81,7 +81,12 @@ class Follower {
     if (path_.failure) return std::nullopt;
     const Leg& last = path_.legs.back();
     std::vector<Tensor> allocated;
-    if (!last.segment) return allocated;
+    if (!last.segment) {
+      // The graph has no outputs, so this refuses any result.
+      if (results != nullptr)
+        Binder{.ports = path_.ports}.bind_results(*Workspace::Lease(), *results);
+      return allocated;
+    }
     if (results == nullptr) allocated = allocate(*last.segment, options_.output_layouts);
     launch(*last.segment,
            results == nullptr ? views_of(allocated) : fitted(*last.segment, *results));

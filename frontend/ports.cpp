@@ -14,6 +14,11 @@ std::vector<std::int64_t> evaluate(const runtime::Formulas& formulas,
   return values;
 }
 
+void refuse_unbound_symbol(const char* operation, const std::string& symbol) {
+  fail("{}: the symbol {} is not an extent of any input, so no call could give it a value",
+       operation, symbol);
+}
+
 std::vector<Layout> dense_layouts(const std::vector<Port>& ports, runtime::Values values) {
   std::vector<Layout> layouts;
   layouts.reserve(ports.size());

@@ -9,6 +9,9 @@ namespace braze::frontend {
 std::vector<std::int64_t> evaluate(const runtime::Formulas& formulas,
                                    std::span<const std::int64_t> symbols);
 
+/// Throws for a graph's `symbol` that is not, on its own, an extent of some input.
+[[noreturn]] void refuse_unbound_symbol(const char* operation, const std::string& symbol);
+
 std::vector<Layout> dense_layouts(const std::vector<runtime::Port>& ports, runtime::Values values);
 
 /// The layouts that the options have `given`, or dense ones if that is empty. Throws unless they

@@ -13,6 +13,7 @@
 
 #include "compiler/ports.h"
 #include "frontend/graph_builder.h"
+#include "frontend/ports.h"
 #include "ir/dialect/symbols.h"
 #include "ir/index/polynomial.h"
 
@@ -375,10 +376,17 @@ std::shared_ptr<Path> cut_into_segments(const Graph& graph, std::size_t free_sym
   return path;
 }
 
-std::shared_ptr<const Path> only_path(const Graph& graph, const CompileOptions& options) {
-  return cut_into_segments(graph, SIZE_MAX, [&](const GraphPart& part) {
+std::shared_ptr<const Path> only_path(const Graph& graph, const CompileOptions& options,
+                                      const char* operation) {
+  const auto path = cut_into_segments(graph, SIZE_MAX, [&](const GraphPart& part) {
     return std::make_shared<const Planner>(snapshot(part, options), options, "no plan exists");
   });
+  llvm::BitVector has_value(path->examples.size());
+  for (const Path::Source& source : path->sources) has_value.set(source.symbol);
+  for (const unsigned id : path->measured) has_value.set(id);
+  if (!has_value.all())
+    refuse_unbound_symbol(operation, path->conditions.symbols[has_value.find_first_unset()]);
+  return path;
 }
 
 }  // namespace braze::frontend

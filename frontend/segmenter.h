@@ -12,7 +12,9 @@ using MakePlanner = std::function<std::shared_ptr<const Planner>(const GraphPart
 std::shared_ptr<Path> cut_into_segments(const Graph& graph, std::size_t free_symbols,
                                         const MakePlanner& make_planner);
 
-/// A graph is not built again, so it has only one path.
-std::shared_ptr<const Path> only_path(const Graph& graph, const CompileOptions& options);
+/// A graph is not built again, so it has only one path. Throws in the name of `operation` if a call
+/// could not give each symbol a value.
+std::shared_ptr<const Path> only_path(const Graph& graph, const CompileOptions& options,
+                                      const char* operation);
 
 }  // namespace braze::frontend

@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "frontend/binding.h"
+#include "frontend/ports.h"
 #include "runtime/cuda/runner.h"
 #include "runtime/exec/aliasing.h"
-#include "runtime/fail.h"
 
 namespace braze::frontend {
 namespace {
@@ -47,8 +47,7 @@ Family::Family(std::vector<std::int64_t> key, const runtime::Interface& graph, s
       const auto found = std::ranges::find(extents, runtime::Number(0, 1 + id));
       if (found != extents.end()) return {input, static_cast<int>(found - extents.begin())};
     }
-    fail("compile: the symbol {} is not an extent of any input, so no call could give it a value",
-         graph.formulas.symbols[id]);
+    refuse_unbound_symbol("compile", graph.formulas.symbols[id]);
   };
   while (sources.size() < count) sources.push_back(source_of(sources.size()));
 }

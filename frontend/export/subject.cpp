@@ -100,7 +100,7 @@ Subject subject_of(const Tracer& tracer, Arguments arguments, const std::vector<
 
 Subject subject_of(const Graph& graph, const CompileOptions& options,
                    const std::vector<DimRange>& ranges) {
-  const std::shared_ptr<const Path> path = only_path(graph, options);
+  const std::shared_ptr<const Path> path = only_path(graph, options, "export");
   const std::vector<std::string>& names = path->conditions.symbols;
   const std::map<std::string, Symbol> index = index_ranges(ranges, {names.begin(), names.end()});
 
@@ -110,8 +110,6 @@ Subject subject_of(const Graph& graph, const CompileOptions& options,
     if (!index.contains(name)) fail("export: the symbol {} has no range", name);
     subject.symbols.push_back(index.at(name));
   }
-  if (path->sources.size() + path->measured.size() < names.size())
-    fail("export: each symbol must be, on its own, an extent of some input");
   return subject;
 }
 

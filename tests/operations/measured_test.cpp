@@ -130,6 +130,24 @@ BOOST_AUTO_TEST_CASE(a_loop_that_may_stop_is_compiled_ahead) {
   BOOST_TEST(doubled.cache_stats().plans == plans);
 }
 
+BOOST_AUTO_TEST_CASE(a_graph_with_a_loop_is_checked_as_any_other_is) {
+  const LoopBody body = [](const std::vector<Expr>& state, const Expr& /*step*/) {
+    return Step{.state = {state[0] + 1}};
+  };
+  Graph graph;
+  const Expr last = loop(graph, body, {graph.input("x", DType::f32, {2})}, 3).state[0];
+  Tensor y(DType::f32, {2});
+  CHECK_REFUSED(compile(graph).run({with_positives(2, 2)}, {y}), "got 1 result; expected 0");
+
+  graph.output("y", last);
+  CHECK_REFUSED(compile(graph, {.input_layouts = {Layout()}}), "input \"x\" has shape [2]");
+  CHECK_REFUSED(compile(graph, {.output_layouts = {y.layout(), y.layout()}}), "has 2 entries");
+  CHECK_ELEMENTS(compile(graph, {.output_layouts = {y.layout()}})(with_positives(2, 2)), 4, 5);
+
+  graph.output("z", loop(graph, body, {last}, symbolic::symbol(graph, "n", 3)).state[0]);
+  CHECK_REFUSED(compile(graph), R"(the symbol "n" is not an extent of any input)");
+}
+
 BOOST_AUTO_TEST_CASE(what_a_loop_shares_is_computed_even_if_it_takes_no_step) {
   const Function f = jit([](const Expr& x, const Expr& steps) {
     const Expr total = sum(x);
