@@ -254,15 +254,17 @@ std::vector<Argument> Function::stand_ins_for(const std::vector<Prototype>& argu
       stand_ins.emplace_back(*argument.number_);
     } else if (argument.tensor_) {
       stand_ins.emplace_back(*argument.tensor_);
-    } else if (const std::size_t i = stand_ins.size();
-               i < parameters().size() && parameters()[i].is_static) {
-      fail("{}: static argument {} has only a type and a shape; give its value", operation,
-           quote(parameters()[i].name));
-    } else if (argument.layout_.is_ragged()) {
-      stand_ins.emplace_back(
-          detail::RaggedView::of(&unread, argument.dtype_, argument.layout_, device));
     } else {
-      stand_ins.emplace_back(View(&unread, argument.dtype_, argument.layout_, device));
+      const View view =
+          argument.layout_.is_ragged()
+              ? detail::RaggedView::of(&unread, argument.dtype_, argument.layout_, device)
+              : View(&unread, argument.dtype_, argument.layout_, device);
+      if (const std::size_t i = stand_ins.size();
+          i < parameters().size() && state_->tracer.is_static(i, {.view = &view})) {
+        fail("{}: static argument {} has only a type and a shape; give its value", operation,
+             quote(parameters()[i].name));
+      }
+      stand_ins.emplace_back(view);
     }
   }
   return stand_ins;

@@ -81,6 +81,15 @@ BOOST_AUTO_TEST_CASE(a_signature_is_compiled_ahead_from_shapes_alone) {
   CHECK_REFUSED(shift.prepare({{DType::f32, {2}}}), "got 1 argument; expected 2");
 }
 
+BOOST_AUTO_TEST_CASE(an_argument_that_is_too_large_to_be_static_needs_no_value) {
+  const Function total({{.name = "x", .is_static = true, .may_be_large = true}},
+                       [](Graph& graph, const std::vector<Expr>& inputs,
+                          const std::vector<Tensor>&) { graph.output("y", sum(inputs.at(0))); });
+  const std::vector<float> ones(5000, 1);
+  CHECK_ELEMENTS(total.prepare({{DType::f32, {5000}}})(View(ones, {5000})), 5000);
+  CHECK_REFUSED(total.prepare({{DType::f32, {5}}}), "give its value");
+}
+
 BOOST_AUTO_TEST_CASE(calls_hit_while_a_signature_compiles_in_the_background) {
   std::latch began(1);
   std::latch may_finish(1);
