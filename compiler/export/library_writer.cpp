@@ -38,6 +38,8 @@ LibraryWriter::LibraryWriter(ExportOptions options, const CompileOptions& compil
   if (options_.cpus.empty()) add_cpu("", compile_options);
   for (const std::string& name : options_.cpus) {
     if (name.empty()) fail("export: the name of a CPU is empty");
+    if (llvm::count(options_.cpus, name) > 1)
+      fail("export: the CPU {} is named twice", quote(name));
     add_cpu(name == "native" ? "" : name, compile_options);
   }
   std::ranges::sort(cpus_, std::greater(), [](const Cpu& cpu) {
@@ -51,16 +53,14 @@ void LibraryWriter::add_cpu(const std::string& name, const CompileOptions& compi
        .cpu = name,
        .threads = compile_options.threads != 0 ? compile_options.threads : usual_threads});
   const auto target = llvm::cantFail(codegen::cpu::find_target(back_end->machine().cpu));
+  const std::string& shown = name.empty() ? target.cpu : name;
   if (!cpus_.empty() && target.is_aarch64 != is_for_aarch64_) {
     fail("export: {} and {} have different architectures; export for each on its own",
-         cpus_.front().name, name);
+         cpus_.front().name, shown);
   }
   is_for_aarch64_ = target.is_aarch64;
-  if (llvm::is_contained(llvm::map_range(cpus_, std::mem_fn(&Cpu::name)), name))
-    fail("export: the CPU {} is named twice", name);
 
-  Cpu& cpu =
-      cpus_.emplace_back(Cpu{name.empty() ? target.cpu : name, back_end, target.register_bytes});
+  Cpu& cpu = cpus_.emplace_back(Cpu{shown, back_end, target.register_bytes});
   for (const auto& [set, probe] : required_instruction_sets(target)) {
     cpu.requirements.push_back(
         {probe, tables_.text(fmt::format("the code for {} needs {}", cpu.name, set.str()))});

@@ -112,6 +112,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_exported_is_refused_with_the_reason) {
   CHECK_REFUSED(with({.dims = {{"rows", 1, 2}, {"rows", 1, 2}}}), "two ranges");
   CHECK_REFUSED(with({.cpus = {"z80"}}), "knows no x86-64 or AArch64 CPU");
   CHECK_REFUSED(with({.cpus = {"haswell", "cortex-a72"}}), "different architectures");
+  CHECK_REFUSED(with({.cpus = {"native", "native"}}), "is named twice");
 
   const auto exporting = [&](const auto& lambda, const std::vector<Prototype>& arguments,
                              std::int64_t most = 1000) {
