@@ -1,9 +1,9 @@
 #include <braze/executable.h>
 
+#include "frontend/executable_state.h"
 #include "frontend/export/export.h"
 #include "frontend/ports.h"
 #include "frontend/segmenter.h"
-#include "frontend/specializer.h"
 #include "runtime/exec/runner.h"
 #include "runtime/fail.h"
 

@@ -6,8 +6,8 @@
 
 #include "frontend/background.h"
 #include "frontend/describe_signature.h"
+#include "frontend/executable_state.h"
 #include "frontend/export/export.h"
-#include "frontend/specializer.h"
 #include "frontend/tracer.h"
 #include "runtime/exec/stopwatch.h"
 #include "runtime/fail.h"

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <braze/executable.h>
-
 #include "frontend/binding.h"
-#include "frontend/paths.h"
 #include "frontend/shortcuts.h"
 
 namespace braze::frontend {
@@ -67,25 +64,3 @@ class Specializer {
 };
 
 }  // namespace braze::frontend
-
-/// A graph, and the program that the executable's descriptions are of.
-struct braze::Executable::State {
-  /// Binds and counts a call, as `Specializer::bind` does.
-  const frontend::Compiled& bind(runtime::Workspace& call, Arguments arguments,
-                                 const Results* results) const;
-  /// Makes a call along `paths`.
-  std::vector<Tensor> follow(Arguments arguments, const Results* results, Stream stream) const;
-  /// One for each segment.
-  std::vector<frontend::Planned> all_programs() const;
-  frontend::Programs& programs() const {
-    return paths ? paths->programs() : specializer->programs();
-  }
-
-  std::shared_ptr<const frontend::Specializer> specializer;
-  std::shared_ptr<const frontend::Compiled> compiled;
-  /// Whether it is that of a `Graph` with symbols, and so takes other sizes too.
-  bool is_dynamic = false;
-  /// A graph with segments has these in place of the first two.
-  std::shared_ptr<const frontend::Paths> paths = {};
-  frontend::Paths::Way start = {};
-};
