@@ -1,6 +1,7 @@
 #include "compiler/compiler.h"
 
 #include "compiler/artifact_builder.h"
+#include "compiler/dense_bytes.h"
 #include "compiler/dump_files.h"
 #include "compiler/pipeline.h"
 #include "compiler/ports.h"
@@ -47,21 +48,20 @@ struct Compiler::Snapshot {
                       return op.getNumOperands() > 0;
                     });
     runtime::require_headroom(working_bytes);
-    graph = original.clone();
+    locked.graph = original.clone();
     symbols = *source.symbols;
     FormulaWriter formulas(symbols);
-    describe_ports(*graph, formulas, interface);
+    describe_ports(*locked.graph, formulas, interface);
     interface.formulas = formulas.finish();
     for (const auto& [name, values] : *source.weights) weights.try_emplace(name, values);
   }
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
-  ~Snapshot() {
-    const runtime::Lock lock(*mutex);
-    graph = nullptr;
-  }
 
-  /// Takes a copy of the graph to primitives or, from that stage on, to kernels.
+  /// The caller holds the mutex.
+  ir::GraphOp clone() const { return locked.graph.get().clone(); }
+
+  /// Lowers a copy of the graph to primitives and, unless `stage` is `lowered`, fuses those.
   void advance(ir::GraphOp copy, Stage stage, const BackEnd& back_end,
                const SizeClass& sizes) const {
     const passes::CostModel target = back_end.cost_model();
@@ -72,14 +72,10 @@ struct Compiler::Snapshot {
   std::shared_ptr<std::mutex> mutex;
   std::shared_ptr<runtime::WeightStore> store;
   SymbolTable symbols;
-  OwnedGraph graph;
+  LockedGraph locked{.mutex = *mutex};
   Weights weights;
-  std::shared_ptr<passes::WeightFacts> facts =
-      std::make_shared<passes::WeightFacts>([this](llvm::StringRef name) {
-        const Tensor& values = weights.at(name);
-        return llvm::ArrayRef(static_cast<const char*>(values.data()),
-                              values.shape().elements() * size_of(values.dtype()));
-      });
+  std::shared_ptr<passes::WeightFacts> facts = std::make_shared<passes::WeightFacts>(
+      [this](llvm::StringRef name) { return llvm::ArrayRef<char>(dense_bytes(weights.at(name))); });
   bool fuse;
   Math math;
   runtime::Threading threading;
@@ -92,12 +88,7 @@ Compiler::Compiler(const SharedGraph& graph, const CompileOptions& options)
 
 const runtime::Interface& Compiler::interface() const { return snapshot_->interface; }
 
-std::vector<std::int64_t> Compiler::examples() const {
-  std::vector<std::int64_t> values;
-  for (const SymbolTable::Symbol& symbol : snapshot_->symbols.symbols)
-    values.push_back(symbol.example);
-  return values;
-}
+std::vector<std::int64_t> Compiler::examples() const { return snapshot_->symbols.examples(); }
 
 runtime::WeightStore& Compiler::weight_store() const { return *snapshot_->store; }
 
@@ -108,7 +99,7 @@ Artifact Compiler::compile(const BackEnd& back_end, const Call& call) const {
 
   LockedGraph copy{.mutex = *source.mutex};
   std::optional<runtime::Lock> lock(std::in_place, *source.mutex);
-  copy.graph = source.graph.get().clone();
+  copy.graph = source.clone();
   const SizeClass sizes(*copy.graph, source.symbols, call);
   ArtifactBuilder builder(back_end, sizes.table());
   builder.add_ports(*copy.graph, call.inputs, call.outputs);
@@ -130,7 +121,7 @@ Artifact Compiler::compile(const BackEnd& back_end, const Call& call) const {
 std::string Compiler::dump(const BackEnd& back_end, Stage stage, const Call& call) const {
   runtime::require_headroom(snapshot_->working_bytes);
   const runtime::Lock lock(*snapshot_->mutex);
-  OwnedGraph graph = snapshot_->graph.get().clone();
+  OwnedGraph graph = snapshot_->clone();
   if (stage == Stage::graph) {
     // This is the format that users save, and it has only numbers.
     if (!call.symbols.empty())

@@ -3,6 +3,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include "compiler/dense_bytes.h"
 #include "ir/dialect/weights.h"
 
 namespace braze::compiler {
@@ -26,10 +27,8 @@ std::string print_with_weights(ir::GraphOp graph, const Weights& weights) {
   text += "\n{-# dialect_resources: { builtin: {";
   llvm::ListSeparator comma(",");
   for (const llvm::StringRef name : names) {
-    const Tensor& values = weights.at(name);
     text += (llvm::StringRef(comma) + "\n  " + name + ": \"0x08000000").str();
-    text += llvm::toHex(llvm::StringRef(static_cast<const char*>(values.data()),
-                                        values.shape().elements() * size_of(values.dtype())));
+    text += llvm::toHex(dense_bytes(weights.at(name)));
     text += '"';
   }
   return std::move(text += "\n} } #-}\n");

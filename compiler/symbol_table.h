@@ -23,6 +23,8 @@ struct SymbolTable {
     return (*this)[symbols.size() - 1];
   }
   ir::Size operator[](unsigned id) const { return ir::Size::symbol(id, symbols[id].example); }
+  /// The value of each symbol in the call at hand.
+  const std::vector<std::int64_t>& examples() const { return conditions.examples; }
 
   std::vector<Symbol> symbols;
   ir::Conditions conditions;

@@ -2,6 +2,7 @@
 
 #include <mlir/IR/DialectResourceBlobManager.h>
 
+#include "compiler/dense_bytes.h"
 #include "ir/dialect/tensors.h"
 #include "ir/dialect/weights.h"
 #include "runtime/fail.h"
@@ -15,11 +16,6 @@ constexpr std::int64_t most_inline_elements = 16;
 mlir::RankedTensorType type_of(GraphState& state, const View& values) {
   return mlir::RankedTensorType::get({values.shape().begin(), values.shape().end()},
                                      to_type(values.dtype(), &state.context));
-}
-
-llvm::ArrayRef<char> bytes_of(const View& dense) {
-  return {static_cast<const char*>(dense.data()),
-          dense.shape().elements() * size_of(dense.dtype())};
 }
 
 /// `bytes` holds every element, or one that stands for all.
@@ -37,11 +33,11 @@ mlir::TypedAttr constant_value(GraphState& state, const View& values,
   const mlir::RankedTensorType type = type_of(state, values);
   if (values.shape().elements() <= most_inline_elements) {
     const Tensor dense = Tensor::copy_of(values);
-    return dense_elements(type, bytes_of(dense));
+    return dense_elements(type, compiler::dense_bytes(dense));
   }
   const runtime::Weight weight = make_weight();
   // A splat becomes a number in the kernels, which then have nothing to load.
-  const llvm::ArrayRef<char> bytes = bytes_of(weight.values);
+  const llvm::ArrayRef<char> bytes = compiler::dense_bytes(weight.values);
   const std::size_t step = size_of(values.dtype());
   if (bytes.drop_front(step) == bytes.drop_back(step)) {
     return dense_elements(type, bytes.take_front(step));

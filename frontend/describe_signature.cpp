@@ -1,5 +1,6 @@
 #include "frontend/describe_signature.h"
 
+#include "compiler/dense_bytes.h"
 #include "runtime/cache/digest.h"
 #include "runtime/fail.h"
 
@@ -7,6 +8,7 @@ namespace braze::frontend {
 namespace {
 
 constexpr std::int64_t most_elements_shown = 16;
+constexpr std::size_t digest_digits_shown = 8;
 
 /// On one line, and different for different values.
 std::string describe_value(Arguments::Item argument) {
@@ -16,9 +18,8 @@ std::string describe_value(Arguments::Item argument) {
   const std::int64_t count = dense.shape().elements();
   std::string text = fmt::format("{}{} ", dense.dtype(), dense.shape());
   if (count > most_elements_shown) {
-    const std::string_view bytes(static_cast<const char*>(dense.data()),
-                                 count * size_of(dense.dtype()));
-    return text + "with digest " + runtime::to_hex(runtime::digest_of(bytes)).substr(0, 8);
+    const runtime::Digest digest = runtime::digest_of(compiler::dense_bytes(dense));
+    return text + "with digest " + runtime::to_hex(digest).substr(0, digest_digits_shown);
   }
   std::vector<Scalar> elements(count);
   for (std::int64_t i = 0; i < count; ++i) elements[i] = dense.view().reshape({count}).at({i});

@@ -320,7 +320,7 @@ class Segmenter {
     for (auto end : body_.getOps<ir::LoopEndOp>()) steps_[end] = formulas.write(end.getSteps());
     path.ports.formulas = formulas.finish();
 
-    for (const SymbolTable::Symbol& symbol : table.symbols) path.examples.push_back(symbol.example);
+    path.examples = table.examples();
     path.measured = state_.measured;
     // Axes that share a symbol may disagree. The first gives the value, and the others are checked.
     llvm::BitVector found(table.symbols.size());

@@ -64,13 +64,6 @@ runtime::Digest key_of(const GraphPart& part) {
   return runtime::digest_of(text);
 }
 
-std::vector<std::int64_t> examples_in(const compiler::SymbolTable& table) {
-  std::vector<std::int64_t> values;
-  values.reserve(table.symbols.size());
-  for (const auto& symbol : table.symbols) values.push_back(symbol.example);
-  return values;
-}
-
 /// Why a graph over `table` is needed, beside the `latest` one.
 std::string cause_of(const compiler::SymbolTable& table, const Planner* latest) {
   if (latest == nullptr) return "no plan exists";
@@ -81,7 +74,7 @@ std::string cause_of(const compiler::SymbolTable& table, const Planner* latest) 
   }
   if (!changed.empty()) return fmt::format("new symbols: {}", fmt::join(changed, "; "));
   if (earlier.symbols.size() == table.symbols.size()) {
-    std::vector<std::int64_t> values = runtime::first_values(examples_in(table));
+    std::vector<std::int64_t> values = runtime::first_values(table.examples());
     if (const auto failure = earlier.evaluate(values)) return earlier.describe(*failure, values);
   }
   return "the builder made another graph";
@@ -210,7 +203,7 @@ Tracer::Trace Tracer::trace(Arguments arguments, std::span<const std::int64_t> k
     const Tracing& tracing = *state.tracing;
     histories.sizes = tracing.sizes;
     trace.free_symbols = tracing.is_pinned || tracing.has_met_error ? 0 : tracing.declared;
-    trace.symbols = examples_in(state.symbols);
+    trace.symbols = state.symbols.examples();
   }
   if (needs_path || has_segments(graph)) {
     const auto path = cut_into_segments(graph, trace.free_symbols, [&](const GraphPart& part) {

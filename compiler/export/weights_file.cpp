@@ -1,5 +1,6 @@
 #include "compiler/export/weights_file.h"
 
+#include "compiler/dense_bytes.h"
 #include "runtime/tensor/memory.h"
 
 namespace braze::compiler {
@@ -8,8 +9,7 @@ using runtime::buffer_alignment;
 using runtime::standalone::WeightsHeader;
 
 std::size_t WeightsFile::add(const Tensor& constant) {
-  const std::string_view bytes(static_cast<const char*>(constant.data()),
-                               constant.shape().elements() * size_of(constant.dtype()));
+  const std::string_view bytes = dense_bytes(constant);
   const std::pair<const void*, std::size_t> memory(bytes.data(), bytes.size());
   if (const auto found = known_.find(memory); found != known_.end()) return found->second.second;
 
