@@ -36,7 +36,7 @@ class ArtifactBuilder {
  private:
   /// What all the kernels with one kernel key share.
   struct Emitted {
-    /// It has no buffers.
+    /// Its `buffers` and `origins` are empty, since each kernel has its own.
     runtime::Launch launch;
     /// For each buffer, its position among the `tensors` of the kernel's key.
     llvm::SmallVector<std::size_t> buffers;

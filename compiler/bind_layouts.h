@@ -13,7 +13,7 @@ namespace braze::compiler {
 struct PortLayout {
   /// The layout in the call at hand.
   Layout example;
-  /// These stand for its strides, unless it is dense.
+  /// Its strides as formulas. A dense layout has none.
   ir::Extents strides;
 };
 

@@ -15,7 +15,7 @@ namespace {
 using ir::Size;
 using mlir::Operation;
 
-/// Null if `attribute` is nothing but sizes.
+/// What `attribute` says apart from sizes, or null if it has only sizes.
 mlir::Attribute without_sizes(mlir::Attribute attribute) {
   if (const auto splat = llvm::dyn_cast<mlir::SplatElementsAttr>(attribute))
     return splat.getSplatValue<mlir::Attribute>();
@@ -47,8 +47,8 @@ ir::Extents sizes_of(Operation* op) {
 
 using SizesByOp = std::unordered_map<Operation*, ir::Extents>;
 
-/// What must all be zero for two operations of the same outline to compute the same. It is nothing
-/// if they never do.
+/// The formulas that must all be zero for `a` and `b`, which differ only in sizes, to compute the
+/// same. Returns nothing if they differ at all sizes.
 std::optional<ir::Extents> differences(Operation* a, Operation* b, SizesByOp& known) {
   const auto sizes = [&](Operation* op) -> ir::Sizes {
     const auto [entry, is_new] = known.try_emplace(op);

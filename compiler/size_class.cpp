@@ -33,7 +33,8 @@ void confine_to_band(const Size& size) {
   ir::assume_at_most(begin, size);
 }
 
-/// Those of the graph's builder, and those that fix which products are rounded.
+/// The conditions that building the graph recorded, and those that fix which products become fused
+/// multiply-adds.
 std::vector<ir::Condition> conditions_of(ir::GraphOp graph, const SymbolTable& table,
                                          ir::Sizes values) {
   ir::Conditions conditions = table.conditions;
@@ -79,7 +80,8 @@ SizeClass::SizeClass(ir::GraphOp graph, const SymbolTable& table, const Call& ca
 
 void SizeClass::fix(unsigned id) { values_[id] = values_[id].fixed(); }
 
-/// Only the largest tensors count, since the time goes there.
+/// Specialises the plan on the length of each short row. Only the largest tensors count, since the
+/// time goes there.
 void SizeClass::fix_short_rows(ir::GraphOp graph, std::span<const unsigned> wide_symbols) {
   llvm::SetVector<mlir::Type> types;
   llvm::DenseSet<mlir::Type> pooled;

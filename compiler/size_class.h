@@ -24,6 +24,7 @@ class SizeClass {
   std::span<const PortLayout> outputs() const { return outputs_; }
 
  private:
+  /// Specialises the plan on the value that a symbol has in the call.
   void fix(unsigned id);
   void fix_short_rows(ir::GraphOp graph, std::span<const unsigned> wide_symbols);
   void eliminate_by(const ir::Condition& equation);

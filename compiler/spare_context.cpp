@@ -8,7 +8,7 @@
 namespace braze::compiler {
 
 struct SpareContext::Slot {
-  /// What even the smallest job spends.
+  /// The share of a context's life that even the smallest job spends.
   static constexpr double least_share = 1.0 / 128;
   static inline std::mutex mutex;
   /// The contexts that are free, by purpose, and the most recently used first. They are never

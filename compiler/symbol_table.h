@@ -13,7 +13,8 @@ struct SymbolTable {
     /// What it stands for, as in `axis 1 of "x"`.
     std::string name;
     std::int64_t example = 0;
-    /// Otherwise it is the bits of a `braze.number`, on which no plan depends.
+    /// False for a symbol that no plan depends on: the bits of a `braze.number`, or a size that a
+    /// segment does not use.
     bool is_size = true;
   };
 

@@ -63,7 +63,7 @@ Expr as_type(const Expr& x, DType dtype);
 Expr widened(const Expr& x);
 /// `x`, with `count` more axes of length 1 at its end.
 Expr with_trailing_axes(const Expr& x, int count);
-/// `x` at one `index` of `axis`, which goes.
+/// `x` at one `index` of `axis`, without that axis.
 Expr pick(const Expr& x, int axis, std::int64_t index);
 /// `x`, with `lengths` in place of its last `count` axes.
 Expr reshape_last(const Expr& x, int count, const Dims& lengths);

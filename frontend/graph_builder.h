@@ -85,7 +85,8 @@ class GraphBuilder : public ir::TensorBuilder {
   /// Whether another graph is built for the calls that fail this one's conditions. If not, they are
   /// errors, so an operation should ask no more of its sizes than it must.
   bool is_retraced() const { return state_->tracing.has_value(); }
-  /// These compare where that is allowed, since it keeps formulas simple.
+  /// Equality, minimum and maximum. In a retraced graph they compare the sizes, which keeps
+  /// formulas simple. In any other they record no condition.
   bool is(const Size& a, std::int64_t b) const { return is_retraced() ? a == b : a.is(b); }
   Size least(const Size& a, const Size& b) const {
     return is_retraced() ? std::min(a, b) : min(a, b);

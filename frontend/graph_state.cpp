@@ -18,7 +18,7 @@ GraphState::GraphState(compiler::SpareContext::Purpose purpose) : spare(purpose)
 }
 
 GraphState::~GraphState() {
-  // About as many operations leave a few megabytes of attributes behind.
+  // A context is retired after this many operations, which leave a few megabytes of attributes.
   constexpr double operations_in_a_life = 10'000;
   spare.spend(static_cast<double>(graph->getBody()->getOperations().size()) / operations_in_a_life);
 }

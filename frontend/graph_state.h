@@ -40,8 +40,8 @@ struct Tracing {
   std::size_t declared = 0;
   /// Whether the builder learned the value of one of those, and so may have done anything with it.
   bool is_pinned = false;
-  /// Whether an operation has thrown. A builder that catches that has learned something of them
-  /// too.
+  /// Whether an operation has thrown. A builder that catches the error has also learned something
+  /// about the sizes.
   bool has_met_error = false;
   /// The values that the call has given the first measured symbols. The rest are guessed.
   std::vector<std::int64_t> known;
@@ -62,12 +62,12 @@ class GraphState {
 
   /// Adds a symbol for a size, which is never negative.
   ir::Size add_symbol(std::string name, std::int64_t example);
-  /// Adds a symbol whose value a call computes. `size` is what operations use: the symbol or, if
-  /// its value is no possible size, that number.
   struct Measured {
     ir::Size symbol;
+    /// What operations use: the symbol or, if its value is no possible size, that number.
     ir::Size size;
   };
+  /// Adds a symbol whose value a call computes.
   Measured add_measured(std::string name, std::int64_t typical);
   /// Whether the graph has to be cut into segments.
   bool has_segments() const;

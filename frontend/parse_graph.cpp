@@ -59,6 +59,16 @@ const char* find_obstacle(std::string_view text) {
   return depth > limit ? "brackets are nested too deeply" : nullptr;
 }
 
+/// A generous guess at the memory that parsing `text` takes.
+std::size_t bytes_to_parse(std::string_view text) {
+  // All the text is copied a few times. Text such as `0,` also grows on its way to being an
+  // element, but the hexadecimal digits of weights, which come last, do not.
+  constexpr std::size_t copies = 4;
+  constexpr std::size_t growth = 28;
+  const std::size_t before_weights = std::min(text.find("\n{-#"), text.size());
+  return (copies * text.size()) + (growth * before_weights);
+}
+
 /// Refuses what the dialect allows only in later stages, and what is past a limit.
 mlir::LogicalResult check_operation(mlir::Operation& op) {
   const bool has_runs = llvm::isa<ir::UpdateOp>(op) && op.getNumOperands() > 4;
@@ -151,10 +161,7 @@ Graph Graph::parse(std::string_view text, std::string_view source) {
   const Graph graph(std::make_shared<GraphState>(compiler::SpareContext::Purpose::text));
   GraphState& state = *graph.state_;
   const runtime::Lock lock(state.mutex);
-  // Text such as `0,` becomes many bytes on its way to being an element. The hexadecimal digits of
-  // weights, which come last, are only copied a few times.
-  const std::size_t before_weights = std::min(utf8.find("\n{-#"), utf8.size());
-  state.reserve((28 * before_weights) + (4 * utf8.size()));
+  state.reserve(bytes_to_parse(utf8));
   std::string first_error;
   const mlir::ScopedDiagnosticHandler handler(&state.context, [&](mlir::Diagnostic& diagnostic) {
     if (first_error.empty()) first_error = describe(diagnostic, source);

@@ -52,7 +52,7 @@ struct Leg {
 };
 
 struct Loop {
-  /// The first of these runs only in the first step.
+  /// The first leg computes what does not depend on the step, and runs only in the first step.
   std::vector<Leg> body;
   /// One of the path's formulas.
   runtime::Number steps;
@@ -73,9 +73,10 @@ struct Path {
   /// The symbols for a call whose first measured values are `known`. It goes by their shapes.
   std::vector<std::int64_t> symbols_for(std::span<const Arguments::Item> inputs,
                                         std::span<const std::int64_t> known) const;
-  /// The condition that fails, of those that need no more than `known` measured values.
+  /// A condition that fails, in words. Only those that need at most `known` measured values count.
   std::optional<std::string> objection(std::span<const std::int64_t> symbols,
                                        std::size_t known) const;
+  /// Whether there is no `objection`.
   bool admits(std::span<const std::int64_t> symbols, std::size_t known) const;
   /// The values of the formulas of `ports`.
   std::vector<std::int64_t> values_at(std::span<const std::int64_t> symbols) const;
@@ -88,16 +89,17 @@ struct Path {
   std::vector<std::int64_t> examples;
   std::vector<Source> sources;
   std::vector<unsigned> measured;
-  /// The conditions, and for each the number of measured values that it needs. That ascends.
+  /// The conditions, and for each the number of measured values that it needs. They are sorted by
+  /// that number.
   runtime::Formulas conditions;
   std::vector<std::size_t> needs;
 
   std::vector<Leg> legs;
   std::size_t slot_count = 0;
-  /// Only dumps the graph.
+  /// The graph before it was cut, for dumps.
   std::shared_ptr<const Planner> whole;
-  /// What the builder threw after it was given a guess. The path then leads only to the true
-  /// values.
+  /// What the builder threw, if it failed after a measured value was guessed. Such a path gives no
+  /// results. It only measures the true values, for the next trace.
   std::exception_ptr failure;
 };
 

@@ -12,6 +12,7 @@ namespace {
 using runtime::Port;
 using runtime::Workspace;
 
+/// Beyond this many paths, the least recently used one is dropped.
 constexpr std::size_t most_paths = 64;
 
 bool has_the_shapes(const Path& path, runtime::Values values, Paths::Inputs inputs) {

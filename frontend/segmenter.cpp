@@ -31,7 +31,7 @@ struct Draft {
   Operation* scope = nullptr;
   /// Its place in the graph's order.
   std::size_t number = 0;
-  /// What it is for.
+  /// The values that it must compute: sizes, an initial state, the values of a step, or results.
   llvm::SmallVector<Value> goals;
   /// The measure or the loop that follows it, if any does.
   Operation* event = nullptr;
@@ -196,7 +196,8 @@ class Segmenter {
     fail("a value from inside a loop is used outside it; return it from the step");
   }
 
-  /// A need inside a loop counts as one of its prologue, for what lies outside it.
+  /// Notes that `user` needs `value`, so the earliest user computes it. If a loop's body needs a
+  /// value from outside the loop, the loop's prologue counts as the user.
   void need(Value value, Draft* user) {
     Operation* op = value.getDefiningOp();
     while (user->scope != scope_of(op)) {

@@ -19,12 +19,12 @@ struct Family {
   /// Sets those symbols. Returns false if an argument lacks its axis.
   bool read_symbols(const runtime::Workspace& call, std::span<std::int64_t> symbols) const;
 
-  /// What they have in common.
+  /// Their types, static values and other extents.
   std::vector<std::int64_t> key;
   std::vector<Source> sources;
 };
 
-/// Thread-safe.
+/// The programs of each family, by which a call can skip tracing. Thread-safe.
 class Shortcuts {
  public:
   Shortcuts(std::size_t capacity, runtime::FunctionStats& stats);
@@ -46,7 +46,7 @@ class Shortcuts {
     Family family;
     std::vector<std::int64_t> symbols;
     std::shared_ptr<const Compiled> compiled;
-    /// Those of the inputs, for misses that must not keep the program alive.
+    /// The inputs' names. Recorded misses share these, so that they do not keep the program alive.
     std::vector<std::shared_ptr<const std::string>> names;
   };
 

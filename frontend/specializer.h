@@ -5,7 +5,7 @@
 
 namespace braze::frontend {
 
-/// How a graph was come by.
+/// What a `Specializer` needs to know about the trace that built its graph.
 struct Provenance {
   runtime::Description arguments;
   double build_seconds = 0;
@@ -51,7 +51,7 @@ class Specializer {
 
   std::shared_ptr<const Planner> planner_;
   std::vector<std::int64_t> symbols_;
-  /// Those of the graph's own formulas.
+  /// The values of the graph's own formulas at `symbols_`.
   std::vector<std::int64_t> values_;
   std::vector<Layout> inputs_;
   std::vector<Layout> outputs_;
@@ -59,7 +59,7 @@ class Specializer {
   std::int64_t number_;
   runtime::Description arguments_;
   std::optional<Family> family_;
-  /// Charged to the first program.
+  /// The time that tracing took. The first miss reports it, and sets it to zero.
   mutable std::atomic<double> build_seconds_;
 };
 

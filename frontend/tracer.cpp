@@ -9,10 +9,10 @@
 namespace braze::frontend {
 namespace {
 
-/// The histories start afresh after this many combinations of types and ranks, or this many paths
-/// through the builder.
+/// The histories start afresh after this many combinations of types and ranks.
 constexpr std::size_t most_histories = 256;
-constexpr std::size_t most_paths = 16;
+/// Those of the scalar constants do after this many different counts of operations.
+constexpr std::size_t most_number_histories = 16;
 
 std::string axis_name(int axis, const Function::Parameter& parameter) {
   return fmt::format("axis {} of {}", axis, quote(parameter.name));
@@ -51,7 +51,8 @@ class DeclaredAxes {
 
   /// By argument and axis.
   std::map<std::pair<std::size_t, int>, Size> symbols;
-  /// It is thrown only if the builder has no complaint of its own, which would know more.
+  /// What is wrong with the arguments, if anything. It is thrown only if the builder succeeds,
+  /// since the builder's own error would be more specific.
   std::string mistake;
 };
 
@@ -177,7 +178,7 @@ Tracer::Trace Tracer::trace(Arguments arguments, std::span<const std::int64_t> k
   Histories histories;
   {
     const runtime::Lock lock(mutex_);
-    if (histories_.size() == most_histories) histories_.clear();
+    if (histories_.size() >= most_histories) histories_.clear();
     histories = histories_[types];
   }
   histories.sizes.rewind();
@@ -195,7 +196,7 @@ Tracer::Trace Tracer::trace(Arguments arguments, std::span<const std::int64_t> k
   {
     GraphState& state = *GraphState::of(graph);
     const runtime::Lock lock(state.mutex);
-    if (histories.numbers.size() == most_paths) histories.numbers.clear();
+    if (histories.numbers.size() >= most_number_histories) histories.numbers.clear();
     History& numbers = histories.numbers[state.operation_count];
     numbers.rewind();
     pass_varying_numbers(state, numbers);

@@ -8,7 +8,8 @@
 namespace braze::frontend {
 namespace {
 
-/// Other users are written differently for a known operand: a power, a bound, an integer divisor.
+/// Whether each user of `number` computes in the same way if it is not a constant. A power, a float
+/// bound and an integer division do not.
 bool is_only_an_operand(mlir::Value number) {
   using namespace ir;
   return llvm::all_of(number.getUsers(), [&](mlir::Operation* user) {

@@ -9,10 +9,10 @@
 namespace braze::compiler {
 namespace {
 
-/// It leaves room for the endings of the files' names.
+/// The longest name of an export. A file's name may have 255 bytes, prefix and ending included.
 constexpr std::size_t longest_name = 200;
 
-/// Those of C23 and C++20, and the other words that a program cannot do without.
+/// The keywords of C23 and C++20, and the other words that a program cannot do without.
 constexpr llvm::StringRef reserved_words =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
     " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"

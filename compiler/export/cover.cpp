@@ -14,14 +14,16 @@ using runtime::Interval;
 using runtime::Operation;
 using runtime::Step;
 
-/// They take about half a minute.
+/// An export is refused after this many steps of interval arithmetic, which take about half a
+/// minute.
 constexpr std::size_t most_steps = 1 << 30;
-/// What it costs to begin on a region's tests.
+/// The fixed cost of evaluating a region's tests, in those steps.
 constexpr std::size_t steps_to_start = 8;
 
 std::size_t first_step_slot(const Box& box) { return box.size() + 2; }
 
-/// Formulas are mostly products, so it is the share by which a symbol varies that blurs them.
+/// The width of a range relative to its values. Formulas are mostly products, so the relative width
+/// is what loosens their bounds.
 double width(Interval range) {
   return static_cast<double>(range.most - range.least) / static_cast<double>(range.most + 1);
 }
@@ -57,7 +59,8 @@ Cut choose_cut(const Box& box, std::span<const Step> steps, const Step& doubt) {
   return {widest, std::midpoint(box[widest].least, box[widest].most)};
 }
 
-/// Whether a test that may fail must, given the values of the steps before it.
+/// Whether `step`, which may fail somewhere in a box, fails everywhere in it. `values` are the
+/// intervals of the steps before it.
 bool is_hopeless(const Step& step, const std::vector<Interval>& values) {
   Interval a;
   Interval b;

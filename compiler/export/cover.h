@@ -32,7 +32,8 @@ std::size_t run_over(const Box& box, std::span<const runtime::Step> steps,
 /// The sizes that pass some tests.
 struct Region {
   std::vector<runtime::Step> tests;
-  /// The tests of a function that has failed may be incomplete, so others' regions prevail.
+  /// Set for sizes that the function rejects. A trace that threw may not have recorded all its
+  /// tests, so any other region wins where the two overlap.
   bool is_doubtful = false;
 };
 
@@ -51,6 +52,7 @@ class Cover {
 
  private:
   std::size_t region_at(const Point& point);
+  /// The first of the region's steps that may fail somewhere in `box`, or null.
   const runtime::Step* first_doubt(const Region& region, const Box& box);
   const Region* rival_of(const Region& region, const Box& box);
 

@@ -8,6 +8,9 @@ namespace {
 using runtime::Number;
 using runtime::Operation;
 
+/// A formula with more operations than this is too long to read.
+constexpr int most_operations = 8;
+
 class Printer {
  public:
   /// How tightly an expression binds.
@@ -51,7 +54,7 @@ class Printer {
  private:
   std::span<const runtime::Step> steps_;
   std::span<const std::string> symbols_;
-  int operations_left_ = 8;
+  int operations_left_ = most_operations;
 };
 
 }  // namespace

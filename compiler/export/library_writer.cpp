@@ -15,9 +15,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The machine that exports says nothing of the one that will run.
+/// The threads that tiles are cut for by default. The exporting machine's own count would say
+/// nothing about the machine that runs the library.
 constexpr int usual_threads = 4;
-/// Code reaches what is built in by offsets of 32 bits, which the program has to share.
+/// The most bytes of weights that can be built in. Code reaches them by 32-bit offsets, and the
+/// rest of the program has to fit in the same range.
 constexpr std::size_t built_in_limit = 1 << 30;
 
 }  // namespace

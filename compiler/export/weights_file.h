@@ -27,7 +27,7 @@ class WeightsFile {
   std::map<std::pair<const void*, std::size_t>, std::pair<Tensor, std::size_t>> known_;
   std::map<runtime::Digest, std::size_t> offsets_;
   std::vector<std::string_view> contents_;
-  /// Those of `contents_`.
+  /// The digest of each of `contents_`, one after another.
   std::string digests_;
   std::size_t end_ = sizeof(runtime::standalone::WeightsHeader);
 };

@@ -7,9 +7,9 @@ namespace braze::frontend {
 
 /// The plans of a route's segments for one class of sizes, in an export's tables.
 struct WrittenVariant {
-  /// It has no ranges yet.
+  /// Its `ranges` are for the caller to fill in.
   compiler::tables::Variant variant;
-  /// These repeat what the tables have.
+  /// Copies of the variant's lists, which the tables hold only as bytes.
   std::vector<runtime::Step> checks;
   std::vector<runtime::Step> sizing_steps;
   /// For each output, the inputs that it may be in place of. Absent if it has no elements.
