@@ -126,10 +126,9 @@ void for_each_in_order(LaneBuilder& builder, Iteration iteration, llvm::ArrayRef
   const Loop& loop = loops.front();
   const Value begin = builder.resize(iteration.emit(builder, loop.begin), 64);
   const Value end = builder.resize(iteration.emit(builder, loop.end), 64);
-  builder.loop(begin, end, {}, [&](Value index, const Values& none) {
+  builder.for_each(begin, end, [&](Value index) {
     iteration.bind(loop.variable, index);
     for_each_in_order(builder, iteration, loops.drop_front(), body);
-    return none;
   });
   builder.tag(in_order_tag);
 }

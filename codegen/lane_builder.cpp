@@ -188,6 +188,15 @@ Values LaneBuilder::loop(Value begin, Value end, const Values& carried, Step bod
   return op.getResults();
 }
 
+void LaneBuilder::for_each(Value begin, Value end, llvm::function_ref<void(Value)> body,
+                           Value stride) {
+  const auto step = [&](Value index, const Values& none) {
+    body(index);
+    return none;
+  };
+  loop(begin, end, {}, step, stride);
+}
+
 Values LaneBuilder::guarded_loop(Value begin, Value end, const Values& carried, Step body) {
   const Value runs = createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, begin, end);
   if (mlir::matchPattern(runs, mlir::m_One())) return loop(begin, end, carried, body);

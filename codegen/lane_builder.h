@@ -65,6 +65,9 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   /// An `scf.for` that threads `carried`, which may be empty, through `body`.
   Values loop(mlir::Value begin, mlir::Value end, const Values& carried, Step body,
               mlir::Value stride = nullptr);
+  /// A loop that carries nothing.
+  void for_each(mlir::Value begin, mlir::Value end,
+                llvm::function_ref<void(mlir::Value index)> body, mlir::Value stride = nullptr);
   /// A loop inside a test that it runs at all, so that a load which is hoisted out of it does not
   /// run if the loop is empty.
   Values guarded_loop(mlir::Value begin, mlir::Value end, const Values& carried, Step body);

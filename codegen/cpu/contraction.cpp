@@ -129,11 +129,8 @@ class ContractionEmitter {
   }
 
   void for_each(const Loop& loop, const Place& place, llvm::function_ref<void(Value)> body) {
-    builder_.loop(place.iteration.emit(builder_, loop.begin),
-                  place.iteration.emit(builder_, loop.end), {}, [&](Value index, const Values&) {
-                    body(index);
-                    return Values();
-                  });
+    builder_.for_each(place.iteration.emit(builder_, loop.begin),
+                      place.iteration.emit(builder_, loop.end), body);
   }
 
   void emit_outer(Place place, llvm::ArrayRef<Loop> loops) {
@@ -177,18 +174,17 @@ class ContractionEmitter {
     const Value last = length && *length % steps_.rows == 0
                            ? nullptr
                            : place.iteration.emit(builder_, loop.end - 1);
-    const auto emit_step = [&](Value first, const Values& none) {
+    const auto emit_step = [&](Value first) {
       llvm::SmallVector<Place, 0> rows(steps_.rows, place);
       for (const auto [done, row] : llvm::enumerate(rows)) {
         const Value index = builder_.createOrFold<arith::AddIOp>(first, builder_.integer(done));
         row.bind(loop, last && done > 0 ? arith::MinSIOp::create(builder_, index, last) : index);
       }
       emit_panels(rows);
-      return none;
     };
-    builder_.loop(place.iteration.emit(builder_, loop.begin),
-                  place.iteration.emit(builder_, loop.end), {}, emit_step,
-                  builder_.integer(steps_.rows));
+    builder_.for_each(place.iteration.emit(builder_, loop.begin),
+                      place.iteration.emit(builder_, loop.end), emit_step,
+                      builder_.integer(steps_.rows));
   }
 
   /// Steps through the rows as an odometer does. Past the last row it stays there, so the last step

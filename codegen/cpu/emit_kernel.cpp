@@ -73,11 +73,10 @@ class KernelEmitter {
       const Tile first(builder_, kernel_, builder_.integer(0));
       emit_tile_of(stage, first, context);
     }
-    builder_.loop(begin, end, {}, [&](Value number, const Values&) {
+    builder_.for_each(begin, end, [&](Value number) {
       const Tile tile(builder_, kernel_, number);
       prefetcher.start(tile);
       for (const ir::StageOp stage : in_each_tile) emit_tile_of(stage, tile, context);
-      return Values();
     });
     builder_.tag(tile_loop_tag);
     // Without it, streamed stores may be seen after whatever says that the kernel is done.

@@ -221,18 +221,17 @@ void Prefetcher::advance_by(double instructions) {
       if (mlir::matchPattern(distance, mlir::m_Zero())) return cursor;
       return LLVM::GEPOp::create(builder_, pointer, builder_.getI8Type(), cursor, distance);
     };
-    const auto fetch = [&](Value line, const Values& none) {
+    const auto fetch = [&](Value line) {
       LLVM::Prefetch::create(builder_, past_cursor(line), range.writes ? 1 : 0, /*hint=*/2,
                              /*cache=*/1);
-      return none;
     };
     const std::int64_t end = std::max<std::int64_t>(bytes - 8, 1);
     if (end > most_unrolled_lines * cache_line_bytes) {
-      builder_.loop(builder_.integer(0), builder_.integer(end), {}, fetch,
-                    builder_.integer(cache_line_bytes));
+      builder_.for_each(builder_.integer(0), builder_.integer(end), fetch,
+                        builder_.integer(cache_line_bytes));
     } else {
       for (std::int64_t line = 0; line < end; line += cache_line_bytes)
-        fetch(builder_.integer(line), {});
+        fetch(builder_.integer(line));
     }
     builder_.tag("prefetch");
     LLVM::StoreOp::create(builder_,

@@ -94,11 +94,8 @@ class RowPasses {
     };
     const Value address = scratch_.take(row_length(stage_, plan) * ir::element_bytes(running));
     step(builder_.integer(0), address, /*is_first=*/true);
-    builder_.loop(builder_.integer(1), outside.emit(builder_, along.end), {},
-                  [&](Value position, const Values& none) {
-                    step(position, address, /*is_first=*/false);
-                    return none;
-                  });
+    builder_.for_each(builder_.integer(1), outside.emit(builder_, along.end),
+                      [&](Value position) { step(position, address, /*is_first=*/false); });
     builder_.tag(in_order_tag);
   }
 

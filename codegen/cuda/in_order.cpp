@@ -30,17 +30,16 @@ void share_out(const StageContext& context, Iteration iteration, llvm::ArrayRef<
     lengths.push_back(wide(max(loop.end - loop.begin, 0)));
     count = builder.createOrFold<arith::MulIOp>(count, lengths.back());
   }
-  const auto take = [&](Value number, const Values& none) {
+  const auto take = [&](Value number) {
     for (const auto [loop, length] : llvm::reverse(llvm::zip_equal(loops, lengths))) {
       const Value step = arith::RemUIOp::create(builder, number, length);
       iteration.bind(loop.variable, arith::AddIOp::create(builder, wide(loop.begin), step));
       number = arith::DivUIOp::create(builder, number, length);
     }
     body(iteration);
-    return none;
   };
-  builder.loop(builder.resize(context.block.thread_id(), 64), count, {}, take,
-               builder.integer(context.block.threads()));
+  builder.for_each(builder.resize(context.block.thread_id(), 64), count, take,
+                   builder.integer(context.block.threads()));
 }
 
 class UpdateEmitter final : BodyEmitter {
