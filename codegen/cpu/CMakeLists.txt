@@ -14,6 +14,7 @@ add_library(braze_codegen_cpu STATIC
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp
+  merge_sort.cpp
   near_gather.cpp
   packed_products.cpp
   prefetch.cpp

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/memory_access.h"
+#include "codegen/cpu/merge_sort.h"
 #include "codegen/cpu/vector_loop.h"
 #include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
@@ -71,9 +72,10 @@ class RowPasses {
   }
 
   void emit_whole_rows(const Iteration& rows, Value fresh) {
-    emit_row_pass(builder_, builder_.target().arithmetic, stage_, rows,
-                  {[&](const Iteration& at) { return load(at, terms_); },
-                   [&](const Iteration& at, Value value) { store(at, own_, value, fresh); }});
+    const auto emit_row = stage_.getScans() ? emit_scan : emit_merge_sort;
+    emit_row(builder_, builder_.target().arithmetic, stage_, rows,
+             {[&](const Iteration& at) { return load(at, terms_); },
+              [&](const Iteration& at, Value value) { store(at, own_, value, fresh); }});
   }
 
   /// All the rows take each step together, which follows memory. Their totals are in scratch.

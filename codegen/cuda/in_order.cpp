@@ -1,12 +1,10 @@
 #include "codegen/cuda/in_order.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
 #include "codegen/cuda/memory_access.h"
 #include "codegen/in_order.h"
-#include "codegen/math/lanes.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cuda {
@@ -94,31 +92,18 @@ class UpdateEmitter final : BodyEmitter {
   Value is_first_;
 };
 
-/// A merge sort from the bottom up, back and forth between the two copies of each row. A key's
-/// place in a merged pair of runs is its place in its own run, plus the number of keys in the other
-/// that go before it. A bisection counts those, so each key can have a thread.
-void emit_sorts(const StageContext& context, ir::StageOp stage, const Iteration& iteration,
-                llvm::ArrayRef<Loop> loops, const OwnElements& elements) {
+/// A key's place in a merged pair of runs is its place in its own run, plus the number of keys in
+/// the other that go before it. A bisection counts those, so each key can have a thread.
+void emit_merge_sorts(const StageContext& context, ir::StageOp stage, const Iteration& iteration,
+                      llvm::ArrayRef<Loop> loops, const OwnElements& elements) {
   LaneBuilder& builder = context.builder;
   const unsigned last = stage.getShape().size() - 1;
-  const auto index = [&](Value value) {
-    return Lanes({&builder, context.arithmetic}, value, builder.getI32Type());
-  };
-  const Lanes length = index(builder.size(stage.getShape().back(), 32));
-  const Lanes passes =
-      32 - index(mlir::math::CountLeadingZerosOp::create(builder, (length - 1).value()));
+  const MergePasses passes(builder, context.arithmetic, stage, elements, 32);
+  const Lanes& length = passes.length();
+  const auto index = [&](Value value) { return passes.index(value); };
   const auto place_key = [&](const Iteration& own, const Lanes& pass) {
-    const auto at = [&](const Lanes& copy, const Lanes& position) {
-      Iteration place = own;
-      place.bind(last - 1, copy.value());
-      place.bind(last, position.value());
-      return place;
-    };
-    // The last pass writes the first copy.
-    const Lanes from = (passes - pass) & 1;
-    const auto key_at = [&](const Lanes& position) {
-      return length.with(elements.load(at(from, position)), ir::element_of(stage.getResult()));
-    };
+    const Lanes from = passes.source(pass);
+    const auto key_at = [&](const Lanes& position) { return passes.load(own, from, position); };
     const Lanes position = index(builder.resize(own.emit(builder, IndexExpr::variable(last)), 32));
     const Lanes key = key_at(position);
     const Lanes run = 1 << pass;
@@ -134,13 +119,12 @@ void emit_sorts(const StageContext& context, ir::StageOp stage, const Iteration&
     };
     const Value zero = builder.integer(0, 32);
     const Lanes count = index(builder.loop(zero, (pass + 1).value(), {zero}, narrow).front());
-    elements.store(at(from ^ 1, (position & ~run) + count), key.value());
+    passes.store(own, from ^ 1, (position & ~run) + count, key);
   };
-  builder.loop(builder.integer(0, 32), passes.value(), {}, [&](Value pass, const Values& none) {
+  builder.for_each(builder.integer(0, 32), passes.count().value(), [&](Value pass) {
     share_out(context, iteration, loops,
               [&](const Iteration& own) { place_key(own, index(pass)); });
     context.block.barrier();
-    return none;
   });
   builder.tag("merge_by_rank");
 }
@@ -172,10 +156,10 @@ void emit_row_passes(const StageContext& context, ir::StageOp stage, const ir::A
   const Loop along = take_whole_loops(stage, loops).back();
   if (stage.getSorts()) {
     loops.push_back(along);
-    return emit_sorts(context, stage, iteration, loops, {load, store});
+    return emit_merge_sorts(context, stage, iteration, loops, {load, store});
   }
   share_out(context, iteration, loops, [&](const Iteration& row) {
-    emit_row_pass(context.builder, context.arithmetic, stage, row, {load, store});
+    emit_scan(context.builder, context.arithmetic, stage, row, {load, store});
   });
 }
 
