@@ -99,22 +99,14 @@ class KernelEmitter {
            llvm::none_of(in_each_tile, [&](ir::StageOp other) { return ir::feeds(other, stage); });
   }
 
-  /// Where the accesses of `stage` go in the tile at `position`.
-  static ir::Accesses accesses_in_tile(ir::StageOp stage, llvm::ArrayRef<IndexExpr> position) {
-    return ir::Accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
-      if (!ir::is_scratch(tensor)) return ir::memory_offset(tensor, at);
-      auto producer = tensor.getDefiningOp<ir::StageOp>();
-      ir::Coordinates local = ir::compose(*producer.getOrigin(), position);
-      for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
-      return ir::dense_offset(local, scratch_shape(producer), *producer.getOrder());
-    });
-  }
-
   void emit_tile_of(ir::StageOp stage, const Tile& tile, const StageContext& context,
                     Epilogue* epilogue = nullptr) {
     ir::Coordinates position;
     Iteration iteration = tile.with_position(ir::domain_of(stage), position);
-    ir::Accesses accesses = accesses_in_tile(stage, position);
+    ir::Accesses accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
+      return ir::is_scratch(tensor) ? context.scratch.offset_of(tensor, at, position)
+                                    : ir::memory_offset(tensor, at);
+    });
     if (const ir::StageOp before = contraction_before_.lookup(stage)) {
       Epilogue itself(context, before, stage, accesses, iteration);
       return emit_tile_of(before, tile, context, &itself);

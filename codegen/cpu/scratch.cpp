@@ -4,10 +4,13 @@
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
+namespace {
 
+using ir::IndexExpr;
 using mlir::Value;
 
-ir::Extents scratch_shape(ir::StageOp stage) {
+/// The box that holds a tile of `stage`. Rows that are read across may be longer than the tile's.
+ir::Extents padded_shape(ir::StageOp stage) {
   // Rows that are a multiple of this far apart fall in a quarter of the first cache's sets.
   constexpr std::int64_t crowded_bytes = 256;
   ir::Extents shape(*stage.getTile());
@@ -22,6 +25,8 @@ ir::Extents scratch_shape(ir::StageOp stage) {
   return shape;
 }
 
+}  // namespace
+
 Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
                  llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile)
     : builder_(builder), frame_(frame), start_(start) {
@@ -29,8 +34,7 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
   const auto place = [&](ir::StageOp stage) {
     const Value tensor = stage.getResult();
     if (!tensor || !ir::is_scratch(tensor)) return;
-    const ir::Size bytes =
-        ir::element_count(scratch_shape(stage)) * ir::element_bytes(tensor.getType());
+    const ir::Size bytes = ir::element_count(shape_of(stage)) * ir::element_bytes(tensor.getType());
     frame.locate(tensor, address(arena.place(tensor, bytes), bytes)).padded = true;
   };
   llvm::for_each(once, place);
@@ -43,7 +47,21 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
              });
     });
   }
-  scratch_bytes_ = arena.size();
+  tensor_bytes_ = arena.size();
+}
+
+IndexExpr Scratch::offset_of(Value tensor, llvm::ArrayRef<IndexExpr> at,
+                             llvm::ArrayRef<IndexExpr> position) {
+  auto producer = tensor.getDefiningOp<ir::StageOp>();
+  ir::Coordinates local = ir::compose(*producer.getOrigin(), position);
+  for (auto [origin, coordinate] : llvm::zip_equal(local, at)) origin = coordinate - origin;
+  return ir::dense_offset(local, shape_of(producer), *producer.getOrder());
+}
+
+const ir::Extents& Scratch::shape_of(ir::StageOp stage) {
+  const auto [entry, is_new] = shapes_.try_emplace(stage);
+  if (is_new) entry->second = padded_shape(stage);
+  return entry->second;
 }
 
 Value Scratch::take(const ir::Size& bytes) {

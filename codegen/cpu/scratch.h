@@ -6,9 +6,6 @@
 
 namespace braze::codegen::cpu {
 
-/// The box that holds a tile of `stage`. Rows that are read across may be longer than the tile's.
-ir::Extents scratch_shape(ir::StageOp stage);
-
 class Scratch {
  public:
   /// Locates each stage's tensor, at or after `start`. Tensors that are filled `once` keep their
@@ -16,17 +13,24 @@ class Scratch {
   Scratch(VectorBuilder& builder, KernelFrame& frame, mlir::Value start,
           llvm::ArrayRef<ir::StageOp> once, llvm::ArrayRef<ir::StageOp> in_each_tile);
 
+  /// The offset of the element `at` of `tensor`, in the scratch of the tile at `position`.
+  ir::IndexExpr offset_of(mlir::Value tensor, llvm::ArrayRef<ir::IndexExpr> at,
+                          llvm::ArrayRef<ir::IndexExpr> position);
+
   /// The address of memory that lasts until the next stage starts.
   mlir::Value take(const ir::Size& bytes);
-  void start_stage() { next_ = scratch_bytes_; }
+  void start_stage() { next_ = tensor_bytes_; }
 
  private:
+  const ir::Extents& shape_of(ir::StageOp stage);
   mlir::Value address(const ir::Size& offset, const ir::Size& bytes);
 
   VectorBuilder& builder_;
   KernelFrame& frame_;
   mlir::Value start_;
-  ir::Size scratch_bytes_;
+  llvm::DenseMap<mlir::Operation*, ir::Extents> shapes_;
+  /// The bytes that the stages' tensors take.
+  ir::Size tensor_bytes_;
   ir::Size next_;
 };
 
