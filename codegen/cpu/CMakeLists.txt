@@ -26,6 +26,7 @@ add_library(braze_codegen_cpu STATIC
   scratch.cpp
   target.cpp
   transpose.cpp
+  vector_builder.cpp
   vector_loop.cpp
   whole_vectors.cpp)
 braze_use_mlir(braze_codegen_cpu)

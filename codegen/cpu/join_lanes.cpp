@@ -14,7 +14,7 @@ namespace LLVM = mlir::LLVM;
 
 Value parts_at(VectorBuilder& builder, Value row, Value column) {
   const auto parts = LLVM::LLVMArrayType::get(builder.getI8Type(), unpack_bytes);
-  return LLVM::GEPOp::create(builder, row.getType(), parts, row, column);
+  return builder.past(row, parts, column);
 }
 
 }  // namespace

@@ -101,9 +101,8 @@ class Access {
 
   void prefetch() {
     if (!pattern_ || !is_contiguous(pattern_->offsets) || width_ == 1) return;
-    for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_)) {
-      LLVM::Prefetch::create(builder_, at(offset), /*rw=*/0, /*hint=*/2, /*cache=*/1);
-    }
+    for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_))
+      builder_.prefetch(at(offset));
   }
 
  private:
@@ -243,10 +242,8 @@ class Access {
     constexpr std::int64_t far_bytes = 1024;
     const bool are_far =
         !memory_.padded && std::abs(offsets[pixel] - offsets[0]) * bytes_ >= far_bytes;
-    for (const std::int64_t column : llvm::seq(are_far ? columns : 0)) {
-      LLVM::Prefetch::create(builder_, at(offsets[column * pixel] + (cache_line_bytes / bytes_)),
-                             /*rw=*/0, /*hint=*/2, /*cache=*/1);
-    }
+    for (const std::int64_t column : llvm::seq(are_far ? columns : 0))
+      builder_.prefetch(at(offsets[column * pixel] + (cache_line_bytes / bytes_)));
     const mlir::Type whole = pixel == 1 ? element_ : builder_.getIntegerType(8 * bytes_ * pixel);
     const Value pixels =
         load_transposed(builder_, rows, columns, register_lanes_ / pixel, [&](std::int64_t column) {

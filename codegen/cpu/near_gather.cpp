@@ -1,7 +1,6 @@
 #include "codegen/cpu/near_gather.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
@@ -23,9 +22,7 @@ Value permute(VectorBuilder& builder, Value run, Value places) {
             ? builder.createOrFold<arith::ExtUIOp>(words, run)
             : builder.createOrFold<arith::BitcastOp>(words, run);
   const char* name = width_of(run) == 16 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd";
-  return mlir::LLVM::CallIntrinsicOp::create(builder, words, builder.getStringAttr(name),
-                                             mlir::ValueRange{run, places})
-      .getResult(0);
+  return builder.intrinsic(name, words, {run, places});
 }
 
 }  // namespace

@@ -12,12 +12,6 @@ using mlir::Value;
 namespace arith = mlir::arith;
 namespace LLVM = mlir::LLVM;
 
-Value call(VectorBuilder& builder, const std::string& intrinsic, mlir::Type result,
-           const Values& operands) {
-  return LLVM::CallIntrinsicOp::create(builder, result, builder.getStringAttr(intrinsic), operands)
-      .getResult(0);
-}
-
 /// The terms that each lane of `x` packs, as lanes of their own.
 Value terms_of(VectorBuilder& builder, Value x, int packed) {
   return LLVM::BitcastOp::create(
@@ -27,21 +21,21 @@ Value terms_of(VectorBuilder& builder, Value x, int packed) {
 // Each of these works on one register.
 
 Value add_quads(VectorBuilder& builder, Value a, Value b, Value sum) {
-  return call(builder,
-              builder.target().is_aarch64
-                  ? "llvm.aarch64.neon.sdot"
-                  : "llvm.x86.avx512.vpdpbusd." + std::to_string(32 * width_of(sum)),
-              sum.getType(), {sum, terms_of(builder, a, 4), terms_of(builder, b, 4)});
+  const std::string name = builder.target().is_aarch64
+                               ? "llvm.aarch64.neon.sdot"
+                               : "llvm.x86.avx512.vpdpbusd." + std::to_string(32 * width_of(sum));
+  return builder.intrinsic(name, sum.getType(),
+                           {sum, terms_of(builder, a, 4), terms_of(builder, b, 4)});
 }
 
 Value add_pairs_on_x86(VectorBuilder& builder, Value a, Value b, Value sum) {
   const std::int64_t lanes = width_of(sum);
-  const char* intrinsic = lanes == 16  ? "llvm.x86.avx512.pmaddw.d.512"
-                          : lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
-                                       : "llvm.x86.sse2.pmadd.wd";
+  const char* name = lanes == 16  ? "llvm.x86.avx512.pmaddw.d.512"
+                     : lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
+                                  : "llvm.x86.sse2.pmadd.wd";
   return arith::AddIOp::create(
       builder, sum,
-      call(builder, intrinsic, sum.getType(), {terms_of(builder, a, 2), terms_of(builder, b, 2)}));
+      builder.intrinsic(name, sum.getType(), {terms_of(builder, a, 2), terms_of(builder, b, 2)}));
 }
 
 /// NEON widens as it multiplies, but adds no neighbours. So the halves of the pairs go in turn.
@@ -54,7 +48,7 @@ Value add_pairs_on_aarch64(VectorBuilder& builder, Value a, Value b, Value sum) 
     };
     sum = arith::AddIOp::create(
         builder, sum,
-        call(builder, "llvm.aarch64.neon.smull", sum.getType(), {halves(a), halves(b)}));
+        builder.intrinsic("llvm.aarch64.neon.smull", sum.getType(), {halves(a), halves(b)}));
   }
   return sum;
 }

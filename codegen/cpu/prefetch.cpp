@@ -197,8 +197,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
 void Prefetcher::start(const Tile& tile) {
   started_ = true;
   for (const Range& range : ranges_) {
-    const Value next = LLVM::GEPOp::create(builder_, range.address.getType(), builder_.getI8Type(),
-                                           range.address, tile.evaluate(range.end));
+    const Value next = builder_.bytes_past(range.address, tile.evaluate(range.end));
     LLVM::StoreOp::create(builder_, next, range.cursor);
   }
 }
@@ -215,16 +214,12 @@ void Prefetcher::advance_by(double instructions) {
   const double share = instructions / instructions_per_tile_;
   for (const Range& range : ranges_) {
     const std::int64_t bytes = std::llround(share * static_cast<double>(range.bytes_per_tile));
-    const mlir::Type pointer = range.address.getType();
-    const Value cursor = LLVM::LoadOp::create(builder_, pointer, range.cursor);
-    const auto past_cursor = [&](Value distance) -> Value {
-      if (mlir::matchPattern(distance, mlir::m_Zero())) return cursor;
-      return LLVM::GEPOp::create(builder_, pointer, builder_.getI8Type(), cursor, distance);
+    const Value cursor = LLVM::LoadOp::create(builder_, range.address.getType(), range.cursor);
+    const auto past_cursor = [&](Value distance) {
+      return mlir::matchPattern(distance, mlir::m_Zero()) ? cursor
+                                                          : builder_.bytes_past(cursor, distance);
     };
-    const auto fetch = [&](Value line) {
-      LLVM::Prefetch::create(builder_, past_cursor(line), range.writes ? 1 : 0, /*hint=*/2,
-                             /*cache=*/1);
-    };
+    const auto fetch = [&](Value line) { builder_.prefetch(past_cursor(line), range.writes); };
     const std::int64_t end = std::max<std::int64_t>(bytes - 8, 1);
     if (end > most_unrolled_lines * cache_line_bytes) {
       builder_.for_each(builder_.integer(0), builder_.integer(end), fetch,

@@ -89,7 +89,7 @@ void RegisterTiles::widen_panel(const Iteration& place, const TermBlock* block) 
   const IndexExpr term = ir::linearize(
       ir::identity_coordinates(summed_.size(), contraction_.fold.getFirst()), summed_);
   const mlir::Type stored = register_type(element_, builder_.getContext());
-  const Read wide{{past(panel, stored, before), stored},
+  const Read wide{{builder_.past(panel, stored, before), stored},
                   (term * lanes_.extent) + IndexExpr::variable(lanes_.variable),
                   element_};
   Row row{.iteration = with_lanes(place), .b = read_of(contraction_.b, place)};
@@ -115,10 +115,8 @@ void RegisterTiles::prefetch_next_panel(const Iteration& place, const TermBlock*
   const std::int64_t term_bytes = lanes_.extent * ir::element_bytes(contraction_.b.getType());
   const Value next =
       arith::AddIOp::create(builder_, builder_.size(ir::element_count(summed_)), first_term(block));
-  LLVM::StoreOp::create(builder_,
-                        past(panel.address, builder_.getI8Type(),
-                             arith::MulIOp::create(builder_, next, builder_.integer(term_bytes))),
-                        cursor_);
+  const Value distance = arith::MulIOp::create(builder_, next, builder_.integer(term_bytes));
+  LLVM::StoreOp::create(builder_, builder_.bytes_past(panel.address, distance), cursor_);
   terms_in_a_step_ = builder_.target().registers > most_unrolled_sums ? 1 : 2;
   lines_in_a_step_ = llvm::PowerOf2Ceil(
       llvm::divideCeilSigned(terms_in_a_step_ * term_bytes, usual * cache_line_bytes));
@@ -160,7 +158,7 @@ RegisterTiles::Read RegisterTiles::read_of(ir::LoadOp load, const Iteration& ite
   const IndexExpr invariant = innermost_ ? start.substitute(*innermost_, 0) : start;
   Memory memory = frame_.memory_of(load.getSource());
   for (const IndexExpr& part : {invariant, start - invariant})
-    memory.address = past(memory.address, memory.element, iteration.emit(builder_, part));
+    memory.address = builder_.past(memory.address, memory.element, iteration.emit(builder_, part));
   return {memory, offset - start, load.getType()};
 }
 
@@ -211,12 +209,9 @@ Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value
     bind(rows, axis, index);
     if (!prefetches) return over_axes(rows, axis + 1, so_far, add_one);
     const Value address = LLVM::LoadOp::create(builder_, cursor_.getType(), cursor_);
-    for (const std::int64_t line : llvm::seq(lines_in_a_step_)) {
-      LLVM::Prefetch::create(
-          builder_, past(address, builder_.getI8Type(), builder_.integer(line * cache_line_bytes)),
-          /*rw=*/0, /*hint=*/2, /*cache=*/1);
-    }
-    LLVM::StoreOp::create(builder_, past(address, builder_.getI8Type(), cursor_step_), cursor_);
+    for (const std::int64_t line : llvm::seq(lines_in_a_step_))
+      builder_.prefetch(builder_.bytes_past(address, builder_.integer(line * cache_line_bytes)));
+    LLVM::StoreOp::create(builder_, builder_.bytes_past(address, cursor_step_), cursor_);
     for (std::int64_t done = 0; done < terms_in_a_step_; ++done) {
       so_far = add_one(so_far);
       term_[axis] = term_[axis] + 1;
@@ -249,10 +244,6 @@ Values RegisterTiles::filled(std::size_t rows, double number) {
                            ? builder_.constant(mlir::FloatAttr::get(element_, number))
                            : builder_.integer(0, 32);
   return Values(rows, builder_.spread(scalar, lanes_.extent));
-}
-
-Value RegisterTiles::past(Value address, mlir::Type unit, Value count) {
-  return LLVM::GEPOp::create(builder_, address.getType(), unit, address, count);
 }
 
 }  // namespace braze::codegen::cpu

@@ -75,7 +75,6 @@ class RegisterTiles {
                     const Values& sums, AddTerm add_one);
   Values add_term(Rows rows, Values sums);
   Values filled(std::size_t rows, double number);
-  mlir::Value past(mlir::Value address, mlir::Type unit, mlir::Value count);
   /// The place of the first term of `block` among all the terms.
   mlir::Value first_term(const TermBlock* block);
 

@@ -73,8 +73,7 @@ Value Scratch::address(const ir::Size& offset, const ir::Size& bytes) {
   ir::Size& size = frame_.interface().scratch_bytes;
   size = max(
       size, align_up(offset + bytes, runtime::buffer_alignment) + builder_.target().register_bytes);
-  return mlir::LLVM::GEPOp::create(builder_, start_.getType(), builder_.getI8Type(), start_,
-                                   builder_.size(offset));
+  return builder_.bytes_past(start_, builder_.size(offset));
 }
 
 }  // namespace braze::codegen::cpu

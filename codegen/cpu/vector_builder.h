@@ -5,12 +5,23 @@
 
 namespace braze::codegen::cpu {
 
+/// A `LaneBuilder` for one CPU.
 class VectorBuilder : public LaneBuilder {
  public:
   VectorBuilder(mlir::MLIRContext* context, const Target& target)
       : LaneBuilder(context), target_(target) {}
 
   const Target& target() const { return target_; }
+
+  /// The address `count` elements of type `unit` after `address`.
+  mlir::Value past(mlir::Value address, mlir::Type unit, mlir::Value count);
+  mlir::Value bytes_past(mlir::Value address, mlir::Value count) {
+    return past(address, getI8Type(), count);
+  }
+  /// Brings the line at `address` into the second-level cache. Any address is allowed.
+  void prefetch(mlir::Value address, bool for_writing = false);
+  /// Calls the LLVM intrinsic `name`, which must have no side effects.
+  mlir::Value intrinsic(const llvm::Twine& name, mlir::Type result, mlir::ValueRange operands);
 
  private:
   const Target& target_;
