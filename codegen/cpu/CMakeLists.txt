@@ -6,6 +6,7 @@ add_library(braze_codegen_cpu STATIC
   emit_kernel.cpp
   emit_stage.cpp
   epilogue.cpp
+  fold_emitter.cpp
   fold_plan.cpp
   in_flight.cpp
   instruction_sets.cpp

@@ -4,13 +4,9 @@
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
-#include "codegen/cpu/join_lanes.h"
-#include "codegen/cpu/ring.h"
-#include "codegen/cpu/transpose.h"
-#include "codegen/cpu/vector_loop.h"
 #include "ir/analysis/stages.h"
-#include "ir/dialect/combiners.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -22,131 +18,81 @@ using Kind = BodyTraits::Kind;
 /// A line that is only partly streamed, as at the end of a row, costs as much as many whole ones.
 constexpr std::int64_t least_streamed_row_bytes = 4096;
 
-/// How many bytes ahead a fold prefetches its rows: about what memory delivers during its latency.
-constexpr std::int64_t prefetch_distance = 4096;
-
-class StageEmitter final : BodyEmitter {
+class StageEmitter final : FoldEmitter {
  public:
-  StageEmitter(const StageContext& context, ir::Accesses& accesses)
-      : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, accesses),
-        builder_(context.builder),
-        scratch_(context.scratch),
-        prefetcher_(context.prefetcher),
+  StageEmitter(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses)
+      : FoldEmitter(context, accesses),
+        stage_(stage),
+        body_(*stage.getBody()),
         offsets_(accesses) {}
 
-  void emit_stage(ir::StageOp stage, const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-    mlir::Block& body = *stage.getBody();
-    const auto emit_body = [&](const Iteration& inside, const Values&, Value fresh) {
-      fresh_ = fresh;
-      prefetcher_.advance(body, inside.active());
-      emit_position(stage, inside);
-      return Values();
-    };
-    const Kind kind = stage.getInPlace() || ir::put_of(stage) ? Kind::in_place : Kind::repeatable;
-    const auto plans = plan_stage(builder_.target(), accesses_, stage, iteration, loops);
+  void emit(const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
+    const auto plans = plan_stage(builder_.target(), accesses_, stage_, iteration, loops);
     has_several_nests_ = plans.size() > 1;
     for (const LoopPlan& plan : plans) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       by_rows_.clear();
-      for (auto fold : stage.getOps<ir::FoldOp>()) {
+      for (auto fold : stage_.getOps<ir::FoldOp>()) {
         if (plan.is_after_folds || goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
       }
-      emit_nest({.plan = plan, .block = body, .kind = kind}, plan.outer, plan.iteration, {},
-                emit_body);
+      emit_outer_loops(plan, plan.outer, plan.iteration);
     }
   }
 
  private:
-  struct Nest {
-    const LoopPlan& plan;
-    mlir::Block& block;
-    Kind kind;
-    /// Null for the loops of the stage itself.
-    ir::FoldOp fold;
-    const Totals* totals = nullptr;
-  };
-
-  /// A fold's totals in scratch: for each of its values, the address of a row with an element for
-  /// each position of the stage's vector loop.
-  struct Rows {
-    Values addresses;
-    IndexExpr column;
-    /// Whether each element is the parts of a total, which have yet to be joined.
-    bool are_parts = false;
-  };
-
-  // Loops.
-
-  Values emit_nest(Nest nest, llvm::ArrayRef<Loop> outer, Iteration iteration,
-                   const Values& carried, LoopBody body) {
-    std::optional<llvm::SaveAndRestore<ir::Accesses>> outside_row;
-    if (outer.empty() && !nest.fold && has_formulas(nest.block)) {
-      outside_row.emplace(offsets_);
-      offsets_.rewrite_offsets(nest.block,
-                               [&](const IndexExpr& e) { return from_row(e, nest, iteration); });
-    }
-    if (outer.empty() && !nest.fold) {
-      for (auto& [fold, rows] : by_rows_) {
-        rows = nest.plan.is_after_folds ? fold_each_position(fold, nest.plan, iteration)
-                                        : fold_by_rows(fold, nest.plan, iteration);
-      }
-    }
-    if (outer.empty() && !nest.plan.lanes) {
-      const Values next = body(iteration, carried, nullptr);
-      return nest.kind == Kind::in_turn ? Values{turn_ring(builder_, next.front(), 1)} : next;
-    }
-    Loop loop = outer.empty() ? nest.plan.lanes->loop : outer.front();
-    if (nest.fold) {
-      if (!outer.empty() && !is_long(nest.fold))
-        return emit_unrolled(nest, outer, iteration, carried, body);
-      // Terms that are skipped between others would have to turn a ring.
-      if (nest.kind != Kind::in_turn || outer.size() == nest.plan.outer.size()) {
-        for (const IndexExpr& margin : nest.fold.getSupport())
-          narrow(loop, iteration, iteration.in_loops(margin));
-      }
-    }
-    if (outer.empty()) {
-      LanePlan lanes = *nest.plan.lanes;
-      lanes.loop = loop;
-      return emit_vector_loop(
-          builder_, iteration, lanes,
-          {nest.kind, accesses_.sites_in(nest.block),
-           can_mask(nest.block) && !nest.plan.is_after_folds, nest.plan.outer.empty()},
-          carried, body);
-    }
-
-    const auto step = [&](Value index, const Values& so_far) {
+  void emit_outer_loops(const LoopPlan& plan, llvm::ArrayRef<Loop> outer, Iteration iteration) {
+    if (outer.empty()) return emit_row(plan, std::move(iteration));
+    const Loop& loop = outer.front();
+    const auto step = [&](Value index, const Values& none) {
       iteration.bind(loop.variable, index);
-      return emit_nest(nest, outer.drop_front(), iteration, so_far, body);
+      emit_outer_loops(plan, outer.drop_front(), iteration);
+      return none;
     };
     const Value begin = iteration.emit(builder_, loop.begin);
     const Value end = iteration.emit(builder_, loop.end);
-    // A tile may have no rows of some nest. A load that left its loop would then miss the scratch.
-    if (!nest.fold) {
-      return has_several_nests_ ? builder_.guarded_loop(begin, end, carried, step)
-                                : builder_.loop(begin, end, carried, step);
-    }
-    if (nest.kind == Kind::fold && is_inexact(nest.fold)) {
-      const ir::Sizes shape = nest.fold.getShape().drop_front(loop.variable - nest.fold.getFirst());
-      // One block, added to zero, is the same as none.
-      if ((loop.varies && outer.size() == nest.plan.outer.size()) ||
-          ir::element_count(shape) > sum_block) {
-        const ir::Size block = ceil_div(ir::Size(sum_block), ir::element_count(shape.drop_front()));
-        return emit_blocked_sum(*nest.totals, begin, end, builder_.size(block), carried, step);
-      }
-    }
-    return builder_.guarded_loop(begin, end, carried, step);
+    // A tile may have no rows of some nest. A load that was hoisted out of such a loop would read
+    // outside the scratch.
+    has_several_nests_ ? builder_.guarded_loop(begin, end, {}, step)
+                       : builder_.loop(begin, end, {}, step);
   }
 
-  bool has_formulas(mlir::Block& block) const {
-    return llvm::any_of(accesses_.sites_in(block), [](const ir::Accesses::Site* site) {
+  /// Emits the vector loop of `plan`, or one position if it has none.
+  void emit_row(const LoopPlan& plan, Iteration iteration) {
+    std::optional<llvm::SaveAndRestore<ir::Accesses>> outside_row;
+    if (has_dynamic_offsets()) {
+      outside_row.emplace(offsets_);
+      offsets_.rewrite_offsets(body_,
+                               [&](const IndexExpr& e) { return from_row(e, plan, iteration); });
+    }
+    for (auto& [fold, rows] : by_rows_) {
+      rows = plan.is_after_folds ? fold_each_position(fold, plan, iteration)
+                                 : fold_by_rows(fold, plan, iteration);
+    }
+    const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
+      fresh_ = fresh;
+      prefetcher_.advance(body_, inside.active());
+      emit_position(stage_, inside);
+      return none;
+    };
+    if (!plan.lanes) {
+      emit_body(iteration, {}, nullptr);
+      return;
+    }
+    const Kind kind = stage_.getInPlace() || ir::put_of(stage_) ? Kind::in_place : Kind::repeatable;
+    emit_vector_loop(builder_, iteration, *plan.lanes,
+                     {kind, accesses_.sites_in(body_), allows_masks(body_) && !plan.is_after_folds},
+                     {}, emit_body);
+  }
+
+  bool has_dynamic_offsets() const {
+    return llvm::any_of(accesses_.sites_in(body_), [](const ir::Accesses::Site* site) {
       return site->bytes > 0 && site->value->has_symbols();
     });
   }
 
   /// Computes where the row starts, once for all copies of the body. LLVM does that itself only for
   /// strides that it knows.
-  IndexExpr from_row(const IndexExpr& offset, Nest nest, Iteration& iteration) {
+  IndexExpr from_row(const IndexExpr& offset, const LoopPlan& plan, Iteration& iteration) {
     IndexExpr e = iteration.in_loops(offset);
     // A number stays, and becomes part of an instruction.
     IndexExpr tile = e.constant_term().is_constant() ? 0 : e.constant_term();
@@ -154,7 +100,7 @@ class StageEmitter final : BodyEmitter {
     for (const auto& term : e.terms()) {
       if (!iteration.is_uniform(term.atom)) continue;
       const auto moves = [&](const Loop& loop) { return term.atom.depends_on(loop.variable); };
-      IndexExpr& part = llvm::any_of(nest.plan.outer, moves) ? row : tile;
+      IndexExpr& part = llvm::any_of(plan.outer, moves) ? row : tile;
       part = part + term.atom * term.coefficient;
     }
     if (tile == 0 && row == 0) return e;
@@ -164,249 +110,10 @@ class StageEmitter final : BodyEmitter {
     return e - tile - row + iteration.add_symbol({}, start);
   }
 
-  Values emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
-                       Values carried, LoopBody body) {
-    for (const std::int64_t step : llvm::seq(outer.front().extent)) {
-      Iteration inside = iteration;
-      inside.replace(outer.front().variable, step);
-      carried = emit_nest(nest, outer.drop_front(), inside, carried, body);
-    }
-    return carried;
-  }
-
-  /// Addresses that are data cannot be trusted in lanes that are switched off.
-  static bool can_mask(mlir::Block& block) {
-    return !block
-                .walk([](mlir::Operation* op) {
-                  return op->hasTrait<ir::AddressedByData>() ? mlir::WalkResult::interrupt()
-                                                             : mlir::WalkResult::advance();
-                })
-                .wasInterrupted();
-  }
-
-  // Folds. In scalar code a fold spreads itself over lanes, and joins them at the end. In vector
-  // code each lane has a fold of its own.
-
   Values emit_fold(ir::FoldOp fold, const Iteration& iteration) override {
-    if (const auto* rows = by_rows_.find(fold); rows != by_rows_.end())
-      return load_totals(fold, rows->second, iteration);
-    const auto [lanes, are_partial] = fold_to_lanes(fold, iteration);
-    Values totals = lanes;
-    if (are_partial) {
-      totals =
-          ir::finds_position(fold.getCombiner())
-              ? find_winning_lane(fold, lanes)
-              : Values{join_lanes(builder_, fold.getCombiner(), fold.getType(0), lanes.front())};
-    }
-    builder_.tag(are_partial ? "fold_across_lanes" : "fold_in_lanes");
-    return totals;
-  }
-
-  struct Folded {
-    Values lanes;
-    /// Whether the lanes are parts of one total. Otherwise each is the total of its position.
-    bool are_partial;
-  };
-
-  Folded fold_to_lanes(ir::FoldOp fold, const Iteration& iteration) {
-    mlir::Block& body = *fold.getBody();
-    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, iteration,
-                                    /*may_take_lanes=*/!iteration.is_vectorized());
-    if (ir::ways_of(fold) > 1) return {{emit_in_turn(fold, plan)}, true};
-    std::int64_t width = iteration.width();
-    TermOrder order = TermOrder::ascending;
-    if (const auto& lanes = plan.lanes) {
-      const std::int64_t steps =
-          lanes->loop.varies ? lanes->group : std::min(lanes->group, lanes->loop.extent);
-      width = llvm::PowerOf2Ceil(steps * lanes->inner_lanes());
-      if (!plan.outer.empty() || !lanes->inner.empty()) order = TermOrder::unknown;
-    }
-    const Totals totals = in_registers(fold, width);
-    const Values start = totals.start();
-    // A term of a maximum or a minimum may count twice, and the first needs no comparison.
-    const bool selects =
-        fold.getCombiner() == ir::Combiner::max || fold.getCombiner() == ir::Combiner::min;
-    const auto add_term = [&](const Iteration& inside, const Values& so_far, Value fresh) {
-      if (is_long(fold)) prefetcher_.advance(body, inside.active());
-      const Values term = emit_block(body, inside);
-      if (!plan.lanes) return combine(fold, so_far, term, order);
-      // A tail of a few registers leaves the other totals alone.
-      const std::int64_t lanes =
-          std::min<std::int64_t>(llvm::alignTo(inside.width(), plan.lanes->register_lanes), width);
-      const Values terms = pad_with_identity(fold, inside, term, selects ? nullptr : fresh, lanes);
-      if (lanes == width)
-        return selects && so_far == start ? terms : combine(fold, so_far, terms, order);
-      Values next = combine(
-          fold,
-          llvm::map_to_vector<2>(so_far, [&](Value v) { return builder_.slice(v, 0, lanes); }),
-          terms, order);
-      for (auto [first, all] : llvm::zip_equal(next, so_far)) first = builder_.overlay(all, first);
-      return next;
-    };
-    return {emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer, plan.iteration, start,
-                      add_term),
-            plan.lanes && width > 1};
-  }
-
-  Value emit_in_turn(ir::FoldOp fold, const LoopPlan& plan) {
-    mlir::Block& body = *fold.getBody();
-    std::int64_t width = *ir::ways_of(fold);
-    if (ir::are_constant(fold.getShape())) {
-      // Partial results that no term reaches change nothing.
-      const std::int64_t least = plan.lanes ? plan.lanes->register_lanes : 1;
-      width =
-          std::min<std::int64_t>(width, llvm::PowerOf2Ceil(std::max(nominal_terms(fold), least)));
-    }
-    const auto join = [&](Value a, Value b) { return combine(fold, {a}, {b}).front(); };
-    const auto add_terms = [&](const Iteration& inside, const Values& ring, Value stale) {
-      prefetcher_.advance(body, inside.active());
-      const std::int64_t lanes = std::max<std::int64_t>(inside.width(), 2);
-      Value terms = pad_with_identity(fold, inside, emit_block(body, inside), nullptr, lanes)[0];
-      if (stale) terms = shift_lanes(builder_, terms, identity(fold, lanes).front(), stale);
-      return Values{add_to_ring(builder_, ring.front(), terms, inside.active(), join)};
-    };
-    return emit_nest({plan, body, Kind::in_turn, fold}, plan.outer, plan.iteration,
-                     identity(fold, width), add_terms)
-        .front();
-  }
-
-  /// Finds the best term, and then the least position among the lanes that have it. That takes half
-  /// the instructions of joining pairs of both.
-  Values find_winning_lane(ir::FoldOp fold, const Values& lanes) {
-    const bool is_max = fold.getCombiner() == ir::Combiner::argmax;
-    const Value best = join_lanes(builder_, is_max ? ir::Combiner::max : ir::Combiner::min,
-                                  fold.getType(0), lanes[0]);
-    const Value nowhere = builder_.constant(ir::identity_of(ir::Combiner::min, fold.getType(1)));
-    const Value positions = combine(fold, lanes, {best, nowhere}, TermOrder::ascending)[1];
-    return {best, join_lanes(builder_, ir::Combiner::min, fold.getType(1), positions)};
-  }
-
-  Memory row_of(ir::FoldOp fold, unsigned result, Value address) {
-    return {address, register_type(fold.getType(result), builder_.getContext()), /*padded=*/true};
-  }
-
-  Values load_totals(ir::FoldOp fold, const Rows& rows, const Iteration& iteration) {
-    if (rows.are_parts)
-      return {join_together(builder_, fold, rows.addresses.front(), rows.column, iteration)};
-    Values totals;
-    for (const auto [result, address] : llvm::enumerate(rows.addresses))
-      totals.push_back(load(iteration, row_of(fold, result, address), rows.column, nullptr));
-    return totals;
-  }
-
-  /// Runs `fold` across the lanes for each position of the vector loop of the `stage` plan.
-  Rows fold_each_position(ir::FoldOp fold, const LoopPlan& stage, Iteration iteration) {
-    const Loop& loop = stage.lanes->loop;
-    const IndexExpr column = IndexExpr::variable(loop.variable) - loop.begin;
-    const std::int64_t parts = parts_of(fold);
-    const auto step = [&](Value index, const Values& row) {
-      iteration.bind(loop.variable, index);
-      Value lanes = fold_to_lanes(fold, iteration).lanes.front();
-      if (const std::int64_t width = width_of(lanes); width < parts) {
-        lanes = or_identity(fold, builder_.first_lanes(width, parts),
-                            {builder_.slice(builder_.spread(lanes, parts), 0, parts)}, parts)[0];
-      }
-      store_parts(builder_, fold, lanes, row.front(), iteration.emit(builder_, column));
-      return row;
-    };
-    const Value row =
-        scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes);
-    const Value begin = iteration.emit(builder_, loop.begin);
-    return {builder_.loop(begin, iteration.emit(builder_, loop.end), {row}, step), column, true};
-  }
-
-  /// Runs the loops of `fold` outside the vector loop of the `stage` plan. What they carry is the
-  /// addresses of rows of totals.
-  Rows fold_by_rows(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside) {
-    mlir::Block& body = *fold.getBody();
-    const LanePlan& lanes = *stage.lanes;
-    const IndexExpr column = IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin;
-    using Compute = llvm::function_ref<Values(const Iteration&)>;
-    const auto update = [&](const Values& rows, const Iteration& iteration, Kind kind, Sites sites,
-                            Compute elements) {
-      const auto store_all = [&](const Iteration& inside, const Values&, Value fresh) {
-        for (const auto [result, value] : llvm::enumerate(elements(inside)))
-          emit_store(builder_, inside, row_of(fold, result, rows[result]), column, nullptr, value,
-                     fresh);
-        return Values();
-      };
-      emit_vector_loop(builder_, iteration, lanes, {kind, sites, /*can_mask=*/false}, {},
-                       store_all);
-      return rows;
-    };
-    const auto add_to = [&](const Values& rows, const Iteration& iteration, Sites sites,
-                            Compute terms) {
-      return update(rows, iteration, Kind::in_place, sites, [&](const Iteration& inside) {
-        Values so_far = load_totals(fold, {rows, column}, inside);
-        for (Value& total : so_far) total = builder_.spread(total, inside.width());
-        return combine(fold, so_far, terms(inside), TermOrder::ascending);
-      });
-    };
-
-    const ir::Size length = row_length(fold->getParentOfType<ir::StageOp>(), stage);
-    const auto start = [&] {
-      const Values rows = llvm::map_to_vector<2>(fold.getResultTypes(), [&](mlir::Type type) {
-        return scratch_.take(length * ir::element_bytes(type));
-      });
-      return update(rows, outside, Kind::repeatable, {},
-                    [&](const Iteration&) { return identity(fold, 1); });
-    };
-    const auto join = [&](const Values& a, const Values& b) {
-      return add_to(a, outside, {}, [&](const Iteration& inside) {
-        return load_totals(fold, {b, column}, inside);
-      });
-    };
-    const Totals totals{start, join};
-    const auto add_row = [&](const Iteration& iteration, const Values& rows, Value) {
-      return add_to(rows, iteration, accesses_.sites_in(body), [&](const Iteration& inside) {
-        prefetcher_.advance(body, inside.active());
-        prefetch_later_rows(fold, inside, length);
-        return emit_block(body, inside);
-      });
-    };
-    const LoopPlan plan = plan_fold(builder_.target(), accesses_, fold, outside,
-                                    /*may_take_lanes=*/false);
-    const Values rows = emit_nest({plan, body, Kind::fold, fold, &totals}, plan.outer,
-                                  plan.iteration, totals.start(), add_row);
-    builder_.tag("fold_by_rows");
-    return {rows, column};
-  }
-
-  /// The hardware does not follow rows of `length` that have gaps between them.
-  void prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration, const ir::Size& length) {
-    const IndexExpr row = IndexExpr::variable(fold.getFirst() + fold.getShape().size() - 1);
-    for (auto read : fold.getOps<ir::LoadOp>()) {
-      const IndexExpr& offset = accesses_.value_of(read);
-      const ir::Size stride = offset.coefficient(row);
-      if (ir::is_scratch(read.getSource()) || std::abs(stride.example()) < 2 * length.example())
-        continue;
-      const ir::Size rows =
-          ceil_div(ir::Size(prefetch_distance), length * ir::element_bytes(read.getType()));
-      emit_prefetch(builder_, iteration, frame_.memory_of(read.getSource()),
-                    offset + (rows * stride));
-    }
-  }
-
-  /// A lone `term` goes to the first lane.
-  Values pad_with_identity(ir::FoldOp fold, const Iteration& iteration, const Values& term,
-                           Value fresh, std::int64_t width) {
-    if (width == 1) return term;
-    const auto resized = [&](Value value) -> Value {
-      if (!value) return nullptr;
-      return is_vector(value) ? builder_.slice(value, 0, width) : builder_.spread(value, width);
-    };
-    Value mask = builder_.both(resized(iteration.run_time_mask()), resized(fresh));
-    if (iteration.active() < width) {
-      mask = builder_.both(mask, builder_.first_lanes(iteration.active(), width));
-    }
-    return or_identity(fold, mask, llvm::map_to_vector<2>(term, resized), width);
-  }
-
-  // Memory.
-
-  Value load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
-             Value condition) override {
-    return emit_load(builder_, iteration, memory, offset, condition);
+    const auto* rows = by_rows_.find(fold);
+    return rows != by_rows_.end() ? load_totals(fold, rows->second, iteration)
+                                  : FoldEmitter::emit_fold(fold, iteration);
   }
 
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
@@ -416,14 +123,16 @@ class StageEmitter final : BodyEmitter {
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
   }
 
-  VectorBuilder& builder_;
-  Scratch& scratch_;
-  Prefetcher& prefetcher_;
+  ir::StageOp stage_;
+  mlir::Block& body_;
+  /// The same object as `accesses_`. Inside a row, its offsets count from the row's start.
   ir::Accesses& offsets_;
+  /// The folds that run ahead of the vector loop, and where they have left their totals.
   llvm::SmallMapVector<ir::FoldOp, Rows, 2> by_rows_;
   bool has_several_nests_ = false;
-  /// These two are of the stage's own vector loop.
+  /// The most positions of the vector loop.
   std::int64_t row_length_ = 1;
+  /// The lanes of the current vector that no earlier one has stored, or null for all.
   Value fresh_;
 };
 
@@ -431,7 +140,7 @@ class StageEmitter final : BodyEmitter {
 
 void emit_stage(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses,
                 const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
-  StageEmitter(context, accesses).emit_stage(stage, iteration, loops);
+  StageEmitter(context, stage, accesses).emit(iteration, loops);
 }
 
 }  // namespace braze::codegen::cpu

@@ -468,6 +468,14 @@ class VectorLoop {
 
 }  // namespace
 
+bool allows_masks(mlir::Block& body) {
+  const auto visit = [](mlir::Operation* op) {
+    return op->hasTrait<ir::AddressedByData>() ? mlir::WalkResult::interrupt()
+                                               : mlir::WalkResult::advance();
+  };
+  return !body.walk(visit).wasInterrupted();
+}
+
 Values emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
                         const BodyTraits& traits, const Values& carried, LoopBody body) {
   return VectorLoop(builder, iteration, plan, traits, carried, body).emit();

@@ -30,6 +30,10 @@ struct BodyTraits {
   bool is_last = true;
 };
 
+/// Whether lanes of `body` can be switched off at run time. An address that is data would be
+/// arbitrary in such a lane.
+bool allows_masks(mlir::Block& body);
+
 /// Emits the loop. If it is long enough, its tail is a last vector that overlaps the one before.
 Values emit_vector_loop(VectorBuilder& builder, const Iteration& iteration, const LanePlan& plan,
                         const BodyTraits& traits, const Values& carried, LoopBody body);
