@@ -1,6 +1,7 @@
 add_library(braze_codegen_cpu STATIC
   back_end.cpp
   borders.cpp
+  choose_lanes.cpp
   contraction.cpp
   cost_model.cpp
   emit_kernel.cpp
@@ -12,6 +13,7 @@ add_library(braze_codegen_cpu STATIC
   instruction_sets.cpp
   join_lanes.cpp
   lane_cost.cpp
+  loop_nest.cpp
   loop_plan.cpp
   machine_code.cpp
   memory_access.cpp

@@ -1,4 +1,4 @@
-// Chooses the loops of a nest: which axes merge or split, and which fill the lanes.
+// The loops that a stage or a fold runs as: those that stay scalar, and the one that is vectorised.
 #pragma once
 
 #include "codegen/cpu/vector_builder.h"
@@ -55,9 +55,11 @@ enum class Vectorize : std::uint8_t {
 LoopPlan plan_nest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,
                    const Iteration& iteration, llvm::ArrayRef<Loop> loops, Vectorize lanes);
 
-/// Plans a stage as one nest, or as two if some rows are left over from strips or lie on a border.
-llvm::SmallVector<LoopPlan, 1> plan_stage(const Target& target, const ir::Accesses& accesses,
-                                          ir::StageOp stage, const Iteration& iteration,
-                                          llvm::ArrayRef<Loop> loops);
+using LoopPlans = llvm::SmallVector<LoopPlan, 1>;
+
+/// Plans a stage as one nest, or as several if some rows are left over from strips or lie on a
+/// border.
+LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::StageOp stage,
+                     const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 
 }  // namespace braze::codegen::cpu

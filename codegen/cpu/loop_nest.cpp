@@ -1,0 +1,154 @@
+#include "codegen/cpu/loop_nest.h"
+
+#include "codegen/cpu/borders.h"
+#include "ir/analysis/stages.h"
+#include "ir/dialect/combiners.h"
+
+namespace braze::codegen::cpu {
+namespace {
+
+using ir::IndexExpr;
+using Site = ir::Accesses::Site;
+
+bool is_multiple(const IndexExpr& e, const ir::Size& factor) {
+  return always_divides(factor, e.constant_term()) &&
+         llvm::all_of(e.terms(), [&](auto& t) { return always_divides(factor, t.coefficient); });
+}
+
+}  // namespace
+
+LoopNest::LoopNest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,
+                   Iteration outside, llvm::ArrayRef<Loop> given, std::int64_t least_period)
+    : target(target),
+      accesses(accesses),
+      body(body),
+      iteration(std::move(outside)),
+      least_period_(least_period) {
+  for (const Site* site : accesses.sites_in(body)) {
+    if (site->value) expressions.push_back(*site->value);
+    llvm::append_range(expressions, site->tests);
+  }
+  body.walk([&](mlir::Operation* op) { size += ir::instruction_count(op); });
+  if (auto fold = llvm::dyn_cast<ir::FoldOp>(body.getParentOp())) ways = ir::ways_of(fold);
+  // A sum that takes its terms in order starts its blocks afresh in each loop.
+  const bool keeps_loops = ways == 1;
+  for (const Loop& loop : given) add(loop, keeps_loops ? 0 : ir::Interval::limit);
+  if (keeps_loops) return;
+  for (std::size_t inner = loops.size(); inner-- > 1;) try_to_merge(inner);
+}
+
+ir::Extents LoopNest::periods_of(unsigned variable) const {
+  ir::Extents all;
+  for (const IndexExpr& e : expressions) {
+    llvm::append_range(all, ir::periods(iteration.in_loops(e), variable));
+  }
+  return all;
+}
+
+bool LoopNest::has_short_period() const {
+  return llvm::any_of(loops, [&](const Loop& loop) {
+    return llvm::any_of(periods_of(loop.variable),
+                        [&](const ir::Size& n) { return nominal(n) < least_period_; });
+  });
+}
+
+std::int64_t LoopNest::register_lanes() const {
+  std::int64_t widest = 1;
+  // Along a long row, an index that chooses the row takes no lanes.
+  std::optional<llvm::DenseSet<mlir::Operation*>> moving;
+  if (!body.getOps<ir::BindOp>().empty() && !loops.empty() &&
+      loops.back().extent >= target.register_bytes) {
+    moving = accesses.moving_with([&](const IndexExpr& e) {
+      return iteration.in_loops(e).depends_on(loops.back().variable);
+    });
+  }
+  body.walk([&](mlir::Operation* op) {
+    if (moving && !moving->contains(op)) return;
+    if (op->getNumResults() == 0) {
+      if (const Site* store = accesses.find(op)) widest = std::max(widest, store->bytes);
+      if (llvm::isa<ir::BindOp>(op)) widest = std::max<std::int64_t>(widest, 4);
+    } else if (const mlir::Type type = op->getResult(0).getType(); !type.isInteger(64)) {
+      widest = std::max(widest, ir::element_bytes(type));
+    } else {
+      widest = std::max<std::int64_t>(widest, 4);
+    }
+  });
+  return std::min(target.register_bytes / widest, most_lanes);
+}
+
+Loop LoopNest::new_loop(const IndexExpr& begin, const IndexExpr& end, std::int64_t extent,
+                        ir::Interval range) {
+  ir::Domain& domain = iteration.domain();
+  return {domain.add_variable(std::move(range)), domain.simplify(begin), domain.simplify(end),
+          extent};
+}
+
+/// Adds `loop`, as two if it is read through a reshape of two axes.
+void LoopNest::add(const Loop& loop, std::int64_t longest_period) {
+  if (loop.end - loop.begin == 1) return iteration.replace(loop.variable, loop.begin);
+  const ir::Interval range = iteration.domain().range(IndexExpr::variable(loop.variable));
+  for (const ir::Size& period : periods_of(loop.variable)) {
+    const bool divides = always_divides(period, loop.grain) ||
+                         (is_multiple(loop.begin, period) && is_multiple(loop.end, period));
+    if (!divides || nominal(period) < least_period_ ||
+        period.example() > std::min(loop.extent, longest_period)) {
+      continue;
+    }
+    Loop outer = new_loop(floor_div(loop.begin, period), floor_div(loop.end, period),
+                          loop.extent / period.as_constant().value_or(1),
+                          {floor_div(range.lo, period), floor_div(range.hi, period)});
+    outer.varies = loop.varies && !outer.is_constant();
+    if (outer.is_constant()) outer.extent = *(outer.end - outer.begin).as_constant();
+    const Loop inner = Loop::whole(iteration.domain().add_variable({0, period - 1}), period);
+    iteration.replace(loop.variable, IndexExpr::variable(outer.variable) * period +
+                                         IndexExpr::variable(inner.variable));
+    add(outer);
+    add(inner, period.example() - 1);
+    return;
+  }
+  loops.push_back(loop);
+}
+
+void LoopNest::try_to_merge(std::size_t position) {
+  const Loop outer = loops[position - 1];
+  const Loop inner = loops[position];
+  const std::optional<ir::Size> length = inner.end.as_size();
+  if (!length || inner.begin != 0) return;
+  const IndexExpr row = IndexExpr::variable(outer.variable);
+  const auto runs_on = [&](const IndexExpr& index) {
+    // An index runs on if it is a function of `row * length + column` alone.
+    const IndexExpr e = iteration.in_loops(index);
+    const IndexExpr column = IndexExpr::variable(inner.variable);
+    return !e.substitute(inner.variable, column - row * *length).depends_on(outer.variable);
+  };
+  // Tests whose outcome is known now. The merged loop's range would no longer show it.
+  ir::Coordinates known;
+  const auto is_harmless = [&](const IndexExpr& test) {
+    for (const IndexExpr& margin : {test, -test - 1}) {
+      if (!iteration.domain().range(iteration.in_loops(margin)).at_least(0)) continue;
+      known.push_back(margin);
+      return true;
+    }
+    return runs_on(test);
+  };
+  for (const Site* site : live_sites(accesses, body, iteration)) {
+    if ((site->value && !runs_on(*site->value)) || !llvm::all_of(site->tests, is_harmless)) return;
+  }
+
+  const ir::Interval rows = iteration.domain().range(row);
+  const ir::Interval range{rows.lo * *length, ((rows.hi + 1) * *length) - 1};
+  const bool varies = outer.varies || inner.varies;
+  Loop merged =
+      new_loop(outer.begin * *length, outer.end * *length,
+               varies ? generous_bound(range.size()) : outer.extent * inner.extent, range);
+  merged.grain = outer.grain * *length;
+  merged.varies = varies;
+  const IndexExpr both = IndexExpr::variable(merged.variable);
+  iteration.replace(outer.variable, floor_div(both, *length));
+  iteration.replace(inner.variable, mod(both, *length));
+  for (const IndexExpr& margin : known) iteration.assume(margin);
+  loops[position - 1] = merged;
+  loops.erase(loops.begin() + position);
+}
+
+}  // namespace braze::codegen::cpu
