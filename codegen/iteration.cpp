@@ -49,9 +49,8 @@ Loop Loop::whole(unsigned variable, const ir::Size& extent) {
 std::int64_t generous_bound(const ir::Size& extent) {
   // An offset of a few times this much fits 32 bits.
   constexpr std::int64_t usual_limit = 1 << 22;
-  constexpr std::int64_t any_limit = std::int64_t{1} << 47;
   if (const auto constant = extent.as_constant()) return *constant;
-  return assume_at_most(extent, usual_limit) ? usual_limit : any_limit;
+  return assume_at_most(extent, usual_limit) ? usual_limit : any_extent_bound;
 }
 
 IndexExpr nominal(const IndexExpr& offset) {

@@ -32,6 +32,9 @@ struct Loop {
   bool is_constant() const { return begin.as_constant() && end.as_constant(); }
 };
 
+/// No extent reaches this, since a tensor has at most 2^46 elements.
+inline constexpr std::int64_t any_extent_bound = std::int64_t{1} << 47;
+
 /// A bound on `extent` that is the same for nearly all values of a formula.
 std::int64_t generous_bound(const ir::Size& extent);
 

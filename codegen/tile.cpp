@@ -65,7 +65,7 @@ llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, llvm::ArrayRef<IndexEx
       // The outermost extent is an argument in any kernel, so a new batch size finds the same code.
       const IndexExpr limit =
           (*stage.getOrigin())[axis].depends_on(0) || !extent.is_constant()
-              ? iteration.add_symbol({1, std::int64_t{1} << 47},
+              ? iteration.add_symbol({1, any_extent_bound},
                                      builder_.argument(extent, builder_.getI64Type()))
               : IndexExpr(extent);
       loop.end = domain.simplify(min(loop.end, limit));

@@ -11,9 +11,16 @@ using ir::IndexExpr;
 using ir::Interval;
 using Kind = IndexExpr::Kind;
 
-/// A remainder that wraps this often, with a period this long, is a border and not a pattern.
+/// The places where a remainder wraps count as borders if they are at most this many, and at least
+/// this far apart. Other remainders are patterns that repeat in the lanes.
 constexpr std::int64_t max_wraps = 4;
 constexpr std::int64_t min_wrap_period = 9;
+/// A loop is not cut for a margin that changes sign more often than this, or that takes more
+/// bisections to follow.
+constexpr std::size_t max_sign_changes = 4;
+constexpr int max_bisections = 400;
+/// The most times that a loop is narrowed to a moving border.
+constexpr int max_moving_borders = 8;
 
 /// Expressions in `variable` whose signs decide how the indices of `sites` simplify. Each is
 /// oriented so that the interior is where it is not negative.
@@ -60,18 +67,18 @@ class SignChanges {
     const ir::Unrecorded unrecorded;
     last_ = sign(range.lo.example(), range.lo.example());
     search(range.lo.example(), range.hi.example());
-    if (budget_ < 0 || cuts_.size() > 4) cuts_.clear();
+    if (budget_ < 0 || cuts_.size() > max_sign_changes) cuts_.clear();
     return cuts_;
   }
 
  private:
-  enum class Sign : std::uint8_t { negative, unknown, other };
+  enum class Sign : std::uint8_t { negative, unknown, non_negative };
 
   Sign sign(std::int64_t first, std::int64_t last) {
     domain_.set_range(variable_, {first, last});
     const Interval values = domain_.range(margin_);
     if (values.hi < 0) return Sign::negative;
-    return values.lo < 0 ? Sign::unknown : Sign::other;
+    return values.lo < 0 ? Sign::unknown : Sign::non_negative;
   }
 
   void search(std::int64_t first, std::int64_t last) {
@@ -93,7 +100,7 @@ class SignChanges {
   unsigned variable_;
   IndexExpr margin_;
   Sign last_ = Sign::unknown;
-  int budget_ = 400;
+  int budget_ = max_bisections;
   llvm::SmallVector<std::int64_t> cuts_;
 };
 
@@ -151,12 +158,12 @@ llvm::SmallVector<Interval> segments_of(const Iteration& iteration, unsigned var
 }
 
 bool narrow_to_moving_borders(Loop& loop, Iteration& iteration, Sites sites) {
-  // One border may hide behind another, as in a reflection, so look again after each.
   const auto moves = [&](const IndexExpr& margin) {
     return !all_variables(margin, [&](unsigned symbol) { return symbol == loop.variable; });
   };
+  // One border may hide behind another, as in a reflection, so look again after each.
   int found = 0;
-  while (found < 8 &&
+  while (found < max_moving_borders &&
          llvm::any_of(
              find_margins(iteration, loop.variable, sites, /*only_clamps=*/true),
              [&](auto& margin) { return moves(margin) && narrow(loop, iteration, margin); })) {

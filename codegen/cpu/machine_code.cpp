@@ -29,6 +29,7 @@ constexpr std::array<llvm::StringRef, 5> harmful_passes = {
 /// Makes `function` a `runtime::KernelEntry`. An address is read at the start, and a number where
 /// it is used, so that it takes no register in between.
 void pack_arguments(LLVM::LLVMFuncOp function) {
+  // The two ends of the range of tiles, the scratch and the status word stay parameters.
   constexpr unsigned direct = 4;
   mlir::Block& entry = function.front();
   mlir::ImplicitLocOpBuilder builder(function.getLoc(), function.getContext());

@@ -25,6 +25,7 @@ constexpr std::int64_t allocator_alignment = 16;
 
 /// Stands in a pattern for a stride that is a formula.
 constexpr std::int64_t nominal_plane = std::int64_t{1} << 40;
+/// Lanes whose stride is more than this many planes get no pattern.
 constexpr std::int64_t most_planes_in_a_step = 64;
 
 std::int64_t round_up_to_power(std::int64_t n) { return std::bit_ceil<std::uint64_t>(n); }
