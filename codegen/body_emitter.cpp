@@ -108,7 +108,10 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
         return builder_.select(values_.at(where.getCondition()), values_.at(where.getA()),
                                values_.at(where.getB()));
       })
-      .Case([&](ir::IotaOp) { return emit_iota(op, iteration); })
+      .Case([&](ir::IotaOp) {
+        const IndexExpr value = iteration.in_lanes(accesses_.value_of(op));
+        return builder_.resize(iteration.emit(builder_, value), 64);
+      })
       .Case([&](ir::FetchOp fetch) { return emit_fetch(fetch, iteration); })
       .Case([&](ir::BindOp bind) { return emit_bind(bind, iteration); })
       .Case([&](ir::SwitchOp choice) { return emit_switch(choice, iteration); })
@@ -118,10 +121,6 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
         builder_.unify(operands);
         return emit_elementwise(builder_, arithmetic_, elementwise, operands);
       });
-}
-
-Value BodyEmitter::emit_iota(mlir::Operation* op, const Iteration& iteration) {
-  return builder_.resize(iteration.emit(builder_, iteration.in_lanes(accesses_.value_of(op))), 64);
 }
 
 Value BodyEmitter::emit_put(ir::PutOp put, const Iteration& iteration) {

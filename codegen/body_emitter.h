@@ -59,7 +59,6 @@ class BodyEmitter {
 
  private:
   mlir::Value emit_op(mlir::Operation* op, Iteration& iteration);
-  mlir::Value emit_iota(mlir::Operation* op, const Iteration& iteration);
   mlir::Value emit_put(ir::PutOp put, const Iteration& iteration);
   mlir::Value emit_fetch(ir::FetchOp fetch, const Iteration& iteration);
   mlir::Value emit_bind(ir::BindOp bind, Iteration& iteration);

@@ -267,7 +267,7 @@ class ContractionEmitter {
       sums = builder_.branch_with(is_first_block_, [&] { return sums; }, with_earlier_blocks);
     }
     for (const auto [row, sum] : llvm::zip_equal(llvm::reverse(rows), llvm::reverse(sums)))
-      emit_store(builder_, row, results, offset, nullptr, sum, nullptr);
+      emit_store(builder_, row, results, offset, nullptr, sum);
   }
 
   VectorBuilder& builder_;

@@ -56,17 +56,8 @@ class KernelEmitter {
     for (auto stage : kernel_.getOps<ir::StageOp>()) {
       (is_same_for_all_tiles(stage, in_each_tile) ? once : in_each_tile).push_back(stage);
     }
-    // A contraction that has an epilogue is emitted in that stage's place, and takes no scratch.
-    for (auto* stages : {&once, &in_each_tile}) {
-      for (const auto [stage, next] :
-           llvm::zip(*stages, llvm::drop_begin(*stages, !stages->empty()))) {
-        if (stage->getNextNode() == next && is_epilogue(stage, next))
-          contraction_before_[next] = stage;
-      }
-      llvm::erase_if(*stages, [&](ir::StageOp stage) {
-        return contraction_before_.contains(stage->getNextNode());
-      });
-    }
+    pair_epilogues(once);
+    pair_epilogues(in_each_tile);
     Scratch scratch(builder_, frame_, scratch_start, once, in_each_tile);
     const StageContext context{builder_, frame_, scratch, prefetcher};
     for (const ir::StageOp stage : once) {
@@ -84,15 +75,27 @@ class KernelEmitter {
       LLVM::CallIntrinsicOp::create(builder_, builder_.getStringAttr("llvm.x86.sse.sfence"),
                                     mlir::ValueRange());
     }
-    if (ir::has_contraction(kernel_)) {
-      auto function = llvm::cast<LLVM::LLVMFuncOp>(builder_.getBlock()->getParentOp());
-      function.setPassthroughAttr(builder_.getStrArrayAttr({register_tiles_tag}));
-    }
+    if (ir::has_contraction(kernel_))
+      frame_.function().setPassthroughAttr(builder_.getStrArrayAttr({register_tiles_tag}));
     return frame_.finish(builder_.target().arithmetic);
   }
 
  private:
-  /// Such scratch is filled once, before the loop over tiles.
+  /// Takes each contraction that has an epilogue out of `stages`. It is emitted in the epilogue's
+  /// place, and takes no scratch.
+  void pair_epilogues(llvm::SmallVector<ir::StageOp>& stages) {
+    for (auto stage : stages) {
+      auto next = llvm::dyn_cast<ir::StageOp>(stage->getNextNode());
+      if (next && llvm::is_contained(stages, next) && is_epilogue(stage, next))
+        contraction_before_[next] = stage;
+    }
+    llvm::erase_if(stages, [&](ir::StageOp stage) {
+      return contraction_before_.contains(stage->getNextNode());
+    });
+  }
+
+  /// Whether `stage` fills scratch that no tile changes. It then runs once, before the loop over
+  /// tiles.
   bool is_same_for_all_tiles(ir::StageOp stage, llvm::ArrayRef<ir::StageOp> in_each_tile) {
     return !kernel_.getGrid().empty() && stage.getResult() && ir::is_scratch(stage.getResult()) &&
            llvm::none_of(*stage.getOrigin(), std::mem_fn(&IndexExpr::has_variables)) &&

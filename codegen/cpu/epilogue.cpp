@@ -140,7 +140,7 @@ void Epilogue::store(const Iteration& iteration, const Memory& memory, const Ind
                      Value condition, Value value) {
   Memory target = memory;
   target.streamed = false;
-  emit_store(builder_, iteration, target, offset, condition, value, nullptr);
+  emit_store(builder_, iteration, target, offset, condition, value);
 }
 
 Values Epilogue::emit_fold(ir::FoldOp /*fold*/, const Iteration& /*iteration*/) {

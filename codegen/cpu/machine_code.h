@@ -10,8 +10,6 @@
 
 namespace braze::codegen::cpu {
 
-using codegen::Format;
-
 /// Gives the kernel's function the signature of a `runtime::KernelEntry`, and hoists invariants out
 /// of its loops. This is apart from emitting, since most loops only serve to find their object.
 void finish_loops(mlir::ModuleOp loops);

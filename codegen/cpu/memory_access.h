@@ -20,6 +20,6 @@ void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Mem
 /// thread has stored there already.
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, mlir::Value condition, mlir::Value value,
-                mlir::Value fresh);
+                mlir::Value fresh = nullptr);
 
 }  // namespace braze::codegen::cpu

@@ -94,8 +94,8 @@ void RegisterTiles::widen_panel(const Iteration& place, const TermBlock* block) 
                   element_};
   Row row{.iteration = with_lanes(place), .b = read_of(contraction_.b, place)};
   over_block(row, block, {}, [&](const Values& none) {
-    emit_store(builder_, row.iteration, wide.start, at_term(wide.offset), nullptr, load(row, row.b),
-               nullptr);
+    emit_store(builder_, row.iteration, wide.start, at_term(wide.offset), nullptr,
+               load(row, row.b));
     return none;
   });
   widened_ = wide;
