@@ -33,8 +33,9 @@ class Arena {
   const ir::Size& size() const { return size_; }
 
  private:
-  /// Comparing keeps the formula short, where a maximum would grow with each tensor. But a
-  /// comparison that nearby sizes overturn would cost a plan.
+  /// A `max` would lengthen the size's formula with each tensor, so this compares instead. It falls
+  /// back on `max` where nearby sizes would compare the other way, since those would need a new
+  /// plan.
   void grow_to(const ir::Size& end) {
     if (assume_widely_at_most(end, size_)) return;
     size_ = assume_widely_at_most(size_, end) ? end : max(size_, end);

@@ -17,7 +17,8 @@ class BackEnd {
   virtual ~BackEnd() = default;
 
   virtual Machine machine() const = 0;
-  /// Names all that an object depends on, apart from its loops.
+  /// A text that covers everything but the loops that an object depends on. It is part of the key
+  /// of the kernel cache.
   virtual std::string identity() const = 0;
   virtual passes::CostModel cost_model() const = 0;
 

@@ -153,6 +153,7 @@ Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
 Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   Value index = values_.at(bind.getValue());
   unsigned bits = 64;
+  // An index that was widened from `i32` is clamped as that, so a register holds twice as many.
   if (auto widening = index.getDefiningOp<arith::ExtSIOp>();
       widening && mlir::getElementTypeOrSelf(widening.getIn()).isInteger(32) &&
       assume_at_most(bind.getExtent(), INT32_MAX)) {

@@ -7,10 +7,12 @@
 
 namespace braze::codegen {
 
-/// A sum that is not spread further starts afresh this often, which bounds its rounding error.
+/// A sum of floats that adds its terms in order starts a new partial total after this many, which
+/// bounds its rounding error.
 inline constexpr std::int64_t sum_block = 64;
 
-/// The tag of the report of a fault, which need not be made twice.
+/// Tags the store that reports a fault. Doing it once is enough, so it may be hoisted out of a
+/// loop.
 inline constexpr llvm::StringLiteral fault_tag = "fault";
 
 class BodyEmitter {
@@ -43,7 +45,8 @@ class BodyEmitter {
   Values emit_blocked_sum(const Totals& totals, mlir::Value begin, mlir::Value end,
                           mlir::Value block, Values total, LaneBuilder::Step step);
 
-  /// Whether the rounding error of `fold` grows with the length of a run of terms.
+  /// Whether `fold` is a sum of floats, whose rounding error grows with the length of a run of
+  /// terms.
   static bool is_inexact(ir::FoldOp fold);
   Values identity(ir::FoldOp fold, std::int64_t width);
   /// `b` may hold scalars where `a` holds vectors.

@@ -22,8 +22,8 @@ Value apply(LaneBuilder& builder, Value a, Value b) {
   return Op::create(builder, operands[0], operands[1]);
 }
 
-/// Neither a GPU nor a vector unit divides integers, so this multiplies by `2^62 / divisor`, a half
-/// at a time. It is exact for an `i32` dividend and a divisor that are both below 2^31.
+/// Neither a GPU nor a vector unit divides integers, so this multiplies by `2^62 / divisor`, 32
+/// bits at a time. It is exact for an `i32` dividend and a divisor that are both below 2^31.
 Value divide_by_formula(LaneBuilder& builder, Value dividend, const ir::Size& divisor) {
   constexpr std::int64_t half = std::int64_t{1} << 32;
   const ir::Size inverse = ceil_div(ir::Size(std::int64_t{1} << 62), divisor);
@@ -133,7 +133,8 @@ IndexExpr Iteration::in_loops(const IndexExpr& e) const {
 }
 
 IndexExpr Iteration::in_lanes(const IndexExpr& e) const {
-  // In two steps, since what is known of the variable is not known of its parts.
+  // Simplify before the variable is split as well as after: the domain's facts about the variable
+  // say nothing of its scalar and its lane.
   IndexExpr whole = in_loops(e);
   if (lanes_.empty() || !whole.depends_on(vectorized_)) return whole;
   const IndexExpr parts = domain_.simplify(whole.substitute(vectorized_, scalar_plus_lane_));
@@ -197,7 +198,8 @@ Offsets Iteration::in_each_lane(const IndexExpr& e, std::int64_t lanes) const {
 
 std::optional<LanePattern> Iteration::pattern(const IndexExpr& e) const {
   IndexExpr base;
-  // A constant stays with the lanes, where it becomes part of an instruction.
+  // A number goes into the lanes' offsets, where it becomes part of an instruction. A formula
+  // cannot.
   if (!e.constant_term().is_constant()) base = e.constant_term() - constant_part(e.constant_term());
   for (const auto& [atom, coefficient] : e.terms()) {
     if (is_uniform(atom)) {

@@ -107,8 +107,8 @@ class Iteration {
   /// Computes `e`, as a scalar if it is uniform and else as a vector, of `i32` where that is wide
   /// enough.
   mlir::Value emit(LaneBuilder& builder, const ir::IndexExpr& e) const;
-  /// Whether no expression of the stage's variables in `condition` is negative. Null if none can
-  /// be.
+  /// Tests that every expression in `condition`, over the stage's variables, is at least 0. Returns
+  /// null if that always holds.
   mlir::Value emit_condition(LaneBuilder& builder, llvm::ArrayRef<ir::IndexExpr> condition) const;
 
  private:
@@ -121,7 +121,8 @@ class Iteration {
   /// has a pattern, whatever the length of the axis.
   ir::IndexExpr with_known_lanes(const ir::IndexExpr& whole) const;
   Offsets in_each_lane(const ir::IndexExpr& e, std::int64_t lanes) const;
-  /// Whether `e` is not negative, if lanes are bytes and can tell that as bytes. Otherwise null.
+  /// Tests `e >= 0` with a comparison of bytes, which suits code whose lanes are bytes. Null if
+  /// they are wider, or if `e` differs too much between them.
   mlir::Value compare_as_bytes(LaneBuilder& builder, const ir::IndexExpr& e) const;
   mlir::Value emit_sum(LaneBuilder& builder, const ir::IndexExpr& e, unsigned bits) const;
   mlir::Value emit_division(LaneBuilder& builder, const ir::IndexExpr& atom, unsigned bits) const;

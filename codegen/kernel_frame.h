@@ -47,6 +47,7 @@ class KernelFrame {
   llvm::SmallVector<mlir::Value> add_tensors(mlir::Type pointer);
   void add_status(mlir::Type pointer) { status_ = add_parameter(pointer); }
 
+  /// Records that `tensor` starts at `address`. The reference lasts until the next call.
   Memory& locate(mlir::Value tensor, mlir::Value address);
   Memory& memory_of(mlir::Value tensor) { return memories_.find(tensor)->second; }
   /// Emits the code that makes the call fail.

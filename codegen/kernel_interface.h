@@ -23,6 +23,7 @@ struct Fault {
 struct KernelInterface {
   /// The tensors whose addresses the kernel takes, in order.
   llvm::SmallVector<mlir::Value> buffers;
+  /// The formulas whose values the kernel takes, after those addresses.
   std::vector<ir::Size> parameters;
   ir::Size scratch_bytes;
   /// The kernel stores `n` in its status word to fail with `faults[n - 1]`.

@@ -72,7 +72,8 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   /// run if the loop is empty.
   Values guarded_loop(mlir::Value begin, mlir::Value end, const Values& carried, Step body);
 
-  /// Notes how the last operation created was scheduled, for readers of the `loops` dump.
+  /// Notes how the last operation created was scheduled. Most tags only serve readers of the
+  /// `loops` dump and tests, but those with named constants also steer the hoisting of invariants.
   void tag(llvm::StringRef schedule);
 
  private:

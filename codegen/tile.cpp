@@ -27,8 +27,9 @@ Iteration Tile::with_position(ir::Domain domain, ir::Coordinates& position) cons
   Iteration iteration(std::move(domain), /*narrow_scalars=*/bits_ == 32);
   position.clear();
   for (const auto [count, value] : llvm::zip_equal(grid_, position_)) {
-    // With one tile to spare, the code cannot come to rely on there being one tile, or on the last
-    // being whole. It never does along the outermost axis of tiles whose size is fixed.
+    // A dynamic count gets a range that is one too long. Simplification then cannot assume that
+    // there is a single tile, or that the last one is whole. It assumes neither along the outermost
+    // axis if tiles have a fixed size, so that range is exact.
     const bool is_exact = count.is_constant() || (position.empty() && has_fixed_size_);
     position.push_back(iteration.add_symbol({0, is_exact ? count - 1 : count}, value));
   }

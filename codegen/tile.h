@@ -8,7 +8,7 @@ namespace braze::codegen {
 
 class Tile {
  public:
-  /// Its arithmetic is as wide as `number`.
+  /// `number` counts the tiles in row-major order. Indices are computed in its integer type.
   Tile(LaneBuilder& builder, ir::KernelOp kernel, mlir::Value number);
 
   /// The value of `e`, an expression of the tile's coordinates in the grid.

@@ -22,6 +22,7 @@ namespace {
 using mlir::Value;
 namespace arith = mlir::arith;
 
+/// With at most this many terms, the loop over panels goes inside the one over rows.
 constexpr std::int64_t few_terms = 256;
 /// The panels that each row visits in turn must stay in the second cache.
 constexpr std::int64_t most_revisited_bytes = 128 << 10;
@@ -53,7 +54,8 @@ class ContractionEmitter {
         accesses_(accesses),
         epilogue_(epilogue),
         terms_(ir::element_count(contraction.fold.getShape())) {
-    // The order of the loops goes by memory, if the stage writes to a destination.
+    // The lanes are the stage's last axis. That need not be the last loop, since a stage that
+    // writes to a destination has its loops in the order of that memory.
     const Loop* lanes =
         llvm::find_if(loops, [&](const Loop& loop) { return loop.variable + 1 == loops.size(); });
     for (const Loop& loop : loops) {
@@ -104,7 +106,7 @@ class ContractionEmitter {
     return stride < 0 || (offset - (row * stride)).depends_on(row.id()) ? 0 : stride;
   }
 
-  /// Lengths that are formulas count only by their kind, so that most of them share their code.
+  /// A dynamic length counts only as short or as long, so that most lengths share their code.
   TileRows tile_rows(bool shares) {
     if (rows_.empty()) return {};
     const Loop& last = rows_.back();
@@ -160,8 +162,8 @@ class ContractionEmitter {
     builder_.tag("register_tiles");
   }
 
-  /// The last step of a run reads on past its end. The sums of those rows go to the place of the
-  /// last one, whose own are stored after them.
+  /// The last step of a run may read rows past its end. Their sums are stored at the last real row,
+  /// whose own sums then overwrite them, since a tile's rows are stored in reverse.
   void emit_runs(Place place, llvm::ArrayRef<Loop> loops) {
     const Loop& loop = loops.front();
     if (loops.size() > 1) {
@@ -227,7 +229,7 @@ class ContractionEmitter {
     });
   }
 
-  /// Their memory then arrives while the terms are added.
+  /// Prefetches what the results at `places` will touch, so that it arrives while terms are added.
   void prefetch_results(llvm::ArrayRef<Place> places) {
     for (const Place& place : places) {
       if (epilogue_ != nullptr) {

@@ -41,11 +41,12 @@ constexpr passes::StagingPolicy staging = {
 
 constexpr double instructions_per_cycle = 2;
 constexpr std::int64_t nominal_lanes = 8;
-/// Of traffic to memory, which one core moves at about 12 bytes a cycle.
+/// One core moves about 12 bytes a cycle to or from memory.
 constexpr double cycles_per_byte = 0.08;
 /// Starting a row sets up its loop, and computes its addresses and the body's invariants.
 constexpr double cycles_per_row = 8;
 constexpr double row_cycles_per_instruction = 0.25;
+/// A tile pays extra for cutting a row that has fewer elements than this.
 constexpr double short_row = 128;
 /// Each stage finds the bounds of its box in each tile.
 constexpr double cycles_per_stage = 40;
@@ -54,7 +55,7 @@ constexpr double cycles_per_launch = 2000;
 /// Starting a new run of memory costs as much as reading this much more of the last.
 constexpr double bytes_per_run = 256;
 
-/// Of an operand that another tile has read already, and that the last cache then holds.
+/// The cost of reading from the last-level cache, as for an operand that another tile has read.
 constexpr double cycles_per_cached_byte = 0.04;
 /// Each panel reads all of a tile's rows. Beyond this, they have left the second cache by then.
 constexpr double most_row_bytes = 256 * 1024;
@@ -77,7 +78,8 @@ constexpr double penalty_per_cache_doubling = 0.05;
 
 /// Kernels are planned for at least this many threads, which leaves some tiles to balance with.
 constexpr std::int64_t few_threads = 4;
-/// The work that makes one more thread worth having. It is more among few, which may not all exist.
+/// The cycles of work that make one more thread worth having. The first is for a kernel that is
+/// planned for `few_threads`, and is higher because the call may have fewer.
 constexpr double cycles_worth_one_of_few = 100'000;
 constexpr double cycles_worth_one_of_many = 20'000;
 /// Long tiles share out unevenly, so each doubling past this many cycles adds a small share to the

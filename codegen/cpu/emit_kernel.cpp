@@ -70,7 +70,8 @@ class KernelEmitter {
       for (const ir::StageOp stage : in_each_tile) emit_tile_of(stage, tile, context);
     });
     builder_.tag(tile_loop_tag);
-    // Without it, streamed stores may be seen after whatever says that the kernel is done.
+    // Without a fence, another thread may see that the kernel is done before it sees streamed
+    // stores.
     if (!streamed.empty()) {
       LLVM::CallIntrinsicOp::create(builder_, builder_.getStringAttr("llvm.x86.sse.sfence"),
                                     mlir::ValueRange());
@@ -120,8 +121,8 @@ class KernelEmitter {
       return emit_contraction(context, stage, *contraction, accesses, iteration, loops, epilogue);
     if (const ir::LoadOp terms = terms_in_memory(stage, accesses))
       return emit_row_passes(context, stage, accesses, iteration, loops, terms);
-    // The loops as far as the last ordered axis of an update are scalar. The rest are as any
-    // stage's.
+    // An update runs in order, in scalar loops, as far as its last ordered axis. The loops inside
+    // that are planned as those of any other stage.
     ir::PutOp put = ir::put_of(stage);
     const std::size_t ordered = put && !put.getOrdered().empty() ? put.getOrdered().back() + 1 : 0;
     for_each_in_order(builder_, iteration, llvm::ArrayRef(loops).take_front(ordered),

@@ -94,7 +94,7 @@ class StageEmitter final : FoldEmitter {
   /// strides that it knows.
   IndexExpr from_row(const IndexExpr& offset, const LoopPlan& plan, Iteration& iteration) {
     IndexExpr e = iteration.in_loops(offset);
-    // A number stays, and becomes part of an instruction.
+    // A constant stays in the offset, where it becomes part of an instruction.
     IndexExpr tile = e.constant_term().is_constant() ? 0 : e.constant_term();
     IndexExpr row;
     for (const auto& term : e.terms()) {

@@ -9,7 +9,8 @@ using ir::IndexExpr;
 using mlir::Value;
 using Kind = IndexExpr::Kind;
 
-/// Each row of a tile gets a copy of the epilogue. A longer one is bound by its arithmetic anyway.
+/// The longest epilogue. Each row of a tile gets a copy of it, and a longer one would gain little,
+/// since its arithmetic outweighs the trip through scratch.
 constexpr double most_instructions = 12;
 
 ir::LoadOp load_of(ir::StageOp contraction) {

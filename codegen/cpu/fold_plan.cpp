@@ -36,8 +36,8 @@ bool needs_lanes_inside(mlir::Block& block) {
   return block.walk(visit).wasInterrupted();
 }
 
-/// For a stage whose folds take the lanes. Joining those, and whatever follows, is a good part of
-/// the work if the folds are short.
+/// How to vectorise the rest of a stage whose folds take the lanes. If the folds are short, joining
+/// their lanes and running the rest of the body is a good part of the work.
 Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
   constexpr std::int64_t most_terms = 128;
   const auto suits = [&](ir::FoldOp fold) {
@@ -79,7 +79,8 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage) {
   // A sum that takes its terms in order has no use for lanes.
   llvm::erase_if(folds, [](ir::FoldOp fold) { return ir::ways_of(fold).has_value(); });
 
-  // Rows that are far apart along every axis need no plan to be told so.
+  // If a fold's rows are far apart along every axis of the stage, no plan can use the stage's lanes
+  // well, so none is made.
   const auto is_far = [&](const IndexExpr& offset) {
     return llvm::all_of(llvm::seq<unsigned>(stage.getShape().size()), [&](unsigned axis) {
       return stage.getShape()[axis].is(1) || (ir::finest_stride(offset, axis) > longest_unrolled &&

@@ -66,7 +66,8 @@ void put_in_flight(const Target& target, mlir::Block& body, LanePlan& lanes, ir:
     registers = std::min<std::int64_t>(is_wide ? 8 : 4, most_totals);
   }
 
-  // A register of totals that only a tail would reach has still to be joined.
+  // Each register of a fold's totals has to be joined, so the loop must be long enough to fill them
+  // all.
   const bool must_be_filled = fold && !ir::ways_of(fold);
   const auto allows = [&](std::int64_t group) {
     return fits(group, registers) &&

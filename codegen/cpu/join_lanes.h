@@ -13,6 +13,7 @@ namespace braze::codegen::cpu {
 mlir::Value join_lanes(VectorBuilder& builder, ir::Combiner combiner, mlir::Type element,
                        mlir::Value vector, std::int64_t left = 1);
 
+/// How many lanes of `fold` fill `unpack_bytes`.
 std::int64_t parts_of(ir::FoldOp fold);
 /// Joins `lanes` into parts, and stores those at the `i64` `column` of `row`.
 void store_parts(VectorBuilder& builder, ir::FoldOp fold, mlir::Value lanes, mlir::Value row,

@@ -115,11 +115,11 @@ class VectorCost {
   Offsets middle_;
   std::int64_t lanes_ = 1;
   double registers_ = 1;
-  /// Of an instruction that is the same for every vector, and so runs before their loop.
+  /// The cost of an instruction that is the same for every vector, and so runs before their loop.
   double hoisted_cost_ = 1;
   llvm::DenseSet<mlir::Operation*> varying_;
   llvm::DenseSet<mlir::Operation*> planar_;
-  /// Those that `bind` declares, where their data varies between lanes.
+  /// The variables that a `bind` declares from data which varies between lanes.
   llvm::SmallVector<unsigned> data_symbols_;
 };
 

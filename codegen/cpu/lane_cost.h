@@ -5,8 +5,9 @@
 namespace braze::codegen::cpu {
 
 struct Instructions {
+  /// The instructions that are executed.
   double run = 0;
-  /// This counts the body of a long fold once.
+  /// The instructions in the code, where the body of a long fold counts once.
   double written = 0;
 };
 

@@ -11,7 +11,8 @@
 namespace braze::codegen::cpu {
 
 /// Gives the kernel's function the signature of a `runtime::KernelEntry`, and hoists invariants out
-/// of its loops. This is apart from emitting, since most loops only serve to find their object.
+/// of its loops. `emit_kernel` leaves this out, since most loops are only hashed to find a cached
+/// object.
 void finish_loops(mlir::ModuleOp loops);
 
 /// Optimises `module` and writes it out. With `verify`, checks the optimised IR.

@@ -269,7 +269,8 @@ class Access {
     return builder_.concatenate(parts, width_);
   }
 
-  /// Memory between the elements that an access needs is known to exist: from `first` to `last`.
+  /// Loads one register of the pattern. Any memory from offset `first` to `last` may be read, since
+  /// it lies between elements that the access needs.
   Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
                   std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);

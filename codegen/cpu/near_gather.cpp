@@ -12,7 +12,7 @@ namespace {
 using mlir::Value;
 namespace arith = mlir::arith;
 
-/// With more, a gather is as fast.
+/// With a window of more registers than this, a gather instruction is as fast.
 constexpr double most_window_registers = 4;
 
 /// The lanes of the register `run` at the low bits of `places`.

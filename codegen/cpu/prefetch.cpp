@@ -19,7 +19,7 @@ namespace LLVM = mlir::LLVM;
 
 /// A tensor smaller than this is likely to be in a core's own cache.
 constexpr std::int64_t least_tensor_bytes = 512 << 10;
-/// More would push the present tile out of that cache.
+/// Prefetching more than this would push the current tile out of a core's own cache.
 constexpr std::int64_t most_bytes_per_tile = 128 << 10;
 /// Each tensor that is prefetched takes a cursor, which lives in a register or on the stack.
 constexpr std::size_t most_streams = 6;
@@ -113,7 +113,7 @@ bool has_many_short_runs(const Advance& advance, Value tensor) {
          ir::element_count(tensor).estimate() * element >= least_bytes_in_all;
 }
 
-/// A contraction fetches its own.
+/// Whether `tensor` is the second operand of a contraction, which prefetches its panels itself.
 bool is_panels(Value tensor) {
   return llvm::any_of(tensor.getUsers(), [](mlir::Operation* load) {
     auto stage = load->getParentOfType<ir::StageOp>();
@@ -122,7 +122,8 @@ bool is_panels(Value tensor) {
   });
 }
 
-/// For one position of `body`, leaving out the long folds, which are counted as they run.
+/// The instructions for one position of `body`. Long folds are left out, since they advance the
+/// cursors themselves.
 double instructions_in(mlir::Block& body) {
   double count = 0;
   for (mlir::Operation& op : body) {

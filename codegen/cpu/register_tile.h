@@ -37,14 +37,17 @@ class RegisterTiles {
   Values for_each_block(const Values& carried,
                         llvm::function_ref<Values(const TermBlock&, const Values&)> body);
 
-  /// These two prepare for the tiles of the panel at `place`, which are `tiles` now and `usual` in
-  /// most calls. Without a `block`, they and `sums` cover all the terms.
+  // In the next three, a null `block` stands for all the terms.
+
+  /// Converts the panel at `place` to the type of the sums, in scratch, where `sums` then reads it.
   void widen_panel(const Iteration& place, const TermBlock* block);
+  /// Has `sums` prefetch the panel after the one at `place`. The work is shared among the register
+  /// tiles that read this panel, of which there are `tiles` at run time and `usual` in most calls.
   void prefetch_next_panel(const Iteration& place, const TermBlock* block, mlir::Value tiles,
                            std::int64_t usual);
 
-  /// A vector for each of `places`, in which all kept axes but the lanes are bound. Unless
-  /// `stride` is 0, each place reads `a` that many elements after the one before it.
+  /// Returns a vector of sums for each of `places`, in which all kept axes but the lanes are bound.
+  /// Unless `stride` is 0, each place reads `a` that many elements after the one before it.
   Values sums(llvm::ArrayRef<Iteration> places, const TermBlock* block, std::int64_t stride);
   /// Joins two such vectors.
   mlir::Value add(mlir::Value a, mlir::Value b);
@@ -98,7 +101,7 @@ class RegisterTiles {
   /// The variable that holds the next address to prefetch, and how far each step moves that.
   mlir::Value cursor_;
   mlir::Value cursor_step_;
-  /// The terms that a step of that loop takes, and the lines that it prefetches.
+  /// The terms in each step of the loop that prefetches, and the lines that a step prefetches.
   std::int64_t terms_in_a_step_ = 1;
   std::int64_t lines_in_a_step_ = 1;
 };

@@ -5,10 +5,12 @@
 
 namespace braze::codegen::cpu {
 
-/// The load that is all the body of a scan, if it reads rows as they lie. Otherwise null.
+/// If `stage` is a scan whose body only loads from contiguous memory, returns that load. The scan
+/// can then read its terms in place, without filling its tile first. Otherwise null.
 ir::LoadOp terms_in_memory(ir::StageOp stage, const ir::Accesses& accesses);
 
-/// Without `terms`, the stage has filled its rows.
+/// `terms` comes from `terms_in_memory`. If it is null, the stage must have filled its rows
+/// already.
 void emit_row_passes(const StageContext& context, ir::StageOp stage, const ir::Accesses& accesses,
                      const Iteration& iteration, llvm::SmallVector<Loop> loops,
                      ir::LoadOp terms = {});

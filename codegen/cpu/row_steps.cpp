@@ -4,7 +4,7 @@ namespace braze::codegen::cpu {
 namespace {
 
 constexpr std::int64_t most_unrolled_terms = 9;
-/// Each row is a copy of the epilogue.
+/// This bounds the code, since each row has a copy of the epilogue.
 constexpr std::int64_t most_rows_in_a_run = 14;
 
 // A nominal core starts two multiply-adds and two loads in each cycle.
@@ -83,9 +83,9 @@ class Pricer {
   std::int64_t available_;
   double terms_;
   bool a_has_lanes_;
-  /// In a panel.
+  /// The registers in a panel.
   std::int64_t registers_;
-  /// Of the windows that neighbouring rows read.
+  /// The length and the stride of the windows that neighbouring rows read, if those overlap.
   std::int64_t taps_ = 1;
   std::int64_t stride_ = 1;
 };

@@ -29,7 +29,7 @@ struct RowSteps {
   /// Whether each step stays within one run. Its rows are then at constant offsets, so it can have
   /// more of them, and they share the loads of windows that overlap.
   bool in_runs = false;
-  /// For all the steps through one panel.
+  /// The estimated time of all the steps through one panel.
   double cycles = 0;
 };
 

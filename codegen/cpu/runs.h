@@ -16,6 +16,7 @@ std::int64_t shuffled_lanes(const Target& target, std::int64_t bytes);
 using Lane = std::pair<std::int64_t, std::int64_t>;
 using LaneList = llvm::SmallVector<Lane, 64>;
 
+/// The lanes in the order of their offsets, or in their own order if two share an offset.
 LaneList by_address(llvm::ArrayRef<std::int64_t> offsets);
 /// The first of `lanes` that one store can write.
 llvm::ArrayRef<Lane> first_run(llvm::ArrayRef<Lane> lanes, std::int64_t register_lanes,

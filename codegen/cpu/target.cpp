@@ -35,7 +35,8 @@ std::unique_ptr<llvm::MCSubtargetInfo> subtarget_of(const Target& target) {
       back_end(triple).createMCSubtargetInfo(triple, target.cpu, target.features));
 }
 
-/// For a CPU that is only named, so that its code does not depend on the machine that compiles it.
+/// The last-level cache of a CPU that is given by name. It is fixed, so that the code does not
+/// depend on the machine that compiles it.
 constexpr std::int64_t usual_cache_bytes = 32 << 20;
 
 /// The cache that one core can reach. On AMD, `sysconf` gives the sum over all the chip's dies.

@@ -20,7 +20,7 @@ struct Target {
   std::string features;
   /// The features that this CPU has and the host lacks. Code for it runs only if there are none.
   std::string missing_on_host;
-  /// Otherwise it is x86-64.
+  /// False for x86-64.
   bool is_aarch64 = false;
 
   std::int64_t register_bytes = 16;

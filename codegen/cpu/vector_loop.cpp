@@ -30,6 +30,7 @@ constexpr std::int64_t largest_repeated_bound = 12;
 struct Piece {
   std::int64_t lo;
   std::int64_t hi;
+  /// Whether the vector's last register is moved back over the one before it, to end at `hi`.
   bool overlaps_itself = false;
 
   std::int64_t size() const { return hi - lo + 1; }
@@ -81,11 +82,12 @@ class VectorLoop {
     return vector.emit_condition(builder_, IndexExpr::variable(plan_.loop.variable) - first);
   }
 
-  /// Which of `width` lanes have a number that is `test` to the `i64` `bound`.
-  Value lanes_where(arith::CmpIPredicate test, Value bound, std::int64_t width) const {
+  /// True in the first `count` of `width` lanes. `count` is an `i64`.
+  Value first_lanes(Value count, std::int64_t width) const {
     const Value numbers = builder_.integers(llvm::to_vector(llvm::seq(width)), 32);
-    const Value narrow = builder_.resize(bound, 32);
-    return arith::CmpIOp::create(builder_, test, numbers, builder_.spread(narrow, width));
+    const Value narrow = builder_.resize(count, 32);
+    return arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, numbers,
+                                 builder_.spread(narrow, width));
   }
 
   /// What the loop carries after `steps` more steps.
@@ -424,7 +426,7 @@ class VectorLoop {
     Iteration tail = vectorized(iteration, first, steps);
     const Value lanes = arith::MulIOp::create(builder_, iteration.emit(builder_, count),
                                               builder_.integer(plan_.inner_lanes()));
-    tail.set_mask(lanes_where(arith::CmpIPredicate::slt, lanes, tail.width()));
+    tail.set_mask(first_lanes(lanes, tail.width()));
     carried_ = body_(tail, carried_, nullptr);
     builder_.tag("masked_tail");
   }
@@ -436,7 +438,8 @@ class VectorLoop {
     });
   }
 
-  /// Every access that moves with the loop must be contiguous.
+  /// Whether a tail can be one masked vector. Every access that moves with the loop must be
+  /// contiguous.
   bool can_mask(const Iteration& interior) const {
     if (!traits_.can_mask || plan_.planar > 0) return false;
     llvm::SmallVector<Loop, 3> loops = {plan_.loop};

@@ -9,7 +9,8 @@ namespace braze::codegen::cpu {
 
 /// Emits one vector's worth of work, and returns the next values of what the loop carries.
 /// `fresh` masks the lanes that no earlier vector has covered. If it is null, all may take effect.
-/// A body that adds in turn gets, in its place, the number of lanes before those.
+/// For `Kind::in_turn` it is not a mask but an `i64`: how many of the first lanes are covered
+/// already.
 using LoopBody =
     llvm::function_ref<Values(const Iteration&, const Values& carried, mlir::Value fresh)>;
 

@@ -95,7 +95,8 @@ Lanes saturate(const Lanes& x, mlir::Type integer) {
   return select(x >= limit, llvm::maxUIntN(digits), above_lowest.to(integer));
 }
 
-/// The usual magnitudes are converted for all lanes at once.
+/// As `saturate`, for a target that converts to `i64` one lane at a time. Small values take a route
+/// that converts all lanes at once.
 Lanes saturate_to_long(const Lanes& x, mlir::Type element) {
   const bool is_single = x.width() == 32;
   const Lanes is_small = abs(x) < (is_single ? 0x1p31 : static_cast<double>(small_long_limit));

@@ -12,7 +12,8 @@
 namespace braze::codegen::math {
 namespace {
 
-/// Marks a select that is NaN if one value is, and otherwise its last operand.
+/// Marks a `select(is_nan(b), nan, clamp(a, b))`, so that the next step of a chain can share its
+/// test.
 constexpr llvm::StringLiteral one_nan_test = "braze.keeps_nan";
 
 bool is_never_nan(const Lanes& x) {
@@ -54,8 +55,8 @@ std::optional<llvm::APInt> integer_constant(const Lanes& x) {
   return constant ? std::optional(constant.getValue()) : std::nullopt;
 }
 
-/// Where `b` is neither 0 nor -1. No vector unit divides integers, but a float wide enough to hold
-/// both never rounds their quotient across a whole number.
+/// Divides integers, where `b` is neither 0 nor -1. No vector unit divides integers, but a float
+/// wide enough to hold both never rounds their quotient across a whole number.
 Lanes plain_quotient(const Lanes& a, const Lanes& b) {
   if (a.width() == 64) {
     if (!mlir::isa<mlir::VectorType>(a.value().getType())) return a / b;

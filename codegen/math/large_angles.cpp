@@ -14,7 +14,7 @@ namespace {
 namespace coefficients = ir::coefficients;
 namespace LLVM = mlir::LLVM;
 
-/// The type of the argument follows it.
+/// The name of each function is this, and then the type of its argument.
 constexpr llvm::StringLiteral name_prefix = "reduce_large_angle_";
 
 /// `digits[place]` in every lane. `place` is a scalar.
@@ -106,7 +106,8 @@ void define_angle_reductions(mlir::ModuleOp module, const Arithmetic& arithmetic
     auto function = LLVM::LLVMFuncOp::create(builder, name, call.getCalleeFunctionType(),
                                              LLVM::Linkage::Internal);
     function.setNoUnwind(true);
-    // This keeps the callers' spills off their usual path. It would also pick another section.
+    // `cold` keeps the callers' spills off their usual path. It would also move the function out of
+    // `.text`, unless the section is given.
     function.setPassthroughAttr(builder.getStrArrayAttr({"cold"}));
     function.setSection(".text");
     builder.setInsertionPointToStart(function.addEntryBlock(builder));

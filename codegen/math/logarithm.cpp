@@ -30,7 +30,7 @@ double shifted_exponent(const Lanes& x, int exponent) {
   return std::ldexp(1, x.fraction_bits()) + x.max_exponent() + exponent;
 }
 
-/// Of `x / 2^k`, where `x` is normal and `origin` is `shifted_exponent(x, k)`.
+/// Decomposes `x / 2^k`, where `x` is normal and `origin` is `shifted_exponent(x, k)`.
 Decomposed decompose_normal(const Lanes& x, const Operand& origin) {
   const int digits = x.fraction_bits();
   const auto lift = static_cast<std::int64_t>(std::ldexp(2 - std::numbers::sqrt2, digits));

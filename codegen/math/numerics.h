@@ -13,15 +13,14 @@ Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes
 /// constant so large that the sum's last place is 1.
 struct Whole {
   /// The whole number nearest to `x * factor`, which must be far below `2^fraction_bits`.
-  /// `low_bits` and `exp2` see it with `offset` added.
+  /// `offset` is added to the number in `exp2`, but not in `value`.
   static Whole nearest(const Lanes& x, double factor, int offset = 0);
 
   [[nodiscard]] Lanes value() const { return sum - shifter; }
-  /// An integer whose low bits are those of the number plus the exponent's bias.
-  [[nodiscard]] Lanes low_bits() const { return sum.bits(); }
   /// Two to the power of the number, which must be in the normal range.
-  [[nodiscard]] Lanes exp2() const { return (low_bits() << sum.fraction_bits()).as_float(); }
+  [[nodiscard]] Lanes exp2() const { return (sum.bits() << sum.fraction_bits()).as_float(); }
 
+  /// Its low bits are those of the number, plus `offset`, plus the exponent's bias.
   Lanes sum;
   double shifter = 0;
 };
