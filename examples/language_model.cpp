@@ -85,7 +85,7 @@ class Decoder {
 
 // One of the `k` likeliest tokens, in proportion to its probability.
 Expr sample(const Expr& logits, std::int64_t k, const Expr& seed) {
-  const TopK best = top_k(logits, k);
+  const TopKResult best = top_k(logits, k);
   const Expr passed = less_equal(cumsum(softmax(best.values)), random_uniform(seed, {1}));
   return gather(best.indices,
                 minimum(sum(cast(passed, DType::i64), 0, {.keep_dims = true}), k - 1));

@@ -65,7 +65,7 @@ class ArgumentChecker {
 };
 
 Expr unpacked(Graph& graph, const Tensor& bytes, const Shape& shape) {
-  return reshape(slice(unpack_4_bits(Value{.known = bytes}.in(graph)), 0, 0, shape.elements()),
+  return reshape(slice(unpack_int4(Value{.known = bytes}.in(graph)), 0, 0, shape.elements()),
                  PerAxis(shape));
 }
 

@@ -15,8 +15,8 @@ using Exprs = std::vector<Expr>;
 std::vector<Value> branch(C c) { return c.build(c.dim(0) != 0 ? "then_branch" : "else_branch"); }
 
 /// Builds the body. Its first `states` outputs are the next state.
-Step step_of(C c, const Exprs& inputs, std::size_t states) {
-  Step step;
+LoopStep step_of(C c, const Exprs& inputs, std::size_t states) {
+  LoopStep step;
   for (const Value& value : c.build("body", Outputs(inputs).values))
     (step.state.size() < states ? step.state : step.outputs).push_back(value.in(c.graph()));
   return step;
@@ -49,13 +49,13 @@ Exprs rolled(C c, const Dim& most) {
     Exprs inputs = joined({reshape(number, step_shape(c))}, state);
     // `loop_while` carries the condition as a scalar, but the body takes it in the node's shape.
     if (c.has(1) && c[1].rank() > 0) inputs[1] = reshape(inputs[1], example_shape(c[1]));
-    Step step = step_of(c, inputs, state.size());
+    LoopStep step = step_of(c, inputs, state.size());
     if (!step.state.empty()) step.state[0] = reshape(step.state[0], {});
     return step;
   };
   const Exprs initial = joined({first}, c.exprs(2));
-  const Step last = c.has(1) || !c.has(0) ? loop_while(body, initial, most)
-                                          : loop(c.graph(), body, initial, most);
+  const LoopStep last = c.has(1) || !c.has(0) ? loop_while(body, initial, most)
+                                              : loop(c.graph(), body, initial, most);
   return joined({last.state.begin() + 1, last.state.end()}, last.outputs);
 }
 
@@ -122,7 +122,7 @@ Exprs scan_over(C c, const Exprs& inputs, std::string_view directions) {
     sequences[i] = move_axis(sequences[i], entry(c, "scan_input_axes", i), 0);
     if (entry(c, directions, i) != 0) sequences[i] = flip(sequences[i], 0);
   }
-  Step last =
+  LoopStep last =
       scan([&](const Exprs& state,
                const Exprs& items) { return step_of(c, joined(state, items), state.size()); },
            {inputs.begin(), inputs.end() - count}, sequences);
@@ -138,7 +138,7 @@ Exprs scan_over(C c, const Exprs& inputs, std::string_view directions) {
 Exprs scan_each_sample(C c) {
   if (c.has(0)) refuse("uses what braze lacks: sequence_lens");
   const auto sample = [&](const Exprs& /*state*/, const Exprs& inputs) {
-    return Step{{}, scan_over(c, inputs, "directions")};
+    return LoopStep{{}, scan_over(c, inputs, "directions")};
   };
   return scan(sample, {}, c.exprs(1)).outputs;
 }

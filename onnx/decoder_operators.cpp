@@ -22,7 +22,7 @@ Expr multiply_by_packed(C c) {
   const std::int64_t blocks = ((terms - 1) / block) + 1;
   const auto rows_of = [&](const Expr& packed, std::int64_t count) {
     const Expr rows = reshape(packed, {columns, -1});
-    return slice(is_4_bit && rows.dtype() == DType::u8 ? unpack_4_bits(rows) : rows, 1, 0, count);
+    return slice(is_4_bit && rows.dtype() == DType::u8 ? unpack_int4(rows) : rows, 1, 0, count);
   };
   const Expr steps = rows_of(c[1], terms);
   const Expr scales = reshape(c[2], {columns, blocks});

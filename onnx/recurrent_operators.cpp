@@ -8,8 +8,8 @@ namespace {
 
 using C = const NodeContext&;
 
-using Layer = Recurrence (*)(const Operand&, const Operand&, const Operand&,
-                             const RecurrentOptions&);
+using Layer = RecurrentResult (*)(const Operand&, const Operand&, const Operand&,
+                                  const RecurrentOptions&);
 using Activation = std::function<Expr(const Expr&)>;
 
 struct Formula {

@@ -11,7 +11,7 @@ using C = const NodeContext&;
 std::vector<Expr> largest(C c) {
   const auto [values, indices] =
       top_k(c[0], c.has(1) ? c.dim(1) : c.integer("k"), c.integer("axis", -1),
-            c.flag("largest", true) ? Order::descending : Order::ascending);
+            c.flag("largest", true) ? SortOrder::descending : SortOrder::ascending);
   return {values, indices};
 }
 
@@ -29,8 +29,8 @@ Expr suppress(C c) {
     const Expr halves = slice(boxes, -1, 2, 4) / 2;
     boxes = concat({centres - halves, centres + halves}, -1);
   }
-  SuppressionOptions options{.iou_threshold = c.has(3) ? Operand(reshape(c[3], {})) : 0,
-                             .max_boxes = c.has(2) ? c.dim(2) : 0};
+  NmsOptions options{.iou_threshold = c.has(3) ? Operand(reshape(c[3], {})) : 0,
+                     .max_boxes = c.has(2) ? c.dim(2) : 0};
   if (c.has(4)) options.score_threshold = reshape(c[4], {});
   return non_max_suppression(boxes, c[1], options);
 }

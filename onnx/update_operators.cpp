@@ -8,8 +8,8 @@ namespace {
 
 using C = const NodeContext&;
 
-Words<Combine> reductions() {
-  using enum Combine;
+Words<CombineMode> reductions() {
+  using enum CombineMode;
   return {"reduction",
           "none",
           {{"none", replace},

@@ -31,7 +31,7 @@ double to_hertz(double mels, bool slaney) {
 }  // namespace
 
 Expr cosine_window(const Graph& graph, std::int64_t length, const std::vector<double>& coefficients,
-                   const WindowOptions& options, std::source_location where) {
+                   const CosineWindowOptions& options, std::source_location where) {
   const Composition c("cosine_window", graph, where);
   if (length == 1 && !options.periodic) return c.filled(1, options.dtype, {1});
   const Expr turns = c.range(length, DType::f64) / (options.periodic ? length : length - 1);

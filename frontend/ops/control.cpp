@@ -60,8 +60,8 @@ class LoopBuilder {
   LoopBuilder(const char* name, const Graph& graph, std::source_location where)
       : name_(name), state_(GraphState::of(graph)), where_(where) {}
 
-  Step build(const LoopBody& body, const std::vector<Expr>& initial, const Dim& steps,
-             bool may_stop) {
+  LoopStep build(const LoopBody& body, const std::vector<Expr>& initial, const Dim& steps,
+                 bool may_stop) {
     const auto [step, state] = begin(initial, steps, may_stop);
     return end(body(state, step), may_stop);
   }
@@ -103,7 +103,7 @@ class LoopBuilder {
     return next;
   }
 
-  Step end(const Step& step, bool may_stop) {
+  LoopStep end(const LoopStep& step, bool may_stop) {
     GraphBuilder builder(name_, state_, where_);
     const std::size_t states = begin_.getState().size();
     if (step.state.size() != states)
@@ -149,21 +149,21 @@ Dims symbolic::measure_each(const Operand& x, std::int64_t typical) {
   return measured("measure_each", x, typical, most_measured);
 }
 
-Step loop(const Graph& graph, const LoopBody& body, const std::vector<Expr>& initial,
-          const Dim& steps, std::source_location where) {
+LoopStep loop(const Graph& graph, const LoopBody& body, const std::vector<Expr>& initial,
+              const Dim& steps, std::source_location where) {
   return LoopBuilder("loop", graph, where).build(body, initial, steps, /*may_stop=*/false);
 }
 
-Step loop_while(const LoopBody& body, const std::vector<Expr>& initial, const Dim& max_steps,
-                std::source_location where) {
+LoopStep loop_while(const LoopBody& body, const std::vector<Expr>& initial, const Dim& max_steps,
+                    std::source_location where) {
   if (initial.empty()) fail_at(where, "loop_while", "there is no state to say whether to go on");
   return LoopBuilder("loop_while", initial[0].graph(), where)
       .build(body, initial, max_steps, /*may_stop=*/true);
 }
 
-Step scan(const ScanBody& body, const std::vector<Expr>& initial,
-          const std::vector<Expr>& sequences, const ScanOptions& options,
-          std::source_location where) {
+LoopStep scan(const ScanBody& body, const std::vector<Expr>& initial,
+              const std::vector<Expr>& sequences, const ScanOptions& options,
+              std::source_location where) {
   if (sequences.empty()) fail_at(where, "scan", "there is no sequence to step along");
   const Graph graph = sequences[0].graph();
   for (const Expr& sequence : sequences) {
@@ -184,10 +184,10 @@ Step scan(const ScanBody& body, const std::vector<Expr>& initial,
       items.push_back(gather(sequence, position, 0, {.out_of_range = policy}));
     return items;
   };
-  Step last = LoopBuilder("scan", graph, where)
-                  .build([&](const std::vector<Expr>& state,
-                             const Expr& step) { return body(state, items_at(step)); },
-                         initial, length, /*may_stop=*/false);
+  LoopStep last = LoopBuilder("scan", graph, where)
+                      .build([&](const std::vector<Expr>& state,
+                                 const Expr& step) { return body(state, items_at(step)); },
+                             initial, length, /*may_stop=*/false);
   for (Expr& output : last.outputs) output = options.reverse ? flip({output, where}, 0) : output;
   return last;
 }

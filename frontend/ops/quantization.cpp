@@ -79,8 +79,8 @@ Expr dequantize(const Operand& q, const Operand& scale, const QuantizationOption
   return as_type(as_type(steps, real) * spread(c, wide_factor, values, options), factor.dtype());
 }
 
-Expr unpack_4_bits(const Operand& bytes) {
-  const Composition c("unpack_4_bits", bytes);
+Expr unpack_int4(const Operand& bytes) {
+  const Composition c("unpack_int4", bytes);
   const Expr packed = c.tensor(bytes, ir::Elements::integers);
   if (size_of(packed.dtype()) != 1 || packed.rank() == 0)
     c.fail("the operand is {} {}; expected an axis of i8 or u8", to_string(packed.dtype()),

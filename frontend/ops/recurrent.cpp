@@ -89,7 +89,7 @@ class Layer {
   }
 
   /// `cell` takes the state and a step's share of the gates, and gives the next state.
-  Recurrence run(const std::function<Exprs(const Exprs&, const Expr&)>& cell) const {
+  RecurrentResult run(const std::function<Exprs(const Exprs&, const Expr&)>& cell) const {
     const Dims shape = {length_of(x_, 1), width_};
     Exprs initial = {given(options_.hidden, shape, "hidden")};
     if (has_cell_) initial.push_back(given(options_.cell, shape, "cell"));
@@ -103,12 +103,12 @@ class Layer {
     }
     const auto step = [&](const Exprs& state, const Exprs& items) {
       Exprs next = cell(state, items[0]);
-      if (!options_.lengths) return Step{next, {next[0]}};
+      if (!options_.lengths) return LoopStep{next, {next[0]}};
       const Expr output = where(items[1], next[0], 0);
       for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(items[1], next[i], state[i]);
-      return Step{next, {output}};
+      return LoopStep{next, {output}};
     };
-    const Step last = scan(step, initial, sequences, {.reverse = options_.reverse});
+    const LoopStep last = scan(step, initial, sequences, {.reverse = options_.reverse});
     return {as_type(last.outputs[0], dtype_), as_type(last.state[0], dtype_),
             has_cell_ ? as_type(last.state[1], dtype_) : Expr()};
   }
@@ -127,16 +127,16 @@ class Layer {
 
 }  // namespace
 
-Recurrence rnn(const Operand& x, const Operand& w, const Operand& r,
-               const RecurrentOptions& options) {
+RecurrentResult rnn(const Operand& x, const Operand& w, const Operand& r,
+                    const RecurrentOptions& options) {
   const Layer layer({.name = "rnn"}, x, w, r, options);
   return layer.run([&](const Exprs& state, const Expr& input) {
     return Exprs{layer.activate(0, hyperbolic, input + layer.feedback(state[0], 0, 1))};
   });
 }
 
-Recurrence gru(const Operand& x, const Operand& w, const Operand& r,
-               const RecurrentOptions& options) {
+RecurrentResult gru(const Operand& x, const Operand& w, const Operand& r,
+                    const RecurrentOptions& options) {
   const Layer layer({.name = "gru", .gates = 3, .activations = 2}, x, w, r, options);
   return layer.run([&](const Exprs& state, const Expr& input) {
     const Expr& hidden = state[0];
@@ -153,8 +153,8 @@ Recurrence gru(const Operand& x, const Operand& w, const Operand& r,
   });
 }
 
-Recurrence lstm(const Operand& x, const Operand& w, const Operand& r,
-                const RecurrentOptions& options) {
+RecurrentResult lstm(const Operand& x, const Operand& w, const Operand& r,
+                     const RecurrentOptions& options) {
   const Layer layer({.name = "lstm", .gates = 4, .activations = 3, .has_cell = true}, x, w, r,
                     options);
   const Expr peepholes = layer.given(options.peepholes, {3 * layer.width()}, "peepholes");

@@ -9,7 +9,7 @@ using namespace frontend;
 namespace {
 
 Expr running(const char* name, ir::Combiner combiner, const Operand& x, std::int64_t axis,
-             const RunningOptions& options) {
+             const CumulativeOptions& options) {
   GraphBuilder builder(name, x);
   const Value source = builder.tensor(x, Elements::numbers);
   axis = builder.axis(axis, source);
@@ -38,11 +38,11 @@ Expr running(const char* name, ir::Combiner combiner, const Operand& x, std::int
 
 }  // namespace
 
-Expr cumsum(const Operand& x, std::int64_t axis, const RunningOptions& options) {
+Expr cumsum(const Operand& x, std::int64_t axis, const CumulativeOptions& options) {
   return running("cumsum", ir::Combiner::sum, x, axis, options);
 }
 
-Expr cumprod(const Operand& x, std::int64_t axis, const RunningOptions& options) {
+Expr cumprod(const Operand& x, std::int64_t axis, const CumulativeOptions& options) {
   return running("cumprod", ir::Combiner::product, x, axis, options);
 }
 

@@ -29,7 +29,7 @@ std::vector<Tap> cross(const std::vector<Tap>& outer, const Expr& length,
 }
 
 /// The element that stands for each of `indices`, along an axis of `length`.
-Expr fold_inside(const Expr& indices, const Expr& length, const GridOptions& options) {
+Expr fold_inside(const Expr& indices, const Expr& length, const GridSampleOptions& options) {
   if (options.padding_mode != GridPadding::reflection) return clip(indices, 0, length - 1);
   // The mirrors lie at the centres of the end pixels, or at their outer edges.
   const Expr period = options.align_corners ? maximum((length - 1) * 2, 1) : length * 2;
@@ -38,7 +38,7 @@ Expr fold_inside(const Expr& indices, const Expr& length, const GridOptions& opt
 }
 
 std::vector<Tap> grid_taps(const Expr& coordinates, const Expr& length,
-                           const GridOptions& options) {
+                           const GridSampleOptions& options) {
   const Expr size = cast(length, coordinates.dtype());
   const Expr unbounded = options.align_corners ? (coordinates + 1) / 2 * (size - 1)
                                                : (((coordinates + 1) * size) - 1) / 2;
@@ -114,7 +114,7 @@ struct Side {
 
 }  // namespace
 
-Expr grid_sample(const Operand& x, const Operand& grid, const GridOptions& options) {
+Expr grid_sample(const Operand& x, const Operand& grid, const GridSampleOptions& options) {
   const Composition c("grid_sample", x);
   const Expr image = c.tensor(x, ir::Elements::floats);
   const Expr places = widened(c.tensor(grid, ir::Elements::floats));

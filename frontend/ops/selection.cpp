@@ -98,8 +98,7 @@ Expr compress(const Operand& x, const Operand& keep, std::int64_t axis) {
   return gather(values, positions_of(c, mask), along, {.out_of_range = OutOfRange::clamp});
 }
 
-Expr non_max_suppression(const Operand& boxes, const Operand& scores,
-                         const SuppressionOptions& options) {
+Expr non_max_suppression(const Operand& boxes, const Operand& scores, const NmsOptions& options) {
   const Composition c("non_max_suppression", boxes);
   const Expr corners = widened(c.tensor(boxes, ir::Elements::floats));
   const Expr merits = c.tensor(scores, ir::Elements::floats);
@@ -134,10 +133,11 @@ Expr non_max_suppression(const Operand& boxes, const Operand& scores,
   const auto step = [&](const std::vector<Expr>& state, const Expr& /*number*/) {
     const Expr is_best = ranks == state[3];
     const Expr is_dropped = is_best || all.overlap_with(state[3]) > most_overlap;
-    return Step{state_of(state[2] && !is_dropped, state[1] || is_best)};
+    return LoopStep{state_of(state[2] && !is_dropped, state[1] || is_best)};
   };
   const Expr none = c.filled(false, DType::boolean, symbolic::shape(counted));
-  const Step last = loop_while(step, state_of(counted < c.number(count), none), options.max_boxes);
+  const LoopStep last =
+      loop_while(step, state_of(counted < c.number(count), none), options.max_boxes);
   const Expr kept = transpose(nonzero(last.state[1]));
   const Expr box = gather_nd(all.order, kept, 0, {.out_of_range = OutOfRange::clamp});
   return concat({slice(kept, 1, 0, 2), with_trailing_axes(box, 1)}, 1);

@@ -20,7 +20,7 @@ Expr sorted_words(const Expr& words) {
 }
 
 /// `u32` or `u64` keys that ascend in the `order` of `x`.
-Expr keys_of(const Expr& given, Order order) {
+Expr keys_of(const Expr& given, SortOrder order) {
   const Expr x = widened(given);
   const bool is_wide = size_of(x.dtype()) == 8;
   const DType word = is_wide ? DType::u64 : DType::u32;
@@ -36,7 +36,7 @@ Expr keys_of(const Expr& given, Order order) {
   } else {
     keys = is_signed_integer(x.dtype()) ? cast(x, word) ^ top_bit : as_type(x, word);
   }
-  return order == Order::descending ? ~keys : keys;
+  return order == SortOrder::descending ? ~keys : keys;
 }
 
 Expr take(const Expr& rows, const Expr& positions) {
@@ -74,8 +74,8 @@ Expr least(const Composition& c, const Expr& keys, const Dim& k) {
   return symbolic::slice(ordering(c, keys), -1, 0, k);
 }
 
-TopK first_in_order(const char* name, const Operand& given, const std::optional<Dim>& k,
-                    std::int64_t axis, Order order) {
+TopKResult first_in_order(const char* name, const Operand& given, const std::optional<Dim>& k,
+                          std::int64_t axis, SortOrder order) {
   const Composition c(name, given);
   const Expr x = c.tensor(given);
   const int along = c.axis(axis, x);
@@ -95,15 +95,15 @@ TopK first_in_order(const char* name, const Operand& given, const std::optional<
 
 }  // namespace
 
-Expr sort(const Operand& x, std::int64_t axis, Order order) {
+Expr sort(const Operand& x, std::int64_t axis, SortOrder order) {
   return first_in_order("sort", x, std::nullopt, axis, order).values;
 }
 
-Expr argsort(const Operand& x, std::int64_t axis, Order order) {
+Expr argsort(const Operand& x, std::int64_t axis, SortOrder order) {
   return first_in_order("argsort", x, std::nullopt, axis, order).indices;
 }
 
-TopK top_k(const Operand& x, const Dim& k, std::int64_t axis, Order order) {
+TopKResult top_k(const Operand& x, const Dim& k, std::int64_t axis, SortOrder order) {
   return first_in_order("top_k", x, k, axis, order);
 }
 

@@ -12,13 +12,13 @@ class Updater {
  public:
   Updater(GraphBuilder& builder, Points points) : builder_(builder), points_(std::move(points)) {}
 
-  Value apply(Value base, const Operand& given, Combine combine) {
+  Value apply(Value base, const Operand& given, CombineMode combine) {
     const mlir::Type element = element_of(base);
     const Value values = builder_.convert(given, element);
     builder_.check(ir::check_broadcast(shape_of(values), points_.shape));
-    if (combine == Combine::replace)
+    if (combine == CombineMode::replace)
       return update(builder_.rounded(base), builder_.rounded(values), std::nullopt);
-    if (combine == Combine::mean) {
+    if (combine == CombineMode::mean) {
       builder_.check(ir::check_element(element, Elements::numbers));
       return builder_.narrow_mean(
           mean(builder_.widen_for_mean(base), builder_.widen_for_mean(values)), element);
@@ -30,12 +30,12 @@ class Updater {
 
  private:
   /// Booleans add as `or`, and multiply as `and`.
-  static ir::Combiner combiner_for(Combine combine, mlir::Type element) {
-    if (combine == Combine::add)
+  static ir::Combiner combiner_for(CombineMode combine, mlir::Type element) {
+    if (combine == CombineMode::add)
       return element.isInteger(1) ? ir::Combiner::max : ir::Combiner::sum;
-    if (combine == Combine::multiply)
+    if (combine == CombineMode::multiply)
       return element.isInteger(1) ? ir::Combiner::min : ir::Combiner::product;
-    return combine == Combine::max ? ir::Combiner::max : ir::Combiner::min;
+    return combine == CombineMode::max ? ir::Combiner::max : ir::Combiner::min;
   }
 
   Value update(Value base, Value values, std::optional<ir::Combiner> combiner) {
@@ -85,11 +85,11 @@ Expr update_slice(const Operand& x, std::int64_t axis, const Operand& start,
   points.map[axis] = points.map[axis] + IndexExpr::variable(part.size());
   points.index = checked(builder, first, points.extent, leaves_axis(whole, axis, part[axis]));
   points.valid = is_below(builder, first, points.extent);
-  return builder.finish(Updater(builder, points).apply(base, values, Combine::replace));
+  return builder.finish(Updater(builder, points).apply(base, values, CombineMode::replace));
 }
 
 Expr scatter_elements(const Operand& x, const Operand& indices, const Operand& values,
-                      std::int64_t axis, const ScatterOptions& options) {
+                      std::int64_t axis, const UpdateOptions& options) {
   GraphBuilder builder("scatter_elements", x);
   const Value base = builder.tensor(x);
   const Sizes whole = shape_of(base);
@@ -114,7 +114,7 @@ Expr scatter_elements(const Operand& x, const Operand& indices, const Operand& v
 }
 
 Expr scatter_nd(const Operand& x, const Operand& indices, const Operand& values,
-                const ScatterOptions& options) {
+                const UpdateOptions& options) {
   GraphBuilder builder("scatter_nd", x);
   const Value base = builder.tensor(x);
   Points points = locate_points(builder, shape_of(base), builder.indices(indices), 0,

@@ -116,7 +116,7 @@ from braze._core import (
     top_k as top_k,
     tril as tril,
     triu as triu,
-    unpack_4_bits as unpack_4_bits,
+    unpack_int4 as unpack_int4,
     update_slice as update_slice,
     weight as weight,
 )

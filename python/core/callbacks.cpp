@@ -15,11 +15,11 @@ using Optional = const std::optional<Expr>&;
 auto step_of(nb::handle body) {
   return [body](const Exprs& state, const auto& more) {
     const nb::object result = call_python(body, state, more);
-    return Step{.state = to_exprs(result[0]), .outputs = to_exprs(result[1])};
+    return LoopStep{.state = to_exprs(result[0]), .outputs = to_exprs(result[1])};
   };
 }
 
-std::pair<Exprs, Exprs> as_pair(Step step) {
+std::pair<Exprs, Exprs> as_pair(LoopStep step) {
   return {std::move(step.state), std::move(step.outputs)};
 }
 
@@ -67,7 +67,7 @@ void define_recurrent_layers(nb::module_& module) {
   define_recurrent(
       module, "rnn",
       [](const Expr& x, const Expr& w, const Expr& r, const RecurrentOptions& options) {
-        const Recurrence result = rnn(x, w, r, options);
+        const RecurrentResult result = rnn(x, w, r, options);
         return Exprs{result.outputs, result.hidden};
       },
       "ONNX's RNN over `[steps, batch, inputs]`, with the weights `[gates * H, inputs]` and "
@@ -76,7 +76,7 @@ void define_recurrent_layers(nb::module_& module) {
       module, "gru",
       [](const Expr& x, const Expr& w, const Expr& r, RecurrentOptions options, bool resets) {
         options.linear_before_reset = resets;
-        const Recurrence result = gru(x, w, r, options);
+        const RecurrentResult result = gru(x, w, r, options);
         return Exprs{result.outputs, result.hidden};
       },
       "linear_before_reset"_a = false, "As `rnn`, with the update, reset and candidate gates.");
@@ -87,7 +87,7 @@ void define_recurrent_layers(nb::module_& module) {
         options.cell = cell;
         options.peepholes = peepholes;
         options.input_forget = input_forget;
-        const Recurrence result = lstm(x, w, r, options);
+        const RecurrentResult result = lstm(x, w, r, options);
         return Exprs{result.outputs, result.hidden, result.cell};
       },
       "cell"_a = nb::none(), "peepholes"_a = nb::none(), "input_forget"_a = false,

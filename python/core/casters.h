@@ -111,7 +111,7 @@ BRAZE_CASTER(braze::DType, to_dtype, "braze.typing.DTypeLike", "braze.typing.DTy
 
 BRAZE_WORDS(BlockOrder, "'channels_inner', 'channels_outer'");
 BRAZE_WORDS(CollateMode, "'stack', 'pad_to_longest', 'pad_to_fixed'");
-BRAZE_WORDS(Combine, "'replace', 'add', 'multiply', 'max', 'min', 'mean'");
+BRAZE_WORDS(CombineMode, "'replace', 'add', 'multiply', 'max', 'min', 'mean'");
 BRAZE_WORDS(Gelu, "'none', 'tanh'");
 BRAZE_WORDS(Interpolation, "'nearest', 'linear', 'cubic'");
 BRAZE_WORDS(Math, "'strict', 'fast'");

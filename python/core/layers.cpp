@@ -235,7 +235,7 @@ void define_quantization(nb::module_& module) {
          std::int64_t block) { return dequantize(q, scale, {zero_point, axis, block}); },
       "q"_a, "scale"_a, nb::kw_only(), "zero_point"_a = nb::none(), "axis"_a = -1,
       "block_size"_a = 0, "`(q - zero_point) * scale`, which are as for `quantize`.");
-  define(module, "unpack_4_bits", unpack_4_bits, "x"_a,
+  define(module, "unpack_int4", unpack_int4, "x"_a,
          "The 4-bit integers in bytes, the low half of each first, so that the last axis doubles.");
 }
 

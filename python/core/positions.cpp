@@ -7,7 +7,9 @@ namespace {
 
 using symbolic::Dim;
 
-Order order_of(bool descending) { return descending ? Order::descending : Order::ascending; }
+SortOrder order_of(bool descending) {
+  return descending ? SortOrder::descending : SortOrder::ascending;
+}
 
 /// Marks a result whose length depends on data.
 Expr measured(Expr result) {
@@ -53,15 +55,14 @@ void define_updates(nb::module_& module) {
   define(
       module, "scatter_elements",
       [](const Expr& x, const Expr& indices, const Operand& values, std::int64_t axis,
-         Combine combine,
+         CombineMode combine,
          bool drops) { return scatter_elements(x, indices, values, axis, {combine, drops}); },
       "x"_a, "indices"_a, "values"_a, "axis"_a = -1, nb::kw_only(), "combine"_a = "replace",
       "drop_out_of_range"_a = false, "`x`, with `values` where `take_along_axis` would read.");
   define(
       module, "scatter_nd",
-      [](const Expr& x, const Expr& indices, const Operand& values, Combine combine, bool drops) {
-        return scatter_nd(x, indices, values, {combine, drops});
-      },
+      [](const Expr& x, const Expr& indices, const Operand& values, CombineMode combine,
+         bool drops) { return scatter_nd(x, indices, values, {combine, drops}); },
       "x"_a, "indices"_a, "values"_a, nb::kw_only(), "combine"_a = "replace",
       "drop_out_of_range"_a = false, "`x`, with `values` where `gather_nd` would read.");
 }
@@ -89,7 +90,7 @@ void define_selection(nb::module_& module) {
       module, "non_max_suppression",
       [](const Expr& boxes, const Expr& scores, const Operand& overlap, nb::handle score,
          const Dim& most) {
-        SuppressionOptions options{.iou_threshold = overlap, .max_boxes = most};
+        NmsOptions options{.iou_threshold = overlap, .max_boxes = most};
         if (!score.is_none()) options.score_threshold = to_operand(score);
         return measured(non_max_suppression(boxes, scores, options));
       },

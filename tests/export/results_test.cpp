@@ -148,13 +148,13 @@ BOOST_AUTO_TEST_CASE(loops_nest_swap_their_state_and_stop) {
     const auto outer = [&](const Exprs& state, const Expr& step) {
       const auto inner = [&](const Exprs& own, const Expr&) {
         const Expr next = flip(own[1], {0}) * 0.5 + exp(-abs(x));
-        return Step{{sum(abs(next - own[1])) > 0.01, next}};
+        return LoopStep{{sum(abs(next - own[1])) > 0.01, next}};
       };
       const Expr settled =
           loop_while(inner, {x.graph().constant(true, DType::boolean), state[0]}).state[1];
-      return Step{{settled * cast(step, DType::f32) + state[1], state[0]}, {sum(settled)}};
+      return LoopStep{{settled * cast(step, DType::f32) + state[1], state[0]}, {sum(settled)}};
     };
-    const Step last = loop(x.graph(), outer, {x, -x}, 5);
+    const LoopStep last = loop(x.graph(), outer, {x, -x}, 5);
     return Exprs{last.state[0], last.outputs[0]};
   });
   Exported exported(function, {{DType::f32, {37}}});

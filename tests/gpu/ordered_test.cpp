@@ -94,8 +94,8 @@ BOOST_AUTO_TEST_CASE(the_greatest_of_a_long_row_are_found) {
 }
 
 BOOST_DATA_TEST_CASE(rows_that_meet_keep_their_order, combiners(), combiner) {
-  const ScatterOptions options{.combine = static_cast<Combine>(combiner),
-                               .drop_out_of_range = true};
+  const UpdateOptions options{.combine = static_cast<CombineMode>(combiner),
+                              .drop_out_of_range = true};
   trial.output("y", both([&](const auto&... operands) { return scatter_nd(operands..., options); },
                          input({30, 20, 5}), indices({50, 50, 2}, -25, 25), input({50, 50, 5})));
   run_beside_the_cpu();
@@ -104,7 +104,7 @@ BOOST_DATA_TEST_CASE(rows_that_meet_keep_their_order, combiners(), combiner) {
 
 BOOST_DATA_TEST_CASE(elements_that_meet_keep_their_order, combiners() * data::make({0, 1, 2}),
                      combiner, axis) {
-  const ScatterOptions options{.combine = static_cast<Combine>(combiner)};
+  const UpdateOptions options{.combine = static_cast<CombineMode>(combiner)};
   PerAxis shape{3, 3, 3};
   shape[axis] = 300;
   trial.output(
@@ -116,10 +116,11 @@ BOOST_DATA_TEST_CASE(elements_that_meet_keep_their_order, combiners() * data::ma
 }
 
 BOOST_AUTO_TEST_CASE(a_sorted_update_still_reports_an_index_out_of_range) {
-  const Function add =
-      jit([](const Expr& x,
-             const Expr& at) { return scatter_elements(x, at, 1, 0, {.combine = Combine::add}); },
-          {.device = Device::cuda_emulator});
+  const Function add = jit(
+      [](const Expr& x, const Expr& at) {
+        return scatter_elements(x, at, 1, 0, {.combine = CombineMode::add});
+      },
+      {.device = Device::cuda_emulator});
   std::vector<std::int64_t> at(500, 3);
   at[321] = 4;
   BOOST_CHECK_THROW(add(Tensor(DType::f32, {4}, Device::cuda_emulator),
@@ -130,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_sorted_update_still_reports_an_index_out_of_range) {
 BOOST_AUTO_TEST_CASE(one_plan_serves_many_lengths_with_the_same_bits) {
   const auto build = [](const Expr& x) {
     const Expr at = cast(abs(x) * 9, DType::i64);
-    return scatter_elements(cumsum(sort(x)), at, x, 0, {.combine = Combine::add});
+    return scatter_elements(cumsum(sort(x)), at, x, 0, {.combine = CombineMode::add});
   };
   const Function dynamic = jit(build, {.device = Device::cuda_emulator, .dynamic_axes = {{0, 0}}});
   const std::vector<std::int64_t> lengths = {5000, 4097, 6001, 2048, 100, 65, 64, 8192, 8193, 7000};

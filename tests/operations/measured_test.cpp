@@ -80,7 +80,7 @@ BOOST_DATA_TEST_CASE(a_loop_stops_when_its_state_says_so, devices(), device) {
   const Function doublings = jit(
       [](const Expr& x) {
         const LoopBody body = [](const std::vector<Expr>& state, const Expr& /*step*/) {
-          return Step{.state = {less(state[1] * 2, 20), state[1] * 2}, .outputs = {state[1]}};
+          return LoopStep{.state = {less(state[1] * 2, 20), state[1] * 2}, .outputs = {state[1]}};
         };
         return loop_while(body, {less(x, 20), x}).outputs[0];
       },
@@ -93,7 +93,7 @@ BOOST_DATA_TEST_CASE(a_loop_stops_when_its_state_says_so, devices(), device) {
 // Stacks `length` copies of `x` in each step, for as long as `x` is positive.
 Expr stacked_copies(const Expr& x, std::int64_t length, std::int64_t max_steps) {
   const LoopBody body = [&](const std::vector<Expr>& state, const Expr& /*step*/) {
-    return Step{.state = state, .outputs = {broadcast(x, {length})}};
+    return LoopStep{.state = state, .outputs = {broadcast(x, {length})}};
   };
   return loop_while(body, {greater(x, 0)}, max_steps).outputs[0];
 }
@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(a_loop_takes_no_memory_for_steps_past_its_last) {
 BOOST_AUTO_TEST_CASE(a_loop_that_may_stop_is_compiled_ahead) {
   const Function doubled = jit([](const Expr& x) {
     const LoopBody body = [](const std::vector<Expr>& state, const Expr& /*step*/) {
-      return Step{.state = {less(state[1] * 2, 20), state[1] * 2}};
+      return LoopStep{.state = {less(state[1] * 2, 20), state[1] * 2}};
     };
     return loop_while(body, {less(x, 20), x}).state[1];
   });
@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(a_loop_that_may_stop_is_compiled_ahead) {
 
 BOOST_AUTO_TEST_CASE(a_graph_with_a_loop_is_checked_as_any_other_is) {
   const LoopBody body = [](const std::vector<Expr>& state, const Expr& /*step*/) {
-    return Step{.state = {state[0] + 1}};
+    return LoopStep{.state = {state[0] + 1}};
   };
   Graph graph;
   const Expr last = loop(graph, body, {graph.input("x", DType::f32, {2})}, 3).state[0];
@@ -152,7 +152,7 @@ BOOST_AUTO_TEST_CASE(what_a_loop_shares_is_computed_even_if_it_takes_no_step) {
   const Function f = jit([](const Expr& x, const Expr& steps) {
     const Expr total = sum(x);
     const LoopBody body = [&](const std::vector<Expr>& state, const Expr& /*step*/) {
-      return Step{.state = {state[0] + total}};
+      return LoopStep{.state = {state[0] + total}};
     };
     return loop(x.graph(), body, {x}, symbolic::measure(steps)).state[0] * total;
   });
@@ -174,7 +174,7 @@ BOOST_AUTO_TEST_CASE(a_huge_region_costs_no_more_than_the_image) {
 BOOST_AUTO_TEST_CASE(a_scan_has_the_same_kernels_at_any_length) {
   const Function totals = jit([](const Expr& x) {
     const ScanBody body = [](const std::vector<Expr>& state, const std::vector<Expr>& items) {
-      return Step{.state = {state[0] + items[0]}};
+      return LoopStep{.state = {state[0] + items[0]}};
     };
     return scan(body, {gather(x, 0) * 0}, {x}).state[0];
   });

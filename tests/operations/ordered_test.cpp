@@ -13,7 +13,7 @@ BOOST_DATA_TEST_CASE(every_type_is_ordered_stably, devices(), device) {
   for (const DType dtype : all_types) {
     const Twin x = trial.input(random.array(dtype, {2, 300}, Fill::special));
     output(OF_X(sort(x)));
-    output(OF_X(argsort(x, -1, Order::descending)));
+    output(OF_X(argsort(x, -1, SortOrder::descending)));
   }
   check(device);
 }
@@ -30,7 +30,7 @@ BOOST_AUTO_TEST_CASE(long_rows_are_ordered) {
     const Twin x = trial.input(random.array(DType::f32, {70'001}, fill));
     output(OF_X(argsort(x)));
     output(OF_X(top_k(x, 50).indices));
-    output(OF_X(top_k(x, 9000, 0, Order::ascending).values));
+    output(OF_X(top_k(x, 9000, 0, SortOrder::ascending).values));
   }
   check();
 }

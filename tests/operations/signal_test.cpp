@@ -126,7 +126,7 @@ BOOST_FIXTURE_TEST_CASE(weights_of_4_bits_multiply_as_their_values_do, Operands)
   const Array halves =
       reference::stack({bitwise_and(bytes.array, 15), shift_right(bytes.array, 4)}, 2);
   const Array blocks = cast(reshape(halves, {701, 3, 32}), DType::f32) * unsqueeze(scales.array, 2);
-  const Twin y{dequantize(unpack_4_bits(bytes.expr), scales.expr, {.block_size = 32}),
+  const Twin y{dequantize(unpack_int4(bytes.expr), scales.expr, {.block_size = 32}),
                reshape(blocks, {701, 96})};
   for (const int rows : {1, 21}) {
     const Twin x = input({rows, 96});

@@ -66,7 +66,7 @@ Result random_quantization(Builder& builder, const Named& x) {
 
 Result random_unpack(Builder& builder, const Named& x) {
   if (!is_small(x, 2)) return {};
-  return builder.apply("", [](const auto& y) { return unpack_4_bits(y); }, x);
+  return builder.apply("", [](const auto& y) { return unpack_int4(y); }, x);
 }
 
 template <bool IsNormal>
@@ -104,7 +104,7 @@ Result random_grid_sample(Builder& builder, const Named& x) {
   Random& random = builder.random();
   const int axes = random.pick({1, 2, 2, 3});
   const Named image = with_rank(builder, x, 2 + axes);
-  const GridOptions options{
+  const GridSampleOptions options{
       .mode = random.pick({Interpolation::nearest, Interpolation::linear, Interpolation::cubic}),
       .padding_mode =
           random.pick({GridPadding::zeros, GridPadding::border, GridPadding::reflection}),
@@ -200,7 +200,7 @@ std::vector<Operation> composed_operations() {
       {"dequantize", Family::elementwise, is_short_integer, random_quantization<true>},
       {"random_uniform", Family::elementwise, is_wide_float, random_noise<false>},
       {"random_normal", Family::elementwise, is_wide_float, random_noise<true>},
-      {"unpack_4_bits", Family::view, is_byte, random_unpack},
+      {"unpack_int4", Family::view, is_byte, random_unpack},
       {"grid_sample", Family::view, is_wide_float, random_grid_sample},
       {"roi_align", Family::view, is_wide_float, random_roi_align},
       transform("fft", [](auto&, auto& z, auto&, auto) { return fft(z); }),

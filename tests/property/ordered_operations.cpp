@@ -20,7 +20,7 @@ Operation running(std::string_view name, F f) {
     if (x.rank() == 0) return {};
     Random& random = builder.random();
     const int axis = random_axis(random, x);
-    const RunningOptions options{.exclusive = random.one_in(3), .reverse = random.one_in(3)};
+    const CumulativeOptions options{.exclusive = random.one_in(3), .reverse = random.one_in(3)};
     if (!Builder::affordable(x.shape().elements() * x.array.extent(axis) / 8)) return {};
     return builder.apply(
         fmt::format("axis {}, exclusive {}, reverse {}", axis, options.exclusive, options.reverse),
@@ -38,7 +38,7 @@ Operation ordering(std::string_view name, F f) {
     const int axis = random_axis(random, x);
     const std::int64_t k = random.between(0, x.array.extent(axis));
     const bool descends = random.one_in(2);
-    const Order order = descends ? Order::descending : Order::ascending;
+    const SortOrder order = descends ? SortOrder::descending : SortOrder::ascending;
     return builder.apply(
         fmt::format("k {}, axis {}, descending {}", k, axis, descends),
         [&](const auto& y) { return f(y, k, axis, order); }, x);
@@ -76,12 +76,12 @@ bool can_index(const Named& x) {
   return x.rank() > 0 && x.shape().elements() > 0 && Builder::affordable(x.shape().elements() * 9);
 }
 
-ScatterOptions random_scatter(Random& random, DType dtype) {
-  return {.combine = static_cast<Combine>(random.below(is_float(dtype) ? 6 : 5)),
+UpdateOptions random_scatter(Random& random, DType dtype) {
+  return {.combine = static_cast<CombineMode>(random.below(is_float(dtype) ? 6 : 5)),
           .drop_out_of_range = random.one_in(3)};
 }
 
-std::string to_string(const ScatterOptions& options) {
+std::string to_string(const UpdateOptions& options) {
   return fmt::format("combine {}, drops {}", static_cast<int>(options.combine),
                      options.drop_out_of_range);
 }
@@ -110,7 +110,7 @@ Result random_scatter_elements(Builder& builder, const Named& x) {
   if (!can_index(x)) return {};
   Random& random = builder.random();
   const int axis = x.array.axis(random_axis(random, x));
-  const ScatterOptions options = random_scatter(random, x.dtype());
+  const UpdateOptions options = random_scatter(random, x.dtype());
   const Shape shape = with_extent(
       x.shape(), axis,
       random.pick({0, 1, 2, 9, Builder::affordable(x.shape().elements() * 70) ? 70 : 9}));
@@ -127,7 +127,7 @@ Result random_scatter_elements(Builder& builder, const Named& x) {
 
 Result random_scatter_nd(Builder& builder, const Named& x) {
   if (!can_index(x)) return {};
-  const ScatterOptions options = random_scatter(builder.random(), x.dtype());
+  const UpdateOptions options = random_scatter(builder.random(), x.dtype());
   const Named indices = points_in(builder, x, options.drop_out_of_range ? 1 : 0);
   PerAxis shape = indices.shape()[0];
   for (std::int64_t axis = indices.shape()[1]; axis < x.rank(); ++axis) {
@@ -152,12 +152,13 @@ Result random_scan(Builder& builder, const Named& x) {
       fmt::format("reverse {}, state {}", options.reverse, gives_state),
       [&]<typename T>(const T& y, const T& first, const T& least) {
         using Values = std::vector<T>;
-        using Step = std::conditional_t<std::is_same_v<T, Expr>, braze::Step, reference::Step>;
+        using LoopStep =
+            std::conditional_t<std::is_same_v<T, Expr>, braze::LoopStep, reference::LoopStep>;
         const auto body = [&](const Values& state, const Values& items) {
           const T next = maximum(flip(state[0], -1) - items[0], least);
-          return Step{.state = {next}, .outputs = {minimum(next, state[0])}};
+          return LoopStep{.state = {next}, .outputs = {minimum(next, state[0])}};
         };
-        const Step whole = scan(body, Values{first}, Values{y}, options);
+        const LoopStep whole = scan(body, Values{first}, Values{y}, options);
         return gives_state ? whole.state[0] : whole.outputs[0];
       },
       x, initial, floor);
@@ -170,11 +171,11 @@ std::vector<Operation> ordered_operations() {
       running("cumsum", [](const auto& x, int axis, auto how) { return cumsum(x, axis, how); }),
       running("cumprod", [](const auto& x, int axis, auto how) { return cumprod(x, axis, how); }),
       ordering("sort",
-               [](const auto& x, auto, int axis, Order order) { return sort(x, axis, order); }),
-      ordering("argsort",
-               [](const auto& x, auto, int axis, Order order) { return argsort(x, axis, order); }),
+               [](const auto& x, auto, int axis, SortOrder order) { return sort(x, axis, order); }),
+      ordering("argsort", [](const auto& x, auto, int axis,
+                             SortOrder order) { return argsort(x, axis, order); }),
       ordering("top_k", [](const auto& x, auto k, int axis,
-                           Order order) { return top_k(x, k, axis, order).values; }),
+                           SortOrder order) { return top_k(x, k, axis, order).values; }),
       {"gather_nd", Family::view, any_type, random_gather_nd},
       {"update_slice", Family::view, is_stored_whole, random_update_slice},
       {"scatter_elements", Family::view, is_whole_number, random_scatter_elements},

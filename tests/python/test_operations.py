@@ -21,7 +21,7 @@ def run(function, *arguments, **options):
 
 def test_every_operation_of_the_headers_is_here():
     text = "".join(header.read_text() for header in HEADERS.glob("*.h"))
-    results = "Expr|Step|TopK|Recurrence|PoolResult|std::vector<Expr>"
+    results = "Expr|LoopStep|TopKResult|RecurrentResult|PoolResult|std::vector<Expr>"
     names = set(re.findall(rf"^(?:BRAZE_API|inline) (?:{results}) (\w+)\(", text, re.M))
     # The first is a detail, and the second is `x[start:stop:step]`.
     assert len(names) > 150
@@ -126,7 +126,7 @@ def test_quantisation(random):
         run(braze.dequantize, q, scale, zero_point=zero, axis=0),
         (q - zero[:, None]) * scale[:, None],
     )
-    assert_same(run(braze.unpack_4_bits, np.uint8([0x21])), np.uint8([1, 2]))
+    assert_same(run(braze.unpack_int4, np.uint8([0x21])), np.uint8([1, 2]))
 
 
 def test_resampling():

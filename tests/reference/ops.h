@@ -262,50 +262,54 @@ Array map(DType dtype, const Array& x, const std::function<Value(const Value&)>&
 
 // Running values, sorts, updates and scans. Indices are known exactly.
 
-Array cumsum(const Array& x, std::int64_t axis = -1, const RunningOptions& options = {});
-Array cumprod(const Array& x, std::int64_t axis = -1, const RunningOptions& options = {});
+Array cumsum(const Array& x, std::int64_t axis = -1, const CumulativeOptions& options = {});
+Array cumprod(const Array& x, std::int64_t axis = -1, const CumulativeOptions& options = {});
 
-struct TopK {
+struct TopKResult {
   Array values;
   Array indices;
 };
 
-Array sort(const Array& x, std::int64_t axis = -1, Order order = Order::ascending);
-Array argsort(const Array& x, std::int64_t axis = -1, Order order = Order::ascending);
-TopK top_k(const Array& x, std::int64_t k, std::int64_t axis = -1, Order order = Order::descending);
+Array sort(const Array& x, std::int64_t axis = -1, SortOrder order = SortOrder::ascending);
+Array argsort(const Array& x, std::int64_t axis = -1, SortOrder order = SortOrder::ascending);
+TopKResult top_k(const Array& x, std::int64_t k, std::int64_t axis = -1,
+                 SortOrder order = SortOrder::descending);
 
 Array gather_nd(const Array& x, const Array& indices);
 Array update_slice(const Array& x, std::int64_t axis, const Array& start, const Array& values);
 Array scatter_elements(const Array& x, const Array& indices, const Array& values, std::int64_t axis,
-                       const ScatterOptions& options = {});
+                       const UpdateOptions& options = {});
 Array scatter_nd(const Array& x, const Array& indices, const Array& values,
-                 const ScatterOptions& options = {});
+                 const UpdateOptions& options = {});
 
-struct Step {
+struct LoopStep {
   std::vector<Array> state = {};
   std::vector<Array> outputs = {};
 };
 
-using ScanBody = std::function<Step(const std::vector<Array>&, const std::vector<Array>&)>;
+using ScanBody = std::function<LoopStep(const std::vector<Array>&, const std::vector<Array>&)>;
 
 /// There is at least one step.
-Step scan(const ScanBody& body, const std::vector<Array>& initial,
-          const std::vector<Array>& sequences, const ScanOptions& options = {});
+LoopStep scan(const ScanBody& body, const std::vector<Array>& initial,
+              const std::vector<Array>& sequences, const ScanOptions& options = {});
 
 Array nonzero(const Array& x);
 Array compress(const Array& x, const Array& keep, std::int64_t axis);
 /// With the default options.
 Array non_max_suppression(const Array& boxes, const Array& scores);
 
-struct Recurrence {
+struct RecurrentResult {
   Array outputs;
   Array hidden;
 };
 
 /// Of the options, these read `reverse` and `linear_before_reset`.
-Recurrence rnn(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
-Recurrence gru(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
-Recurrence lstm(const Array& x, const Array& w, const Array& r, const RecurrentOptions& options);
+RecurrentResult rnn(const Array& x, const Array& w, const Array& r,
+                    const RecurrentOptions& options);
+RecurrentResult gru(const Array& x, const Array& w, const Array& r,
+                    const RecurrentOptions& options);
+RecurrentResult lstm(const Array& x, const Array& w, const Array& r,
+                     const RecurrentOptions& options);
 
 // Transforms, random numbers, quantisation and sampling.
 
@@ -326,10 +330,10 @@ struct QuantizationOptions {
 Array bitcast(const Array& x, DType dtype);
 Array quantize(const Array& x, const Array& scale, DType dtype, const QuantizationOptions& options);
 Array dequantize(const Array& q, const Array& scale, const QuantizationOptions& options);
-Array unpack_4_bits(const Array& bytes);
+Array unpack_int4(const Array& bytes);
 
 /// `grid` is `[batch, points, axes]`.
-Array grid_sample(const Array& x, const Array& grid, const GridOptions& options);
+Array grid_sample(const Array& x, const Array& grid, const GridSampleOptions& options);
 /// Averages a positive number of samples.
 Array roi_align(const Array& x, const Array& regions, const Array& images, std::int64_t height,
                 std::int64_t width, const RoiAlignOptions& options);

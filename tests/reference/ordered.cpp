@@ -34,7 +34,7 @@ Array map_rows(DType dtype, const Array& x, int axis, const std::function<Row(co
   return {dtype, x.shape(), std::move(elements)};
 }
 
-Array running(const Array& x, std::int64_t axis, const RunningOptions& options,
+Array running(const Array& x, std::int64_t axis, const CumulativeOptions& options,
               Array (*reduce)(const Array&, const Axes&, ReduceOptions)) {
   return map_rows(x.dtype(), x, x.axis(axis), [&](const Row& row) {
     const std::int64_t own = options.exclusive ? 0 : 1;
@@ -50,32 +50,32 @@ Array running(const Array& x, std::int64_t axis, const RunningOptions& options,
 bool is_known(const Value& x) { return x.nan ? !x.has_numbers() : x.low == x.high; }
 
 // The stable order of a row whose values are all known.
-std::vector<std::size_t> order_of(const Row& row, Order order) {
+std::vector<std::size_t> order_of(const Row& row, SortOrder order) {
   const auto key = [&](std::size_t i) {
     return std::tuple(row[i].nan, row[i].nan ? 0 : row[i].low);
   };
   std::vector<std::size_t> positions(row.size());
   std::iota(positions.begin(), positions.end(), 0);
   std::ranges::stable_sort(positions, [&](std::size_t a, std::size_t b) {
-    return order == Order::ascending ? key(a) < key(b) : key(b) < key(a);
+    return order == SortOrder::ascending ? key(a) < key(b) : key(b) < key(a);
   });
   return positions;
 }
 
-Value combined(DType dtype, Combine combine, const Value& old, const Value& value) {
+Value combined(DType dtype, CombineMode combine, const Value& old, const Value& value) {
   switch (combine) {
-  case Combine::replace: return value;
-  case Combine::add:
-  case Combine::mean: return add(dtype, old, value);
-  case Combine::multiply: return multiply(dtype, old, value);
-  case Combine::max: return maximum(old, value);
-  case Combine::min: return minimum(old, value);
+  case CombineMode::replace: return value;
+  case CombineMode::add:
+  case CombineMode::mean: return add(dtype, old, value);
+  case CombineMode::multiply: return multiply(dtype, old, value);
+  case CombineMode::max: return maximum(old, value);
+  case CombineMode::min: return minimum(old, value);
   }
   return {};
 }
 
 // Writes each of `values`, in row-major order, to the position that `target` gives for it.
-Array update(const Array& x, const Array& values, Combine combine,
+Array update(const Array& x, const Array& values, CombineMode combine,
              const std::function<Position(Position)>& target) {
   std::vector<Value> elements(x.elements().begin(), x.elements().end());
   std::vector<Real> counts(elements.size(), 1);
@@ -87,7 +87,7 @@ Array update(const Array& x, const Array& values, Combine combine,
     ++counts[offset];
   });
   const Array result(x.dtype(), x.shape(), std::move(elements));
-  return combine == Combine::mean ? result / Array::of(x.dtype(), x.shape(), counts) : result;
+  return combine == CombineMode::mean ? result / Array::of(x.dtype(), x.shape(), counts) : result;
 }
 
 std::int64_t coordinate(const Value& index, std::int64_t extent) {
@@ -119,15 +119,15 @@ Shape picked_shape(const Array& x, const Array& indices) {
 
 }  // namespace
 
-Array cumsum(const Array& x, std::int64_t axis, const RunningOptions& options) {
+Array cumsum(const Array& x, std::int64_t axis, const CumulativeOptions& options) {
   return running(x, axis, options, sum);
 }
 
-Array cumprod(const Array& x, std::int64_t axis, const RunningOptions& options) {
+Array cumprod(const Array& x, std::int64_t axis, const CumulativeOptions& options) {
   return running(x, axis, options, product);
 }
 
-Array sort(const Array& x, std::int64_t axis, Order order) {
+Array sort(const Array& x, std::int64_t axis, SortOrder order) {
   return map_rows(x.dtype(), x, x.axis(axis), [&](const Row& row) {
     Row sorted;
     if (std::ranges::all_of(row, is_known)) {
@@ -140,7 +140,7 @@ Array sort(const Array& x, std::int64_t axis, Order order) {
   });
 }
 
-Array argsort(const Array& x, std::int64_t axis, Order order) {
+Array argsort(const Array& x, std::int64_t axis, SortOrder order) {
   return map_rows(DType::i64, x, x.axis(axis), [&](const Row& row) {
     if (!std::ranges::all_of(row, is_known)) {
       return Row(row.size(), {.low = 0, .high = static_cast<Real>(row.size() - 1)});
@@ -153,7 +153,7 @@ Array argsort(const Array& x, std::int64_t axis, Order order) {
   });
 }
 
-TopK top_k(const Array& x, std::int64_t k, std::int64_t axis, Order order) {
+TopKResult top_k(const Array& x, std::int64_t k, std::int64_t axis, SortOrder order) {
   return {.values = slice(sort(x, axis, order), axis, 0, k),
           .indices = slice(argsort(x, axis, order), axis, 0, k)};
 }
@@ -165,14 +165,14 @@ Array gather_nd(const Array& x, const Array& indices) {
 
 Array update_slice(const Array& x, std::int64_t axis, const Array& start, const Array& values) {
   const int along = x.axis(axis);
-  return update(x, values, Combine::replace, [&](Position at) {
+  return update(x, values, CombineMode::replace, [&](Position at) {
     at[along] += coordinate(start.elements()[0], x.extent(along));
     return at;
   });
 }
 
 Array scatter_elements(const Array& x, const Array& indices, const Array& values, std::int64_t axis,
-                       const ScatterOptions& options) {
+                       const UpdateOptions& options) {
   const int along = x.axis(axis);
   return update(x, broadcast(values, indices.shape()), options.combine, [&](Position at) {
     at[along] = coordinate(indices.at(at), x.extent(along));
@@ -181,16 +181,16 @@ Array scatter_elements(const Array& x, const Array& indices, const Array& values
 }
 
 Array scatter_nd(const Array& x, const Array& indices, const Array& values,
-                 const ScatterOptions& options) {
+                 const UpdateOptions& options) {
   return update(x, broadcast(values, picked_shape(x, indices)), options.combine,
                 [&](const Position& at) { return picked(x, indices, at); });
 }
 
-Step scan(const ScanBody& body, const std::vector<Array>& initial,
-          const std::vector<Array>& sequences, const ScanOptions& options) {
+LoopStep scan(const ScanBody& body, const std::vector<Array>& initial,
+              const std::vector<Array>& sequences, const ScanOptions& options) {
   const std::int64_t length = sequences.front().extent(0);
-  std::vector<Step> steps(length);
-  Step whole{.state = initial};
+  std::vector<LoopStep> steps(length);
+  LoopStep whole{.state = initial};
   for (std::int64_t count = 0; count < length; ++count) {
     const std::int64_t at = options.reverse ? length - 1 - count : count;
     std::vector<Array> items;
@@ -204,7 +204,7 @@ Step scan(const ScanBody& body, const std::vector<Array>& initial,
   for (std::size_t output = 0; output < steps.front().outputs.size(); ++output) {
     std::vector<Array> parts;
     parts.reserve(steps.size());
-    for (const Step& step : steps) parts.push_back(step.outputs[output]);
+    for (const LoopStep& step : steps) parts.push_back(step.outputs[output]);
     whole.outputs.push_back(stack(parts));
   }
   return whole;

@@ -19,7 +19,7 @@ Real cubic(Real t) {
                 : -0.75L * ((t * t * t) - (5 * t * t) + (8 * t) - 4);
 }
 
-Neighbours around(Real at, std::int64_t length, const GridOptions& options) {
+Neighbours around(Real at, std::int64_t length, const GridSampleOptions& options) {
   const auto below = static_cast<std::int64_t>(std::floor(at));
   Neighbours all;
   if (options.mode == Interpolation::nearest) all.emplace_back(std::llrint(at), 1);
@@ -57,7 +57,7 @@ void collect(const Array& x, const Position& at, std::span<const Neighbours> axe
 
 }  // namespace
 
-Array grid_sample(const Array& x, const Array& grid, const GridOptions& options) {
+Array grid_sample(const Array& x, const Array& grid, const GridSampleOptions& options) {
   const std::int64_t axes = grid.extent(2);
   return {x.dtype(), {x.extent(0), x.extent(1), grid.extent(1)}, [&](const Position& at) {
             std::vector<Neighbours> neighbours;

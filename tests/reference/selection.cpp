@@ -35,7 +35,7 @@ Array compress(const Array& x, const Array& keep, std::int64_t axis) {
 }
 
 Array non_max_suppression(const Array& boxes, const Array& scores) {
-  const Array order = argsort(scores, -1, Order::descending);
+  const Array order = argsort(scores, -1, SortOrder::descending);
   std::vector<Real> rows;
   std::vector<Box> kept;
   for_each_position(scores.shape(), [&](const Position& at) {

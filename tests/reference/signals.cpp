@@ -137,7 +137,7 @@ Array dequantize(const Array& q, const Array& scale, const QuantizationOptions& 
   return cast(cast(q, DType::i64) - zero, scale.dtype()) * along_axis(scale, q, options.axis);
 }
 
-Array unpack_4_bits(const Array& bytes) {
+Array unpack_int4(const Array& bytes) {
   const Array halves = stack({shift_left(bytes, 4), bytes}, bytes.rank());
   return reshape(shift_right(halves, 4),
                  with_extent(bytes.shape(), bytes.axis(-1), 2 * bytes.extent(-1)));

@@ -27,7 +27,7 @@ BRAZE_API Expr irfft(const Operand& x, std::int64_t n);
 BRAZE_API Expr stft(const Operand& signal, const Operand& window, std::int64_t hop_length);
 
 /// The options of `cosine_window` and of the named windows.
-struct WindowOptions {
+struct CosineWindowOptions {
   /// Whether it is one period of a longer window, as an `stft` wants. Otherwise it is symmetric.
   bool periodic = true;
   DType dtype = DType::f32;
@@ -36,20 +36,21 @@ struct WindowOptions {
 /// The sum of `coefficients[k] * cos(2 pi k i / n)`, with alternating signs.
 BRAZE_API Expr cosine_window(const Graph& graph, std::int64_t length,
                              const std::vector<double>& coefficients,
-                             const WindowOptions& options = {},
+                             const CosineWindowOptions& options = {},
                              std::source_location where = std::source_location::current());
 /// `cosine_window` with the usual coefficients.
-inline Expr hann_window(const Graph& graph, std::int64_t length, const WindowOptions& options = {},
+inline Expr hann_window(const Graph& graph, std::int64_t length,
+                        const CosineWindowOptions& options = {},
                         std::source_location where = std::source_location::current()) {
   return cosine_window(graph, length, {0.5, 0.5}, options, where);
 }
 inline Expr hamming_window(const Graph& graph, std::int64_t length,
-                           const WindowOptions& options = {},
+                           const CosineWindowOptions& options = {},
                            std::source_location where = std::source_location::current()) {
   return cosine_window(graph, length, {0.54, 0.46}, options, where);
 }
 inline Expr blackman_window(const Graph& graph, std::int64_t length,
-                            const WindowOptions& options = {},
+                            const CosineWindowOptions& options = {},
                             std::source_location where = std::source_location::current()) {
   return cosine_window(graph, length, {0.42, 0.5, 0.08}, options, where);
 }

@@ -30,6 +30,6 @@ BRAZE_API Expr dequantize(const Operand& q, const Operand& scale,
 /// The 4-bit integers in `i8` or `u8` elements, the low half of each first, so that the last axis
 /// doubles. They are signed if the bytes are. Large weights that reach a `matmul` through this and
 /// `dequantize` stay packed in a CPU's memory.
-BRAZE_API Expr unpack_4_bits(const Operand& bytes);
+BRAZE_API Expr unpack_int4(const Operand& bytes);
 
 }  // namespace braze

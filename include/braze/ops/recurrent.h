@@ -36,7 +36,7 @@ struct RecurrentOptions {
 };
 
 /// The results of a recurrent layer.
-struct Recurrence {
+struct RecurrentResult {
   /// The hidden state after each step, as `[steps, batch, H]`.
   Expr outputs;
   /// The last state. Only an LSTM has a cell.
@@ -45,14 +45,14 @@ struct Recurrence {
 };
 
 /// One gate. Its activation is `tanh`.
-BRAZE_API Recurrence rnn(const Operand& x, const Operand& w, const Operand& r,
-                         const RecurrentOptions& options = {});
+BRAZE_API RecurrentResult rnn(const Operand& x, const Operand& w, const Operand& r,
+                              const RecurrentOptions& options = {});
 /// The update, reset and candidate gates. The activations are `sigmoid` and, for the last, `tanh`.
-BRAZE_API Recurrence gru(const Operand& x, const Operand& w, const Operand& r,
-                         const RecurrentOptions& options = {});
+BRAZE_API RecurrentResult gru(const Operand& x, const Operand& w, const Operand& r,
+                              const RecurrentOptions& options = {});
 /// The input, output, forget and candidate gates. The activations are `sigmoid`, `tanh` for the
 /// candidate, and `tanh` for the cell.
-BRAZE_API Recurrence lstm(const Operand& x, const Operand& w, const Operand& r,
-                          const RecurrentOptions& options = {});
+BRAZE_API RecurrentResult lstm(const Operand& x, const Operand& w, const Operand& r,
+                               const RecurrentOptions& options = {});
 
 }  // namespace braze

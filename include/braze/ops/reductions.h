@@ -93,7 +93,7 @@ BRAZE_API Expr argmin(const Operand& x, const Axes& axes = Axes::all(),
                       const ArgOptions& options = {});
 
 /// The options of `cumsum` and `cumprod`.
-struct RunningOptions {
+struct CumulativeOptions {
   /// Whether a result leaves out its own element.
   bool exclusive = false;
   /// Whether to run from the end of the axis.
@@ -102,8 +102,9 @@ struct RunningOptions {
 
 /// The sum, or the product, of each element and all before it. The running value of `f32` is an
 /// `f64`.
-BRAZE_API Expr cumsum(const Operand& x, std::int64_t axis = -1, const RunningOptions& options = {});
+BRAZE_API Expr cumsum(const Operand& x, std::int64_t axis = -1,
+                      const CumulativeOptions& options = {});
 BRAZE_API Expr cumprod(const Operand& x, std::int64_t axis = -1,
-                       const RunningOptions& options = {});
+                       const CumulativeOptions& options = {});
 
 }  // namespace braze

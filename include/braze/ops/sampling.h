@@ -9,7 +9,7 @@ namespace braze {
 enum class GridPadding : std::uint8_t { zeros, border, reflection };
 
 /// The options of `grid_sample`.
-struct GridOptions {
+struct GridSampleOptions {
   Interpolation mode = Interpolation::linear;
   GridPadding padding_mode = GridPadding::zeros;
   /// Whether -1 and 1 are the centres of the corner pixels. Otherwise they are their outer edges.
@@ -18,7 +18,8 @@ struct GridOptions {
 
 /// As in PyTorch. `x` is `[batch, channels, ...]`, with one to three further axes. `grid` is
 /// `[batch, ..., axes]`, and has coordinates from -1 to 1, with that of the last axis first.
-BRAZE_API Expr grid_sample(const Operand& x, const Operand& grid, const GridOptions& options = {});
+BRAZE_API Expr grid_sample(const Operand& x, const Operand& grid,
+                           const GridSampleOptions& options = {});
 
 /// The options of `roi_align`.
 struct RoiAlignOptions {

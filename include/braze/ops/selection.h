@@ -11,22 +11,24 @@
 
 namespace braze {
 
-enum class Order : std::uint8_t { ascending, descending };
+enum class SortOrder : std::uint8_t { ascending, descending };
 
 /// The elements of `x`, in `order` along `axis`. It takes every type.
-BRAZE_API Expr sort(const Operand& x, std::int64_t axis = -1, Order order = Order::ascending);
+BRAZE_API Expr sort(const Operand& x, std::int64_t axis = -1,
+                    SortOrder order = SortOrder::ascending);
 /// The `i64` positions that `sort` takes its elements from.
-BRAZE_API Expr argsort(const Operand& x, std::int64_t axis = -1, Order order = Order::ascending);
+BRAZE_API Expr argsort(const Operand& x, std::int64_t axis = -1,
+                       SortOrder order = SortOrder::ascending);
 
 /// The results of `top_k`. The indices are `i64`.
-struct TopK {
+struct TopKResult {
   Expr values;
   Expr indices;
 };
 
 /// The first `k` of `sort` and of `argsort`, without ordering the rest.
-BRAZE_API TopK top_k(const Operand& x, const symbolic::Dim& k, std::int64_t axis = -1,
-                     Order order = Order::descending);
+BRAZE_API TopKResult top_k(const Operand& x, const symbolic::Dim& k, std::int64_t axis = -1,
+                           SortOrder order = SortOrder::descending);
 
 // The rest give a length that depends on data, as `symbolic::measure` does.
 
@@ -38,7 +40,7 @@ BRAZE_API Expr nonzero(const Operand& x);
 BRAZE_API Expr compress(const Operand& x, const Operand& keep, std::int64_t axis = 0);
 
 /// The options of `non_max_suppression`. A threshold is a number, or a float with one element.
-struct SuppressionOptions {
+struct NmsOptions {
   /// A box is dropped if its intersection over union with a kept box is above this.
   Operand iou_threshold = 0.5;
   /// A box counts only if its score is above this, and is not NaN.
@@ -51,6 +53,6 @@ struct SuppressionOptions {
 /// `scores` is `[batch, classes, count]`. Each row of the `i64` result has the sample, class and
 /// box of one that is kept. They are in that order, and then by falling score.
 BRAZE_API Expr non_max_suppression(const Operand& boxes, const Operand& scores,
-                                   const SuppressionOptions& options = {});
+                                   const NmsOptions& options = {});
 
 }  // namespace braze

@@ -13,7 +13,7 @@
 namespace braze {
 
 /// What becomes of an element that values are written to.
-enum class Combine : std::uint8_t {
+enum class CombineMode : std::uint8_t {
   replace,
   add,
   multiply,
@@ -24,8 +24,8 @@ enum class Combine : std::uint8_t {
 };
 
 /// The options of `scatter_elements` and `scatter_nd`.
-struct ScatterOptions {
-  Combine combine = Combine::replace;
+struct UpdateOptions {
+  CombineMode combine = CombineMode::replace;
   /// A value whose index is outside its axis is never written. Unless this is set, the call throws.
   bool drop_out_of_range = false;
 };
@@ -39,10 +39,10 @@ BRAZE_API Expr update_slice(const Operand& x, std::int64_t axis, const Operand& 
 /// coordinate along `axis`. `values` broadcasts to `indices`, which is no longer than `x` along the
 /// other axes.
 BRAZE_API Expr scatter_elements(const Operand& x, const Operand& indices, const Operand& values,
-                                std::int64_t axis, const ScatterOptions& options = {});
+                                std::int64_t axis, const UpdateOptions& options = {});
 
 /// The reverse of `gather_nd`: `values` broadcasts to the shape that it would give.
 BRAZE_API Expr scatter_nd(const Operand& x, const Operand& indices, const Operand& values,
-                          const ScatterOptions& options = {});
+                          const UpdateOptions& options = {});
 
 }  // namespace braze
