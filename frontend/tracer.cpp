@@ -24,6 +24,7 @@ class DeclaredAxes {
   DeclaredAxes(GraphState& state, std::span<const Function::Parameter> parameters,
                std::span<const DynamicAxis> axes, Arguments arguments) {
     std::map<std::string_view, std::pair<Size, std::string>> named;
+    std::map<std::pair<std::size_t, int>, std::string_view> names;
     for (const auto& [argument, given, name] : axes) {
       const Shape shape = as_view(arguments[argument]).shape();
       const int axis = given < 0 ? given + shape.rank() : given;
@@ -32,8 +33,14 @@ class DeclaredAxes {
                               quote(parameters[argument].name), shape, given);
         continue;
       }
-      if (symbols.contains({argument, axis})) continue;
       std::string place = axis_name(axis, parameters[argument]);
+      if (const auto [known, is_new] = names.try_emplace({argument, axis}, name); !is_new) {
+        if (known->second != name) {
+          mistake = fmt::format("{} is declared dynamic twice, as {} and as {}", place,
+                                quote(known->second), quote(name));
+        }
+        continue;
+      }
       const auto first = named.find(name);
       if (first != named.end() && first->second.first.example() == shape[axis]) {
         symbols[{argument, axis}] = first->second.first;

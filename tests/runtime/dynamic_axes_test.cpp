@@ -157,6 +157,8 @@ BOOST_AUTO_TEST_CASE(a_fault_names_the_length_of_its_own_call) {
 BOOST_AUTO_TEST_CASE(declarations_are_checked) {
   const auto same = [](const Expr& x) { return x; };
   CHECK_REFUSED(jit(same, {.dynamic_axes = {{1, 0}}}), "names argument 1, but there are 1");
+  CHECK_REFUSED(jit(same, {.dynamic_axes = {{0, 0, "n"}, {0, -1, "m"}}})(floats({3})),
+                "is declared dynamic twice, as \"n\" and as \"m\"");
   CHECK_REFUSED(jit(same, {.dynamic_axes = {{0, 2}}})(floats({3})),
                 "its axis 2 is declared dynamic");
 
