@@ -53,6 +53,38 @@ const Operation& random_operation(Random& random, Family family) {
   return *random.pick(choices);
 }
 
+// Rows of tokens, or a small image of many channels.
+Shape activation_shape(Random& random) {
+  const std::int64_t batch = random.pick({1, 1, 2, 3});
+  const std::int64_t channels = random.pick({1, 3, 8, 16, 20, 32, 64});
+  if (random.one_in(8)) return {random.between(1, 40), random.between(250, 2500)};
+  if (random.one_in(2)) return {batch, random.pick({1, 2, 7, 13, 32, 50, 130}), channels};
+  const std::int64_t height = random.between(1, 12);
+  const std::int64_t width = random.between(1, 16);
+  return random.one_in(3) ? Shape{batch, height, width, channels}
+                          : Shape{batch, channels, height, width};
+}
+
+// Makes most of the steps those of a neural network, which the families seldom line up.
+void turn_into_network(Recipe& recipe, Random& random) {
+  recipe[0].operation = "input";
+  recipe[0].dtype = random.one_in(4) ? random.pick(float_types) : DType::f32;
+  recipe[0].shape = activation_shape(random);
+  const bool is_image = recipe[0].shape.rank() == 4;
+  for (Step& step : std::span(recipe).subspan(1)) {
+    const int kind = random.below(10);
+    step.plain_data = !random.one_in(3);
+    if (kind < 4) {
+      step.operation = is_image && kind > 0 ? "conv_layer" : "linear";
+    } else if (kind < 9) {
+      step.operation =
+          random.pick({"requantize", "requantize", "scale_and_shift", "scale_and_shift", "add",
+                       "add", "leaky_relu", "gelu", "matmul", "softmax", "layer_norm", "max_pool",
+                       "pad", "slice", "transpose", "reshape", "concat"});
+    }
+  }
+}
+
 // Those who used step `k` use `replacement` instead.
 Recipe without(Recipe recipe, int k, int replacement) {
   recipe.erase(recipe.begin() + k);
@@ -109,6 +141,7 @@ Recipe random_recipe(std::uint64_t seed, std::uint64_t number) {
       step.is_output = random.one_in(8);
     }
   }
+  if (random.one_in(5)) turn_into_network(recipe, random);
   return recipe;
 }
 
