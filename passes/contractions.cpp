@@ -8,11 +8,16 @@ namespace braze::passes {
 using ir::IndexExpr;
 
 Product Product::of(ir::ContractOp op) {
-  const ir::Domain domain(op.extents());
+  // A length of 1 leaves the maps only if it is a number, and a formula must add in the same order.
+  ir::Extents extents = op.extents();
+  for (ir::Size& extent : extents) {
+    if (extent == 1) extent = 1;
+  }
+  const ir::Domain domain(extents);
   return {{op.getA(), domain.simplify(op.getAMap())},
           {op.getB(), domain.simplify(op.getBMap())},
           ir::Extents(ir::shape_of(op)),
-          ir::Extents(op.getSummed())};
+          ir::Extents(ir::Sizes(extents).take_back(op.getSummed().size()))};
 }
 
 ir::Extents Product::extents() const {
@@ -25,8 +30,7 @@ bool Product::slides(const Factor& factor, unsigned axis) const {
   const auto moves_with_both = [&](const IndexExpr& e) {
     return e.depends_on(axis) && !all_variables(e, [&](unsigned v) { return v < shape.size(); });
   };
-  // A length of 1 leaves the map only if it is a number, and a formula must add in the same order.
-  return llvm::any_of(factor.map, moves_with_both) && shape[axis] != 1;
+  return llvm::any_of(factor.map, moves_with_both);
 }
 
 bool Product::has_windows(const Factor& factor) const {

@@ -23,6 +23,9 @@ add_test(NAME property-emulator COMMAND test-property --emulator)
 # A convolution with one window adds in the same order, whether its length is a number or a formula.
 add_test(NAME property-one-window COMMAND test-property
   --replay input,443393,-1,-1,0111,f32,1,1,19/conv,846334,0,-1,0101)
+# So does one with one channel in each group.
+add_test(NAME property-one-channel COMMAND test-property --emulator --replay
+  input,57370,-1,-1,0111,f32,1,1,3,1/fft,647318,0,-1,0101/conv_transpose,240463,1,-1,0111)
 # Tiles that cover a second result only at some lengths make those lengths a condition.
 add_test(NAME property-second-result COMMAND test-property --emulator --replay
   input,632716,-1,-1,0111,f32,11/max_pool_with_indices,996522,0,-1,1111/reindex,20602,1,-1,0111)

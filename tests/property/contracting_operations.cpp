@@ -70,11 +70,11 @@ Named weights(Builder& builder, DType dtype, const Shape& shape) {
       "transposed", [](const auto& y) { return transpose(y); }, stored(dtype, swapped));
 }
 
-/// A layer has weights, and may be five times the work of any other step.
+/// A layer has weights, and may be twice the work of any other step.
 enum class Role : bool { operation, layer };
 
 bool is_affordable(std::int64_t work, Role role) {
-  return Builder::affordable(role == Role::layer ? work / 5 : work);
+  return Builder::affordable(role == Role::layer ? work / 2 : work);
 }
 
 Result random_linear(Builder& builder, const Named& x) {

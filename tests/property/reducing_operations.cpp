@@ -152,7 +152,7 @@ Operation channel_norm(std::string_view name, F f) {
         [&](const auto& y, const auto& a, const auto& b) { return f(y, groups, last, a, b); }, x,
         scale, bias);
   };
-  return {name, Family::reduction, is_float, make};
+  return {name, Family::reduction, is_float, make, 2};
 }
 
 }  // namespace
