@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/index/conditions.h"
-#include "runtime/exec/kernel_abi.h"
+#include "runtime/standalone/kernel_call.h"
 
 namespace braze::codegen {
 

@@ -2,7 +2,7 @@
 
 #include "ir/dialect/tensor_builder.h"
 #include "passes/graph_pass.h"
-#include "runtime/exec/kernel_abi.h"
+#include "runtime/tensor/ragged_table.h"
 
 namespace braze::compiler {
 namespace {

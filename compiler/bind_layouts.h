@@ -18,8 +18,8 @@ struct PortLayout {
 };
 
 /// The pass sets the `layout` of each input and output that is not row-major. A ragged input
-/// becomes its table (see runtime/exec/kernel_abi.h), under the same name, and the primitives that
-/// read through it.
+/// becomes its table (see runtime/tensor/ragged_table.h), under the same name, and the primitives
+/// that read through it.
 ///
 /// The layouts are in the graph's order, have its shapes, and outlive the pass. No output is
 /// ragged.

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "runtime/exec/kernel_abi.h"
+#include "runtime/standalone/kernel_call.h"
 
 namespace braze::compiler {
 

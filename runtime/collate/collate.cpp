@@ -6,11 +6,12 @@
 
 #include "runtime/collate/buffer_pool.h"
 #include "runtime/cuda/driver.h"
-#include "runtime/exec/kernel_abi.h"
 #include "runtime/fail.h"
+#include "runtime/standalone/kernel_call.h"
 #include "runtime/tensor/copy.h"
 #include "runtime/tensor/layout_builder.h"
 #include "runtime/tensor/ragged.h"
+#include "runtime/tensor/ragged_table.h"
 #include "runtime/threads/parallel.h"
 
 namespace braze {

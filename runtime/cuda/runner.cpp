@@ -7,6 +7,7 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/exec/runner.h"
 #include "runtime/fail.h"
+#include "runtime/tensor/ragged_table.h"
 
 namespace braze::runtime::cuda {
 namespace {

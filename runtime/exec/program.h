@@ -11,7 +11,7 @@
 
 #include "runtime/cuda/kernel_abi.h"
 #include "runtime/exec/formulas.h"
-#include "runtime/exec/kernel_abi.h"
+#include "runtime/standalone/kernel_call.h"
 
 namespace braze::runtime {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <new>
 
-#include "runtime/exec/kernel_abi.h"
+#include "runtime/standalone/kernel_call.h"
 
 namespace braze::runtime {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <braze/view.h>
 
-#include "runtime/exec/kernel_abi.h"
 #include "runtime/tensor/byte_span.h"
+#include "runtime/tensor/ragged_table.h"
 
 /// Makes a view of a table of samples. Only braze may, since it cannot check a caller's table.
 struct braze::detail::RaggedView {

@@ -1,7 +1,5 @@
-// What kernels expect of their arguments.
+// How kernels find the samples of a ragged batch.
 #pragma once
-
-#include "runtime/standalone/kernel_call.h"
 
 /// A ragged batch is passed as a table of `int64`, with a row for each sample. A row starts with
 /// two addresses, followed by three numbers for each axis of the sample.
