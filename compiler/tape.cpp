@@ -26,12 +26,19 @@ TapeCopier::TapeCopier(Tape& tape, std::span<const runtime::Step> source,
 }
 
 Number TapeCopier::operator()(Number number) {
-  if (!copies_.contains(number.slot)) {
-    const auto [operation, lhs, rhs] = source_[number.slot - first_slot_];
-    const Number a = (*this)(lhs);
-    copies_[number.slot] = tape_.compute(operation, a, (*this)(rhs));
+  const auto copy_of = [&](Number n) { return tape_.add(copies_.at(n.slot), n.constant); };
+  // A sum over a graph's launches is a chain of steps too long to recurse along.
+  std::vector<std::size_t> pending = {number.slot};
+  while (!copies_.contains(number.slot)) {
+    const auto [operation, lhs, rhs] = source_[pending.back() - first_slot_];
+    if (!copies_.contains(lhs.slot) || !copies_.contains(rhs.slot)) {
+      pending.push_back(copies_.contains(lhs.slot) ? rhs.slot : lhs.slot);
+      continue;
+    }
+    copies_[pending.back()] = tape_.compute(operation, copy_of(lhs), copy_of(rhs));
+    pending.pop_back();
   }
-  return tape_.add(copies_[number.slot], number.constant);
+  return copy_of(number);
 }
 
 void TapeCopier::copy_tests() {
