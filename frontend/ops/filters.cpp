@@ -62,6 +62,8 @@ Expr resize_axis(const Composition& c, const Expr& x, int axis, const Dim& outpu
                 : (scale == 0 ? (i + shift) * n / m : (i + shift) / scale) - shift;
   if (options.coordinates == align_corners || options.coordinates == pytorch_half_pixel)
     at = where(c.number(outputs) > 1, at, 0);
+  // A shape may be longer than its scale makes it, and a blend needs a neighbour inside.
+  if (scale != 0) at = where(at >= n, n - 1, at);
   if (scale != 0 || !options.antialias) return blend(c, x, axis, at, 1 / scale, options);
   const bool shrinks = !c.may_compare(inputs - outputs) || inputs > outputs;
   const Dim radius =

@@ -138,6 +138,10 @@ BOOST_AUTO_TEST_CASE(positions_far_outside_read_the_nearer_end) {
   graph.output("cubic", resample(x, 0, at, {.mode = Interpolation::cubic}));
   graph.output("antialiased",
                resample(x, 0, at, {.mode = Interpolation::linear, .antialias = true}));
+  const std::vector<int> ends = {0, 0, 7, 9, 11};
+  const Expr past_its_scale =
+      resize(x, {12}, {.mode = Interpolation::linear, .scales = {2}, .antialias = true});
+  graph.output("resized", gather(past_its_scale, graph.constant(View(ends, {5}))));
   graph.output("grid", grid_sample(reshape(x, {1, 1, 3}), reshape(at, {1, 5, 1}),
                                    {.padding_mode = GridPadding::border}));
   for (const Tensor& y : compile(graph).call({})) CHECK_ELEMENTS(y, 1, 1, 4, 4, 4);
