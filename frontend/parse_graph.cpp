@@ -1,5 +1,6 @@
 // Reads a saved `graph` dump. The text comes from users' files, so nothing about it is assumed.
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/AsmParser/AsmParser.h>
@@ -31,12 +32,41 @@ std::string to_utf8(llvm::StringRef bytes, std::string_view source) {
   return text;
 }
 
+/// For a use such as `%3#7`, MLIR makes room for eight results before it knows that `%3` has them.
+class ResultNumbers {
+ public:
+  /// Each result has a type in the text, so the text's length bounds their count.
+  explicit ResultNumbers(std::size_t text_length) : room_(text_length) {}
+
+  /// Takes the text after a `%`.
+  void name(llvm::StringRef rest) {
+    name_ = rest.take_while(
+        [](char c) { return llvm::isAlnum(c) || llvm::StringRef("$._-").contains(c); });
+  }
+  /// Takes the text after a `#`, and says whether the results so far can all exist.
+  bool admits(llvm::StringRef rest) {
+    std::size_t number = 0;
+    if (rest.consumeInteger(10, number)) return false;
+    std::size_t& highest = highest_[name_];
+    if (number <= highest) return true;
+    if (number - highest > room_) return false;
+    room_ -= number - std::exchange(highest, number);
+    return true;
+  }
+
+ private:
+  std::size_t room_;
+  llvm::StringRef name_;
+  llvm::StringMap<std::size_t> highest_;
+};
+
 /// MLIR recurses, without a limit of its own, for each bracket, each sign in an affine map, and
-/// each alias in a chain. Returns what in `text` could exhaust the stack, or is known not to parse,
-/// or null.
+/// each alias in a chain. Returns what in `text` could exhaust the stack or the memory, or is known
+/// not to parse, or null.
 const char* find_obstacle(std::string_view text) {
   constexpr int limit = 256;
   int depth = 0;
+  ResultNumbers results(text.size());
   for (std::size_t i = 0; i < text.size() && depth <= limit; ++i) {
     const std::string_view rest = text.substr(i);
     if (rest.starts_with("//")) {
@@ -50,6 +80,11 @@ const char* find_obstacle(std::string_view text) {
     } else if (rest.starts_with("affine_") ||
                (depth == 0 && llvm::StringRef("#!").contains(text[i]))) {
       return "a dump of the graph stage has no aliases and no affine maps";
+    } else if (text[i] == '%') {
+      results.name(rest.substr(1));
+    } else if (text[i] == '#' && rest.size() > 1 && llvm::isDigit(rest[1])) {
+      if (!results.admits(rest.substr(1)))
+        return "a result's number is past any that the graph has";
     } else if (llvm::StringRef("([{<").contains(text[i])) {
       ++depth;
     } else if (llvm::StringRef(")]}>").contains(text[i]) && depth > 0) {

@@ -96,6 +96,8 @@ BOOST_AUTO_TEST_CASE(only_what_a_user_could_build_is_accepted) {
                               %y = braze.fetch %a [0] if %t : (tensor<i64>, tensor<i1>) -> tensor<f32>)"),
                 "'braze.fetch' op does not belong in a graph");
   CHECK_REFUSED(parse_body("braze.graph version 1 {}"), "does not belong in a graph");
+  CHECK_REFUSED(parse_body("%y = braze.neg %x #4000000000 : (tensor<f32>) -> tensor<f32>"),
+                "a result's number is past any");
   CHECK_REFUSED(parse_body("%y = braze.constant 1.0 : f32"), "must give a plain tensor");
   CHECK_REFUSED(parse_body(R"(%x = braze.input "x" : tensor<?xf32>)"), "with a static shape");
   CHECK_REFUSED(parse_body(R"(%x = braze.input "x" : tensor<4294967296x4294967296xf32>)"),
