@@ -105,6 +105,7 @@ struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
   llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) const {
     if (!has_mask_registers) widen_masks(function);
     pad_between_blocks(function);
+    fence_middle_slices(function);
     return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
   }
 

@@ -129,6 +129,19 @@ Value* with_lanes(Builder& builder, Value* vector, unsigned lanes) {
   return builder.CreateShuffleVector(vector, llvm::createSequentialMask(0, kept, lanes - kept));
 }
 
+/// Whether `shuffle` gives half a register, from the middle of a vector that has an odd number of
+/// such registers.
+bool is_middle_slice(const llvm::ShuffleVectorInst& shuffle) {
+  const unsigned lanes = lanes_of(&shuffle);
+  const unsigned whole = lanes_of(shuffle.getOperand(0));
+  const unsigned bits = lanes * shuffle.getType()->getScalarSizeInBits();
+  if ((bits != 128 && bits != 256) || whole % (4 * lanes) != 2 * lanes || whole == 2 * lanes)
+    return false;
+  return llvm::any_of(shuffle.getShuffleMask(), [&](int lane) {
+    return lane >= 0 && lane % whole / lanes == whole / 2 / lanes;
+  });
+}
+
 }  // namespace
 
 void widen_masks(llvm::Function& function) {
@@ -162,6 +175,22 @@ void pad_between_blocks(llvm::Function& function) {
     Builder builder(llvm::cast<llvm::Instruction>(use->getUser()));
     use->set(with_lanes(builder, padded(*use, type), lanes));
   }
+}
+
+void fence_middle_slices(llvm::Function& function) {
+  const auto needs_fence = [](llvm::Instruction& value, llvm::Instruction& /*user*/) {
+    const auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&value);
+    return shuffle != nullptr && is_middle_slice(*shuffle);
+  };
+  // Only floats can be fenced.
+  Retyped fenced([](Retyped&, Builder& builder, Value* slice, llvm::Type* type) {
+    auto* floats =
+        llvm::FixedVectorType::get(builder.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
+    return builder.CreateBitCast(
+        builder.CreateArithmeticFence(builder.CreateBitCast(slice, floats), floats), type);
+  });
+  for (llvm::Use* use : uses_where(function, needs_fence))
+    use->set(fenced(*use, use->get()->getType()));
 }
 
 }  // namespace braze::codegen::cpu

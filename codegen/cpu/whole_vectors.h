@@ -1,4 +1,4 @@
-// Rewrites the two kinds of vector that LLVM's code generator takes apart lane by lane.
+// Rewrites the vectors that LLVM's code generator would take apart lane by lane, or get wrong.
 #pragma once
 
 #include <llvm/IR/Function.h>
@@ -12,5 +12,10 @@ void widen_masks(llvm::Function& function);
 /// Pads each vector to a power of two of lanes while it passes from one block to another. What it
 /// replaces is left behind, unused.
 void pad_between_blocks(llvm::Function& function);
+
+/// Avoids a miscompilation in LLVM 22 for x86. Where a slice starts at the middle of its vector and
+/// is joined to the next slice, LLVM reads both from one register. That is the wrong one if the
+/// middle lies inside a register, as it does with 24 floats. A fence hides such a slice's source.
+void fence_middle_slices(llvm::Function& function);
 
 }  // namespace braze::codegen::cpu

@@ -26,6 +26,9 @@ add_test(NAME property-one-window COMMAND test-property
 # So does one with one channel in each group.
 add_test(NAME property-one-channel COMMAND test-property --emulator --replay
   input,57370,-1,-1,0111,f32,1,1,3,1/fft,647318,0,-1,0101/conv_transpose,240463,1,-1,0111)
+# With AVX2, LLVM joins two stores of half registers here, the first from the middle of a vector.
+add_test(NAME property-middle-slice COMMAND test-property --replay
+  input,229185,-1,-1,0011,f32,1,2,9,8/permute,433472,0,-1,0111/reindex,247691,1,-1,0111/max_pool_with_indices,423696,2,-1,0111)
 # Tiles that cover a second result only at some lengths make those lengths a condition.
 add_test(NAME property-second-result COMMAND test-property --emulator --replay
   input,632716,-1,-1,0111,f32,11/max_pool_with_indices,996522,0,-1,1111/reindex,20602,1,-1,0111)
