@@ -61,7 +61,9 @@ Term power_of_two(const Term& n) {
 /// `x * 2^n`, where `n` may be up to twice as large.
 Term scaled(const Term& x, const Term& n) {
   const Term half = nearest(n * 0.5);
-  return x * power_of_two(half) * power_of_two(n - half);
+  // An infinite result comes from an overflow here. A plain product could become one instruction
+  // with the user's next sum, which would then see a finite value.
+  return fma(x * power_of_two(half), power_of_two(n - half), -0.0);
 }
 
 /// `sinh(r)` and `cosh(r) - 1`, for `r` within `log(2) / 2`.

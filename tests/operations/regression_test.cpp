@@ -158,6 +158,14 @@ BOOST_AUTO_TEST_CASE(a_recurrent_layer_refuses_options_that_it_cannot_use) {
   CHECK_REFUSED(rnn(x, w, w, {.activations = {nullptr}}), "an empty function");
 }
 
+BOOST_AUTO_TEST_CASE(a_function_that_overflows_is_infinite_for_the_next_sum) {
+  Trial trial;
+  const Twin x = trial.input(Array::of(DType::f32, {2}, {reference::infinity, 1}));
+  OUTPUT_OF_X(cosh(x) - x);
+  OUTPUT_OF_X(exp2(x) - x);
+  BOOST_TEST(trial.failure() == "");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
