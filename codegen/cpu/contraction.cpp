@@ -75,7 +75,9 @@ class ContractionEmitter {
     prepares_panels_ = has_panels && sharers_ >= many_rows;
     prefetches_ = has_panels && sharers_ > steps_.rows &&
                   contraction.b.getSource().getDefiningOp<ir::ConstantOp>();
-    widens_ = prepares_panels_ && contraction.b.getType() != contraction.fold.getType(0);
+    // Terms that are few enough to unroll are widened faster as they are read.
+    widens_ = prepares_panels_ && !unrolled_axis(terms_) &&
+              contraction.b.getType() != contraction.fold.getType(0);
     if (!outer_.empty() && !widens_ && visits_panels_inside(outer_.back(), lanes->extent)) {
       panels_ = outer_.pop_back_val();
       tiles_->set_innermost_variable(panels_->variable);
