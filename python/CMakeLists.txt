@@ -21,6 +21,7 @@ nanobind_add_module(braze_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN braze
   core/casters.cpp
   core/collate.cpp
   core/function.cpp
+  core/kernel_cache.cpp
   core/layers.cpp
   core/module.cpp
   core/onnx.cpp

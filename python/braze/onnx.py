@@ -1,5 +1,6 @@
 """ONNX models: as a session that stands in for ONNX Runtime's, or inside a function under `jit`."""
 
+import functools
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -42,12 +43,20 @@ def _describe(ports: list[Any]) -> list[NodeArg]:
 
 
 class Model:
-    """A model that has been read and checked, from a path or from the bytes of a binary file."""
+    """A model that has been read and checked.
 
-    def __init__(self, path_or_bytes: Source) -> None:
+    Args:
+        path_or_bytes: A path, or the bytes of a binary file.
+        map_external_data: Whether to memory-map external data instead of reading it. Those files
+            must not change while the model, or anything made from it, exists.
+    """
+
+    def __init__(self, path_or_bytes: Source, *, map_external_data: bool = False) -> None:
         self._source: str | bytes
+        self._map_external_data = bool(map_external_data)
+        self._static_inputs: tuple[str, ...] = ()
         if isinstance(path_or_bytes, str | os.PathLike):
-            self._native = _core.OnnxModel.load(os.fsencode(path_or_bytes))
+            self._native = _core.OnnxModel.load(os.fsencode(path_or_bytes), self._map_external_data)
             self._source = os.path.abspath(path_or_bytes)
         elif isinstance(path_or_bytes, bytes | bytearray | memoryview):
             self._source = bytes(path_or_bytes)
@@ -56,7 +65,18 @@ class Model:
             raise TypeError(f"expected a path or bytes, not {type(path_or_bytes).__name__}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._source,)
+        return _reload, (self._source, self._map_external_data, self._static_inputs)
+
+    def with_static_input(self, name: str) -> "Model":
+        """The same model, in which each value of this input builds a graph of its own.
+
+        An If or a Loop that reads it is then decided once, and an export takes it as a constant.
+        """
+        model = object.__new__(Model)
+        vars(model).update(vars(self))
+        model._native = self._native.with_static_input(name)
+        model._static_inputs += (name,)
+        return model
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs, in order. One that has an initializer is a constant, and is left out."""
@@ -69,6 +89,11 @@ class Model:
     def apply(self, *inputs: Operand) -> tuple[Expr, ...]:
         """Inside `jit`, builds the model, so that what surrounds it fuses with it."""
         return self._native.apply(inputs)
+
+
+def _reload(source: Source, map_external_data: bool, static_inputs: Sequence[str]) -> Model:
+    model = Model(source, map_external_data=map_external_data)
+    return functools.reduce(Model.with_static_input, static_inputs, model)
 
 
 @dataclass(slots=True)

@@ -23,6 +23,7 @@ class Call {
 
   static void build(Graph& graph, const std::vector<Expr>& inputs, bool has_symbols) {
     const Call& call = *innermost;
+    if (call.interrupt_) std::rethrow_exception(call.interrupt_);
     const WithGil held;
     try {
       const Trace trace(graph, has_symbols);
@@ -34,6 +35,8 @@ class Call {
       // An export goes on with other sizes after a `UsageError`.
       if (call.is_for_export && error.matches(nb::module_::import_("braze").attr("UsageError")))
         throw UsageError(nb::str(error.value()).c_str());
+      if (!error.matches(PyExc_Exception))
+        call.interrupt_ = std::make_exception_ptr(PythonFailure(error));
       throw PythonFailure(error);
     }
   }
@@ -46,6 +49,9 @@ class Call {
 
   nb::handle builder_;
   nb::handle leaves_;
+  /// A builder that fails after braze has guessed a measure is run again with the true value. That
+  /// must not lose a Ctrl-C or a `sys.exit`, which no guess can have caused.
+  mutable std::exception_ptr interrupt_;
   const Call* outer_ = innermost;
 };
 

@@ -41,8 +41,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = nb::str(braze::version().data(), braze::version().size());
   nb::register_exception_translator(translate);
-  for (const auto define :
-       {define_arrays, define_trace, define_function, define_collator, define_onnx, define_samples,
-        define_primitives, define_callbacks, define_layers, define_signals, define_positions})
+  for (const auto define : {define_arrays, define_trace, define_function, define_kernel_cache,
+                            define_collator, define_onnx, define_samples, define_primitives,
+                            define_callbacks, define_layers, define_signals, define_positions})
     define(module);
 }

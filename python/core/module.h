@@ -8,6 +8,7 @@ namespace braze::python {
 void define_arrays(nanobind::module_& module);
 void define_trace(nanobind::module_& module);
 void define_function(nanobind::module_& module);
+void define_kernel_cache(nanobind::module_& module);
 void define_collator(nanobind::module_& module);
 void define_onnx(nanobind::module_& module);
 void define_samples(nanobind::module_& module);

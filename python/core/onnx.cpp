@@ -32,9 +32,11 @@ List describe(const std::vector<Port>& ports) {
 void define_onnx(nb::module_& module) {
   nb::class_<OnnxModel>(module, "OnnxModel")
       .def_static("load",
-                  [](const nb::bytes& path) {
+                  [](const nb::bytes& path, bool map_external_data) {
                     const std::string name(path.c_str(), path.size());
-                    return without_gil([&] { return OnnxModel::load(name); });
+                    return without_gil([&] {
+                      return OnnxModel::load_with(name, {.map_external_data = map_external_data});
+                    });
                   })
       .def_static("parse",
                   [](const nb::bytes& contents) {
@@ -53,6 +55,7 @@ void define_onnx(nb::module_& module) {
           },
           "For each input, the most elements with which it is static, or -1.")
       .def("outputs", [](const OnnxModel& model) { return describe(model.outputs()); })
+      .def("with_static_input", &OnnxModel::with_static_input)
       .def("function", &OnnxModel::function)
       .def("apply", &OnnxModel::apply, nb::call_guard<AtCallersLine>());
 }

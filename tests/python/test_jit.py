@@ -330,12 +330,28 @@ def test_the_functions_own_exception_arrives_whole_and_the_next_call_works(rando
     assert_same(function(x), x)
 
 
+@pytest.mark.parametrize("value", [False, True])
+def test_ctrl_c_is_not_lost_with_a_wrong_guess(value):
+    interrupts = [KeyboardInterrupt()]
+
+    @braze.jit
+    def function(x):
+        y = ~x if x.any() else x
+        if interrupts:
+            raise interrupts.pop()
+        return y
+
+    with pytest.raises(KeyboardInterrupt):
+        function(np.array([value]))
+    assert function(np.array([value])).tolist() == [False]
+
+
 @pytest.mark.parametrize(
     ("argument", "error", "message"),
     [
         (np.ones(2, complex), TypeError, "no type complex128"),
         (np.array(["a"]), TypeError, "no type <U1"),
-        (np.ones([1] * 13), braze.UsageError, "12"),
+        (np.ones([1] * 13), braze.UsageError, "rank 13 is past the limit of 12"),
         ({1, 2}, TypeError, "unhashable type: 'set'"),
         (2**64, OverflowError, "64 bits"),
     ],

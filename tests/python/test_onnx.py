@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +55,47 @@ def test_bytes_and_pickling(path):
     assert pickle.loads(pickle.dumps(InferenceSession(path))).get_inputs()[0].name == "x"
 
 
+CHOICE = """
+<ir_version: 8, opset_import: ["" : 17]>
+net (bool flag, float[2] x) => (float[2] y) {
+  y = If(flag) <then_branch = a () => (float[2] p) { p = Neg(x) },
+                else_branch = b () => (float[2] q) { q = Relu(x) }>
+}
+"""
+
+
+def test_a_static_input_decides_a_branch_and_survives_pickling(tmp_path):
+    (file := tmp_path / "choice.onnxtxt").write_text(CHOICE)
+    model, arguments = Model(file), (np.array(True), np.float32([1, -2]))
+    static = pickle.loads(pickle.dumps(model.with_static_input("flag")))
+    header = braze.export(static, *arguments, name="net", output_dir=tmp_path).header.read_text()
+    assert "in_x" in header and "in_flag" not in header
+    with pytest.raises(braze.UsageError, match="data"):
+        braze.export(model, *arguments, name="net", output_dir=tmp_path)
+    with pytest.raises(braze.UsageError, match='no input "w"'):
+        model.with_static_input("w")
+
+
+EXTERNAL = """
+ir_version: 8 opset_import { version: 17 }
+graph {
+  name: "g" node { input: "w" output: "y" op_type: "ReduceSum" }
+  initializer { name: "w" dims: 20000 data_type: 1 data_location: EXTERNAL
+                external_data { key: "location" value: "w.bin" } }
+  output { name: "y" type { tensor_type { elem_type: 1 shape { dim { dim_value: 1 } } } } }
+}
+"""
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_external_data_is_mapped_only_on_request(tmp_path, mapped):
+    (file := tmp_path / "sum.txtpb").write_text(EXTERNAL)
+    np.ones(20000, np.float32).tofile(tmp_path / "w.bin")
+    model = pickle.loads(pickle.dumps(Model(file, map_external_data=mapped)))
+    assert (str(tmp_path / "w.bin") in Path("/proc/self/maps").read_text()) == mapped
+    assert InferenceSession(model).run(None, {})[0].tolist() == [20000]
+
+
 def test_a_model_fuses_with_what_surrounds_it():
     model = Model(BINARY)
     function = braze.jit(lambda x: model.apply(x.astype(np.float32) / 2)[0] + 1)
@@ -102,5 +144,5 @@ def test_a_bad_run_names_its_cause(arguments, message):
 def test_a_bad_model_names_its_cause(tmp_path):
     with pytest.raises(braze.Error, match="absent"):
         InferenceSession(tmp_path / "absent\udcff.onnx")
-    with pytest.raises(braze.UsageError):
+    with pytest.raises(braze.UsageError, match="truncated"):
         InferenceSession(BINARY[:20])
