@@ -70,7 +70,7 @@ struct Workspace {
 
   Outcome shell(const std::string& script) const {
     folder.write("script", "PATH=\"" BRAZE_BIN ":$PATH\"\n" + script);
-    const std::string command = "cd '" + folder.path().string() + "' && sh script >stdout 2>stderr";
+    const std::string command = "cd '" + folder.path() + "' && sh script >stdout 2>stderr";
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     return {WEXITSTATUS(status), folder.read("stdout"), folder.read("stderr")};
   }
@@ -302,10 +302,16 @@ BOOST_AUTO_TEST_CASE(bench_lists_the_costliest_kernels_by_their_nodes) {
   add_model("p.onnx",
             "(float[200, 200] a) => (float[200, 200] p, float n) { p = MatMul(a, a) "
             "n = ReduceMax<keepdims = 0>(a) }");
-  const std::string table = succeeds("braze bench p.onnx --top 1");
+  const std::string one = succeeds("braze bench p.onnx --top 1");
   BOOST_TEST(
-      std::regex_search(table, std::regex(R"(1 of \d kernels .* GFLOP/s +GB/s .*\n.* p\ntotal)")),
-      table);
+      std::regex_search(one, std::regex(R"(1 of \d kernels .* GFLOP/s +GB/s .*\n.* [pn]\ntotal)")),
+      one);
+  // Whichever kernel took longer comes first.
+  const std::string two = succeeds("braze bench p.onnx --top 2");
+  std::smatch shares;
+  BOOST_TEST_REQUIRE(
+      std::regex_search(two, shares, std::regex(R"( ([\d.]+)% .*\n.* ([\d.]+)% .*\ntotal)")), two);
+  BOOST_TEST(std::stod(shares[1]) >= std::stod(shares[2]), two);
 }
 
 BOOST_AUTO_TEST_CASE(a_picture_of_many_kernels_has_one_box_for_each) {
@@ -367,7 +373,7 @@ BOOST_AUTO_TEST_CASE(check_is_strict_about_all_but_rounding) {
 
 BOOST_AUTO_TEST_CASE(help_has_an_example_of_each_command) {
   const std::string help = succeeds("braze --help");
-  for (const std::string command : {"run", "bench", "dump", "check", "info", "cache"}) {
+  for (const std::string command : {"run", "bench", "dump", "export", "check", "info", "cache"}) {
     BOOST_TEST(holds(help, "  braze " + command));
     BOOST_TEST(holds(succeeds("braze " + command + " --help"), "Example:\n  braze " + command));
   }

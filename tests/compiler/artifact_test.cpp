@@ -117,6 +117,7 @@ BOOST_AUTO_TEST_CASE(identical_layers_are_searched_and_emitted_once) {
     const Artifact deep = artifact_of(layers(30), many);
     BOOST_TEST(deep.plan.launches.size() >= 15U);
     BOOST_TEST(deep.objects.size() == shallow.objects.size());
+    BOOST_TEST((few.emitted > 0 && few.searched > 0));
     BOOST_TEST(many.emitted == few.emitted);
     BOOST_TEST(many.searched == few.searched);
     BOOST_TEST(kernel_cache_stats().hits == before.hits + deep.plan.launches.size());

@@ -1,10 +1,10 @@
 // Reads the AArch64 assembly of kernels, for NEON's own instructions.
 
 #include <boost/test/unit_test.hpp>
-#include <regex>
 
 #include "tests/export/samples.h"
 #include "tests/fusion/chosen_cpu.h"
+#include "tests/support/matches.h"
 
 namespace braze::test {
 namespace {
@@ -19,8 +19,7 @@ std::string assembly_of(const char* cpu, DType dtype,
 }
 
 std::ptrdiff_t count(const std::string& assembly, const std::string& instruction) {
-  const std::regex pattern("\n\\s+" + instruction);
-  return std::distance(std::sregex_iterator(assembly.begin(), assembly.end(), pattern), {});
+  return testing::count_matches(assembly, "\n\\s+" + instruction);
 }
 
 Expr product(const Expr& a, const Expr& b) { return matmul(a, b); }

@@ -236,7 +236,8 @@ BOOST_AUTO_TEST_CASE(normalizations) {
 BOOST_AUTO_TEST_CASE(resizing) {
   CHECK_REFUSED(resize(x, {8}), "resize: cannot resize shape [4, 8] to [8]");
   CHECK_REFUSED(resize(none, {2, 2}), "resize: cannot resize shape [2, 0], which is empty");
-  CHECK_REFUSED(resize(flags, {8, 8}, {.mode = Interpolation::linear}), "resize: ");
+  CHECK_REFUSED(resize(flags, {8, 8}, {.mode = Interpolation::linear}),
+                "resize: expected a float or integer type, not bool");
   CHECK_REFUSED(resize(x, {8, 8}, {.scales = {2, 0}}), "resize: the scales are [2, 0]");
   CHECK_REFUSED(resize(x, {8, 1 << 25}), "past the limit of 2^24");
 }

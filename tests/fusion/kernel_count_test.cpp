@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include "tests/support/matches.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
@@ -54,9 +55,7 @@ constexpr std::size_t rows = 64 << 10;
 std::ptrdiff_t count_in_llvm(const std::function<Expr(Expr)>& f, const char* pattern) {
   Graph graph;
   graph.output("y", f(graph.input("x", DType::f32, {6, 35, 48})));
-  const std::string code = compile(graph).dump(Stage::llvm);
-  const std::regex wanted(pattern);
-  return std::distance(std::sregex_iterator(code.begin(), code.end(), wanted), {});
+  return testing::count_matches(compile(graph).dump(Stage::llvm), pattern);
 }
 
 BOOST_FIXTURE_TEST_SUITE(kernel_counts, Fusing)

@@ -144,6 +144,7 @@ BOOST_AUTO_TEST_CASE(a_tile_without_a_border_reads_nothing_for_it) {
   OUTPUT_OF_X(max_pool(
       exp(x), {.kernel = {3, 1}, .strides = {1, 1}, .padding = {PerAxis{1, 0}, PerAxis{0, 0}}}));
   const std::string code = checked(trial, Stage::llvm);
+  BOOST_TEST_REQUIRE(has(code, "load <"));
   // No load comes before the test of whether its loop runs.
   for (std::size_t at = 0; (at = code.find("load <", at + 1)) != std::string::npos;)
     BOOST_TEST(code.find("store <", at) < code.find("  br i1", at));

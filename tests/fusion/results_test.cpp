@@ -2,16 +2,13 @@
 // values.
 #include <boost/test/unit_test.hpp>
 
+#include "tests/support/matches.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
 namespace {
 
-std::ptrdiff_t count_of(const std::string& text, std::string_view part) {
-  std::ptrdiff_t count = 0;
-  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
-  return count;
-}
+using testing::count_matches;
 
 struct Results {
   Twin input(const Shape& shape, Fill fill = Fill::coarse, DType dtype = DType::f32) {
@@ -30,14 +27,15 @@ struct Results {
 
 BOOST_FIXTURE_TEST_SUITE(results, Results)
 
-BOOST_AUTO_TEST_CASE(a_sum_that_is_used_again_comes_from_the_kernel_of_its_norm) {
+BOOST_AUTO_TEST_CASE(a_costly_value_that_is_used_again_comes_from_the_kernel_of_its_softmax) {
   const Twin y = input({256, 256});
   Twin x = input({256, 256});
-  x = OF_XY(x + y);
-  // The transpose keeps the second use out of the norm's kernel.
+  x = OF_XY(tanh(x + y));
+  // The transpose keeps the second use out of the softmax's kernel.
   OUTPUT_OF_X(x + transpose(softmax(x)));
   const Executable executable = checked();
   BOOST_TEST(executable.kernel_count() == 2);
+  BOOST_TEST(count_matches(executable.dump(Stage::fused), "braze.tanh ") == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_value_that_tiles_would_compute_twice_gets_a_kernel_of_its_own) {
@@ -59,7 +57,7 @@ BOOST_AUTO_TEST_CASE(an_output_that_is_used_again_needs_no_temporary) {
     OUTPUT_OF_X(reduce_min(x, 1));
     const Executable executable = checked();
     BOOST_TEST(executable.scratch_bytes() < 300 * 200);
-    BOOST_TEST(count_of(executable.dump(Stage::fused), "braze.exp ") == 1);
+    BOOST_TEST(count_matches(executable.dump(Stage::fused), "braze.exp ") == 1);
   }
 }
 
@@ -102,15 +100,15 @@ BOOST_AUTO_TEST_CASE(an_output_in_place_may_be_used_again) {
   Twin x = input({70, 1003});
   x = trial.output("y", OF_X(x * 2 + 1), {.buffer = 0});
   OUTPUT_OF_X(reduce_max(x, 1));
-  BOOST_TEST(count_of(checked().dump(Stage::fused), "in_place") == 1);
+  BOOST_TEST(count_matches(checked().dump(Stage::fused), "in_place") == 1);
 }
 
 BOOST_AUTO_TEST_CASE(argmax_reads_its_operand_once) {
   const Twin x = input({40, 3000});
   OUTPUT_OF_X(argmax(x, 1));
   const std::string fused = checked().dump(Stage::fused);
-  BOOST_TEST(count_of(fused, "braze.fold") == 1);
-  BOOST_TEST(count_of(fused, "braze.load") == 1);
+  BOOST_TEST(count_matches(fused, "braze.fold") == 1);
+  BOOST_TEST(count_matches(fused, "braze.load") == 1);
 }
 
 BOOST_AUTO_TEST_CASE(the_first_of_equals_wins_in_every_schedule) {

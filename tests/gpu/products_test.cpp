@@ -2,6 +2,7 @@
 // results.
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
+#include <regex>
 
 #include "tests/gpu/scheduling.h"
 #include "tests/support/outputs.h"
@@ -41,7 +42,7 @@ BOOST_DATA_TEST_CASE(rows_that_lie_in_order_are_copied_as_they_are, chips() * fl
   BOOST_TEST(count(R"(ld\.global)") == 0);
 }
 
-BOOST_DATA_TEST_CASE(a_convolution_reads_its_windows_in_place, data::make({DType::f16, DType::f32}),
+BOOST_DATA_TEST_CASE(a_convolution_gets_asynchronous_copies, data::make({DType::f16, DType::f32}),
                      dtype) {
   const Twin x = input({2, 10, 9, 11}, dtype);
   const Twin y = trial.constant(random.array(dtype, {24, 5, 3, 2}));

@@ -156,6 +156,7 @@ BOOST_AUTO_TEST_CASE(a_window_reads_its_producer_from_a_tile_with_a_halo) {
   BOOST_TEST(count(R"(ld\.shared)") > 0);
   BOOST_TEST(excess() < 1.3);
   // All the arithmetic of `exp` comes before the first barrier.
+  BOOST_TEST(count("fma") > 0);
   ptx.erase(0, ptx.find("bar.sync"));
   BOOST_TEST(count("fma") == 0);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <regex>
-
+#include "tests/support/matches.h"
 #include "tests/support/trial.h"
 
 namespace braze::test {
@@ -28,10 +27,7 @@ struct Scheduling {
     }
   }
 
-  std::ptrdiff_t count(const char* pattern) const {
-    const std::regex wanted(pattern);
-    return std::distance(std::sregex_iterator(ptx.begin(), ptx.end(), wanted), {});
-  }
+  std::ptrdiff_t count(const char* pattern) const { return testing::count_matches(ptx, pattern); }
   /// The bytes of the sectors that warps touch, over those of the inputs and outputs.
   double excess() const {
     return 32.0 * static_cast<double>(traffic.sectors) / static_cast<double>(bytes);

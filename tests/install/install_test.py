@@ -71,7 +71,7 @@ class Installed(unittest.TestCase):
             with self.subTest(page.name):
                 # A program needs no compiler, or any other tool, once it is built.
                 printed = without_places(run(CONSUMER / page.stem.lower(), PATH=""))
-                self.assertEqual(printed, without_places(blocks(page, "output")) or printed)
+                self.assertEqual(printed, without_places(blocks(page, "output")))
 
     def test_examples_pass_their_own_checks(self) -> None:
         for example in EXAMPLES:
@@ -123,7 +123,8 @@ class Installed(unittest.TestCase):
 
     def test_only_the_api_is_exported(self) -> None:
         api = re.compile(r"((typeinfo( name)?|vtable) for )?braze::")
-        internal = re.compile(r"\bbraze::(codegen|frontend|importer|ir|passes|runtime)::|llvm|mlir")
+        layers = "codegen|compiler|frontend|importer|ir|passes|runtime"
+        internal = re.compile(rf"\bbraze::({layers})::|llvm|mlir")
         for library in ["libbraze.so", "libbraze_onnx.so"]:
             names = run("nm", "-DCj", "--defined-only", LIBRARIES / library).splitlines()
             self.assertTrue(names)

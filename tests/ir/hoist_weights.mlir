@@ -19,7 +19,7 @@ braze.graph version 1 {
 
 // A broadcast would grow, and a slice would differ from one signature to the next.
 // CHECK:       braze.graph
-// CHECK-NOT:     braze.graph
+// CHECK-NEXT:    braze.constant dense_resource<v>
 braze.graph version 1 {
   %v = braze.constant dense_resource<v> : tensor<32xf32>
   %wide = braze.reindex %v [d1] : tensor<32xf32> -> tensor<100x32xf32>
@@ -32,7 +32,7 @@ braze.graph version 1 {
 
 // A large table is not transposed for the sake of a few rows.
 // CHECK:       braze.graph
-// CHECK-NOT:     braze.graph
+// CHECK-NEXT:    braze.input "ids"
 braze.graph version 1 {
   %ids = braze.input "ids" : tensor<4x1xi64>
   %w = braze.constant dense_resource<table> : tensor<512x512xf32>

@@ -6,8 +6,6 @@
 #include <onnx/onnx_pb.h>
 
 #include <boost/test/unit_test.hpp>
-#include <fstream>
-#include <sstream>
 
 #include "tests/onnx/models.h"
 
@@ -294,9 +292,7 @@ BOOST_AUTO_TEST_CASE(external_data_is_mapped_only_if_the_caller_asks) {
   values.back() = 7;
   const std::string data = folder.write("w", bytes_of(values));
   const auto is_mapped = [&] {
-    std::stringstream maps;
-    maps << std::ifstream("/proc/self/maps").rdbuf();
-    return maps.str().find(data) != std::string::npos;
+    return testing::contents_of("/proc/self/maps").find(data) != std::string::npos;
   };
 
   const Function copied = OnnxModel::load(path).function();

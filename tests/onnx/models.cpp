@@ -6,7 +6,6 @@
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <cstdlib>
-#include <fstream>
 #include <numeric>
 #include <sstream>
 
@@ -118,26 +117,6 @@ void expect_refusal(const std::function<void()>& action, const std::string& caus
     BOOST_TEST(message.find(cause) != std::string::npos, message << " lacks " << cause);
     BOOST_TEST(message.find('\n') == std::string::npos);
   }
-}
-
-ScratchFolder::ScratchFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "braze-test-XXXXXX";
-  BOOST_REQUIRE(mkdtemp(pattern.data()) != nullptr);
-  root_ = pattern;
-}
-
-ScratchFolder::~ScratchFolder() { std::filesystem::remove_all(root_); }
-
-std::string ScratchFolder::write(const std::string& name, const std::string& contents) const {
-  std::filesystem::create_directories(path(name).parent_path());
-  std::ofstream(path(name), std::ios::binary) << contents;
-  return path(name);
-}
-
-std::string ScratchFolder::read(const std::string& name) const {
-  std::ostringstream contents;
-  contents << std::ifstream(path(name), std::ios::binary).rdbuf();
-  return contents.str();
 }
 
 std::string serialize(const Tensor& tensor) {

@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/runtime/scratch_folder.h"
+
 namespace onnx {
 class ModelProto;
 }
@@ -66,22 +68,7 @@ void expect(const std::string& nodes, const Tensors& inputs, const Tensors& outp
 /// `action` must throw a `UsageError` of one line, which holds `cause`.
 void expect_refusal(const std::function<void()>& action, const std::string& cause);
 
-/// A new, empty folder that is removed with this object.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
-
-  std::filesystem::path path(const std::string& name = ".") const { return root_ / name; }
-  /// Makes the folders that `name` needs, and returns its path.
-  std::string write(const std::string& name, const std::string& contents) const;
-  std::string read(const std::string& name) const;
-
- private:
-  std::filesystem::path root_;
-};
+using testing::ScratchFolder;
 
 /// The contents of a `.pb` file.
 std::string serialize(const Tensor& tensor);

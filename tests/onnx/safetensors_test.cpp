@@ -47,8 +47,8 @@ BOOST_AUTO_TEST_CASE(malformed_files_are_refused) {
     CHECK_REFUSED(load_file(header, "ab"), "weights.safetensors");
   }
   const ScratchFolder folder;
-  CHECK_REFUSED(load_safetensors(folder.write("page", "<!DOCTYPE html>")), "page");
-  CHECK_REFUSED(load_safetensors(folder.path("missing").string()), "missing");
+  CHECK_REFUSED(load_safetensors(folder.write("page", "<!DOCTYPE html>")), "is not safetensors");
+  CHECK_REFUSED(load_safetensors(folder.path("missing").string()), "No such file");
 }
 
 BOOST_AUTO_TEST_CASE(other_formats_are_named) {

@@ -9,12 +9,6 @@ namespace {
 
 constexpr auto product_of = [](const auto& a, const auto& b) { return matmul(a, b); };
 
-Tensor random_tensor(const Shape& shape) {
-  const Function noise = jit([](const Expr& x) { return sin(x * x); });
-  const std::vector<float> steps = testing::counting<float>(shape.elements());
-  return noise(View(steps, shape));
-}
-
 BOOST_AUTO_TEST_SUITE(contractions)
 
 BOOST_DATA_TEST_CASE_F(Operands, products_of_awkward_shapes, devices(), device) {
@@ -67,6 +61,9 @@ BOOST_FIXTURE_TEST_CASE(products_with_little_reuse_or_many_terms, Operands) {
               input({21, 333})));
   output(both(product_of, input({1, 75}), input({75, 300})));
   output(both(product_of, input({2, 70'001}), input({70'001, 1})));
+  // These terms add exactly, so that a lost one shows.
+  output(both(product_of, trial.input(random.array(DType::f32, {2, 70'001}, Fill::coarse)),
+              trial.input(random.array(DType::f32, {70'001, 1}, Fill::coarse))));
   // Many rows share each block of terms.
   output(both(product_of, input({50, 2100}), weight({2100, 3})));
   check();
@@ -111,10 +108,10 @@ BOOST_AUTO_TEST_CASE(a_scale_whose_divisor_rounds_to_zero_is_not_folded) {
 }
 
 BOOST_AUTO_TEST_CASE(weights_that_a_half_type_holds_are_packed_in_it) {
-  const Tensor any = random_tensor({64, 128});
+  const Tensor any = noise({64, 128});
   const Tensor coarse =
       jit([](const Expr& w) { return cast(cast(w, DType::bf16), DType::f32); })(any);
-  const Tensor x = random_tensor({50, 64});
+  const Tensor x = noise({50, 64});
   const auto layer = [](const Tensor& w) {
     return jit([=](const Expr& x) { return matmul(x, x.graph().weight(w)); });
   };
@@ -214,8 +211,8 @@ BOOST_DATA_TEST_CASE_F(Operands, attention_with_groups_masks_and_a_past, devices
 }
 
 BOOST_AUTO_TEST_CASE(a_row_has_the_same_bits_among_any_others) {
-  const Tensor weights = random_tensor({700, 45});
-  const Tensor rows = random_tensor({100, 700});
+  const Tensor weights = noise({700, 45});
+  const Tensor rows = noise({100, 700});
   const auto layer = [&](const Expr& x) { return matmul(x, x.graph().weight(weights)); };
   const Tensor all = jit(layer, {.threads = 2})(rows);
   const Function shared = jit(layer, {.threads = 1});
@@ -240,8 +237,8 @@ BOOST_AUTO_TEST_CASE(a_long_sum_keeps_counting) {
 }
 
 BOOST_AUTO_TEST_CASE(what_surrounds_a_product_costs_no_pass) {
-  const Tensor weights = random_tensor({256, 256});
-  const Tensor x = random_tensor({512, 256});
+  const Tensor weights = noise({256, 256});
+  const Tensor x = noise({512, 256});
   const Function layer =
       jit([&](const Expr& x) { return gelu(matmul(x, x.graph().weight(weights)) + 1) + x; });
   BOOST_TEST(layer.kernel_count({x}) == 1U);
@@ -249,8 +246,8 @@ BOOST_AUTO_TEST_CASE(what_surrounds_a_product_costs_no_pass) {
 }
 
 BOOST_AUTO_TEST_CASE(a_convolution_makes_no_copy_of_each_window) {
-  const Tensor weights = random_tensor({32, 32, 5, 5});
-  const Tensor x = random_tensor({1, 32, 128, 128});
+  const Tensor weights = noise({32, 32, 5, 5});
+  const Tensor x = noise({1, 32, 128, 128});
   const Function layer = jit(
       [&](const Expr& x) { return relu(conv(x, x.graph().weight(weights), {.padding = {2, 2}})); });
   BOOST_TEST(layer.scratch_bytes({x}) < 3 * sizeof(float) * x.shape().elements() / 2);

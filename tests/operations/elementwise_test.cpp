@@ -37,6 +37,18 @@ void output_functions(Trial& trial, const Twin& x) {
   OUTPUT_OF_X(erf(x));
   OUTPUT_OF_X(sin(x));
   OUTPUT_OF_X(cos(x));
+  OUTPUT_OF_X(tan(x));
+  OUTPUT_OF_X(asin(x));
+  OUTPUT_OF_X(acos(x));
+  OUTPUT_OF_X(atan(x));
+  OUTPUT_OF_X(sinh(x));
+  OUTPUT_OF_X(cosh(x));
+  OUTPUT_OF_X(asinh(x));
+  OUTPUT_OF_X(acosh(x));
+  OUTPUT_OF_X(atanh(x));
+  OUTPUT_OF_X(exp2(x));
+  OUTPUT_OF_X(log2(x));
+  OUTPUT_OF_X(log10(x));
   OUTPUT_OF_X(leaky_relu(x));
   OUTPUT_OF_X(elu(x, 1.5));
   OUTPUT_OF_X(selu(x));
@@ -89,6 +101,8 @@ void check_every_operation(Trial& trial, const Twin& x, const Twin& y) {
   if (x.dtype() != DType::boolean) output_arithmetic(trial, x, y);
   if (is_float(x.dtype())) {
     output_functions(trial, x);
+    OUTPUT_OF_XY(atan2(x, y));
+    OUTPUT_OF_XY(hypot(x, y));
   } else {
     output_bits(trial, x, y);
   }

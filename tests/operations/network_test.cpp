@@ -42,7 +42,7 @@ struct Network : Operands {
   /// The reference allows more with each layer. It must still allow little.
   void finish(const Twin& y, Device device) {
     for (const reference::Value& value : y.array.elements())
-      BOOST_TEST_REQUIRE(value.high - value.low < 0.005, to_string(value));
+      BOOST_TEST_REQUIRE((value.is_finite() && value.high - value.low < 0.005), to_string(value));
     output(y);
     check(device);
   }

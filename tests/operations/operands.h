@@ -11,6 +11,15 @@ namespace braze::test {
 
 inline auto devices() { return boost::unit_test::data::make({Device::cpu, Device::cuda_emulator}); }
 
+/// Numbers from -1 to 1, for tensors too large for the reference.
+inline Tensor noise(const Shape& shape, double seed = 1) {
+  static const Function scatter =
+      jit([](const Expr& x, const Expr& shift) { return sin((x + shift) * x); });
+  const std::vector<float> steps = testing::counting<float>(shape.elements());
+  const Tensor flat = scatter(View(steps, {steps.size()}), seed);
+  return Tensor::copy_of(flat.view().reshape(shape));
+}
+
 struct Operands {
   Twin input(const Shape& shape, DType dtype = DType::f32) {
     return trial.input(random.array(dtype, shape));

@@ -9,14 +9,6 @@ namespace {
 using testing::contains;
 using testing::elements_of;
 
-Tensor noise(const Shape& shape, double seed = 1) {
-  static const Function scatter =
-      jit([](const Expr& x, const Expr& shift) { return sin((x + shift) * x); });
-  const std::vector<float> steps = testing::counting<float>(shape.elements());
-  const Tensor flat = scatter(View(steps, {steps.size()}), seed);
-  return Tensor::copy_of(flat.view().reshape(shape));
-}
-
 /// The norm of the difference, over that of `expected`.
 double distance(const Tensor& actual, const Tensor& expected) {
   const auto a = elements_of<double>(actual);

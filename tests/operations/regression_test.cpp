@@ -68,7 +68,9 @@ BOOST_AUTO_TEST_CASE(a_batch_norm_with_a_scale_of_zero_does_not_overflow) {
   Trial trial;
   const Twin x = trial.input(Array::of(DType::f32, {1, 1}, {0x1p127L}));
   const Twin y = trial.input(Array::of(DType::f32, {1}, {0}));
-  OUTPUT_OF_XY(batch_norm(x, y, y, {.scale = y}));
+  // The reference would allow NaN too.
+  trial.output("y", {batch_norm(x.expr, y.expr, y.expr, {.scale = y.expr}),
+                     Array::of(DType::f32, {1, 1}, {0})});
   BOOST_TEST(trial.failure() == "");
 }
 

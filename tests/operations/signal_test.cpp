@@ -9,7 +9,7 @@ namespace {
 
 using testing::elements_of;
 
-std::vector<float> noise(std::int64_t count) {
+std::vector<float> random_signal(std::int64_t count) {
   const Array array = Random().array(DType::f32, {count});
   std::vector<float> values;
   for (const reference::Value& value : array.elements()) {
@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_SUITE(signals)
 
 BOOST_DATA_TEST_CASE(a_transform_of_any_length_is_the_plain_sum,
                      devices() * boost::unit_test::data::make({1, 2, 12, 67, 400}), device, n) {
-  const std::vector<float> signal = noise(n);
+  const std::vector<float> signal = random_signal(n);
   const View x(signal, {n});
   const std::vector<double> spectrum = on(device, [](const Expr& y) { return rfft(y); }, x);
   BOOST_REQUIRE_EQUAL(spectrum.size(), 2 * ((n / 2) + 1));

@@ -63,8 +63,8 @@ void check_pools(DType dtype, const std::vector<Pool>& pools) {
   }
 }
 
-void check_required_case(const Shape& input, bool averages, const PoolOptions& options,
-                         const Shape& output) {
+void check_pool_and_shape(const Shape& input, bool averages, const PoolOptions& options,
+                          const Shape& output) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, input));
   const Twin y = averages ? OUTPUT_OF_X(avg_pool(x, options)) : OUTPUT_OF_X(max_pool(x, options));
@@ -148,23 +148,23 @@ BOOST_DATA_TEST_CASE(global_and_adaptive_pools, all_types, dtype) {
 }
 
 BOOST_AUTO_TEST_CASE(stride_may_exceed_the_input) {
-  check_required_case({1, 4, 3, 2}, true, {.kernel = {2, 2}, .strides = {3, 3}}, {1, 4, 1, 1});
+  check_pool_and_shape({1, 4, 3, 2}, true, {.kernel = {2, 2}, .strides = {3, 3}}, {1, 4, 1, 1});
 }
 
 BOOST_AUTO_TEST_CASE(window_may_exceed_the_input) {
-  check_required_case({2, 3, 52, 60}, true,
-                      {.kernel = {100, 100}, .strides = {5, 5}, .padding = {50, 50}},
-                      {2, 3, 11, 13});
+  check_pool_and_shape({2, 3, 52, 60}, true,
+                       {.kernel = {100, 100}, .strides = {5, 5}, .padding = {50, 50}},
+                       {2, 3, 11, 13});
 }
 
 BOOST_AUTO_TEST_CASE(padding_may_be_at_the_ends_only) {
-  check_required_case({1, 32, 112, 112}, false,
-                      {.kernel = {3, 3}, .strides = {2, 2}, .padding = {{0, 0}, {1, 1}}},
-                      {1, 32, 56, 56});
+  check_pool_and_shape({1, 32, 112, 112}, false,
+                       {.kernel = {3, 3}, .strides = {2, 2}, .padding = {{0, 0}, {1, 1}}},
+                       {1, 32, 56, 56});
 }
 
 BOOST_AUTO_TEST_CASE(rows_may_be_narrower_than_a_vector) {
-  check_required_case({1, 832, 14, 14}, false, {.kernel = {2, 2}}, {1, 832, 13, 13});
+  check_pool_and_shape({1, 832, 14, 14}, false, {.kernel = {2, 2}}, {1, 832, 13, 13});
 }
 
 BOOST_AUTO_TEST_CASE(a_huge_value_stays_in_its_own_windows) {

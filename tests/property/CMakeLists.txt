@@ -32,6 +32,9 @@ add_test(NAME property-middle-slice COMMAND test-property --replay
 # Tiles that cover a second result only at some lengths make those lengths a condition.
 add_test(NAME property-second-result COMMAND test-property --emulator --replay
   input,632716,-1,-1,0111,f32,11/max_pool_with_indices,996522,0,-1,1111/reindex,20602,1,-1,0111)
+# The reference must allow something for a sum of infinity and a product that may round to minus infinity.
+add_test(NAME property-opposite-infinities COMMAND test-property
+  --replay input,520882,-1,-1,0111,f64,2,2,2,32/conv,535903,0,-1,0101)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES

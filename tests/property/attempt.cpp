@@ -188,7 +188,7 @@ Outcome attempt_safely(const Recipe& recipe, Manner manner, std::chrono::seconds
   const Listener listener = [&](Note note, std::string_view text) {
     record(outcome, phase, note, std::string(text));
   };
-  if (manner.device.kind == Device::Kind::cuda) {
+  if (manner.in_process || manner.device.kind == Device::Kind::cuda) {
     attempt_and_report(recipe, manner, listener);
   } else {
     attempt_in_child(recipe, manner, patience, listener);

@@ -13,6 +13,8 @@ struct Manner {
   Device device;
   /// Runs it in just one of the ways, which its seed picks, and compares only with the reference.
   bool one_way = false;
+  /// Starts no child for it. That is faster, but a crash or a hang ends the whole run.
+  bool in_process = false;
 };
 
 struct Outcome {

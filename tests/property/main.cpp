@@ -187,6 +187,7 @@ int run(int argc, char** argv) {
   app.add_option("--patience", settings.patience, "Seconds after which a graph counts as hung");
   app.add_flag("--partial", settings.partial, "Pass even if some feature is never reached");
   app.add_flag("--one-way", settings.manner.one_way, "Run each graph in one way, not in all");
+  app.add_flag("--in-process", settings.manner.in_process, "Start no child process for a graph");
   app.add_flag("--verbose", settings.verbose, "Print each graph, and how often each feature came");
   app.add_option("--replay", settings.replay, "Try one recipe, in this process");
   app.add_option("--plant", settings.planted,

@@ -1,4 +1,4 @@
-// Every operation of the public API, with a way to draw its parameters at random.
+// The operations that random graphs are made of, each with a way to draw its parameters at random.
 #pragma once
 
 #include "tests/property/builder.h"

@@ -109,8 +109,10 @@ def test_convolutions_and_attention(random):
     expected = np.einsum("gctk,gock->got", taps.reshape(2, 2, -1, 3), w.reshape(2, 3, 2, 3))
     y = run(braze.conv, x, w, strides=3, padding=1, dilations=2, groups=2)
     assert_same(y, expected.reshape(1, 6, -1))
-    back = run(braze.conv_transpose, y, w, 3, 1, dilations=2, groups=2, output_padding=0)
+    back = run(braze.conv_transpose, y, w, 3, 1, dilations=2, groups=2)
     assert np.isclose((back * x).sum(), (y * y).sum(), rtol=1e-5)
+    longer = run(braze.conv_transpose, y, w, 3, 1, dilations=2, groups=2, output_padding=1)
+    assert longer.shape == (1, 4, 10)
 
     q, k, v, mask = random(2, 3, 4), random(2, 3, 4), random(2, 3, 4), random(3, 3)
     powers = np.tril(np.exp(q @ k.mT * 0.3 + mask))

@@ -150,6 +150,8 @@ struct GatherOptions {
 
 Array gather(const Array& x, const Array& indices, std::int64_t axis = 0,
              const GatherOptions& options = {});
+/// `vector`, shaped to broadcast along an axis of `x`.
+Array along_axis(const Array& vector, const Array& x, std::int64_t axis);
 Array take_along_axis(const Array& x, const Array& indices, std::int64_t axis,
                       const GatherOptions& options = {});
 Array dynamic_slice(const Array& x, std::int64_t axis, const Array& start, std::int64_t length,
@@ -300,7 +302,6 @@ Array non_max_suppression(const Array& boxes, const Array& scores);
 
 struct RecurrentResult {
   Array outputs;
-  Array hidden;
 };
 
 /// Of the options, these read `reverse` and `linear_before_reset`.

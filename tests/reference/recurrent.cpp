@@ -20,7 +20,7 @@ RecurrentResult run(const Array& x, const Array& w, const Array& r, bool reverse
     return LoopStep{.state = next, .outputs = {next[0]}};
   };
   const LoopStep last = scan(step, {zeros, zeros}, {x}, {.reverse = reverse});
-  return {.outputs = last.outputs[0], .hidden = last.state[0]};
+  return {.outputs = last.outputs[0]};
 }
 
 }  // namespace

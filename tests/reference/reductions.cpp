@@ -91,9 +91,7 @@ Array standardize(const Array& centred, const Array& spread, const NormOptions& 
 }
 
 Array along_channels(const Array& vector, const Array& x, bool channels_last) {
-  std::vector<std::int64_t> extents(x.rank(), 1);
-  extents[channels_last ? x.rank() - 1 : 1] = vector.extent(0);
-  return reshape(vector, extents);
+  return along_axis(vector, x, channels_last ? -1 : 1);
 }
 
 NormOptions per_channel(NormOptions options, const Array& x) {

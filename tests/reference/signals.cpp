@@ -74,12 +74,6 @@ Array fractions(const Array& seed, const Shape& shape, DType dtype, int first, i
   return Array::of(dtype, shape, numbers);
 }
 
-Array along_axis(const Array& vector, const Array& x, std::int64_t axis) {
-  std::vector<std::int64_t> shape(x.rank(), 1);
-  shape[x.axis(axis)] = vector.shape().elements();
-  return reshape(vector, shape);
-}
-
 }  // namespace
 
 Array fft(const Array& x) { return transform(x, -1, 1); }

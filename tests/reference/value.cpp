@@ -276,7 +276,8 @@ Value sum(DType dtype, std::span<const Value> terms) {
     sixteenths = sixteenths && term.is_point() && std::rint(16 * term.low) == 16 * term.low;
   }
   const auto can_be = [&](Real x) {
-    return std::ranges::any_of(terms, [&](const Value& term) { return term.allows(x); });
+    return std::ranges::any_of(
+        terms, [&](const Value& term) { return before_rounding(dtype, term).allows(x); });
   };
   if (std::isnan(total.low) && std::isnan(total.high)) return Value::exactly(NAN);
   if (2 * size > highest(type) || (!total.is_finite() && can_be(infinity) && can_be(-infinity))) {

@@ -349,6 +349,12 @@ Array gather(const Array& x, const Array& indices, std::int64_t axis,
           }};
 }
 
+Array along_axis(const Array& vector, const Array& x, std::int64_t axis) {
+  std::vector<std::int64_t> shape(x.rank(), 1);
+  shape[x.axis(axis)] = vector.shape().elements();
+  return reshape(vector, shape);
+}
+
 Array take_along_axis(const Array& x, const Array& indices, std::int64_t axis,
                       const GatherOptions& options) {
   const int along = x.axis(axis);

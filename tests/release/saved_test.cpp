@@ -1,10 +1,8 @@
 // Dumps that a release saved must open, and mean what they meant.
 
-#include <fstream>
-#include <sstream>
-
 #include "tests/release/saved_graphs.h"
 #include "tests/runtime/checks.h"
+#include "tests/runtime/scratch_folder.h"
 
 namespace braze::testing {
 namespace {
@@ -35,9 +33,7 @@ std::vector<std::string> results_of(const Graph& graph) {
 BOOST_AUTO_TEST_CASE(saved_dumps_give_the_results_of_their_graphs) {
   for (const auto& [name, graph] : saved_graphs()) {
     BOOST_TEST_INFO_SCOPE(name);
-    std::ostringstream text;
-    text << std::ifstream(BRAZE_SAVED "/" + name + ".mlir").rdbuf();
-    const Graph opened = Graph::parse(text.str(), name);
+    const Graph opened = Graph::parse(contents_of(BRAZE_SAVED "/" + name + ".mlir"), name);
     BOOST_TEST(opened.inputs().front().name == graph.inputs().front().name);
     BOOST_TEST((results_of(opened) == results_of(graph)));
   }

@@ -44,10 +44,7 @@ struct Disk : ScratchFolder {
     return "cache/kernels/" + runtime::to_hex(key(number)) + ".braze-kernel";
   }
   fs::path file(int number) const { return fs::path(path()) / name(number); }
-  std::string contents(int number) const {
-    std::ifstream stream(file(number), std::ios::binary);
-    return {std::istreambuf_iterator<char>(stream), {}};
-  }
+  std::string contents(int number) const { return contents_of(file(number)); }
   void store(int number) const { cache.write(key(number), code(number)); }
   bool has(int number) const { return cache.read(key(number)) == code(number); }
 

@@ -73,10 +73,9 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_before_any_large_allocation) {
 BOOST_FIXTURE_TEST_CASE(a_saved_file_has_the_specified_bytes, ScratchFolder) {
   const std::vector<std::int16_t> values = {1, 258};
   save_npy(path() + "/a.npy", View(values, {2}).flip(0));
-  std::ifstream file(path() + "/a.npy", std::ios::binary);
   std::string padded = header("<i2", "(2,)");
   padded.insert(padded.size() - 1, 118 - padded.size(), ' ');
-  BOOST_TEST(std::string(std::istreambuf_iterator<char>(file), {}) == npy(padded, "\2\1\1\0"s));
+  BOOST_TEST(read("a.npy") == npy(padded, "\2\1\1\0"s));
 }
 
 BOOST_FIXTURE_TEST_CASE(every_type_and_rank_round_trips, ScratchFolder) {

@@ -15,11 +15,6 @@
 namespace braze::testing {
 namespace {
 
-std::string read_file(const std::string& path) {
-  std::ifstream stream(path);
-  return {std::istreambuf_iterator<char>(stream), {}};
-}
-
 /// Executable memory that no file backs.
 std::size_t bytes_of_machine_code() {
   std::ifstream maps("/proc/self/maps");
@@ -50,7 +45,7 @@ struct Server {
 bool runs_out_of(rlim_t bytes, const std::function<void()>& work) {
   rlimit plenty = {};
   getrlimit(RLIMIT_AS, &plenty);
-  const rlim_t in_use = std::stoull(read_file("/proc/self/statm")) * getpagesize();
+  const rlim_t in_use = std::stoull(contents_of("/proc/self/statm")) * getpagesize();
   const rlimit scarce = {in_use + bytes, plenty.rlim_max};
   setrlimit(RLIMIT_AS, &scarce);
   bool has_thrown = false;
@@ -130,6 +125,7 @@ BOOST_AUTO_TEST_CASE(eviction_frees_machine_code_but_not_an_executables) {
   const Executable held = shift.executable({x, 100});
   for (const int amount : {1, 2}) shift(x, amount);
   const std::size_t before = bytes_of_machine_code();
+  BOOST_TEST_REQUIRE(before > 0U);
   for (const int amount : {1, 3, 1, 4, 1, 5}) shift(x, amount);
   BOOST_TEST(bytes_of_machine_code() == before);
   BOOST_TEST(held(x).at({0, 1}).as<int>() == 101);
@@ -315,7 +311,7 @@ BOOST_AUTO_TEST_CASE(perf_is_told_the_names_of_kernels_when_asked) {
     set_kernel_cache_options({.memory_entries = 0});
     setenv("BRAZE_PERF_MAP", "1", 1);
     scale(x, 1);
-    const std::string lines = read_file(map);
+    const std::string lines = contents_of(map);
     std::filesystem::remove(map);
     return std::regex_match(
         lines, std::regex("[0-9a-f]+ [0-9a-f]+ " + scale.metrics().kernels[0].name + '\n'));

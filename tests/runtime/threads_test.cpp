@@ -37,13 +37,17 @@ std::vector<std::int64_t> first_tiles(int threads, std::int64_t tiles) {
 
 /// Whether the kernel has every worker down as sleeping.
 bool workers_sleep() {
+  int workers = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::string id;
     std::string name;
     std::string state;
     std::ifstream(task.path() / "stat") >> id >> name >> state;
-    if (name == "(braze-worker)" && state != "S") return false;
+    if (name != "(braze-worker)") continue;
+    if (state != "S") return false;
+    ++workers;
   }
+  BOOST_TEST(workers >= 2);
   return true;
 }
 

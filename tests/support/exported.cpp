@@ -22,10 +22,6 @@ Printed run_in(const std::string& folder, const std::string& command) {
   return {status, contents_of(folder + "/printed")};
 }
 
-std::string contents_of(const std::string& path) {
-  return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-}
-
 Exported::Exported(const Function& function, const std::vector<Prototype>& arguments,
                    ExportOptions options)
     : library_(export_library(function, arguments, placed(std::move(options)))) {}

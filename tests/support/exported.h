@@ -15,7 +15,7 @@ struct Printed {
   std::string text;
 };
 Printed run_in(const std::string& folder, const std::string& command);
-std::string contents_of(const std::string& path);
+using testing::contents_of;
 
 /// A call that did not return `BRAZE_OK`. The message has the status and its cause.
 class BadStatus : public std::runtime_error {

@@ -53,7 +53,7 @@ def assert_as_eager(function, *arguments, through=None):
     """With the same strides, and the same effect on the arguments."""
     ours, theirs = copy.deepcopy(arguments), copy.deepcopy(arguments)
     actual, expected = (through or compiled(function))(*ours), function(*theirs)
-    assert_close((actual, ours), (expected, theirs), rtol=1e-4, atol=1e-5)
+    assert_close((actual, ours), (expected, theirs), rtol=1e-4, atol=1e-5, check_stride=True)
 
 
 def small_network():
