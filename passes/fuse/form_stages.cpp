@@ -140,9 +140,11 @@ class StageFormer {
     auto stage = ir::StageOp::create(builder, tensor.getLoc(), tensor.getType(), shape,
                                      builder.getStringAttr(reason));
     if (into) stage.getIntoMutable().assign(into);
-    // A view is stored so that its users can read it in its own order.
-    if (!into && (llvm::isa<ir::ContractOp, ir::ReindexOp>(place) || is_packed(tensor)))
-      keep_order(stage);
+    const bool has_order = llvm::isa<ir::ContractOp>(place) || is_packed(tensor) ||
+                           llvm::any_of(elements_.demands_of(tensor), [&](const Element* element) {
+                             return needs_its_own_order(place, element);
+                           });
+    if (!into && has_order) keep_order(stage);
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);
     drafts_.push_back({stage, elements_.demand(source, elements_.open_stage(shape),

@@ -145,6 +145,11 @@ bool is_reshaped_across(ir::ReindexOp view, const Element* element) {
 
 }  // namespace
 
+bool needs_its_own_order(mlir::Operation* op, const Element* element) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  return view && (is_reshaped_across(view, element) || transposes_uneven_rows(op, element));
+}
+
 RecomputationModel::RecomputationModel(ir::GraphOp graph, const StagingPolicy& policy)
     : policy_(policy) {
   for (mlir::Operation& op : *graph.getBody()) {

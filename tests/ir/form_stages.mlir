@@ -65,6 +65,34 @@ braze.graph version 1 {
 
 // -----
 
+// A view that is stored for its arithmetic is left to follow the layout of its source.
+// CHECK-LABEL: braze.input "interleaved"
+// CHECK:       braze.stage over [1002] because "recomputing would cost 3.0x"
+braze.graph version 1 {
+  %x = braze.input "interleaved" : tensor<2x501xf32>
+  %e = braze.exp %x : (tensor<2x501xf32>) -> tensor<2x501xf32>
+  %v = braze.reindex %e [d0 mod 2, d0 floordiv 2] : tensor<2x501xf32> -> tensor<1002xf32>
+  %w = braze.reindex %v [d0 + d1] : tensor<1002xf32> -> tensor<1000x3xf32>
+  %y = braze.reduce sum %w over [1] : tensor<1000x3xf32> -> tensor<1000xf32>
+  braze.output "y" %y : tensor<1000xf32>
+}
+
+// -----
+
+// A view that a reshape cuts across is stored in its own order.
+// CHECK-LABEL: braze.input "cut"
+// CHECK:       braze.stage over [23, 17] order [0, 1] because "a reshape cuts across its axes"
+braze.graph version 1 {
+  %x = braze.input "cut" : tensor<17x23xf32>
+  %t = braze.reindex %x [d1, d0] : tensor<17x23xf32> -> tensor<23x17xf32>
+  %r = braze.reindex %t [(d0 * 23 + d1) floordiv 17, (d0 * 23 + d1) mod 17]
+    : tensor<23x17xf32> -> tensor<17x23xf32>
+  %y = braze.reduce sum %r over [0] : tensor<17x23xf32> -> tensor<23xf32>
+  braze.output "y" %y : tensor<23xf32>
+}
+
+// -----
+
 // It is not stored where windows do not overlap.
 // CHECK-LABEL: braze.input "disjoint"
 // CHECK-NOT:   because
