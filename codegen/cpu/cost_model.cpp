@@ -125,17 +125,19 @@ bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse
   constexpr std::int64_t bytes_in_a_way = 4096;
   constexpr std::int64_t most_sets = 4;
   if (access.is_written || access.strides.size() < 2 || stage.order.empty() ||
-      !llvm::isa<ir::LoadOp>(access.first) || access.first->getParentOp() != stage.op) {
+      !llvm::isa<ir::LoadOp>(access.first) || access.first->getParentOfType<ir::FoldOp>()) {
     return false;
   }
   const std::int64_t element = ir::element_bytes(access.tensor.getType());
   const unsigned innermost = stage.order.back();
-  const auto [finest, along] = access.strides.front();
+  double run = 1;
+  for (const auto& [step, variable] : access.strides) {
+    if (step == run) run *= extent_in(stage, box, variable);
+  }
   const std::int64_t stride = std::llround(ir::finest_stride(access.offset, innermost)) * element;
   const std::int64_t sets = bytes_in_a_way / std::gcd(stride, bytes_in_a_way);
   return stride > 0 && sets <= most_sets && box[innermost].size.example() > ways * sets &&
-         finest == 1 &&
-         extent_in(stage, box, along) * static_cast<double>(element) >= line_bytes / 2;
+         run * static_cast<double>(element) >= line_bytes / 2;
 }
 
 /// Has the tile copy `tensor` into scratch first, if it is used little beyond `bytes`.

@@ -114,6 +114,15 @@ BOOST_AUTO_TEST_CASE(rows_that_crowd_the_cache_are_transposed_through_scratch) {
   BOOST_TEST(trial.run().executable.scratch_bytes() > 0);
 }
 
+BOOST_AUTO_TEST_CASE(so_are_crowded_parts_of_a_concatenation_with_short_rows) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {170, 512, 2}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {133, 512, 2}));
+  OUTPUT_OF_XY(permute(concat(std::vector{x, y}, 0), {1, 2, 0}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(trial.run().executable.scratch_bytes() > 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_widened_panel_is_read_after_it_is_written) {
   for (const std::int64_t terms : {1, 3}) {
     Trial trial;
