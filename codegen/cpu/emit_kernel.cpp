@@ -13,22 +13,30 @@ using ir::IndexExpr;
 using mlir::Value;
 namespace LLVM = mlir::LLVM;
 
+/// The positions that the vector loop of `stage` is likely to have. They come from the innermost
+/// axes, up to the first that is cut, and only a lone stage is likely to merge several of those.
+std::int64_t likely_row(ir::StageOp stage, ir::KernelOp kernel) {
+  const bool merges = llvm::hasSingleElement(kernel.getOps<ir::StageOp>());
+  std::int64_t row = 1;
+  for (const std::int64_t axis : llvm::reverse(*stage.getOrder())) {
+    const std::int64_t size = (*stage.getTile())[axis].example();
+    row = merges ? row * size : std::max(row, size);
+    if (size < stage.getShape()[axis].example()) break;
+  }
+  return row;
+}
+
 /// The tensors that `kernel` may write past the caches, since it moves more than they hold.
 llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& target) {
   // A core has buffers to gather only a few partly written cache lines at a time.
   constexpr std::size_t most_streams = 3;
-  // A row of this many elements has few enough lines that are only partly written.
-  constexpr std::int64_t long_row = 1024;
   llvm::SmallVector<Value> tensors;
   if (target.streams_beyond > 0 && std::cmp_greater(kernel.getBytes(), target.streams_beyond)) {
     kernel.walk([&](ir::StoreOp store) {
-      // Only a lone stage is likely to merge short rows into long ones.
-      auto stage = store->getParentOfType<ir::StageOp>();
-      if (llvm::hasSingleElement(kernel.getOps<ir::StageOp>()) ||
-          llvm::any_of(*stage.getTile(),
-                       [](const ir::Size& size) { return size.example() >= long_row; })) {
-        tensors.push_back(store.getDestination());
-      }
+      const Value tensor = store.getDestination();
+      const std::int64_t row = likely_row(store->getParentOfType<ir::StageOp>(), kernel);
+      if (row * ir::element_bytes(tensor.getType()) >= least_streamed_row_bytes)
+        tensors.push_back(tensor);
     });
   }
   if (tensors.size() > most_streams) tensors.clear();

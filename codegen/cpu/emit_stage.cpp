@@ -15,9 +15,6 @@ using ir::IndexExpr;
 using mlir::Value;
 using Kind = BodyTraits::Kind;
 
-/// A line that is only partly streamed, as at the end of a row, costs as much as many whole ones.
-constexpr std::int64_t least_streamed_row_bytes = 4096;
-
 class StageEmitter final : FoldEmitter {
  public:
   StageEmitter(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses)

@@ -7,6 +7,9 @@
 
 namespace braze::codegen::cpu {
 
+/// A line that is only partly streamed, as at the end of a row, costs as much as many whole ones.
+inline constexpr std::int64_t least_streamed_row_bytes = 4096;
+
 /// What a stage needs of the kernel around it.
 struct StageContext {
   VectorBuilder& builder;

@@ -100,10 +100,10 @@ class Access {
     }
   }
 
-  void prefetch() {
+  void prefetch(bool for_writing) {
     if (!pattern_ || !is_contiguous(pattern_->offsets) || width_ == 1) return;
     for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_))
-      builder_.prefetch(at(offset));
+      builder_.prefetch(at(offset), for_writing);
   }
 
  private:
@@ -417,13 +417,15 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
 
 void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                    const ir::IndexExpr& offset) {
-  Access(builder, iteration, memory, offset).prefetch();
+  Access(builder, iteration, memory, offset).prefetch(/*for_writing=*/false);
 }
 
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition, Value value, Value fresh) {
   if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
   if (!memory.next_tile.is(0)) emit_prefetch(builder, iteration, memory, offset + memory.next_tile);
+  if (memory.write_ahead > 0)
+    Access(builder, iteration, memory, offset + memory.write_ahead).prefetch(/*for_writing=*/true);
   Access access(builder, iteration, memory, offset);
   if (memory.element.isInteger(1)) {
     value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));

@@ -19,6 +19,8 @@ namespace LLVM = mlir::LLVM;
 
 /// A tensor smaller than this is likely to be in a core's own cache.
 constexpr std::int64_t least_tensor_bytes = 512 << 10;
+/// A smaller one than this may be in its first cache.
+constexpr std::int64_t least_bytes_past_first_cache = 64 << 10;
 /// Prefetching more than this would push the current tile out of a core's own cache.
 constexpr std::int64_t most_bytes_per_tile = 128 << 10;
 /// Each tensor that is prefetched takes a cursor, which lives in a register or on the stack.
@@ -138,12 +140,14 @@ double instructions_in(mlir::Block& body) {
   return count;
 }
 
+std::int64_t bytes_of(Value tensor) {
+  return ir::element_count(tensor).example() * ir::element_bytes(tensor.getType());
+}
+
 }  // namespace
 
 bool is_far(Value tensor) {
-  return !ir::is_scratch(tensor) &&
-         ir::element_count(tensor).example() * ir::element_bytes(tensor.getType()) >=
-             least_tensor_bytes;
+  return !ir::is_scratch(tensor) && bytes_of(tensor) >= least_tensor_bytes;
 }
 
 Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp kernel,
@@ -175,9 +179,13 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
   for (const Value tensor : tensors) {
     Memory& memory = frame.memory_of(tensor);
     const std::int64_t element = ir::element_bytes(tensor.getType());
-    if (memory.streamed || !is_far(tensor) || is_panels(tensor)) continue;
+    if (memory.streamed || bytes_of(tensor) < least_bytes_past_first_cache || is_panels(tensor))
+      continue;
     const std::optional<Advance> advance = advance_of(tensor, kernel);
     if (!advance) continue;
+    if (keeps_memory_busy && !contracts && advance->is_one_run)
+      memory.write_ahead = builder.target().write_ahead_bytes / element;
+    if (!is_far(tensor)) continue;
     const std::int64_t bytes = advance->step.example() * element;
     if (!advance->is_one_run) {
       if (!contracts && has_many_short_runs(*advance, tensor)) memory.next_tile = advance->step;

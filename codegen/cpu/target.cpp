@@ -41,12 +41,11 @@ constexpr std::int64_t usual_cache_bytes = 32 << 20;
 
 /// The cache that one core can reach. On AMD, `sysconf` gives the sum over all the chip's dies.
 std::int64_t last_cache_bytes() {
-  // A virtual machine may report no cache, or one that many guests share.
+  // A virtual machine may report no cache. A server's is larger, but dozens of cores share it.
   constexpr std::int64_t least_bytes = 16 << 20;
-  constexpr std::int64_t most_bytes = 64 << 20;
   std::int64_t kibibytes = 0;
   std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
-  return std::clamp<std::int64_t>(kibibytes << 10, least_bytes, most_bytes);
+  return std::clamp<std::int64_t>(kibibytes << 10, least_bytes, usual_cache_bytes);
 }
 
 /// Fills in what follows from the target's features.
@@ -76,6 +75,8 @@ Target described(Target target, std::int64_t cache_bytes) {
                        .hides_zero_bound = true,
                        .converts_longs_one_by_one = !has("+avx512dq")};
   target.streams_beyond = cache_bytes * 5 / 4;
+  // Copies on an Intel Xeon gain 1.2 to 1.8 times. Only AMD's CPUs have SSE4a.
+  if (has("+prfchw,-sse4a")) target.write_ahead_bytes = 512;
   return target;
 }
 

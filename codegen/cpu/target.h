@@ -30,6 +30,8 @@ struct Target {
   bool has_mask_registers = false;
   /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
   std::int64_t streams_beyond = 0;
+  /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
+  std::int64_t write_ahead_bytes = 0;
   /// The most `i32` lanes of the instructions for `dot_pairs`.
   std::int64_t pair_lanes = 0;
   /// The same for x86's `dot_quads`, or AArch64's `dot_signed_quads`. Not every CPU has one.

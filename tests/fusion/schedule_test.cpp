@@ -20,6 +20,11 @@ void check_uses(const Trial& trial, const std::string& schedule) {
   BOOST_TEST(!uses(executable, "gather"));
 }
 
+bool has_instruction(const Graph& graph, const char* cpu, std::string_view name) {
+  const ChosenCpu chosen(cpu);
+  return dump(graph, Stage::assembly).find(name) != std::string::npos;
+}
+
 Graph pooled_gelu() {
   Graph graph;
   const Expr x = graph.input("x", DType::f32, {1, 3, 20, 150});
@@ -104,6 +109,24 @@ BOOST_AUTO_TEST_CASE(prefetching_past_the_end_touches_nothing) {
   const Twin x = trial.input(Random().array(DType::f32, {300, 512}, Fill::coarse));
   OUTPUT_OF_X(x - reduce_max(x, 1, {.keep_dims = true}));
   check_uses(trial, "prefetch");
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_prefetches_its_stores_on_intel_cpus) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {31, 1025}));
+  OUTPUT_OF_X(pad(x, {1, 0}, {2, 0}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(has_instruction(trial.graph(), "skylake", "prefetchw"));
+  BOOST_TEST(!has_instruction(trial.graph(), "znver3", "prefetchw"));
+}
+
+BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
+  Graph tall;
+  tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
+  BOOST_TEST(!has_instruction(tall, "znver3", "sfence"));
+  Graph flat;
+  flat.output("y", sigmoid(flat.input("x", DType::f32, {1024, 248, 33})));
+  BOOST_TEST(has_instruction(flat, "znver3", "sfence"));
 }
 
 BOOST_AUTO_TEST_CASE(a_huge_output_is_streamed_at_any_alignment) {
