@@ -7,6 +7,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include <bit>
+#include <utility>
 
 namespace braze::codegen::cpu {
 namespace {
@@ -142,6 +143,32 @@ bool is_middle_slice(const llvm::ShuffleVectorInst& shuffle) {
   });
 }
 
+/// Whether `shuffle` gives over half a register of bytes, and does more than to repeat one of them
+/// or to move blocks of 16.
+bool is_wide_byte_shuffle(const llvm::ShuffleVectorInst& shuffle) {
+  constexpr unsigned block = 16;
+  if (!shuffle.getType()->getScalarType()->isIntegerTy(8) || lanes_of(&shuffle) <= 2 * block ||
+      llvm::getSplatIndex(shuffle.getShuffleMask()) >= 0) {
+    return false;
+  }
+  return llvm::any_of(llvm::enumerate(shuffle.getShuffleMask()), [&](const auto& lane) {
+    return lane.value() >= 0 &&
+           lane.value() % lanes_of(shuffle.getOperand(0)) % block != lane.index() % block;
+  });
+}
+
+/// `vector` with as many lanes as `type`, in a form that LLVM cannot look through.
+Value* behind_a_fence(Retyped& /*others*/, Builder& builder, Value* vector, llvm::Type* type) {
+  const unsigned lanes = llvm::cast<llvm::FixedVectorType>(type)->getNumElements();
+  if (lanes != lanes_of(vector)) vector = with_lanes(builder, vector, lanes);
+  if (llvm::isa<llvm::Constant>(vector)) return vector;
+  // Only floats can be fenced.
+  auto* floats =
+      llvm::FixedVectorType::get(builder.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
+  return builder.CreateBitCast(
+      builder.CreateArithmeticFence(builder.CreateBitCast(vector, floats), floats), type);
+}
+
 }  // namespace
 
 void widen_masks(llvm::Function& function) {
@@ -182,15 +209,32 @@ void fence_middle_slices(llvm::Function& function) {
     const auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&value);
     return shuffle != nullptr && is_middle_slice(*shuffle);
   };
-  // Only floats can be fenced.
-  Retyped fenced([](Retyped&, Builder& builder, Value* slice, llvm::Type* type) {
-    auto* floats =
-        llvm::FixedVectorType::get(builder.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
-    return builder.CreateBitCast(
-        builder.CreateArithmeticFence(builder.CreateBitCast(slice, floats), floats), type);
-  });
+  Retyped fenced(behind_a_fence);
   for (llvm::Use* use : uses_where(function, needs_fence))
     use->set(fenced(*use, use->get()->getType()));
+}
+
+void fence_byte_shuffles(llvm::Function& function) {
+  constexpr unsigned register_lanes = 64;
+  llvm::SmallVector<llvm::ShuffleVectorInst*> shuffles;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&instruction);
+    if (shuffle != nullptr && is_wide_byte_shuffle(*shuffle)) shuffles.push_back(shuffle);
+  }
+  Retyped fenced(behind_a_fence);
+  for (llvm::ShuffleVectorInst* shuffle : shuffles) {
+    const unsigned lanes = lanes_of(shuffle->getOperand(0));
+    const unsigned padded = std::max(std::bit_ceil(lanes), register_lanes);
+    Builder builder(shuffle);
+    auto* type = llvm::FixedVectorType::get(builder.getInt8Ty(), padded);
+    auto mask = llvm::to_vector(shuffle->getShuffleMask());
+    for (int& lane : mask) {
+      if (std::cmp_greater_equal(lane, lanes)) lane += static_cast<int>(padded - lanes);
+    }
+    Value* first = fenced(shuffle->getOperand(0), type);
+    Value* second = fenced(shuffle->getOperand(1), type);
+    shuffle->replaceAllUsesWith(builder.CreateShuffleVector(first, second, mask));
+  }
 }
 
 }  // namespace braze::codegen::cpu

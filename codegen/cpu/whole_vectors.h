@@ -1,4 +1,5 @@
-// Rewrites the vectors that LLVM's code generator would take apart lane by lane, or get wrong.
+// Rewrites the vectors that LLVM's code generator would take apart lane by lane, get wrong, or
+// never finish.
 #pragma once
 
 #include <llvm/IR/Function.h>
@@ -17,5 +18,10 @@ void pad_between_blocks(llvm::Function& function);
 /// is joined to the next slice, LLVM reads both from one register. That is the wrong one if the
 /// middle lies inside a register, as it does with 24 floats. A fence hides such a slice's source.
 void fence_middle_slices(llvm::Function& function);
+
+/// For a CPU with AVX-512. LLVM 22 narrows a source to the bytes that a shuffle reads, and may then
+/// rewrite a shuffle of 64 bytes forever. A fence keeps each source a whole register. What it
+/// replaces is left behind, unused.
+void fence_byte_shuffles(llvm::Function& function);
 
 }  // namespace braze::codegen::cpu

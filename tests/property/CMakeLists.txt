@@ -29,6 +29,10 @@ add_test(NAME property-one-channel COMMAND test-property --emulator --replay
 # With AVX2, LLVM joins two stores of half registers here, the first from the middle of a vector.
 add_test(NAME property-middle-slice COMMAND test-property --replay
   input,229185,-1,-1,0011,f32,1,2,9,8/permute,433472,0,-1,0111/reindex,247691,1,-1,0111/max_pool_with_indices,423696,2,-1,0111)
+# With AVX-512, LLVM never finishes a shuffle here that spreads 16 bytes over a register.
+add_test(NAME property-spread-bytes COMMAND test-property --one-way
+  --replay input,345820,-1,-1,0011,u8,1,1,10,38/max_pool_with_indices,590884,0,-1,0111)
+set_tests_properties(property-spread-bytes PROPERTIES TIMEOUT 120)
 # Tiles that cover a second result only at some lengths make those lengths a condition.
 add_test(NAME property-second-result COMMAND test-property --emulator --replay
   input,632716,-1,-1,0111,f32,11/max_pool_with_indices,996522,0,-1,1111/reindex,20602,1,-1,0111)
