@@ -81,10 +81,11 @@ void Value::measure() {
     *this = of(x.dtype(), x.shape(), symbolic::measure_each(x));
   } else {
     // A float is no size, so each of its values has a graph of its own.
+    const std::vector<Dim> measured = symbolic::measure_each(
+        bitcast(cast(x, DType::f64), DType::i64), std::bit_cast<std::int64_t>(1.0));
     Tensor values(x.dtype(), x.shape());
     auto* next = static_cast<std::byte*>(values.data());
-    for (const Dim& bits : symbolic::measure_each(bitcast(cast(x, DType::f64), DType::i64),
-                                                  std::bit_cast<std::int64_t>(1.0))) {
+    for (const Dim& bits : measured) {
       std::memcpy(next, Scalar(std::bit_cast<double>(bits.value())).to(x.dtype()).data(),
                   size_of(x.dtype()));
       next += size_of(x.dtype());

@@ -177,6 +177,16 @@ BOOST_AUTO_TEST_CASE(range_is_exact_across_all_of_int64) {
          {i64({INT64_MIN, -1, INT64_MAX - 1})});
 }
 
+BOOST_AUTO_TEST_CASE(a_huge_float_that_decides_a_size_is_refused_before_it_gets_memory) {
+  const OnnxModel model = load(R"((float[1] a) => (float[N] y) {
+    n = Constant <value = int64[1] {35184372088832}> ()
+    f = Sigmoid(a)
+    huge = Expand(f, n)
+    y = Resize(a, , huge)
+  })");
+  expect_refusal([&] { model.function()(f32({1})); }, "at most 64 elements");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace braze::onnx_testing
