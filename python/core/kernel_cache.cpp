@@ -24,6 +24,7 @@ void define_options(nb::module_& module) {
             return nb::steal<nb::str>(PyUnicode_DecodeFSDefault(options.folder.c_str()));
           },
           [](Options& options, const std::filesystem::path& folder) { options.folder = folder; },
+          nb::for_setter(nb::sig("def folder(self, folder: str | os.PathLike[str], /) -> None")),
           "The disk cache. An empty string turns it off.");
   module.def(
       "kernel_cache_options", [] { return without_gil(kernel_cache_options); },
