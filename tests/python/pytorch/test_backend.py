@@ -88,7 +88,8 @@ def test_new_sizes_need_no_new_trace(traces, log):
 
     layer = Attention()
     function = compiled(layer, dynamic=True)
-    for batch, length, past in (3, 20, 21), (4, 25, 27), (5, 22, 30):
+    # These are in one class of sizes, with 8 lanes or with 16.
+    for batch, length, past in (3, 40, 41), (4, 45, 47), (5, 42, 50):
         arguments = torch.randn(batch, length, 16), torch.randn(batch, 2, past, 8), 2 * past
         assert_as_eager(layer, *arguments, through=function)
     assert (len(traces), log()) == (1, [])
