@@ -65,10 +65,14 @@ def runnable(number: int, operations: Operations) -> tuple[Chain, onnxruntime.In
     options.log_severity_level = 4
     while True:
         chain = draw_chain(draw, operations)
+        model = chain.model()
         try:
-            return chain, onnxruntime.InferenceSession(chain.model().SerializeToString(), options)
-        except (peer_errors.NotImplemented, peer_errors.Fail):
+            session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+            # Some kernels refuse a type only when they run.
+            session.run(None, {port.name: array_for(port) for port in model.graph.input})
+        except (peer_errors.NotImplemented, peer_errors.Fail, peer_errors.RuntimeException):
             continue
+        return chain, session
 
 
 def array_for(port: onnx.ValueInfoProto) -> NDArray[Any]:
