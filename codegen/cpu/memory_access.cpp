@@ -283,8 +283,13 @@ class Access {
     llvm::SmallVector<Value> runs;
     for (std::int64_t& start : starts) {
       const std::int64_t available = last - start + 1;
-      if (available >= size || memory_.padded) {
+      if (available >= size || (memory_.padded && !element_.isFloat())) {
         runs.push_back(load_run(vector_of(size), start));
+      } else if (memory_.padded) {
+        // Stale bytes often read as subnormal numbers, which make arithmetic tens of times slower.
+        runs.push_back(builder_.select(builder_.first_lanes(available, size),
+                                       load_run(vector_of(size), start),
+                                       builder_.zero(vector_of(size))));
       } else if (can_overhang) {
         runs.push_back(load_masked(vector_of(size), start, builder_.first_lanes(available, size)));
       } else {
