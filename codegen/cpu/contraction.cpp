@@ -26,6 +26,10 @@ namespace arith = mlir::arith;
 constexpr std::int64_t few_terms = 256;
 /// The panels that each row visits in turn must stay in the second cache.
 constexpr std::int64_t most_revisited_bytes = 128 << 10;
+/// Shorter rows are prefetched for a whole step at once.
+constexpr std::int64_t long_row = 64;
+/// Rows that are a multiple of this far apart fall in two of the first cache's sets.
+constexpr std::int64_t crowded_bytes = 2048;
 
 /// A run whose length is a formula is planned as one of these. A short one wastes much of its last
 /// step, which only panels of one register make up for.
@@ -53,7 +57,8 @@ class ContractionEmitter {
         contraction_(contraction),
         accesses_(accesses),
         epilogue_(epilogue),
-        terms_(ir::element_count(contraction.fold.getShape())) {
+        terms_(ir::element_count(contraction.fold.getShape())),
+        is_in_scratch_(ir::is_scratch(contraction.a.getSource())) {
     // The lanes are the stage's last axis. That need not be the last loop, since a stage that
     // writes to a destination has its loops in the order of that memory.
     const Loop* lanes =
@@ -70,6 +75,8 @@ class ContractionEmitter {
     tiles_.emplace(context, contraction, accesses, *lanes, shares);
     steps_ = plan_row_steps(builder_.target(), contraction, tile_rows(shares),
                             static_cast<double>(nominal(terms_)));
+
+    if (shares && prefetches_its_rows(contraction)) tiles_->prefetch_next_rows(row_stride());
 
     const bool has_panels = lanes->extent > 1 && terms_.is_constant();
     prepares_panels_ = has_panels && sharers_ >= many_rows;
@@ -98,10 +105,9 @@ class ContractionEmitter {
   }
 
  private:
-  /// The elements between neighbours in a run, or 0 if they cannot be read from one address. Only
-  /// scratch can be read past its end.
+  /// The elements between neighbours in a run, or 0 if they cannot be read from one address.
   std::int64_t row_stride() {
-    if (rows_.empty() || !ir::is_scratch(contraction_.a.getSource())) return 0;
+    if (rows_.empty()) return 0;
     const ir::IndexExpr row = ir::IndexExpr::variable(rows_.back().variable);
     const ir::IndexExpr& offset = accesses_.value_of(contraction_.a);
     const std::int64_t stride = offset.coefficient(row).as_constant().value_or(0);
@@ -119,9 +125,22 @@ class ContractionEmitter {
     if (llvm::any_of(rows_, std::mem_fn(&Loop::varies))) rows.count *= most_scattered_rows;
     if (!shares) return rows;
     rows.axis = last.variable;
-    if (row_stride() > 0 && (!is_short || registers_in_panel(builder_.target(), contraction_) == 1))
+    if (row_stride() > 0 && (is_in_scratch_ || can_run_backwards()) &&
+        (!is_short || registers_in_panel(builder_.target(), contraction_) == 1))
       rows.run = run;
     return rows;
+  }
+
+  /// Only scratch can be read past its end. Elsewhere a step goes back from its last row, so each
+  /// tile must end at least a whole run into the tensor.
+  bool can_run_backwards() {
+    const Loop& loop = rows_.back();
+    const std::int64_t bytes = row_stride() * ir::element_bytes(contraction_.a.getType());
+    return !loop.varies && bytes % crowded_bytes != 0 &&
+           stage_.getShape()[loop.variable].as_constant() >= loop.extent &&
+           ir::Domain(stage_->getParentOfType<ir::KernelOp>().getGrid())
+               .range((*stage_.getOrigin())[loop.variable])
+               .at_least(0);
   }
 
   bool visits_panels_inside(const Loop& loop, std::int64_t lanes) {
@@ -164,8 +183,9 @@ class ContractionEmitter {
     builder_.tag("register_tiles");
   }
 
-  /// The last step of a run may read rows past its end. Their sums are stored at the last real row,
-  /// whose own sums then overwrite them, since a tile's rows are stored in reverse.
+  /// The last step of a run may read more rows than it has. Their sums are stored at the last real
+  /// row before them, whose own sums then overwrite them, since a tile's rows are stored in
+  /// reverse.
   void emit_runs(Place place, llvm::ArrayRef<Loop> loops) {
     const Loop& loop = loops.front();
     if (loops.size() > 1) {
@@ -178,12 +198,20 @@ class ContractionEmitter {
     const Value last = length && *length % steps_.rows == 0
                            ? nullptr
                            : place.iteration.emit(builder_, loop.end - 1);
+    goes_backwards_ = last && !is_in_scratch_;
     const auto emit_step = [&](Value first) {
-      llvm::SmallVector<Place, 0> rows(steps_.rows, place);
-      for (const auto [done, row] : llvm::enumerate(rows)) {
+      const auto forwards = [&](std::int64_t done) -> Value {
         const Value index = builder_.createOrFold<arith::AddIOp>(first, builder_.integer(done));
-        row.bind(loop, last && done > 0 ? arith::MinSIOp::create(builder_, index, last) : index);
-      }
+        return last && done > 0 ? arith::MinSIOp::create(builder_, index, last) : index;
+      };
+      const Value top = goes_backwards_ ? forwards(steps_.rows - 1) : nullptr;
+      const auto backwards = [&](std::int64_t done) -> Value {
+        const Value index = builder_.createOrFold<arith::SubIOp>(top, builder_.integer(done));
+        return done > 0 ? arith::MaxSIOp::create(builder_, index, first) : index;
+      };
+      llvm::SmallVector<Place, 0> rows(steps_.rows, place);
+      for (const auto [done, row] : llvm::enumerate(rows))
+        row.bind(loop, goes_backwards_ ? backwards(done) : forwards(done));
       emit_panels(rows);
     };
     builder_.for_each(place.iteration.emit(builder_, loop.begin),
@@ -250,7 +278,10 @@ class ContractionEmitter {
     prefetcher_.advance_by_products(
         static_cast<double>(std::ssize(rows) * stage_.getShape().back().fixed() *
                             (block_ != nullptr ? terms_in_a_block : nominal(terms_))));
-    Values sums = tiles_->sums(rows, block_, steps_.in_runs ? row_stride() : 0);
+    Values sums = tiles_->sums(rows, block_,
+                               !steps_.in_runs   ? 0
+                               : goes_backwards_ ? -row_stride()
+                                                 : row_stride());
     if (epilogue_ != nullptr) {
       for (const auto [place, sum] : llvm::zip_equal(llvm::reverse(places), llvm::reverse(sums)))
         epilogue_->emit(place.position, sum);
@@ -282,6 +313,8 @@ class ContractionEmitter {
   const ir::Accesses& accesses_;
   Epilogue* epilogue_;
   ir::Size terms_;
+  /// Whether the rows are.
+  bool is_in_scratch_;
   std::optional<RegisterTiles> tiles_;
   RowSteps steps_;
 
@@ -293,6 +326,7 @@ class ContractionEmitter {
   bool prepares_panels_ = false;
   bool widens_ = false;
   bool prefetches_ = false;
+  bool goes_backwards_ = false;
   /// The rows of a tile that share a panel.
   std::int64_t sharers_ = 1;
   /// Set inside a loop over blocks that is outermost.
@@ -301,6 +335,12 @@ class ContractionEmitter {
 };
 
 }  // namespace
+
+bool prefetches_its_rows(ir::Contraction contraction) {
+  const ir::Sizes shape = contraction.fold->getParentOfType<ir::StageOp>().getShape();
+  return is_far(contraction.a.getSource()) && !contraction.a_has_lanes() && shape.end()[-2].is(1) &&
+         contraction.fold.getShape().back().as_constant() >= long_row;
+}
 
 void emit_contraction(const StageContext& context, ir::StageOp stage, ir::Contraction contraction,
                       const ir::Accesses& accesses, const Iteration& iteration,

@@ -32,11 +32,24 @@ class StageEmitter final : FoldEmitter {
       for (auto fold : stage_.getOps<ir::FoldOp>()) {
         if (plan.is_after_folds || goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
       }
+      if (plan.strip) prefetch_strips(plan, /*is_on=*/true);
       emit_outer_loops(plan, plan.outer, plan.iteration);
+      if (plan.strip) prefetch_strips(plan, /*is_on=*/false);
     }
   }
 
  private:
+  /// A strip's rows are too short for the hardware to fetch ahead in, so each fetches the next's.
+  void prefetch_strips(const LoopPlan& plan, bool is_on) {
+    for (const ir::Accesses::Site* site : accesses_.sites_in(body_)) {
+      if (!site->tensor || !is_far(site->tensor)) continue;
+      const ir::Size step =
+          plan.iteration.in_loops(*site->value).coefficient(IndexExpr::variable(*plan.strip));
+      const bool has_rows = nominal(step) * site->bytes > cache_line_bytes;
+      frame_.memory_of(site->tensor).next_strip = is_on && has_rows ? step : 0;
+    }
+  }
+
   void emit_outer_loops(const LoopPlan& plan, llvm::ArrayRef<Loop> outer, Iteration iteration) {
     if (outer.empty()) return emit_row(plan, std::move(iteration));
     const Loop& loop = outer.front();

@@ -48,6 +48,7 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   strips.loops.insert(strips.loops.begin() + across, row);
   strips.most_lanes = lanes;
   LoopPlans plans = {choose_lanes(strips, Vectorize::always)};
+  plans.front().strip = strip.variable;
 
   LoopNest rest = nest;
   Loop& left = rest.loops[position];

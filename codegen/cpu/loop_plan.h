@@ -38,6 +38,8 @@ struct LoopPlan {
   std::optional<LanePlan> lanes;
   /// Whether `lanes` are those of `Vectorize::after_folds`.
   bool is_after_folds = false;
+  /// The variable that counts the strips of a transpose, if the nest has them.
+  std::optional<unsigned> strip;
   /// The estimated instructions for each position.
   double cost = 0;
 };

@@ -100,10 +100,10 @@ class Access {
     }
   }
 
-  void prefetch(bool for_writing) {
-    if (!pattern_ || !is_contiguous(pattern_->offsets) || width_ == 1) return;
+  void prefetch(Use use) {
+    if (!pattern_ || width_ == 1 || (use != Use::soon && !is_contiguous(pattern_->offsets))) return;
     for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_))
-      builder_.prefetch(at(offset), for_writing);
+      builder_.prefetch(at(offset), use);
   }
 
  private:
@@ -239,18 +239,42 @@ class Access {
     const std::optional<TransposedBlock> block = transposed_block(offsets, bytes_);
     if (!block) return {};
     const auto [rows, columns, pixel] = *block;
-    // The hardware follows no more than a few of the columns, and not from page to page.
-    constexpr std::int64_t far_bytes = 1024;
-    const bool are_far =
-        !memory_.padded && std::abs(offsets[pixel] - offsets[0]) * bytes_ >= far_bytes;
-    for (const std::int64_t column : llvm::seq(are_far ? columns : 0))
-      builder_.prefetch(at(offsets[column * pixel] + (cache_line_bytes / bytes_)));
+    if (!memory_.padded) prefetch_columns(*block);
     const mlir::Type whole = pixel == 1 ? element_ : builder_.getIntegerType(8 * bytes_ * pixel);
     const Value pixels =
         load_transposed(builder_, rows, columns, register_lanes_ / pixel, [&](std::int64_t column) {
           return load_run(mlir::VectorType::get(rows, whole), offsets[column * pixel]);
         });
     return builder_.createOrFold<mlir::vector::BitCastOp>(vector_of(width_), pixels);
+  }
+
+  /// The hardware follows no more than a few of the columns, and not from page to page. Several
+  /// strips read each line of them, and so each prefetches the next line of only a share.
+  void prefetch_columns(const TransposedBlock& block) {
+    constexpr std::int64_t far_bytes = 1024;
+    const auto offset_of = [&](std::int64_t column) {
+      return pattern_->offsets[column * block.pixel];
+    };
+    const std::int64_t step = offset_of(1) - offset_of(0);
+    if (std::abs(step) * bytes_ < far_bytes) return;
+    const std::int64_t strip_bytes = block.rows * block.pixel * bytes_;
+    const bool is_even = llvm::all_of(llvm::seq(block.columns), [&](std::int64_t column) {
+      return offset_of(column) == offset_of(0) + (column * step);
+    });
+    const std::int64_t shares =
+        is_even ? std::min(cache_line_bytes / strip_bytes, block.columns) : 1;
+    const std::int64_t each = block.columns / shares;
+    const Value strip = arith::DivUIOp::create(
+        builder_, LLVM::PtrToIntOp::create(builder_, builder_.getI64Type(), base_),
+        builder_.integer(strip_bytes));
+    const Value share = arith::AndIOp::create(builder_, strip, builder_.integer(shares - 1));
+    const Value skipped = arith::MulIOp::create(
+        builder_, share,
+        builder_.size(plane_.is(0) ? each * step : (plane_ * plane_of(each * step))));
+    for (const std::int64_t column : llvm::seq(each)) {
+      builder_.prefetch(advance(at(offset_of(column) + (cache_line_bytes / bytes_)), skipped),
+                        Use::soon);
+    }
   }
 
   /// Each register of the result is put together by itself.
@@ -401,11 +425,21 @@ class Access {
   Value base_;
 };
 
+void prefetch_ahead(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
+                    const ir::IndexExpr& offset, bool writes) {
+  const auto prefetch = [&](const ir::Size& distance, Use use) {
+    if (!distance.is(0)) Access(builder, iteration, memory, offset + distance).prefetch(use);
+  };
+  if (!memory.next_strip.is(0)) return prefetch(memory.next_strip, Use::soon);
+  prefetch(memory.next_tile, Use::later);
+  if (writes) prefetch(memory.write_ahead, Use::writing);
+}
+
 }  // namespace
 
 Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition) {
-  if (!memory.next_tile.is(0)) emit_prefetch(builder, iteration, memory, offset + memory.next_tile);
+  prefetch_ahead(builder, iteration, memory, offset, /*writes=*/false);
   Access access(builder, iteration, memory, offset);
   Value value;
   if (!condition || is_vector(condition)) {
@@ -422,15 +456,13 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
 
 void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                    const ir::IndexExpr& offset) {
-  Access(builder, iteration, memory, offset).prefetch(/*for_writing=*/false);
+  Access(builder, iteration, memory, offset).prefetch(Use::later);
 }
 
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition, Value value, Value fresh) {
   if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
-  if (!memory.next_tile.is(0)) emit_prefetch(builder, iteration, memory, offset + memory.next_tile);
-  if (memory.write_ahead > 0)
-    Access(builder, iteration, memory, offset + memory.write_ahead).prefetch(/*for_writing=*/true);
+  prefetch_ahead(builder, iteration, memory, offset, /*writes=*/true);
   Access access(builder, iteration, memory, offset);
   if (memory.element.isInteger(1)) {
     value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "codegen/cpu/contraction.h"
 #include "codegen/cpu/fold_plan.h"
 #include "ir/analysis/accesses.h"
 #include "ir/analysis/stages.h"
@@ -117,20 +118,27 @@ bool has_many_short_runs(const Advance& advance, Value tensor) {
          ir::element_count(tensor).estimate() * element >= least_bytes_in_all;
 }
 
-bool is_operand(Value tensor, ir::LoadOp ir::Contraction::* operand) {
+/// Whether a contraction reads `tensor` by a load that passes `test`.
+bool is_operand(Value tensor, llvm::function_ref<bool(ir::Contraction, mlir::Operation*)> test) {
   return llvm::any_of(tensor.getUsers(), [&](mlir::Operation* load) {
     auto stage = load->getParentOfType<ir::StageOp>();
     const auto contraction = stage ? ir::Contraction::of(stage) : std::nullopt;
-    return contraction && (*contraction).*operand == load;
+    return contraction && test(*contraction, load);
   });
 }
 
-/// A contraction prefetches its panels itself.
-bool is_panels(Value tensor) { return is_operand(tensor, &ir::Contraction::b); }
+bool is_prefetched_by_a_contraction(Value tensor) {
+  return is_operand(tensor, [](ir::Contraction contraction, mlir::Operation* load) {
+    return contraction.b == load || prefetches_its_rows(contraction);
+  });
+}
 
 /// Whether `tensor` is an argument whose rows a contraction reads where they lie.
 bool is_multiplied_in_place(Value tensor) {
-  return tensor.getDefiningOp<ir::InputOp>() && is_operand(tensor, &ir::Contraction::a);
+  return tensor.getDefiningOp<ir::InputOp>() &&
+         is_operand(tensor, [](ir::Contraction contraction, mlir::Operation* load) {
+           return contraction.a == load;
+         });
 }
 
 /// The instructions for one position of `body`. Long folds are left out, since they advance the
@@ -188,7 +196,8 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
   for (const Value tensor : tensors) {
     Memory& memory = frame.memory_of(tensor);
     const std::int64_t element = ir::element_bytes(tensor.getType());
-    if (memory.streamed || bytes_of(tensor) < least_bytes_past_first_cache || is_panels(tensor))
+    if (memory.streamed || bytes_of(tensor) < least_bytes_past_first_cache ||
+        is_prefetched_by_a_contraction(tensor))
       continue;
     const std::optional<Advance> advance = advance_of(tensor, kernel);
     if (!advance) continue;
@@ -239,7 +248,9 @@ void Prefetcher::advance_by(double instructions) {
       return mlir::matchPattern(distance, mlir::m_Zero()) ? cursor
                                                           : builder_.bytes_past(cursor, distance);
     };
-    const auto fetch = [&](Value line) { builder_.prefetch(past_cursor(line), range.writes); };
+    const auto fetch = [&](Value line) {
+      builder_.prefetch(past_cursor(line), range.writes ? Use::writing : Use::later);
+    };
     const std::int64_t end = std::max<std::int64_t>(bytes - 8, 1);
     if (end > most_unrolled_lines * cache_line_bytes) {
       builder_.for_each(builder_.integer(0), builder_.integer(end), fetch,

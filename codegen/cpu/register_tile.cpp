@@ -138,7 +138,8 @@ Values RegisterTiles::sums(llvm::ArrayRef<Iteration> places, const TermBlock* bl
     }
   }
   // A run may be read past the end of its tensor, but not past the end of the scratch.
-  if (stride != 0) scratch_.take(std::ssize(rows) * stride * ir::element_bytes(rows[0].a.type));
+  if (stride > 0 && ir::is_scratch(contraction_.a.getSource()))
+    scratch_.take(std::ssize(rows) * stride * ir::element_bytes(rows[0].a.type));
   const auto sum_of = [&](const TermBlock* terms) {
     return over_block(rows, terms, filled(rows.size(), 0.0),
                       [&](Values sums) { return add_term(rows, std::move(sums)); });
@@ -207,6 +208,8 @@ Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value
       cursor_ && axis + 1 == summed_.size() && always_divides(terms_in_a_step_, summed_[axis]);
   const auto step = [&](Value index, Values so_far) {
     bind(rows, axis, index);
+    if (row_stride_ != 0 && axis + 1 == summed_.size())
+      prefetch_rows(rows, index, prefetches ? terms_in_a_step_ : 1);
     if (!prefetches) return over_axes(rows, axis + 1, so_far, add_one);
     const Value address = LLVM::LoadOp::create(builder_, cursor_.getType(), cursor_);
     for (const std::int64_t line : llvm::seq(lines_in_a_step_))
@@ -220,6 +223,24 @@ Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value
   };
   return builder_.loop(first, last, sums, step,
                        builder_.integer(prefetches ? terms_in_a_step_ : 1));
+}
+
+/// A line of a row lasts for many terms, so the rows take turns.
+void RegisterTiles::prefetch_rows(Rows rows, Value term, std::int64_t terms) {
+  const auto& [start, offset, type] = rows.front().a;
+  const std::int64_t steps = cache_line_bytes / ir::element_bytes(type) / terms;
+  const std::int64_t turns = std::min<std::int64_t>(llvm::PowerOf2Ceil(rows.size()), steps);
+  const std::int64_t each = llvm::divideCeilSigned(std::ssize(rows), turns);
+  Iteration iteration = rows.front().iteration;
+  const IndexExpr turn = iteration.add_symbol(
+      {0, turns - 1}, arith::AndIOp::create(
+                          builder_, arith::DivUIOp::create(builder_, term, builder_.integer(terms)),
+                          builder_.integer(turns - 1)));
+  const IndexExpr first = at_term(offset) + (((turn * each) + std::ssize(rows)) * row_stride_);
+  const Value address =
+      builder_.past(start.address, start.element, iteration.emit(builder_, first));
+  for (const std::int64_t row : llvm::seq(each))
+    builder_.prefetch(builder_.past(address, start.element, builder_.integer(row * row_stride_)));
 }
 
 Values RegisterTiles::add_term(Rows rows, Values sums) {

@@ -46,6 +46,9 @@ class RegisterTiles {
   void prefetch_next_panel(const Iteration& place, const TermBlock* block, mlir::Value tiles,
                            std::int64_t usual);
 
+  /// Has `sums` prefetch the rows after those that it reads, which are `stride` elements apart.
+  void prefetch_next_rows(std::int64_t stride) { row_stride_ = stride; }
+
   /// Returns a vector of sums for each of `places`, in which all kept axes but the lanes are bound.
   /// Unless `stride` is 0, each place reads `a` that many elements after the one before it.
   Values sums(llvm::ArrayRef<Iteration> places, const TermBlock* block, std::int64_t stride);
@@ -76,6 +79,7 @@ class RegisterTiles {
   Values over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add_one);
   Values over_range(Rows rows, std::size_t axis, mlir::Value first, mlir::Value last,
                     const Values& sums, AddTerm add_one);
+  void prefetch_rows(Rows rows, mlir::Value term, std::int64_t terms);
   Values add_term(Rows rows, Values sums);
   Values filled(std::size_t rows, double number);
   /// The place of the first term of `block` among all the terms.
@@ -98,6 +102,7 @@ class RegisterTiles {
 
   /// Where `b` is read, once its panel has been widened.
   std::optional<Read> widened_;
+  std::int64_t row_stride_ = 0;
   /// The variable that holds the next address to prefetch, and how far each step moves that.
   mlir::Value cursor_;
   mlir::Value cursor_step_;

@@ -11,10 +11,10 @@ Value VectorBuilder::past(Value address, mlir::Type unit, Value count) {
   return LLVM::GEPOp::create(*this, address.getType(), unit, address, count);
 }
 
-void VectorBuilder::prefetch(Value address, bool for_writing) {
-  constexpr std::uint32_t moderate_locality = 2;
+void VectorBuilder::prefetch(Value address, Use use) {
+  const std::uint32_t locality = use == Use::soon ? 3 : 2;
   constexpr std::uint32_t data_cache = 1;
-  LLVM::Prefetch::create(*this, address, for_writing ? 1 : 0, moderate_locality, data_cache);
+  LLVM::Prefetch::create(*this, address, use == Use::writing ? 1 : 0, locality, data_cache);
 }
 
 Value VectorBuilder::intrinsic(const llvm::Twine& name, mlir::Type result,

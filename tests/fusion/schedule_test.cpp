@@ -118,6 +118,14 @@ BOOST_AUTO_TEST_CASE(a_copy_prefetches_its_stores_on_intel_cpus) {
   BOOST_TEST(!contains(dump_for("znver3", trial.graph()), "prefetchw"));
 }
 
+BOOST_AUTO_TEST_CASE(a_large_transpose_prefetches_its_next_strip) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {301, 499}));
+  OUTPUT_OF_X(transpose(x));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetcht0"));
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
   Graph tall;
   tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
