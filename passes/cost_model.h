@@ -39,6 +39,8 @@ struct Registers {
   bool multiply_bytes = false;
   /// Whether that instruction is `dot_signed_quads` instead.
   bool only_signed_bytes = false;
+  /// Whether one is as wide as a cache line.
+  bool fill_a_line = false;
   /// If it is set, a GPU's blocks of threads tile contractions instead.
   std::optional<TensorCores> blocks = {};
 };

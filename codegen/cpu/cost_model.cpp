@@ -243,7 +243,9 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
   Tiling tiling{.tile = ir::Extents(tile), .regions = infer_regions(group, tile)};
   tiling.tiles = ir::element_count(tiling.regions.grid).estimate();
   const bool contracts = has_contractions(group);
-  tiling.threads = static_cast<double>(llvm::alignTo(few_threads, target.threads));
+  tiling.threads = contracts && target.threads == 1
+                       ? 1
+                       : static_cast<double>(llvm::alignTo(few_threads, target.threads));
   // Contractions are priced by the target's own registers, so what is beside them must be too.
   const std::int64_t lanes = contracts ? target.register_bytes / 4 : nominal_lanes;
   // The last tile along an axis does only its share of the work.
@@ -367,7 +369,7 @@ passes::CostModel cost_model(const Target& target) {
   };
   return {.reductions = reduction_limits,
           .registers = {target.register_bytes, target.registers, target.quad_lanes > 0,
-                        target.is_aarch64},
+                        target.is_aarch64, target.register_bytes >= cache_line_bytes},
           .ways = ways,
           .sums_like_host = true,
           .staging = staging,

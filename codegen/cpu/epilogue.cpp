@@ -1,5 +1,8 @@
 #include "codegen/cpu/epilogue.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
 #include "codegen/cpu/contraction.h"
 
 namespace braze::codegen::cpu {
@@ -8,6 +11,7 @@ namespace {
 using ir::IndexExpr;
 using mlir::Value;
 using Kind = IndexExpr::Kind;
+namespace arith = mlir::arith;
 
 /// The longest epilogue. Each row of a tile gets a copy of it, and a longer one would gain little,
 /// since its arithmetic outweighs the trip through scratch.
@@ -24,7 +28,8 @@ std::optional<unsigned> column_of(ir::StageOp contraction) {
   return column.kind() == Kind::variable ? std::optional(column.id()) : std::nullopt;
 }
 
-/// Whether the positions of a tile of `next` are just those of the tile of `stage`.
+/// Whether the positions of a tile of `next` are just those of the tile of `stage`, apart from a
+/// known number of spare lanes in the last panel.
 bool has_the_same_box(ir::StageOp stage, ir::StageOp next, unsigned column) {
   const llvm::ArrayRef<IndexExpr> at = load_of(stage).getAt();
   const ir::Size width = stage.getShape().back();
@@ -41,8 +46,13 @@ bool has_the_same_box(ir::StageOp stage, ir::StageOp next, unsigned column) {
     const unsigned own = is_panel ? column : e.id();
     const ir::Size scale = is_panel ? width : 1;
     ++uses[own];
-    if (!same(next.getShape()[own], stage.getShape()[axis] * scale) ||
-        !same((*next.getTile())[own], (*stage.getTile())[axis] * scale) ||
+    const auto in_whole_panels = [&](const ir::Size& extent) {
+      const bool has_spare_lanes =
+          own == column && extent.is_constant() && same(extent, next.getShape()[own]);
+      return has_spare_lanes ? align_up(extent, width.fixed()) : extent;
+    };
+    if (!same(in_whole_panels(next.getShape()[own]), stage.getShape()[axis] * scale) ||
+        !same(in_whole_panels((*next.getTile())[own]), (*stage.getTile())[axis] * scale) ||
         (*next.getOrigin())[own] != (*stage.getOrigin())[axis] * scale)
       return false;
   }
@@ -95,7 +105,13 @@ Epilogue::Epilogue(const StageContext& context, ir::StageOp contraction, ir::Sta
       builder_(context.builder),
       contraction_(contraction),
       stage_(stage),
-      iteration_(std::move(iteration)) {
+      iteration_(std::move(iteration)),
+      width_(contraction.getShape().back().fixed()),
+      last_width_(width_) {
+  if (const auto columns = stage.getShape()[*column_of(contraction)].as_constant()) {
+    last_width_ = ((*columns - 1) % width_) + 1;
+    width_ = std::min(width_, *columns);
+  }
   // No address stands for the sums, which are in registers.
   frame_.locate(contraction.getResult(), nullptr);
   for (const auto [axis, extent] : llvm::enumerate(stage.getShape())) {
@@ -103,7 +119,7 @@ Epilogue::Epilogue(const StageContext& context, ir::StageOp contraction, ir::Sta
   }
 }
 
-Iteration Epilogue::iteration_at(llvm::ArrayRef<Value> position) {
+Iteration Epilogue::iteration_at(llvm::ArrayRef<Value> position, std::int64_t columns) {
   const ir::Sizes shape = contraction_.getShape();
   Iteration iteration = iteration_;
   IndexExpr first_column;
@@ -115,20 +131,36 @@ Iteration Epilogue::iteration_at(llvm::ArrayRef<Value> position) {
     }
   }
   const std::int64_t element = ir::element_bytes(contraction_.getResult().getType());
-  iteration.vectorize(*column_of(contraction_), first_column, shape.back().fixed(), {},
+  iteration.vectorize(*column_of(contraction_), first_column, columns, {},
                       builder_.target().register_bytes / element);
   return iteration;
 }
 
 void Epilogue::emit(llvm::ArrayRef<Value> position, Value sums) {
-  sums_ = sums;
-  emit_position(stage_, iteration_at(position));
+  const auto emit_columns = [&](std::int64_t columns) {
+    const Iteration iteration = iteration_at(position, columns);
+    sums_ = iteration.width() == width_of(sums) ? sums
+            : iteration.width() > 1 ? builder_.slice(sums, 0, iteration.width())
+                                    : mlir::vector::ExtractOp::create(builder_, sums, 0);
+    emit_position(stage_, iteration);
+    return Values();
+  };
+  if (last_width_ == width_) {
+    emit_columns(width_);
+    return;
+  }
+  const Value is_whole =
+      arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, position.back(),
+                            builder_.size(contraction_.getShape().end()[-2] - 1));
+  builder_.branch_with(
+      is_whole, [&] { return emit_columns(width_); }, [&] { return emit_columns(last_width_); });
 }
 
 void Epilogue::prefetch(llvm::ArrayRef<Value> position) {
   for (const ir::Accesses::Site* site : accesses_.sites_in(*stage_.getBody())) {
-    if (site->tensor && is_far(site->tensor))
-      emit_prefetch(builder_, iteration_at(position), frame_.memory_of(site->tensor), *site->value);
+    if (!site->tensor || !is_far(site->tensor)) continue;
+    emit_prefetch(builder_, iteration_at(position, width_), frame_.memory_of(site->tensor),
+                  *site->value);
   }
 }
 

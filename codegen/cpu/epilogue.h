@@ -23,7 +23,7 @@ class Epilogue final : BodyEmitter {
   void prefetch(llvm::ArrayRef<mlir::Value> position);
 
  private:
-  Iteration iteration_at(llvm::ArrayRef<mlir::Value> position);
+  Iteration iteration_at(llvm::ArrayRef<mlir::Value> position, std::int64_t columns);
   mlir::Value load(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,
                    mlir::Value condition) override;
   void store(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,
@@ -34,6 +34,9 @@ class Epilogue final : BodyEmitter {
   ir::StageOp contraction_;
   ir::StageOp stage_;
   Iteration iteration_;
+  /// The columns in each panel but the last, and in that.
+  std::int64_t width_;
+  std::int64_t last_width_;
   mlir::Value sums_;
 };
 

@@ -18,6 +18,8 @@ namespace {
 /// code of its own, and memory for its product.
 constexpr std::int64_t least_channels_to_sum_first = 8;
 constexpr std::int64_t most_taps_added_up = 16;
+/// Fewer outputs than this fill a vector only together with their taps.
+constexpr std::int64_t few_outputs = 16;
 
 /// What the options and the shapes say of one spatial axis.
 struct Axis {
@@ -182,9 +184,13 @@ class Convolution {
   bool should_sum_channels_first() const {
     std::int64_t taps = 1;
     for (const Axis& a : axes_) taps *= a.phase_taps();
-    return is_transposed_ && llvm::any_of(axes_, std::mem_fn(&Axis::is_uneven)) &&
-           taps <= most_taps_added_up && (builder_.is_retraced() || inputs_.is_constant()) &&
-           inputs_ >= least_channels_to_sum_first;
+    const bool may_compare =
+        builder_.is_retraced() || (inputs_.is_constant() && outputs_.is_constant());
+    const auto gains = [&](const Axis& a) {
+      return a.is_uneven() || (a.stride > 1 && outputs_ < few_outputs);
+    };
+    return is_transposed_ && taps <= most_taps_added_up && may_compare &&
+           llvm::any_of(axes_, gains) && inputs_ >= least_channels_to_sum_first;
   }
 
   /// `[batch, groups, taps..., outputs, positions...]`, from a convolution that has one tap, and a

@@ -75,15 +75,16 @@ bool is_product(const StageSummary* stage) {
   return stage->contraction && !stage->contraction->a_has_lanes();
 }
 
-/// Whether the rows of a contraction share the tensor of `stage`, which is more than expanded
-/// weights.
+/// Whether the tensor of `stage`, which is more than expanded weights, is shared by rows of a
+/// contraction that another stage computes.
 bool is_shared_operand(const StageSummary& stage) {
   const bool reads_arguments = llvm::any_of(stage.uses, [](const TensorUse& use) {
     return !use.is_written && !use.tensor.getDefiningOp<ir::ConstantOp>();
   });
   return reads_arguments && llvm::any_of(stage.op->getUsers(), [](mlir::Operation* load) {
            const auto contraction = ir::Contraction::of(load->getParentOfType<ir::StageOp>());
-           return contraction && contraction->b == load;
+           return contraction && contraction->b == load &&
+                  ir::LoadOp(contraction->a).getSource().getDefiningOp<ir::StageOp>();
          });
 }
 

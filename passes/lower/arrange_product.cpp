@@ -20,32 +20,41 @@ constexpr std::int64_t streamed_block = 16;
 constexpr std::int64_t longest_sum = 1 << 16;
 constexpr std::int64_t long_block = 512;
 constexpr std::int64_t most_split_reuse = 128;
-constexpr std::int64_t line_bytes = 64;
+/// With lanes along the terms, each lane takes this many terms of such a block.
+constexpr std::int64_t long_block_in_lanes = 128;
+/// Filling up the last block takes a copy of the operands. With this many blocks, the last is a
+/// product of its own instead.
+constexpr std::int64_t many_blocks = 16;
+/// Rows of a plane that fill this many registers waste few lanes, and need not be joined.
+constexpr std::int64_t long_row_registers = 4;
 /// The search for an operand's memory ends after this many operations.
 constexpr int longest_search = 16;
 
-/// How far apart in memory one step of `variable` takes `factor`, as far as views and elementwise
-/// operations show. It goes by values, since a map may be written in several ways.
+/// The memory that `factor` comes from, as far as views and elementwise operations show.
+Factor origin_of(Factor factor) {
+  for (int depth = 0; depth < longest_search; ++depth) {
+    mlir::Operation* op = factor.tensor.getDefiningOp();
+    const auto whole = llvm::find_if(op->getOperands(), [&](mlir::Value x) {
+      return same(ir::shape_of(x), ir::shape_of(factor.tensor));
+    });
+    if (auto view = llvm::dyn_cast<ir::ReindexOp>(op)) {
+      factor = {view.getSource(), ir::compose(view.getMap(), factor.map)};
+    } else if (llvm::isa<ir::Elementwise>(op) && whole != op->operand_end()) {
+      factor.tensor = *whole;
+    } else {
+      break;
+    }
+  }
+  return factor;
+}
+
+/// How far apart in that memory one step of `variable` takes `factor`. It goes by values, since a
+/// map may be written in several ways.
 Size stride_along(const Product& p, const Factor& factor, unsigned variable) {
   const auto offset_at = [&](const Size& step) {
-    ir::Coordinates at(p.extents().size());
-    at[variable] = step;
-    at = ir::compose(factor.map, at);
-    mlir::Value tensor = factor.tensor;
-    for (int depth = 0; depth < longest_search; ++depth) {
-      mlir::Operation* op = tensor.getDefiningOp();
-      const auto whole = llvm::find_if(op->getOperands(), [&](mlir::Value x) {
-        return same(ir::shape_of(x), ir::shape_of(tensor));
-      });
-      if (auto view = llvm::dyn_cast<ir::ReindexOp>(op)) {
-        at = ir::compose(view.getMap(), at);
-        tensor = view.getSource();
-      } else if (llvm::isa<ir::Elementwise>(op) && whole != op->operand_end()) {
-        tensor = *whole;
-      } else {
-        break;
-      }
-    }
+    ir::Coordinates position(p.extents().size());
+    position[variable] = step;
+    const auto [tensor, at] = origin_of({factor.tensor, ir::compose(factor.map, position)});
     return (tensor.getDefiningOp<ir::InputOp>() ? ir::memory_offset(tensor, at)
                                                 : ir::linearize(at, ir::shape_of(tensor)))
         .constant_term();
@@ -56,30 +65,43 @@ Size stride_along(const Product& p, const Factor& factor, unsigned variable) {
 class Arranger {
  public:
   Arranger(ir::TensorBuilder& builder, Product product, const Constants& constants,
-           std::int64_t register_lanes)
-      : builder_(builder), p_(std::move(product)), lanes_(register_lanes) {
+           const Registers& registers)
+      : builder_(builder),
+        p_(std::move(product)),
+        registers_(registers),
+        lanes_(registers.bytes / ir::element_bytes(p_.a.tensor.getType())) {
     if (constants.contains(p_.a.tensor) && !constants.contains(p_.b.tensor)) std::swap(p_.a, p_.b);
     has_weights_ = constants.contains(p_.b.tensor);
   }
 
   Arrangement arrange() {
-    llvm::SmallVector<std::int64_t, 2> partial;
     const bool can_split = p_.can_cut_terms();
+    const bool is_long = can_split && is_long_sum();
+    std::int64_t ways = 1;
+    std::int64_t block = 1;
     if (can_split && has_lanes_along_terms()) {
       if (!has_weights_ && p_.reuse(p_.a).example() > p_.reuse(p_.b).example())
         std::swap(p_.a, p_.b);
-      column_ = p_.shape.size();
-      partial.push_back(*column_);
-      split_terms(registers_in_a_panel * lanes_, /*keeps_blocks=*/false);
+      ways = registers_in_a_panel * lanes_;
+      if (is_long) block = long_block_in_lanes;
     } else {
       choose_columns();
+      block = is_long ? long_block : can_split && streams_far_rows() ? streamed_block : 1;
     }
-    if (const std::int64_t block = can_split ? block_length() : 0; block > 0) {
+    const std::optional<Product> rest = take_rest(ways * block);
+
+    llvm::SmallVector<std::int64_t, 2> partial;
+    if (ways > 1) {
+      column_ = p_.shape.size();
+      partial.push_back(*column_);
+      split_terms(ways, /*keeps_blocks=*/false);
+    }
+    if (block > 1) {
       partial.insert(partial.begin(), 0);
       if (column_) ++*column_;
       split_terms(block, /*keeps_blocks=*/true);
     }
-    return {p_, column_, partial};
+    return {p_, column_, partial, rest};
   }
 
  private:
@@ -90,23 +112,63 @@ class Arranger {
       return !p_.has_windows(factor) && p_.reuse(factor) * width <= p_.summed.back() &&
              p_.reuse(factor) <= most_streamed_reuse;
     };
-    if (has_weights_) return !has_columns(p_.b) && streams(p_.a);
+    if (has_weights_) return has_too_few_filters() && streams(p_.a);
     return llvm::any_of(std::array{p_.a, p_.b}, [&](const Factor& factor) {
       return streams(factor) &&
              (!has_columns(factor) || stride_along(p_, factor, p_.last_term()) == 1);
     });
   }
 
-  std::int64_t block_length() const {
-    if (p_.summed.back() > longest_sum && p_.reuse(p_.a) <= most_split_reuse &&
-        (has_weights_ || p_.reuse(p_.b) <= most_split_reuse))
-      return long_block;
-    if (has_weights_ || !column_ || uses(p_.a, *column_) || p_.summed.size() > 1) return 0;
+  /// This decides the order of the terms, and so goes by axes: strides change with the rows'
+  /// number.
+  bool has_too_few_filters() const {
+    Factor source = p_.a;
+    while (llvm::isa<ir::ReindexOp, ir::CastOp>(source.tensor.getDefiningOp())) {
+      mlir::Operation* op = source.tensor.getDefiningOp();
+      if (auto view = llvm::dyn_cast<ir::ReindexOp>(op))
+        source.map = ir::compose(view.getMap(), source.map);
+      source.tensor = op->getOperand(0);
+    }
+    if (!source.map.empty() && source.map.back().depends_on(p_.last_term()))
+      return 2 * p_.reuse(p_.a) <= lanes_;
+    // A tensor that is computed can be stored with its terms side by side.
+    return !has_columns(p_.b) && !source.tensor.getDefiningOp<ir::InputOp>();
+  }
+
+  bool is_long_sum() const {
+    return p_.summed.back() > longest_sum && p_.reuse(p_.a) <= most_split_reuse &&
+           (has_weights_ || p_.reuse(p_.b) <= most_split_reuse);
+  }
+
+  bool streams_far_rows() const {
+    if (has_weights_ || !column_ || uses(p_.a, *column_) || p_.summed.size() > 1) return false;
     const std::int64_t element = ir::element_bytes(p_.b.tensor.getType());
-    const bool streams = stride_along(p_, p_.b, p_.last_term()) * element >= far_bytes &&
-                         p_.reuse(p_.b) <= most_streamed_reuse &&
-                         p_.summed.back() > 2 * streamed_block;
-    return streams ? streamed_block : 0;
+    return stride_along(p_, p_.b, p_.last_term()) * element >= far_bytes &&
+           p_.reuse(p_.b) <= most_streamed_reuse && p_.summed.back() > 2 * streamed_block;
+  }
+
+  /// Leaves only whole blocks of `length` terms, if there are many. The terms after them are filled
+  /// up to one more block, whatever their number, so that their order does not depend on it.
+  std::optional<Product> take_rest(std::int64_t length) {
+    const Size terms = p_.summed.back();
+    if (always_divides(length, terms) || terms < many_blocks * length) return std::nullopt;
+    Product rest = p_;
+    p_.summed.back() = floor_div(terms, length) * length;
+    rest.summed.back() = length;
+    for (Factor* factor : {&rest.a, &rest.b}) {
+      const unsigned axis = p_.term_axis(*factor);
+      factor->tensor =
+          builder_.reindex_axis(first_terms(*factor, terms), axis, length,
+                                IndexExpr::variable(axis) + p_.summed.back(), zero_like(*factor));
+    }
+    return rest;
+  }
+
+  /// The sum may not cover the whole axis of `factor`, and what lies beyond it must not count.
+  mlir::Value first_terms(const Factor& factor, const Size& count) {
+    const unsigned axis = p_.term_axis(factor);
+    if (same(ir::shape_of(factor.tensor)[axis], count)) return factor.tensor;
+    return builder_.reindex_axis(factor.tensor, axis, count, IndexExpr::variable(axis));
   }
 
   /// Cuts the last summed axis into blocks, and fills up the last with zeros. Either the blocks
@@ -120,13 +182,11 @@ class Arranger {
       const unsigned axis = p_.term_axis(*factor);
       ir::Extents shape(ir::shape_of(factor->tensor));
       ir::Coordinates map = ir::identity_coordinates(shape.size());
-      // The sum may not cover the whole axis, and what lies beyond it must not count.
-      if (!same(shape[axis], p_.summed.back()))
-        factor->tensor = builder_.reindex_axis(factor->tensor, axis, p_.summed.back(), map[axis]);
       map[axis] = (map[axis] * length) + IndexExpr::variable(shape.size());
       shape[axis] = blocks;
       shape.push_back(length);
-      factor->tensor = builder_.reindex(factor->tensor, shape, map, zero_like(*factor));
+      factor->tensor =
+          builder_.reindex(first_terms(*factor, p_.summed.back()), shape, map, zero_like(*factor));
       factor->map = ir::compose(factor->map, renamed);
       factor->map.push_back(IndexExpr::variable(kept));
       if (keeps_blocks) std::swap(factor->map[axis], factor->map.back());
@@ -138,10 +198,15 @@ class Arranger {
   mlir::Value zero_like(const Factor& factor) { return builder_.number(0, factor.tensor); }
 
   /// The layout of the result follows from this choice, and the order of later sums from that. So
-  /// beside weights that have columns, only an axis of windows may be chosen, and never a batch.
+  /// beside weights that have columns, only an axis of windows or of an argument's planes may be
+  /// chosen, and never a batch.
   void choose_columns() {
+    if (has_weights_ && try_lanes_along_planes()) return;
     const auto merit = [&](const Factor& own, const Factor& other, unsigned axis) {
-      return std::tuple(p_.shape[axis] >= lanes_, is_plain(own, axis), !uses(other, axis),
+      // Half a register of lanes is wasted sooner than the other operand is transposed.
+      const bool is_matrix = !p_.has_windows(other) && !p_.has_windows(own) && !uses(other, axis);
+      const std::int64_t enough = is_matrix && &own == &p_.b ? (lanes_ / 2) + 1 : lanes_;
+      return std::tuple(p_.shape[axis] >= enough, is_plain(own, axis), !uses(other, axis),
                         &own == &p_.b, axis);
     };
     std::optional<decltype(merit(p_.a, p_.b, 0))> best;
@@ -161,11 +226,57 @@ class Arranger {
     if (!has_panels && !should_share_windows()) std::swap(p_.a, p_.b);
   }
 
+  /// Where `a` is an argument with a plane of memory for each term, the lanes run along those.
+  /// Filters that fill a panel are worth transposing it for.
+  bool try_lanes_along_planes() {
+    if (p_.has_windows(p_.a) || !origin_of(p_.a).tensor.getDefiningOp<ir::InputOp>() ||
+        p_.reuse(p_.a) >= registers_in_a_panel * lanes_)
+      return false;
+    // Innermost first.
+    llvm::SmallVector<unsigned, 3> axes;
+    Size length = 1;
+    for (const unsigned axis : llvm::reverse(llvm::seq(p_.shape.size()))) {
+      if (p_.shape[axis] == 1) continue;
+      if (uses(p_.a, axis) && !uses(p_.b, axis) && is_plain(p_.a, axis) &&
+          stride_along(p_, p_.a, axis) == length) {
+        axes.push_back(axis);
+        length *= p_.shape[axis];
+        if (length >= long_row_registers * lanes_) break;
+      } else if (!axes.empty()) {
+        break;
+      }
+    }
+    if (length < lanes_) return false;
+    if (axes.size() > 1) join(axes);
+    column_ = axes.front();
+    std::swap(p_.a, p_.b);
+    return true;
+  }
+
+  /// Has the first of `axes`, which only `a` uses, run through the positions of all.
+  void join(llvm::ArrayRef<unsigned> axes) {
+    const auto place_of = [&](unsigned axis) {
+      return llvm::find(p_.a.map, IndexExpr::variable(axis)) - p_.a.map.begin();
+    };
+    ir::Extents shape(ir::shape_of(p_.a.tensor));
+    ir::Coordinates source = ir::identity_coordinates(shape.size());
+    const auto joined = place_of(axes.front());
+    Size length = 1;
+    for (const unsigned axis : axes) {
+      const auto place = place_of(axis);
+      source[place] = floor_div(IndexExpr::variable(joined), length);
+      if (axis != axes.back()) source[place] = mod(source[place], p_.shape[axis]);
+      length *= std::exchange(p_.shape[axis], 1);
+      shape[place] = 1;
+      if (place != joined) p_.a.map[place] = 0;
+    }
+    p_.shape[axes.front()] = shape[joined] = length;
+    p_.a.tensor = builder_.reindex(p_.a.tensor, shape, source);
+  }
+
   /// Where a register is as wide as a cache line, nearly every load of windows straddles two.
   /// Filters then share each load from `b`, if there are several.
-  bool should_share_windows() const {
-    return lanes_ * ir::element_bytes(p_.b.tensor.getType()) >= line_bytes && p_.reuse(p_.b) > 1;
-  }
+  bool should_share_windows() const { return registers_.fill_a_line && p_.reuse(p_.b) > 1; }
 
   bool is_column(const Factor& factor, unsigned axis) const {
     return uses(factor, axis) && is_plain(p_.a, axis) && is_plain(p_.b, axis) && p_.shape[axis] > 1;
@@ -186,6 +297,7 @@ class Arranger {
 
   ir::TensorBuilder& builder_;
   Product p_;
+  const Registers& registers_;
   std::int64_t lanes_;
   /// Whether `b` is constant. If only one operand is, it starts as `b`.
   bool has_weights_ = false;
@@ -195,8 +307,8 @@ class Arranger {
 }  // namespace
 
 Arrangement arrange(ir::TensorBuilder& builder, Product product, const Constants& constants,
-                    std::int64_t register_lanes) {
-  return Arranger(builder, std::move(product), constants, register_lanes).arrange();
+                    const Registers& registers) {
+  return Arranger(builder, std::move(product), constants, registers).arrange();
 }
 
 }  // namespace braze::passes

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "passes/contractions.h"
+#include "passes/cost_model.h"
 
 namespace braze::passes {
 
@@ -10,16 +11,18 @@ namespace braze::passes {
 inline constexpr std::int64_t registers_in_a_panel = 2;
 
 struct Arrangement {
-  /// Rows share the operand `b`.
+  /// Rows share the operand `b`. Neighbouring kept axes may have been joined.
   Product product;
   /// The kept axis that fills the lanes, if any can.
   std::optional<unsigned> column;
   /// Kept axes of the product that hold partial sums. They are summed afterwards, in this order.
   llvm::SmallVector<std::int64_t, 2> partial;
+  /// The terms after the last whole block, if `product` leaves them out. Their sum is added last.
+  std::optional<Product> rest;
 };
 
 /// With one constant operand, the choice does not depend on how many rows the other has.
 Arrangement arrange(ir::TensorBuilder& builder, Product product, const Constants& constants,
-                    std::int64_t register_lanes);
+                    const Registers& registers);
 
 }  // namespace braze::passes

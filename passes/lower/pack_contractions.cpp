@@ -73,8 +73,9 @@ std::int64_t registers_for(const Product& p, unsigned column, std::int64_t lanes
   const Size& columns = p.shape[column];
   if (columns <= lanes || has_windows_in_lanes(p, column)) return 1;
   if (!columns.is_constant()) return registers_in_a_panel;
-  // Users divide by the width of a panel to find a column, so only a lone panel has three.
-  if (ceil_div(columns, lanes) == 3) return 3;
+  // Users divide by the width of a panel to find a column, so only a lone panel has an odd number.
+  const std::int64_t lone = ceil_div(columns, lanes).fixed();
+  if (lone == 3 || (lone == 5 && available > 16)) return lone;
   const auto cost = [&](std::int64_t registers) {
     return static_cast<double>(llvm::alignTo(columns.example(), registers * lanes)) *
            (1 + (cost_of_one_register / static_cast<double>(registers * registers)));
@@ -108,6 +109,7 @@ class Packer {
     if (column_ && columns <= lanes && registers > 16) take_taps_last();
     const IndexExpr column = column_ ? IndexExpr::variable(*column_) : 0;
     back_.append({floor_div(column, width_), mod(column, width_)});
+    if (column_) try_overlapping_panels(column);
   }
 
   /// `weights` is the type to store `b` in, if it is constant. Otherwise it is null. Each element
@@ -115,7 +117,7 @@ class Packer {
   Value pack(mlir::Type weights, int terms, bool all_signed = false) {
     const mlir::Type element = ir::element_of(p_.a.tensor);
     const Factor a = where_it_lies(stored(p_.a));
-    Factor b = stored(p_.b);
+    Factor b = overlapping_ ? *overlapping_ : stored(p_.b);
     if (weights && has_lanes(p_.b)) {
       auto panels = b.tensor.getDefiningOp<ir::ReindexOp>();
       const Value expanded =
@@ -131,6 +133,22 @@ class Packer {
 
  private:
   bool has_lanes(const Factor& factor) const { return column_ && uses(factor, *column_); }
+
+  /// The last panel of an argument can be read where it lies if it ends at the last column.
+  void try_overlapping_panels(const IndexExpr& column) {
+    const Size& columns = p_.shape[*column_];
+    if (!columns.is_constant() || panels_.is(1) || always_divides(width_, columns) ||
+        has_lanes(p_.a) || p_.has_windows(p_.b))
+      return;
+    const Factor argument = through_views(p_.b, ir::Domain(p_.extents()));
+    ir::Coordinates renamed = renamed_;
+    renamed[*column_] = min(panel_ * width_, IndexExpr(columns - width_)) + lane_;
+    const Factor read{argument.tensor, ir::compose(argument.map, renamed)};
+    if (!is_quick_in_place(read, ir::Domain(packed_.extents()))) return;
+    overlapping_ = read;
+    const Size last = (panels_ - 1) * width_;
+    back_.back() = back_.back() + (ir::clamp(column - last + 1, 0, 1) * (last + width_ - columns));
+  }
 
   /// A panel of one register would load an element for each product. With a row of taps innermost,
   /// neighbouring windows share those loads.
@@ -193,22 +211,28 @@ class Packer {
 
   /// `packed` as a read of the argument that it is a view of, if a copy would gain nothing.
   Factor where_it_lies(const Factor& packed) const {
-    const ir::Domain domain(packed_.extents());
     const bool has_lanes = uses(packed, lane_.id());
+    // A contraction clamps what it reads, so the spare lanes of a lone panel need no copy either.
+    ir::Extents extents = packed_.extents();
+    if (has_lanes && panels_.is(1) && !packed_.has_windows(packed))
+      extents[lane_.id()] = p_.shape[*column_];
+    const ir::Domain domain(extents);
     Factor read = through_views(packed, domain);
     if (auto widening = read.tensor.getDefiningOp<ir::CastOp>();
         widening && has_lanes && ir::is_half(ir::element_of(widening.getX())) &&
         ir::element_of(widening).isF32())
       read.tensor = widening.getX();
-    if (!read.tensor.getDefiningOp<ir::InputOp>()) return packed;
+    return is_quick_in_place(read, domain) ? read : packed;
+  }
 
+  bool is_quick_in_place(const Factor& read, const ir::Domain& domain) const {
+    if (!read.tensor.getDefiningOp<ir::InputOp>()) return false;
     const IndexExpr offset = domain.simplify(ir::memory_offset(read.tensor, read.map));
     const Size step = offset.coefficient(IndexExpr::variable(packed_.last_term()));
-    if (!has_lanes) return step.is(1) ? read : packed;
-    const bool is_cheap =
-        packed_.reuse(packed).example() <= most_unpacked_reuse ||
-        std::abs(step.example()) * ir::element_bytes(read.tensor.getType()) <= near_bytes;
-    return offset.coefficient(lane_).is(1) && is_cheap ? read : packed;
+    if (!uses(read, lane_.id())) return step.is(1);
+    return offset.coefficient(lane_).is(1) &&
+           (packed_.reuse(read).example() <= most_unpacked_reuse ||
+            std::abs(step.example()) * ir::element_bytes(read.tensor.getType()) <= near_bytes);
   }
 
   ir::TensorBuilder& builder_;
@@ -218,6 +242,9 @@ class Packer {
   Size panels_;
   /// Whether the last two summed axes have changed places.
   bool has_taps_last_ = false;
+
+  /// How `b` is read, if its last panel overlaps the one before.
+  std::optional<Factor> overlapping_;
 
   /// Only its extents are set.
   Product packed_;
@@ -249,28 +276,32 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
   const std::int64_t lanes = registers.bytes / ir::element_bytes(op.getType());
   if (is_short && registers.multiply_bytes && has_bytes(product) && product.summed.back() > 2) {
     // The two operands may get different signs, so they must have their roles first.
-    if (Arrangement bytes = arrange(builder, product, constants, lanes); bytes.partial.empty()) {
+    if (Arrangement bytes = arrange(builder, product, constants, registers);
+        bytes.partial.empty()) {
       const Value excess = shift_into_bytes(builder, bytes.product, registers.only_signed_bytes);
       bytes.product = packed(builder, bytes.product, 4);
       const Value sums = Packer(builder, bytes, lanes, registers.count)
                              .pack(nullptr, 4, registers.only_signed_bytes);
-      return excess ? builder.apply<ir::SubOp>(sums, excess) : sums;
+      return builder.reshape(excess ? builder.apply<ir::SubOp>(sums, excess) : sums, product.shape);
     }
   }
-  if (is_short) {
-    mlir::Operation* last = op->getPrevNode();
-    product = packed(builder, product, 2);
-    while ((last = last->getNextNode()) != op) constants.add(*last);
-  }
 
-  const Arrangement arrangement = arrange(builder, product, constants, lanes);
-  const Value shared = arrangement.product.b.tensor;
-  Value result = Packer(builder, arrangement, lanes, registers.count)
-                     .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr,
-                           is_short ? 2 : 1);
-  for (const std::int64_t axis : arrangement.partial)
-    result = builder.reduce(ir::Combiner::sum, result, axis);
-  return result;
+  mlir::Operation* seen = op->getPrevNode();
+  Value total;
+  for (std::optional<Product> part = is_short ? packed(builder, product, 2) : product; part;) {
+    while (seen->getNextNode() != op) constants.add(*(seen = seen->getNextNode()));
+    const Arrangement arrangement = arrange(builder, *part, constants, registers);
+    const Value shared = arrangement.product.b.tensor;
+    Value sum = Packer(builder, arrangement, lanes, registers.count)
+                    .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr,
+                          is_short ? 2 : 1);
+    for (const std::int64_t axis : arrangement.partial)
+      sum = builder.reduce(ir::Combiner::sum, sum, axis);
+    sum = builder.reshape(sum, product.shape);
+    total = total ? builder.apply<ir::AddOp>(total, sum) : sum;
+    part = arrangement.rest;
+  }
+  return total;
 }
 
 void pack_contractions(ir::GraphOp graph, WeightFacts& facts, const Registers& registers) {

@@ -41,11 +41,76 @@ BOOST_FIXTURE_TEST_CASE(rows_that_end_inside_a_step, Operands) {
 }
 
 BOOST_FIXTURE_TEST_CASE(columns_in_panels_of_each_width, Operands) {
-  for (const int columns : {11, 16, 24, 33, 48, 64, 96, 127, 144}) {
+  for (const int columns : {11, 16, 24, 33, 48, 64, 65, 77, 96, 127, 129, 144}) {
     output(both([](const auto& x, const auto& w) { return matmul(abs(x), w); }, input({15, 10}),
                 weight({10, columns})));
   }
   check();
+}
+
+BOOST_FIXTURE_TEST_CASE(arguments_are_read_in_place_up_to_their_ends, Operands) {
+  const auto layer = [](const auto& x, const auto& w) { return relu(matmul(x, w)); };
+  for (const int rows : {1, 5, 13, 29, 131}) {
+    for (const int columns : {9, 18, 39, 70, 150})
+      output(both(layer, input({rows, 11}), input({11, columns})));
+  }
+  output(both(layer, input({3, 17, 7}, DType::f64), input({3, 7, 35}, DType::f64)));
+  output(both(layer, input({2, 19}, DType::f16), input({19, 21}, DType::f16)));
+  check();
+}
+
+BOOST_FIXTURE_TEST_CASE(the_terms_after_the_last_whole_block_count_once, Operands) {
+  const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
+  const auto exact = [&](const Shape& shape) {
+    return random.array(DType::f32, shape, Fill::coarse);
+  };
+  for (const int columns : {1, 2, 3, 7, 8})
+    output(both(product, trial.input(exact({7, 531})), trial.constant(exact({531, columns}))));
+  output(both(product, trial.input(exact({3, 1029})), trial.input(exact({1029, 5}))));
+  output(both(product, trial.input(exact({2, 259})), trial.input(exact({259, 300}))));
+  output(both(product, trial.input(exact({1, 66'003})), trial.constant(exact({66'003, 9}))));
+  output(both(product, trial.input(exact({2, 66'003})), trial.constant(exact({66'003, 2}))));
+  check();
+}
+
+BOOST_AUTO_TEST_CASE(a_varying_number_of_terms_gives_the_bits_of_a_fixed_one) {
+  const auto product = [](const Expr& x, const Expr& w) { return softmax(matmul(x, w)); };
+  for (const int columns : {3, 300}) {
+    const Function shared = jit(product, {.dynamic_axes = {{0, 1}, {1, 0}}});
+    for (const int terms : {530, 544, 512, 100}) {
+      const Tensor x = noise({2, terms});
+      const Tensor w = noise({terms, columns}, 2);
+      BOOST_TEST(elements_of<float>(shared(x, w)) == elements_of<float>(jit(product)(x, w)), terms);
+    }
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(few_filters_run_along_the_planes_of_an_argument, Operands) {
+  const auto layer = [](const auto& x, const auto& w) { return relu(conv(x, w)); };
+  for (const int filters : {1, 3, 7}) {
+    for (const Shape& x : {Shape{2, 40, 3, 9}, Shape{1, 40, 37, 2}, Shape{1, 40, 2, 70}})
+      output(both(layer, input(x), weight({filters, 40, 1, 1})));
+  }
+  output(both(layer, input({1, 9, 3, 4, 5}), weight({2, 9, 1, 1, 1})));
+  output(
+      both([](const auto& x, const auto& w) { return conv_transpose(x, w, {.strides = {2, 2}}); },
+           input({2, 9, 7, 5}), weight({9, 3, 2, 2})));
+  check();
+}
+
+BOOST_AUTO_TEST_CASE(a_transposed_row_has_the_same_bits_among_any_others) {
+  const Tensor all = noise({200, 70});
+  for (const int columns : {1, 2, 5, 20}) {
+    const Tensor w = noise({200, columns}, 2);
+    const Function layer =
+        jit([&](const Expr& x) { return matmul(transpose(x), x.graph().weight(w)); });
+    const Tensor expected = layer(all);
+    for (const int rows : {1, 3, 17}) {
+      BOOST_TEST(elements_of<float>(layer(Tensor::copy_of(all.view().slice(1, 0, rows)))) ==
+                     elements_of<float>(expected.view().slice(0, 0, rows)),
+                 rows << " by " << columns);
+    }
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(few_filters_have_their_windows_in_the_lanes, Operands) {
