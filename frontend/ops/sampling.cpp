@@ -8,7 +8,7 @@ using namespace frontend;
 
 namespace {
 
-/// One neighbour of each of many positions.
+/// A neighbour of each of many positions.
 struct Tap {
   Expr offset;
   Expr weight;
@@ -17,15 +17,9 @@ struct Tap {
 };
 
 /// The neighbours in an image with a further axis, of `length`.
-std::vector<Tap> cross(const std::vector<Tap>& outer, const Expr& length,
-                       const std::vector<Tap>& inner) {
-  if (outer.empty()) return inner;
-  std::vector<Tap> taps;
-  for (const Tap& a : outer) {
-    for (const Tap& b : inner)
-      taps.push_back({(a.offset * length) + b.offset, a.weight * b.weight, a.counts && b.counts});
-  }
-  return taps;
+Tap cross(const Tap& outer, const Expr& length, const Tap& inner) {
+  return {(outer.offset * length) + inner.offset, outer.weight * inner.weight,
+          outer.counts && inner.counts};
 }
 
 /// The element that stands for each of `indices`, along an axis of `length`.
@@ -37,8 +31,9 @@ Expr fold_inside(const Expr& indices, const Expr& length, const GridSampleOption
   return where(phase < length, phase, period - phase - (options.align_corners ? 0 : 1));
 }
 
-std::vector<Tap> grid_taps(const Expr& coordinates, const Expr& length,
-                           const GridSampleOptions& options) {
+/// The neighbours of each position lie along the axis that `later_axes` come after.
+Tap grid_taps(const Composition& c, const Expr& coordinates, const Expr& length, int later_axes,
+              const GridSampleOptions& options) {
   const Expr size = cast(length, coordinates.dtype());
   const Expr unbounded = options.align_corners ? (coordinates + 1) / 2 * (size - 1)
                                                : (((coordinates + 1) * size) - 1) / 2;
@@ -47,21 +42,17 @@ std::vector<Tap> grid_taps(const Expr& coordinates, const Expr& length,
   const bool is_nearest = options.mode == Interpolation::nearest;
   const bool is_cubic = options.mode == Interpolation::cubic;
   const Expr base = is_nearest ? round(at) : floor(at);
-  const Expr index = cast(base, DType::i64);
-  std::vector<Tap> taps;
-  const int reach = is_cubic ? 2 : is_nearest ? 0 : 1;
-  for (int step = is_cubic ? -1 : 0; step <= reach; ++step) {
-    const Expr distance = abs(at - base - step);
-    const Expr weight = is_nearest ? at.graph().constant(1, at.dtype())
-                        : is_cubic ? cubic_weight(distance, -0.75)
-                                   : 1 - distance;
-    const Expr inside = fold_inside(index + step, length, options);
-    taps.push_back({inside, weight,
-                    options.padding_mode == GridPadding::zeros
-                        ? inside == index + step && !is_nan(at)
-                        : at.graph().constant(true, DType::boolean)});
-  }
-  return taps;
+  const Expr steps =
+      with_trailing_axes(is_cubic ? c.range(4) - 1 : c.range(is_nearest ? 1 : 2), later_axes);
+  const Expr index = cast(base, DType::i64) + steps;
+  const Expr distance = abs(at - base - cast(steps, at.dtype()));
+  const Expr inside = fold_inside(index, length, options);
+  return {.offset = inside,
+          .weight = is_nearest ? c.filled(1, at.dtype())
+                    : is_cubic ? cubic_weight(distance, -0.75)
+                               : 1 - distance,
+          .counts = options.padding_mode == GridPadding::zeros ? inside == index && !is_nan(at)
+                                                               : c.filled(true, DType::boolean)};
 }
 
 /// One side of some regions, in bins of samples. Its tensors are `[regions, bins, samples]`.
@@ -126,22 +117,23 @@ Expr grid_sample(const Operand& x, const Operand& grid, const GridSampleOptions&
         "[batch, ..., axes]",
         describe(image), describe(places));
   }
-  const Expr points = flatten(unsqueeze(places, {1, 2}), 2, -2);
-  std::vector<Tap> taps;
-  for (int axis = 0; axis < axes; ++axis) {
-    const Expr length = c.number(length_of(image, axis + 2));
-    taps = cross(taps, length, grid_taps(pick(points, -1, axes - 1 - axis), length, options));
-  }
-  const Expr pixels = flatten(widened(image), 2);
-  std::optional<Expr> total;
-  for (const auto& [offset, weight, counts] : taps) {
-    const Expr value = take_along_axis(pixels, offset, 2, {.out_of_range = OutOfRange::clamp});
-    const Expr term = where(counts, value * as_type(weight, pixels.dtype()), 0);
-    total = total ? *total + term : term;
-  }
+  // The terms are `[batch, channels, neighbours along each axis..., points]`.
+  PerAxis neighbours;
+  for (int axis = 0; axis < axes; ++axis) neighbours.push_back(axis + 2);
+  const Expr points = unsqueeze(flatten(unsqueeze(places, {1, 2}), 2, -2), neighbours);
+  const auto length = [&](int axis) { return c.number(length_of(image, axis + 2)); };
+  const auto along = [&](int axis) {
+    return grid_taps(c, pick(points, -1, axes - 1 - axis), length(axis), axes - axis, options);
+  };
+  Tap taps = along(0);
+  for (int axis = 1; axis < axes; ++axis) taps = cross(taps, length(axis), along(axis));
+
+  const Expr pixels = unsqueeze(flatten(widened(image), 2), neighbours);
+  const Expr values = take_along_axis(pixels, taps.offset, -1, {.out_of_range = OutOfRange::clamp});
+  const Expr total =
+      sum(where(taps.counts, values * as_type(taps.weight, pixels.dtype()), 0), neighbours);
   const Dims shape = symbolic::shape(places);
-  return as_type(reshape_last(total.value_or(pixels), 1, Dims(shape.begin() + 1, shape.end() - 1)),
-                 image.dtype());
+  return as_type(reshape_last(total, 1, Dims(shape.begin() + 1, shape.end() - 1)), image.dtype());
 }
 
 Expr roi_align(const Operand& x, const Operand& regions, const Operand& images, std::int64_t height,
@@ -174,10 +166,13 @@ Expr roi_align(const Operand& x, const Operand& regions, const Operand& images, 
   const Expr first = with_trailing_axes(plane * c.number(shape[2] * shape[3]), 4);
   const Expr pixels = flatten(widened(maps));
   std::vector<Expr> terms;
-  for (const auto& [offset, weight, counts] : cross(down.taps, c.number(shape[3]), across.taps))
-    terms.push_back(
-        where(counts,
-              gather(pixels, first + offset, 0, {.out_of_range = OutOfRange::clamp}) * weight, 0));
+  for (const Tap& row : down.taps) {
+    for (const Tap& column : across.taps) {
+      const auto [offset, weight, counts] = cross(row, c.number(shape[3]), column);
+      const Expr value = gather(pixels, first + offset, 0, {.out_of_range = OutOfRange::clamp});
+      terms.push_back(where(counts, value * weight, 0));
+    }
+  }
   const Expr samples = with_trailing_axes(relu(down.samples) * relu(across.samples), 1);
   if (!options.use_max)
     return as_type(sum(terms[0] + terms[1] + terms[2] + terms[3], {4, 5}) / maximum(samples, 1),
