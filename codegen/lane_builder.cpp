@@ -76,6 +76,12 @@ Value LaneBuilder::first_lanes(std::int64_t count, std::int64_t width) {
   return integers(lanes, 1);
 }
 
+Value LaneBuilder::first_lanes(Value count, std::int64_t width) {
+  const Value numbers = integers(llvm::to_vector(llvm::seq(width)), 32);
+  const Value narrow = resize(count, 32);
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, numbers, spread(narrow, width));
+}
+
 Value LaneBuilder::resize(Value value, unsigned bits) {
   if (mlir::getElementTypeOrSelf(value).isInteger(bits)) return value;
   mlir::Type type = getIntegerType(bits);

@@ -32,6 +32,8 @@ class LaneBuilder : public mlir::ImplicitLocOpBuilder {
   mlir::Value zero(mlir::Type type);
   /// True in the first `count` of `width` lanes.
   mlir::Value first_lanes(std::int64_t count, std::int64_t width);
+  /// The same where `count` is an `i64` that fits 32 bits.
+  mlir::Value first_lanes(mlir::Value count, std::int64_t width);
 
   /// Converts a signed integer, or a vector of them, to 32 or 64 bits.
   mlir::Value resize(mlir::Value value, unsigned bits);

@@ -72,10 +72,10 @@ class RowPasses {
   }
 
   void emit_whole_rows(const Iteration& rows, Value fresh) {
-    const auto emit_row = stage_.getScans() ? emit_scan : emit_merge_sort;
-    emit_row(builder_, builder_.target().arithmetic, stage_, rows,
-             {[&](const Iteration& at) { return load(at, terms_); },
-              [&](const Iteration& at, Value value) { store(at, own_, value, fresh); }});
+    const auto read = [&](const Iteration& at) { return load(at, terms_); };
+    const auto write = [&](const Iteration& at, Value value) { store(at, own_, value, fresh); };
+    if (stage_.getSorts()) return emit_merge_sort(builder_, stage_, rows, {read, write});
+    emit_scan(builder_, builder_.target().arithmetic, stage_, rows, {read, write});
   }
 
   /// All the rows take each step together, which follows memory. Their totals are in scratch.

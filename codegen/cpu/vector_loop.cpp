@@ -82,14 +82,6 @@ class VectorLoop {
     return vector.emit_condition(builder_, IndexExpr::variable(plan_.loop.variable) - first);
   }
 
-  /// True in the first `count` of `width` lanes. `count` is an `i64`.
-  Value first_lanes(Value count, std::int64_t width) const {
-    const Value numbers = builder_.integers(llvm::to_vector(llvm::seq(width)), 32);
-    const Value narrow = builder_.resize(count, 32);
-    return arith::CmpIOp::create(builder_, arith::CmpIPredicate::slt, numbers,
-                                 builder_.spread(narrow, width));
-  }
-
   /// What the loop carries after `steps` more steps.
   Values turned(Values carried, std::int64_t steps) const {
     if (traits_.kind != Kind::in_turn) return carried;
@@ -426,7 +418,7 @@ class VectorLoop {
     Iteration tail = vectorized(iteration, first, steps);
     const Value lanes = arith::MulIOp::create(builder_, iteration.emit(builder_, count),
                                               builder_.integer(plan_.inner_lanes()));
-    tail.set_mask(first_lanes(lanes, tail.width()));
+    tail.set_mask(builder_.first_lanes(lanes, tail.width()));
     carried_ = body_(tail, carried_, nullptr);
     builder_.tag("masked_tail");
   }

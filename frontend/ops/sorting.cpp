@@ -1,6 +1,6 @@
 // Every order is one of unsigned keys. A key and its position share a 64-bit word, so sorting the
-// words is stable, and gives the positions. A sort takes one key at a time, so short rows and the
-// first few of a row are ordered by reductions instead, which fill vectors.
+// words is stable, and gives the positions. A sort takes one row at a time, so short rows and the
+// first few of a row are ordered by reductions instead.
 
 #include "frontend/graph_builder.h"
 
@@ -17,7 +17,7 @@ constexpr std::int64_t shortest_row_in_blocks = 128;
 constexpr std::int64_t most_found_in_turn = 8;
 constexpr std::int64_t shortest_row_in_blocks_for_few = 512;
 /// In a row of up to this many keys, each is compared with all the others.
-constexpr std::int64_t longest_counted_row = 64;
+constexpr std::int64_t longest_counted_row = 32;
 /// Comparing a row with this many keys takes as long as finding its next least.
 constexpr std::int64_t keys_worth_a_turn = 8;
 

@@ -78,13 +78,13 @@ BOOST_AUTO_TEST_CASE(a_running_product_stays_zero_where_a_block_would_overflow) 
 }
 
 BOOST_DATA_TEST_CASE(a_sort_of_any_length_is_stable,
-                     data::make({1, 2, 37, 65, 2048, 2049, 4096, 9001}) *
+                     data::make({1, 2, 29, 33, 2048, 2049, 4096, 9001}) *
                          data::make({DType::f32, DType::u8}),
                      length, dtype) {
   const Twin x = input({2, length}, dtype);
   OUTPUT_OF_X(argsort(x));
   run();
-  BOOST_TEST(has("merge_by_rank") == (length > 64));
+  BOOST_TEST(has("merge_by_rank") == (length > 32));
 }
 
 BOOST_AUTO_TEST_CASE(the_greatest_of_a_long_row_are_found) {

@@ -28,7 +28,7 @@ BOOST_DATA_TEST_CASE(nan_is_largest_and_zeros_are_equal, devices(), device) {
 BOOST_DATA_TEST_CASE(short_rows_and_the_first_few_are_ordered_without_a_sort, devices(), device) {
   for (const DType dtype : {DType::f32, DType::i64, DType::boolean}) {
     const Twin x = trial.input(random.array(dtype, {3, 64}, Fill::special));
-    output(OF_X(argsort(x)));
+    output(OF_X(argsort(slice(x, 1, 0, 32))));
     output(OF_X(top_k(x, 2, 0).indices));
     output(OF_X(top_k(x, 8).indices));
     output(OF_X(top_k(flatten(x), 3, 0, SortOrder::ascending).values));
@@ -46,6 +46,22 @@ BOOST_DATA_TEST_CASE(the_last_key_of_a_type_is_found_once_in_each_place, devices
             Array::of(DType::i64, {4}, {20, 0, 1, 2})});
   }
   check(device);
+}
+
+BOOST_AUTO_TEST_CASE(a_row_may_end_anywhere_in_a_vector_of_keys) {
+  const Function order = jit([](const Expr& x) { return argsort(x); }, {.dynamic_axes = {{0, 1}}});
+  const Tensor keys = jit([](const Expr& x) { return round(x * 20); })(noise({2, 300}));
+  for (std::int64_t length = 1; length <= 300; length += length < 70 ? 1 : 13) {
+    const View rows = keys.view().slice(1, 0, length);
+    std::vector<std::int64_t> expected;
+    for (const std::int64_t row : {0, 1}) {
+      std::vector<std::int64_t> positions = testing::counting<std::int64_t>(length);
+      std::ranges::stable_sort(positions, {},
+                               [&](std::int64_t i) { return keys.at({row, i}).as<float>(); });
+      expected.insert(expected.end(), positions.begin(), positions.end());
+    }
+    BOOST_TEST(testing::elements_of<std::int64_t>(order(rows)) == expected, length);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(long_rows_are_ordered) {
