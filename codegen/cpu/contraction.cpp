@@ -76,7 +76,8 @@ class ContractionEmitter {
     steps_ = plan_row_steps(builder_.target(), contraction, tile_rows(shares),
                             static_cast<double>(nominal(terms_)));
 
-    if (shares && prefetches_its_rows(contraction)) tiles_->prefetch_next_rows(row_stride());
+    if (shares && prefetches_its_rows(contraction) && next_rows_come_next())
+      tiles_->prefetch_next_rows(row_stride());
 
     const bool has_panels = lanes->extent > 1 && terms_.is_constant();
     prepares_panels_ = has_panels && sharers_ >= many_rows;
@@ -141,6 +142,13 @@ class ContractionEmitter {
            ir::Domain(stage_->getParentOfType<ir::KernelOp>().getGrid())
                .range((*stage_.getOrigin())[loop.variable])
                .at_least(0);
+  }
+
+  /// Whether the rows that follow a step's in memory are mostly those of the next step.
+  bool next_rows_come_next() {
+    return rows_.size() == 1 ||
+           (!rows_.empty() && (rows_.back().extent > 2 * steps_.rows ||
+                               stage_.getShape()[rows_.back().variable].is(rows_.back().extent)));
   }
 
   bool visits_panels_inside(const Loop& loop, std::int64_t lanes) {

@@ -225,20 +225,22 @@ Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value
                        builder_.integer(prefetches ? terms_in_a_step_ : 1));
 }
 
-/// A line of a row lasts for many terms, so the rows take turns.
+/// A line of a row lasts for many steps of `terms` terms, so the rows take turns.
 void RegisterTiles::prefetch_rows(Rows rows, Value term, std::int64_t terms) {
-  const auto& [start, offset, type] = rows.front().a;
-  const std::int64_t steps = cache_line_bytes / ir::element_bytes(type) / terms;
-  const std::int64_t turns = std::min<std::int64_t>(llvm::PowerOf2Ceil(rows.size()), steps);
-  const std::int64_t each = llvm::divideCeilSigned(std::ssize(rows), turns);
+  // The rows of a run may be in descending order.
+  const bool descends =
+      (rows.back().a.offset - rows.front().a.offset).as_constant().value_or(0) < 0;
+  const auto& [start, offset, type] = (descends ? rows.back() : rows.front()).a;
+  const std::int64_t count = std::ssize(rows);
+  const std::int64_t turns = cache_line_bytes / ir::element_bytes(type) / terms;
+  const std::int64_t each = llvm::divideCeilSigned(count, turns);
   Iteration iteration = rows.front().iteration;
-  const IndexExpr turn = iteration.add_symbol(
-      {0, turns - 1}, arith::AndIOp::create(
-                          builder_, arith::DivUIOp::create(builder_, term, builder_.integer(terms)),
-                          builder_.integer(turns - 1)));
-  const IndexExpr first = at_term(offset) + (((turn * each) + std::ssize(rows)) * row_stride_);
-  const Value address =
-      builder_.past(start.address, start.element, iteration.emit(builder_, first));
+  const IndexExpr turn =
+      mod(floor_div(iteration.add_symbol({0, summed_.back() - 1}, term), terms), turns);
+  const IndexExpr first =
+      at_term(offset) + ((min(turn * each, count - each) + count) * row_stride_);
+  const Value address = builder_.past(start.address, start.element,
+                                      builder_.resize(iteration.emit(builder_, first), 64));
   for (const std::int64_t row : llvm::seq(each))
     builder_.prefetch(builder_.past(address, start.element, builder_.integer(row * row_stride_)));
 }

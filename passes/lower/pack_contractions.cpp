@@ -144,7 +144,7 @@ class Packer {
     ir::Coordinates renamed = renamed_;
     renamed[*column_] = min(panel_ * width_, IndexExpr(columns - width_)) + lane_;
     const Factor read{argument.tensor, ir::compose(argument.map, renamed)};
-    if (!is_quick_in_place(read, ir::Domain(packed_.extents()))) return;
+    if (!is_hardly_reused(read) || !is_quick_in_place(read, ir::Domain(packed_.extents()))) return;
     overlapping_ = read;
     const Size last = (panels_ - 1) * width_;
     back_.back() = back_.back() + (ir::clamp(column - last + 1, 0, 1) * (last + width_ - columns));
@@ -214,7 +214,7 @@ class Packer {
     const bool has_lanes = uses(packed, lane_.id());
     // A contraction clamps what it reads, so the spare lanes of a lone panel need no copy either.
     ir::Extents extents = packed_.extents();
-    if (has_lanes && panels_.is(1) && !packed_.has_windows(packed))
+    if (has_lanes && panels_.is(1) && !packed_.has_windows(packed) && is_hardly_reused(packed))
       extents[lane_.id()] = p_.shape[*column_];
     const ir::Domain domain(extents);
     Factor read = through_views(packed, domain);
@@ -225,13 +225,17 @@ class Packer {
     return is_quick_in_place(read, domain) ? read : packed;
   }
 
+  bool is_hardly_reused(const Factor& read) const {
+    return packed_.reuse(read).example() <= most_unpacked_reuse;
+  }
+
   bool is_quick_in_place(const Factor& read, const ir::Domain& domain) const {
     if (!read.tensor.getDefiningOp<ir::InputOp>()) return false;
     const IndexExpr offset = domain.simplify(ir::memory_offset(read.tensor, read.map));
     const Size step = offset.coefficient(IndexExpr::variable(packed_.last_term()));
     if (!uses(read, lane_.id())) return step.is(1);
     return offset.coefficient(lane_).is(1) &&
-           (packed_.reuse(read).example() <= most_unpacked_reuse ||
+           (is_hardly_reused(read) ||
             std::abs(step.example()) * ir::element_bytes(read.tensor.getType()) <= near_bytes);
   }
 
