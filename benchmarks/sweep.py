@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as peer_errors
-from sweep_graphs import PLAIN, Chain, Operations, draw_chain
+from sweep_graphs import PLAIN, Chain, draw_chain, draw_long_chain
 from sweep_layers import LAYERS
 from timing import median_microseconds
 
@@ -29,6 +30,8 @@ SECONDS = 0.02
 # A graph between half of ONNX Runtime's speed and this is timed again. The least times count.
 LEVEL = 0.95
 ROUNDS = 3
+
+Draws = Callable[[random.Random], Chain]
 
 
 @dataclass
@@ -57,14 +60,14 @@ def microseconds(call: Callable[[], object]) -> float:
     return median_microseconds(call, SECONDS, fewest=3)
 
 
-def runnable(number: int, operations: Operations) -> tuple[Chain, onnxruntime.InferenceSession]:
+def runnable(number: int, draws: Draws) -> tuple[Chain, onnxruntime.InferenceSession]:
     """The first graph in the sequence for `number` that ONNX Runtime has kernels for."""
     draw = random.Random(number)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     while True:
-        chain = draw_chain(draw, operations)
+        chain = draws(draw)
         model = chain.model()
         try:
             session = onnxruntime.InferenceSession(model.SerializeToString(), options)
@@ -81,10 +84,8 @@ def array_for(port: onnx.ValueInfoProto) -> NDArray[Any]:
     return np.ones([dimension.dim_value for dimension in tensor.shape.dim], dtype)
 
 
-def measure(
-    number: int, operations: Operations, braze: Path, folder: Path, checks: bool
-) -> Figures:
-    chain, session = runnable(number, operations)
+def measure(number: int, draws: Draws, braze: Path, folder: Path, checks: bool) -> Figures:
+    chain, session = runnable(number, draws)
     model = chain.model()
     path = folder / f"{number}.onnx"
     onnx.save(model, path)
@@ -138,14 +139,16 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder to leave the models in")
     parser.add_argument("--no-check", action="store_true", help="do not compare the results")
     parser.add_argument("--layers", action="store_true", help="draw from sweep_layers.py")
+    parser.add_argument("--long", action="store_true", help="draw four to ten operations")
     arguments = parser.parse_args()
     operations = LAYERS if arguments.layers else PLAIN
+    draws = partial(draw_long_chain if arguments.long else draw_chain, operations=operations)
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         rows = [
-            measure(number, operations, arguments.braze, folder, not arguments.no_check)
+            measure(number, draws, arguments.braze, folder, not arguments.no_check)
             for number in arguments.graphs or range(400)
         ]
     print("graph speedup  /floor  time, us compile")

@@ -1,5 +1,6 @@
-"""Draws the plain graphs that sweep.py times: one to three operations, at any shape and type."""
+"""Draws the plain graphs that sweep.py times: a few operations, at any shape and type."""
 
+import copy
 import math
 import random
 from collections.abc import Callable
@@ -242,6 +243,23 @@ PLAIN: Operations = {
     resize: 6,
     shuffle_pixels: 4,
 }
+
+
+def draw_long_chain(draw: random.Random, operations: Operations) -> Chain:
+    """A chain of four to ten operations, none of which leaves a tiny tensor."""
+    chain = draw_chain(draw, operations)
+    count = draw.randint(4, 10)
+    for operation in draw.choices(list(operations), list(operations.values()), k=200):
+        if len(chain.graph.node) >= count:
+            break
+        longer = copy.deepcopy(chain, {id(draw): draw})
+        try:
+            operation(longer)
+            need(SIZES[0] <= math.prod(longer.shape) <= SIZES[-2])
+        except UnsuitedError:
+            continue
+        chain = longer
+    return chain
 
 
 def draw_chain(draw: random.Random, operations: Operations) -> Chain:
