@@ -91,27 +91,29 @@ Expr least_by_counting(const Composition& c, const Expr& keys, const Dim& k) {
 }
 
 /// The first `k` of `ordering`. In a long row they lie in the `k` blocks whose least keys are
-/// least, so only those blocks need a closer look.
-Expr least(const Composition& c, const Expr& keys, const Dim& k) {
+/// least, so only those blocks need a closer look. Each of the `levels` of blocks doubles the code.
+Expr least(const Composition& c, const Expr& keys, const Dim& k, int levels = 2) {
   const Dim length = length_of(keys, -1);
   const bool is_short = length.is_constant() && length <= longest_counted_row;
   const bool are_few = k.is_constant() && k >= 1 && k <= most_found_in_turn;
   if (is_short && (!are_few || length < keys_worth_a_turn * k))
     return least_by_counting(c, keys, k);
-  if (are_few && (k == 1 || !c.may_compare(length) || length < shortest_row_in_blocks_for_few))
+  if (are_few &&
+      (k == 1 || levels == 0 || !c.may_compare(length) || length < shortest_row_in_blocks_for_few))
     return least_in_turn(c, keys, k.value());
   for (const std::int64_t block : {32, 4}) {
-    if (!c.may_compare(k) || !c.may_compare(length) || k < 1 || length < 2 * block * k ||
-        length < shortest_row_in_blocks)
+    if (levels == 0 || !c.may_compare(k) || !c.may_compare(length) || k < 1 ||
+        length < 2 * block * k || length < shortest_row_in_blocks)
       continue;
     const Dim blocks = (length + block - 1) / block;
     Dims end(keys.rank());
     end.back() = (blocks * block) - length;
     const Expr padded = symbolic::pad(keys, Dims(keys.rank()), end, {.value = greatest(keys)});
-    const Expr best = least(c, reduce_min(reshape_last(padded, 1, {blocks, block}), -1), k);
+    const Expr best =
+        least(c, reduce_min(reshape_last(padded, 1, {blocks, block}), -1), k, levels - 1);
     const Expr starts = cast(sorted_words(cast(best, DType::u64)), DType::i64) * block;
     const Expr candidates = flatten(with_trailing_axes(starts, 1) + c.range(block), -2);
-    return take(candidates, least(c, take(padded, candidates), k));
+    return take(candidates, least(c, take(padded, candidates), k, levels - 1));
   }
   return symbolic::slice(ordering(c, keys), -1, 0, k);
 }
