@@ -287,6 +287,10 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
       arm = &scopes_.emplace_back(
           Scope{scope->nest, scope->runs * std::min(share, 1.0), scope->innermost});
       arm->is_nested = true;
+      arm->copies = scope->copies;
+      const bool is_narrow = scope->innermost && selector.depends_on(*scope->innermost) &&
+                             extent.estimate() < shortest_vector;
+      arm->lanes_for_each = scope->lanes_for_each / (is_narrow ? std::min(share, 1.0) : 1);
     }
     Coordinates at = element->at;
     at[op.getAxis()] = ir::clamp(selector - first, 0, extent - 1);

@@ -16,6 +16,8 @@
 
 namespace braze::passes {
 
+inline constexpr double shortest_vector = 8;
+
 /// What the scopes of one stage share.
 struct Nest {
   ir::Domain domain;
@@ -44,11 +46,19 @@ struct Scope {
   std::optional<unsigned> innermost;
   /// Whether the scope is inside a fold or a switch.
   bool is_nested = false;
+  /// An arm that has less than a vector of each row runs in the other arms' lanes too. This is how
+  /// many lanes run for each that counts.
+  double lanes_for_each = 1;
+  /// The copies of its code, if the short folds around it are unrolled.
+  double copies = 1;
   std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
 
   /// Ends the block with a yield of `scalars`, and gives it to `region`.
   void close(mlir::ValueRange scalars, mlir::Region& region);
 };
+
+/// A back end may unroll a fold of few `terms`.
+inline double copies_in_a_fold(double terms) { return terms <= 8 ? terms : 1; }
 
 struct Element {
   /// Creates the scalar from those of `operands`.

@@ -4,12 +4,15 @@
 
 #include "ir/analysis/stages.h"
 #include "passes/graph_pass.h"
+#include "passes/reductions.h"
 
 namespace braze::passes {
 namespace {
 
 /// The most instructions that further copies of one computation may add to the code.
 constexpr double max_duplicated_size = 256;
+/// The most copies of a term that short folds inside each other may make.
+constexpr double most_unrolled_copies = 32;
 /// The most atoms in an element's coordinates. Simplifying larger ones takes too long.
 constexpr std::int64_t max_index_size = 64;
 /// Arithmetic on coordinates alone, of fewer instructions than this, mostly disappears once loops
@@ -26,6 +29,8 @@ constexpr double shuffles_per_gather = 4;
 constexpr double most_loads = 8;
 /// A tensor of more elements does not stay in a core's cache.
 constexpr double most_cached_elements = 1 << 16;
+/// A transpose gains from a stage of its own only if both its sides are this long.
+constexpr double least_side = 16;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
@@ -98,17 +103,23 @@ bool is_in_any_row(const Element* element) {
   });
 }
 
-/// Whether the lanes that want `element` run down long columns of a gather or a repetition. Only
-/// rows at even distances can be transposed in registers.
-bool transposes_uneven_rows(mlir::Operation* op, const Element* element) {
-  constexpr double least_side = 16;
-  const Scope& scope = *element->scope;
+/// Whether `op` is a gather or a repetition, or joins or pads its rows.
+bool is_uneven(mlir::Operation* op) {
+  const ir::Sizes shape = ir::shape_of(op->getResult(0));
+  if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op)) return concat.getAxis() + 1 == shape.size();
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  const bool repeats = view && count(view) > count(view.getSource()) && wraps(view);
-  if ((!repeats && !llvm::isa<ir::GatherOp>(op)) || element->at.empty() || !scope.innermost ||
-      scope.is_nested) {
-    return false;
-  }
+  if (!view || view.getMap().empty() || count(view) <= count(view.getSource()))
+    return llvm::isa<ir::GatherOp>(op);
+  return wraps(view) ||
+         (!shape.empty() && ir::finest_stride(view.getMap().back(), shape.size() - 1) == 1 &&
+          shape.back().example() > ir::shape_of(view.getSource()).back().example());
+}
+
+/// Whether the lanes that want `element` run down long columns of such an operation. Only rows at
+/// even distances can be transposed in registers.
+bool transposes_uneven_rows(mlir::Operation* op, const Element* element) {
+  const Scope& scope = *element->scope;
+  if (element->at.empty() || !scope.innermost || scope.is_nested || !is_uneven(op)) return false;
   const auto length = [&](const ir::IndexExpr& e) {
     return scope.nest->domain.range(e).size().estimate();
   };
@@ -132,6 +143,20 @@ bool is_tangled(const ir::IndexExpr& offset, const Scope& scope) {
   return tangled;
 }
 
+/// Whether the lanes that want `element` run down a column of the source of `view`, and then on
+/// into the next. Only a fold is sure to be split at the columns; other loops may gather every
+/// element.
+bool runs_through_columns(ir::ReindexOp view, const Element* element) {
+  const Scope& scope = *element->scope;
+  const bool is_in_a_fold = scope.runs > scope.nest->positions;
+  if (is_in_a_fold || view.getMap().empty() || element->at.empty()) return false;
+  const ir::IndexExpr column =
+      scope.nest->domain.simplify(view.getMap().back().substitute(element->at));
+  const double step = ir::finest_stride(column, *scope.innermost);
+  return step > 0 && step * least_side <= 1 &&
+         ir::finest_stride(element->at.back(), *scope.innermost) == 1;
+}
+
 /// Whether `element` is read through a reshape that would be free if `view` were in memory, but
 /// that cuts across the axes which it moves.
 bool is_reshaped_across(ir::ReindexOp view, const Element* element) {
@@ -139,7 +164,8 @@ bool is_reshaped_across(ir::ReindexOp view, const Element* element) {
   const ir::Sizes source = ir::shape_of(view.getSource());
   return scope.innermost && count(view) <= most_stored_growth * count(view.getSource()) &&
          scope.runs >= count(view) / most_stored_growth &&
-         is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) &&
+         (is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) ||
+          runs_through_columns(view, element)) &&
          !is_tangled(ir::linearize(element->at, ir::shape_of(view)), scope);
 }
 
@@ -222,6 +248,11 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
     return "its user's other sums are spread over another number of ways";
   const double terms = count(reduce.getSource()) / count(tensor);
+  if (!is_unrolled(reduce) && scope.copies * copies_in_a_fold(terms) > most_unrolled_copies)
+    return "its user's folds are too many to unroll";
+  if (scope.lanes_for_each > 1 && !is_unrolled(reduce) &&
+      most_stored_growth * scope.runs >= count(tensor))
+    return "it fills only a few of its user's lanes";
   if (scope.is_nested && terms > static_cast<double>(policy_.longest_nested_fold))
     return "it is too long to nest in its user's loop";
   if (scope.nest->positions < policy_.least_parallel_positions &&
@@ -249,7 +280,7 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     if (const llvm::StringRef why = obstacle(op, element); !why.empty()) return why.str();
     const Scope& scope = *element->scope;
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.
-    double runs = scope.runs;
+    double runs = scope.runs * std::min(scope.lanes_for_each, shortest_vector);
     if (scope.innermost && work.depth == 0 && !varies_in_innermost_loop(element)) {
       const ir::Interval range =
           scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));

@@ -72,6 +72,7 @@ Scope* Elements::open_fold(const Scope* outside, ir::Sizes shape) {
   Scope* body = &scopes_.emplace_back(
       Scope{outside->nest, outside->runs * ir::element_count(shape).estimate()});
   body->is_nested = true;
+  body->copies = outside->copies * copies_in_a_fold(ir::element_count(shape).estimate());
   for (const Size& extent : shape) {
     const unsigned variable = body->nest->domain.add_variable({0, extent - 1});
     if (!extent.is(1)) body->innermost = variable;
