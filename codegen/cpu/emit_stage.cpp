@@ -15,6 +15,11 @@ using ir::IndexExpr;
 using mlir::Value;
 using Kind = BodyTraits::Kind;
 
+/// Aligning a row takes another copy of the body. That pays for a row of this many registers, if
+/// the body has so few instructions that its stores bound it.
+constexpr std::int64_t least_aligned_registers = 16;
+constexpr double max_aligned_size = 32;
+
 class StageEmitter final : FoldEmitter {
  public:
   StageEmitter(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses)
@@ -89,9 +94,40 @@ class StageEmitter final : FoldEmitter {
       return;
     }
     const Kind kind = stage_.getInPlace() || ir::put_of(stage_) ? Kind::in_place : Kind::repeatable;
-    emit_vector_loop(builder_, iteration, *plan.lanes,
-                     {kind, accesses_.sites_in(body_), allows_masks(body_) && !plan.is_after_folds},
-                     {}, emit_body);
+    const auto sites = accesses_.sites_in(body_);
+    const BodyTraits traits{kind, sites, allows_masks(body_) && !plan.is_after_folds};
+    LanePlan lanes = *plan.lanes;
+    if (const std::optional<IndexExpr> steps = steps_to_a_line(lanes, iteration)) {
+      LanePlan head = lanes;
+      const IndexExpr end = min(lanes.loop.begin + *steps, lanes.loop.end);
+      head.loop.end = lanes.loop.begin =
+          iteration.add_symbol(iteration.domain().range(end), iteration.emit(builder_, end));
+      head.group = lanes.register_lanes;
+      head.loop.extent = head.group - 1;
+      emit_vector_loop(builder_, iteration, head, traits, {}, emit_body);
+    }
+    emit_vector_loop(builder_, iteration, lanes, traits, {}, emit_body);
+  }
+
+  /// Where a register is as wide as a cache line, each store of a row that starts inside a line
+  /// straddles two. If a long row may, this gives the steps before its first whole line.
+  std::optional<IndexExpr> steps_to_a_line(const LanePlan& lanes, const Iteration& iteration) {
+    const Loop& loop = lanes.loop;
+    const auto stores = body_.getOps<ir::StoreOp>();
+    if (!llvm::hasSingleElement(stores) || !body_.getOps<ir::FoldOp>().empty() ||
+        !lanes.inner.empty() || lanes.size > max_aligned_size || loop.varies ||
+        loop.extent < least_aligned_registers * lanes.register_lanes)
+      return std::nullopt;
+    const ir::Accesses::Site* site = accesses_.find(*stores.begin());
+    const IndexExpr start =
+        iteration.in_loops(*site->value) - IndexExpr::variable(loop.variable) + loop.begin;
+    const auto sites = accesses_.sites_in(body_);
+    if (site->bytes * lanes.register_lanes != cache_line_bytes || !iteration.is_uniform(start) ||
+        is_periodic(iteration, loop.variable, sites) ||
+        segments_of(iteration, loop.variable, sites).size() > 1)
+      return std::nullopt;
+    const IndexExpr steps = iteration.domain().simplify(mod(-start, lanes.register_lanes));
+    return steps == 0 ? std::nullopt : std::optional(steps);
   }
 
   bool has_dynamic_offsets() const {

@@ -101,7 +101,8 @@ class Access {
   }
 
   void prefetch(Use use) {
-    if (!pattern_ || width_ == 1 || (use != Use::soon && !is_contiguous(pattern_->offsets))) return;
+    if (!pattern_ || width_ == 1) return;
+    if (use == Use::later ? !is_contiguous(pattern_->offsets) : is_scattered()) return;
     for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_))
       builder_.prefetch(at(offset), use);
   }

@@ -30,8 +30,11 @@ constexpr std::int64_t bytes_ahead_in_a_tile = 16 << 10;
 constexpr std::size_t most_streams = 6;
 /// Memory keeps up by itself with a kernel that does this much with each byte.
 constexpr double most_instructions_per_byte = 16;
-/// A lone stage that does less than this, or that streams, keeps the memory busy by itself.
+/// A lone stage that does less than this keeps the memory busy by itself.
 constexpr double least_instructions_per_position = 6;
+constexpr double least_instructions_per_streamed_byte = 2;
+/// Where a tile writes several runs, each must be this long for stores to prefetch ahead in it.
+constexpr std::int64_t least_run_bytes = 2048;
 /// A contraction keeps the units busier than other stages do.
 constexpr double instructions_per_product = 0.25;
 /// More lines than this at once are prefetched by a loop.
@@ -187,10 +190,13 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
   const auto stages = kernel.getOps<ir::StageOp>();
   const bool contracts = ir::has_contraction(kernel);
   const double positions = ir::element_count(*(*stages.begin()).getTile()).estimate();
+  const bool only_streams =
+      llvm::any_of(tensors, [&](Value tensor) { return frame.memory_of(tensor).streamed; }) &&
+      instructions_per_tile_ * ir::element_count(kernel.getGrid()).estimate() <
+          least_instructions_per_streamed_byte * static_cast<double>(kernel.getBytes());
   const bool keeps_memory_busy =
       llvm::hasSingleElement(stages) &&
-      (instructions_per_tile_ < least_instructions_per_position * positions ||
-       llvm::any_of(tensors, [&](Value tensor) { return frame.memory_of(tensor).streamed; }));
+      (instructions_per_tile_ < least_instructions_per_position * positions || only_streams);
 
   const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
   for (const Value tensor : tensors) {
@@ -201,10 +207,10 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       continue;
     const std::optional<Advance> advance = advance_of(tensor, kernel);
     if (!advance) continue;
-    if (keeps_memory_busy && !contracts && advance->is_one_run)
+    const std::int64_t bytes = advance->step.example() * element;
+    if (!contracts && (advance->is_one_run ? keeps_memory_busy : bytes >= least_run_bytes))
       memory.write_ahead = builder.target().write_ahead_bytes / element;
     if (!is_far(tensor)) continue;
-    const std::int64_t bytes = advance->step.example() * element;
     if (!advance->is_one_run) {
       if (!contracts && has_many_short_runs(*advance, tensor)) memory.next_tile = advance->step;
       continue;

@@ -217,7 +217,7 @@ class VectorLoop {
     const std::int64_t head = llvm::alignTo((middle.lo - all.lo).example(), unit);
     const std::int64_t tail = llvm::alignTo((all.hi - middle.hi).example(), unit);
     if (std::max(head, tail) > most_registers_at_an_end * unit || !middle.lo.is_constant() ||
-        middle.size().example() < unit || is_periodic(inside) ||
+        middle.size().example() < unit || is_periodic(inside, loop.variable, traits_.sites) ||
         !assume_usually_at_most(all.hi - middle.hi, tail) || !assume_at_most(unit, middle.size()) ||
         !assume_at_most(std::max(head, tail), all.size())) {
       return false;
@@ -295,7 +295,7 @@ class VectorLoop {
     const ir::Domain& domain = iteration_.domain();
     const Loop& whole = plan_.loop;
     // Periodic patterns need every vector to start in the same phase.
-    const bool periodic = is_periodic(interior.iteration);
+    const bool periodic = is_periodic(interior.iteration, whole.variable, traits_.sites);
     IndexExpr first = domain.simplify(interior.loop.begin);
     if (first != done) {
       const std::int64_t unit = periodic ? plan_.group : 1;
@@ -423,13 +423,6 @@ class VectorLoop {
     builder_.tag("masked_tail");
   }
 
-  bool is_periodic(const Iteration& iteration) const {
-    return llvm::any_of(traits_.sites, [&](const ir::Accesses::Site* site) {
-      return site->value &&
-             !ir::periods(iteration.in_loops(*site->value), plan_.loop.variable).empty();
-    });
-  }
-
   /// Whether a tail can be one masked vector. Every access that moves with the loop must be
   /// contiguous.
   bool can_mask(const Iteration& interior) const {
@@ -462,6 +455,12 @@ class VectorLoop {
 };
 
 }  // namespace
+
+bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites) {
+  return llvm::any_of(sites, [&](const ir::Accesses::Site* site) {
+    return site->value && !ir::periods(iteration.in_loops(*site->value), variable).empty();
+  });
+}
 
 bool allows_masks(mlir::Block& body) {
   const auto visit = [](mlir::Operation* op) {

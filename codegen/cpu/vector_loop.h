@@ -31,6 +31,9 @@ struct BodyTraits {
   bool is_last = true;
 };
 
+/// Whether one of `sites` divides `variable`. Each vector must then start in the same phase.
+bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites);
+
 /// Whether lanes of `body` can be switched off at run time. An address that is data would be
 /// arbitrary in such a lane.
 bool allows_masks(mlir::Block& body);

@@ -126,6 +126,54 @@ BOOST_AUTO_TEST_CASE(a_large_transpose_prefetches_its_next_strip) {
   BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetcht0"));
 }
 
+BOOST_AUTO_TEST_CASE(long_rows_of_odd_length_start_their_vectors_at_a_line) {
+  for (const int buffer : {-1, 0}) {
+    Trial trial;
+    Random random;
+    const Twin x = trial.input(random.array(DType::f32, {17, 301}));
+    const Twin shift = trial.input(random.array(DType::f32, {17, 1}));
+    trial.output("y", both([](const auto& a, const auto& b) { return a + b; }, x, shift),
+                 {.buffer = buffer});
+    BOOST_TEST(trial.failure() == "");
+    BOOST_TEST(contains(dump_for("skylake-avx512", trial.graph(), Stage::loops), "dynamic"));
+    BOOST_TEST(!contains(dump_for("znver3", trial.graph(), Stage::loops), "dynamic"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(joined_rows_are_transposed_in_registers) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {96, 10}));
+  OUTPUT_OF_X(transpose(concat(std::vector{abs(x), x}, 1)));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(uses(trial.run().executable, "transposed"));
+}
+
+BOOST_AUTO_TEST_CASE(a_flattened_transpose_is_done_in_registers_wherever_it_is_read) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {64, 48}));
+  OUTPUT_OF_X(pad(flatten(transpose(x)), {3}, {2}));
+  check_uses(trial, "transposed");
+}
+
+BOOST_AUTO_TEST_CASE(narrow_columns_are_computed_before_they_are_joined) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {500, 6}));
+  OUTPUT_OF_X(concat(std::vector{slice(sigmoid(x), 1, 0, 2) * 2, slice(sigmoid(x), 1, 2, 6),
+                                 reduce_max(x, 1, {.keep_dims = true})},
+                     1));
+  BOOST_TEST(trial.failure() == "");
+  const std::string fused = dump(trial.graph(), Stage::fused);
+  BOOST_TEST(fused.rfind("braze.logistic") < fused.find("braze.switch"));
+  BOOST_TEST(fused.rfind("braze.fold") < fused.find("braze.switch"));
+}
+
+BOOST_AUTO_TEST_CASE(short_folds_are_not_unrolled_inside_each_other_without_end) {
+  Graph graph;
+  const Expr x = graph.input("x", DType::f32, {7, 100, 8, 6});
+  graph.output("y", sum(abs(sum(abs(sum(x, 3)), 2)), 0));
+  BOOST_TEST(contains(dump(graph, Stage::fused), "too many to unroll"));
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
   Graph tall;
   tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
