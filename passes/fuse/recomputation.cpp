@@ -12,7 +12,7 @@ namespace {
 /// The most instructions that further copies of one computation may add to the code.
 constexpr double max_duplicated_size = 256;
 /// The most copies of a term that short folds inside each other may make.
-constexpr double most_unrolled_copies = 32;
+constexpr double most_unrolled_copies = 64;
 /// The most atoms in an element's coordinates. Simplifying larger ones takes too long.
 constexpr std::int64_t max_index_size = 64;
 /// Arithmetic on coordinates alone, of fewer instructions than this, mostly disappears once loops
@@ -103,16 +103,12 @@ bool is_in_any_row(const Element* element) {
   });
 }
 
-/// Whether `op` is a gather or a repetition, or joins or pads its rows.
+/// Whether `op` is a gather or a repetition, or joins its rows from parts.
 bool is_uneven(mlir::Operation* op) {
-  const ir::Sizes shape = ir::shape_of(op->getResult(0));
-  if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op)) return concat.getAxis() + 1 == shape.size();
+  if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op))
+    return concat.getAxis() + 1 == ir::shape_of(concat).size();
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  if (!view || view.getMap().empty() || count(view) <= count(view.getSource()))
-    return llvm::isa<ir::GatherOp>(op);
-  return wraps(view) ||
-         (!shape.empty() && ir::finest_stride(view.getMap().back(), shape.size() - 1) == 1 &&
-          shape.back().example() > ir::shape_of(view.getSource()).back().example());
+  return view ? count(view) > count(view.getSource()) && wraps(view) : llvm::isa<ir::GatherOp>(op);
 }
 
 /// Whether the lanes that want `element` run down long columns of such an operation. Only rows at
@@ -248,7 +244,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
     return "its user's other sums are spread over another number of ways";
   const double terms = count(reduce.getSource()) / count(tensor);
-  if (!is_unrolled(reduce) && scope.copies * copies_in_a_fold(terms) > most_unrolled_copies)
+  if (scope.copies * copies_in_a_fold(terms) > most_unrolled_copies)
     return "its user's folds are too many to unroll";
   if (scope.lanes_for_each > 1 && !is_unrolled(reduce) &&
       most_stored_growth * scope.runs >= count(tensor))
