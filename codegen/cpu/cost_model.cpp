@@ -334,19 +334,21 @@ ir::Extents sizes_to_try(const Group& group, const ir::Size& extent, std::int64_
   return sizes;
 }
 
-Tiling choose_tile(const Target& target, const Group& group) {
+/// Tiles of a contraction read an operand again, so one tile is cheapest but for idle threads.
+double price_of(const Group& group, const Tiling& tiling) {
+  return has_contractions(group) ? cost_as_kernel(tiling) : tiling.cost;
+}
+
+/// Cuts one of `axes` at a time. A second sweep undoes what the first overdid, and ends when no
+/// axis has changed since this one was chosen.
+Tiling search_along(const Target& target, const Group& group, llvm::ArrayRef<std::int64_t> axes) {
   const StageSummary& root = *group.stages.front();
   Tiling best = evaluate_tile(target, group, root.shape);
-  // Tiles of a contraction read an operand again, so one tile is cheapest but for idle threads.
-  const auto price = [shares = has_contractions(group)](const Tiling& tiling) {
-    return shares ? cost_as_kernel(tiling) : tiling.cost;
-  };
-  // One axis at a time, from the outermost. A second sweep undoes what the first overdid, and ends
-  // when no axis has changed since this one was chosen.
+  const auto price = [&](const Tiling& tiling) { return price_of(group, tiling); };
   int changes = 0;
-  const std::size_t rank = root.order.size();
+  const std::size_t rank = axes.size();
   for (std::size_t step = 0, end = rank; step < std::min(end, 2 * rank); ++step) {
-    const std::int64_t axis = root.order[step % rank];
+    const std::int64_t axis = axes[step % rank];
     if (!can_cut(group, axis)) continue;
     auto tile = best.tile;
     const ir::Size before = tile[axis];
@@ -359,6 +361,21 @@ Tiling choose_tile(const Target& target, const Group& group) {
     if (best.tile[axis] != before && changes++ > 0) end = step + rank;
   }
   return best;
+}
+
+Tiling choose_tile(const Target& target, const Group& group) {
+  llvm::SmallVector<std::int64_t> axes(group.stages.front()->order);
+  Tiling best = search_along(target, group, axes);
+  // Where filters are the rows, they are an outer axis, and cutting it packs their input again.
+  const auto has_filters_as_rows = [&](const StageSummary* stage) {
+    auto contraction = stage->contraction;
+    return contraction && contraction->a.getSource().getDefiningOp<ir::ConstantOp>() &&
+           group.computes(contraction->b.getSource());
+  };
+  if (llvm::none_of(group.stages, has_filters_as_rows)) return best;
+  std::ranges::reverse(axes);
+  Tiling other = search_along(target, group, axes);
+  return price_of(group, other) < price_of(group, best) ? other : best;
 }
 
 }  // namespace

@@ -173,6 +173,8 @@ class KernelFormer {
     const mlir::Value tensor = alone.last->op->getResult(0);
     const bool is_rough = contractions == 0 || !policy_.knows_contractions;
     if (!is_kept) allowed *= is_rough ? benefit_of_the_doubt : worth_beside_contractions(tensor);
+    if (policy_.knows_contractions && crowds_out_an_operand(*alone.last, group))
+      return "a tile would need too much of its operands";
     Tiling tiling = search_.choose(group);
     if (!tiling.regions.is_valid) return "tiles would write parts of it twice";
     const double usual = policy_.max_scratch_bytes;
@@ -180,7 +182,7 @@ class KernelFormer {
       return "a tile would need too much of it";
     // Panels that are packed for each tile would leave no room for the producers of its rows.
     if (is_shared_operand(*alone.last) &&
-        tiling.scratch_bytes - users.back()->tiling.scratch_bytes > policy_.max_scratch_bytes / 4)
+        tiling.scratch_bytes - users.back()->tiling.scratch_bytes > most_bytes_of_panels())
       return "a tile would need too much of it";
     if (policy_.cost_as_kernel(tiling) > allowed) {
       return tiling.cost < allowed ? "too few tiles would be left for threads"
@@ -192,6 +194,27 @@ class KernelFormer {
     users.back()->tiling = std::move(tiling);
     return "";
   }
+
+  /// Whether `stage` is a contraction, of whose panels even the smallest tile of `group` needs more
+  /// than scratch may hold. They would then go through memory, in place of its smaller result.
+  bool crowds_out_an_operand(const StageSummary& stage, const Group& group) const {
+    if (!stage.contraction) return false;
+    const mlir::Value panels = ir::LoadOp(stage.contraction->b).getSource();
+    if (!panels.getDefiningOp<ir::StageOp>() ||
+        bytes_of(panels) < wide_growth * bytes_of(stage.op->getResult(0)))
+      return false;
+    ir::Extents tile(group.stages.front()->shape);
+    for (const auto [axis, size] : llvm::enumerate(tile)) {
+      if (can_cut(group, axis)) size = 1;
+    }
+    const TileRegions regions = infer_regions(group, tile);
+    auto bytes = static_cast<double>(ir::element_bytes(panels.getType()));
+    for (const Span& span : needed_box(panels, group, regions.boxes, ir::Domain(regions.grid)))
+      bytes *= span.size.estimate();
+    return bytes > most_bytes_of_panels();
+  }
+
+  double most_bytes_of_panels() const { return policy_.max_scratch_bytes / 4; }
 
   /// Whether `product` narrows what an earlier one has widened. A kernel should have both of those
   /// or neither, so that the narrow tensor goes through memory and not the wide one.

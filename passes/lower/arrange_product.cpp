@@ -129,8 +129,11 @@ class Arranger {
         source.map = ir::compose(view.getMap(), source.map);
       source.tensor = op->getOperand(0);
     }
+    const Size width = registers_in_a_panel * lanes_;
+    const bool needs_a_copy =
+        !always_divides(width, p_.summed.back()) && p_.summed.back() < many_blocks * width;
     if (!source.map.empty() && source.map.back().depends_on(p_.last_term()))
-      return 2 * p_.reuse(p_.a) <= lanes_;
+      return (needs_a_copy ? 4 : 2) * p_.reuse(p_.a) <= lanes_ || !has_columns(p_.b);
     // A tensor that is computed can be stored with its terms side by side.
     return !has_columns(p_.b) && !source.tensor.getDefiningOp<ir::InputOp>();
   }
