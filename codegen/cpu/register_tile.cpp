@@ -208,7 +208,8 @@ Values RegisterTiles::over_range(Rows rows, std::size_t axis, Value first, Value
       cursor_ && axis + 1 == summed_.size() && always_divides(terms_in_a_step_, summed_[axis]);
   const auto step = [&](Value index, Values so_far) {
     bind(rows, axis, index);
-    if (row_stride_ != 0 && axis + 1 == summed_.size())
+    // A loop that widens a panel reads no rows.
+    if (row_stride_ != 0 && rows.front().a.type && axis + 1 == summed_.size())
       prefetch_rows(rows, index, prefetches ? terms_in_a_step_ : 1);
     if (!prefetches) return over_axes(rows, axis + 1, so_far, add_one);
     const Value address = LLVM::LoadOp::create(builder_, cursor_.getType(), cursor_);

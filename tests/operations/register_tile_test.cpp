@@ -178,6 +178,17 @@ BOOST_AUTO_TEST_CASE(weights_are_packed_as_f16_only_if_it_holds_them_all) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(far_rows_are_prefetched_beside_weights_of_any_width) {
+  const Tensor x = noise({70, 2049});
+  const Tensor narrow = jit([](const Expr& w) { return cast(w, DType::f16); })(noise({2049, 9}));
+  const Function plain =
+      jit([](const Expr& a, const Expr& w) { return matmul(a, cast(w, DType::f32)); });
+  const Function layer =
+      jit([&](const Expr& a) { return matmul(a, cast(a.graph().weight(narrow), DType::f32)); },
+          {.threads = 1});
+  BOOST_TEST(elements_of<float>(layer(x)) == elements_of<float>(plain(x, narrow)));
+}
+
 BOOST_AUTO_TEST_CASE(tiles_for_any_number_of_threads_give_the_same_bits) {
   const Tensor expand = noise({96, 24, 1, 1});
   const Tensor filter = noise({96, 1, 3, 3});
