@@ -11,8 +11,8 @@ inline constexpr std::int64_t many_rows = 24;
 /// With many rows and more terms than this, the sums are kept in memory from block to block.
 inline constexpr std::int64_t many_terms = 1024;
 
-/// Whether each step of `contraction` prefetches the rows of the next. They are then long, and are
-/// read from far memory only once.
+/// Whether the rows of `contraction` are long, and are read from far memory only once. It is then
+/// left to each step to prefetch the rows of the next, where those follow its own.
 bool prefetches_its_rows(ir::Contraction contraction);
 
 /// As `emit_stage`. With an `epilogue`, the sums go to that and are not stored.

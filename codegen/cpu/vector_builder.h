@@ -5,10 +5,10 @@
 
 namespace braze::codegen::cpu {
 
-/// A `LaneBuilder` for one CPU.
 /// What a prefetch is for. Only what is read `soon` goes as far as the first cache.
 enum class Use : std::uint8_t { later, soon, writing };
 
+/// A `LaneBuilder` for one CPU.
 class VectorBuilder : public LaneBuilder {
  public:
   VectorBuilder(mlir::MLIRContext* context, const Target& target)
@@ -21,7 +21,7 @@ class VectorBuilder : public LaneBuilder {
   mlir::Value bytes_past(mlir::Value address, mlir::Value count) {
     return past(address, getI8Type(), count);
   }
-  /// Brings the line at `address` into the second-level cache. Any address is allowed.
+  /// Brings the line at `address` into a cache. Any address is allowed.
   void prefetch(mlir::Value address, Use use = Use::later);
   /// Calls the LLVM intrinsic `name`, which must have no side effects.
   mlir::Value intrinsic(const llvm::Twine& name, mlir::Type result, mlir::ValueRange operands);

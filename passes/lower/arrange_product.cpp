@@ -30,8 +30,12 @@ constexpr std::int64_t long_row_registers = 4;
 /// The search for an operand's memory ends after this many operations.
 constexpr int longest_search = 16;
 
-/// The memory that `factor` comes from, as far as views and elementwise operations show.
-Factor origin_of(Factor factor) {
+/// Only with `Past::views` does a search for an operand's memory not depend on any extent.
+enum class Past : std::uint8_t { views, arithmetic };
+
+/// The memory that `factor` comes from, as far as views and casts show, or other elementwise
+/// operations too.
+Factor origin_of(Factor factor, Past past) {
   for (int depth = 0; depth < longest_search; ++depth) {
     mlir::Operation* op = factor.tensor.getDefiningOp();
     const auto whole = llvm::find_if(op->getOperands(), [&](mlir::Value x) {
@@ -39,7 +43,8 @@ Factor origin_of(Factor factor) {
     });
     if (auto view = llvm::dyn_cast<ir::ReindexOp>(op)) {
       factor = {view.getSource(), ir::compose(view.getMap(), factor.map)};
-    } else if (llvm::isa<ir::Elementwise>(op) && whole != op->operand_end()) {
+    } else if ((past == Past::views ? llvm::isa<ir::CastOp>(op) : llvm::isa<ir::Elementwise>(op)) &&
+               whole != op->operand_end()) {
       factor.tensor = *whole;
     } else {
       break;
@@ -54,7 +59,8 @@ Size stride_along(const Product& p, const Factor& factor, unsigned variable) {
   const auto offset_at = [&](const Size& step) {
     ir::Coordinates position(p.extents().size());
     position[variable] = step;
-    const auto [tensor, at] = origin_of({factor.tensor, ir::compose(factor.map, position)});
+    const auto [tensor, at] =
+        origin_of({factor.tensor, ir::compose(factor.map, position)}, Past::arithmetic);
     return (tensor.getDefiningOp<ir::InputOp>() ? ir::memory_offset(tensor, at)
                                                 : ir::linearize(at, ir::shape_of(tensor)))
         .constant_term();
@@ -112,7 +118,7 @@ class Arranger {
       return !p_.has_windows(factor) && p_.reuse(factor) * width <= p_.summed.back() &&
              p_.reuse(factor) <= most_streamed_reuse;
     };
-    if (has_weights_) return has_too_few_filters() && streams(p_.a);
+    if (has_weights_) return has_too_few_filters() && streams(p_.a) && axes_of_planes().empty();
     return llvm::any_of(std::array{p_.a, p_.b}, [&](const Factor& factor) {
       return streams(factor) &&
              (!has_columns(factor) || stride_along(p_, factor, p_.last_term()) == 1);
@@ -122,20 +128,14 @@ class Arranger {
   /// This decides the order of the terms, and so goes by axes: strides change with the rows'
   /// number.
   bool has_too_few_filters() const {
-    Factor source = p_.a;
-    while (llvm::isa<ir::ReindexOp, ir::CastOp>(source.tensor.getDefiningOp())) {
-      mlir::Operation* op = source.tensor.getDefiningOp();
-      if (auto view = llvm::dyn_cast<ir::ReindexOp>(op))
-        source.map = ir::compose(view.getMap(), source.map);
-      source.tensor = op->getOperand(0);
-    }
-    const Size width = registers_in_a_panel * lanes_;
-    const bool needs_a_copy =
-        !always_divides(width, p_.summed.back()) && p_.summed.back() < many_blocks * width;
-    if (!source.map.empty() && source.map.back().depends_on(p_.last_term()))
-      return (needs_a_copy ? 4 : 2) * p_.reuse(p_.a) <= lanes_ || !has_columns(p_.b);
-    // A tensor that is computed can be stored with its terms side by side.
-    return !has_columns(p_.b) && !source.tensor.getDefiningOp<ir::InputOp>();
+    if (!has_columns(p_.b)) return true;
+    const ir::Coordinates at = origin_of(p_.a, Past::views).map;
+    if (at.empty() || !at.back().depends_on(p_.last_term()) || 2 * p_.reuse(p_.a) > lanes_)
+      return false;
+    // With more than a few filters, the gain would not pay for filling up the last block.
+    const std::int64_t width = registers_in_a_panel * lanes_;
+    return 4 * p_.reuse(p_.a) <= lanes_ || p_.summed.back() >= many_blocks * width ||
+           mod(p_.summed.back(), width) == 0;
   }
 
   bool is_long_sum() const {
@@ -204,7 +204,12 @@ class Arranger {
   /// beside weights that have columns, only an axis of windows or of an argument's planes may be
   /// chosen, and never a batch.
   void choose_columns() {
-    if (has_weights_ && try_lanes_along_planes()) return;
+    if (const auto axes = axes_of_planes(); !axes.empty()) {
+      if (axes.size() > 1) join(axes);
+      column_ = axes.front();
+      std::swap(p_.a, p_.b);
+      return;
+    }
     const auto merit = [&](const Factor& own, const Factor& other, unsigned axis) {
       // Half a register of lanes is wasted sooner than the other operand is transposed.
       const bool is_matrix = !p_.has_windows(other) && !p_.has_windows(own) && !uses(other, axis);
@@ -229,17 +234,19 @@ class Arranger {
     if (!has_panels && !should_share_windows()) std::swap(p_.a, p_.b);
   }
 
-  /// Where `a` is an argument with a plane of memory for each term, the lanes run along those.
-  /// Filters that fill a panel are worth transposing it for.
-  bool try_lanes_along_planes() {
-    if (p_.has_windows(p_.a) || !origin_of(p_.a).tensor.getDefiningOp<ir::InputOp>() ||
+  /// Where a convolution of one tap reads an argument that has a plane for each channel, the lanes
+  /// run along these axes, of which the innermost is first. Filters that fill a panel are worth
+  /// transposing the planes for.
+  llvm::SmallVector<unsigned, 3> axes_of_planes() const {
+    if (!has_weights_ || p_.summed.size() < 2 || p_.has_windows(p_.a) ||
+        !origin_of(p_.a, Past::views).tensor.getDefiningOp<ir::InputOp>() ||
         p_.reuse(p_.a) >= registers_in_a_panel * lanes_)
-      return false;
-    // Innermost first.
+      return {};
     llvm::SmallVector<unsigned, 3> axes;
     Size length = 1;
     for (const unsigned axis : llvm::reverse(llvm::seq(p_.shape.size()))) {
-      if (p_.shape[axis] == 1) continue;
+      // The first axis is the batch.
+      if (axis == 0 || p_.shape[axis] == 1) continue;
       if (uses(p_.a, axis) && !uses(p_.b, axis) && is_plain(p_.a, axis) &&
           stride_along(p_, p_.a, axis) == length) {
         axes.push_back(axis);
@@ -249,11 +256,8 @@ class Arranger {
         break;
       }
     }
-    if (length < lanes_) return false;
-    if (axes.size() > 1) join(axes);
-    column_ = axes.front();
-    std::swap(p_.a, p_.b);
-    return true;
+    if (length < lanes_) return {};
+    return axes;
   }
 
   /// Has the first of `axes`, which only `a` uses, run through the positions of all.

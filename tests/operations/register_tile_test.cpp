@@ -85,6 +85,29 @@ BOOST_AUTO_TEST_CASE(a_varying_number_of_terms_gives_the_bits_of_a_fixed_one) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_varying_part_of_a_few_filters_gives_the_bits_of_a_fixed_one) {
+  const Tensor w = noise({512, 8}, 2);
+  const auto layer = [&](const Expr& x) {
+    return matmul(x, symbolic::slice(x.graph().weight(w), 0, 0, symbolic::shape(x)[1]));
+  };
+  const Function shared = jit(layer, {.dynamic_axes = {{0, 1}}});
+  for (const int terms : {320, 300, 256}) {
+    const Tensor x = noise({5, terms});
+    BOOST_TEST(elements_of<float>(shared(x)) == elements_of<float>(jit(layer)(x)), terms);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_sample_of_planes_has_the_same_bits_in_any_batch) {
+  for (const auto [side, filters] : {std::pair(1, 1), std::pair(3, 12), std::pair(6, 1)}) {
+    const Tensor batch = noise({20, 70, side, side});
+    const Tensor w = noise({filters, 70, 1, 1}, 2);
+    const Function layer =
+        jit([&](const Expr& x) { return sum(exp(conv(x, x.graph().weight(w))), {1, 2, 3}); });
+    BOOST_TEST(elements_of<float>(layer(batch.view().slice(0, 0, 1))).front() ==
+               elements_of<float>(layer(batch)).front());
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(few_filters_run_along_the_planes_of_an_argument, Operands) {
   const auto layer = [](const auto& x, const auto& w) { return relu(conv(x, w)); };
   for (const int filters : {1, 3, 7}) {
@@ -100,10 +123,10 @@ BOOST_FIXTURE_TEST_CASE(few_filters_run_along_the_planes_of_an_argument, Operand
 
 BOOST_AUTO_TEST_CASE(a_transposed_row_has_the_same_bits_among_any_others) {
   const Tensor all = noise({200, 70});
-  for (const int columns : {1, 2, 5, 20}) {
+  for (const int columns : {2, 5, 24}) {
     const Tensor w = noise({200, columns}, 2);
     const Function layer =
-        jit([&](const Expr& x) { return matmul(transpose(x), x.graph().weight(w)); });
+        jit([&](const Expr& x) { return softmax(matmul(transpose(x), x.graph().weight(w))); });
     const Tensor expected = layer(all);
     for (const int rows : {1, 3, 17}) {
       BOOST_TEST(elements_of<float>(layer(Tensor::copy_of(all.view().slice(1, 0, rows)))) ==
