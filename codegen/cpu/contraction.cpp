@@ -321,7 +321,7 @@ class ContractionEmitter {
   const ir::Accesses& accesses_;
   Epilogue* epilogue_;
   ir::Size terms_;
-  /// Whether the rows are.
+  /// Whether the operand `a` is in scratch.
   bool is_in_scratch_;
   std::optional<RegisterTiles> tiles_;
   RowSteps steps_;
