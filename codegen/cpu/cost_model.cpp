@@ -143,10 +143,7 @@ bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse
 /// Has the tile copy `tensor` into scratch first, if it is used little beyond `bytes`.
 void add_copy(mlir::Value tensor, double bytes, const Group& group, Tiling& tiling) {
   if (group.computes(tensor) || llvm::is_contained(tiling.copies, tensor)) return;
-  auto copied = static_cast<double>(ir::element_bytes(tensor.getType()));
-  for (const Span& span :
-       needed_box(tensor, group, tiling.regions.boxes, ir::Domain(tiling.regions.grid)))
-    copied *= span.size.estimate();
+  const double copied = needed_bytes(tensor, group, tiling.regions);
   if (copied > 2 * bytes) return;
   tiling.scratch_bytes += copied;
   tiling.copies.push_back(tensor);

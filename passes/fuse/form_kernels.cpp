@@ -207,11 +207,7 @@ class KernelFormer {
     for (const auto [axis, size] : llvm::enumerate(tile)) {
       if (can_cut(group, axis)) size = 1;
     }
-    const TileRegions regions = infer_regions(group, tile);
-    auto bytes = static_cast<double>(ir::element_bytes(panels.getType()));
-    for (const Span& span : needed_box(panels, group, regions.boxes, ir::Domain(regions.grid)))
-      bytes *= span.size.estimate();
-    return bytes > most_bytes_of_panels();
+    return needed_bytes(panels, group, infer_regions(group, tile)) > most_bytes_of_panels();
   }
 
   double most_bytes_of_panels() const { return policy_.max_scratch_bytes / 4; }

@@ -189,6 +189,13 @@ bool can_cut(const Group& group, std::size_t axis) {
   });
 }
 
+double needed_bytes(mlir::Value tensor, const Group& group, const TileRegions& regions) {
+  auto bytes = static_cast<double>(ir::element_bytes(tensor.getType()));
+  for (const Span& span : needed_box(tensor, group, regions.boxes, ir::Domain(regions.grid)))
+    bytes *= span.size.estimate();
+  return bytes;
+}
+
 TileRegions infer_regions(const Group& group, ir::Sizes tile) {
   TileRegions regions;
   for (const auto [extent, size] : llvm::zip_equal(group.stages.front()->shape, tile)) {

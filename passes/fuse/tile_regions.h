@@ -46,6 +46,9 @@ bool can_cut(const Group& group, std::size_t axis);
 Box needed_box(mlir::Value tensor, const Group& group, llvm::ArrayRef<Box> boxes,
                const ir::Domain& grid);
 
+/// About how many bytes of `tensor` one tile of `group` reads.
+double needed_bytes(mlir::Value tensor, const Group& group, const TileRegions& regions);
+
 /// `tile` has a size for each axis of the first root.
 TileRegions infer_regions(const Group& group, ir::Sizes tile);
 
