@@ -180,6 +180,21 @@ IndexExpr Iteration::uniform_part(const IndexExpr& e) const {
   return part;
 }
 
+bool Iteration::lanes_agree_on(const IndexExpr& margin) const {
+  return is_vectorized() && !agreed_.empty() &&
+         (llvm::is_contained(agreed_, margin) || llvm::is_contained(agreed_, -margin - 1));
+}
+
+std::optional<IndexExpr> Iteration::agreed_clamp(const IndexExpr& e) const {
+  std::optional<IndexExpr> first;
+  if (agreed_.empty()) return first;
+  in_loops(e).for_each_atom([&](const IndexExpr& atom) {
+    if (const auto margin = margin_of(atom); !first && margin && lanes_agree_on(*margin))
+      first = margin;
+  });
+  return first;
+}
+
 bool Iteration::is_lane_constant(const IndexExpr& e) const {
   return !e.has_symbols() && all_variables(e, [&](unsigned symbol) {
     return llvm::any_of(lanes_, [&](const LaneSymbol& lane) { return lane.symbol == symbol; });
@@ -312,10 +327,11 @@ Value Iteration::compare_as_bytes(LaneBuilder& builder, const IndexExpr& e) cons
 Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> condition) const {
   Value all;
   for (const IndexExpr& margin : condition) {
-    const ir::Interval range = domain_.range(in_loops(margin));
+    const IndexExpr whole = in_loops(margin);
+    const ir::Interval range = domain_.range(whole);
     if (range.at_least(0)) continue;
     if (range.at_most(-1)) return builder.integer(0, 1);
-    const IndexExpr e = in_lanes(margin);
+    const IndexExpr e = lanes_agree_on(whole) ? uniform_part(in_lanes(margin)) : in_lanes(margin);
     Value holds = compare_as_bytes(builder, e);
     if (!holds) {
       const Value value = emit(builder, e);
@@ -325,6 +341,15 @@ Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> 
     all = builder.both(all, holds);
   }
   return all;
+}
+
+std::optional<IndexExpr> margin_of(const IndexExpr& atom) {
+  switch (atom.kind()) {
+  case Kind::max: return atom.lhs() - atom.rhs();
+  case Kind::min: return atom.rhs() - atom.lhs();
+  case Kind::abs: return atom.lhs();
+  default: return std::nullopt;
+  }
 }
 
 bool narrow(Loop& loop, Iteration& iteration, const IndexExpr& margin) {

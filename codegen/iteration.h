@@ -63,6 +63,8 @@ class Iteration {
   void replace(unsigned symbol, const ir::IndexExpr& e);
   /// From here on, `margin`, an expression of the stage's variables, is not negative.
   void assume(const ir::IndexExpr& margin) { domain_.assume_non_negative(in_loops(margin)); }
+  /// From here on, each of `margins` has one sign in all the lanes of a vector. It keeps no copy.
+  void assume_lanes_agree(llvm::ArrayRef<ir::IndexExpr> margins) { agreed_ = margins; }
   /// Makes each lane a position of its own: `count` steps of `variable` from `first`, each with
   /// every position of the constant loops `inner`. A register holds `register_lanes`. Among the
   /// lanes, the first `planar` of `inner` vary more slowly than `variable`, and the rest faster.
@@ -101,6 +103,8 @@ class Iteration {
   /// The constant of `e` and those of its terms that are uniform.
   ir::IndexExpr uniform_part(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
+  /// The margin of a clamp in `e` that takes effect in all lanes or in none, if there is one.
+  std::optional<ir::IndexExpr> agreed_clamp(const ir::IndexExpr& e) const;
   /// Whether `e` has a known value in each lane.
   bool is_lane_constant(const ir::IndexExpr& e) const;
 
@@ -117,6 +121,7 @@ class Iteration {
     Offsets values;
   };
 
+  bool lanes_agree_on(const ir::IndexExpr& margin) const;
   /// Fixes which lanes each clamp in `whole` takes effect in. A vector at the end of an axis then
   /// has a pattern, whatever the length of the axis.
   ir::IndexExpr with_known_lanes(const ir::IndexExpr& whole) const;
@@ -136,6 +141,7 @@ class Iteration {
   llvm::SmallVector<mlir::Value, 16> values_;
 
   llvm::SmallVector<ir::IndexExpr, 2> counters_;
+  llvm::ArrayRef<ir::IndexExpr> agreed_;
 
   unsigned vectorized_ = 0;
   ir::IndexExpr scalar_plus_lane_;
@@ -145,6 +151,9 @@ class Iteration {
   std::int64_t register_lanes_ = 1;
   mlir::Value mask_;
 };
+
+/// If `atom` is a clamp or a reflection, the expression that is negative where it takes effect.
+std::optional<ir::IndexExpr> margin_of(const ir::IndexExpr& atom);
 
 /// Narrows `loop` to where `margin` is not negative, and has `iteration` assume so. Does nothing,
 /// and returns false, unless `margin` is a multiple of the loop's variable plus something uniform.

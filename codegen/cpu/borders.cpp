@@ -1,5 +1,7 @@
 #include "codegen/cpu/borders.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
 #include <map>
 
 #include "ir/index/conditions.h"
@@ -9,7 +11,9 @@ namespace {
 
 using ir::IndexExpr;
 using ir::Interval;
+using mlir::Value;
 using Kind = IndexExpr::Kind;
+namespace arith = mlir::arith;
 
 /// The places where a remainder wraps count as borders if they are at most this many, and at least
 /// this far apart. Other remainders are patterns that repeat in the lanes.
@@ -21,6 +25,15 @@ constexpr std::size_t max_sign_changes = 4;
 constexpr int max_bisections = 400;
 /// The most times that a loop is narrowed to a moving border.
 constexpr int max_moving_borders = 8;
+/// A border is deep if it has at least one in this many positions.
+constexpr std::int64_t least_deep_share = 64;
+/// Each clamp in a margin may double its linear pieces, so it may have only this many atoms.
+constexpr std::int64_t largest_bent_margin = 16;
+
+/// Whether the border of `margin` lies elsewhere in the loop of `variable` as other loops go on.
+bool moves(const IndexExpr& margin, unsigned variable) {
+  return !all_variables(margin, [&](unsigned symbol) { return symbol == variable; });
+}
 
 /// Expressions in `variable` whose signs decide how the indices of `sites` simplify. Each is
 /// oriented so that the interior is where it is not negative.
@@ -33,9 +46,7 @@ ir::Coordinates find_margins(const Iteration& iteration, unsigned variable, Site
     if (range.hi.example() >= 0 && !range.at_least(0)) margins.push_back(margin);
   };
   const auto add_inside = [&](const IndexExpr& atom) {
-    if (atom.kind() == Kind::max) add(atom.lhs() - atom.rhs());
-    if (atom.kind() == Kind::min) add(atom.rhs() - atom.lhs());
-    if (atom.kind() == Kind::abs) add(atom.lhs());
+    if (const auto margin = margin_of(atom)) add(*margin);
     if (only_clamps || (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div)) return;
     const ir::Unrecorded unrecorded;
     const Interval quotients = iteration.domain().range(floor_div(atom.lhs(), atom.divisor()));
@@ -116,6 +127,31 @@ ir::Size as_formula(std::int64_t cut, const IndexExpr& margin, unsigned variable
   return margin.has_symbols() ? end + (cut - end.example()) : cut;
 }
 
+/// Adds the linear expressions that `margin` is made of: one for each way that its clamps can go.
+/// Returns false if it has other parts that move with `variable`, or that are not known yet.
+bool add_linear_pieces(const Iteration& iteration, unsigned variable, const IndexExpr& margin,
+                       ir::Coordinates& pieces) {
+  const auto terms = margin.terms();
+  const auto* bend = llvm::find_if(terms, [&](const IndexExpr::Term& term) {
+    return term.atom.kind() != Kind::variable && term.atom.depends_on(variable);
+  });
+  if (bend == terms.end()) {
+    const ir::Size slope = margin.coefficient(IndexExpr::variable(variable));
+    if (slope.is(0)) return true;
+    if (!slope.is_constant() || !iteration.is_uniform(margin.substitute(variable, 0))) return false;
+    const IndexExpr rising = slope > 0 ? margin : -margin - 1;
+    if (!llvm::is_contained(pieces, rising)) pieces.push_back(rising);
+    return true;
+  }
+  const IndexExpr& atom = bend->atom;
+  if (!margin_of(atom)) return false;
+  const std::array ways = {atom.lhs(), atom.kind() == Kind::abs ? -atom.lhs() : atom.rhs()};
+  return llvm::all_of(ways, [&](const IndexExpr& way) {
+    return add_linear_pieces(iteration, variable,
+                             add_multiple(margin, way - atom, bend->coefficient), pieces);
+  });
+}
+
 }  // namespace
 
 llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& accesses,
@@ -157,16 +193,79 @@ llvm::SmallVector<Interval> segments_of(const Iteration& iteration, unsigned var
   return segments;
 }
 
-bool narrow_to_moving_borders(Loop& loop, Iteration& iteration, Sites sites) {
-  const auto moves = [&](const IndexExpr& margin) {
-    return !all_variables(margin, [&](unsigned symbol) { return symbol == loop.variable; });
+std::optional<ir::Coordinates> linear_borders(const Iteration& iteration, unsigned variable,
+                                              Sites sites) {
+  ir::Coordinates borders;
+  for (const IndexExpr& margin : find_margins(iteration, variable, sites, /*only_clamps=*/false)) {
+    if (margin.size() > largest_bent_margin ||
+        !add_linear_pieces(iteration, variable, margin, borders))
+      return std::nullopt;
+  }
+  return borders;
+}
+
+Values for_each_run(LaneBuilder& builder, const Iteration& iteration, const Loop& loop,
+                    llvm::ArrayRef<IndexExpr> borders, Values carried,
+                    llvm::function_ref<Values(const Iteration&, const Loop&, const Values&)> body) {
+  const IndexExpr variable = IndexExpr::variable(loop.variable);
+  const Interval range = iteration.domain().range(variable);
+  const Value end = iteration.emit(builder, loop.end);
+  const auto is_before = [&](Value a, Value b) -> Value {
+    return arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, a, b);
   };
+  const auto emit_run = [&](Value first, const Values& so_far) {
+    Value stop = end;
+    for (const IndexExpr& margin : borders) {
+      const Value zero = iteration.emit(
+          builder, ceil_div(-margin.substitute(loop.variable, 0), margin.coefficient(variable)));
+      stop =
+          arith::MinSIOp::create(builder, stop, builder.select(is_before(first, zero), zero, end));
+    }
+    Iteration inside = iteration;
+    inside.assume_lanes_agree(borders);
+    const Loop run{loop.variable, inside.add_symbol(range, first),
+                   inside.add_symbol({range.lo + 1, range.hi + 1}, stop), loop.extent,
+                   /*varies=*/true};
+    Values next = body(inside, run, so_far);
+    next.push_back(stop);
+    return next;
+  };
+  // The last value that the loop carries is where the next run begins.
+  const auto step = [&](Value, const Values& state) {
+    return builder.branch_with(
+        is_before(state.back(), end),
+        [&] { return emit_run(state.back(), Values(llvm::drop_end(state))); },
+        [&] { return state; });
+  };
+  carried.push_back(iteration.emit(builder, loop.begin));
+  carried = builder.loop(builder.integer(0), builder.integer(borders.size() + 1), carried, step);
+  builder.tag("between_borders");
+  carried.pop_back();
+  return carried;
+}
+
+bool has_deep_moving_border(const Iteration& iteration, unsigned variable, Sites sites,
+                            std::int64_t depth) {
+  const ir::Unrecorded unrecorded;
+  const auto margins = find_margins(iteration, variable, sites, /*only_clamps=*/true);
+  return llvm::any_of(margins, [&](const IndexExpr& margin) {
+    const Interval range = iteration.domain().range(margin);
+    const std::int64_t slope = nominal(margin.coefficient(IndexExpr::variable(variable)));
+    return moves(margin, variable) && slope != 0 &&
+           -range.lo.example() >=
+               std::max(depth * std::abs(slope), range.size().example() / least_deep_share);
+  });
+}
+
+bool narrow_to_moving_borders(Loop& loop, Iteration& iteration, Sites sites) {
   // One border may hide behind another, as in a reflection, so look again after each.
   int found = 0;
   while (found < max_moving_borders &&
          llvm::any_of(
              find_margins(iteration, loop.variable, sites, /*only_clamps=*/true),
-             [&](auto& margin) { return moves(margin) && narrow(loop, iteration, margin); })) {
+             [&](auto& margin) {
+               return moves(margin, loop.variable) && narrow(loop, iteration, margin);
+             })) {
     ++found;
   }
   return found > 0;

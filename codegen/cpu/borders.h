@@ -18,6 +18,22 @@ llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& acce
 llvm::SmallVector<ir::Interval> segments_of(const Iteration& iteration, unsigned variable,
                                             Sites sites);
 
+/// Margins that rise with `variable`, between whose zeros every clamp and test goes one way. There
+/// are none unless each border can be computed before the loop.
+std::optional<ir::Coordinates> linear_borders(const Iteration& iteration, unsigned variable,
+                                              Sites sites);
+
+/// A loop over the runs of `loop` that lie between those `borders`. It threads `carried` through
+/// `body`, in whose iteration the lanes agree on them all.
+Values for_each_run(LaneBuilder& builder, const Iteration& iteration, const Loop& loop,
+                    llvm::ArrayRef<ir::IndexExpr> borders, Values carried,
+                    llvm::function_ref<Values(const Iteration&, const Loop&, const Values&)> body);
+
+/// Whether a good part of the work, in runs of at least `depth` steps, lies outside a border that
+/// moves with outer loops. That is so where those cut a concatenation into blocks.
+bool has_deep_moving_border(const Iteration& iteration, unsigned variable, Sites sites,
+                            std::int64_t depth);
+
 /// Narrows `loop` to the inside of the borders that move with outer loops, as those of a window do.
 /// Returns whether there are any.
 bool narrow_to_moving_borders(Loop& loop, Iteration& iteration, Sites sites);

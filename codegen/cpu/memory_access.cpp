@@ -402,8 +402,14 @@ class Access {
                            ? Value(mlir::vector::ExtractOp::create(builder_, value, pick.front()))
                            : builder_.shuffle(value, value, pick);
     if (size == std::ssize(run)) {
-      LLVM::StoreOp::create(builder_, data, at(start), std::max(streamed_alignment, bytes_))
-          .setNontemporal(streamed_alignment > 0);
+      // LLVM would store the registers of a wider vector in any order. If their addresses descend,
+      // a copy from memory takes a third longer on a Zen 5.
+      const std::int64_t lanes = std::min(size, register_lanes_);
+      for (std::int64_t lane = 0; lane < size; lane += lanes) {
+        LLVM::StoreOp::create(builder_, lanes == size ? data : builder_.slice(data, lane, lanes),
+                              at(start + lane), std::max(streamed_alignment, bytes_))
+            .setNontemporal(streamed_alignment > 0);
+      }
     } else {
       LLVM::MaskedStoreOp::create(builder_, data, at(start), builder_.integers(mask, 1), bytes_);
       builder_.tag("masked");
@@ -440,6 +446,16 @@ void prefetch_ahead(VectorBuilder& builder, const Iteration& iteration, const Me
 
 Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition) {
+  if (const std::optional<ir::IndexExpr> margin = iteration.agreed_clamp(offset)) {
+    const auto side = [&](const ir::IndexExpr& fact) {
+      Iteration inside = iteration;
+      inside.assume(fact);
+      return builder.spread(emit_load(builder, inside, memory, offset, condition), inside.width());
+    };
+    return builder.branch(
+        iteration.emit_condition(builder, *margin), [&] { return side(*margin); },
+        [&] { return side(-*margin - 1); });
+  }
   prefetch_ahead(builder, iteration, memory, offset, /*writes=*/false);
   Access access(builder, iteration, memory, offset);
   Value value;

@@ -59,7 +59,8 @@ class VectorLoop {
         return carried_;
       }
     }
-    if (moves || !try_both_ends(segments)) emit_dynamic(std::move(interior), segments);
+    if ((moves || !try_both_ends(segments)) && !try_runs_between_borders(segments))
+      emit_dynamic(std::move(interior), segments);
     return carried_;
   }
 
@@ -249,6 +250,32 @@ class VectorLoop {
                           emit_register);
     builder_.tag("overlapped");
     emit_end(all.hi + 1 - tail, tail);
+    return true;
+  }
+
+  // Where long parts are too many for a loop each, or move with outer loops, the loop finds the
+  // next border as it runs. Up to there all lanes agree, and the body branches as scalar code does.
+
+  bool try_runs_between_borders(llvm::ArrayRef<Interval> segments) {
+    const Loop& loop = plan_.loop;
+    const std::size_t long_segments =
+        llvm::count_if(segments, [&](auto& s) { return s.size().example() >= plan_.group; });
+    if ((long_segments <= max_dynamic_interiors &&
+         !has_deep_moving_border(iteration_, loop.variable, traits_.sites, plan_.group)) ||
+        is_periodic(iteration_, loop.variable, traits_.sites))
+      return false;
+    const auto borders = linear_borders(iteration_, loop.variable, traits_.sites);
+    if (!borders) return false;
+
+    const BodyTraits traits{traits_.kind, traits_.sites, /*can_mask=*/false, /*is_last=*/false};
+    const auto emit_one = [&](const Iteration& inside, const Loop& run, const Values& carried) {
+      LanePlan plan = plan_;
+      plan.loop = run;
+      VectorLoop part(builder_, inside, plan, traits, carried, body_);
+      part.emit_steps(inside, part.emit_interior({run, inside}, run.begin), run.end);
+      return part.carried_;
+    };
+    carried_ = for_each_run(builder_, iteration_, loop, *borders, carried_, emit_one);
     return true;
   }
 

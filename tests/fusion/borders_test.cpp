@@ -1,0 +1,77 @@
+// Long parts of a concatenation or a padding are vectorised, wherever blocks and tiles cut them.
+#include <boost/test/data/test_case.hpp>
+#include <boost/test/unit_test.hpp>
+
+#include "tests/fusion/schedules.h"
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+/// Adds the concatenation of inputs whose last axes have `lengths`.
+Twin joined(Trial& trial, DType dtype, std::int64_t rows,
+            const std::vector<std::int64_t>& lengths) {
+  Random random;
+  Twin all = trial.input(random.array(dtype, {rows, lengths.front()}, Fill::coarse));
+  for (const std::int64_t length : std::span(lengths).subspan(1)) {
+    all = both([](const auto& a, const auto& b) { return concat(std::vector{a, b}, 1); }, all,
+               trial.input(random.array(dtype, {rows, length}, Fill::coarse)));
+  }
+  return all;
+}
+
+void check_runs_between_borders(const Trial& trial) {
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(uses(trial.run().executable, "between_borders"));
+}
+
+BOOST_AUTO_TEST_SUITE(borders)
+
+BOOST_DATA_TEST_CASE(the_blocks_of_a_long_reduction_cross_its_parts,
+                     (std::array{DType::f32, DType::f64, DType::i8}), dtype) {
+  Trial trial;
+  // The parts end inside a block, at its end, and just after it.
+  const Twin x = joined(trial, dtype, 2, {9001, 3287, 1, 7, 70, 8003});
+  OUTPUT_OF_X(sum(x, 1));
+  OUTPUT_OF_X(reduce_max(x, 1));
+  OUTPUT_OF_X(argmin(x, 1));
+  check_runs_between_borders(trial);
+}
+
+BOOST_AUTO_TEST_CASE(the_blocks_of_a_long_reduction_cross_its_padding) {
+  for (const PadMode mode : {PadMode::constant, PadMode::edge, PadMode::reflect}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {15'001}, Fill::coarse));
+    OUTPUT_OF_X(sum(pad(x, {6001}, {5003}, {.mode = mode}), 0));
+    check_runs_between_borders(trial);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tiles_cut_many_long_parts) {
+  Trial trial;
+  const Twin x = joined(trial, DType::f32, 1, {30'001, 5, 20'000, 9999, 64, 40'003, 1, 30'000});
+  OUTPUT_OF_X(tanh(x));
+  OUTPUT_OF_X(flip(x, 1) * 2);
+  OUTPUT_OF_X(slice(x, 1, 1, 130'000, 3) + 1);
+  check_runs_between_borders(trial);
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_keeps_its_bits_as_the_borders_move) {
+  std::vector<float> values(40'000);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = 1 / static_cast<float>(i % 997 + 3);
+  const Function whole = jit([](const Expr& x) { return sum(x, 0); });
+  const Function parts =
+      jit([](const Expr& a, const Expr& b) { return sum(concat({a, b}, 0), 0); });
+  const Tensor expected = whole(View(values, {40'000}));
+  for (const std::int64_t first : {20'001, 20'002, 12'288, 17'777, 39'990, 33, 4095}) {
+    const std::span all(values);
+    const Tensor actual =
+        parts(View(all.first(first), {first}), View(all.subspan(first), {40'000 - first}));
+    BOOST_TEST(actual.values<float>()[0] == expected.values<float>()[0], "at " << first);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
