@@ -64,11 +64,12 @@ constexpr std::int64_t most_even_shares = 8;
 
 constexpr double line_bytes = cache_line_bytes;
 constexpr double first_cache_bytes = 32 * 1024;
+constexpr double second_cache_bytes = 512 * 1024;
 /// Stages that take turns need this many times their working set there, since the next tile is
 /// being prefetched meanwhile. Pools and normalisations of short rows gained up to a fifth from 1
 /// to 3.
 constexpr double room_for_turns = 3;
-/// Scratch must leave room in a second-level cache of 512 KiB for the data that streams through.
+/// Scratch must leave room in the second cache for the data that streams through.
 constexpr double max_scratch_bytes = 384 * 1024;
 /// Scratch that outgrows it goes to the last cache and back, about this many times in all.
 constexpr double spilled_passes = 3;
@@ -115,6 +116,29 @@ Footprint footprint(const StageSummary& stage, const Box& box, const passes::Ten
   }
   return {.bytes = std::min(runs * run * element, access.bytes),
           .slowdown = std::max(run / used, 1.0) * (1 + (bytes_per_run / (run * element)))};
+}
+
+/// How many times each part of `access` comes from the last cache, after the first. A broadcast
+/// operand comes again at each step or each tile along an axis that it lacks, if enough passes
+/// through the core's own cache meanwhile.
+double rereadings(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
+  if (!all_variables(access.offset, [&](unsigned variable) { return variable < box.size(); }))
+    return 0;
+  // The bytes of the axes so far, in one tile and in all. They start as those of one position.
+  double in_tile = 0;
+  for (const passes::TensorUse& use : stage.uses)
+    in_tile += static_cast<double>(ir::element_bytes(use.tensor.getType()));
+  double in_all = in_tile;
+  double times = 1;
+  for (const std::int64_t axis : llvm::reverse(stage.order)) {
+    const double extent = stage.shape[axis].estimate();
+    const double size = box[axis].size.estimate();
+    if (!access.offset.depends_on(axis) && in_all > second_cache_bytes)
+      times *= in_tile > second_cache_bytes ? extent : extent / size;
+    in_tile *= size;
+    in_all *= extent;
+  }
+  return times - 1;
 }
 
 /// Whether the innermost loop runs down the columns of `access`, through more cache lines than the
@@ -255,6 +279,7 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
   struct Traffic {
     double bytes = -1;
     Footprint in_tile;
+    double rereadings = 0;
   };
   llvm::SmallMapVector<mlir::Value, Traffic, 8> traffic;
   double compute = 0;
@@ -277,7 +302,8 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
         for (const Span& span : box) bytes *= span.size.estimate();
         tiling.scratch_bytes += bytes;
       } else if (Traffic& most = traffic[access.tensor]; access.bytes > most.bytes) {
-        most = {access.bytes, footprint(*stage, box, access)};
+        most = {access.bytes, footprint(*stage, box, access),
+                contracts ? 0 : rereadings(*stage, box, access)};
         if (!contracts && thrashes(*stage, box, access))
           add_copy(access.tensor, most.in_tile.bytes, group, tiling);
       }
@@ -285,10 +311,11 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
   }
   double touched_bytes = 0;
   double scattered_bytes = 0;
-  for (const auto& [bytes, in_tile] : traffic.values()) {
+  for (const auto& [bytes, in_tile, again] : traffic.values()) {
     touched_bytes += in_tile.bytes;
     tiling.bytes += bytes;
-    scattered_bytes += bytes * in_tile.slowdown;
+    scattered_bytes +=
+        bytes * in_tile.slowdown * (1 + (again * cycles_per_cached_byte / cycles_per_byte));
   }
 
   tiling.cycles = compute + products + (tiling.bytes * cycles_per_byte);

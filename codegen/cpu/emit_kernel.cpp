@@ -31,15 +31,20 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
   // A core has buffers to gather only a few partly written cache lines at a time.
   constexpr std::size_t most_streams = 3;
   llvm::SmallVector<Value> tensors;
-  if (target.streams_beyond > 0 && std::cmp_greater(kernel.getBytes(), target.streams_beyond)) {
-    kernel.walk([&](ir::StoreOp store) {
-      const Value tensor = store.getDestination();
-      const std::int64_t row = likely_row(store->getParentOfType<ir::StageOp>(), kernel);
-      if (row * ir::element_bytes(tensor.getType()) >= least_streamed_row_bytes)
-        tensors.push_back(tensor);
-    });
-  }
-  if (tensors.size() > most_streams) tensors.clear();
+  const auto moved = static_cast<double>(kernel.getBytes());
+  double read = moved;
+  kernel.walk([&](ir::StoreOp store) {
+    const Value tensor = store.getDestination();
+    auto stage = store->getParentOfType<ir::StageOp>();
+    const std::int64_t element = ir::element_bytes(tensor.getType());
+    read -= ir::element_count(stage.getShape()).estimate() * static_cast<double>(element);
+    if (likely_row(stage, kernel) * element >= least_streamed_row_bytes) tensors.push_back(tensor);
+  });
+  const Caches& caches = target.caches;
+  const double pressure = moved + (caches.streams_beside_loads ? std::max(read, 0.0) : 0);
+  if (caches.streams_beyond == 0 || pressure <= static_cast<double>(caches.streams_beyond) ||
+      tensors.size() > most_streams)
+    tensors.clear();
   return tensors;
 }
 

@@ -198,6 +198,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       llvm::hasSingleElement(stages) &&
       (instructions_per_tile_ < least_instructions_per_position * positions || only_streams);
 
+  const Caches& caches = builder.target().caches;
   const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
   for (const Value tensor : tensors) {
     Memory& memory = frame.memory_of(tensor);
@@ -209,7 +210,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     if (!advance) continue;
     const std::int64_t bytes = advance->step.example() * element;
     if (!contracts && (advance->is_one_run ? keeps_memory_busy : bytes >= least_run_bytes))
-      memory.write_ahead = builder.target().write_ahead_bytes / element;
+      memory.write_ahead = caches.write_ahead_bytes / element;
     if (!is_far(tensor)) continue;
     if (!advance->is_one_run) {
       if (!contracts && has_many_short_runs(*advance, tensor)) memory.next_tile = advance->step;
@@ -222,6 +223,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       continue;
     }
     const bool writes = ir::is_written_by(kernel, tensor);
+    if (writes && !caches.prefetches_results) continue;
     const ir::Size back = is_large ? (advance->step * element) - bytes_ahead_in_a_tile : 0;
     ranges_.push_back({memory.address, (advance->end * element) - back, bytes,
                        !advance->step.is_constant(), writes,

@@ -14,6 +14,21 @@ namespace braze::codegen::cpu {
 
 inline constexpr std::int64_t cache_line_bytes = 64;
 
+/// How a CPU is best kept supplied from memory.
+struct Caches {
+  /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
+  std::int64_t streams_beyond = 0;
+  /// Whether such stores run beside the loads, and so pay sooner where there are many of those.
+  /// What a kernel only reads then counts twice.
+  bool streams_beside_loads = false;
+  /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
+  std::int64_t write_ahead_bytes = 0;
+  /// Whether a tile should prefetch what the next one will write.
+  bool prefetches_results = true;
+  /// Whether even what is needed later should go straight to the first cache.
+  bool prefetches_to_first = false;
+};
+
 struct Target {
   std::string triple;
   std::string cpu;
@@ -28,10 +43,7 @@ struct Target {
   /// The narrowest element that loads and stores can be masked for; 0 if none.
   std::int64_t masked_element_bytes = 0;
   bool has_mask_registers = false;
-  /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
-  std::int64_t streams_beyond = 0;
-  /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
-  std::int64_t write_ahead_bytes = 0;
+  Caches caches;
   /// The most `i32` lanes of the instructions for `dot_pairs`.
   std::int64_t pair_lanes = 0;
   /// The same for x86's `dot_quads`, or AArch64's `dot_signed_quads`. Not every CPU has one.

@@ -12,7 +12,7 @@ Value VectorBuilder::past(Value address, mlir::Type unit, Value count) {
 }
 
 void VectorBuilder::prefetch(Value address, Use use) {
-  const std::uint32_t locality = use == Use::soon ? 3 : 2;
+  const std::uint32_t locality = use == Use::soon || target_.caches.prefetches_to_first ? 3 : 2;
   constexpr std::uint32_t data_cache = 1;
   LLVM::Prefetch::create(*this, address, use == Use::writing ? 1 : 0, locality, data_cache);
 }

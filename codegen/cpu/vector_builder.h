@@ -5,7 +5,7 @@
 
 namespace braze::codegen::cpu {
 
-/// What a prefetch is for. Only what is read `soon` goes as far as the first cache.
+/// What a prefetch is for. On most CPUs, only what is read `soon` goes to the first cache.
 enum class Use : std::uint8_t { later, soon, writing };
 
 /// A `LaneBuilder` for one CPU.

@@ -1,4 +1,6 @@
-braze_add_trials(kernel-counts kernel_count_test.cpp schedule_test.cpp)
+braze_add_trials(borders borders_test.cpp)
+braze_try_lanes(borders)
+braze_add_trials(kernel-counts caches_test.cpp kernel_count_test.cpp schedule_test.cpp)
 braze_add_trials(lanes lanes_test.cpp)
 braze_try_lanes(lanes)
 braze_add_trials(results results_test.cpp)

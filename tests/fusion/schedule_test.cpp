@@ -1,27 +1,15 @@
 // Each of the CPU's special schedules is chosen where it belongs, and gives the right results.
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
-#include <numeric>
 
 #include "tests/fusion/chosen_cpu.h"
-#include "tests/runtime/checks.h"
+#include "tests/fusion/schedules.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
 namespace {
 
 using testing::contains;
-
-bool uses(const Executable& executable, const std::string& schedule) {
-  return contains(executable.dump(Stage::loops), "schedule = \"" + schedule + '"');
-}
-
-void check_uses(const Trial& trial, const std::string& schedule) {
-  BOOST_TEST(trial.failure() == "");
-  const Executable executable = trial.run().executable;
-  BOOST_TEST(uses(executable, schedule));
-  BOOST_TEST(!uses(executable, "gather"));
-}
 
 Graph pooled_gelu() {
   Graph graph;
@@ -102,30 +90,6 @@ BOOST_AUTO_TEST_CASE(a_tail_overlaps_unless_the_output_may_be_the_input) {
   BOOST_TEST(!uses(trial.run().executable, "overlapped"));
 }
 
-BOOST_AUTO_TEST_CASE(prefetching_past_the_end_touches_nothing) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {300, 512}, Fill::coarse));
-  OUTPUT_OF_X(x - reduce_max(x, 1, {.keep_dims = true}));
-  check_uses(trial, "prefetch");
-}
-
-BOOST_AUTO_TEST_CASE(a_copy_prefetches_its_stores_on_intel_cpus) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {31, 1025}));
-  OUTPUT_OF_X(pad(x, {1, 0}, {2, 0}));
-  BOOST_TEST(trial.failure() == "");
-  BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetchw"));
-  BOOST_TEST(!contains(dump_for("znver3", trial.graph()), "prefetchw"));
-}
-
-BOOST_AUTO_TEST_CASE(a_large_transpose_prefetches_its_next_strip) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {301, 499}));
-  OUTPUT_OF_X(transpose(x));
-  BOOST_TEST(trial.failure() == "");
-  BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetcht0"));
-}
-
 BOOST_AUTO_TEST_CASE(long_rows_of_odd_length_start_their_vectors_at_a_line) {
   for (const int buffer : {-1, 0}) {
     Trial trial;
@@ -172,35 +136,6 @@ BOOST_AUTO_TEST_CASE(short_folds_are_not_unrolled_inside_each_other_without_end)
   const Expr x = graph.input("x", DType::f32, {7, 100, 8, 6});
   graph.output("y", sum(abs(sum(abs(sum(x, 3)), 2)), 0));
   BOOST_TEST(contains(dump(graph, Stage::fused), "too many to unroll"));
-}
-
-BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
-  Graph tall;
-  tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
-  BOOST_TEST(!contains(dump_for("znver3", tall), "sfence"));
-  Graph flat;
-  flat.output("y", sigmoid(flat.input("x", DType::f32, {1024, 248, 33})));
-  BOOST_TEST(contains(dump_for("znver3", flat), "sfence"));
-}
-
-BOOST_AUTO_TEST_CASE(a_huge_output_is_streamed_at_any_alignment) {
-  constexpr std::int64_t count = 11'000'003;
-  std::vector<std::int32_t> values(count);
-  std::iota(values.begin(), values.end(), 0);
-  const View x(values, {count});
-  const Function negated = jit([](const Expr& v) { return -v; });
-  for (const std::int64_t shift : {4, 5}) {
-    std::vector<std::int32_t> memory(count + 8, 1);
-    negated.run({x}, {MutableView(std::span(memory).subspan(shift, count), {count})});
-    std::int64_t wrong = 0;
-    for (std::int64_t i = -shift; i < count + 8 - shift; ++i) {
-      wrong += memory[i + shift] == (i >= 0 && i < count ? -i : 1) ? 0 : 1;
-    }
-    BOOST_TEST(wrong == 0);
-  }
-#ifdef __x86_64__
-  BOOST_TEST(uses(negated.executable({x}), "streamed"));
-#endif
 }
 
 BOOST_AUTO_TEST_CASE(long_windows_share_their_parts) {

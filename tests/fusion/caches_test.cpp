@@ -1,0 +1,113 @@
+// Tiles, prefetches and streamed stores suit each CPU's caches, and change no result.
+#include <boost/test/unit_test.hpp>
+#include <numeric>
+#include <regex>
+
+#include "tests/fusion/chosen_cpu.h"
+#include "tests/fusion/schedules.h"
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+using testing::contains;
+
+BOOST_AUTO_TEST_SUITE(caches)
+
+BOOST_AUTO_TEST_CASE(prefetching_past_the_end_touches_nothing) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {300, 512}, Fill::coarse));
+  OUTPUT_OF_X(x - reduce_max(x, 1, {.keep_dims = true}));
+  check_uses(trial, "prefetch");
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_prefetches_its_stores_on_intel_cpus) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {31, 1025}));
+  OUTPUT_OF_X(pad(x, {1, 0}, {2, 0}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetchw"));
+  BOOST_TEST(!contains(dump_for("znver3", trial.graph()), "prefetchw"));
+}
+
+BOOST_AUTO_TEST_CASE(a_large_transpose_prefetches_its_next_strip) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {301, 499}));
+  OUTPUT_OF_X(transpose(x));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetcht0"));
+}
+
+BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
+  Graph tall;
+  tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
+  BOOST_TEST(!contains(dump_for("znver3", tall), "sfence"));
+  Graph flat;
+  flat.output("y", sigmoid(flat.input("x", DType::f32, {1024, 248, 33})));
+  BOOST_TEST(contains(dump_for("znver3", flat), "sfence"));
+}
+
+BOOST_AUTO_TEST_CASE(a_huge_output_is_streamed_at_any_alignment) {
+  constexpr std::int64_t count = 11'000'003;
+  std::vector<std::int32_t> values(count);
+  std::iota(values.begin(), values.end(), 0);
+  const View x(values, {count});
+  const Function negated = jit([](const Expr& v) { return -v; });
+  for (const std::int64_t shift : {4, 5}) {
+    std::vector<std::int32_t> memory(count + 8, 1);
+    negated.run({x}, {MutableView(std::span(memory).subspan(shift, count), {count})});
+    std::int64_t wrong = 0;
+    for (std::int64_t i = -shift; i < count + 8 - shift; ++i) {
+      wrong += memory[i + shift] == (i >= 0 && i < count ? -i : 1) ? 0 : 1;
+    }
+    BOOST_TEST(wrong == 0);
+  }
+#ifdef __x86_64__
+  BOOST_TEST(uses(negated.executable({x}), "streamed"));
+#endif
+}
+
+BOOST_AUTO_TEST_CASE(a_zen_5_streams_sooner_where_much_is_read) {
+  Graph copy;
+  copy.output("y", -copy.input("x", DType::f32, {3'500'000}));
+  BOOST_TEST(contains(dump_for("znver5", copy), "sfence"));
+  BOOST_TEST(!contains(dump_for("znver3", copy), "sfence"));
+  Graph fill;
+  fill.output("y", broadcast(fill.input("x", DType::f32, {1}), {7'000'000}));
+  BOOST_TEST(!contains(dump_for("znver5", fill), "sfence"));
+}
+
+BOOST_AUTO_TEST_CASE(a_zen_5_prefetches_only_what_it_reads) {
+  Graph graph;
+  graph.output("y", gelu(graph.input("x", DType::f32, {1 << 20})));
+  const std::string code = dump_for("znver5", graph);
+  BOOST_TEST((contains(code, "prefetcht0") && !contains(code, "prefetchw")));
+  BOOST_TEST(contains(dump_for("sapphirerapids", graph), "prefetchw"));
+}
+
+BOOST_AUTO_TEST_CASE(the_registers_of_a_vector_are_stored_in_ascending_order) {
+  Graph graph;
+  graph.output("y", gelu(graph.input("x", DType::f32, {1024})));
+  const std::string code = dump_for("znver5", graph);
+  const std::regex store(R"(vmovups\s+%zmm\d+, (\d*)\(%r[^s])");
+  std::string offsets;
+  for (std::sregex_iterator match(code.begin(), code.end(), store), end; match != end; ++match)
+    offsets += match->str(1) + ',';
+  BOOST_TEST(offsets == ",64,128,192,");
+}
+
+BOOST_AUTO_TEST_CASE(a_tile_shares_a_large_broadcast_operand) {
+  const auto is_one_row_high = [](std::int64_t length) {
+    Graph graph;
+    graph.output("y", graph.input("x", DType::f32, {16, length}) *
+                          graph.input("scale", DType::f32, {length}));
+    return contains(dump_for("znver3", graph, Stage::fused), "tile [1, ");
+  };
+  BOOST_TEST(is_one_row_high(16'000));
+  BOOST_TEST(!is_one_row_high(400'000));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
