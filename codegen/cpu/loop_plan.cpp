@@ -15,7 +15,7 @@ namespace {
 using ir::IndexExpr;
 using Site = ir::Accesses::Site;
 
-/// A row of up to this many registers spends as long on its ends as between them.
+/// A short row has up to this many registers.
 constexpr std::int64_t short_row_registers = 8;
 /// Rows between borders get a nest of their own if they are at least one in this many.
 constexpr std::int64_t most_interiors = 4;
@@ -88,6 +88,11 @@ LoopPlans plan_strips(const LoopNest& nest) {
   return {};
 }
 
+/// Whether the innermost loop spends as long on its ends as between them.
+bool has_short_rows(const LoopNest& nest) {
+  return nest.loops.back().extent <= short_row_registers * nest.register_lanes();
+}
+
 /// The part of the loop at `position` that is `inside`. Empty if it is no simpler than the whole.
 LoopPlans plan_interior(const LoopNest& nest, std::size_t position, const ir::Interval& inside) {
   const ir::Domain& domain = nest.iteration.domain();
@@ -102,6 +107,7 @@ LoopPlans plan_interior(const LoopNest& nest, std::size_t position, const ir::In
     rows.extent = std::max<std::int64_t>(*(rows.end - rows.begin).as_constant(), 1);
   interior.try_to_merge(position + 1);
   if (auto strips = plan_strips(interior); !strips.empty()) return strips;
+  if (!has_short_rows(nest)) return {};
 
   const bool fixes_a_count = llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
     return site->bytes == 0 && site->value &&
@@ -112,14 +118,11 @@ LoopPlans plan_interior(const LoopNest& nest, std::size_t position, const ir::In
   return {choose_lanes(interior, Vectorize::always)};
 }
 
-/// Short rows cost more at their ends than between them. So where borders above and below are all
-/// that keeps rows from merging or from forming strips, or that a count of taps changes with, the
-/// rows at those borders get a nest of their own. Empty if that gains nothing.
+/// Where borders above and below are all that keeps rows from forming strips, the rows at those
+/// borders get a nest of their own. So they do where short rows could merge, or have a count of
+/// taps that changes only there. Empty if that gains nothing.
 LoopPlans plan_interior_apart(const LoopNest& nest) {
-  if (nest.loops.size() < 2 ||
-      nest.loops.back().extent > short_row_registers * nest.register_lanes())
-    return {};
-  if (nest.size > max_size_to_copy) return {};
+  if (nest.loops.size() < 2 || nest.size > max_size_to_copy) return {};
   const std::size_t position = nest.loops.size() - 2;
   const Loop rows = nest.loops[position];
   const ir::Interval all = nest.iteration.domain().range(IndexExpr::variable(rows.variable));

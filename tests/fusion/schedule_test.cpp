@@ -112,6 +112,14 @@ BOOST_AUTO_TEST_CASE(joined_rows_are_transposed_in_registers) {
   BOOST_TEST(uses(trial.run().executable, "transposed"));
 }
 
+BOOST_AUTO_TEST_CASE(long_padded_rows_are_transposed_in_registers) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {301, 90}));
+  OUTPUT_OF_X(transpose(pad(x, {0, 2}, {0, 1})));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(uses(trial.run().executable, "transposed"));
+}
+
 BOOST_AUTO_TEST_CASE(a_flattened_transpose_is_done_in_registers_wherever_it_is_read) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {64, 48}));
