@@ -129,7 +129,11 @@ Value Iteration::mask(LaneBuilder& builder) const {
 }
 
 IndexExpr Iteration::in_loops(const IndexExpr& e) const {
-  return domain_.simplify(e.substitute(variables_));
+  IndexExpr result = domain_.simplify(e.substitute(variables_));
+  for (const auto& [symbol, value] : refinements_) {
+    if (result.depends_on(symbol)) result = domain_.simplify(result.substitute(symbol, value));
+  }
+  return result;
 }
 
 IndexExpr Iteration::in_lanes(const IndexExpr& e) const {

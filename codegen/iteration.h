@@ -61,6 +61,8 @@ class Iteration {
   void bind(unsigned symbol, mlir::Value value);
   /// From here on, `symbol` stands for `e`.
   void replace(unsigned symbol, const ir::IndexExpr& e);
+  /// The same, but only once an expression has been simplified by what is known of `symbol`.
+  void refine(unsigned symbol, const ir::IndexExpr& e) { refinements_.emplace_back(symbol, e); }
   /// From here on, `margin`, an expression of the stage's variables, is not negative.
   void assume(const ir::IndexExpr& margin) { domain_.assume_non_negative(in_loops(margin)); }
   /// From here on, each of `margins` has one sign in all the lanes of a vector. It keeps no copy.
@@ -136,6 +138,7 @@ class Iteration {
   ir::Domain domain_;
   /// What each of the stage's variables stands for.
   ir::Coordinates variables_;
+  llvm::SmallVector<std::pair<unsigned, ir::IndexExpr>, 0> refinements_;
   bool narrow_scalars_;
   /// The value of each symbol. It is null for a lane, and for a loop that has not been entered.
   llvm::SmallVector<mlir::Value, 16> values_;

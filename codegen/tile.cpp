@@ -53,10 +53,10 @@ llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, llvm::ArrayRef<IndexEx
     if (origin == 0 && same(size, extent)) continue;
     loop.begin = domain.simplify(max(origin, 0));
     loop.end = origin + size;
+    loop.grain = common_factor(common_factor(size, extent), origin.constant_term());
+    for (const auto& term : origin.terms())
+      loop.grain = common_factor(loop.grain, term.coefficient);
     if (loop.varies) {
-      loop.grain = common_factor(common_factor(size, extent), origin.constant_term());
-      for (const auto& term : origin.terms())
-        loop.grain = common_factor(loop.grain, term.coefficient);
       loop.end = iteration.add_symbol({0, generous_bound(extent)},
                                       iteration.emit(builder_, min(loop.end, extent)));
       continue;

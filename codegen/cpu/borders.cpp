@@ -205,8 +205,7 @@ std::optional<ir::Coordinates> linear_borders(const Iteration& iteration, unsign
 }
 
 Values for_each_run(LaneBuilder& builder, const Iteration& iteration, const Loop& loop,
-                    llvm::ArrayRef<IndexExpr> borders, Values carried,
-                    llvm::function_ref<Values(const Iteration&, const Loop&, const Values&)> body) {
+                    llvm::ArrayRef<IndexExpr> borders, Values carried, PartOfLoop body) {
   const IndexExpr variable = IndexExpr::variable(loop.variable);
   const Interval range = iteration.domain().range(variable);
   const Value end = iteration.emit(builder, loop.end);

@@ -8,6 +8,9 @@ namespace braze::codegen::cpu {
 
 using Sites = llvm::ArrayRef<const ir::Accesses::Site*>;
 
+/// Emits a part of a loop, and returns the next values of what the loop carries.
+using PartOfLoop = llvm::function_ref<Values(const Iteration&, const Loop&, const Values& carried)>;
+
 /// The sites of `block`, but for those in the arms of a switch that `iteration` never takes.
 llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& accesses,
                                                         mlir::Block& block,
@@ -26,8 +29,7 @@ std::optional<ir::Coordinates> linear_borders(const Iteration& iteration, unsign
 /// A loop over the runs of `loop` that lie between those `borders`. It threads `carried` through
 /// `body`, in whose iteration the lanes agree on them all.
 Values for_each_run(LaneBuilder& builder, const Iteration& iteration, const Loop& loop,
-                    llvm::ArrayRef<ir::IndexExpr> borders, Values carried,
-                    llvm::function_ref<Values(const Iteration&, const Loop&, const Values&)> body);
+                    llvm::ArrayRef<ir::IndexExpr> borders, Values carried, PartOfLoop body);
 
 /// Whether a good part of the work, in runs of at least `depth` steps, lies outside a border that
 /// moves with outer loops. That is so where those cut a concatenation into blocks.

@@ -6,6 +6,7 @@
 
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/periods.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -94,8 +95,7 @@ class StageEmitter final : FoldEmitter {
       return;
     }
     const Kind kind = stage_.getInPlace() || ir::put_of(stage_) ? Kind::in_place : Kind::repeatable;
-    const auto sites = accesses_.sites_in(body_);
-    const BodyTraits traits{kind, sites, allows_masks(body_) && !plan.is_after_folds};
+    const BodyTraits traits{kind, &body_, &accesses_, allows_masks(body_) && !plan.is_after_folds};
     LanePlan lanes = *plan.lanes;
     if (const std::optional<IndexExpr> steps = steps_to_a_line(lanes, iteration)) {
       LanePlan head = lanes;

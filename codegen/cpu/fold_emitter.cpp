@@ -50,8 +50,8 @@ Values FoldEmitter::emit_nest(Nest nest, llvm::ArrayRef<Loop> outer, Iteration i
     mlir::Block& block = *nest.fold.getBody();
     return emit_vector_loop(
         builder_, iteration, lanes,
-        {nest.kind, accesses_.sites_in(block), allows_masks(block), /*is_last=*/is_outermost},
-        carried, body);
+        {nest.kind, &block, &accesses_, allows_masks(block), /*is_last=*/is_outermost}, carried,
+        body);
   }
 
   const auto step = [&](Value index, const Values& so_far) {
@@ -205,20 +205,21 @@ FoldEmitter::Rows FoldEmitter::fold_by_rows(ir::FoldOp fold, const LoopPlan& sta
   const LanePlan& lanes = *stage.lanes;
   const IndexExpr column = IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin;
   using Compute = llvm::function_ref<Values(const Iteration&)>;
-  const auto update = [&](const Values& rows, const Iteration& iteration, Kind kind, Sites sites,
-                          Compute elements) {
+  const auto update = [&](const Values& rows, const Iteration& iteration, Kind kind,
+                          mlir::Block* block, Compute elements) {
     const auto store_all = [&](const Iteration& inside, const Values&, Value fresh) {
       for (const auto [result, value] : llvm::enumerate(elements(inside)))
         emit_store(builder_, inside, row_of(fold, result, rows[result]), column, nullptr, value,
                    fresh);
       return Values();
     };
-    emit_vector_loop(builder_, iteration, lanes, {kind, sites, /*can_mask=*/false}, {}, store_all);
+    emit_vector_loop(builder_, iteration, lanes, {kind, block, &accesses_, /*can_mask=*/false}, {},
+                     store_all);
     return rows;
   };
-  const auto add_to = [&](const Values& rows, const Iteration& iteration, Sites sites,
+  const auto add_to = [&](const Values& rows, const Iteration& iteration, mlir::Block* block,
                           Compute terms) {
-    return update(rows, iteration, Kind::in_place, sites, [&](const Iteration& inside) {
+    return update(rows, iteration, Kind::in_place, block, [&](const Iteration& inside) {
       Values so_far = load_totals(fold, {rows, column}, inside);
       for (Value& total : so_far) total = builder_.spread(total, inside.width());
       return combine(fold, so_far, terms(inside), TermOrder::ascending);
@@ -230,16 +231,16 @@ FoldEmitter::Rows FoldEmitter::fold_by_rows(ir::FoldOp fold, const LoopPlan& sta
     const Values rows = llvm::map_to_vector<2>(fold.getResultTypes(), [&](mlir::Type type) {
       return scratch_.take(length * ir::element_bytes(type));
     });
-    return update(rows, outside, Kind::repeatable, {},
+    return update(rows, outside, Kind::repeatable, nullptr,
                   [&](const Iteration&) { return identity(fold, 1); });
   };
   const auto join = [&](const Values& a, const Values& b) {
-    return add_to(a, outside, {},
+    return add_to(a, outside, nullptr,
                   [&](const Iteration& inside) { return load_totals(fold, {b, column}, inside); });
   };
   const Totals totals{start, join};
   const auto add_row = [&](const Iteration& iteration, const Values& rows, Value) {
-    return add_to(rows, iteration, accesses_.sites_in(body), [&](const Iteration& inside) {
+    return add_to(rows, iteration, &body, [&](const Iteration& inside) {
       prefetcher_.advance(body, inside.active());
       prefetch_later_rows(fold, inside, length);
       return emit_block(body, inside);

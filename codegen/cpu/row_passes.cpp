@@ -63,7 +63,7 @@ class RowPasses {
 
   void for_each_vector(const Iteration& outside, const LanePlan& lanes,
                        llvm::function_ref<void(const Iteration&, Value fresh)> body) {
-    const BodyTraits traits{.kind = BodyTraits::Kind::in_place, .sites = {}, .can_mask = false};
+    const BodyTraits traits{.kind = BodyTraits::Kind::in_place, .can_mask = false};
     emit_vector_loop(builder_, outside, lanes, traits, {},
                      [&](const Iteration& rows, const Values& none, Value fresh) {
                        body(rows, fresh);

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "codegen/cpu/periods.h"
 #include "codegen/cpu/ring.h"
 #include "ir/analysis/stages.h"
 
@@ -46,13 +47,15 @@ class VectorLoop {
         plan_(plan),
         traits_(traits),
         carried_(std::move(carried)),
-        body_(body) {}
+        body_(body) {
+    if (traits.block != nullptr) sites_ = traits.accesses->sites_in(*traits.block);
+  }
 
   Values emit() {
     Interior interior{plan_.loop, iteration_};
-    const bool moves = narrow_to_moving_borders(interior.loop, interior.iteration, traits_.sites);
-    const auto segments = segments_of(interior.iteration, plan_.loop.variable, traits_.sites);
-    if (plan_.loop.is_constant() && !moves &&
+    const bool moves = narrow_to_moving_borders(interior.loop, interior.iteration, sites_);
+    const auto segments = segments_of(interior.iteration, plan_.loop.variable, sites_);
+    if (plan_.loop.is_constant() && !moves && !has_long_period(segments) &&
         llvm::all_of(segments, std::mem_fn(&Interval::is_constant))) {
       if (auto pieces = cut_into_pieces(segments); pieces.size() <= max_static_pieces) {
         emit_static(std::move(pieces));
@@ -70,6 +73,22 @@ class VectorLoop {
     Loop loop;
     Iteration iteration;
   };
+
+  std::optional<Period> long_period_in(const Iteration& iteration) const {
+    const unsigned variable = plan_.loop.variable;
+    if (is_in_a_period_ || !is_periodic(iteration, variable, sites_)) return std::nullopt;
+    return long_period(iteration, plan_, live_sites(*traits_.accesses, *traits_.block, iteration));
+  }
+
+  bool has_long_period(llvm::ArrayRef<Interval> segments) const {
+    Iteration inside = iteration_;
+    inside.domain().set_range(plan_.loop.variable, longest(segments));
+    return longest(segments).size().example() > plan_.group && long_period_in(inside);
+  }
+
+  static Interval longest(llvm::ArrayRef<Interval> segments) {
+    return *std::ranges::max_element(segments, {}, [](auto& s) { return s.size().example(); });
+  }
 
   Iteration vectorized(Iteration iteration, const IndexExpr& first, std::int64_t count) const {
     iteration.vectorize(plan_.loop.variable, first, count, plan_.inner, plan_.register_lanes,
@@ -210,15 +229,14 @@ class VectorLoop {
         loop.begin != all.lo || loop.end != all.hi + 1) {
       return false;
     }
-    const Interval middle = *std::ranges::max_element(
-        segments, {}, [](const Interval& s) { return s.size().example(); });
+    const Interval middle = longest(segments);
     Iteration inside = iteration_;
     inside.domain().set_range(loop.variable, middle);
     const std::int64_t unit = plan_.steps_to_fill();
     const std::int64_t head = llvm::alignTo((middle.lo - all.lo).example(), unit);
     const std::int64_t tail = llvm::alignTo((all.hi - middle.hi).example(), unit);
     if (std::max(head, tail) > most_registers_at_an_end * unit || !middle.lo.is_constant() ||
-        middle.size().example() < unit || is_periodic(inside, loop.variable, traits_.sites) ||
+        middle.size().example() < unit || is_periodic(inside, loop.variable, sites_) ||
         !assume_usually_at_most(all.hi - middle.hi, tail) || !assume_at_most(unit, middle.size()) ||
         !assume_at_most(std::max(head, tail), all.size())) {
       return false;
@@ -261,13 +279,14 @@ class VectorLoop {
     const std::size_t long_segments =
         llvm::count_if(segments, [&](auto& s) { return s.size().example() >= plan_.group; });
     if ((long_segments <= max_dynamic_interiors &&
-         !has_deep_moving_border(iteration_, loop.variable, traits_.sites, plan_.group)) ||
-        is_periodic(iteration_, loop.variable, traits_.sites))
+         !has_deep_moving_border(iteration_, loop.variable, sites_, plan_.group)) ||
+        is_periodic(iteration_, loop.variable, sites_))
       return false;
-    const auto borders = linear_borders(iteration_, loop.variable, traits_.sites);
+    const auto borders = linear_borders(iteration_, loop.variable, sites_);
     if (!borders) return false;
 
-    const BodyTraits traits{traits_.kind, traits_.sites, /*can_mask=*/false, /*is_last=*/false};
+    BodyTraits traits = traits_;
+    traits.can_mask = traits.is_last = false;
     const auto emit_one = [&](const Iteration& inside, const Loop& run, const Values& carried) {
       LanePlan plan = plan_;
       plan.loop = run;
@@ -321,8 +340,10 @@ class VectorLoop {
   IndexExpr emit_interior(const Interior& interior, const IndexExpr& done) {
     const ir::Domain& domain = iteration_.domain();
     const Loop& whole = plan_.loop;
+    if (const std::optional<Period> period = long_period_in(interior.iteration))
+      return emit_periods(interior, *period, done);
     // Periodic patterns need every vector to start in the same phase.
-    const bool periodic = is_periodic(interior.iteration, whole.variable, traits_.sites);
+    const bool periodic = is_periodic(interior.iteration, whole.variable, sites_);
     IndexExpr first = domain.simplify(interior.loop.begin);
     if (first != done) {
       const std::int64_t unit = periodic ? plan_.group : 1;
@@ -359,6 +380,25 @@ class VectorLoop {
           });
     }
     return interior.loop.end == whole.end ? whole.end : first + length;
+  }
+
+  /// The same where each period gets a vector loop of its own.
+  IndexExpr emit_periods(Interior interior, const Period& period, const IndexExpr& done) {
+    Loop& loop = interior.loop;
+    loop.begin = iteration_.domain().simplify(max(loop.begin, done));
+    emit_steps(iteration_, done, min(loop.begin, plan_.loop.end));
+    BodyTraits traits = traits_;
+    traits.is_last = false;
+    const auto emit_one = [&](const Iteration& inside, const Loop& part, const Values& carried) {
+      LanePlan plan = plan_;
+      plan.loop = part;
+      VectorLoop one(builder_, inside, plan, traits, carried, body_);
+      one.is_in_a_period_ = true;
+      return one.emit();
+    };
+    carried_ = for_each_period(builder_, interior.iteration, loop, period, carried_, emit_one);
+    builder_.tag("periods");
+    return loop.end == plan_.loop.end ? loop.end : max(loop.begin, loop.end);
   }
 
   IndexExpr computed_once(Iteration& iteration, const IndexExpr& e) const {
@@ -456,7 +496,7 @@ class VectorLoop {
     if (!traits_.can_mask || plan_.planar > 0) return false;
     llvm::SmallVector<Loop, 3> loops = {plan_.loop};
     llvm::append_range(loops, plan_.inner);
-    for (const ir::Accesses::Site* site : traits_.sites) {
+    for (const ir::Accesses::Site* site : sites_) {
       if (site->bytes == 0) continue;
       IndexExpr offset = interior.in_loops(*site->value);
       if (!offset.depends_on(plan_.loop.variable) && site->tests.empty() && plan_.inner.empty()) {
@@ -479,15 +519,11 @@ class VectorLoop {
   const BodyTraits& traits_;
   Values carried_;
   LoopBody body_;
+  llvm::SmallVector<const ir::Accesses::Site*> sites_;
+  bool is_in_a_period_ = false;
 };
 
 }  // namespace
-
-bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites) {
-  return llvm::any_of(sites, [&](const ir::Accesses::Site* site) {
-    return site->value && !ir::periods(iteration.in_loops(*site->value), variable).empty();
-  });
-}
 
 bool allows_masks(mlir::Block& body) {
   const auto visit = [](mlir::Operation* op) {

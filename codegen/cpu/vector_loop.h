@@ -24,15 +24,14 @@ struct BodyTraits {
   };
 
   Kind kind = Kind::repeatable;
-  Sites sites;
+  /// The block whose indices the loop has to follow, if any, and the analysis of its stage.
+  mlir::Block* block = nullptr;
+  const ir::Accesses* accesses = nullptr;
   /// Whether lanes can be switched off at run time.
   bool can_mask = true;
   /// Whether no term comes after this loop's.
   bool is_last = true;
 };
-
-/// Whether one of `sites` divides `variable`. Each vector must then start in the same phase.
-bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites);
 
 /// Whether lanes of `body` can be switched off at run time. An address that is data would be
 /// arbitrary in such a lane.

@@ -1,6 +1,7 @@
 #include "passes/fuse/tiling.h"
 
 #include <bit>
+#include <set>
 
 #include "ir/dialect/tensors.h"
 
@@ -60,6 +61,26 @@ bool has_fixed_tiles(const Group& group, const Tiling& tiling) {
          });
 }
 
+/// The lengths of the rows, planes and so on that the stages divide an axis of `extent` into.
+std::set<std::int64_t> flattened_rows(const Group& group, const ir::Size& extent) {
+  // Shorter rows are patterns in the lanes of a vector, which wants a tile of whole vectors.
+  constexpr std::int64_t shortest_row = 9;
+  std::set<std::int64_t> rows;
+  for (const StageSummary* stage : group.stages) {
+    for (const TensorUse& use : stage->uses) {
+      use.offset.for_each_atom([&](const ir::IndexExpr& atom) {
+        using Kind = ir::IndexExpr::Kind;
+        if ((atom.kind() == Kind::floor_div || atom.kind() == Kind::mod) &&
+            atom.lhs().kind() == Kind::variable && atom.divisor().as_constant() >= shortest_row &&
+            same(stage->domain.range(atom.lhs()).size(), extent) &&
+            always_divides(atom.divisor(), extent))
+          rows.insert(atom.divisor().fixed());
+      });
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 Tiling TileSearch::choose(const Group& group) {
@@ -86,7 +107,13 @@ double scratch_limit(const Group& group, double usual) {
 
 ir::Extents candidate_sizes(const Group& group, const ir::Size& extent) {
   ir::Extents sizes;
-  for (std::int64_t size = 1; size < extent; size *= 2) sizes.push_back(size);
+  constexpr std::int64_t least_rows = 4;
+  const auto rows = flattened_rows(group, extent);
+  for (std::int64_t size = 1; size < extent; size *= 2) {
+    // A tile of several whole rows can have a loop for each of the axes that were flattened.
+    const auto longer = rows.upper_bound(size / least_rows);
+    sizes.push_back(longer == rows.begin() ? size : size - (size % *std::prev(longer)));
+  }
   for (const StageSummary* stage : group.stages) {
     for (const TensorUse& access : stage->uses) {
       if (!access.tensor.getDefiningOp<ir::StageOp>()) continue;

@@ -59,8 +59,8 @@ class TileSearch {
 /// however many keys there are.
 double scratch_limit(const Group& group, double usual);
 
-/// The tile sizes worth trying along an axis of `extent`: powers of two, and the periods of the
-/// group's reads, which cut a reshaped axis cleanly.
+/// The tile sizes worth trying along an axis of `extent`: powers of two, cut down to whole rows
+/// if the axis is a flattened tensor's, and the periods of the group's reads of other stages.
 ir::Extents candidate_sizes(const Group& group, const ir::Size& extent);
 
 /// `tiling`, with those of its sizes made opaque that are likely to differ in the plans for other

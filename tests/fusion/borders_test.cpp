@@ -1,4 +1,5 @@
-// Long parts of a concatenation or a padding are vectorised, wherever blocks and tiles cut them.
+// Long parts of a concatenation, a padding or a flattened tensor are vectorised, wherever blocks
+// and tiles cut them.
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
@@ -68,6 +69,55 @@ BOOST_AUTO_TEST_CASE(a_sum_keeps_its_bits_as_the_borders_move) {
     const Tensor actual =
         parts(View(all.first(first), {first}), View(all.subspan(first), {40'000 - first}));
     BOOST_TEST(actual.values<float>()[0] == expected.values<float>()[0], "at " << first);
+  }
+}
+
+BOOST_DATA_TEST_CASE(flattened_rows_need_no_gather, (std::array<std::int64_t, 3>{23, 301, 5003}),
+                     length) {
+  Trial trial;
+  Random random;
+  const Twin x = trial.input(random.array(DType::f32, {40'000 / length, length}, Fill::coarse));
+  const Twin y = trial.input(random.array(DType::f32, {length}, Fill::coarse));
+  OUTPUT_OF_XY(sum(flatten(x * y), 0));
+  OUTPUT_OF_XY(pad(flatten(x - y), {3}, {70}));
+  OUTPUT_OF_XY(concat(std::vector{y, flatten(x * y)}, 0));
+  OUTPUT_OF_XY(reduce_min(flatten(concat(std::vector{x, x * y}, 1)), 0));
+  check_uses(trial, "periods");
+  // This one gathers the winners of its blocks.
+  OUTPUT_OF_XY(argmax(flatten(x + y), 0));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_reshape_that_cuts_across_rows_needs_no_gather) {
+  Trial trial;
+  Random random;
+  const Twin x = trial.input(random.array(DType::f32, {60, 101}));
+  const Twin y = trial.input(random.array(DType::f32, {101}));
+  OUTPUT_OF_XY(reshape(x * y, {101, 60}) + reshape(y, {101, 1}));
+  check_uses(trial, "periods");
+}
+
+BOOST_AUTO_TEST_CASE(a_tile_takes_short_flattened_rows_whole) {
+  Trial trial;
+  Random random;
+  const Twin x = trial.input(random.array(DType::f32, {5, 3000, 13}));
+  const Twin y = trial.input(random.array(DType::f32, {39'000}));
+  OUTPUT_OF_XY(flatten(reduce_max(x * slice(y, 0, 0, 13), 0)) + y);
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!uses(trial.run().executable, "gather"));
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_keeps_its_bits_as_flattened_rows_change) {
+  std::vector<float> values(60'000);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = 1 / static_cast<float>(i % 997 + 3);
+  const std::vector<float> ones(values.size(), 1);
+  const Function whole = jit([](const Expr& x) { return sum(x, 0); });
+  const Function rows = jit([](const Expr& x, const Expr& w) { return sum(flatten(x * w), 0); });
+  const Tensor expected = whole(View(values, {60'000}));
+  for (const std::int64_t length : {300, 250, 1875, 6000, 75, 20, 12, 3}) {
+    const Tensor actual = rows(View(values, {60'000 / length, length}),
+                               View(std::span(ones).first(length), {length}));
+    BOOST_TEST(actual.values<float>()[0] == expected.values<float>()[0], "rows of " << length);
   }
 }
 
