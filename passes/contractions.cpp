@@ -71,9 +71,10 @@ std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domai
   auto view = factor.tensor.getDefiningOp<ir::ReindexOp>();
   if (!view || view->hasAttr(barrier_attribute)) return std::nullopt;
   Factor source{view.getSource(), domain.simplify(ir::compose(view.getMap(), factor.map))};
-  const auto is_linear = [](const IndexExpr& e) {
-    return llvm::all_of(e.terms(), [](const IndexExpr::Term& term) {
-      return term.atom.kind() == IndexExpr::Kind::variable;
+  const auto is_linear = [&](const IndexExpr& e) {
+    return llvm::all_of(e.terms(), [&](const IndexExpr::Term& term) {
+      return term.atom.kind() == IndexExpr::Kind::variable ||
+             llvm::any_of(factor.map, [&](auto& at) { return !at.coefficient(term.atom).is(0); });
     });
   };
   const auto stays_inside = [&](const Factor& read) {

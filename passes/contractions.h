@@ -37,7 +37,7 @@ bool uses(const Factor& factor, unsigned variable);
 bool is_plain(const Factor& factor, unsigned variable);
 
 /// The same elements, read from the source of the view that `factor` reads. There is none if that
-/// would take a clamp, a fill or a division.
+/// would take another clamp, a fill or another division.
 std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain);
 /// The same through as many views as allow it, which may be none.
 Factor through_views(Factor factor, const ir::Domain& domain);

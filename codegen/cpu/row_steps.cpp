@@ -23,8 +23,10 @@ class Pricer {
       : rows_(rows),
         available_(target.registers),
         terms_(terms),
-        a_has_lanes_(contraction.a_has_lanes()),
         registers_(registers_in_panel(target, contraction)) {
+    const auto lane = ir::IndexExpr::variable(contraction.fold.getFirst() - 1);
+    if (llvm::any_of(contraction.a.getAt(), [&](auto& at) { return !at.coefficient(lane).is(0); }))
+      loads_in_a_row_ = registers_;
     const std::optional<std::size_t> unrolled = unrolled_axis(contraction.fold.getShape());
     for (const ir::IndexExpr& at : contraction.a.getAt()) {
       if (!rows.axis || !unrolled) break;
@@ -42,7 +44,7 @@ class Pricer {
     RowSteps best = priced(evenly(rows_.count, std::min(most_scattered_rows, fitting(0))), false);
     if (rows_.run == 0) return best;
     // What a row loaded for one tap stays in a register until its neighbour has used it.
-    const std::int64_t held = taps_ > 1 ? (a_has_lanes_ ? registers_ : 1) * stride_ : 0;
+    const std::int64_t held = taps_ > 1 ? loads_in_a_row_ * stride_ : 0;
     const RowSteps in_runs =
         priced(evenly(rows_.run, std::min(most_rows_in_a_run, fitting(held))), true);
     return in_runs.cycles < best.cycles ? in_runs : best;
@@ -66,7 +68,7 @@ class Pricer {
         in_runs ? static_cast<double>(((rows - 1) * stride_) + taps_) / static_cast<double>(taps_)
                 : count;
     const double loads =
-        (distinct * (a_has_lanes_ ? registers : 1)) + (registers * (rows_.axis ? 1 : count));
+        (distinct * static_cast<double>(loads_in_a_row_)) + (registers * (rows_.axis ? 1 : count));
     const auto [idler, busier] = std::minmax({loads, count * registers});
     const double term =
         std::max((busier + (interference * idler)) * cycles_per_operation, cycles_of_latency);
@@ -82,9 +84,10 @@ class Pricer {
   TileRows rows_;
   std::int64_t available_;
   double terms_;
-  bool a_has_lanes_;
   /// The registers in a panel.
   std::int64_t registers_;
+  /// Of each term. Unless each lane has an element of its own, the registers share one.
+  std::int64_t loads_in_a_row_ = 1;
   /// The length and the stride of the windows that neighbouring rows read, if those overlap.
   std::int64_t taps_ = 1;
   std::int64_t stride_ = 1;

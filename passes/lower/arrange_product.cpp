@@ -88,7 +88,7 @@ class Arranger {
     if (can_split && has_lanes_along_terms()) {
       if (!has_weights_ && p_.reuse(p_.a).example() > p_.reuse(p_.b).example())
         std::swap(p_.a, p_.b);
-      ways = registers_in_a_panel * lanes_;
+      ways = ways_beside(p_.a);
       if (is_long) block = long_block_in_lanes;
     } else {
       choose_columns();
@@ -107,21 +107,66 @@ class Arranger {
       if (column_) ++*column_;
       split_terms(block, /*keeps_blocks=*/true);
     }
-    return {p_, column_, partial, rest};
+    const std::optional<unsigned> filters = ways > 1 ? filter_axis(p_.a) : std::nullopt;
+    if (filters) put_side_by_side(*filters);
+    return {p_, column_, filters, partial, rest};
   }
 
  private:
+  /// The last kept axis that picks a filter for `streamed`, which is one of the operands.
+  std::optional<unsigned> filter_axis(const Factor& streamed) const {
+    const Factor& other = &streamed == &p_.a ? p_.b : p_.a;
+    for (const unsigned axis : llvm::reverse(llvm::seq(p_.shape.size()))) {
+      if (!uses(streamed, axis) && is_column(other, axis)) return axis;
+    }
+    return std::nullopt;
+  }
+
+  /// The lanes along the terms. Several filters fill a panel together, and share its loads.
+  std::int64_t ways_beside(const Factor& streamed) const {
+    return filter_axis(streamed) ? lanes_ : registers_in_a_panel * lanes_;
+  }
+
+  /// Has the column run through all the filters along `axis`.
+  void put_side_by_side(unsigned axis) {
+    const IndexExpr column = IndexExpr::variable(*column_);
+    const auto lane = llvm::find(p_.b.map, column) - p_.b.map.begin();
+    const auto filter = llvm::find(p_.b.map, IndexExpr::variable(axis)) - p_.b.map.begin();
+    ir::Extents shape(ir::shape_of(p_.b.tensor));
+    ir::Coordinates source = ir::identity_coordinates(shape.size());
+    source[filter] = floor_div(source[lane], lanes_);
+    source[lane] = mod(source[lane], lanes_);
+    shape[filter] = 1;
+    shape[lane] = p_.shape[*column_] *= std::exchange(p_.shape[axis], 1);
+    p_.b.tensor = builder_.reindex(p_.b.tensor, shape, source);
+    p_.b.map[filter] = 0;
+    *llvm::find(p_.a.map, column) = mod(column, lanes_);
+  }
+
   /// An operand that is hardly reused is not worth transposing, if its terms are side by side.
   bool has_lanes_along_terms() const {
-    const Size width = registers_in_a_panel * lanes_;
+    if (has_weights_ && p_.has_windows(p_.a)) return has_only_channels_to_fill_lanes();
     const auto streams = [&](const Factor& factor) {
-      return !p_.has_windows(factor) && p_.reuse(factor) * width <= p_.summed.back() &&
+      return !p_.has_windows(factor) &&
+             p_.reuse(factor) * ways_beside(factor) <= p_.summed.back() &&
              p_.reuse(factor) <= most_streamed_reuse;
     };
     if (has_weights_) return has_too_few_filters() && streams(p_.a) && axes_of_planes().empty();
     return llvm::any_of(std::array{p_.a, p_.b}, [&](const Factor& factor) {
       return streams(factor) &&
              (!has_columns(factor) || stride_along(p_, factor, p_.last_term()) == 1);
+    });
+  }
+
+  /// Whether a convolution's filters and its rows of windows would each leave many lanes spare.
+  bool has_only_channels_to_fill_lanes() const {
+    const auto is_wasteful = [&](const Size& extent) {
+      return 4 * extent <= 3 * lanes_ || (extent > lanes_ && 2 * extent <= 3 * lanes_);
+    };
+    const Size& channels = p_.summed.back();
+    if (channels < 2 * lanes_ || 2 * p_.reuse(p_.a) > lanes_) return false;
+    return llvm::all_of(llvm::seq(p_.shape.size()), [&](unsigned axis) {
+      return !is_window_column(p_.a, p_.b, axis) || is_wasteful(p_.shape[axis]);
     });
   }
 
@@ -133,7 +178,7 @@ class Arranger {
     if (at.empty() || !at.back().depends_on(p_.last_term()) || 2 * p_.reuse(p_.a) > lanes_)
       return false;
     // With more than a few filters, the gain would not pay for filling up the last block.
-    const std::int64_t width = registers_in_a_panel * lanes_;
+    const std::int64_t width = ways_beside(p_.a);
     return 4 * p_.reuse(p_.a) <= lanes_ || p_.summed.back() >= many_blocks * width ||
            mod(p_.summed.back(), width) == 0;
   }

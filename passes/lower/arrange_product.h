@@ -15,6 +15,9 @@ struct Arrangement {
   Product product;
   /// The kept axis that fills the lanes, if any can.
   std::optional<unsigned> column;
+  /// If the column runs through several filters, each with a register of terms, the kept axis that
+  /// those came from. It has length 1 in `product`.
+  std::optional<unsigned> filters;
   /// Kept axes of the product that hold partial sums. They are summed afterwards, in this order.
   llvm::SmallVector<std::int64_t, 2> partial;
   /// The terms after the last whole block, if `product` leaves them out. Their sum is added last.

@@ -64,7 +64,7 @@ Value as_multiply_adds(ir::TensorBuilder& builder, const Product& p) {
 
 /// Whether each lane reads windows of its own, as in a depthwise convolution.
 bool has_windows_in_lanes(const Product& p, unsigned column) {
-  return uses(p.a, column) && uses(p.b, column) && p.has_windows(p.a);
+  return uses(p.a, column) && is_plain(p.a, column) && uses(p.b, column) && p.has_windows(p.a);
 }
 
 /// A wider panel loads each element of a row less often, but lanes past the last column are wasted.
@@ -87,7 +87,7 @@ class Packer {
  public:
   Packer(ir::TensorBuilder& builder, const Arrangement& arrangement, std::int64_t lanes,
          std::int64_t registers)
-      : builder_(builder), p_(arrangement.product), column_(arrangement.column) {
+      : builder_(builder), p_(arrangement.product), column_(arrangement.column), lanes_(lanes) {
     const Size columns = column_ ? p_.shape[*column_] : 1;
     if (column_) width_ = lanes * registers_for(p_, *column_, lanes, registers);
     panels_ = ceil_div(columns, width_);
@@ -202,8 +202,9 @@ class Packer {
     if (has_panels) {
       source[*column_axis] = (panel * width_) + add_axis(width_, lane_);
     } else if (column_axis) {
-      const IndexExpr at = factor.map[*column_axis].substitute(renamed_);
-      const Size reach = ir::Domain(packed_.extents()).range(at).hi + 1;
+      const ir::Domain domain(packed_.extents());
+      const IndexExpr at = domain.simplify(factor.map[*column_axis].substitute(renamed_));
+      const Size reach = domain.range(at).hi + 1;
       source[*column_axis] = add_axis(max(reach, 1), at);
     }
     return {builder_.reindex(factor.tensor, shape, source), map};
@@ -234,7 +235,7 @@ class Packer {
     const IndexExpr offset = domain.simplify(ir::memory_offset(read.tensor, read.map));
     const Size step = offset.coefficient(IndexExpr::variable(packed_.last_term()));
     if (!uses(read, lane_.id())) return step.is(1);
-    return offset.coefficient(lane_).is(1) &&
+    return (offset.coefficient(lane_).is(1) || offset.coefficient(mod(lane_, lanes_)).is(1)) &&
            (is_hardly_reused(read) ||
             std::abs(step.example()) * ir::element_bytes(read.tensor.getType()) <= near_bytes);
   }
@@ -242,6 +243,7 @@ class Packer {
   ir::TensorBuilder& builder_;
   const Product& p_;
   std::optional<unsigned> column_;
+  std::int64_t lanes_;
   std::int64_t width_ = 1;
   Size panels_;
   /// Whether the last two summed axes have changed places.
@@ -259,6 +261,17 @@ class Packer {
   /// Where each result is found in the packed one.
   ir::Coordinates back_;
 };
+
+/// Gives the filters that lie side by side in `sums` their own axis again.
+Value take_apart(ir::TensorBuilder& builder, Value sums, const Arrangement& arrangement,
+                 std::int64_t lanes) {
+  const auto [filter, column] = std::pair(*arrangement.filters, *arrangement.column);
+  ir::Extents shape = arrangement.product.shape;
+  ir::Coordinates map = ir::identity_coordinates(shape.size());
+  shape[filter] = floor_div(std::exchange(shape[column], lanes), lanes);
+  map[column] = map[column] + (std::exchange(map[filter], 0) * lanes);
+  return builder.reindex(sums, shape, map);
+}
 
 Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
             const Registers& registers) {
@@ -299,6 +312,7 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
     Value sum = Packer(builder, arrangement, lanes, registers.count)
                     .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr,
                           is_short ? 2 : 1);
+    if (arrangement.filters) sum = take_apart(builder, sum, arrangement, lanes);
     for (const std::int64_t axis : arrangement.partial)
       sum = builder.reduce(ir::Combiner::sum, sum, axis);
     sum = builder.reshape(sum, product.shape);

@@ -73,6 +73,35 @@ BOOST_FIXTURE_TEST_CASE(the_terms_after_the_last_whole_block_count_once, Operand
   check();
 }
 
+BOOST_FIXTURE_TEST_CASE(few_filters_share_the_loads_of_their_terms, Operands) {
+  const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
+  const auto exact = [&](const Shape& shape) {
+    return random.array(DType::f32, shape, Fill::coarse);
+  };
+  for (const int columns : {2, 3, 5, 6, 7}) {
+    output(both(product, trial.input(exact({13, 128})), trial.constant(exact({128, columns}))));
+    output(both(product, trial.input(exact({2, 5, 135})), trial.input(exact({2, 135, columns}))));
+  }
+  for (const int filters : {1, 2, 4, 6}) {
+    for (const int groups : {1, 2}) {
+      output(both(
+          [&](const auto& x, const auto& w) {
+            return conv(x, w, {.strides = {1, groups}, .padding = {1, 1}, .groups = groups});
+          },
+          trial.input(exact({2, 37 * groups, 3, 5})),
+          trial.constant(exact({filters * groups, 37, 3, 3}))));
+    }
+  }
+  check();
+}
+
+BOOST_AUTO_TEST_CASE(few_filters_read_their_argument_in_place) {
+  const Tensor w = noise({256, 2});
+  const Function layer = jit([&](const Expr& x) { return matmul(x, x.graph().weight(w)); });
+  const std::string fused = layer.dump(Stage::fused, {noise({100, 256})});
+  BOOST_TEST((contains(fused, " mod ") && !contains(fused, "a contraction reads it")));
+}
+
 BOOST_AUTO_TEST_CASE(a_varying_number_of_terms_gives_the_bits_of_a_fixed_one) {
   const auto product = [](const Expr& x, const Expr& w) { return softmax(matmul(x, w)); };
   for (const int columns : {3, 300}) {
