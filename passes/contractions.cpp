@@ -67,22 +67,34 @@ bool is_plain(const Factor& factor, unsigned variable) {
          (count == 1 && llvm::is_contained(factor.map, IndexExpr::variable(variable)));
 }
 
-std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain) {
+namespace {
+
+std::optional<Factor> through_reshape(const Factor& factor, const ir::Domain& domain) {
   auto view = factor.tensor.getDefiningOp<ir::ReindexOp>();
   if (!view || view->hasAttr(barrier_attribute)) return std::nullopt;
   Factor source{view.getSource(), domain.simplify(ir::compose(view.getMap(), factor.map))};
-  const auto is_linear = [&](const IndexExpr& e) {
-    return llvm::all_of(e.terms(), [&](const IndexExpr::Term& term) {
-      return term.atom.kind() == IndexExpr::Kind::variable ||
-             llvm::any_of(factor.map, [&](auto& at) { return !at.coefficient(term.atom).is(0); });
-    });
-  };
   const auto stays_inside = [&](const Factor& read) {
     return inside(read.map, ir::shape_of(read.tensor), domain).empty();
   };
-  if (!llvm::all_of(source.map, is_linear) || !stays_inside(factor) || !stays_inside(source))
-    return std::nullopt;
+  if (!stays_inside(factor) || !stays_inside(source)) return std::nullopt;
   return source;
+}
+
+}  // namespace
+
+std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain) {
+  const auto is_linear = [](const IndexExpr& e) {
+    return llvm::all_of(e.terms(), [](const IndexExpr::Term& term) {
+      return term.atom.kind() == IndexExpr::Kind::variable;
+    });
+  };
+  std::optional<Factor> source = through_reshape(factor, domain);
+  return source && llvm::all_of(source->map, is_linear) ? source : std::nullopt;
+}
+
+Factor through_reshapes(Factor factor, const ir::Domain& domain) {
+  while (const std::optional<Factor> source = through_reshape(factor, domain)) factor = *source;
+  return factor;
 }
 
 Factor through_views(Factor factor, const ir::Domain& domain) {

@@ -37,10 +37,13 @@ bool uses(const Factor& factor, unsigned variable);
 bool is_plain(const Factor& factor, unsigned variable);
 
 /// The same elements, read from the source of the view that `factor` reads. There is none if that
-/// would take another clamp, a fill or another division.
+/// would take a clamp, a fill or a division.
 std::optional<Factor> through_view(const Factor& factor, const ir::Domain& domain);
 /// The same through as many views as allow it, which may be none.
 Factor through_views(Factor factor, const ir::Domain& domain);
+
+/// The same, though coordinates may be divided. In memory, the parts may come together again.
+Factor through_reshapes(Factor factor, const ir::Domain& domain);
 
 /// The tensors that depend on no argument. Operations are added in the order of the graph.
 class Constants {

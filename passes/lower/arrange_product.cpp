@@ -25,7 +25,8 @@ constexpr std::int64_t long_block_in_lanes = 128;
 /// Filling up the last block takes a copy of the operands. With this many blocks, the last is a
 /// product of its own instead.
 constexpr std::int64_t many_blocks = 16;
-/// Rows of a plane that fill this many registers waste few lanes, and need not be joined.
+/// Rows of a plane that fill this many registers waste few lanes. They are not joined if a later
+/// operation may want them apart.
 constexpr std::int64_t long_row_registers = 4;
 /// The search for an operand's memory ends after this many operations.
 constexpr int longest_search = 16;
@@ -68,13 +69,23 @@ Size stride_along(const Product& p, const Factor& factor, unsigned variable) {
   return offset_at(1) - offset_at(0);
 }
 
+bool is_reshape(mlir::Operation* op) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  if (!view) return false;
+  const ir::Sizes shape = ir::shape_of(view);
+  const IndexExpr moved = ir::linearize(view.getMap(), ir::shape_of(view.getSource())) -
+                          ir::linearize(ir::identity_coordinates(shape.size()), shape);
+  return ir::Domain(shape).simplify(moved) == 0;
+}
+
 class Arranger {
  public:
   Arranger(ir::TensorBuilder& builder, Product product, const Constants& constants,
-           const Registers& registers)
+           const Registers& registers, bool is_final)
       : builder_(builder),
         p_(std::move(product)),
         registers_(registers),
+        is_final_(is_final),
         lanes_(registers.bytes / ir::element_bytes(p_.a.tensor.getType())) {
     if (constants.contains(p_.a.tensor) && !constants.contains(p_.b.tensor)) std::swap(p_.a, p_.b);
     has_weights_ = constants.contains(p_.b.tensor);
@@ -151,7 +162,7 @@ class Arranger {
              p_.reuse(factor) * ways_beside(factor) <= p_.summed.back() &&
              p_.reuse(factor) <= most_streamed_reuse;
     };
-    if (has_weights_) return has_too_few_filters() && streams(p_.a) && axes_of_planes().empty();
+    if (has_weights_) return has_too_few_filters() && streams(p_.a) && !has_few_filters_on_planes();
     return llvm::any_of(std::array{p_.a, p_.b}, [&](const Factor& factor) {
       return streams(factor) &&
              (!has_columns(factor) || stride_along(p_, factor, p_.last_term()) == 1);
@@ -249,7 +260,8 @@ class Arranger {
   /// beside weights that have columns, only an axis of windows or of an argument's planes may be
   /// chosen, and never a batch.
   void choose_columns() {
-    if (const auto axes = axes_of_planes(); !axes.empty()) {
+    if (has_few_filters_on_planes() || goes_from_planes_to_planes()) {
+      const auto axes = axes_of_planes();
       if (axes.size() > 1) join(axes);
       column_ = axes.front();
       std::swap(p_.a, p_.b);
@@ -279,14 +291,30 @@ class Arranger {
     if (!has_panels && !should_share_windows()) std::swap(p_.a, p_.b);
   }
 
-  /// Where a convolution of one tap reads an argument that has a plane for each channel, the lanes
-  /// run along these axes, of which the innermost is first. Filters that fill a panel are worth
-  /// transposing the planes for.
+  /// Whether this is a convolution of one tap, of an argument.
+  bool mixes_channels_of_an_argument(Past past) const {
+    return has_weights_ && p_.summed.size() > 1 && !p_.has_windows(p_.a) &&
+           origin_of(p_.a, past).tensor.getDefiningOp<ir::InputOp>();
+  }
+
+  /// Filters that fill a panel are worth transposing the planes for, since later layers want that.
+  bool has_few_filters_on_planes() const {
+    return mixes_channels_of_an_argument(Past::views) &&
+           p_.reuse(p_.a) < registers_in_a_panel * lanes_ && !axes_of_planes().empty();
+  }
+
+  /// Where the result would have to be transposed back, long planes are better for any filters.
+  bool goes_from_planes_to_planes() const {
+    if (!is_final_ || !mixes_channels_of_an_argument(Past::arithmetic)) return false;
+    Size length = 1;
+    for (const unsigned axis : axes_of_planes()) length *= p_.shape[axis];
+    // The spare lanes of the last panel must cost less than the transposes that are saved.
+    return length >= 2 * long_row_registers * lanes_ && length >= 2 * p_.summed.back();
+  }
+
+  /// If `a` has a plane for each channel, the axes that the lanes can run along. The innermost is
+  /// first.
   llvm::SmallVector<unsigned, 3> axes_of_planes() const {
-    if (!has_weights_ || p_.summed.size() < 2 || p_.has_windows(p_.a) ||
-        !origin_of(p_.a, Past::views).tensor.getDefiningOp<ir::InputOp>() ||
-        p_.reuse(p_.a) >= registers_in_a_panel * lanes_)
-      return {};
     llvm::SmallVector<unsigned, 3> axes;
     Size length = 1;
     for (const unsigned axis : llvm::reverse(llvm::seq(p_.shape.size()))) {
@@ -296,7 +324,7 @@ class Arranger {
           stride_along(p_, p_.a, axis) == length) {
         axes.push_back(axis);
         length *= p_.shape[axis];
-        if (length >= long_row_registers * lanes_) break;
+        if (!is_final_ && length >= long_row_registers * lanes_) break;
       } else if (!axes.empty()) {
         break;
       }
@@ -350,6 +378,7 @@ class Arranger {
   ir::TensorBuilder& builder_;
   Product p_;
   const Registers& registers_;
+  bool is_final_;
   std::int64_t lanes_;
   /// Whether `b` is constant. If only one operand is, it starts as `b`.
   bool has_weights_ = false;
@@ -358,9 +387,19 @@ class Arranger {
 
 }  // namespace
 
+bool is_final(mlir::Value tensor) {
+  for (int depth = 0; depth < longest_search && tensor.hasOneUse(); ++depth) {
+    mlir::Operation* user = *tensor.user_begin();
+    if (llvm::isa<ir::OutputOp>(user)) return true;
+    if (!llvm::isa<ir::Elementwise>(user) && !is_reshape(user)) break;
+    tensor = user->getResult(0);
+  }
+  return false;
+}
+
 Arrangement arrange(ir::TensorBuilder& builder, Product product, const Constants& constants,
-                    const Registers& registers) {
-  return Arranger(builder, std::move(product), constants, registers).arrange();
+                    const Registers& registers, bool is_final) {
+  return Arranger(builder, std::move(product), constants, registers, is_final).arrange();
 }
 
 }  // namespace braze::passes

@@ -24,8 +24,13 @@ struct Arrangement {
   std::optional<Product> rest;
 };
 
-/// With one constant operand, the choice does not depend on how many rows the other has.
+/// Whether only outputs come of `tensor`, element by element and with their axes in its order. Its
+/// layout then decides the order of no sum.
+bool is_final(mlir::Value tensor);
+
+/// With one constant operand, the order of this sum and of later ones does not depend on how many
+/// rows the other has.
 Arrangement arrange(ir::TensorBuilder& builder, Product product, const Constants& constants,
-                    const Registers& registers);
+                    const Registers& registers, bool is_final);
 
 }  // namespace braze::passes

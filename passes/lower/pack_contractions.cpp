@@ -140,7 +140,7 @@ class Packer {
     if (!columns.is_constant() || panels_.is(1) || always_divides(width_, columns) ||
         has_lanes(p_.a) || p_.has_windows(p_.b))
       return;
-    const Factor argument = through_views(p_.b, ir::Domain(p_.extents()));
+    const Factor argument = through_reshapes(p_.b, ir::Domain(p_.extents()));
     ir::Coordinates renamed = renamed_;
     renamed[*column_] = min(panel_ * width_, IndexExpr(columns - width_)) + lane_;
     const Factor read{argument.tensor, ir::compose(argument.map, renamed)};
@@ -218,7 +218,7 @@ class Packer {
     if (has_lanes && panels_.is(1) && !packed_.has_windows(packed) && is_hardly_reused(packed))
       extents[lane_.id()] = p_.shape[*column_];
     const ir::Domain domain(extents);
-    Factor read = through_views(packed, domain);
+    Factor read = through_reshapes(packed, domain);
     if (auto widening = read.tensor.getDefiningOp<ir::CastOp>();
         widening && has_lanes && ir::is_half(ir::element_of(widening.getX())) &&
         ir::element_of(widening).isF32())
@@ -234,6 +234,11 @@ class Packer {
     if (!read.tensor.getDefiningOp<ir::InputOp>()) return false;
     const IndexExpr offset = domain.simplify(ir::memory_offset(read.tensor, read.map));
     const Size step = offset.coefficient(IndexExpr::variable(packed_.last_term()));
+    const auto is_linear = [&](const IndexExpr::Term& term) {
+      return term.atom.kind() == IndexExpr::Kind::variable || term.atom == mod(lane_, lanes_) ||
+             all_variables(term.atom, [&](unsigned variable) { return variable == panel_.id(); });
+    };
+    if (!llvm::all_of(offset.terms(), is_linear)) return false;
     if (!uses(read, lane_.id())) return step.is(1);
     return (offset.coefficient(lane_).is(1) || offset.coefficient(mod(lane_, lanes_)).is(1)) &&
            (is_hardly_reused(read) ||
@@ -293,7 +298,7 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
   const std::int64_t lanes = registers.bytes / ir::element_bytes(op.getType());
   if (is_short && registers.multiply_bytes && has_bytes(product) && product.summed.back() > 2) {
     // The two operands may get different signs, so they must have their roles first.
-    if (Arrangement bytes = arrange(builder, product, constants, registers);
+    if (Arrangement bytes = arrange(builder, product, constants, registers, is_final(op));
         bytes.partial.empty()) {
       const Value excess = shift_into_bytes(builder, bytes.product, registers.only_signed_bytes);
       bytes.product = packed(builder, bytes.product, 4);
@@ -307,7 +312,7 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
   Value total;
   for (std::optional<Product> part = is_short ? packed(builder, product, 2) : product; part;) {
     while (seen->getNextNode() != op) constants.add(*(seen = seen->getNextNode()));
-    const Arrangement arrangement = arrange(builder, *part, constants, registers);
+    const Arrangement arrangement = arrange(builder, *part, constants, registers, is_final(op));
     const Value shared = arrangement.product.b.tensor;
     Value sum = Packer(builder, arrangement, lanes, registers.count)
                     .pack(constants.contains(shared) ? facts.narrowest_type(shared) : nullptr,

@@ -150,6 +150,20 @@ BOOST_FIXTURE_TEST_CASE(few_filters_run_along_the_planes_of_an_argument, Operand
   check();
 }
 
+BOOST_FIXTURE_TEST_CASE(planes_that_become_outputs_are_never_transposed, Operands) {
+  const auto layer = [](const auto& x, const auto& w) { return relu(conv(abs(x), w)); };
+  output(both(layer, input({2, 9, 13, 15}), weight({40, 9, 1, 1})));
+  output(both(layer, input({1, 11, 2, 131}), weight({33, 11, 1, 1})));
+  check();
+  BOOST_TEST(!contains(dump(trial.graph(), Stage::loops), "transposed"));
+}
+
+BOOST_AUTO_TEST_CASE(joined_rows_of_planes_are_read_in_place) {
+  const Tensor w = noise({3, 40, 1, 1});
+  const Function layer = jit([&](const Expr& x) { return conv(x, x.graph().weight(w)); });
+  BOOST_TEST(!contains(layer.dump(Stage::fused, {noise({2, 40, 15, 13})}), "contraction reads it"));
+}
+
 BOOST_AUTO_TEST_CASE(a_transposed_row_has_the_same_bits_among_any_others) {
   const Tensor all = noise({200, 70});
   for (const int columns : {2, 5, 24}) {
