@@ -54,6 +54,8 @@ constexpr double cycles_per_stage = 40;
 constexpr double cycles_per_launch = 2000;
 /// Starting a new run of memory costs as much as reading this much more of the last.
 constexpr double bytes_per_run = 256;
+/// The same where a reduction or a scan goes down tall columns, and so waits for each row.
+constexpr double bytes_per_row_of_columns = 1024;
 
 /// The cost of reading from the last-level cache, as for an operand that another tile has read.
 constexpr double cycles_per_cached_byte = 0.04;
@@ -93,6 +95,20 @@ double extent_in(const StageSummary& stage, const Box& box, unsigned variable) {
   return stage.domain.range(ir::IndexExpr::variable(variable)).size().estimate();
 }
 
+/// Whether the stage takes many rows of `access` in turn along `variable`, with lanes along each.
+bool goes_down_tall_columns(const StageSummary& stage, const passes::TensorUse& access,
+                            unsigned variable) {
+  constexpr double least_folded_rows = 128;
+  constexpr double least_scanned_rows = 16;
+  const double rows = stage.domain.range(ir::IndexExpr::variable(variable)).size().estimate();
+  const bool is_tall =
+      variable >= stage.shape.size()
+          ? rows >= least_folded_rows && !stage.contraction
+          : rows >= least_scanned_rows && llvm::is_contained(stage.whole_axes, variable);
+  return is_tall && !stage.order.empty() &&
+         access.offset.coefficient(ir::IndexExpr::variable(stage.order.back())).is(1);
+}
+
 /// How a tile meets a tensor in memory.
 struct Footprint {
   double bytes = 0;
@@ -105,6 +121,7 @@ Footprint footprint(const StageSummary& stage, const Box& box, const passes::Ten
   double run = 1;
   double used = 1;
   double runs = 1;
+  double start = bytes_per_run;
   for (const auto& [stride, variable] : access.strides) {
     const double extent = extent_in(stage, box, variable);
     if (stride <= std::max(2 * run, line_bytes / element)) {
@@ -112,17 +129,19 @@ Footprint footprint(const StageSummary& stage, const Box& box, const passes::Ten
       used *= extent;
     } else {
       runs *= extent;
+      if (goes_down_tall_columns(stage, access, variable)) start = bytes_per_row_of_columns;
     }
   }
   return {.bytes = std::min(runs * run * element, access.bytes),
-          .slowdown = std::max(run / used, 1.0) * (1 + (bytes_per_run / (run * element)))};
+          .slowdown = std::max(run / used, 1.0) * (1 + (start / (run * element)))};
 }
 
 /// How many times each part of `access` comes from the last cache, after the first. A broadcast
 /// operand comes again at each step or each tile along an axis that it lacks, if enough passes
 /// through the core's own cache meanwhile.
 double rereadings(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
-  if (!all_variables(access.offset, [&](unsigned variable) { return variable < box.size(); }))
+  if (access.first->getParentOp() != stage.op ||
+      !all_variables(access.offset, [&](unsigned variable) { return variable < box.size(); }))
     return 0;
   // The bytes of the axes so far, in one tile and in all. They start as those of one position.
   double in_tile = 0;

@@ -254,15 +254,15 @@ FoldEmitter::Rows FoldEmitter::fold_by_rows(ir::FoldOp fold, const LoopPlan& sta
   return {rows, column};
 }
 
-/// The hardware does not follow rows of `length` that have gaps between them.
+/// The hardware does not follow rows of `length` that have gaps between them, nor does it look far
+/// enough ahead in a loop that also stores its totals.
 void FoldEmitter::prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration,
                                       const ir::Size& length) {
   const IndexExpr row = IndexExpr::variable(fold.getFirst() + fold.getShape().size() - 1);
   for (auto read : fold.getOps<ir::LoadOp>()) {
     const IndexExpr& offset = accesses_.value_of(read);
-    const ir::Size stride = offset.coefficient(row);
-    if (ir::is_scratch(read.getSource()) || std::abs(stride.example()) < 2 * length.example())
-      continue;
+    const ir::Size stride = iteration.in_loops(offset).coefficient(row);
+    if (ir::is_scratch(read.getSource()) || std::abs(stride.example()) < length.example()) continue;
     const ir::Size rows =
         ceil_div(ir::Size(prefetch_distance), length * ir::element_bytes(read.getType()));
     emit_prefetch(builder_, iteration, frame_.memory_of(read.getSource()),

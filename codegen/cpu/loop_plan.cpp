@@ -58,6 +58,24 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   return plans;
 }
 
+/// The most steps of `loop` whose lines stay in the first cache together. Rows that are about a
+/// multiple of a page apart all fall in one of its sets.
+std::int64_t most_uncrowded_rows(const LoopNest& nest, const Loop& loop) {
+  constexpr std::int64_t ways = 8;
+  constexpr std::int64_t bytes_in_a_way = 4096;
+  const bool is_crowded = llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
+    if (site->bytes == 0) return false;
+    const auto stride = nest.iteration.in_loops(*site->value)
+                            .coefficient(IndexExpr::variable(loop.variable))
+                            .as_constant();
+    const std::int64_t bytes = std::abs(stride.value_or(0)) * site->bytes;
+    const std::int64_t drift =
+        std::min(bytes % bytes_in_a_way, bytes_in_a_way - (bytes % bytes_in_a_way));
+    return 2 * bytes > bytes_in_a_way && drift * ways < cache_line_bytes;
+  });
+  return is_crowded ? ways : loop.extent;
+}
+
 /// Where a load runs across the innermost loop and along an outer one, takes several steps of the
 /// outer one at once, so that the load is a transpose in registers. An innermost loop over the
 /// channels of a small pixel counts as one wider element. Empty if there is no such load.
@@ -82,6 +100,7 @@ LoopPlans plan_strips(const LoopNest& nest) {
         nest.register_lanes(), llvm::bit_floor<std::uint64_t>(nest.loops[across].extent * pixel));
     const auto rows = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
         std::min({unpack_bytes / site->bytes / pixel, lanes / pixel, along->extent,
+                  most_uncrowded_rows(nest, *along),
                   static_cast<std::int64_t>(max_planar_size / nest.size)})));
     if (rows > 1) return cut_into_strips(nest, along - nest.loops.begin(), across, rows, lanes);
   }
@@ -207,9 +226,10 @@ LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::Sta
     consider({choose_lanes(split, lanes)});
   }
   consider(plan_strips(nest));
-  if (best.size() == 1 && best.front().lanes && best.front().lanes->inner.empty()) {
-    if (auto apart = plan_interior_apart(nest); !apart.empty()) return apart;
-  }
+  if (best.size() > 1 || !best.front().lanes || best.front().strip) return best;
+  LoopPlans apart = plan_interior_apart(nest);
+  if (!apart.empty() && best.front().lanes->inner.empty()) return apart;
+  if (!apart.empty() && apart.front().strip) consider(std::move(apart));
   return best;
 }
 

@@ -7,6 +7,9 @@ namespace braze::codegen::cpu {
 
 using ir::IndexExpr;
 
+/// In a shorter loop, most periods would be partial and fill no register.
+constexpr std::int64_t least_registers = 4;
+
 bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites) {
   return llvm::any_of(sites, [&](const ir::Accesses::Site* site) {
     return site->value && !ir::periods(iteration.in_loops(*site->value), variable).empty();
@@ -16,6 +19,7 @@ bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites) {
 std::optional<Period> long_period(const Iteration& iteration, const LanePlan& lanes, Sites sites) {
   const unsigned variable = lanes.loop.variable;
   std::optional<Period> shortest;
+  if (lanes.loop.extent < least_registers * lanes.steps_to_fill()) return shortest;
   const auto consider = [&](const IndexExpr& atom) {
     if (atom.kind() != IndexExpr::Kind::mod && atom.kind() != IndexExpr::Kind::floor_div) return;
     const IndexExpr phase = atom.lhs() - IndexExpr::variable(variable);

@@ -107,6 +107,32 @@ BOOST_AUTO_TEST_CASE(a_tile_shares_a_large_broadcast_operand) {
   BOOST_TEST(!is_one_row_high(400'000));
 }
 
+BOOST_AUTO_TEST_CASE(a_part_of_a_concatenation_is_not_taken_for_a_broadcast) {
+  Graph graph;
+  graph.output("y", concat({graph.input("x", DType::f32, {24, 90'000}),
+                            graph.input("last", DType::f32, {1, 90'000})},
+                           0));
+  BOOST_TEST(contains(dump_for("znver3", graph, Stage::fused), "tile [1, "));
+}
+
+BOOST_AUTO_TEST_CASE(tall_columns_prefetch_their_rows_in_each_block) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {17'000, 150}, Fill::coarse));
+  OUTPUT_OF_X(sum(x, 0));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(contains(dump_for("znver3", trial.graph()), "prefetch"));
+}
+
+BOOST_AUTO_TEST_CASE(bytes_are_transposed_into_rows_a_page_apart) {
+  for (const std::int64_t rows : {4095, 4096, 4097}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::u8, {rows, 35}));
+    OUTPUT_OF_X(transpose(x));
+    BOOST_TEST(trial.failure() == "");
+    BOOST_TEST(uses(trial.run().executable, "transposed"));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
