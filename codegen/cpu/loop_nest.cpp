@@ -10,6 +10,11 @@ namespace {
 using ir::IndexExpr;
 using Site = ir::Accesses::Site;
 
+/// Each segment of a merged loop takes two more copies of the body.
+constexpr std::size_t most_merged_segments = 8;
+/// At most one row in this many may repeat or reflect others, and so need shuffles.
+constexpr std::int64_t least_rows_per_stray_row = 4;
+
 bool is_multiple(const IndexExpr& e, const ir::Size& factor) {
   return always_divides(factor, e.constant_term()) &&
          llvm::all_of(e.terms(), [&](auto& t) { return always_divides(factor, t.coefficient); });
@@ -109,44 +114,76 @@ void LoopNest::add(const Loop& loop, std::int64_t longest_period) {
   loops.push_back(loop);
 }
 
-void LoopNest::try_to_merge(std::size_t position) {
-  const Loop outer = loops[position - 1];
-  const Loop inner = loops[position];
+std::optional<ir::Coordinates> LoopNest::runs_on(std::size_t position,
+                                                 const Iteration& where) const {
+  const Loop& outer = loops[position - 1];
+  const Loop& inner = loops[position];
   const std::optional<ir::Size> length = inner.end.as_size();
-  if (!length || inner.begin != 0) return;
-  const IndexExpr row = IndexExpr::variable(outer.variable);
-  const auto runs_on = [&](const IndexExpr& index) {
-    // An index runs on if it is a function of `row * length + column` alone.
-    const IndexExpr e = iteration.in_loops(index);
-    const IndexExpr column = IndexExpr::variable(inner.variable);
-    return !e.substitute(inner.variable, column - row * *length).depends_on(outer.variable);
+  if (!length || inner.begin != 0) return std::nullopt;
+  const IndexExpr back =
+      IndexExpr::variable(inner.variable) - (IndexExpr::variable(outer.variable) * *length);
+  const auto is_flat = [&](const IndexExpr& index) {
+    return !where.in_loops(index).substitute(inner.variable, back).depends_on(outer.variable);
   };
-  // Tests whose outcome is known now. The merged loop's range would no longer show it.
   ir::Coordinates known;
   const auto is_harmless = [&](const IndexExpr& test) {
     for (const IndexExpr& margin : {test, -test - 1}) {
-      if (!iteration.domain().range(iteration.in_loops(margin)).at_least(0)) continue;
+      if (!where.domain().range(where.in_loops(margin)).at_least(0)) continue;
       known.push_back(margin);
       return true;
     }
-    return runs_on(test);
+    return is_flat(test);
   };
-  for (const Site* site : live_sites(accesses, body, iteration)) {
-    if ((site->value && !runs_on(*site->value)) || !llvm::all_of(site->tests, is_harmless)) return;
+  for (const Site* site : live_sites(accesses, body, where)) {
+    if ((site->value && !is_flat(*site->value)) || !llvm::all_of(site->tests, is_harmless))
+      return std::nullopt;
   }
+  return known;
+}
 
+void LoopNest::try_to_merge(std::size_t position) {
+  const std::optional<ir::Coordinates> known = runs_on(position, iteration);
+  if (!known) return;
+  merge(position);
+  // The merged loop's range no longer shows the outcome of these tests.
+  for (const IndexExpr& margin : *known) iteration.assume(margin);
+}
+
+bool LoopNest::try_to_merge_across_borders() {
+  if (loops.size() < 2 || !loops.back().is_constant() || !loops.end()[-2].is_constant())
+    return false;
+  const std::size_t position = loops.size() - 1;
+  const Loop& rows = loops[position - 1];
+  const auto segments = segments_of(iteration, rows.variable, accesses.sites_in(body));
+  if (segments.size() > most_merged_segments) return false;
+  std::int64_t stray_rows = 0;
+  for (const ir::Interval& segment : segments) {
+    if (!segment.is_constant()) return false;
+    Iteration inside = iteration;
+    inside.domain().set_range(rows.variable, segment);
+    if (!segment.is_point() && !runs_on(position, inside)) stray_rows += segment.size().fixed();
+  }
+  if (stray_rows * least_rows_per_stray_row > rows.extent) return false;
+  merge(position);
+  return true;
+}
+
+void LoopNest::merge(std::size_t position) {
+  const Loop outer = loops[position - 1];
+  const Loop inner = loops[position];
+  const ir::Size length = inner.end.constant_term();
+  const IndexExpr row = IndexExpr::variable(outer.variable);
   const ir::Interval rows = iteration.domain().range(row);
-  const ir::Interval range{rows.lo * *length, ((rows.hi + 1) * *length) - 1};
+  const ir::Interval range{rows.lo * length, ((rows.hi + 1) * length) - 1};
   const bool varies = outer.varies || inner.varies;
   Loop merged =
-      new_loop(outer.begin * *length, outer.end * *length,
+      new_loop(outer.begin * length, outer.end * length,
                varies ? generous_bound(range.size()) : outer.extent * inner.extent, range);
-  merged.grain = outer.grain * *length;
+  merged.grain = outer.grain * length;
   merged.varies = varies;
   const IndexExpr both = IndexExpr::variable(merged.variable);
-  iteration.replace(outer.variable, floor_div(both, *length));
-  iteration.replace(inner.variable, mod(both, *length));
-  for (const IndexExpr& margin : known) iteration.assume(margin);
+  iteration.replace(outer.variable, floor_div(both, length));
+  iteration.replace(inner.variable, mod(both, length));
   loops[position - 1] = merged;
   loops.erase(loops.begin() + position);
 }

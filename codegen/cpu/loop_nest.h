@@ -32,6 +32,9 @@ class LoopNest {
                 ir::Interval range);
   /// Merges `loops[position]` into the loop around it, if every index runs on across the two.
   void try_to_merge(std::size_t position);
+  /// Merges the last two loops if they are constant, and could merge between the borders of the
+  /// outer one. Returns whether it did.
+  bool try_to_merge_across_borders();
 
   const Target& target;
   const ir::Accesses& accesses;
@@ -49,6 +52,10 @@ class LoopNest {
   std::int64_t most_lanes = INT64_MAX;
 
  private:
+  /// Whether each index is, in `where`, a function of the place in the loop at `position` and the
+  /// one before it taken as one. If so, this gives the margins of the tests whose outcome is known.
+  std::optional<ir::Coordinates> runs_on(std::size_t position, const Iteration& where) const;
+  void merge(std::size_t position);
   void add(const Loop& loop, std::int64_t longest_period = ir::Interval::limit);
 
   std::int64_t least_period_;

@@ -8,7 +8,7 @@ namespace braze::codegen::cpu {
 using ir::IndexExpr;
 
 /// In a shorter loop, most periods would be partial and fill no register.
-constexpr std::int64_t least_registers = 4;
+constexpr std::int64_t least_registers = 2;
 
 bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites) {
   return llvm::any_of(sites, [&](const ir::Accesses::Site* site) {

@@ -121,6 +121,18 @@ BOOST_AUTO_TEST_CASE(a_sum_keeps_its_bits_as_flattened_rows_change) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(short_rows_run_on_between_the_borders_above_and_below_them) {
+  Trial trial;
+  Random random;
+  const Twin x = trial.input(random.array(DType::u8, {50, 18, 19}));
+  const Twin y = trial.input(random.array(DType::u8, {50, 3, 19}));
+  OUTPUT_OF_XY(concat(std::vector{y, x, slice(y, 1, 1, 2), x, y}, 1));
+  check_uses(trial, "interior");
+  OUTPUT_OF_XY(concat(std::vector{y, flip(y, 1), x}, 1) + 1);
+  OUTPUT_OF_X(tanh(cast(pad(x, {0, 2, 0}, {0, 3, 0}, {.mode = PadMode::reflect}), DType::f32)));
+  BOOST_TEST(trial.failure() == "");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
