@@ -14,8 +14,9 @@ using namespace frontend;
 
 namespace {
 
-/// Summing over the channels first pays if there are this many. Each tap of a result then takes
-/// code of its own, and memory for its product.
+/// Unless it saves putting zeros between the inputs, summing over the channels first pays only if
+/// there are this many. Each tap of a result then takes code of its own, and memory for its
+/// product.
 constexpr std::int64_t least_channels_to_sum_first = 8;
 constexpr std::int64_t most_taps_added_up = 16;
 /// Fewer outputs than this fill a vector only together with their taps.
@@ -187,10 +188,11 @@ class Convolution {
     const bool may_compare =
         builder_.is_retraced() || (inputs_.is_constant() && outputs_.is_constant());
     const auto gains = [&](const Axis& a) {
-      return a.is_uneven() || (a.stride > 1 && outputs_ < few_outputs);
+      return a.is_uneven() ||
+             (a.stride > 1 && outputs_ < few_outputs && inputs_ >= least_channels_to_sum_first);
     };
     return is_transposed_ && taps <= most_taps_added_up && may_compare &&
-           llvm::any_of(axes_, gains) && inputs_ >= least_channels_to_sum_first;
+           llvm::any_of(axes_, gains);
   }
 
   /// `[batch, groups, taps..., outputs, positions...]`, from a convolution that has one tap, and a

@@ -184,7 +184,9 @@ BOOST_DATA_TEST_CASE_F(Operands, transposed_convolutions, devices(), device) {
   add({1, 3, 6}, {3, 2, 2}, {.strides = {5}, .padding = AutoPad::same_lower});
   add({1, 3, 6}, {3, 2, 3}, {.padding = {{3}, {0}}});
   add({1, 3, 6}, {3, 2, 4}, {.strides = {2}, .padding = {{5}, {1}}});
-  // With this many channels, those are summed first.
+  // With this many taps, zeros go between the inputs.
+  add({1, 2, 3, 4}, {2, 3, 5, 4}, {.strides = {2, 3}, .dilations = {2, 2}, .padding = {1, 2}});
+  add({1, 5, 6, 7}, {5, 1, 3, 3}, {.strides = {2, 2}, .padding = {1, 1}, .groups = 5});
   add({2, 8, 3, 5}, {8, 3, 3, 3}, {.strides = {2, 2}, .padding = {1, 1}, .output_padding = {1, 1}});
   add({1, 3, 4, 18}, {18, 5, 3, 4},
       {.strides = {2, 2}, .dilations = {2, 1}, .groups = 2, .channels_last = true});
