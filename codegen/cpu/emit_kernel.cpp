@@ -121,8 +121,10 @@ class KernelEmitter {
     ir::Coordinates position;
     Iteration iteration = tile.with_position(ir::domain_of(stage), position);
     ir::Accesses accesses(stage, [&](Value tensor, llvm::ArrayRef<IndexExpr> at) {
-      return ir::is_scratch(tensor) ? context.scratch.offset_of(tensor, at, position)
-                                    : ir::memory_offset(tensor, at);
+      // The parts of a divided index come together most surely before loops are merged or split.
+      return iteration.in_loops(ir::is_scratch(tensor)
+                                    ? context.scratch.offset_of(tensor, at, position)
+                                    : ir::memory_offset(tensor, at));
     });
     if (const ir::StageOp before = contraction_before_.lookup(stage)) {
       Epilogue itself(context, before, stage, accesses, iteration);

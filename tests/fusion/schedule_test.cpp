@@ -120,6 +120,14 @@ BOOST_AUTO_TEST_CASE(long_padded_rows_are_transposed_in_registers) {
   BOOST_TEST(uses(trial.run().executable, "transposed"));
 }
 
+BOOST_AUTO_TEST_CASE(a_transpose_of_a_reshaped_transpose_divides_no_index) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {44, 13, 67}));
+  OUTPUT_OF_X(
+      pad(flatten(permute(reshape(permute(x, {0, 2, 1}), {13, 67, 44}), {2, 0, 1})), {3}, {3}));
+  check_uses(trial, "transposed");
+}
+
 BOOST_AUTO_TEST_CASE(a_flattened_transpose_is_done_in_registers_wherever_it_is_read) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {64, 48}));
