@@ -22,7 +22,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as peer_errors
-from sweep_graphs import PLAIN, Chain, draw_chain, draw_long_chain
+from sweep_graphs import PLAIN, Chain, draw_chain, draw_long_chain, draw_reshaped_chain
 from sweep_layers import LAYERS
 from timing import median_microseconds
 
@@ -139,10 +139,15 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder to leave the models in")
     parser.add_argument("--no-check", action="store_true", help="do not compare the results")
     parser.add_argument("--layers", action="store_true", help="draw from sweep_layers.py")
-    parser.add_argument("--long", action="store_true", help="draw four to ten operations")
+    form = parser.add_mutually_exclusive_group()
+    for flag, chains, meaning in [
+        ("--long", draw_long_chain, "draw four to ten operations"),
+        ("--reshaped", draw_reshaped_chain, "draw two operations with a reshape between them"),
+    ]:
+        form.add_argument(flag, dest="chains", action="store_const", const=chains, help=meaning)
     arguments = parser.parse_args()
     operations = LAYERS if arguments.layers else PLAIN
-    draws = partial(draw_long_chain if arguments.long else draw_chain, operations=operations)
+    draws = partial(arguments.chains or draw_chain, operations=operations)
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)

@@ -149,6 +149,18 @@ def transpose(c: Chain) -> None:
         c.add("Reshape", c.value, c.constant(shape), note=shape)
 
 
+def reshape(c: Chain) -> None:
+    """Joins some neighbouring axes, and may cut the joined one up in another way."""
+    first = c.axis()
+    last = c.draw.randrange(first, len(c.shape)) + 1
+    count = math.prod(c.shape[first:last])
+    rows = c.draw.choice([1, c.draw.choice([n for n in (*SHORT, *LONG) if count % n == 0])])
+    parts = [count] if rows == 1 else c.draw.sample([rows, count // rows], 2)
+    shape = [*c.shape[:first], *parts, *c.shape[last:]]
+    need(shape != c.shape)
+    c.add("Reshape", c.value, c.constant(shape), note=shape)
+
+
 def concat(c: Chain) -> None:
     axis = c.axis()
     lengths = [c.draw.choice([c.shape[axis], 1, 3]) for _ in range(c.draw.choice([1, 1, 2, 4]))]
@@ -260,6 +272,19 @@ def draw_long_chain(draw: random.Random, operations: Operations) -> Chain:
             continue
         chain = longer
     return chain
+
+
+def draw_reshaped_chain(draw: random.Random, operations: Operations) -> Chain:
+    """Two operations with a reshape between them."""
+    while True:
+        first, second = draw.choices(list(operations), list(operations.values()), k=2)
+        try:
+            chain = Chain(draw)
+            for operation in (first, reshape, second):
+                operation(chain)
+        except UnsuitedError:
+            continue
+        return chain
 
 
 def draw_chain(draw: random.Random, operations: Operations) -> Chain:
