@@ -21,7 +21,7 @@ constexpr std::int64_t max_wraps = 4;
 constexpr std::int64_t min_wrap_period = 9;
 /// A loop is not cut for a margin that changes sign more often than this, or that takes more
 /// bisections to follow.
-constexpr std::size_t max_sign_changes = 4;
+constexpr std::size_t max_sign_changes = 2 * (max_wraps + 1);
 constexpr int max_bisections = 400;
 /// The most times that a loop is narrowed to a moving border.
 constexpr int max_moving_borders = 8;

@@ -22,8 +22,11 @@ std::optional<Period> long_period(const Iteration& iteration, const LanePlan& la
   if (lanes.loop.extent < least_registers * lanes.steps_to_fill()) return shortest;
   const auto consider = [&](const IndexExpr& atom) {
     if (atom.kind() != IndexExpr::Kind::mod && atom.kind() != IndexExpr::Kind::floor_div) return;
-    const IndexExpr phase = atom.lhs() - IndexExpr::variable(variable);
+    const IndexExpr position = IndexExpr::variable(variable);
     const ir::Size& length = atom.divisor();
+    // An index that runs backwards starts a period just after each multiple.
+    const bool descends = atom.lhs().coefficient(position).is(-1);
+    const IndexExpr phase = (descends ? (length - 1) - atom.lhs() : atom.lhs()) - position;
     if (phase.depends_on(variable) || !iteration.is_uniform(phase) ||
         nominal(length) < std::max(lanes.steps_to_fill(), max_inner_lanes + 1) ||
         (length.is_constant() && lanes.group % length.fixed() == 0))

@@ -306,7 +306,7 @@ class VectorLoop {
     // Each one adds two copies of the body, so among many it must be a good part of the loop.
     const std::int64_t share = (segments.back().hi - segments.front().lo).example() / many_segments;
     const std::int64_t least =
-        std::max(plan_.group, std::ssize(segments) > many_segments ? share : 0);
+        std::max(plan_.steps_to_fill(), std::ssize(segments) > many_segments ? share : 0);
     const auto length = [&](const Interval& segment) {
       const ir::Size size = segment.size();
       return size.is_constant() ? size.example() : std::max(size.example(), plan_.group);

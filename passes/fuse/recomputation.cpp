@@ -2,6 +2,7 @@
 
 #include <llvm/Support/FormatVariadic.h>
 
+#include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 #include "passes/graph_pass.h"
 #include "passes/reductions.h"
@@ -31,6 +32,8 @@ constexpr double most_loads = 8;
 constexpr double most_cached_elements = 1 << 16;
 /// A transpose gains from a stage of its own only if both its sides are this long.
 constexpr double least_side = 16;
+/// A loop that starts again after fewer steps than this spends most of its time on that.
+constexpr double long_period = 64;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
@@ -111,11 +114,40 @@ bool is_uneven(mlir::Operation* op) {
   return view ? count(view) > count(view.getSource()) && wraps(view) : llvm::isa<ir::GatherOp>(op);
 }
 
-/// Whether the lanes that want `element` run down long columns of such an operation. Only rows at
-/// even distances can be transposed in registers.
-bool transposes_uneven_rows(mlir::Operation* op, const Element* element) {
+/// Whether `op` is an input or a view whose last long axis runs across the rows of its source.
+bool permutes(mlir::Operation* op) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  if (view ? view.getMap().empty() : !llvm::isa<ir::InputOp>(op)) return false;
+  const mlir::Value tensor = op->getResult(0);
+  const ir::Sizes shape = ir::shape_of(tensor);
+  const ir::IndexExpr column =
+      view ? view.getMap().back()
+           : ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
+  for (const unsigned axis : llvm::reverse(llvm::seq(shape.size()))) {
+    if (shape[axis].estimate() < least_side) continue;
+    const double stride = ir::finest_stride(column, axis);
+    return stride == 0 || stride >= least_side;
+  }
+  return false;
+}
+
+/// Whether `op` is a view whose long axes all skip elements along its source's rows.
+bool skips(mlir::Operation* op) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  if (!view || view.getMap().empty()) return false;
+  double finest = HUGE_VAL;
+  for (const auto [axis, extent] : llvm::enumerate(ir::shape_of(view))) {
+    const double stride = ir::finest_stride(view.getMap().back(), axis);
+    if (stride > 0 && extent.estimate() >= least_side) finest = std::min(finest, stride);
+  }
+  return finest > 1 && finest < least_side;
+}
+
+/// Whether the lanes that want `element` run down long columns of `op`. Only dense rows at even
+/// distances can be transposed in registers.
+bool is_transposed(mlir::Operation* op, const Element* element) {
   const Scope& scope = *element->scope;
-  if (element->at.empty() || !scope.innermost || scope.is_nested || !is_uneven(op)) return false;
+  if (element->at.empty() || !scope.innermost || scope.is_nested) return false;
   const auto length = [&](const ir::IndexExpr& e) {
     return scope.nest->domain.range(e).size().estimate();
   };
@@ -137,6 +169,34 @@ bool is_tangled(const ir::IndexExpr& offset, const Scope& scope) {
                atom.depends_on(*scope.innermost) && !all_variables(atom, is_innermost);
   });
   return tangled;
+}
+
+/// Whether each division in `e` marks off long runs of the innermost loop, one step at a time. A
+/// loop can follow those.
+bool has_only_long_periods(const ir::IndexExpr& e, const Scope& scope) {
+  using Kind = ir::IndexExpr::Kind;
+  const auto is_data = [&](const Nest::Gathered& index) { return e.depends_on(index.variable); };
+  const ir::Interval loop = scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));
+  bool follows =
+      loop.size().estimate() >= long_period && llvm::none_of(scope.nest->gathered, is_data);
+  e.for_each_atom([&](const ir::IndexExpr& atom) {
+    if (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div) return;
+    const double stride = ir::finest_stride(atom.lhs(), *scope.innermost);
+    follows &= stride <= 1 && atom.divisor().estimate() >= long_period * stride;
+  });
+  return follows;
+}
+
+/// Whether `element`, of an uneven operation, is read through a reshape that cuts across its rows.
+bool is_cut_across(mlir::Operation* op, const Element* element) {
+  const Scope& scope = *element->scope;
+  const mlir::Value tensor = op->getResult(0);
+  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op)) && scope.innermost &&
+         most_stored_growth * scope.runs >= count(tensor) &&
+         llvm::any_of(
+             element->at,
+             [&](auto& e) { return is_tangled(e, scope) && !has_only_long_periods(e, scope); }) &&
+         !is_tangled(ir::linearize(element->at, ir::shape_of(tensor)), scope);
 }
 
 /// Whether the lanes that want `element` run down a column of the source of `view`, and then on
@@ -169,7 +229,8 @@ bool is_reshaped_across(ir::ReindexOp view, const Element* element) {
 
 bool needs_its_own_order(mlir::Operation* op, const Element* element) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  return view && (is_reshaped_across(view, element) || transposes_uneven_rows(op, element));
+  return view && (is_reshaped_across(view, element) || is_cut_across(op, element) ||
+                  (is_uneven(op) && is_transposed(op, element)));
 }
 
 RecomputationModel::RecomputationModel(ir::GraphOp graph, const StagingPolicy& policy)
@@ -184,14 +245,16 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
   if (op->hasTrait<ir::Given>() || op->hasTrait<ir::InOrder>() || llvm::isa<ir::ContractOp>(op))
-    return {.instructions = 1, .loads = 1, .reads_memory = true};
+    return {.instructions = 1, .loads = 1, .reads_memory = true, .is_permuted = permutes(op)};
 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
   Work work{.instructions = ir::instruction_count(op),
             .computes = !op->hasTrait<ir::ViewLike>(),
             .reads_memory = llvm::isa<ir::FetchOp>(op),
             .rounds = llvm::isa<ir::FloorOp, ir::CeilOp>(op) ||
-                      (llvm::isa<ir::DivOp>(op) && !ir::element_of(op->getResult(0)).isFloat())};
+                      (llvm::isa<ir::DivOp>(op) && !ir::element_of(op->getResult(0)).isFloat()),
+            .is_permuted = permutes(op),
+            .skips = skips(op)};
   // Indices that change along a row are tested for being near each other, and then permute the
   // lanes.
   if (auto gather = llvm::dyn_cast<ir::GatherOp>(op);
@@ -211,6 +274,8 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     work.computes |= from.computes;
     work.reads_memory |= from.reads_memory;
     work.rounds |= from.rounds;
+    work.is_permuted |= from.is_permuted;
+    work.skips |= from.skips && share >= 1;
     work.depth = std::max(work.depth, from.depth);
   }
   work.depth += reduces ? 1 : 0;
@@ -232,9 +297,11 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   for (const ir::IndexExpr& e : element->at) index_size += e.size();
   if (index_size > max_index_size) return "its users' index maps are too complex to extend";
 
-  if (auto view = llvm::dyn_cast<ir::ReindexOp>(op); view && is_reshaped_across(view, element))
+  if (auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+      (view && is_reshaped_across(view, element)) || is_cut_across(op, element))
     return "a reshape cuts across its axes";
-  if (transposes_uneven_rows(op, element)) return "its user transposes it";
+  if ((is_uneven(op) || (work.skips && !work.is_permuted)) && is_transposed(op, element))
+    return "its user transposes it";
 
   if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
 

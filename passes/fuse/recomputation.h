@@ -64,6 +64,10 @@ class RecomputationModel {
     bool reads_memory = false;
     /// Whether it rounds a quotient, which no split of a loop makes constant.
     bool rounds = false;
+    /// Whether its rows are not those of the memory that it reads.
+    bool is_permuted = false;
+    /// Whether it skips elements along those rows, as a strided window does.
+    bool skips = false;
     int depth = 0;
   };
 

@@ -63,18 +63,21 @@ bool has_fixed_tiles(const Group& group, const Tiling& tiling) {
 
 /// The lengths of the rows, planes and so on that the stages divide an axis of `extent` into.
 std::set<std::int64_t> flattened_rows(const Group& group, const ir::Size& extent) {
-  // Shorter rows are patterns in the lanes of a vector, which wants a tile of whole vectors.
-  constexpr std::int64_t shortest_row = 9;
+  constexpr std::int64_t longest_pattern = 8;
+  constexpr std::int64_t whole_vectors = 16;
   std::set<std::int64_t> rows;
   for (const StageSummary* stage : group.stages) {
     for (const TensorUse& use : stage->uses) {
       use.offset.for_each_atom([&](const ir::IndexExpr& atom) {
         using Kind = ir::IndexExpr::Kind;
         if ((atom.kind() == Kind::floor_div || atom.kind() == Kind::mod) &&
-            atom.lhs().kind() == Kind::variable && atom.divisor().as_constant() >= shortest_row &&
+            atom.lhs().kind() == Kind::variable && atom.divisor().is_constant() &&
             same(stage->domain.range(atom.lhs()).size(), extent) &&
-            always_divides(atom.divisor(), extent))
-          rows.insert(atom.divisor().fixed());
+            always_divides(atom.divisor(), extent)) {
+          // Short rows may be patterns in the lanes, so a tile takes whole vectors of them.
+          const std::int64_t row = atom.divisor().fixed();
+          rows.insert(row > longest_pattern ? row : row * whole_vectors);
+        }
       });
     }
   }

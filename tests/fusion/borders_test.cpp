@@ -80,6 +80,7 @@ BOOST_DATA_TEST_CASE(flattened_rows_need_no_gather, (std::array<std::int64_t, 3>
   const Twin y = trial.input(random.array(DType::f32, {length}, Fill::coarse));
   OUTPUT_OF_XY(sum(flatten(x * y), 0));
   OUTPUT_OF_XY(pad(flatten(x - y), {3}, {70}));
+  OUTPUT_OF_XY(flip(flatten(x + y), 0));
   OUTPUT_OF_XY(concat(std::vector{y, flatten(x * y)}, 0));
   OUTPUT_OF_XY(reduce_min(flatten(concat(std::vector{x, x * y}, 1)), 0));
   check_uses(trial, "periods");

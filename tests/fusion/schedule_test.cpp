@@ -128,6 +128,28 @@ BOOST_AUTO_TEST_CASE(a_transpose_of_a_reshaped_transpose_divides_no_index) {
   check_uses(trial, "transposed");
 }
 
+BOOST_AUTO_TEST_CASE(strided_rows_are_stored_before_they_are_transposed) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 70, 131}));
+  OUTPUT_OF_X(transpose(avg_pool(x, {.kernel = {3}, .strides = {2}})));
+  check_uses(trial, "transposed");
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_of_channels_last_is_no_transpose) {
+  Graph graph;
+  const Expr x = permute(graph.input("x", DType::f32, {1, 40, 40, 32}), {0, 3, 1, 2});
+  graph.output("y", permute(max_pool(x, {.kernel = {3, 3}, .strides = {2, 2}}), {0, 2, 3, 1}));
+  BOOST_TEST(!contains(dump(graph, Stage::fused), "transposes it"));
+}
+
+BOOST_AUTO_TEST_CASE(a_concatenation_is_stored_before_short_rows_cut_across_it) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {3, 25, 62}));
+  OUTPUT_OF_X(sum(reshape(concat(std::vector{x, abs(x)}, 1), {3, 310, 10}), 2));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!uses(trial.run().executable, "gather"));
+}
+
 BOOST_AUTO_TEST_CASE(a_flattened_transpose_is_done_in_registers_wherever_it_is_read) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {64, 48}));
