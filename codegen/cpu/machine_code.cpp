@@ -106,7 +106,10 @@ struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
     if (!has_mask_registers) widen_masks(function);
     pad_between_blocks(function);
     fence_middle_slices(function);
-    if (has_mask_registers) fence_byte_shuffles(function);
+    if (has_mask_registers) {
+      fence_byte_shuffles(function);
+      select_widened_masks(function);
+    }
     return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
   }
 

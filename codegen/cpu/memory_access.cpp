@@ -161,10 +161,8 @@ class Access {
     return advance(base, builder_.spread(iteration_.emit(builder_, offset_ - uniform), width_));
   }
 
-  /// Whether so few lanes share a register's worth of memory that shuffles gain nothing.
   bool is_scattered() const {
-    const std::int64_t runs = std::ssize(cover(pattern_->offsets, shuffled_lanes_));
-    return runs > 2 && runs * 2 > std::ssize(pattern_->offsets);
+    return cpu::is_scattered(builder_.target(), pattern_->offsets, bytes_);
   }
 
   Value load_run(mlir::Type type, std::int64_t offset) {

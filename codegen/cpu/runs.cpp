@@ -8,6 +8,9 @@
 
 namespace braze::codegen::cpu {
 
+/// What a masked store costs more if it leaves gaps, since other stores then write the same line.
+constexpr std::int64_t cost_of_gaps = 2;
+
 Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size) {
   Offsets sorted(offsets);
   llvm::sort(sorted);
@@ -25,6 +28,11 @@ std::int64_t shuffled_lanes(const Target& target, std::int64_t bytes) {
 
 bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets) {
   return llvm::equal(offsets, llvm::seq(offsets.front(), offsets.front() + std::ssize(offsets)));
+}
+
+bool is_scattered(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes) {
+  const std::int64_t runs = std::ssize(cover(offsets, shuffled_lanes(target, bytes)));
+  return runs > 2 && runs * 2 > std::ssize(offsets);
 }
 
 LaneList by_address(llvm::ArrayRef<std::int64_t> offsets) {
@@ -75,14 +83,16 @@ double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
                      std::int64_t bytes) {
   const std::int64_t lanes = target.register_bytes / bytes;
   const LaneList sorted = by_address(offsets);
+  const bool masks = target.masks_are_free(bytes) && !is_scattered(target, offsets, bytes);
   std::int64_t cost = 0;
   for (llvm::ArrayRef rest(sorted); !rest.empty();) {
-    const auto run = first_run(rest, lanes, target.masks_are_free(bytes)).take_front(lanes);
+    const auto run = first_run(rest, lanes, masks).take_front(lanes);
     llvm::SmallDenseSet<std::int64_t> sources;
     for (const auto& [offset, lane] : run) sources.insert(lane / lanes);
     const bool is_in_order =
         std::ssize(run) == lanes && is_contiguous(llvm::to_vector(llvm::make_second_range(run)));
     cost += is_in_order ? 1 : 2 * std::ssize(sources);
+    if (run.back().first - run.front().first >= std::ssize(run)) cost += cost_of_gaps;
     rest = rest.drop_front(run.size());
   }
   return static_cast<double>(

@@ -11,6 +11,8 @@ Offsets cover(llvm::ArrayRef<std::int64_t> offsets, std::int64_t size);
 bool is_contiguous(llvm::ArrayRef<std::int64_t> offsets);
 /// The most elements of `bytes` each that one instruction can put in any order.
 std::int64_t shuffled_lanes(const Target& target, std::int64_t bytes);
+/// Whether so few of `offsets` share a register's worth of memory that shuffles gain nothing.
+bool is_scattered(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes);
 
 /// An offset, and the lane that is stored there.
 using Lane = std::pair<std::int64_t, std::int64_t>;

@@ -237,4 +237,15 @@ void fence_byte_shuffles(llvm::Function& function) {
   }
 }
 
+void select_widened_masks(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (!llvm::isa<llvm::ZExtInst>(instruction) || !is_mask(instruction.getOperand(0))) continue;
+    llvm::Type* type = instruction.getType();
+    instruction.replaceAllUsesWith(Builder(&instruction)
+                                       .CreateSelect(instruction.getOperand(0),
+                                                     llvm::ConstantInt::get(type, 1),
+                                                     llvm::ConstantInt::get(type, 0)));
+  }
+}
+
 }  // namespace braze::codegen::cpu

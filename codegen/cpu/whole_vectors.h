@@ -24,4 +24,9 @@ void fence_middle_slices(llvm::Function& function);
 /// replaces is left behind, unused.
 void fence_byte_shuffles(llvm::Function& function);
 
+/// For a CPU with AVX-512. Where it can prove some registers of booleans false, LLVM 22 may rewrite
+/// an addition of them forever. It leaves a choice between 1 and 0 alone. What this replaces is
+/// left behind, unused.
+void select_widened_masks(llvm::Function& function);
+
 }  // namespace braze::codegen::cpu

@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(a_transpose_of_a_reshaped_transpose_divides_no_index) {
 
 BOOST_AUTO_TEST_CASE(strided_rows_are_stored_before_they_are_transposed) {
   Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {1, 70, 131}));
+  const Twin x = trial.input(Random().array(DType::f32, {1, 70, 129}));
   OUTPUT_OF_X(transpose(avg_pool(x, {.kernel = {3}, .strides = {2}})));
   check_uses(trial, "transposed");
 }
@@ -148,6 +148,23 @@ BOOST_AUTO_TEST_CASE(a_concatenation_is_stored_before_short_rows_cut_across_it) 
   OUTPUT_OF_X(sum(reshape(concat(std::vector{x, abs(x)}, 1), {3, 310, 10}), 2));
   BOOST_TEST(trial.failure() == "");
   BOOST_TEST(!uses(trial.run().executable, "gather"));
+}
+
+BOOST_AUTO_TEST_CASE(a_few_planes_are_interleaved_without_scattered_stores) {
+  for (const auto [dtype, planes] : {std::pair(DType::f32, 3), {DType::f32, 9}, {DType::u8, 17}}) {
+    Graph graph;
+    graph.output("y", transpose(graph.input("x", dtype, {planes, 4096})));
+    const std::string code = dump_for("znver5", graph);
+    BOOST_TEST((!contains(code, "vpextrb") && !contains(code, ") {%k1}\n")), planes);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_mask_is_widened_in_the_way_that_llvm_may_never_finish) {
+  Graph graph;
+  const Expr x = graph.input("x", DType::f32, {4, 9986});
+  graph.output("y", sum(cast(greater(x, 0), DType::i32), 0));
+  const std::string code = dump_for("znver5", graph, Stage::llvm);
+  BOOST_TEST((contains(code, "x i1>") && !contains(code, "zext <")));
 }
 
 BOOST_AUTO_TEST_CASE(a_flattened_transpose_is_done_in_registers_wherever_it_is_read) {
