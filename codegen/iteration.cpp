@@ -40,6 +40,13 @@ Value divide_by_formula(LaneBuilder& builder, Value dividend, const ir::Size& di
   return builder.resize(apply<arith::ShRUIOp>(builder, sum, builder.integer(30)), 32);
 }
 
+IndexExpr with_atom_replaced(const IndexExpr& e, const IndexExpr& atom, const IndexExpr& value) {
+  if (e == atom) return value;
+  if (e.kind() == Kind::variable) return e;
+  return e.map_operands(
+      [&](const IndexExpr& part) { return with_atom_replaced(part, atom, value); });
+}
+
 }  // namespace
 
 Loop Loop::whole(unsigned variable, const ir::Size& extent) {
@@ -189,12 +196,13 @@ bool Iteration::lanes_agree_on(const IndexExpr& margin) const {
          (llvm::is_contained(agreed_, margin) || llvm::is_contained(agreed_, -margin - 1));
 }
 
-std::optional<IndexExpr> Iteration::agreed_clamp(const IndexExpr& e) const {
-  std::optional<IndexExpr> first;
+std::optional<Bend> Iteration::agreed_bend(const IndexExpr& e) const {
+  std::optional<Bend> first;
   if (agreed_.empty()) return first;
-  in_loops(e).for_each_atom([&](const IndexExpr& atom) {
+  const IndexExpr whole = in_loops(e);
+  whole.for_each_atom([&](const IndexExpr& atom) {
     if (const auto margin = margin_of(atom); !first && margin && lanes_agree_on(*margin))
-      first = margin;
+      first = bend_at(whole, atom);
   });
   return first;
 }
@@ -335,6 +343,7 @@ Value Iteration::emit_condition(LaneBuilder& builder, llvm::ArrayRef<IndexExpr> 
     const ir::Interval range = domain_.range(whole);
     if (range.at_least(0)) continue;
     if (range.at_most(-1)) return builder.integer(0, 1);
+    // The uniform part of a linear margin is its value in the first lane.
     const IndexExpr e = lanes_agree_on(whole) ? uniform_part(in_lanes(margin)) : in_lanes(margin);
     Value holds = compare_as_bytes(builder, e);
     if (!holds) {
@@ -354,6 +363,11 @@ std::optional<IndexExpr> margin_of(const IndexExpr& atom) {
   case Kind::abs: return atom.lhs();
   default: return std::nullopt;
   }
+}
+
+Bend bend_at(const IndexExpr& e, const IndexExpr& atom) {
+  return {*margin_of(atom), with_atom_replaced(e, atom, atom.lhs()),
+          with_atom_replaced(e, atom, atom.kind() == Kind::abs ? -atom.lhs() : atom.rhs())};
 }
 
 bool narrow(Loop& loop, Iteration& iteration, const IndexExpr& margin) {

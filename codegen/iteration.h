@@ -15,6 +15,14 @@ struct LanePattern {
   Offsets offsets;
 };
 
+/// An expression without one of its clamps or reflections. It is `inside` where `margin` is not
+/// negative, and elsewhere `outside`.
+struct Bend {
+  ir::IndexExpr margin;
+  ir::IndexExpr inside;
+  ir::IndexExpr outside;
+};
+
 /// A variable that runs over a range. `extent` is the most that `end - begin` can be.
 struct Loop {
   unsigned variable = 0;
@@ -65,7 +73,8 @@ class Iteration {
   void refine(unsigned symbol, const ir::IndexExpr& e) { refinements_.emplace_back(symbol, e); }
   /// From here on, `margin`, an expression of the stage's variables, is not negative.
   void assume(const ir::IndexExpr& margin) { domain_.assume_non_negative(in_loops(margin)); }
-  /// From here on, each of `margins` has one sign in all the lanes of a vector. It keeps no copy.
+  /// From here on, each of `margins` has one sign in all the lanes of a vector. They must be
+  /// linear, be written as `in_loops` gives them, and outlive every copy of this iteration.
   void assume_lanes_agree(llvm::ArrayRef<ir::IndexExpr> margins) { agreed_ = margins; }
   /// Makes each lane a position of its own: `count` steps of `variable` from `first`, each with
   /// every position of the constant loops `inner`. A register holds `register_lanes`. Among the
@@ -105,8 +114,8 @@ class Iteration {
   /// The constant of `e` and those of its terms that are uniform.
   ir::IndexExpr uniform_part(const ir::IndexExpr& e) const;
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
-  /// The margin of a clamp in `e` that takes effect in all lanes or in none, if there is one.
-  std::optional<ir::IndexExpr> agreed_clamp(const ir::IndexExpr& e) const;
+  /// `e` taken apart at a clamp that takes effect in all lanes or in none, if it has one.
+  std::optional<Bend> agreed_bend(const ir::IndexExpr& e) const;
   /// Whether `e` has a known value in each lane.
   bool is_lane_constant(const ir::IndexExpr& e) const;
 
@@ -157,6 +166,9 @@ class Iteration {
 
 /// If `atom` is a clamp or a reflection, the expression that is negative where it takes effect.
 std::optional<ir::IndexExpr> margin_of(const ir::IndexExpr& atom);
+
+/// `e`, taken apart at `atom`, which must have a margin.
+Bend bend_at(const ir::IndexExpr& e, const ir::IndexExpr& atom);
 
 /// Narrows `loop` to where `margin` is not negative, and has `iteration` assume so. Does nothing,
 /// and returns false, unless `margin` is a multiple of the loop's variable plus something uniform.

@@ -28,7 +28,7 @@ constexpr int max_moving_borders = 8;
 /// A border is deep if it has at least one in this many positions.
 constexpr std::int64_t least_deep_share = 64;
 /// Each clamp in a margin may double its linear pieces, so it may have only this many atoms.
-constexpr std::int64_t largest_bent_margin = 16;
+constexpr std::int64_t largest_bent_margin = 7;
 
 /// Whether the border of `margin` lies elsewhere in the loop of `variable` as other loops go on.
 bool moves(const IndexExpr& margin, unsigned variable) {
@@ -132,10 +132,10 @@ ir::Size as_formula(std::int64_t cut, const IndexExpr& margin, unsigned variable
 bool add_linear_pieces(const Iteration& iteration, unsigned variable, const IndexExpr& margin,
                        ir::Coordinates& pieces) {
   const auto terms = margin.terms();
-  const auto* bend = llvm::find_if(terms, [&](const IndexExpr::Term& term) {
+  const auto* bent = llvm::find_if(terms, [&](const IndexExpr::Term& term) {
     return term.atom.kind() != Kind::variable && term.atom.depends_on(variable);
   });
-  if (bend == terms.end()) {
+  if (bent == terms.end()) {
     const ir::Size slope = margin.coefficient(IndexExpr::variable(variable));
     if (slope.is(0)) return true;
     if (!slope.is_constant() || !iteration.is_uniform(margin.substitute(variable, 0))) return false;
@@ -143,13 +143,10 @@ bool add_linear_pieces(const Iteration& iteration, unsigned variable, const Inde
     if (!llvm::is_contained(pieces, rising)) pieces.push_back(rising);
     return true;
   }
-  const IndexExpr& atom = bend->atom;
-  if (!margin_of(atom)) return false;
-  const std::array ways = {atom.lhs(), atom.kind() == Kind::abs ? -atom.lhs() : atom.rhs()};
-  return llvm::all_of(ways, [&](const IndexExpr& way) {
-    return add_linear_pieces(iteration, variable,
-                             add_multiple(margin, way - atom, bend->coefficient), pieces);
-  });
+  if (!margin_of(bent->atom)) return false;
+  const Bend bend = bend_at(margin, bent->atom);
+  return add_linear_pieces(iteration, variable, bend.inside, pieces) &&
+         add_linear_pieces(iteration, variable, bend.outside, pieces);
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& acce
 llvm::SmallVector<ir::Interval> segments_of(const Iteration& iteration, unsigned variable,
                                             Sites sites);
 
-/// Margins that rise with `variable`, between whose zeros every clamp and test goes one way. There
-/// are none unless each border can be computed before the loop.
+/// Margins that rise with `variable`, between whose zeros every clamp and test goes one way. It
+/// gives no list if some border cannot be computed before the loop.
 std::optional<ir::Coordinates> linear_borders(const Iteration& iteration, unsigned variable,
                                               Sites sites);
 

@@ -444,15 +444,17 @@ void prefetch_ahead(VectorBuilder& builder, const Iteration& iteration, const Me
 
 Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition) {
-  if (const std::optional<ir::IndexExpr> margin = iteration.agreed_clamp(offset)) {
-    const auto side = [&](const ir::IndexExpr& fact) {
+  if (const std::optional<Bend> bend = iteration.agreed_bend(offset)) {
+    const auto load_at = [&](const ir::IndexExpr& place, const ir::IndexExpr& fact) {
       Iteration inside = iteration;
       inside.assume(fact);
-      return builder.spread(emit_load(builder, inside, memory, offset, condition), inside.width());
+      return builder.spread(emit_load(builder, inside, memory, place, condition), inside.width());
     };
+    const Value is_inside = iteration.emit_condition(builder, bend->margin);
+    if (!is_inside) return load_at(bend->inside, bend->margin);
     return builder.branch(
-        iteration.emit_condition(builder, *margin), [&] { return side(*margin); },
-        [&] { return side(-*margin - 1); });
+        is_inside, [&] { return load_at(bend->inside, bend->margin); },
+        [&] { return load_at(bend->outside, -bend->margin - 1); });
   }
   prefetch_ahead(builder, iteration, memory, offset, /*writes=*/false);
   Access access(builder, iteration, memory, offset);

@@ -97,8 +97,7 @@ class Arranger {
     std::int64_t ways = 1;
     std::int64_t block = 1;
     if (can_split && has_lanes_along_terms()) {
-      if (!has_weights_ && p_.reuse(p_.a).example() > p_.reuse(p_.b).example())
-        std::swap(p_.a, p_.b);
+      if (!has_weights_ && p_.reuse(p_.a) > p_.reuse(p_.b)) std::swap(p_.a, p_.b);
       ways = ways_beside(p_.a);
       if (is_long) block = long_block_in_lanes;
     } else {
@@ -124,11 +123,10 @@ class Arranger {
   }
 
  private:
-  /// The last kept axis that picks a filter for `streamed`, which is one of the operands.
+  /// The last kept axis that picks a filter for `streamed`, and so moves only the other operand.
   std::optional<unsigned> filter_axis(const Factor& streamed) const {
-    const Factor& other = &streamed == &p_.a ? p_.b : p_.a;
     for (const unsigned axis : llvm::reverse(llvm::seq(p_.shape.size()))) {
-      if (!uses(streamed, axis) && is_column(other, axis)) return axis;
+      if (!uses(streamed, axis) && (is_column(p_.a, axis) || is_column(p_.b, axis))) return axis;
     }
     return std::nullopt;
   }

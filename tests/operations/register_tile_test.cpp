@@ -114,6 +114,16 @@ BOOST_AUTO_TEST_CASE(a_varying_number_of_terms_gives_the_bits_of_a_fixed_one) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(windows_keep_their_bits_as_they_come_to_outnumber_the_filters) {
+  const auto layer = [](const Expr& x, const Expr& w) { return conv(x, transpose(w)); };
+  const Tensor w = noise({4, 3, 512}, 2);
+  const Function shared = jit(layer, {.dynamic_axes = {{0, 2}}});
+  for (const int length : {5, 6, 7, 10, 4}) {
+    const Tensor x = noise({1, 512, length});
+    BOOST_TEST(elements_of<float>(shared(x, w)) == elements_of<float>(jit(layer)(x, w)), length);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_varying_part_of_a_few_filters_gives_the_bits_of_a_fixed_one) {
   const Tensor w = noise({512, 8}, 2);
   const auto layer = [&](const Expr& x) {

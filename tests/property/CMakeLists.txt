@@ -39,6 +39,9 @@ add_test(NAME property-second-result COMMAND test-property --emulator --replay
 # The reference must allow something for a sum of infinity and a product that may round to minus infinity.
 add_test(NAME property-opposite-infinities COMMAND test-property
   --replay input,520882,-1,-1,0111,f64,2,2,2,32/conv,535903,0,-1,0101)
+# A load between borders takes each side of a clamp once, even where a formula hides which it is on.
+add_test(NAME property-hidden-side COMMAND test-property --replay
+  input,972954,-1,-1,0000,i8,2,4,20,9/conv,825890,0,0,0001/multiply,23996,1,0,0001/tril,631937,2,2,0000/subtract,725281,3,2,0000/reshape,301371,4,4,0000/unpack_int4,497309,0,0,0001/gru,173507,2,4,0100)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES
