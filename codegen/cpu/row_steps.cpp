@@ -6,6 +6,10 @@ namespace {
 constexpr std::int64_t most_unrolled_terms = 9;
 /// This bounds the code, since each row has a copy of the epilogue.
 constexpr std::int64_t most_rows_in_a_run = 14;
+/// Each row of an argument has the address of its results in a general register. With few terms,
+/// spilling those costs more than further rows save.
+constexpr double few_terms = 32;
+constexpr std::int64_t most_rows_of_few_terms = 8;
 
 // A nominal core starts two multiply-adds and two loads in each cycle.
 constexpr double cycles_per_operation = 0.5;
@@ -23,6 +27,7 @@ class Pricer {
       : rows_(rows),
         available_(target.registers),
         terms_(terms),
+        is_argument_(contraction.a.getSource().getDefiningOp<ir::InputOp>()),
         registers_(registers_in_panel(target, contraction)) {
     const auto lane = ir::IndexExpr::variable(contraction.fold.getFirst() - 1);
     if (llvm::any_of(contraction.a.getAt(), [&](auto& at) { return !at.coefficient(lane).is(0); }))
@@ -45,8 +50,9 @@ class Pricer {
     if (rows_.run == 0) return best;
     // What a row loaded for one tap stays in a register until its neighbour has used it.
     const std::int64_t held = taps_ > 1 ? loads_in_a_row_ * stride_ : 0;
-    const RowSteps in_runs =
-        priced(evenly(rows_.run, std::min(most_rows_in_a_run, fitting(held))), true);
+    const bool is_brief = is_argument_ && registers_ > 1 && terms_ <= few_terms;
+    const std::int64_t most = is_brief ? most_rows_of_few_terms : most_rows_in_a_run;
+    const RowSteps in_runs = priced(evenly(rows_.run, std::min(most, fitting(held))), true);
     return in_runs.cycles < best.cycles ? in_runs : best;
   }
 
@@ -84,6 +90,7 @@ class Pricer {
   TileRows rows_;
   std::int64_t available_;
   double terms_;
+  bool is_argument_;
   /// The registers in a panel.
   std::int64_t registers_;
   /// Of each term. Unless each lane has an element of its own, the registers share one.
