@@ -2,8 +2,10 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
+#include <cmath>
 #include <map>
 
+#include "ir/analysis/stages.h"
 #include "ir/index/conditions.h"
 
 namespace braze::codegen::cpu {
@@ -246,10 +248,10 @@ bool has_deep_moving_border(const Iteration& iteration, unsigned variable, Sites
   const auto margins = find_margins(iteration, variable, sites, /*only_clamps=*/true);
   return llvm::any_of(margins, [&](const IndexExpr& margin) {
     const Interval range = iteration.domain().range(margin);
-    const std::int64_t slope = nominal(margin.coefficient(IndexExpr::variable(variable)));
+    const std::int64_t slope = std::llround(ir::finest_stride(margin, variable));
     return moves(margin, variable) && slope != 0 &&
            -range.lo.example() >=
-               std::max(depth * std::abs(slope), range.size().example() / least_deep_share);
+               std::max(depth * slope, range.size().example() / least_deep_share);
   });
 }
 

@@ -32,6 +32,8 @@ constexpr double most_loads = 8;
 constexpr double most_cached_elements = 1 << 16;
 /// A transpose gains from a stage of its own only if both its sides are this long.
 constexpr double least_side = 16;
+/// With this many loads behind an element, transposing it costs less than transposing each.
+constexpr double least_loads_to_transpose_once = 3;
 /// A loop that starts again after fewer steps than this spends most of its time on that.
 constexpr double long_period = 64;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
@@ -300,7 +302,10 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (auto view = llvm::dyn_cast<ir::ReindexOp>(op);
       (view && is_reshaped_across(view, element)) || is_cut_across(op, element))
     return "a reshape cuts across its axes";
-  if ((is_uneven(op) || (work.skips && !work.is_permuted)) && is_transposed(op, element))
+  if ((is_uneven(op) ||
+       ((work.skips || (work.computes && work.loads >= least_loads_to_transpose_once)) &&
+        !work.is_permuted)) &&
+      is_transposed(op, element))
     return "its user transposes it";
 
   if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";

@@ -48,6 +48,13 @@ BOOST_AUTO_TEST_CASE(the_blocks_of_a_long_reduction_cross_its_padding) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_deep_border_may_hide_behind_a_shallow_one) {
+  Trial trial;
+  const Twin x = joined(trial, DType::f32, 1, {9001, 9000});
+  OUTPUT_OF_X(reduce_max(pad(x, {0, 2}, {0, 2}, {.mode = PadMode::edge}), 1));
+  check_runs_between_borders(trial);
+}
+
 BOOST_AUTO_TEST_CASE(tiles_cut_many_long_parts) {
   Trial trial;
   const Twin x = joined(trial, DType::f32, 1, {30'001, 5, 20'000, 9999, 64, 40'003, 1, 30'000});
