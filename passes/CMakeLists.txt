@@ -1,6 +1,7 @@
 add_library(braze_passes STATIC
   contractions.cpp
   fuse/copy_stage.cpp
+  fuse/crossings.cpp
   fuse/elements.cpp
   fuse/form_kernels.cpp
   fuse/form_stages.cpp

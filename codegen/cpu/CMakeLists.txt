@@ -9,6 +9,7 @@ add_library(braze_codegen_cpu STATIC
   epilogue.cpp
   fold_emitter.cpp
   fold_plan.cpp
+  footprint.cpp
   in_flight.cpp
   instruction_sets.cpp
   join_lanes.cpp

@@ -1,9 +1,9 @@
 #include "codegen/cpu/cost_model.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "codegen/cpu/contraction.h"
+#include "codegen/cpu/footprint.h"
 #include "codegen/cpu/register_tile.h"
 #include "codegen/cpu/row_steps.h"
 
@@ -52,10 +52,6 @@ constexpr double short_row = 128;
 constexpr double cycles_per_stage = 40;
 /// A launch hands work to the pool's threads, and waits for them.
 constexpr double cycles_per_launch = 2000;
-/// Starting a new run of memory costs as much as reading this much more of the last.
-constexpr double bytes_per_run = 256;
-/// The same where a reduction or a scan goes down tall columns, and so waits for each row.
-constexpr double bytes_per_row_of_columns = 1024;
 
 /// The cost of reading from the last-level cache, as for an operand that another tile has read.
 constexpr double cycles_per_cached_byte = 0.04;
@@ -64,14 +60,12 @@ constexpr double most_row_bytes = 256 * 1024;
 /// An axis of a contraction is also tried in halves, thirds and so on, down to this many shares.
 constexpr std::int64_t most_even_shares = 8;
 
-constexpr double line_bytes = cache_line_bytes;
 constexpr double first_cache_bytes = 32 * 1024;
-constexpr double second_cache_bytes = 512 * 1024;
 /// Stages that take turns need this many times their working set there, since the next tile is
 /// being prefetched meanwhile. Pools and normalisations of short rows gained up to a fifth from 1
 /// to 3.
 constexpr double room_for_turns = 3;
-/// Scratch must leave room in the second cache for the data that streams through.
+/// Scratch must leave room in a second-level cache of 512 KiB for the data that streams through.
 constexpr double max_scratch_bytes = 384 * 1024;
 /// Scratch that outgrows it goes to the last cache and back, about this many times in all.
 constexpr double spilled_passes = 3;
@@ -89,99 +83,6 @@ constexpr double cycles_worth_one_of_many = 20'000;
 /// cost. That breaks ties in favour of shorter tiles.
 constexpr double cycles_per_grain = 20'000;
 constexpr double penalty_per_grain_doubling = 0.02;
-
-double extent_in(const StageSummary& stage, const Box& box, unsigned variable) {
-  if (variable < box.size()) return box[variable].size.estimate();
-  return stage.domain.range(ir::IndexExpr::variable(variable)).size().estimate();
-}
-
-/// Whether the stage takes many rows of `access` in turn along `variable`, with lanes along each.
-bool goes_down_tall_columns(const StageSummary& stage, const passes::TensorUse& access,
-                            unsigned variable) {
-  constexpr double least_folded_rows = 128;
-  constexpr double least_scanned_rows = 16;
-  const double rows = stage.domain.range(ir::IndexExpr::variable(variable)).size().estimate();
-  const bool is_tall =
-      variable >= stage.shape.size()
-          ? rows >= least_folded_rows && !stage.contraction
-          : rows >= least_scanned_rows && llvm::is_contained(stage.whole_axes, variable);
-  return is_tall && !stage.order.empty() &&
-         access.offset.coefficient(ir::IndexExpr::variable(stage.order.back())).is(1);
-}
-
-/// How a tile meets a tensor in memory.
-struct Footprint {
-  double bytes = 0;
-  /// The time taken, over that of reading as many bytes in one run.
-  double slowdown = 1;
-};
-
-Footprint footprint(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
-  const auto element = static_cast<double>(ir::element_bytes(access.tensor.getType()));
-  double run = 1;
-  double used = 1;
-  double runs = 1;
-  double start = bytes_per_run;
-  for (const auto& [stride, variable] : access.strides) {
-    const double extent = extent_in(stage, box, variable);
-    if (stride <= std::max(2 * run, line_bytes / element)) {
-      run += stride * (extent - 1);
-      used *= extent;
-    } else {
-      runs *= extent;
-      if (goes_down_tall_columns(stage, access, variable)) start = bytes_per_row_of_columns;
-    }
-  }
-  return {.bytes = std::min(runs * run * element, access.bytes),
-          .slowdown = std::max(run / used, 1.0) * (1 + (start / (run * element)))};
-}
-
-/// How many times each part of `access` comes from the last cache, after the first. A broadcast
-/// operand comes again at each step or each tile along an axis that it lacks, if enough passes
-/// through the core's own cache meanwhile.
-double rereadings(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
-  if (access.first->getParentOp() != stage.op ||
-      !all_variables(access.offset, [&](unsigned variable) { return variable < box.size(); }))
-    return 0;
-  // The bytes of the axes so far, in one tile and in all. They start as those of one position.
-  double in_tile = 0;
-  for (const passes::TensorUse& use : stage.uses)
-    in_tile += static_cast<double>(ir::element_bytes(use.tensor.getType()));
-  double in_all = in_tile;
-  double times = 1;
-  for (const std::int64_t axis : llvm::reverse(stage.order)) {
-    const double extent = stage.shape[axis].estimate();
-    const double size = box[axis].size.estimate();
-    if (!access.offset.depends_on(axis) && in_all > second_cache_bytes)
-      times *= in_tile > second_cache_bytes ? extent : extent / size;
-    in_tile *= size;
-    in_all *= extent;
-  }
-  return times - 1;
-}
-
-/// Whether the innermost loop runs down the columns of `access`, through more cache lines than the
-/// first cache keeps until the next column needs them. That happens where the rows are a multiple
-/// of a large power of two apart, since they then fall in few of the cache's sets.
-bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
-  constexpr std::int64_t ways = 8;
-  constexpr std::int64_t bytes_in_a_way = 4096;
-  constexpr std::int64_t most_sets = 4;
-  if (access.is_written || access.strides.size() < 2 || stage.order.empty() ||
-      !llvm::isa<ir::LoadOp>(access.first) || access.first->getParentOfType<ir::FoldOp>()) {
-    return false;
-  }
-  const std::int64_t element = ir::element_bytes(access.tensor.getType());
-  const unsigned innermost = stage.order.back();
-  double run = 1;
-  for (const auto& [step, variable] : access.strides) {
-    if (step == run) run *= extent_in(stage, box, variable);
-  }
-  const std::int64_t stride = std::llround(ir::finest_stride(access.offset, innermost)) * element;
-  const std::int64_t sets = bytes_in_a_way / std::gcd(stride, bytes_in_a_way);
-  return stride > 0 && sets <= most_sets && box[innermost].size.example() > ways * sets &&
-         run * static_cast<double>(element) >= line_bytes / 2;
-}
 
 /// Has the tile copy `tensor` into scratch first, if it is used little beyond `bytes`.
 void add_copy(mlir::Value tensor, double bytes, const Group& group, Tiling& tiling) {

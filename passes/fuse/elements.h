@@ -12,11 +12,14 @@
 #include <deque>
 
 #include "ir/dialect/ops.h"
+#include "ir/dialect/tensors.h"
 #include "ir/index/domain.h"
 
 namespace braze::passes {
 
 inline constexpr double shortest_vector = 8;
+
+inline double estimated_count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
 
 /// What the scopes of one stage share.
 struct Nest {
@@ -63,6 +66,10 @@ inline double copies_in_a_fold(double terms) { return terms <= 8 ? terms : 1; }
 struct Element {
   /// Creates the scalar from those of `operands`.
   using Build = llvm::unique_function<mlir::Value(mlir::OpBuilder&, mlir::ValueRange)>;
+
+  bool depends_on(unsigned variable) const {
+    return llvm::any_of(at, [&](const ir::IndexExpr& e) { return e.depends_on(variable); });
+  }
 
   Scope* scope = nullptr;
   /// The element's coordinates, which are inside the tensor for every value of the nest's

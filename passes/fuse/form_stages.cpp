@@ -15,6 +15,7 @@
 #include <llvm/ADT/DenseMap.h>
 
 #include "ir/analysis/stages.h"
+#include "passes/fuse/crossings.h"
 #include "passes/fuse/elements.h"
 #include "passes/fuse/recomputation.h"
 #include "passes/fuse/stores.h"

@@ -2,8 +2,8 @@
 
 #include <llvm/Support/FormatVariadic.h>
 
-#include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
+#include "passes/fuse/crossings.h"
 #include "passes/graph_pass.h"
 #include "passes/reductions.h"
 
@@ -19,8 +19,6 @@ constexpr std::int64_t max_index_size = 64;
 /// Arithmetic on coordinates alone, of fewer instructions than this, mostly disappears once loops
 /// are split at their borders.
 constexpr double vanishing_size = 32;
-/// A view that wraps around is stored if it has at most this many times its source's elements.
-constexpr double most_stored_growth = 2;
 /// The instructions that a reduction adds for each term: a step of its loop, and the combiner.
 constexpr double instructions_per_term = 2;
 /// A load with up to this stride takes about one shuffle for each register.
@@ -30,28 +28,14 @@ constexpr double shuffles_per_gather = 4;
 constexpr double most_loads = 8;
 /// A tensor of more elements does not stay in a core's cache.
 constexpr double most_cached_elements = 1 << 16;
-/// A transpose gains from a stage of its own only if both its sides are this long.
-constexpr double least_side = 16;
 /// With this many loads behind an element, transposing it costs less than transposing each.
 constexpr double least_loads_to_transpose_once = 3;
-/// A loop that starts again after fewer steps than this spends most of its time on that.
-constexpr double long_period = 64;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
-
-double count(mlir::Value tensor) { return ir::element_count(tensor).estimate(); }
 
 bool varies_along_rows(mlir::Value tensor) {
   const ir::Sizes shape = ir::shape_of(tensor);
   return !shape.empty() && shape.back().example() > 1;
-}
-
-bool wraps(ir::ReindexOp view) {
-  bool found = false;
-  for (const ir::IndexExpr& e : view.getMap()) {
-    e.for_each_atom([&](const auto& atom) { found |= atom.kind() == ir::IndexExpr::Kind::mod; });
-  }
-  return found;
 }
 
 /// Views are free, and widening to 64 bits costs less than storing those, so the place to store is
@@ -63,7 +47,8 @@ bool is_place_to_store(mlir::Operation* op) {
     return !(from.isInteger(32) && to.isInteger(64)) && !(from.isF32() && to.isF64());
   }
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  return !view || (wraps(view) && count(view) <= most_stored_growth * count(view.getSource()));
+  return !view || (wraps(view) &&
+                   estimated_count(view) <= most_stored_growth * estimated_count(view.getSource()));
 }
 
 /// Whether `op` takes one element of `operand`, or of a short row of it, for a whole row of its
@@ -71,12 +56,9 @@ bool is_place_to_store(mlir::Operation* op) {
 bool is_repeated_along_rows(mlir::Operation* op, mlir::Value operand) {
   const ir::Sizes shape = ir::shape_of(operand);
   if (shape.empty() || (llvm::isa<ir::GatherOp>(op) && operand != op->getOperand(0))) return true;
-  return llvm::isa<ir::Elementwise>(op) && count(operand) < count(op->getResult(0)) &&
-         (shape.back().is(1) || count(operand) == shape.back().estimate());
-}
-
-bool depends_on(const Element* element, unsigned variable) {
-  return llvm::any_of(element->at, [&](auto& e) { return e.depends_on(variable); });
+  return llvm::isa<ir::Elementwise>(op) &&
+         estimated_count(operand) < estimated_count(op->getResult(0)) &&
+         (shape.back().is(1) || estimated_count(operand) == shape.back().estimate());
 }
 
 bool varies_in_innermost_loop(const Element* element) {
@@ -91,7 +73,7 @@ double lane_stride(const Element* element, std::size_t demands) {
   const Scope& scope = *element->scope;
   if (element->at.empty() || !scope.innermost) return 1;
   if (llvm::any_of(scope.nest->gathered, [&](const Nest::Gathered& index) {
-        return index.varies_in_lanes && depends_on(element, index.variable);
+        return index.varies_in_lanes && element->depends_on(index.variable);
       })) {
     return HUGE_VAL;
   }
@@ -104,136 +86,11 @@ double lane_stride(const Element* element, std::size_t demands) {
 /// Whether data chooses the row of `element`. Any tile may then need all of its tensor.
 bool is_in_any_row(const Element* element) {
   return llvm::any_of(element->scope->nest->gathered, [&](const Nest::Gathered& index) {
-    return !index.varies_in_lanes && depends_on(element, index.variable);
+    return !index.varies_in_lanes && element->depends_on(index.variable);
   });
-}
-
-/// Whether `op` is a gather or a repetition, or joins its rows from parts.
-bool is_uneven(mlir::Operation* op) {
-  if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op))
-    return concat.getAxis() + 1 == ir::shape_of(concat).size();
-  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  return view ? count(view) > count(view.getSource()) && wraps(view) : llvm::isa<ir::GatherOp>(op);
-}
-
-/// Whether `op` is an input or a view whose last long axis runs across the rows of its source.
-bool permutes(mlir::Operation* op) {
-  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  if (view ? view.getMap().empty() : !llvm::isa<ir::InputOp>(op)) return false;
-  const mlir::Value tensor = op->getResult(0);
-  const ir::Sizes shape = ir::shape_of(tensor);
-  const ir::IndexExpr column =
-      view ? view.getMap().back()
-           : ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
-  for (const unsigned axis : llvm::reverse(llvm::seq(shape.size()))) {
-    if (shape[axis].estimate() < least_side) continue;
-    const double stride = ir::finest_stride(column, axis);
-    return stride == 0 || stride >= least_side;
-  }
-  return false;
-}
-
-/// Whether `op` is a view whose long axes all skip elements along its source's rows.
-bool skips(mlir::Operation* op) {
-  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  if (!view || view.getMap().empty()) return false;
-  double finest = HUGE_VAL;
-  for (const auto [axis, extent] : llvm::enumerate(ir::shape_of(view))) {
-    const double stride = ir::finest_stride(view.getMap().back(), axis);
-    if (stride > 0 && extent.estimate() >= least_side) finest = std::min(finest, stride);
-  }
-  return finest > 1 && finest < least_side;
-}
-
-/// Whether the lanes that want `element` run down long columns of `op`. Only dense rows at even
-/// distances can be transposed in registers.
-bool is_transposed(mlir::Operation* op, const Element* element) {
-  const Scope& scope = *element->scope;
-  if (element->at.empty() || !scope.innermost || scope.is_nested) return false;
-  const auto length = [&](const ir::IndexExpr& e) {
-    return scope.nest->domain.range(e).size().estimate();
-  };
-  const ir::IndexExpr& column = element->at.back();
-  return depends_on(element, *scope.innermost) && !column.depends_on(*scope.innermost) &&
-         length(column) >= least_side &&
-         length(ir::IndexExpr::variable(*scope.innermost)) >= least_side &&
-         most_stored_growth * scope.runs >= count(op->getResult(0));
-}
-
-/// Whether `offset` divides a sum of the innermost variable and others. No split of a loop undoes
-/// that, so each lane needs divisions and a load of its own.
-bool is_tangled(const ir::IndexExpr& offset, const Scope& scope) {
-  using Kind = ir::IndexExpr::Kind;
-  const auto is_innermost = [&](unsigned variable) { return variable == scope.innermost; };
-  bool tangled = false;
-  scope.nest->domain.simplify(offset).for_each_atom([&](const ir::IndexExpr& atom) {
-    tangled |= (atom.kind() == Kind::mod || atom.kind() == Kind::floor_div) &&
-               atom.depends_on(*scope.innermost) && !all_variables(atom, is_innermost);
-  });
-  return tangled;
-}
-
-/// Whether each division in `e` marks off long runs of the innermost loop, one step at a time. A
-/// loop can follow those.
-bool has_only_long_periods(const ir::IndexExpr& e, const Scope& scope) {
-  using Kind = ir::IndexExpr::Kind;
-  const auto is_data = [&](const Nest::Gathered& index) { return e.depends_on(index.variable); };
-  const ir::Interval loop = scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));
-  bool follows =
-      loop.size().estimate() >= long_period && llvm::none_of(scope.nest->gathered, is_data);
-  e.for_each_atom([&](const ir::IndexExpr& atom) {
-    if (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div) return;
-    const double stride = ir::finest_stride(atom.lhs(), *scope.innermost);
-    follows &= stride <= 1 && atom.divisor().estimate() >= long_period * stride;
-  });
-  return follows;
-}
-
-/// Whether `element`, of an uneven operation, is read through a reshape that cuts across its rows.
-bool is_cut_across(mlir::Operation* op, const Element* element) {
-  const Scope& scope = *element->scope;
-  const mlir::Value tensor = op->getResult(0);
-  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op)) && scope.innermost &&
-         most_stored_growth * scope.runs >= count(tensor) &&
-         llvm::any_of(
-             element->at,
-             [&](auto& e) { return is_tangled(e, scope) && !has_only_long_periods(e, scope); }) &&
-         !is_tangled(ir::linearize(element->at, ir::shape_of(tensor)), scope);
-}
-
-/// Whether the lanes that want `element` run down a column of the source of `view`, and then on
-/// into the next. Only a fold is sure to be split at the columns; other loops may gather every
-/// element.
-bool runs_through_columns(ir::ReindexOp view, const Element* element) {
-  const Scope& scope = *element->scope;
-  const bool is_in_a_fold = scope.runs > scope.nest->positions;
-  if (is_in_a_fold || view.getMap().empty() || element->at.empty()) return false;
-  const ir::IndexExpr column =
-      scope.nest->domain.simplify(view.getMap().back().substitute(element->at));
-  const double step = ir::finest_stride(column, *scope.innermost);
-  return step > 0 && step * least_side <= 1 &&
-         ir::finest_stride(element->at.back(), *scope.innermost) == 1;
-}
-
-/// Whether `element` is read through a reshape that would be free if `view` were in memory, but
-/// that cuts across the axes which it moves.
-bool is_reshaped_across(ir::ReindexOp view, const Element* element) {
-  const Scope& scope = *element->scope;
-  const ir::Sizes source = ir::shape_of(view.getSource());
-  return scope.innermost && count(view) <= most_stored_growth * count(view.getSource()) &&
-         scope.runs >= count(view) / most_stored_growth &&
-         (is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) ||
-          runs_through_columns(view, element)) &&
-         !is_tangled(ir::linearize(element->at, ir::shape_of(view)), scope);
 }
 
 }  // namespace
-
-bool needs_its_own_order(mlir::Operation* op, const Element* element) {
-  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  return view && (is_reshaped_across(view, element) || is_cut_across(op, element) ||
-                  (is_uneven(op) && is_transposed(op, element)));
-}
 
 RecomputationModel::RecomputationModel(ir::GraphOp graph, const StagingPolicy& policy)
     : policy_(policy) {
@@ -266,7 +123,8 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     const Work from = work_.lookup(operand);
     // An operand with fewer elements is shared, and gets its own turn to be stored. One that is
     // used twice counts twice, which errs toward storing.
-    const double share = count(operand) / std::max(count(op->getResult(0)), 1.0);
+    const double share =
+        estimated_count(operand) / std::max(estimated_count(op->getResult(0)), 1.0);
     work.instructions += reduces
                              ? (std::max(from.instructions, 1.0) + instructions_per_term) * share
                              : from.instructions * std::min(share, 1.0);
@@ -299,9 +157,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   for (const ir::IndexExpr& e : element->at) index_size += e.size();
   if (index_size > max_index_size) return "its users' index maps are too complex to extend";
 
-  if (auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-      (view && is_reshaped_across(view, element)) || is_cut_across(op, element))
-    return "a reshape cuts across its axes";
+  if (is_reshaped_across(op, element)) return "a reshape cuts across its axes";
   if ((is_uneven(op) ||
        ((work.skips || (work.computes && work.loads >= least_loads_to_transpose_once)) &&
         !work.is_permuted)) &&
@@ -315,11 +171,11 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (scope.nest->updates) return "an update reads it";
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
     return "its user's other sums are spread over another number of ways";
-  const double terms = count(reduce.getSource()) / count(tensor);
+  const double terms = estimated_count(reduce.getSource()) / estimated_count(tensor);
   if (scope.copies * copies_in_a_fold(terms) > most_unrolled_copies)
     return "its user's folds are too many to unroll";
   if (scope.lanes_for_each > 1 && !is_unrolled(reduce) &&
-      most_stored_growth * scope.runs >= count(tensor))
+      most_stored_growth * scope.runs >= estimated_count(tensor))
     return "it fills only a few of its user's lanes";
   if (scope.is_nested && terms > static_cast<double>(policy_.longest_nested_fold))
     return "it is too long to nest in its user's loop";
@@ -368,15 +224,15 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
   const bool disappears = !work.reads_memory && !work.rounds && work.instructions < vanishing_size;
   if (!work.computes || disappears || !is_place_to_store(op)) return "";
 
-  const double recomputing = (evaluations - count(tensor)) * work.instructions;
+  const double recomputing = (evaluations - estimated_count(tensor)) * work.instructions;
   const bool leaves_the_cache =
-      count(tensor) > most_cached_elements && llvm::any_of(demands, is_in_any_row);
+      estimated_count(tensor) > most_cached_elements && llvm::any_of(demands, is_in_any_row);
   const double storing =
-      (count(tensor) * (leaves_the_cache ? policy_.buffer_cost : policy_.store_cost)) +
+      (estimated_count(tensor) * (leaves_the_cache ? policy_.buffer_cost : policy_.store_cost)) +
       (evaluations * policy_.reload_cost) + (user_runs * policy_.negligible_cost) +
       policy_.stage_cost;
   if (recomputing > storing) {
-    return llvm::formatv("recomputing would cost {0:f1}x", evaluations / count(tensor));
+    return llvm::formatv("recomputing would cost {0:f1}x", evaluations / estimated_count(tensor));
   }
   if (recomputing + sparse_loading > storing) return "its operands would be loaded from far apart";
   const double copy_size = std::min(work.instructions, max_duplicated_size / 2);

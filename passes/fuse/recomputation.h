@@ -37,9 +37,6 @@ struct StagingPolicy {
   bool scans_in_outputs = true;
 };
 
-/// Whether `op` is a view that `element` can read well only once it is laid out in its own order.
-bool needs_its_own_order(mlir::Operation* op, const Element* element);
-
 class RecomputationModel {
  public:
   RecomputationModel(ir::GraphOp graph, const StagingPolicy& policy);

@@ -1,0 +1,30 @@
+// How the accesses of a tile lie in memory, and what the caches make of them.
+#pragma once
+
+#include "passes/fuse/tiling.h"
+
+namespace braze::codegen::cpu {
+
+/// How a tile meets a tensor in memory.
+struct Footprint {
+  double bytes = 0;
+  /// The time taken, over that of reading as many bytes in one run.
+  double slowdown = 1;
+};
+
+Footprint footprint(const passes::StageSummary& stage, const passes::Box& box,
+                    const passes::TensorUse& access);
+
+/// How many times each part of `access` comes from the last cache, after the first. A broadcast
+/// operand comes again at each step or each tile along an axis that it lacks, if enough passes
+/// through the core's own cache meanwhile.
+double rereadings(const passes::StageSummary& stage, const passes::Box& box,
+                  const passes::TensorUse& access);
+
+/// Whether the innermost loop runs down the columns of `access`, through more cache lines than the
+/// first cache keeps until the next column needs them. That happens where the rows are a multiple
+/// of a large power of two apart, since they then fall in few of the cache's sets.
+bool thrashes(const passes::StageSummary& stage, const passes::Box& box,
+              const passes::TensorUse& access);
+
+}  // namespace braze::codegen::cpu

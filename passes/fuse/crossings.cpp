@@ -1,0 +1,151 @@
+#include "passes/fuse/crossings.h"
+
+#include "ir/analysis/memory.h"
+#include "ir/analysis/stages.h"
+
+namespace braze::passes {
+namespace {
+
+/// A transpose gains from a stage of its own only if both its sides are this long.
+constexpr double least_side = 16;
+/// A loop that starts again after fewer steps than this spends most of its time on that.
+constexpr double long_period = 64;
+
+/// Whether `offset` divides a sum of the innermost variable and others. Unless its periods are
+/// long, each lane then needs divisions and a load of its own.
+bool is_tangled(const ir::IndexExpr& offset, const Scope& scope) {
+  using Kind = ir::IndexExpr::Kind;
+  const auto is_innermost = [&](unsigned variable) { return variable == scope.innermost; };
+  bool tangled = false;
+  scope.nest->domain.simplify(offset).for_each_atom([&](const ir::IndexExpr& atom) {
+    tangled |= (atom.kind() == Kind::mod || atom.kind() == Kind::floor_div) &&
+               atom.depends_on(*scope.innermost) && !all_variables(atom, is_innermost);
+  });
+  return tangled;
+}
+
+/// Whether each division in `e` marks off long runs of the innermost loop, one step at a time. A
+/// loop can follow those.
+bool has_only_long_periods(const ir::IndexExpr& e, const Scope& scope) {
+  using Kind = ir::IndexExpr::Kind;
+  const auto is_data = [&](const Nest::Gathered& index) { return e.depends_on(index.variable); };
+  const ir::Interval loop = scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));
+  bool follows =
+      loop.size().estimate() >= long_period && llvm::none_of(scope.nest->gathered, is_data);
+  e.for_each_atom([&](const ir::IndexExpr& atom) {
+    if (atom.kind() != Kind::mod && atom.kind() != Kind::floor_div) return;
+    const double stride = ir::finest_stride(atom.lhs(), *scope.innermost);
+    follows &= stride <= 1 && atom.divisor().estimate() >= long_period * stride;
+  });
+  return follows;
+}
+
+/// Whether `element`, of a concatenation or an uneven operation, is read through a reshape that
+/// cuts across its parts.
+bool cuts_across_its_parts(mlir::Operation* op, const Element* element) {
+  const Scope& scope = *element->scope;
+  const mlir::Value tensor = op->getResult(0);
+  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op)) && scope.innermost &&
+         most_stored_growth * scope.runs >= estimated_count(tensor) &&
+         llvm::any_of(
+             element->at,
+             [&](auto& e) { return is_tangled(e, scope) && !has_only_long_periods(e, scope); }) &&
+         !is_tangled(ir::linearize(element->at, ir::shape_of(tensor)), scope);
+}
+
+/// Whether the lanes that want `element` run down a column of the source of `view`, and then on
+/// into the next. Only a fold is sure to be split at the columns; other loops may gather every
+/// element.
+bool runs_through_columns(ir::ReindexOp view, const Element* element) {
+  const Scope& scope = *element->scope;
+  const bool is_in_a_fold = scope.runs > scope.nest->positions;
+  if (is_in_a_fold || view.getMap().empty() || element->at.empty()) return false;
+  const ir::IndexExpr column =
+      scope.nest->domain.simplify(view.getMap().back().substitute(element->at));
+  const double step = ir::finest_stride(column, *scope.innermost);
+  return step > 0 && step * least_side <= 1 &&
+         ir::finest_stride(element->at.back(), *scope.innermost) == 1;
+}
+
+/// Whether `element` is read through a reshape that would be free if `view` were in memory, but
+/// that cuts across the axes which it moves.
+bool cuts_across_its_axes(ir::ReindexOp view, const Element* element) {
+  const Scope& scope = *element->scope;
+  const ir::Sizes source = ir::shape_of(view.getSource());
+  return scope.innermost &&
+         estimated_count(view) <= most_stored_growth * estimated_count(view.getSource()) &&
+         scope.runs >= estimated_count(view) / most_stored_growth &&
+         (is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) ||
+          runs_through_columns(view, element)) &&
+         !is_tangled(ir::linearize(element->at, ir::shape_of(view)), scope);
+}
+
+}  // namespace
+
+bool wraps(ir::ReindexOp view) {
+  bool found = false;
+  for (const ir::IndexExpr& e : view.getMap()) {
+    e.for_each_atom([&](const auto& atom) { found |= atom.kind() == ir::IndexExpr::Kind::mod; });
+  }
+  return found;
+}
+
+bool is_uneven(mlir::Operation* op) {
+  if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op))
+    return concat.getAxis() + 1 == ir::shape_of(concat).size();
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  return view ? estimated_count(view) > estimated_count(view.getSource()) && wraps(view)
+              : llvm::isa<ir::GatherOp>(op);
+}
+
+bool permutes(mlir::Operation* op) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  if (view ? view.getMap().empty() : !llvm::isa<ir::InputOp>(op)) return false;
+  const mlir::Value tensor = op->getResult(0);
+  const ir::Sizes shape = ir::shape_of(tensor);
+  const ir::IndexExpr column =
+      view ? view.getMap().back()
+           : ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
+  for (const unsigned axis : llvm::reverse(llvm::seq(shape.size()))) {
+    if (shape[axis].estimate() < least_side) continue;
+    const double stride = ir::finest_stride(column, axis);
+    return stride == 0 || stride >= least_side;
+  }
+  return false;
+}
+
+bool skips(mlir::Operation* op) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  if (!view || view.getMap().empty()) return false;
+  double finest = HUGE_VAL;
+  for (const auto [axis, extent] : llvm::enumerate(ir::shape_of(view))) {
+    const double stride = ir::finest_stride(view.getMap().back(), axis);
+    if (stride > 0 && extent.estimate() >= least_side) finest = std::min(finest, stride);
+  }
+  return finest > 1 && finest < least_side;
+}
+
+bool is_transposed(mlir::Operation* op, const Element* element) {
+  const Scope& scope = *element->scope;
+  if (element->at.empty() || !scope.innermost || scope.is_nested) return false;
+  const auto length = [&](const ir::IndexExpr& e) {
+    return scope.nest->domain.range(e).size().estimate();
+  };
+  const ir::IndexExpr& column = element->at.back();
+  return element->depends_on(*scope.innermost) && !column.depends_on(*scope.innermost) &&
+         length(column) >= least_side &&
+         length(ir::IndexExpr::variable(*scope.innermost)) >= least_side &&
+         most_stored_growth * scope.runs >= estimated_count(op->getResult(0));
+}
+
+bool is_reshaped_across(mlir::Operation* op, const Element* element) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  return (view && cuts_across_its_axes(view, element)) || cuts_across_its_parts(op, element);
+}
+
+bool needs_its_own_order(mlir::Operation* op, const Element* element) {
+  return llvm::isa<ir::ReindexOp>(op) &&
+         (is_reshaped_across(op, element) || (is_uneven(op) && is_transposed(op, element)));
+}
+
+}  // namespace braze::passes
