@@ -24,8 +24,8 @@ struct Memory {
   bool streamed = false;
   /// Unless it is 0, each access prefetches the elements this far on, which the next tile needs.
   ir::Size next_tile = 0;
-  /// The same for the next strip of a transpose. It takes the place of the other distances.
-  ir::Size next_strip = 0;
+  /// The same for a later row or strip in this tile. It takes the place of the other distances.
+  ir::Size later_row = 0;
   /// Unless it is 0, each store prefetches the elements this far on, for writing.
   std::int64_t write_ahead = 0;
 };

@@ -40,11 +40,14 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
     read -= ir::element_count(stage.getShape()).estimate() * static_cast<double>(element);
     if (likely_row(stage, kernel) * element >= least_streamed_row_bytes) tensors.push_back(tensor);
   });
-  const Caches& caches = target.caches;
-  const double pressure = moved + (caches.streams_beside_loads ? std::max(read, 0.0) : 0);
-  if (caches.streams_beyond == 0 || pressure <= static_cast<double>(caches.streams_beyond) ||
-      tensors.size() > most_streams)
-    tensors.clear();
+  const auto passes = [](double bytes, std::int64_t bound) {
+    return bound > 0 && bytes > static_cast<double>(bound);
+  };
+  // Several threads would share the one path to memory.
+  const bool is_alone = target.threads == 1;
+  const bool pays = passes(moved, target.caches.streams_beyond) ||
+                    (is_alone && passes(moved + read, target.caches.streams_beside_loads_beyond));
+  if (!pays || tensors.size() > most_streams) tensors.clear();
   return tensors;
 }
 

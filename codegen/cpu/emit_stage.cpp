@@ -20,6 +20,8 @@ using Kind = BodyTraits::Kind;
 /// the body has so few instructions that its stores bound it.
 constexpr std::int64_t least_aligned_registers = 16;
 constexpr double max_aligned_size = 32;
+/// The hardware follows fewer runs of memory than this by itself.
+constexpr std::int64_t many_runs = 16;
 
 class StageEmitter final : FoldEmitter {
  public:
@@ -38,22 +40,39 @@ class StageEmitter final : FoldEmitter {
       for (auto fold : stage_.getOps<ir::FoldOp>()) {
         if (plan.is_after_folds || goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
       }
-      if (plan.strip) prefetch_strips(plan, /*is_on=*/true);
+      prefetch_rows(plan, /*is_on=*/true);
       emit_outer_loops(plan, plan.outer, plan.iteration);
-      if (plan.strip) prefetch_strips(plan, /*is_on=*/false);
+      prefetch_rows(plan, /*is_on=*/false);
     }
   }
 
  private:
-  /// A strip's rows are too short for the hardware to fetch ahead in, so each fetches the next's.
-  void prefetch_strips(const LoopPlan& plan, bool is_on) {
+  void prefetch_rows(const LoopPlan& plan, bool is_on) {
     for (const ir::Accesses::Site* site : accesses_.sites_in(body_)) {
-      if (!site->tensor || !is_far(site->tensor)) continue;
-      const ir::Size step =
-          plan.iteration.in_loops(*site->value).coefficient(IndexExpr::variable(*plan.strip));
-      const bool has_rows = nominal(step) * site->bytes > cache_line_bytes;
-      frame_.memory_of(site->tensor).next_strip = is_on && has_rows ? step : 0;
+      if (site->tensor && is_far(site->tensor))
+        frame_.memory_of(site->tensor).later_row = is_on ? distance_to_prefetch(plan, *site) : 0;
     }
+  }
+
+  /// The hardware does not fetch ahead in short rows with gaps between them. So a strip fetches the
+  /// next one, and any other such row a later row, unless the tile before has fetched them all.
+  ir::Size distance_to_prefetch(const LoopPlan& plan, const ir::Accesses::Site& site) {
+    const IndexExpr offset = plan.iteration.in_loops(*site.value);
+    if (plan.strip) {
+      const ir::Size step = offset.coefficient(IndexExpr::variable(*plan.strip));
+      return nominal(step) * site.bytes > cache_line_bytes ? step : 0;
+    }
+    if (!plan.lanes || plan.outer.empty() || plan.lanes->loop.varies ||
+        !frame_.memory_of(site.tensor).next_tile.is(0) || !body_.getOps<ir::FoldOp>().empty() ||
+        !offset.coefficient(IndexExpr::variable(plan.lanes->loop.variable)).is(1))
+      return 0;
+    const Loop& rows = plan.outer.back();
+    const ir::Size step = offset.coefficient(IndexExpr::variable(rows.variable));
+    const std::int64_t row_bytes = row_length_ * site.bytes;
+    const std::int64_t ahead = llvm::divideCeilSigned(prefetch_distance, row_bytes);
+    const bool is_short = row_bytes >= cache_line_bytes && row_bytes < prefetch_distance;
+    const bool has_gaps = nominal(step) >= 4 * row_length_;
+    return is_short && has_gaps && rows.extent >= std::max(2 * ahead, many_runs) ? step * ahead : 0;
   }
 
   void emit_outer_loops(const LoopPlan& plan, llvm::ArrayRef<Loop> outer, Iteration iteration) {

@@ -13,9 +13,6 @@ using ir::IndexExpr;
 using mlir::Value;
 using Kind = BodyTraits::Kind;
 
-/// How many bytes ahead a fold prefetches its rows: about what memory delivers during its latency.
-constexpr std::int64_t prefetch_distance = 4096;
-
 FoldEmitter::FoldEmitter(const StageContext& context, const ir::Accesses& accesses)
     : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, accesses),
       builder_(context.builder),

@@ -435,7 +435,7 @@ void prefetch_ahead(VectorBuilder& builder, const Iteration& iteration, const Me
   const auto prefetch = [&](const ir::Size& distance, Use use) {
     if (!distance.is(0)) Access(builder, iteration, memory, offset + distance).prefetch(use);
   };
-  if (!memory.next_strip.is(0)) return prefetch(memory.next_strip, Use::soon);
+  if (!memory.later_row.is(0)) return prefetch(memory.later_row, Use::soon);
   prefetch(memory.next_tile, Use::later);
   if (writes) prefetch(memory.write_ahead, Use::writing);
 }

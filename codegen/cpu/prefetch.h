@@ -14,6 +14,9 @@
 
 namespace braze::codegen::cpu {
 
+/// How many bytes ahead a stage prefetches its rows: about what memory delivers during its latency.
+inline constexpr std::int64_t prefetch_distance = 4096;
+
 /// Whether `tensor` is unlikely to be in a core's own cache.
 bool is_far(mlir::Value tensor);
 

@@ -79,10 +79,9 @@ Target described(Target target, std::int64_t cache_bytes) {
   if (has("+prfchw,-sse4a")) target.caches.write_ahead_bytes = 512;
   // On a Zen 5, each of these gains up to a fifth.
   if (has("+sse4a,+avx512f")) {
-    target.caches = {.streams_beyond = cache_bytes,
-                     .streams_beside_loads = true,
-                     .prefetches_results = false,
-                     .prefetches_to_first = true};
+    target.caches.streams_beside_loads_beyond = cache_bytes;
+    target.caches.prefetches_results = false;
+    target.caches.prefetches_to_first = true;
   }
   return target;
 }

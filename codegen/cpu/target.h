@@ -18,9 +18,9 @@ inline constexpr std::int64_t cache_line_bytes = 64;
 struct Caches {
   /// The bytes that a kernel must move before its stores go past the caches; 0 for never.
   std::int64_t streams_beyond = 0;
-  /// Whether such stores run beside the loads, and so pay sooner where there are many of those.
-  /// What a kernel only reads then counts twice.
-  bool streams_beside_loads = false;
+  /// Where such stores run beside the loads, they pay sooner for a call on one thread: if the
+  /// bytes that it moves, with those that it reads counted twice, pass this. 0 if they do not.
+  std::int64_t streams_beside_loads_beyond = 0;
   /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
   std::int64_t write_ahead_bytes = 0;
   /// Whether a tile should prefetch what the next one will write.

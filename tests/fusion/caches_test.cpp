@@ -38,6 +38,16 @@ BOOST_AUTO_TEST_CASE(a_large_transpose_prefetches_its_next_strip) {
   BOOST_TEST(contains(dump_for("skylake", trial.graph()), "prefetcht0"));
 }
 
+BOOST_AUTO_TEST_CASE(short_rows_with_gaps_prefetch_later_rows) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1024, 1024}));
+  OUTPUT_OF_X(transpose(x));
+  BOOST_TEST(trial.failure() == "");
+  // The first loop copies a block of the input into scratch.
+  const std::string loops = dump_for("znver3", trial.graph(), Stage::loops);
+  BOOST_TEST(loops.find("prefetch") < loops.find("llvm.store"));
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
   Graph tall;
   tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
@@ -67,14 +77,19 @@ BOOST_AUTO_TEST_CASE(a_huge_output_is_streamed_at_any_alignment) {
 #endif
 }
 
-BOOST_AUTO_TEST_CASE(a_zen_5_streams_sooner_where_much_is_read) {
+BOOST_AUTO_TEST_CASE(one_thread_of_a_zen_5_streams_sooner_where_much_is_read) {
   Graph copy;
   copy.output("y", -copy.input("x", DType::f32, {3'500'000}));
-  BOOST_TEST(contains(dump_for("znver5", copy), "sfence"));
-  BOOST_TEST(!contains(dump_for("znver3", copy), "sfence"));
+  const auto streams = [](const char* cpu, const Graph& graph, int threads) {
+    const ChosenCpu chosen(cpu);
+    return contains(dump(graph, Stage::assembly, {.threads = threads}), "sfence");
+  };
+  BOOST_TEST(streams("znver5", copy, 1));
+  BOOST_TEST(!streams("znver5", copy, 2));
+  BOOST_TEST(!streams("znver3", copy, 1));
   Graph fill;
   fill.output("y", broadcast(fill.input("x", DType::f32, {1}), {7'000'000}));
-  BOOST_TEST(!contains(dump_for("znver5", fill), "sfence"));
+  BOOST_TEST(!streams("znver5", fill, 1));
 }
 
 BOOST_AUTO_TEST_CASE(a_zen_5_prefetches_only_what_it_reads) {
