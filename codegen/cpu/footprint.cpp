@@ -81,8 +81,6 @@ double rereadings(const StageSummary& stage, const Box& box, const passes::Tenso
 }
 
 bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse& access) {
-  constexpr std::int64_t ways = 8;
-  constexpr std::int64_t bytes_in_a_way = 4096;
   constexpr std::int64_t most_sets = 4;
   if (access.is_written || access.strides.size() < 2 || stage.order.empty() ||
       !llvm::isa<ir::LoadOp>(access.first) || access.first->getParentOfType<ir::FoldOp>()) {
@@ -96,7 +94,7 @@ bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse
   }
   const std::int64_t stride = std::llround(ir::finest_stride(access.offset, innermost)) * element;
   const std::int64_t sets = bytes_in_a_way / std::gcd(stride, bytes_in_a_way);
-  return stride > 0 && sets <= most_sets && box[innermost].size.example() > ways * sets &&
+  return stride > 0 && sets <= most_sets && box[innermost].size.example() > cache_ways * sets &&
          run * static_cast<double>(element) >= line_bytes / 2;
 }
 

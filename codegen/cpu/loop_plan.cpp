@@ -61,8 +61,6 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
 /// The most steps of `loop` whose lines stay in the first cache together. Rows that are about a
 /// multiple of a page apart all fall in one of its sets.
 std::int64_t most_uncrowded_rows(const LoopNest& nest, const Loop& loop) {
-  constexpr std::int64_t ways = 8;
-  constexpr std::int64_t bytes_in_a_way = 4096;
   const bool is_crowded = llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
     if (site->bytes == 0) return false;
     const auto stride = nest.iteration.in_loops(*site->value)
@@ -71,9 +69,9 @@ std::int64_t most_uncrowded_rows(const LoopNest& nest, const Loop& loop) {
     const std::int64_t bytes = std::abs(stride.value_or(0)) * site->bytes;
     const std::int64_t drift =
         std::min(bytes % bytes_in_a_way, bytes_in_a_way - (bytes % bytes_in_a_way));
-    return 2 * bytes > bytes_in_a_way && drift * ways < cache_line_bytes;
+    return 2 * bytes > bytes_in_a_way && drift * cache_ways < cache_line_bytes;
   });
-  return is_crowded ? ways : loop.extent;
+  return is_crowded ? cache_ways : loop.extent;
 }
 
 /// Where a load runs across the innermost loop and along an outer one, takes several steps of the

@@ -13,6 +13,9 @@
 namespace braze::codegen::cpu {
 
 inline constexpr std::int64_t cache_line_bytes = 64;
+/// A nominal first cache. Each set holds one line of each way.
+inline constexpr std::int64_t cache_ways = 8;
+inline constexpr std::int64_t bytes_in_a_way = 4096;
 
 /// How a CPU is best kept supplied from memory.
 struct Caches {
