@@ -11,6 +11,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ PEERS = ["eager", "compile"]
 COLUMNS = ["braze", "bulk", "copy", *PEERS]
 # Tests spend their time compiling, so several processes share the GPU.
 PROCESSES = min(len(os.sched_getaffinity(0)), 16)
+CASES_IN_A_PROCESS = 400
 
 Command = list[str | Path]
 Times = dict[str, float]
@@ -45,11 +47,15 @@ class Check:
 
 
 def case_checks(braze: Path, device: str, cases: list[Path]) -> list[Check]:
-    command: Command = [braze, "check", "--device", device, *cases]
-    return [
-        Check("Test cases", command),
-        Check("Test cases, with bulk copies", [*command, "--bulk-copies"]),
-    ]
+    checks = []
+    for first in range(0, len(cases), CASES_IN_A_PROCESS):
+        share = cases[first : first + CASES_IN_A_PROCESS]
+        command: Command = [braze, "check", "--device", device, *share]
+        checks += [
+            Check(f"Test cases from {first}", command),
+            Check(f"Test cases from {first}, with bulk copies", [*command, "--bulk-copies"]),
+        ]
+    return checks
 
 
 def program_checks(programs: Path, graphs: int) -> list[Check]:
@@ -76,14 +82,7 @@ def can_time(what: str, *packages: str) -> bool:
 
 
 def time_peers(device: str, models: list[Path]) -> list[Times]:
-    if not can_time("PyTorch", "torch", "onnx"):
-        return []
-    command: Command = [sys.executable, HERE / "gpu_peer.py", device]
-    # These only fill PyTorch's cache of compiled kernels, since they disturb each other's times.
-    shares = [models[i::PROCESSES] for i in range(min(PROCESSES, len(models)))]
-    with ThreadPoolExecutor(PROCESSES) as pool:
-        list(pool.map(lambda share: figures_of(*command, *share), shares))
-    return figures_of(*command, *models)
+    return figures_of(sys.executable, HERE / "gpu_peer.py", device, *models)
 
 
 def time_braze(braze: Path, device: str, model: Path) -> Times:
@@ -129,6 +128,7 @@ def main() -> int:
     parser.add_argument("--workloads", type=Path, nargs="*", default=[], metavar="MODEL.onnx")
     parser.add_argument("--no-peers", action="store_true", help="do not time PyTorch")
     parser.add_argument("--no-models", action="store_true", help="do not time products and models")
+    parser.add_argument("--keep-models", type=Path, metavar="DIR", help="export them into DIR")
     arguments = parser.parse_args()
     braze, device = arguments.braze or arguments.programs / "braze", arguments.device
 
@@ -138,19 +138,31 @@ def main() -> int:
     if "none:" in gpus:
         return 1
 
-    checks = case_checks(braze, device, arguments.cases) if arguments.cases else []
-    if arguments.graphs:
-        checks += program_checks(arguments.programs, arguments.graphs)
-    with ThreadPoolExecutor(PROCESSES) as pool:
-        verdicts = list(pool.map(Check.passes, checks))
-    if arguments.workloads:
-        verdicts.append(time_workloads(braze, device, arguments.workloads, not arguments.no_peers))
-    if not (arguments.no_models or arguments.no_peers) and can_time(
-        "Products and models", "torch", "onnxscript", "torchvision", "transformers"
-    ):
-        verdicts.append(
-            subprocess.call([sys.executable, HERE / "gpu_models.py", braze, device]) == 0
-        )
+    workloads = arguments.workloads
+    with_peers = not arguments.no_peers and can_time("PyTorch", "torch", "onnx")
+    with_models = (with_peers and not arguments.no_models) and can_time(
+        "Products and models", "onnxscript", "torchvision", "transformers"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def models(step: str) -> Command:
+            folder = arguments.keep_models or scratch
+            return [sys.executable, HERE / "gpu_models.py", step, braze, device, folder]
+
+        checks = [Check("Products and models", models("prepare"))] if with_models else []
+        if arguments.graphs:
+            checks += program_checks(arguments.programs, arguments.graphs)
+        checks += case_checks(braze, device, arguments.cases)
+        with ThreadPoolExecutor(PROCESSES) as pool:
+            passed = pool.map(Check.passes, checks)
+            # These only fill PyTorch's cache of compiled kernels, since all else disturbs them.
+            for first in range(0, len(workloads) if with_peers else 0, 4):
+                pool.submit(time_peers, device, workloads[first : first + 4])
+            verdicts = list(passed)
+        if workloads:
+            verdicts.append(time_workloads(braze, device, workloads, with_peers))
+        if with_models:
+            verdicts.append(subprocess.call(models("time")) == 0)
     return 0 if all(verdicts) else 1
 
 

@@ -1,4 +1,7 @@
-"""gpu_models.py BRAZE DEVICE: checks and times products and whole models beside PyTorch eager.
+"""gpu_models.py STEP BRAZE DEVICE FOLDER: times products and whole models beside PyTorch eager.
+
+The step `prepare` exports them into the folder and runs each once, several at a time. The step
+`time` then needs the GPU to itself.
 
 PyTorch's products are cuBLAS's, with TF32 off. The models have random weights, so nothing is
 downloaded. The exit status is 1 if one of braze's results is wrong.
@@ -7,7 +10,6 @@ downloaded. The exit status is 1 if one of braze's results is wrong.
 import json
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -78,11 +80,16 @@ CASES: dict[str, Callable[[], Case]] = {
 }
 
 
+def job_in(folder: Path, device: str) -> list[str | Path]:
+    inputs = [f"--input={path.stem}={path}" for path in folder.glob("input_*.npy")]
+    return [folder / "model.onnx", "--device", device, *inputs]
+
+
 @torch.no_grad()  # type: ignore[untyped-decorator]
-def export(name: str, folder: Path) -> None:
+def prepare(braze: str, device: str, name: str, folder: Path) -> None:
     torch.manual_seed(1)
     module, inputs = CASES[name]()
-    folder.mkdir()
+    folder.mkdir(parents=True)
     torch.save((module.eval(), inputs), folder / "case.pt")
     names = [f"input_{i}" for i in range(len(inputs))]
     torch.onnx.export(
@@ -90,6 +97,8 @@ def export(name: str, folder: Path) -> None:
     )
     for input_name, tensor in zip(names, inputs, strict=True):
         np.save(folder / f"{input_name}.npy", tensor.numpy())
+    run: list[str | Path] = [braze, "run", *job_in(folder, device), "--output-dir", folder]
+    subprocess.run(run, stdout=subprocess.DEVNULL, check=False)
 
 
 @torch.no_grad()  # type: ignore[untyped-decorator]
@@ -99,14 +108,14 @@ def compare(braze: str, device: str, folder: Path) -> tuple[bool, str]:
     expected = module(*inputs).cpu()
     eager = median_microseconds(lambda: module(*inputs))
 
-    job: list[str | Path] = [folder / "model.onnx", "--device", device]
-    job += [f"--input={path.stem}={path}" for path in folder.glob("input_*.npy")]
+    job = job_in(folder, device)
+    # A call that checks indices waits for its verdict, so it cannot be captured.
+    job += ["--replay"] if inputs[0].is_floating_point() else []
     try:
-        subprocess.check_output([braze, "run", *job, "--output-dir", folder / "results"])
-        bench = subprocess.check_output([braze, "bench", *job, "--replay", "--json"])
-    except subprocess.CalledProcessError:
+        actual = torch.from_numpy(np.load(folder / "output_0.npy")).double()
+        bench = subprocess.check_output([braze, "bench", *job, "--json"])
+    except (FileNotFoundError, subprocess.CalledProcessError):
         return False, f"FAILED | {eager:.1f} | | "
-    actual = torch.from_numpy(np.load(folder / "results/output_0.npy")).double()
     error = float((actual - expected).norm() / expected.double().norm())
     is_right = error <= TOLERANCES[expected.dtype]
     own = json.loads(bench)["median_us"]
@@ -114,22 +123,25 @@ def compare(braze: str, device: str, folder: Path) -> tuple[bool, str]:
     return is_right, f"{own:.1f} | {eager:.1f} | {eager / own:.2f} | {error:.1e}{verdict}"
 
 
-def main(braze: str, device: str) -> int:
+def main(step: str, braze: str, device: str, folder: str) -> int:
+    folders = [Path(folder, str(i)) for i in range(len(CASES))]
+    if step == "prepare":
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            list(pool.map(partial(prepare, braze, device), CASES, folders))
+        print(f"{len(CASES)} exported")
+        return 0
+
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
     torch.backends.cudnn.benchmark = True
     torch.cuda.set_device(torch.device(device).index or 0)
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, str(i)) for i in range(len(CASES))]
-        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-            list(pool.map(export, CASES, folders))
-        print("\n| Work | braze, us | PyTorch eager, us | braze's speed over that | Error |")
-        print("| --- | ---: | ---: | ---: | ---: |")
-        failed = False
-        for name, folder in zip(CASES, folders, strict=True):
-            is_right, cells = compare(braze, device, folder)
-            print(f"| {name} | {cells} |", flush=True)
-            failed |= not is_right
+    print("\n| Work | braze, us | PyTorch eager, us | braze's speed over that | Error |")
+    print("| --- | ---: | ---: | ---: | ---: |")
+    failed = False
+    for name, case in zip(CASES, folders, strict=True):
+        is_right, cells = compare(braze, device, case)
+        print(f"| {name} | {cells} |", flush=True)
+        failed |= not is_right
     return int(failed)
 
 
