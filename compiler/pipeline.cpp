@@ -62,6 +62,7 @@ Passes fusion_passes(const CostModel& target) {
   list.push_back(create_form_kernels(target.tiling));
 
   // The order of the kernels is now fixed, and so is the life of every tensor.
+  if (target.tiling.rereads_are_cached) list.push_back(create_reuse_destinations());
   list.push_back(create_decide_aliasing());
   list.push_back(create_narrow_buffers());
   list.push_back(create_pass_constants());

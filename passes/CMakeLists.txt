@@ -41,6 +41,7 @@ add_library(braze_passes STATIC
   memory/decide_aliasing.cpp
   memory/narrow_buffers.cpp
   memory/pass_constants.cpp
+  memory/reuse_destinations.cpp
   reductions.cpp
   weights/compressed_weights.cpp
   weights/fold_scales.cpp

@@ -47,6 +47,7 @@ std::unique_ptr<mlir::Pass> create_split_concatenations();
 std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy);
 std::unique_ptr<mlir::Pass> create_choose_layouts();
 std::unique_ptr<mlir::Pass> create_form_kernels(const TilingPolicy& policy);
+std::unique_ptr<mlir::Pass> create_reuse_destinations();
 std::unique_ptr<mlir::Pass> create_decide_aliasing();
 std::unique_ptr<mlir::Pass> create_narrow_buffers();
 std::unique_ptr<mlir::Pass> create_pass_constants();

@@ -13,7 +13,8 @@ Aliasing::Aliasing(GraphOp graph) {
   };
   const auto write = [&](mlir::Value buffer, StageOp own) {
     const auto [entry, is_first] = writes_.try_emplace(buffer, Uses{position, own});
-    if (!is_first) entry->second.stage = nullptr;
+    if (!is_first) entry->second.is_alone = false;
+    if (!is_first && entry->second.kernel == position) entry->second.stage = nullptr;
   };
 
   for (auto kernel : graph.getOps<KernelOp>()) {

@@ -16,15 +16,22 @@ class Aliasing {
     unsafe,
     /// The last kernel that reads the input comes before the first that writes the output.
     apart,
-    /// One stage writes the output, and reads each element of the input only at the position that
-    /// overwrites it. Every other reader is in an earlier kernel.
+    /// One stage writes the output first, and reads each element of the input only at the position
+    /// that overwrites it. Every other reader is in an earlier kernel.
     in_place,
   };
   /// What happens if `input` and `destination` are the very same elements.
   Verdict of(InputOp input, DestinationOp destination) const;
 
-  /// The only stage that writes `destination`, if it writes each element at its own position.
-  StageOp sole_writer(DestinationOp destination) const { return writes_.lookup(destination).stage; }
+  /// The only stage that writes `destination` in the first kernel that does, if it writes each
+  /// element at its own position.
+  StageOp first_writer(DestinationOp destination) const {
+    return writes_.lookup(destination).stage;
+  }
+  /// The same, unless a later kernel writes it too.
+  StageOp sole_writer(DestinationOp destination) const {
+    return writes_.lookup(destination).is_alone ? first_writer(destination) : nullptr;
+  }
 
  private:
   /// The uses of a buffer in one kernel: the last that reads it, or the first that writes it.
@@ -33,6 +40,7 @@ class Aliasing {
     int kernel = 0;
     /// Null unless one stage makes all of the uses, each at its own position.
     StageOp stage;
+    bool is_alone = true;
   };
 
   llvm::DenseMap<mlir::Value, Uses> reads_;

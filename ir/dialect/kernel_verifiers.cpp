@@ -128,7 +128,7 @@ Error check_overwrites(DestinationOp destination, ArrayRef<InputOp> inputs,
     const Aliasing::Verdict verdict = aliasing.of(inputs[position], destination);
     if (verdict == Aliasing::Verdict::unsafe)
       return refuse("may overwrite input {0} before it is read", position);
-    if (verdict == Aliasing::Verdict::in_place && !aliasing.sole_writer(destination).getInPlace())
+    if (verdict == Aliasing::Verdict::in_place && !aliasing.first_writer(destination).getInPlace())
       return refuse("overwrites input {0} in a stage that is not in_place", position);
   }
   return Error::success();

@@ -22,7 +22,7 @@ void decide_aliasing(ir::GraphOp graph) {
     for (const auto [position, input] : llvm::enumerate(inputs)) {
       const Verdict verdict = aliasing.of(input, destination);
       if (verdict != Verdict::unsafe) overwritten.push_back(position);
-      if (verdict == Verdict::in_place) aliasing.sole_writer(destination).setInPlace(true);
+      if (verdict == Verdict::in_place) aliasing.first_writer(destination).setInPlace(true);
     }
     if (!overwritten.empty()) destination.setOverwrites(overwritten);
   }

@@ -103,6 +103,28 @@ BOOST_AUTO_TEST_CASE(an_output_in_place_may_be_used_again) {
   BOOST_TEST(count_matches(checked().dump(Stage::fused), "in_place") == 1);
 }
 
+BOOST_AUTO_TEST_CASE(long_rows_of_exponentials_wait_in_the_output) {
+  for (const Shape& shape : {Shape{5, 9001}, Shape{2, 160'001}, Shape{400'003}}) {
+    for (const bool overwrites : {false, true}) {
+      trial = Trial();
+      const Twin x = input(shape);
+      overwrites ? trial.output("y", OF_X(softmax(x)), {.buffer = 0}) : OUTPUT_OF_X(softmax(x));
+      const Executable executable = checked();
+      BOOST_TEST_CONTEXT(shape) {
+        BOOST_TEST(count_matches(executable.dump(Stage::fused), " into ") == 1);
+        BOOST_TEST(executable.scratch_bytes() < 4096);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_tensor_that_is_read_at_other_positions_stays_out_of_the_output) {
+  Twin x = input({3, 40'001});
+  x = OF_X(exp(tanh(x)));
+  OUTPUT_OF_X(x / sum(x) + flip(x, 1));
+  BOOST_TEST(count_matches(checked().dump(Stage::fused), " into ") == 0);
+}
+
 BOOST_AUTO_TEST_CASE(argmax_reads_its_operand_once) {
   const Twin x = input({40, 3000});
   OUTPUT_OF_X(argmax(x, 1));
