@@ -20,6 +20,8 @@ using Kind = BodyTraits::Kind;
 /// the body has so few instructions that its stores bound it.
 constexpr std::int64_t least_aligned_registers = 16;
 constexpr double max_aligned_size = 32;
+/// Borders are then no longer at known lanes. A row this long repays that, if it can be streamed.
+constexpr std::int64_t least_registers_with_borders = 64;
 /// The hardware follows fewer runs of memory than this by itself.
 constexpr std::int64_t many_runs = 16;
 
@@ -141,9 +143,12 @@ class StageEmitter final : FoldEmitter {
     const IndexExpr start =
         iteration.in_loops(*site->value) - IndexExpr::variable(loop.variable) + loop.begin;
     const auto sites = accesses_.sites_in(body_);
+    const bool may_have_borders =
+        frame_.memory_of(site->tensor).streamed &&
+        loop.extent >= least_registers_with_borders * lanes.register_lanes;
     if (site->bytes * lanes.register_lanes != cache_line_bytes || !iteration.is_uniform(start) ||
         is_periodic(iteration, loop.variable, sites) ||
-        segments_of(iteration, loop.variable, sites).size() > 1)
+        (!may_have_borders && segments_of(iteration, loop.variable, sites).size() > 1))
       return std::nullopt;
     const IndexExpr steps = iteration.domain().simplify(mod(-start, lanes.register_lanes));
     return steps == 0 ? std::nullopt : std::optional(steps);
