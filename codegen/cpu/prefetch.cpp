@@ -22,7 +22,9 @@ namespace LLVM = mlir::LLVM;
 constexpr std::int64_t least_tensor_bytes = 512 << 10;
 /// A smaller one than this may be in its first cache.
 constexpr std::int64_t least_bytes_past_first_cache = 64 << 10;
-/// The rows of a product come in order, so a large tile of those is fetched this far ahead.
+/// Prefetching more than this would push the current tile out of a core's own cache.
+constexpr std::int64_t most_bytes_per_tile = 128 << 10;
+/// The rows of a product come in order, so a larger tile of those is fetched this far ahead.
 constexpr std::int64_t bytes_ahead_in_a_tile = 16 << 10;
 /// Each tensor that is prefetched takes a cursor, which lives in a register or on the stack.
 constexpr std::size_t most_streams = 6;
@@ -215,7 +217,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       continue;
     }
     if (keeps_memory_busy || ranges_.size() == most_streams) continue;
-    const bool is_large = bytes > caches.prefetched_tile_bytes;
+    const bool is_large = bytes > most_bytes_per_tile;
     if ((is_large && !is_multiplied_in_place(tensor)) ||
         instructions_per_tile_ > most_instructions_per_byte * static_cast<double>(bytes)) {
       continue;

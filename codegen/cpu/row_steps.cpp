@@ -14,6 +14,7 @@ constexpr std::int64_t most_rows_of_few_terms = 8;
 // A nominal core starts two multiply-adds and two loads in each cycle.
 constexpr double cycles_per_operation = 0.5;
 constexpr double cycles_of_latency = 4;
+constexpr std::int64_t sums_in_flight = 8;
 /// The units are never both busy in every cycle, so the less busy kind adds this share of its time.
 constexpr double interference = 0.1;
 /// Starting and ending the loops of a step, and finding each of its rows.
@@ -46,7 +47,9 @@ class Pricer {
   }
 
   RowSteps best() const {
-    RowSteps best = priced(evenly(rows_.count, std::min(most_scattered_rows, fitting(0))), false);
+    const std::int64_t scattered =
+        registers_ == 1 && rows_.axis ? sums_in_flight : most_scattered_rows;
+    RowSteps best = priced(evenly(rows_.count, std::min(scattered, fitting(0))), false);
     if (rows_.run == 0) return best;
     // What a row loaded for one tap stays in a register until its neighbour has used it.
     const std::int64_t held = taps_ > 1 ? loads_in_a_row_ * stride_ : 0;

@@ -80,7 +80,6 @@ Target described(Target target, std::int64_t cache_bytes) {
   // On a Zen 5, each of these gains up to a fifth.
   if (has("+sse4a,+avx512f")) {
     target.caches.streams_beside_loads_beyond = cache_bytes;
-    target.caches.prefetched_tile_bytes = 256 << 10;
     target.caches.prefetches_results = false;
     target.caches.prefetches_to_first = true;
   }

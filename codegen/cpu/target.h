@@ -26,8 +26,6 @@ struct Caches {
   std::int64_t streams_beside_loads_beyond = 0;
   /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
   std::int64_t write_ahead_bytes = 0;
-  /// Prefetching more of a tensor than this would push the current tile out of a core's own cache.
-  std::int64_t prefetched_tile_bytes = 128 << 10;
   /// Whether a tile should prefetch what the next one will write.
   bool prefetches_results = true;
   /// Whether even what is needed later should go straight to the first cache.

@@ -160,11 +160,26 @@ class Arranger {
              p_.reuse(factor) * ways_beside(factor) <= p_.summed.back() &&
              p_.reuse(factor) <= most_streamed_reuse;
     };
+    if (is_long_product_of_odd_width()) return true;
     if (has_weights_) return has_too_few_filters() && streams(p_.a) && !has_few_filters_on_planes();
     return llvm::any_of(std::array{p_.a, p_.b}, [&](const Factor& factor) {
       return streams(factor) &&
              (!has_columns(factor) || stride_along(p_, factor, p_.last_term()) == 1);
     });
+  }
+
+  /// Whether the columns of a matrix `b` would leave a third of the lanes spare, while the rows of
+  /// `a` are many whole registers.
+  bool is_long_product_of_odd_width() const {
+    const auto is_shared = [&](unsigned axis) { return uses(p_.a, axis) && uses(p_.b, axis); };
+    if (p_.summed.size() > 1 || llvm::any_of(llvm::seq(p_.shape.size()), is_shared) ||
+        !has_terms_innermost(p_.a) || !filter_axis(p_.a))
+      return false;
+    const Size columns = p_.reuse(p_.a);
+    const Size& terms = p_.summed.back();
+    return terms >= 2 * many_blocks * lanes_ && 3 * columns <= 4 * lanes_ && 2 * columns > lanes_ &&
+           (3 * columns <= 2 * lanes_ || columns > lanes_) && mod(terms, lanes_) == 0 &&
+           (has_weights_ || p_.reuse(p_.b) >= most_split_reuse);
   }
 
   /// Whether a convolution's filters and its rows of windows would each leave many lanes spare.
@@ -181,11 +196,14 @@ class Arranger {
 
   /// This decides the order of the terms, and so goes by axes: strides change with the rows'
   /// number.
+  bool has_terms_innermost(const Factor& factor) const {
+    const ir::Coordinates at = origin_of(factor, Past::views).map;
+    return !at.empty() && at.back().depends_on(p_.last_term());
+  }
+
   bool has_too_few_filters() const {
     if (!has_columns(p_.b)) return true;
-    const ir::Coordinates at = origin_of(p_.a, Past::views).map;
-    if (at.empty() || !at.back().depends_on(p_.last_term()) || 2 * p_.reuse(p_.a) > lanes_)
-      return false;
+    if (!has_terms_innermost(p_.a) || 2 * p_.reuse(p_.a) > lanes_) return false;
     // With more than a few filters, the gain would not pay for filling up the last block.
     const std::int64_t width = ways_beside(p_.a);
     return 4 * p_.reuse(p_.a) <= lanes_ || p_.summed.back() >= many_blocks * width ||

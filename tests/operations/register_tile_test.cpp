@@ -95,6 +95,28 @@ BOOST_FIXTURE_TEST_CASE(few_filters_share_the_loads_of_their_terms, Operands) {
   check();
 }
 
+BOOST_FIXTURE_TEST_CASE(long_products_of_odd_width_have_their_terms_in_the_lanes, Operands) {
+  const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
+  const auto exact = [&](const Shape& shape) {
+    return random.array(DType::f32, shape, Fill::coarse);
+  };
+  for (const int columns : {5, 9, 10, 17, 21}) {
+    output(both(product, trial.input(exact({7, 528})), trial.constant(exact({528, columns}))));
+    output(both(product, trial.input(exact({131, 512})), trial.input(exact({512, columns}))));
+  }
+  check();
+
+  const Tensor x = noise({150, 1024});
+  const Tensor w = noise({1024, 10}, 2);
+  const Function layer = jit([&](const Expr& a) { return matmul(a, a.graph().weight(w)); });
+  BOOST_TEST(contains(layer.dump(Stage::lowered, {x}), "braze.reduce"));
+  const Tensor expected = layer(x);
+  for (const int rows : {1, 3, 17}) {
+    BOOST_TEST(elements_of<float>(layer(x.view().slice(0, 0, rows))) ==
+               elements_of<float>(expected.view().slice(0, 0, rows)));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(few_filters_read_their_argument_in_place) {
   const Tensor w = noise({256, 2});
   const Function layer = jit([&](const Expr& x) { return matmul(x, x.graph().weight(w)); });
