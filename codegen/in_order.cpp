@@ -1,6 +1,9 @@
 #include "codegen/in_order.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Math/IR/Math.h>
+
+#include <bit>
 
 #include "codegen/math/cast.h"
 #include "ir/analysis/stages.h"
@@ -39,18 +42,29 @@ ScanStep scan_step(LaneBuilder& builder, const Arithmetic& arithmetic, ir::Stage
 
 void emit_scan(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,
                const Iteration& row, const OwnElements& elements) {
-  const Value length = builder.size(stage.getShape().back());
-  const auto step = [&](Value position, const Values& total) {
+  const auto at = [&](Value position) {
     Iteration place = row;
     place.bind(stage.getShape().size() - 1, position);
-    const ScanStep next =
-        scan_step(builder, arithmetic, stage, total.front(), elements.load(place));
-    elements.store(place, next.element);
-    return Values{next.total};
+    return place;
   };
-  const Values first = step(builder.integer(0), {nullptr});
-  builder.loop(builder.integer(1), length, first, step);
+  // A vector with spare lanes reaches into the next short row, whose load would wait for the store
+  // in spite of its mask. So such a result is stored a step late.
+  const bool lags = !std::has_single_bit<std::uint64_t>(row.active());
+  const auto step = [&](Value position, const Values& before) {
+    const Value term = elements.load(at(position));
+    if (lags && before.back()) {
+      const Value previous = mlir::arith::SubIOp::create(builder, position, builder.integer(1));
+      elements.store(at(previous), before.back());
+    }
+    const ScanStep next = scan_step(builder, arithmetic, stage, before.front(), term);
+    if (!lags) elements.store(at(position), next.element);
+    return Values{next.total, next.element};
+  };
+  const ir::Size& length = stage.getShape().back();
+  const Values first = step(builder.integer(0), {nullptr, nullptr});
+  const Values last = builder.loop(builder.integer(1), builder.size(length), first, step);
   builder.tag(in_order_tag);
+  if (lags) elements.store(at(builder.size(length - 1)), last.back());
 }
 
 MergePasses::MergePasses(LaneBuilder& builder, const Arithmetic& arithmetic, ir::StageOp stage,

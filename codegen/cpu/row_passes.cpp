@@ -1,5 +1,7 @@
 #include "codegen/cpu/row_passes.h"
 
+#include <bit>
+
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/memory_access.h"
 #include "codegen/cpu/merge_sort.h"
@@ -16,6 +18,9 @@ using mlir::Value;
 
 /// The hardware prefetcher follows a strip of columns through this many steps of a scan.
 constexpr std::int64_t most_steps_in_strips = 4;
+/// A load waits long for a masked store. So rows that end in one go in strips, which have their
+/// totals in registers, if they all stay in the first cache.
+constexpr std::int64_t most_bytes_in_strips = 32 << 10;
 
 class RowPasses {
  public:
@@ -39,7 +44,7 @@ class RowPasses {
     for_each_in_order(builder_, plan.iteration, plan.outer, [&](const Iteration& outside) {
       if (!plan.lanes) return emit_whole_rows(outside, nullptr);
       if (along.extent > most_steps_in_strips && plan.lanes->inner.empty() &&
-          plan.lanes->loop.extent > plan.lanes->group) {
+          has_many_strips(*plan.lanes, along)) {
         return emit_in_step(outside, plan, along);
       }
       for_each_vector(outside, *plan.lanes,
@@ -52,6 +57,14 @@ class RowPasses {
     Memory memory;
     IndexExpr offset;
   };
+
+  bool has_many_strips(const LanePlan& lanes, const Loop& along) {
+    const std::int64_t row = lanes.loop.extent * ir::element_bytes(own_.memory.element);
+    const bool has_masked_tail =
+        std::popcount<std::uint64_t>(lanes.loop.extent % lanes.register_lanes) > 1;
+    return lanes.loop.extent > lanes.group &&
+           !(has_masked_tail && along.extent <= most_bytes_in_strips / row);
+  }
 
   Value load(const Iteration& at, const Place& place) {
     return builder_.spread(emit_load(builder_, at, place.memory, place.offset, nullptr),

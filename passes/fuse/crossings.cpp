@@ -143,6 +143,19 @@ bool is_reshaped_across(mlir::Operation* op, const Element* element) {
   return (view && cuts_across_its_axes(view, element)) || cuts_across_its_parts(op, element);
 }
 
+bool is_read_in_short_runs(mlir::Operation* op, const Element* element) {
+  const Scope& scope = *element->scope;
+  if (!scope.innermost || most_stored_growth * scope.runs < estimated_count(op->getResult(0)))
+    return false;
+  const ir::IndexExpr offset = ir::linearize(element->at, ir::shape_of(op->getResult(0)));
+  bool restarts = false;
+  scope.nest->domain.simplify(offset).for_each_atom([&](const ir::IndexExpr& atom) {
+    restarts |= atom.kind() == ir::IndexExpr::Kind::mod && atom.depends_on(*scope.innermost) &&
+                atom.divisor().estimate() < long_period;
+  });
+  return restarts;
+}
+
 bool needs_its_own_order(mlir::Operation* op, const Element* element) {
   return llvm::isa<ir::ReindexOp>(op) &&
          (is_reshaped_across(op, element) || (is_uneven(op) && is_transposed(op, element)));

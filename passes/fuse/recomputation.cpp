@@ -169,6 +169,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
   if (!reduce) return "";
   if (scope.nest->updates) return "an update reads it";
+  if (!is_unrolled(reduce) && is_read_in_short_runs(op, element)) return "it is read in short runs";
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
     return "its user's other sums are spread over another number of ways";
   const double terms = estimated_count(reduce.getSource()) / estimated_count(tensor);

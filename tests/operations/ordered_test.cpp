@@ -76,9 +76,11 @@ BOOST_AUTO_TEST_CASE(long_rows_are_ordered) {
 }
 
 BOOST_DATA_TEST_CASE(columns_are_scanned_side_by_side, devices(), device) {
-  for (const std::int64_t columns : {3, 8, 43}) {
+  for (const std::int64_t columns : {3, 8, 43, 203}) {
     const Twin x = trial.input(random.array(DType::f32, {2, 50, columns}, Fill::coarse));
     output(OF_X(cumsum(x, 1)));
+    output(OF_X(cumsum(abs(x), 1)));
+    output(OF_X(cumsum(abs(x), 0)));
     output(OF_X(permute(cumsum(x, 1, {.exclusive = true}), {2, 0, 1})));
     output(OF_X(cumsum(permute(x, {0, 2, 1}), 2)));
   }
