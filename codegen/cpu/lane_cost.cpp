@@ -69,6 +69,23 @@ class VectorCost {
     return llvm::any_of(data_symbols_, [&](unsigned symbol) { return e.depends_on(symbol); });
   }
 
+  /// Whether outer loops move a border among the lanes of an inner loop. Those are never split at
+  /// it, so they have no fixed pattern.
+  bool has_moving_border_inside(const IndexExpr& offset) const {
+    const auto is_in_vector = [&](unsigned variable) {
+      return variable == plan_.loop.variable ||
+             llvm::is_contained(llvm::map_range(plan_.inner, std::mem_fn(&Loop::variable)),
+                                variable);
+    };
+    bool found = false;
+    offset.for_each_atom([&](const IndexExpr& atom) {
+      if (atom.kind() != IndexExpr::Kind::min && atom.kind() != IndexExpr::Kind::max) return;
+      const auto moves = [&](const Loop& loop) { return atom.depends_on(loop.variable); };
+      found |= llvm::any_of(plan_.inner, moves) && !all_variables(atom, is_in_vector);
+    });
+    return found;
+  }
+
   llvm::DenseSet<mlir::Operation*> moving_with(llvm::ArrayRef<Loop> loops) const {
     if (loops.empty()) return llvm::DenseSet<mlir::Operation*>();
     return accesses_.moving_with([&](const IndexExpr& index) {
@@ -81,7 +98,7 @@ class VectorCost {
     const double one_by_one = instructions_per_lone_lane * static_cast<double>(lanes_);
     const IndexExpr offset = nominal(iteration_.in_loops(*site.value));
     auto fetch = llvm::dyn_cast<ir::FetchOp>(op);
-    if (depends_on_data(offset) ||
+    if (depends_on_data(offset) || has_moving_border_inside(offset) ||
         (fetch && varying_.contains(fetch.getAddress().getDefiningOp()))) {
       return one_by_one;
     }

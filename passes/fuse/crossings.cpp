@@ -1,5 +1,7 @@
 #include "passes/fuse/crossings.h"
 
+#include <bit>
+
 #include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 
@@ -11,15 +13,36 @@ constexpr double least_side = 16;
 /// A loop that starts again after fewer steps than this spends most of its time on that.
 constexpr double long_period = 64;
 
-/// Whether `offset` divides a sum of the innermost variable and others. Unless its periods are
-/// long, each lane then needs divisions and a load of its own.
+/// The coordinate along the last axis of `tensor` that has more than one position.
+ir::IndexExpr column_of(llvm::ArrayRef<ir::IndexExpr> at, mlir::Value tensor) {
+  for (const auto [e, extent] : llvm::reverse(llvm::zip_equal(at, ir::shape_of(tensor)))) {
+    if (!extent.is(1)) return e;
+  }
+  return 0;
+}
+
+/// Whether `division` cuts a clamp into short rows, which then start at other lanes in each vector.
+bool has_drifting_rows(const ir::IndexExpr& division) {
+  using Kind = ir::IndexExpr::Kind;
+  const auto row = static_cast<std::uint64_t>(division.divisor().example());
+  return static_cast<double>(row) < long_period && !std::has_single_bit(row) &&
+         llvm::any_of(
+             division.lhs().terms(),
+             [](const auto& term) {
+               return term.atom.kind() == Kind::min || term.atom.kind() == Kind::max;
+             });
+}
+
+/// Whether `offset` divides a sum of the innermost variable and others, or a clamp of it. Unless
+/// its periods are long, each lane then needs divisions and a load of its own.
 bool is_tangled(const ir::IndexExpr& offset, const Scope& scope) {
   using Kind = ir::IndexExpr::Kind;
   const auto is_innermost = [&](unsigned variable) { return variable == scope.innermost; };
   bool tangled = false;
   scope.nest->domain.simplify(offset).for_each_atom([&](const ir::IndexExpr& atom) {
     tangled |= (atom.kind() == Kind::mod || atom.kind() == Kind::floor_div) &&
-               atom.depends_on(*scope.innermost) && !all_variables(atom, is_innermost);
+               atom.depends_on(*scope.innermost) &&
+               (!all_variables(atom, is_innermost) || has_drifting_rows(atom));
   });
   return tangled;
 }
@@ -59,12 +82,12 @@ bool cuts_across_its_parts(mlir::Operation* op, const Element* element) {
 bool runs_through_columns(ir::ReindexOp view, const Element* element) {
   const Scope& scope = *element->scope;
   const bool is_in_a_fold = scope.runs > scope.nest->positions;
-  if (is_in_a_fold || view.getMap().empty() || element->at.empty()) return false;
-  const ir::IndexExpr column =
-      scope.nest->domain.simplify(view.getMap().back().substitute(element->at));
+  if (is_in_a_fold) return false;
+  const ir::IndexExpr column = scope.nest->domain.simplify(
+      column_of(view.getMap(), view.getSource()).substitute(element->at));
   const double step = ir::finest_stride(column, *scope.innermost);
   return step > 0 && step * least_side <= 1 &&
-         ir::finest_stride(element->at.back(), *scope.innermost) == 1;
+         ir::finest_stride(column_of(element->at, view), *scope.innermost) == 1;
 }
 
 /// Whether `element` is read through a reshape that would be free if `view` were in memory, but
@@ -92,7 +115,7 @@ bool wraps(ir::ReindexOp view) {
 
 bool is_uneven(mlir::Operation* op) {
   if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op))
-    return concat.getAxis() + 1 == ir::shape_of(concat).size();
+    return ir::element_count(ir::shape_of(concat).drop_front(concat.getAxis() + 1)).is(1);
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   return view ? estimated_count(view) > estimated_count(view.getSource()) && wraps(view)
               : llvm::isa<ir::GatherOp>(op);
@@ -104,7 +127,7 @@ bool permutes(mlir::Operation* op) {
   const mlir::Value tensor = op->getResult(0);
   const ir::Sizes shape = ir::shape_of(tensor);
   const ir::IndexExpr column =
-      view ? view.getMap().back()
+      view ? column_of(view.getMap(), view.getSource())
            : ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
   for (const unsigned axis : llvm::reverse(llvm::seq(shape.size()))) {
     if (shape[axis].estimate() < least_side) continue;
@@ -116,10 +139,11 @@ bool permutes(mlir::Operation* op) {
 
 bool skips(mlir::Operation* op) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  if (!view || view.getMap().empty()) return false;
+  if (!view) return false;
+  const ir::IndexExpr column = column_of(view.getMap(), view.getSource());
   double finest = HUGE_VAL;
   for (const auto [axis, extent] : llvm::enumerate(ir::shape_of(view))) {
-    const double stride = ir::finest_stride(view.getMap().back(), axis);
+    const double stride = ir::finest_stride(column, axis);
     if (stride > 0 && extent.estimate() >= least_side) finest = std::min(finest, stride);
   }
   return finest > 1 && finest < least_side;
@@ -127,11 +151,11 @@ bool skips(mlir::Operation* op) {
 
 bool is_transposed(mlir::Operation* op, const Element* element) {
   const Scope& scope = *element->scope;
-  if (element->at.empty() || !scope.innermost || scope.is_nested) return false;
+  if (!scope.innermost || scope.is_nested) return false;
   const auto length = [&](const ir::IndexExpr& e) {
     return scope.nest->domain.range(e).size().estimate();
   };
-  const ir::IndexExpr& column = element->at.back();
+  const ir::IndexExpr column = column_of(element->at, op->getResult(0));
   return element->depends_on(*scope.innermost) && !column.depends_on(*scope.innermost) &&
          length(column) >= least_side &&
          length(ir::IndexExpr::variable(*scope.innermost)) >= least_side &&

@@ -148,8 +148,13 @@ class StageFormer {
     if (!into && has_order) keep_order(stage);
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);
-    drafts_.push_back({stage, elements_.demand(source, elements_.open_stage(shape),
-                                               ir::identity_coordinates(shape.size()))});
+    Scope* scope = elements_.open_stage(shape);
+    // The loops of a stage follow the memory that it writes.
+    for (const std::int64_t axis : into ? ir::memory_order(into) : ir::Axes()) {
+      if (!shape[axis].is(1)) scope->innermost = axis;
+    }
+    drafts_.push_back(
+        {stage, elements_.demand(source, scope, ir::identity_coordinates(shape.size()))});
     return stage;
   }
 

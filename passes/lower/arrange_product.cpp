@@ -96,7 +96,8 @@ class Arranger {
     const bool is_long = can_split && is_long_sum();
     std::int64_t ways = 1;
     std::int64_t block = 1;
-    if (can_split && has_lanes_along_terms()) {
+    if (can_split && has_lanes_along_terms() &&
+        ir::element_count(p_.summed) > most_unpacked_terms) {
       if (!has_weights_ && p_.reuse(p_.a) > p_.reuse(p_.b)) std::swap(p_.a, p_.b);
       ways = ways_beside(p_.a);
       if (is_long) block = long_block_in_lanes;

@@ -7,6 +7,10 @@
 
 namespace braze::passes {
 
+/// With this few terms, packing and unpacking would cost more than the tiles save. Where their
+/// number is a formula they are packed all the same, and must then be added one by one.
+inline constexpr std::int64_t most_unpacked_terms = 6;
+
 /// A panel has this many registers, unless its columns are known to suit another number.
 inline constexpr std::int64_t registers_in_a_panel = 2;
 

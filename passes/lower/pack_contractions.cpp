@@ -35,8 +35,6 @@ using mlir::Value;
 /// close together.
 constexpr std::int64_t most_unpacked_reuse = 12;
 constexpr std::int64_t near_bytes = 256;
-/// With this few terms, packing and unpacking would cost more than the tiles save.
-constexpr std::int64_t most_unpacked_terms = 6;
 /// Neighbouring windows share the loads of a row of up to this many taps.
 constexpr std::int64_t most_shared_taps = 7;
 /// The share that a product takes longer in panels of one register than in wide ones.
@@ -290,9 +288,9 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
       product.can_cut_terms() && short_magnitude(op.getA()) && short_magnitude(op.getB());
   if (registers.bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
     return as_sum(builder, product);
-  // Only weights fix the number of terms. Where it may vary, each number would need its own plan.
-  if (!is_short && (constants.contains(op.getA()) || constants.contains(op.getB())) &&
-      ir::element_count(product.summed) <= most_unpacked_terms)
+  // Where the number of terms may vary, each number would need its own plan.
+  if (const Size terms = ir::element_count(product.summed);
+      !is_short && terms.is_constant() && terms <= most_unpacked_terms)
     return as_multiply_adds(builder, product);
 
   const std::int64_t lanes = registers.bytes / ir::element_bytes(op.getType());

@@ -33,6 +33,37 @@ BOOST_AUTO_TEST_CASE(booleans_stay_in_registers_through_loops_and_branches) {
   BOOST_TEST(!inserts_lanes(trial));
 }
 
+BOOST_AUTO_TEST_CASE(short_rows_that_are_flattened_and_padded_are_stored_first) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {3001, 5}));
+  const Twin y = trial.input(Random(2).array(DType::u8, {3001, 5}));
+  OUTPUT_OF_XY(pad(reshape(concat(std::vector{x, y}, 1), {30'010}), {3}, {3}));
+  BOOST_TEST(!inserts_lanes(trial));
+}
+
+BOOST_AUTO_TEST_CASE(rows_whose_border_moves_share_no_vector) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {696, 63}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {100, 1, 67}));
+  OUTPUT_OF_XY(concat(
+      std::vector{reshape(pad(x, {2, 2}, {2, 2}, {.mode = PadMode::edge}), {100, 7, 67}), y}, 1));
+  BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
+}
+
+BOOST_AUTO_TEST_CASE(a_last_axis_of_one_position_hides_no_transpose) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {6, 65, 29, 1}, Fill::coarse));
+  OUTPUT_OF_X(cumsum(reshape(permute(x, {0, 2, 1, 3}), {6, 65 * 29, 1}), 0));
+  BOOST_TEST(contains(checked(trial, Stage::loops), "transposed"));
+}
+
+BOOST_AUTO_TEST_CASE(a_reduction_under_short_wrapped_rows_is_stored_first) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {140, 64, 15}));
+  OUTPUT_OF_X(pad(reshape(reduce_max(x, 2), {160, 56}), {2, 1}, {2, 1}, {.mode = PadMode::wrap}));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "it is read in short runs"));
+}
+
 BOOST_AUTO_TEST_CASE(three_registers_of_totals_stay_whole) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {100, 24}));

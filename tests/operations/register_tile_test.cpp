@@ -222,14 +222,19 @@ BOOST_FIXTURE_TEST_CASE(few_filters_have_their_windows_in_the_lanes, Operands) {
 }
 
 BOOST_AUTO_TEST_CASE(few_terms_need_no_tiles_and_keep_their_bits) {
-  const Function tiled = jit([](const Expr& a, const Expr& w) { return matmul(a, w); });
-  for (const std::int64_t terms : {1, 3, 6}) {
-    const Tensor x = noise({50, terms});
-    const Tensor w = noise({terms, 9}, 2);
-    const Function layer = jit([&](const Expr& a) { return matmul(a, a.graph().weight(w)); });
-    BOOST_TEST(contains(tiled.dump(Stage::lowered, {x, w}), "braze.contract"));
-    BOOST_TEST(!contains(layer.dump(Stage::lowered, {x}), "braze.contract"));
-    BOOST_TEST(elements_of<float>(layer(x)) == elements_of<float>(tiled(x, w)));
+  const auto product = [](const Expr& a, const Expr& w) { return matmul(a, w); };
+  const Function tiled = jit(product, {.dynamic_axes = {{0, 1}, {1, 0}}});
+  for (const std::int64_t terms : {2, 3, 6}) {
+    for (const std::int64_t columns : {1, 9}) {
+      const Tensor x = noise({50, terms});
+      const Tensor w = noise({terms, columns}, 2);
+      const Function layer = jit([&](const Expr& a) { return matmul(a, a.graph().weight(w)); });
+      BOOST_TEST(contains(tiled.dump(Stage::lowered, {x, w}), "braze.contract"));
+      BOOST_TEST(!contains(layer.dump(Stage::lowered, {x}), "braze.contract"));
+      BOOST_TEST(!contains(jit(product).dump(Stage::lowered, {x, w}), "braze.contract"));
+      BOOST_TEST(elements_of<float>(layer(x)) == elements_of<float>(tiled(x, w)));
+      BOOST_TEST(elements_of<float>(jit(product)(x, w)) == elements_of<float>(tiled(x, w)));
+    }
   }
 }
 
