@@ -214,6 +214,8 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
                   (shared ? times : (whole_tiles + tiling.tiles) / 2);
     } else {
       compute += cycles_in_tile(*stage, box, lanes) * times * share_inside(*stage, box, tiling);
+      // A partial tile starts its stages as a whole one does.
+      if (!shared && !contracts) compute += cycles_per_stage * (tiling.tiles - whole_tiles);
     }
     for (const passes::TensorUse& access : stage->uses) {
       if (group.is_scratch(access.tensor)) {

@@ -107,9 +107,10 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   return Advance{shift + run.hi + 1, step, is_one_run, touched};
 }
 
-/// Whether a tile's part of `tensor` is in more runs than the hardware prefetcher follows.
-bool has_many_short_runs(const Advance& advance, Value tensor) {
-  constexpr double least_runs = 8;
+/// Whether a tile's part of `tensor` is in several runs, each of which ends before the hardware
+/// prefetcher is far ahead in it.
+bool has_short_runs(const Advance& advance, Value tensor) {
+  constexpr double least_runs = 1.5;
   constexpr double most_run_bytes = 16 << 10;
   constexpr double most_bytes = 512 << 10;
   // The last cache serves a smaller tensor soon enough.
@@ -213,7 +214,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       memory.write_ahead = caches.write_ahead_bytes / element;
     if (!is_far(tensor)) continue;
     if (!advance->is_one_run) {
-      if (!contracts && has_many_short_runs(*advance, tensor)) memory.next_tile = advance->step;
+      if (has_short_runs(*advance, tensor)) memory.next_tile = advance->step;
       continue;
     }
     if (keeps_memory_busy || ranges_.size() == most_streams) continue;

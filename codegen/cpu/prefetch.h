@@ -2,9 +2,9 @@
 //
 // A kernel's stages take turns, and only some of them touch memory, so by itself it would leave the
 // memory idle and then wait for it. Instead every loop moves a cursor through what the next tile
-// needs, in proportion to its share of the work. Where that is many short runs, each access fetches
-// its own counterpart in the next tile instead, by `Memory::next_tile`. A kernel that only moves
-// memory needs neither. On some CPUs its stores ask for their lines early, by
+// needs, in proportion to its share of the work. Where that is several short runs, each access
+// fetches its own counterpart in the next tile instead, by `Memory::next_tile`. A kernel that only
+// moves memory needs neither. On some CPUs its stores ask for their lines early, by
 // `Memory::write_ahead`, and so do those that write several long runs.
 #pragma once
 
