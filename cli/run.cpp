@@ -48,25 +48,28 @@ fs::path output_path(const fs::path& folder, std::size_t position) {
 }
 
 // No file takes its name until all are written, so a failure also spares those of an earlier run.
-// As with `save_npy`, a file that is replaced keeps its permissions.
+// As with `save_npy`, a link is followed, and a file that is replaced keeps its permissions.
 void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
+  const auto target = [&](std::size_t i) { return fs::weakly_canonical(output_path(folder, i)); };
   const auto draft = [&, run = std::random_device()()](std::size_t i) {
-    return folder / fmt::format(".{:08x}.{}.npy", run, i);
+    return target(i).parent_path() / fmt::format(".{:08x}.{}.npy", run, i);
   };
   Provisional made;
   make_folders(folder, made);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const fs::file_status old = fs::status(output_path(folder, i));
-    if (fs::is_directory(old))
-      refuse("cannot write {}: it is a folder", quote(output_path(folder, i).string()));
+    if (fs::exists(old) && !fs::is_regular_file(old)) {
+      refuse("cannot write {}: it is {}", quote(output_path(folder, i).string()),
+             fs::is_directory(old) ? "a folder" : "not a regular file");
+    }
     made.add(draft(i));
     save_npy(draft(i), outputs[i]);
     std::error_code ignored;  // Some file systems have no permissions.
     if (fs::is_regular_file(old)) fs::permissions(draft(i), old.permissions(), ignored);
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    fs::rename(draft(i), output_path(folder, i));
-    made.add(output_path(folder, i));
+    fs::rename(draft(i), target(i));
+    made.add(target(i));
   }
   made.keep();
 }

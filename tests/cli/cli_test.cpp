@@ -228,6 +228,14 @@ BOOST_AUTO_TEST_CASE(a_private_output_stays_private) {
   BOOST_TEST(succeeds("stat --format %a out/*") == "600\n644\n");
 }
 
+BOOST_AUTO_TEST_CASE(an_output_is_written_through_a_link) {
+  const std::string run = "braze run m.onnx --input a=a.npy b=a.npy --output-dir ";
+  fails("mkdir piped && mkfifo piped/output_0.npy && " + run + "piped", 1, "not a regular file");
+  succeeds("mkdir out && echo old >kept.npy && ln -s ../kept.npy out/output_0.npy");
+  succeeds(run + "out && test -L out/output_0.npy");
+  expect_file("kept.npy", f32({2, 4}));
+}
+
 BOOST_AUTO_TEST_CASE(graph_dump_runs_as_a_model) {
   succeeds(
       "braze dump m.onnx --shape a=2 b=2 --stage graph >m.mlir &&"
