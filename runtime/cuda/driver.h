@@ -59,6 +59,8 @@ class Driver {
                       std::size_t parameter_bytes, Stream stream) = 0;
   /// Null if the device has nothing faster than `launch`. It must not outlive the kernels.
   virtual std::shared_ptr<Replayer> make_replayer() = 0;
+  /// Whether what `stream` is given goes into a graph, so that nothing can wait for it.
+  virtual bool is_capturing(Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
   /// The seconds that `stream` spends on what `enqueue` gives it. Waits for that.
   virtual double time(const std::function<void()>& enqueue, Stream stream) = 0;

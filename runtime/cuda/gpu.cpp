@@ -152,6 +152,8 @@ class Gpu final : public Driver {
     return std::make_shared<GraphReplayer>(context_);
   }
 
+  bool is_capturing(Stream stream) override { return context_.is_capturing(stream); }
+
   void synchronize(Stream stream) override {
     context_.call("wait for a stream", api_.synchronize_stream, stream);
     queued_.collect();

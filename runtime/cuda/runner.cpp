@@ -103,6 +103,11 @@ void run_program(const Program& program, Workspace& call,
   // Each kernel has a status word of its own, so that one wait serves them all.
   const std::vector<Launch>& launches = program.launches;
   const bool may_fault = std::ranges::any_of(launches, [](auto& k) { return !k.faults.empty(); });
+  if (may_fault && driver.is_capturing(call.stream)) {
+    fail<RuntimeError>(
+        "a call that checks indices waits for its stream, so it cannot be captured in a CUDA "
+        "graph; OutOfRange::clamp and OutOfRange::fill need no check");
+  }
   const std::size_t status_bytes = may_fault ? launches.size() * sizeof(std::int32_t) : 0;
   const std::size_t temporary_bytes = program.temporary_bytes.at(call.values);
   const Loan memory(driver, temporary_bytes + status_bytes, call.stream);

@@ -53,6 +53,7 @@ class Emulator final : public Driver {
   }
 
   std::shared_ptr<Replayer> make_replayer() override { return nullptr; }
+  bool is_capturing(Stream /*stream*/) override { return false; }
   void synchronize(Stream /*stream*/) override {}
 
   double time(const std::function<void()>& enqueue, Stream /*stream*/) override {

@@ -270,6 +270,18 @@ BOOST_AUTO_TEST_CASE(only_a_gather_that_may_throw_waits) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_gather_that_may_throw_is_refused_before_it_spoils_a_capture) {
+  const Tensor x(DType::f32, {100}, Device::cuda);
+  const Tensor at(DType::i64, {7}, Device::cuda);
+  const Function pick =
+      jit([](const Expr& a, const Expr& i) { return gather(a, i, 0); }, {.device = Device::cuda});
+  Tensor y = pick(x, at);
+  cuda.capturing = {stream};
+  cuda.launches.clear();
+  CHECK_FAILS(pick.run({x, at}, {y}, stream), "cannot be captured in a CUDA graph");
+  BOOST_TEST(cuda.launches.empty());
+}
+
 BOOST_AUTO_TEST_CASE(a_kernel_gets_no_address_on_the_host) {
   const Tensor table = Tensor::copy_of(View(counting<float>(3), {3}));
   const Function add =
