@@ -3,6 +3,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/Matchers.h>
 
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
@@ -24,6 +25,15 @@ constexpr double max_aligned_size = 32;
 constexpr std::int64_t least_registers_with_borders = 64;
 /// The hardware follows fewer runs of memory than this by itself.
 constexpr std::int64_t many_runs = 16;
+
+/// The operation that writes the only result of `stage`, at each position. Null if there is none.
+mlir::Operation* sole_writer(ir::StageOp stage) {
+  if (stage.getResult()) return stage.getBody()->getTerminator();
+  const auto stores = stage.getOps<ir::StoreOp>();
+  return llvm::hasSingleElement(stores) && (*stores.begin()).getCondition().empty()
+             ? *stores.begin()
+             : nullptr;
+}
 
 class StageEmitter final : FoldEmitter {
  public:
@@ -61,7 +71,9 @@ class StageEmitter final : FoldEmitter {
   ir::Size distance_to_prefetch(const LoopPlan& plan, const ir::Accesses::Site& site) {
     const IndexExpr offset = plan.iteration.in_loops(*site.value);
     if (plan.strip) {
-      const ir::Size step = offset.coefficient(IndexExpr::variable(*plan.strip));
+      const ir::Size step = (offset.substitute(*plan.strip, 1) - offset.substitute(*plan.strip, 0))
+                                .as_size()
+                                .value_or(0);
       return nominal(step) * site.bytes > cache_line_bytes ? step : 0;
     }
     if (!plan.lanes || plan.outer.empty() || plan.lanes->loop.varies ||
@@ -108,14 +120,14 @@ class StageEmitter final : FoldEmitter {
     const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
       fresh_ = fresh;
       prefetcher_.advance(body_, inside.active());
-      emit_position(stage_, inside);
+      emit_unless_padding(inside);
       return none;
     };
     if (!plan.lanes) {
       emit_body(iteration, {}, nullptr);
       return;
     }
-    const Kind kind = stage_.getInPlace() || ir::put_of(stage_) ? Kind::in_place : Kind::repeatable;
+    const Kind kind = is_repeatable(stage_) ? Kind::repeatable : Kind::in_place;
     const BodyTraits traits{kind, &body_, &accesses_, allows_masks(body_) && !plan.is_after_folds};
     LanePlan lanes = *plan.lanes;
     if (const std::optional<IndexExpr> steps = steps_to_a_line(lanes, iteration)) {
@@ -128,6 +140,34 @@ class StageEmitter final : FoldEmitter {
       emit_vector_loop(builder_, iteration, head, traits, {}, emit_body);
     }
     emit_vector_loop(builder_, iteration, lanes, traits, {}, emit_body);
+  }
+
+  /// Where all the lanes are padding, only its value is stored.
+  void emit_unless_padding(const Iteration& iteration) {
+    mlir::Operation* writer = sole_writer(stage_);
+    const auto padding = writer != nullptr ? ir::Padding::of(writer->getOperand(0)) : std::nullopt;
+    if (!padding) return emit_position(stage_, iteration);
+    const auto margins = llvm::filter_to_vector(padding->margins, [&](const IndexExpr& margin) {
+      return iteration.is_uniform(iteration.in_loops(margin));
+    });
+    const Value is_inside = iteration.emit_condition(builder_, margins);
+    if (!is_inside || mlir::matchPattern(is_inside, mlir::m_Constant()))
+      return emit_position(stage_, iteration);
+
+    const auto compute = [&] {
+      Iteration inside = iteration;
+      for (const IndexExpr& margin : margins) inside.assume(margin);
+      emit_position(stage_, inside);
+      return Values();
+    };
+    const auto fill = [&] {
+      const ir::Accesses::Site* site = accesses_.find(writer);
+      store(iteration, frame_.memory_of(site->tensor), *site->value, nullptr,
+            builder_.constant(padding->fill));
+      return Values();
+    };
+    builder_.branch_with(is_inside, compute, fill);
+    builder_.tag("padding");
   }
 
   /// Where a register is as wide as a cache line, each store of a row that starts inside a line

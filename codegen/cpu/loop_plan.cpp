@@ -26,20 +26,30 @@ constexpr double max_size_to_copy = 48;
 /// Estimates are rough, so a nest that is split further or cut into strips must cost at most this
 /// share of the usual one.
 constexpr double other_nest_margin = 0.9;
+/// Among more rows than this, the few that are left over after the strips take little of the time.
+constexpr std::int64_t most_rows_to_overlap = 64;
 
 /// Cuts the loop at `position` into strips of `rows`, whose steps go just outside the loop
-/// `across`. Any rows that are left over get a second nest.
+/// `across`. Any rows that are left over get a second nest, or a strip that overlaps the one
+/// before.
 LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_t across,
                           std::int64_t rows, std::int64_t lanes) {
   const Loop whole = nest.loops[position];
   const ir::Domain& domain = nest.iteration.domain();
-  const IndexExpr count = domain.simplify(floor_div(max(whole.end - whole.begin, 0), rows));
+  const std::int64_t length = domain.simplify(whole.end - whole.begin).as_constant().value_or(0);
+  const bool overlaps = length > rows && length <= most_rows_to_overlap &&
+                        4 * (length % rows) >= rows &&
+                        is_repeatable(llvm::cast<ir::StageOp>(nest.body.getParentOp()));
+  const std::int64_t most = overlaps ? (length / rows) + 1 : whole.extent / rows;
+  const IndexExpr count =
+      overlaps ? most : domain.simplify(floor_div(max(whole.end - whole.begin, 0), rows));
 
   LoopNest strips = nest;
-  const Loop strip = strips.new_loop(0, count, whole.extent / rows, {0, (whole.extent / rows) - 1});
+  const Loop strip = strips.new_loop(0, count, most, {0, most - 1});
   const Loop row = strips.new_loop(0, rows, rows, {0, rows - 1});
-  const IndexExpr both =
-      whole.begin + IndexExpr::variable(strip.variable) * rows + IndexExpr::variable(row.variable);
+  const IndexExpr first = IndexExpr::variable(strip.variable) * rows;
+  const IndexExpr both = whole.begin + (overlaps ? min(first, IndexExpr(length - rows)) : first) +
+                         IndexExpr::variable(row.variable);
   const ir::Interval range = domain.range(IndexExpr::variable(whole.variable));
   strips.iteration.replace(whole.variable, both);
   strips.iteration.domain().assume_non_negative(domain.simplify(both - range.lo));
@@ -49,6 +59,7 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   strips.most_lanes = lanes;
   LoopPlans plans = {choose_lanes(strips, Vectorize::always)};
   plans.front().strip = strip.variable;
+  if (overlaps) return plans;
 
   LoopNest rest = nest;
   Loop& left = rest.loops[position];
@@ -196,6 +207,8 @@ std::int64_t positions_of(llvm::ArrayRef<Loop> loops) {
 }
 
 }  // namespace
+
+bool is_repeatable(ir::StageOp stage) { return !stage.getInPlace() && !ir::put_of(stage); }
 
 std::int64_t LanePlan::inner_lanes() const { return positions_of(inner); }
 

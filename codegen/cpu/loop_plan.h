@@ -64,4 +64,7 @@ using LoopPlans = llvm::SmallVector<LoopPlan, 1>;
 LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::StageOp stage,
                      const Iteration& iteration, llvm::ArrayRef<Loop> loops);
 
+/// Whether running a position of `stage` twice does no harm.
+bool is_repeatable(ir::StageOp stage);
+
 }  // namespace braze::codegen::cpu

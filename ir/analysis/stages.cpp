@@ -52,6 +52,15 @@ std::optional<Contraction> Contraction::of(StageOp stage) {
                      llvm::isa<DotSignedQuadsOp>(product)};
 }
 
+std::optional<Padding> Padding::of(mlir::Value scalar) {
+  auto where = scalar.getDefiningOp<WhereOp>();
+  if (!where) return std::nullopt;
+  auto holds = where.getCondition().getDefiningOp<HoldsOp>();
+  auto fill = where.getB().getDefiningOp<ConstantOp>();
+  if (!holds || !fill) return std::nullopt;
+  return Padding{holds.getCondition(), fill.getValue()};
+}
+
 PutOp put_of(StageOp stage) {
   return llvm::dyn_cast_if_present<PutOp>(stage.getBody()->back().getPrevNode());
 }

@@ -35,6 +35,14 @@ struct Contraction {
   bool all_signed = false;
 };
 
+/// A scalar that is the constant `fill` wherever some of `margins` is negative.
+struct Padding {
+  static std::optional<Padding> of(mlir::Value scalar);
+
+  llvm::ArrayRef<IndexExpr> margins;
+  mlir::TypedAttr fill;
+};
+
 /// The `put` that ends `stage`, or null.
 PutOp put_of(StageOp stage);
 /// Whether `stage` goes over its rows again, once it has filled them.

@@ -1,6 +1,7 @@
 // The members of `Elements` that expand reductions and contractions. A short reduction becomes
 // straight-line code, and any other a fold with a scope of its own.
 
+#include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
 #include "passes/fuse/elements.h"
 #include "passes/maps.h"
@@ -29,12 +30,9 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
 /// The condition outside which `scalar` is the identity of `combiner`, if it is padded with that.
 /// It uses only the first `variables`, since later ones are declared inside the fold.
 Coordinates support_of(Value scalar, ir::Combiner combiner, unsigned variables) {
-  auto where = scalar.getDefiningOp<ir::WhereOp>();
-  if (!where) return {};
-  auto holds = where.getCondition().getDefiningOp<ir::HoldsOp>();
-  auto fill = where.getB().getDefiningOp<ir::ConstantOp>();
-  if (!holds || !fill || fill.getValue() != ir::identity_of(combiner, scalar.getType())) return {};
-  return llvm::filter_to_vector<6>(holds.getCondition(), [&](const IndexExpr& margin) {
+  const auto padding = ir::Padding::of(scalar);
+  if (!padding || padding->fill != ir::identity_of(combiner, scalar.getType())) return {};
+  return llvm::filter_to_vector<6>(padding->margins, [&](const IndexExpr& margin) {
     return all_variables(margin, [&](unsigned variable) { return variable < variables; });
   });
 }

@@ -64,6 +64,23 @@ BOOST_AUTO_TEST_CASE(a_reduction_under_short_wrapped_rows_is_stored_first) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "it is read in short runs"));
 }
 
+BOOST_DATA_TEST_CASE(rows_of_padding_compute_nothing,
+                     (std::array{DType::boolean, DType::f16, DType::f32}), dtype) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {3, 5, 301}, Fill::coarse));
+  OUTPUT_OF_X(pad(cast(abs(x), dtype), {2, 1, 3}, {1, 2, 0}, {.value = 1}));
+  BOOST_TEST(contains(checked(trial, Stage::loops), "schedule = \"padding\""));
+}
+
+BOOST_AUTO_TEST_CASE(the_last_strip_of_few_rows_overlaps_the_one_before) {
+  for (const std::int64_t rows : {5, 7, 27}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {3, 64, rows}));
+    OUTPUT_OF_X(permute(x, {0, 2, 1}));
+    BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(three_registers_of_totals_stay_whole) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {100, 24}));
