@@ -5,6 +5,7 @@ add_library(braze_passes STATIC
   fuse/elements.cpp
   fuse/form_kernels.cpp
   fuse/form_stages.cpp
+  fuse/ragged_rows.cpp
   fuse/recomputation.cpp
   fuse/reduced_elements.cpp
   fuse/stage_summary.cpp

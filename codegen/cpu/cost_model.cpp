@@ -330,12 +330,14 @@ passes::CostModel cost_model(const Target& target) {
   const auto ways = [bytes = accumulators * target.register_bytes](const passes::Sum& sum) {
     return sum.is_along_terms ? bytes / sum.element_bytes : 1;
   };
+  passes::StagingPolicy own_staging = staging;
+  own_staging.register_bytes = target.register_bytes;
   return {.reductions = reduction_limits,
           .registers = {target.register_bytes, target.registers, target.quad_lanes > 0,
                         target.is_aarch64, target.register_bytes >= cache_line_bytes},
           .ways = ways,
           .sums_like_host = true,
-          .staging = staging,
+          .staging = own_staging,
           .tiling = {std::bind_front(choose_tile, target), std::bind_front(evaluate_tile, target),
                      cost_as_kernel, max_scratch_bytes}};
 }

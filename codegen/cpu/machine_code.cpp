@@ -109,6 +109,7 @@ struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
     if (has_mask_registers) {
       fence_byte_shuffles(function);
       select_widened_masks(function);
+      fence_cleared_lanes(function);
     }
     return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
   }

@@ -157,16 +157,21 @@ bool is_wide_byte_shuffle(const llvm::ShuffleVectorInst& shuffle) {
   });
 }
 
-/// `vector` with as many lanes as `type`, in a form that LLVM cannot look through.
-Value* behind_a_fence(Retyped& /*others*/, Builder& builder, Value* vector, llvm::Type* type) {
-  const unsigned lanes = llvm::cast<llvm::FixedVectorType>(type)->getNumElements();
-  if (lanes != lanes_of(vector)) vector = with_lanes(builder, vector, lanes);
-  if (llvm::isa<llvm::Constant>(vector)) return vector;
+/// `vector`, in a form that LLVM cannot look through.
+Value* hidden(Builder& builder, Value* vector) {
   // Only floats can be fenced.
+  llvm::Type* type = vector->getType();
   auto* floats =
       llvm::FixedVectorType::get(builder.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
   return builder.CreateBitCast(
       builder.CreateArithmeticFence(builder.CreateBitCast(vector, floats), floats), type);
+}
+
+/// The same with as many lanes as `type`. A constant needs no fence.
+Value* behind_a_fence(Retyped& /*others*/, Builder& builder, Value* vector, llvm::Type* type) {
+  const unsigned lanes = llvm::cast<llvm::FixedVectorType>(type)->getNumElements();
+  if (lanes != lanes_of(vector)) vector = with_lanes(builder, vector, lanes);
+  return llvm::isa<llvm::Constant>(vector) ? vector : hidden(builder, vector);
 }
 
 }  // namespace
@@ -245,6 +250,20 @@ void select_widened_masks(llvm::Function& function) {
                                        .CreateSelect(instruction.getOperand(0),
                                                      llvm::ConstantInt::get(type, 1),
                                                      llvm::ConstantInt::get(type, 0)));
+  }
+}
+
+void fence_cleared_lanes(llvm::Function& function) {
+  using namespace llvm::PatternMatch;
+  for (llvm::Instruction& user : llvm::instructions(function)) {
+    const bool has_fixed_lanes = llvm::isa<llvm::ShuffleVectorInst>(user) ||
+                                 match(&user, m_Select(m_Constant(), m_Value(), m_Value()));
+    if (!has_fixed_lanes || user.getType()->getScalarSizeInBits() < 32) continue;
+    for (llvm::Use& use : user.operands()) {
+      if (!llvm::isa<llvm::ConstantAggregateZero>(use) || is_mask(use)) continue;
+      Builder builder(&user);
+      use.set(hidden(builder, use));
+    }
   }
 }
 

@@ -1,5 +1,5 @@
-// Rewrites the vectors that LLVM's code generator would take apart lane by lane, get wrong, or
-// never finish.
+// Rewrites the vectors that LLVM's code generator would take apart lane by lane, make slow, get
+// wrong, or never finish.
 #pragma once
 
 #include <llvm/IR/Function.h>
@@ -28,5 +28,10 @@ void fence_byte_shuffles(llvm::Function& function);
 /// an addition of them forever. It leaves a choice between 1 and 0 alone. What this replaces is
 /// left behind, unused.
 void select_widened_masks(llvm::Function& function);
+
+/// For a CPU with AVX-512. LLVM clears a fixed set of lanes with `vexpand`, which on AMD's CPUs
+/// waits for whatever last wrote its register, and so chains the steps of a loop. A fence hides the
+/// zeros.
+void fence_cleared_lanes(llvm::Function& function);
 
 }  // namespace braze::codegen::cpu

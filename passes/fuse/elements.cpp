@@ -3,6 +3,7 @@
 #include <llvm/ADT/TypeSwitch.h>
 
 #include "ir/analysis/stages.h"
+#include "passes/fuse/ragged_rows.h"
 #include "passes/maps.h"
 #include "passes/reductions.h"
 
@@ -132,7 +133,9 @@ void Elements::load(Value tensor, Element* element) {
 }
 
 void Elements::expand(mlir::Operation* op, Element* element) {
-  element->scope->nest->size += ir::instruction_count(op);
+  Nest& nest = *element->scope->nest;
+  nest.size += ir::instruction_count(op);
+  nest.has_rows |= broadcast_row(op) > 0 || llvm::isa<ir::ConcatOp, ir::GatherOp, ir::ReduceOp>(op);
   const auto here = [&](llvm::ArrayRef<IndexExpr> map) {
     return element->scope->nest->domain.simplify(ir::compose(map, element->at));
   };

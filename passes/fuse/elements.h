@@ -38,6 +38,8 @@ struct Nest {
   llvm::SmallVector<Gathered, 2> gathered;
   /// Whether it ends in a `put`, and so may have no folds.
   bool updates = false;
+  /// Whether it has anything so far that tells one row from the next.
+  bool has_rows = false;
 };
 
 /// The body of a stage or a fold, or an arm of a switch.
@@ -54,6 +56,8 @@ struct Scope {
   double lanes_for_each = 1;
   /// The copies of its code, if the short folds around it are unrolled.
   double copies = 1;
+  /// The terms of a sum whose lanes run along them. It is 0 for any other scope, or for a formula.
+  std::int64_t summed_row = 0;
   std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
 
   /// Ends the block with a yield of `scalars`, and gives it to `region`.

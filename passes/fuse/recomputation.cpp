@@ -4,6 +4,7 @@
 
 #include "ir/analysis/stages.h"
 #include "passes/fuse/crossings.h"
+#include "passes/fuse/ragged_rows.h"
 #include "passes/graph_pass.h"
 #include "passes/reductions.h"
 
@@ -104,7 +105,11 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
   if (op->hasTrait<ir::Given>() || op->hasTrait<ir::InOrder>() || llvm::isa<ir::ContractOp>(op))
-    return {.instructions = 1, .loads = 1, .reads_memory = true, .is_permuted = permutes(op)};
+    return {.instructions = 1,
+            .loads = 1,
+            .reads_memory = true,
+            .is_permuted = permutes(op),
+            .is_in_panels = llvm::isa<ir::ContractOp>(op)};
 
   const bool reduces = llvm::isa<ir::ReduceOp>(op);
   Work work{.instructions = ir::instruction_count(op),
@@ -135,6 +140,7 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     work.reads_memory |= from.reads_memory;
     work.rounds |= from.rounds;
     work.is_permuted |= from.is_permuted;
+    work.is_in_panels |= from.is_in_panels;
     work.skips |= from.skips && share >= 1;
     work.depth = std::max(work.depth, from.depth);
   }
@@ -163,6 +169,11 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
         !work.is_permuted)) &&
       is_transposed(op, element))
     return "its user transposes it";
+
+  if (const std::int64_t bytes = policy_.register_bytes;
+      bytes > 0 && !work.is_in_panels && !work.is_permuted &&
+      (is_summed_in_ragged_rows(op, element, bytes) || brings_ragged_rows(op, element, bytes)))
+    return "its rows would leave lanes of a costly function spare";
 
   if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
 

@@ -35,6 +35,8 @@ struct StagingPolicy {
   double work_worth_threads;
   /// Whether a scan may run in the memory of an output, and not only in scratch.
   bool scans_in_outputs = true;
+  /// The size of a CPU's vector registers, or 0.
+  std::int64_t register_bytes = 0;
 };
 
 class RecomputationModel {
@@ -65,6 +67,8 @@ class RecomputationModel {
     bool is_permuted = false;
     /// Whether it skips elements along those rows, as a strided window does.
     bool skips = false;
+    /// Whether it comes from a contraction, and so lies in panels that fill whole registers.
+    bool is_in_panels = false;
     int depth = 0;
   };
 

@@ -117,6 +117,7 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
   if (op.getWays() > 1) nest->ways = op.getWays();
   const unsigned first = nest->domain.variable_count();
   Scope* body = open_fold(element->scope, shape);
+  if (op.getWays() > 1) body->summed_row = ir::element_count(shape).as_constant().value_or(0);
   const Coordinates at =
       source_position(op, element->at, ir::identity_coordinates(shape.size(), first));
   element->operands = {demand(op.getSource(), body, at)};

@@ -81,6 +81,27 @@ BOOST_AUTO_TEST_CASE(the_last_strip_of_few_rows_overlaps_the_one_before) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(costly_functions_run_through_ragged_rows_as_one) {
+  for (const std::int64_t columns : {10, 17, 19, 32}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {101, columns}));
+    const Twin y = trial.input(Random(2).array(DType::f32, {101, 1}));
+    OUTPUT_OF_XY(sum(exp(x - y), 1));
+    OUTPUT_OF_XY(tanh(x * y));
+    BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "costly function")) ==
+                   (columns != 32),
+               columns);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(spare_lanes_are_cleared_without_an_expansion) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {500, 10}));
+  OUTPUT_OF_X(softmax(x));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!contains(dump_for("x86-64-v4", trial.graph(), Stage::assembly), "expand"));
+}
+
 BOOST_AUTO_TEST_CASE(three_registers_of_totals_stay_whole) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {100, 24}));

@@ -1,0 +1,20 @@
+// Finds costly arithmetic on rows that leave many lanes of their last register spare. In a stage of
+// its own, with nothing that tells one row from the next, it runs through all of them as one.
+#pragma once
+
+#include "passes/fuse/elements.h"
+
+namespace braze::passes {
+
+/// If `op` broadcasts an operand, the positions after which a loop over its result must start
+/// again. Otherwise, or if that is a formula, 0.
+std::int64_t broadcast_row(mlir::Operation* op);
+
+/// Whether `op` is costly, as an exponential is, and `element` is a term of a sum along ragged
+/// rows.
+bool is_summed_in_ragged_rows(mlir::Operation* op, const Element* element,
+                              std::int64_t register_bytes);
+/// Whether `op` would be the first to bring ragged rows into the costly stage that wants `element`.
+bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes);
+
+}  // namespace braze::passes
