@@ -291,6 +291,8 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
           Scope{scope->nest, scope->runs * std::min(share, 1.0), scope->innermost});
       arm->is_nested = true;
       arm->copies = scope->copies;
+      arm->row =
+          ir::element_count(ir::shape_of(part).drop_front(op.getAxis())).as_constant().value_or(0);
       const bool is_narrow = scope->innermost && selector.depends_on(*scope->innermost) &&
                              extent.estimate() < shortest_vector;
       arm->lanes_for_each = scope->lanes_for_each / (is_narrow ? std::min(share, 1.0) : 1);

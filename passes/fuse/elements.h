@@ -56,8 +56,8 @@ struct Scope {
   double lanes_for_each = 1;
   /// The copies of its code, if the short folds around it are unrolled.
   double copies = 1;
-  /// The terms of a sum whose lanes run along them. It is 0 for any other scope, or for a formula.
-  std::int64_t summed_row = 0;
+  /// How many positions of a fold or an arm lie side by side, if that is known. Otherwise 0.
+  std::int64_t row = 0;
   std::unique_ptr<mlir::Block> block = std::make_unique<mlir::Block>();
 
   /// Ends the block with a yield of `scalars`, and gives it to `region`.

@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "ir/analysis/stages.h"
+#include "passes/fuse/crossings.h"
+#include "passes/reductions.h"
 
 namespace braze::passes {
 namespace {
@@ -18,9 +20,9 @@ std::int64_t lanes_for(mlir::Operation* op, std::int64_t register_bytes) {
   return register_bytes / std::max<std::int64_t>(ir::element_bytes(op->getResult(0).getType()), 4);
 }
 
-/// Whether a fifth of the lanes are spare. Rows of up to half a register each get a lane instead.
+/// Whether the spare lanes add three tenths to the work.
 bool is_ragged(std::int64_t row, std::int64_t lanes, const Scope& scope) {
-  return 2 * row > lanes && 4 * static_cast<std::int64_t>(llvm::alignTo(row, lanes)) >= 5 * row &&
+  return row > 0 && 10 * static_cast<std::int64_t>(llvm::alignTo(row, lanes)) >= 13 * row &&
          scope.runs >= least_rows * static_cast<double>(row);
 }
 
@@ -56,11 +58,23 @@ std::int64_t broadcast_row(mlir::Operation* op) {
   return 0;
 }
 
-bool is_summed_in_ragged_rows(mlir::Operation* op, const Element* element,
-                              std::int64_t register_bytes) {
+bool runs_in_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes) {
   const Scope& scope = *element->scope;
-  return is_costly(op) && is_ragged(scope.summed_row, lanes_for(op, register_bytes), scope) &&
-         is_taken_in_order(op, element);
+  return is_costly(op) && is_ragged(scope.row, lanes_for(op, register_bytes), scope) &&
+         most_stored_growth * scope.runs >= estimated_count(op->getResult(0));
+}
+
+bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t register_bytes) {
+  const Scope& scope = *element->scope;
+  if (!scope.is_nested || !scope.innermost || op.getAxes().empty() || is_unrolled(op)) return false;
+  const ir::Sizes shape = ir::shape_of(op);
+  for (std::size_t axis = op.getAxes().back() + 1 - op.getAxes().size(); axis + 1 < shape.size();
+       ++axis) {
+    if (!element->at[axis].depends_on(*scope.innermost)) continue;
+    const double few = ir::element_count(shape.drop_front(axis + 1)).estimate();
+    return few > 1 && few < static_cast<double>(lanes_for(op, register_bytes));
+  }
+  return false;
 }
 
 bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes) {

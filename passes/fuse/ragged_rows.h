@@ -10,10 +10,12 @@ namespace braze::passes {
 /// again. Otherwise, or if that is a formula, 0.
 std::int64_t broadcast_row(mlir::Operation* op);
 
-/// Whether `op` is costly, as an exponential is, and `element` is a term of a sum along ragged
+/// Whether `op` is costly, as an exponential is, and `element` is in a fold or an arm with ragged
 /// rows.
-bool is_summed_in_ragged_rows(mlir::Operation* op, const Element* element,
-                              std::int64_t register_bytes);
+bool runs_in_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes);
+/// Whether the loop around `element` steps through the columns of `op`, a few at a time. By itself,
+/// `op` would take them all at once.
+bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t register_bytes);
 /// Whether `op` would be the first to bring ragged rows into the costly stage that wants `element`.
 bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes);
 

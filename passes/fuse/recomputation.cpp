@@ -172,7 +172,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
 
   if (const std::int64_t bytes = policy_.register_bytes;
       bytes > 0 && !work.is_in_panels && !work.is_permuted &&
-      (is_summed_in_ragged_rows(op, element, bytes) || brings_ragged_rows(op, element, bytes)))
+      (runs_in_ragged_rows(op, element, bytes) || brings_ragged_rows(op, element, bytes)))
     return "its rows would leave lanes of a costly function spare";
 
   if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
@@ -191,6 +191,8 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
     return "it fills only a few of its user's lanes";
   if (scope.is_nested && terms > static_cast<double>(policy_.longest_nested_fold))
     return "it is too long to nest in its user's loop";
+  if (policy_.register_bytes > 0 && loses_its_columns(reduce, element, policy_.register_bytes))
+    return "its user's loop would cut its rows short";
   if (scope.nest->positions < policy_.least_parallel_positions &&
       scope.runs > scope.nest->positions &&
       scope.runs * work.instructions > policy_.work_worth_threads) {

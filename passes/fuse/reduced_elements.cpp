@@ -27,6 +27,16 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
   return at;
 }
 
+/// The terms of `op` that its lanes run along, or else the columns that it goes down. It is 0 where
+/// each lane may take a row.
+Size row_of(ir::ReduceOp op) {
+  const Size terms = ir::element_count(reduced_extents(op));
+  if (op.getWays() > 1) return terms;
+  const Size columns =
+      ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
+  return columns.is(1) || terms.estimate() <= shortest_vector ? 0 : columns;
+}
+
 /// The condition outside which `scalar` is the identity of `combiner`, if it is padded with that.
 /// It uses only the first `variables`, since later ones are declared inside the fold.
 Coordinates support_of(Value scalar, ir::Combiner combiner, unsigned variables) {
@@ -117,7 +127,7 @@ void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
   if (op.getWays() > 1) nest->ways = op.getWays();
   const unsigned first = nest->domain.variable_count();
   Scope* body = open_fold(element->scope, shape);
-  if (op.getWays() > 1) body->summed_row = ir::element_count(shape).as_constant().value_or(0);
+  body->row = row_of(op).as_constant().value_or(0);
   const Coordinates at =
       source_position(op, element->at, ir::identity_coordinates(shape.size(), first));
   element->operands = {demand(op.getSource(), body, at)};

@@ -22,7 +22,10 @@ using ir::Size;
 /// This many columns keep enough totals in flight.
 constexpr std::int64_t enough_columns = 16;
 /// With fewer terms, joining the rows takes as long as is saved.
-constexpr std::int64_t least_terms = 512;
+constexpr std::int64_t least_terms = 36;
+/// Only this many repay joining more than four rows. Two columns need no fewer, since one shuffle
+/// parts them.
+constexpr std::int64_t many_terms = 256;
 
 Size columns_of(ir::ReduceOp op) {
   return ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
@@ -31,12 +34,15 @@ Size columns_of(ir::ReduceOp op) {
 /// How many rows to lay side by side.
 std::int64_t rows_for(ir::ReduceOp op) {
   const Size columns = columns_of(op);
-  return columns < 4 ? 16 : columns < 8 ? 8 : 4;
+  if (columns >= 8 || ir::element_count(reduced_extents(op)) < many_terms) return 4;
+  return columns < 4 ? 16 : 8;
 }
 
 bool is_narrow(ir::ReduceOp op) {
   return !op.getAxes().empty() && !ir::finds_position(op.getCombiner()) && columns_of(op) > 1 &&
-         columns_of(op) < enough_columns && ir::element_count(reduced_extents(op)) >= least_terms &&
+         columns_of(op) < enough_columns &&
+         ir::element_count(reduced_extents(op)) >=
+             (columns_of(op) == 2 ? many_terms : least_terms) &&
          reduced_extents(op).back() >= 2 * rows_for(op);
 }
 

@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(the_last_strip_of_few_rows_overlaps_the_one_before) {
 }
 
 BOOST_AUTO_TEST_CASE(costly_functions_run_through_ragged_rows_as_one) {
-  for (const std::int64_t columns : {10, 17, 19, 32}) {
+  for (const std::int64_t columns : {10, 17, 18, 32}) {
     Trial trial;
     const Twin x = trial.input(Random().array(DType::f32, {101, columns}));
     const Twin y = trial.input(Random(2).array(DType::f32, {101, 1}));
@@ -91,6 +91,28 @@ BOOST_AUTO_TEST_CASE(costly_functions_run_through_ragged_rows_as_one) {
     BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "costly function")) ==
                    (columns != 32),
                columns);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(costly_functions_leave_narrow_columns_and_parts) {
+  for (const bool concatenates : {false, true}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {20, 30, 10}));
+    concatenates ? OUTPUT_OF_X(concat(std::vector{tanh(x), exp(x)}, 2))
+                 : OUTPUT_OF_X(reduce_max(tanh(x), 1));
+    BOOST_TEST(contains(checked(trial, Stage::fused), "costly function"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_few_dozen_narrow_rows_are_reduced_several_at_once) {
+  for (const std::int64_t rows : {36, 41, 95}) {
+    for (const std::int64_t columns : {3, 5}) {
+      Trial trial;
+      const Twin x = trial.input(Random().array(DType::f32, {9, rows, columns}, Fill::special));
+      const Twin y = trial.input(Random(2).array(DType::f32, {9, rows, columns}, Fill::coarse));
+      OUTPUT_OF_XY(reduce_max(x, 1) + sum(y, 1));
+      BOOST_TEST(contains(checked(trial, Stage::fused), "would cut its rows short"));
+    }
   }
 }
 
