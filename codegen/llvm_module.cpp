@@ -39,20 +39,24 @@ mlir::LogicalResult convert_to_llvm_dialect(mlir::ModuleOp module) {
       {.allowPatternRollback = false, .foldingMode = mlir::DialectConversionFoldingMode::Never});
 }
 
-/// Leaves passes out for one run. LLVM's own switches for that hold for the whole process.
+/// Leaves passes out for one run, and adds one. LLVM's own switches for that hold for the whole
+/// process.
 class Pipeline final : public llvm::legacy::PassManager {
  public:
-  explicit Pipeline(llvm::ArrayRef<llvm::StringRef> skipped) : skipped_(skipped) {}
+  Pipeline(llvm::ArrayRef<llvm::StringRef> skipped, std::unique_ptr<llvm::Pass> repair)
+      : skipped_(skipped), repair_(std::move(repair)) {}
 
   void add(llvm::Pass* pass) override {
     std::unique_ptr<llvm::Pass> owned(pass);
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info == nullptr || !llvm::is_contained(skipped_, info->getPassArgument()))
-      PassManager::add(owned.release());
+    const llvm::StringRef name = info == nullptr ? "" : info->getPassArgument();
+    if (!llvm::is_contained(skipped_, name)) PassManager::add(owned.release());
+    if (repair_ && name == "finalize-isel") PassManager::add(repair_.release());
   }
 
  private:
   llvm::ArrayRef<llvm::StringRef> skipped_;
+  std::unique_ptr<llvm::Pass> repair_;
 };
 
 }  // namespace
@@ -105,13 +109,14 @@ llvm::Error optimize(llvm::Module& module, llvm::TargetMachine& machine,
 }
 
 std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format,
-                         llvm::ArrayRef<llvm::StringRef> skipped) {
+                         llvm::ArrayRef<llvm::StringRef> skipped,
+                         std::unique_ptr<llvm::Pass> repair) {
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   if (format == Format::llvm_ir) {
     stream << module;
   } else {
-    Pipeline back_end(skipped);
+    Pipeline back_end(skipped, std::move(repair));
     machine.addPassesToEmitFile(back_end, stream, nullptr,
                                 format == Format::assembly ? llvm::CodeGenFileType::AssemblyFile
                                                            : llvm::CodeGenFileType::ObjectFile);

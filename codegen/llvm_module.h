@@ -3,6 +3,7 @@
 
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassManager.h>
+#include <llvm/Pass.h>
 #include <llvm/Target/TargetMachine.h>
 #include <mlir/IR/BuiltinOps.h>
 
@@ -22,8 +23,10 @@ llvm::Error optimize(llvm::Module& module, llvm::TargetMachine& machine,
                      llvm::FunctionPassManager passes, bool verify);
 
 /// Prints `module`, or runs the code generator on it, without the passes that `opt` and `llc` know
-/// by the names `skipped`. That leaves it fit only to be destroyed.
+/// by the names `skipped`. That leaves it fit only to be destroyed. Any `repair` runs as soon as
+/// the instructions are selected.
 std::string write_module(llvm::Module& module, llvm::TargetMachine& machine, Format format,
-                         llvm::ArrayRef<llvm::StringRef> skipped = {});
+                         llvm::ArrayRef<llvm::StringRef> skipped = {},
+                         std::unique_ptr<llvm::Pass> repair = nullptr);
 
 }  // namespace braze::codegen

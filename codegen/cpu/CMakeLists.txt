@@ -17,6 +17,7 @@ add_library(braze_codegen_cpu STATIC
   loop_nest.cpp
   loop_plan.cpp
   machine_code.cpp
+  mask_moves.cpp
   memory_access.cpp
   merge_sort.cpp
   near_gather.cpp

@@ -27,7 +27,7 @@ constexpr std::int64_t least_registers_with_borders = 64;
 constexpr std::int64_t many_runs = 16;
 
 /// The operation that writes the only result of `stage`, at each position. Null if there is none.
-mlir::Operation* sole_writer(ir::StageOp stage) {
+mlir::Operation* write_of(ir::StageOp stage) {
   if (stage.getResult()) return stage.getBody()->getTerminator();
   const auto stores = stage.getOps<ir::StoreOp>();
   return llvm::hasSingleElement(stores) && (*stores.begin()).getCondition().empty()
@@ -144,7 +144,7 @@ class StageEmitter final : FoldEmitter {
 
   /// Where all the lanes are padding, only its value is stored.
   void emit_unless_padding(const Iteration& iteration) {
-    mlir::Operation* writer = sole_writer(stage_);
+    mlir::Operation* writer = write_of(stage_);
     const auto padding = writer != nullptr ? ir::Padding::of(writer->getOperand(0)) : std::nullopt;
     if (!padding) return emit_position(stage_, iteration);
     const auto margins = llvm::filter_to_vector(padding->margins, [&](const IndexExpr& margin) {

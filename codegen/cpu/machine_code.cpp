@@ -11,6 +11,7 @@
 
 #include "codegen/body_emitter.h"
 #include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/mask_moves.h"
 #include "codegen/cpu/whole_vectors.h"
 #include "codegen/in_order.h"
 
@@ -143,7 +144,8 @@ llvm::Expected<std::string> compile_module(llvm::Module& module, const Target& t
   if (llvm::Error error = optimize(module, *machine, optimizations(target), verify)) return error;
   const bool tiles_registers = module.getFunction(entry_name)->hasFnAttribute(register_tiles_tag);
   return write_module(module, *machine, format,
-                      tiles_registers ? llvm::ArrayRef<llvm::StringRef>() : harmful_passes);
+                      tiles_registers ? llvm::ArrayRef<llvm::StringRef>() : harmful_passes,
+                      target.is_aarch64 ? nullptr : create_mask_move_replacer());
 }
 
 }  // namespace braze::codegen::cpu

@@ -3,6 +3,42 @@
 #include "ir/analysis/stages.h"
 
 namespace braze::ir {
+namespace {
+
+/// Whether the kernel of `writer` is done with each element of `input` once that has written it.
+bool is_read_before(InputOp input, StageOp writer) {
+  if (has_row_pass(writer) || has_contraction(writer->getParentOfType<KernelOp>())) return false;
+  // On a GPU, only the stages that it waits for are sure to be done.
+  llvm::SmallVector<StageOp> awaited = {writer};
+  for (auto stage : llvm::reverse(writer->getBlock()->getOps<StageOp>())) {
+    if (llvm::any_of(awaited, [&](StageOp user) { return feeds(stage, user); }))
+      awaited.push_back(stage);
+  }
+  return llvm::all_of(input->getUsers(), [&](mlir::Operation* user) {
+    auto reader = user->getParentOfType<StageOp>();
+    if (!reader || reader->getBlock() != writer->getBlock()) return true;
+    auto load = llvm::dyn_cast<LoadOp>(user);
+    if (!load) return false;
+    if (reader == writer) return is_own_position(writer, input, load.getAt());
+    return llvm::is_contained(awaited, reader) && stays_in_tile(load, writer);
+  });
+}
+
+}  // namespace
+
+bool stays_in_tile(LoadOp load, StageOp writer) {
+  auto reader = load->getParentOfType<StageOp>();
+  return llvm::all_of(llvm::enumerate(load.getAt()), [&](const auto& entry) {
+    const Size& size = (*writer.getTile())[entry.index()];
+    const IndexExpr& origin = (*writer.getOrigin())[entry.index()];
+    const auto follows = [&](unsigned axis) {
+      return entry.value() == IndexExpr::variable(axis) && (*reader.getOrigin())[axis] == origin &&
+             same((*reader.getTile())[axis], size);
+    };
+    return (origin == 0 && same(size, writer.getShape()[entry.index()])) ||
+           llvm::any_of(llvm::seq<unsigned>(reader.getShape().size()), follows);
+  });
+}
 
 Aliasing::Aliasing(GraphOp graph) {
   int position = 0;
@@ -49,7 +85,11 @@ Aliasing::Verdict Aliasing::of(InputOp input, DestinationOp destination) const {
   const Uses reads = reads_.lookup(input);
   const Uses writes = writes_.lookup(destination);
   if (writes.kernel == 0 || reads.kernel < writes.kernel) return Verdict::apart;
-  return writes.stage && reads.stage == writes.stage ? Verdict::in_place : Verdict::unsafe;
+  StageOp writer = writes.stage;
+  const bool is_safe =
+      writer && (reads.stage == writer || (reads.kernel == writes.kernel && writer.getInto() &&
+                                           is_read_before(input, writer)));
+  return is_safe ? Verdict::in_place : Verdict::unsafe;
 }
 
 }  // namespace braze::ir

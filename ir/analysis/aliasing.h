@@ -7,6 +7,9 @@
 
 namespace braze::ir {
 
+/// Whether `load`, in the kernel of `writer`, reads only positions that its own tile writes there.
+bool stays_in_tile(LoadOp load, StageOp writer);
+
 /// The pass that decides aliasing and the verifier that checks it both ask here.
 class Aliasing {
  public:
@@ -17,7 +20,8 @@ class Aliasing {
     /// The last kernel that reads the input comes before the first that writes the output.
     apart,
     /// One stage writes the output first, and reads each element of the input only at the position
-    /// that overwrites it. Every other reader is in an earlier kernel.
+    /// that overwrites it. Every other reader is in an earlier kernel or, if the stage gives a
+    /// tensor, has been through the tile's own elements before it.
     in_place,
   };
   /// What happens if `input` and `destination` are the very same elements.

@@ -288,9 +288,13 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
       product.can_cut_terms() && short_magnitude(op.getA()) && short_magnitude(op.getB());
   if (registers.bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
     return as_sum(builder, product);
-  // Where the number of terms may vary, each number would need its own plan.
+  // Where the number of terms may vary, each number would need its own plan. Only weights fix it
+  // in every plan, so without them no later sum may see how the result lies.
   if (const Size terms = ir::element_count(product.summed);
-      !is_short && terms.is_constant() && terms <= most_unpacked_terms)
+      !is_short &&
+      (constants.contains(op.getA()) || constants.contains(op.getB()) ||
+       (terms.is_constant() && is_final(op))) &&
+      terms <= most_unpacked_terms)
     return as_multiply_adds(builder, product);
 
   const std::int64_t lanes = registers.bytes / ir::element_bytes(op.getType());

@@ -50,21 +50,6 @@ bool pays(ir::StageOp producer) {
          StageSummary(producer).work >= least_work;
 }
 
-/// Whether `load`, in the kernel of `writer`, reads only elements that its own tile overwrites.
-bool stays_in_tile(ir::LoadOp load, ir::StageOp writer) {
-  auto reader = load->getParentOfType<ir::StageOp>();
-  return llvm::all_of(llvm::enumerate(load.getAt()), [&](const auto& entry) {
-    const ir::Size& size = (*writer.getTile())[entry.index()];
-    const ir::IndexExpr& origin = (*writer.getOrigin())[entry.index()];
-    const auto follows = [&](unsigned axis) {
-      return entry.value() == ir::IndexExpr::variable(axis) &&
-             (*reader.getOrigin())[axis] == origin && same((*reader.getTile())[axis], size);
-    };
-    return (origin == 0 && same(size, writer.getShape()[entry.index()])) ||
-           llvm::any_of(llvm::seq<unsigned>(reader.getShape().size()), follows);
-  });
-}
-
 /// Whether `writer` overwrites each element of `tensor` only after all of its kernel's reads of it.
 bool is_read_in_time(mlir::Value tensor, ir::StageOp writer) {
   ir::StageOp producer = ir::producer_of(tensor);
@@ -77,7 +62,7 @@ bool is_read_in_time(mlir::Value tensor, ir::StageOp writer) {
     auto load = llvm::dyn_cast<ir::LoadOp>(user);
     if (!load) return false;
     if (writer->isAncestor(load)) return ir::is_own_position(writer, tensor, load.getAt());
-    return !kernel_of(writer)->isAncestor(load) || stays_in_tile(load, writer);
+    return !kernel_of(writer)->isAncestor(load) || ir::stays_in_tile(load, writer);
   });
 }
 
@@ -96,13 +81,12 @@ void keep(ir::StageOp stage) {
 
 class Reuser {
  public:
-  explicit Reuser(ir::GraphOp graph) {
+  explicit Reuser(ir::GraphOp graph) : graph_(graph) {
     graph.walk([&](ir::StageOp stage) {
       const std::size_t turn = turns_.size();
       turns_[stage] = turn;
       stage.walk([&](ir::ElementAccess access) { last_uses_[origin_of(access.tensor())] = turn; });
     });
-    for (auto input : graph.getOps<ir::InputOp>()) inputs_.push_back(input);
   }
 
   /// `writer` is the only stage that writes `destination`, each element at its own position.
@@ -113,29 +97,34 @@ class Reuser {
       ir::StageOp producer = ir::producer_of(load.getSource());
       if (!producer || !fits(producer, destination) || !pays(producer) ||
           last_uses_.at(producer.getResult()) != turns_.at(writer) ||
-          !is_read_in_time(load.getSource(), writer) || outlives_an_argument(producer))
+          !is_read_in_time(load.getSource(), writer))
         continue;
-      if (ir::is_scratch(producer.getResult())) keep(producer);
+      // The destination is then written sooner, which must cost no call in place a copy.
+      const std::size_t overwritable = count_overwritable(destination);
       producer.getIntoMutable().assign(destination);
+      if (count_overwritable(destination) < overwritable) {
+        producer.getIntoMutable().clear();
+        continue;
+      }
+      if (ir::is_scratch(producer.getResult())) keep(producer);
       writer.setInPlace(true);
       return;
     }
   }
 
  private:
-  /// Whether an input that the destination could overwrite is read after `producer` has run. A call
-  /// in place would then need a copy of it.
-  bool outlives_an_argument(ir::StageOp producer) const {
-    return llvm::any_of(inputs_, [&](mlir::Value input) {
-      return same(ir::shape_of(input), producer.getShape()) &&
-             last_uses_.lookup(input) > turns_.at(producer);
+  /// The inputs whose memory `destination` may be.
+  std::size_t count_overwritable(ir::DestinationOp destination) {
+    const ir::Aliasing aliasing(graph_);
+    return llvm::count_if(graph_.getOps<ir::InputOp>(), [&](ir::InputOp input) {
+      return aliasing.of(input, destination) != ir::Aliasing::Verdict::unsafe;
     });
   }
 
+  ir::GraphOp graph_;
   /// The position of each stage in the graph, and that of the last stage to use each tensor.
   llvm::DenseMap<mlir::Operation*, std::size_t> turns_;
   llvm::DenseMap<mlir::Value, std::size_t> last_uses_;
-  llvm::SmallVector<mlir::Value> inputs_;
 };
 
 void reuse_destinations(ir::GraphOp graph) {

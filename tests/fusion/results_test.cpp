@@ -118,6 +118,18 @@ BOOST_AUTO_TEST_CASE(long_rows_of_exponentials_wait_in_the_output) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_output_holds_no_tensor_that_would_keep_it_from_being_an_argument) {
+  for (const Shape& shape : {Shape{700, 700}, Shape{2, 160'001}}) {
+    for (const bool flips : {false, true}) {
+      trial = Trial();
+      Twin x = input(shape);
+      x = flips ? OF_X(exp(x + flip(x, 1))) : OF_X(softmax(x, 0));
+      trial.output("y", OF_X(x / reduce_max(x)), {.buffer = 0});
+      BOOST_TEST(count_matches(checked().dump(Stage::fused), "overwrites") == 1, shape);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_tensor_that_is_read_at_other_positions_stays_out_of_the_output) {
   Twin x = input({3, 40'001});
   x = OF_X(exp(tanh(x)));

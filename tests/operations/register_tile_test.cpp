@@ -238,6 +238,14 @@ BOOST_AUTO_TEST_CASE(few_terms_need_no_tiles_and_keep_their_bits) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_sum_after_a_varying_few_terms_has_the_bits_of_a_fixed_few) {
+  const auto scores = [](const Expr& a, const Expr& b) { return softmax(matmul(a, b)); };
+  const Tensor a = noise({300, 4});
+  const Tensor b = noise({4, 200}, 2);
+  BOOST_TEST(elements_of<float>(jit(scores, {.dynamic_axes = {{0, 1}, {1, 0}}})(a, b)) ==
+             elements_of<float>(jit(scores)(a, b)));
+}
+
 BOOST_FIXTURE_TEST_CASE(bytes_of_either_sign_less_a_zero_point, Operands) {
   const auto centred = [](const auto& x, const auto& zero) {
     return cast(x, DType::i32) - cast(zero, DType::i32);

@@ -42,6 +42,9 @@ add_test(NAME property-opposite-infinities COMMAND test-property
 # A load between borders takes each side of a clamp once, even where a formula hides which it is on.
 add_test(NAME property-hidden-side COMMAND test-property --replay
   input,972954,-1,-1,0000,i8,2,4,20,9/conv,825890,0,0,0001/multiply,23996,1,0,0001/tril,631937,2,2,0000/subtract,725281,3,2,0000/reshape,301371,4,4,0000/unpack_int4,497309,0,0,0001/gru,173507,2,4,0100)
+# With AVX-512, LLVM spills a mask here without clearing its upper bits, and reads past a sample.
+add_test(NAME property-spilled-mask COMMAND test-property
+  --replay ragged,972544,-1,-1,0111,u8,1,2,1,1,2/rms_norm,412955,0,-1,0111)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES
