@@ -177,6 +177,8 @@ llvm::SmallVector<const ir::Accesses::Site*> live_sites(const ir::Accesses& acce
 llvm::SmallVector<Interval> segments_of(const Iteration& iteration, unsigned variable,
                                         Sites sites) {
   const Interval range = iteration.domain().range(IndexExpr::variable(variable));
+  // A loop that takes no step in this call shows no borders, though it may run in others.
+  if (range.size().example() <= 0) return {range};
   std::map<std::int64_t, ir::Size> cuts = {{range.lo.example(), range.lo},
                                            {range.hi.example() + 1, range.hi + 1}};
   for (const IndexExpr& margin : find_margins(iteration, variable, sites, /*only_clamps=*/false)) {

@@ -45,6 +45,9 @@ add_test(NAME property-hidden-side COMMAND test-property --replay
 # With AVX-512, LLVM spills a mask here without clearing its upper bits, and reads past a sample.
 add_test(NAME property-spilled-mask COMMAND test-property
   --replay ragged,972544,-1,-1,0111,u8,1,2,1,1,2/rms_norm,412955,0,-1,0111)
+# At one of these lengths, no rows are left over after those that are reduced side by side.
+add_test(NAME property-empty-rest COMMAND test-property --replay
+  input,267110,-1,-1,0111,bf16,20,8,3/update_slice,652916,0,-1,1110/logsumexp,139157,1,-1,0111)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES
