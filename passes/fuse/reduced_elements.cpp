@@ -30,7 +30,7 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
 /// The terms of `op` that its lanes run along, or else the columns that it goes down. It is 0 where
 /// each lane may take a row.
 Size row_of(ir::ReduceOp op) {
-  const Size terms = ir::element_count(reduced_extents(op));
+  Size terms = ir::element_count(reduced_extents(op));
   if (op.getWays() > 1) return terms;
   const Size columns =
       ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
