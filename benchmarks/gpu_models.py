@@ -89,7 +89,9 @@ def job_in(folder: Path, device: str) -> list[str | Path]:
 def prepare(braze: str, device: str, name: str, folder: Path) -> None:
     torch.manual_seed(1)
     module, inputs = CASES[name]()
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    # The result of an earlier run must not stand in for one that fails.
+    (folder / "output_0.npy").unlink(missing_ok=True)
     torch.save((module.eval(), inputs), folder / "case.pt")
     names = [f"input_{i}" for i in range(len(inputs))]
     torch.onnx.export(

@@ -49,6 +49,12 @@ bool is_count(const std::string& text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
 }
 
+// CLI11 would take a leading zero for the mark of an octal number.
+std::string as_decimal(const std::string& text) {
+  return is_count(text) ? text.substr(std::min(text.find_first_not_of('0'), text.size() - 1))
+                        : text;
+}
+
 bool is_tolerance(const std::string& text) {
   const double value = std::strtod(text.c_str(), nullptr);
   return !text.empty() && std::isfinite(value) && value >= 0;
@@ -64,6 +70,7 @@ bool names_a_device(const std::string& text) try {
 void add_device_options(CLI::App& command, CompileOptions& options) {
   command.add_option("--threads", options.threads, "The most threads to use")
       ->type_name("N")
+      ->transform(as_decimal)
       ->check(CLI::Range(1, max_threads).description(""));
   const auto set_device = [&options](const std::string& name) {
     options.device = parse_device(name);
@@ -158,11 +165,13 @@ void define_export(CLI::App& app, Job& job, ExportOptions& options) {
   command
       .add_option("--threads", job.options.threads, "The threads to cut tiles for; 4 by default")
       ->type_name("N")
+      ->transform(as_decimal)
       ->check(CLI::Range(1, max_threads).description(""));
   command
       .add_option("--max-built-in-bytes", options.max_built_in_bytes,
                   "Build weights of up to this size into the library; 16384 by default")
       ->type_name("BYTES")
+      ->transform(as_decimal)
       ->check(CLI::Range(0, 1 << 30).description(""));
 }
 
@@ -184,6 +193,7 @@ void define_commands(CLI::App& app, Settings& settings) {
       .add_option("--top", settings.bench.top,
                   "How many of the costliest kernels to list; 10 by default")
       ->type_name("N")
+      ->transform(as_decimal)
       ->check(expecting("a count", is_count));
   bench.add_option("--seconds", settings.bench.seconds, "How long to time calls; 0.5 by default")
       ->type_name("S")

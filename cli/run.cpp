@@ -50,9 +50,9 @@ fs::path output_path(const fs::path& folder, std::size_t position) {
 // No file takes its name until all are written, so a failure also spares those of an earlier run.
 // As with `save_npy`, a link is followed, and a file that is replaced keeps its permissions.
 void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
-  const auto target = [&](std::size_t i) { return fs::weakly_canonical(output_path(folder, i)); };
+  std::vector<fs::path> targets;
   const auto draft = [&, run = std::random_device()()](std::size_t i) {
-    return target(i).parent_path() / fmt::format(".{:08x}.{}.npy", run, i);
+    return targets[i].parent_path() / fmt::format(".{:08x}.{}.npy", run, i);
   };
   Provisional made;
   make_folders(folder, made);
@@ -62,14 +62,15 @@ void save_all(const std::vector<Tensor>& outputs, const fs::path& folder) {
       refuse("cannot write {}: it is {}", quote(output_path(folder, i).string()),
              fs::is_directory(old) ? "a folder" : "not a regular file");
     }
+    targets.push_back(fs::weakly_canonical(output_path(folder, i)));
     made.add(draft(i));
     save_npy(draft(i), outputs[i]);
     std::error_code ignored;  // Some file systems have no permissions.
     if (fs::is_regular_file(old)) fs::permissions(draft(i), old.permissions(), ignored);
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    fs::rename(draft(i), target(i));
-    made.add(target(i));
+    fs::rename(draft(i), targets[i]);
+    made.add(targets[i]);
   }
   made.keep();
 }

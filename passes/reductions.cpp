@@ -40,6 +40,10 @@ ir::Extents reduced_extents(ir::ReduceOp op) {
       op.getAxes(), [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
 }
 
+ir::Size columns_of(ir::ReduceOp op) {
+  return ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
+}
+
 bool is_unrolled(ir::ReduceOp op) {
   const ir::Size length = ir::element_count(reduced_extents(op));
   if (op.getWays().value_or(1) > 1) return false;

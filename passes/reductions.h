@@ -10,6 +10,9 @@ namespace braze::passes {
 /// The extents of the axes that `op` reduces.
 ir::Extents reduced_extents(ir::ReduceOp op);
 
+/// The elements that follow the last axis that `op` reduces, of which it must have one.
+ir::Size columns_of(ir::ReduceOp op);
+
 /// Whether `op` becomes straight-line code, and not a fold.
 bool is_unrolled(ir::ReduceOp op);
 

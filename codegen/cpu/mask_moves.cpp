@@ -24,20 +24,21 @@ class MaskMoveReplacer final : public llvm::MachineFunctionPass {
 
   bool runOnMachineFunction(llvm::MachineFunction& function) override {
     const llvm::TargetInstrInfo& instructions = *function.getSubtarget().getInstrInfo();
-    bool changed = false;
+    llvm::SmallDenseMap<unsigned, unsigned> replacements;
     for (llvm::MachineBasicBlock& block : function) {
       for (llvm::MachineInstr& move : block) {
         if (!move.isMoveReg()) continue;
         // As in "KMOVBkk", the letter after the operation is the number of bits that it keeps.
         llvm::StringRef name = instructions.getName(move.getOpcode());
         if (!name.consume_front("KMOV")) continue;
-        move.setDesc(
-            instructions.get(opcode_named(instructions, "KAND" + name.take_front(3).str())));
+        unsigned& replacement = replacements[move.getOpcode()];
+        if (replacement == 0)
+          replacement = opcode_named(instructions, "KAND" + name.take_front(3).str());
+        move.setDesc(instructions.get(replacement));
         move.addOperand(llvm::MachineOperand(move.getOperand(1)));
-        changed = true;
       }
     }
-    return changed;
+    return !replacements.empty();
   }
 
  private:

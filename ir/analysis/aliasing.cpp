@@ -18,16 +18,15 @@ bool is_read_before(InputOp input, StageOp writer) {
     auto reader = user->getParentOfType<StageOp>();
     if (!reader || reader->getBlock() != writer->getBlock()) return true;
     auto load = llvm::dyn_cast<LoadOp>(user);
-    if (!load) return false;
-    if (reader == writer) return is_own_position(writer, input, load.getAt());
-    return llvm::is_contained(awaited, reader) && stays_in_tile(load, writer);
+    return load && llvm::is_contained(awaited, reader) && keeps_pace_with(load, writer);
   });
 }
 
 }  // namespace
 
-bool stays_in_tile(LoadOp load, StageOp writer) {
+bool keeps_pace_with(LoadOp load, StageOp writer) {
   auto reader = load->getParentOfType<StageOp>();
+  if (reader == writer) return is_own_position(writer, load.getSource(), load.getAt());
   return llvm::all_of(llvm::enumerate(load.getAt()), [&](const auto& entry) {
     const Size& size = (*writer.getTile())[entry.index()];
     const IndexExpr& origin = (*writer.getOrigin())[entry.index()];

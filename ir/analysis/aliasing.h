@@ -8,7 +8,8 @@
 namespace braze::ir {
 
 /// Whether `load`, in the kernel of `writer`, reads only positions that its own tile writes there.
-bool stays_in_tile(LoadOp load, StageOp writer);
+/// A load in `writer` itself must read the very position that it is about to write.
+bool keeps_pace_with(LoadOp load, StageOp writer);
 
 /// The pass that decides aliasing and the verifier that checks it both ask here.
 class Aliasing {

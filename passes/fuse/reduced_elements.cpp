@@ -32,8 +32,7 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
 Size row_of(ir::ReduceOp op) {
   Size terms = ir::element_count(reduced_extents(op));
   if (op.getWays() > 1) return terms;
-  const Size columns =
-      ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
+  const Size columns = columns_of(op);
   return columns.is(1) || terms.estimate() <= shortest_vector ? 0 : columns;
 }
 

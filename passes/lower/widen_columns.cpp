@@ -27,10 +27,6 @@ constexpr std::int64_t least_terms = 36;
 /// parts them.
 constexpr std::int64_t many_terms = 256;
 
-Size columns_of(ir::ReduceOp op) {
-  return ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
-}
-
 /// How many rows to lay side by side.
 std::int64_t rows_for(ir::ReduceOp op) {
   const Size columns = columns_of(op);

@@ -60,9 +60,7 @@ bool is_read_in_time(mlir::Value tensor, ir::StageOp writer) {
   return llvm::all_of(tensor.getUsers(), [&](mlir::Operation* user) {
     if (llvm::isa<ir::YieldOp>(user)) return true;
     auto load = llvm::dyn_cast<ir::LoadOp>(user);
-    if (!load) return false;
-    if (writer->isAncestor(load)) return ir::is_own_position(writer, tensor, load.getAt());
-    return !kernel_of(writer)->isAncestor(load) || ir::stays_in_tile(load, writer);
+    return load && (!kernel_of(writer)->isAncestor(load) || ir::keeps_pace_with(load, writer));
   });
 }
 
@@ -93,6 +91,7 @@ class Reuser {
   void reuse(ir::DestinationOp destination, ir::StageOp writer) {
     // The user of a contraction runs on its registers, unless that is in place.
     if (writer.getResult() || ir::has_contraction(kernel_of(writer))) return;
+    std::optional<std::size_t> overwritable;
     for (auto load : writer.getOps<ir::LoadOp>()) {
       ir::StageOp producer = ir::producer_of(load.getSource());
       if (!producer || !fits(producer, destination) || !pays(producer) ||
@@ -100,9 +99,9 @@ class Reuser {
           !is_read_in_time(load.getSource(), writer))
         continue;
       // The destination is then written sooner, which must cost no call in place a copy.
-      const std::size_t overwritable = count_overwritable(destination);
+      if (!overwritable) overwritable = count_overwritable(destination);
       producer.getIntoMutable().assign(destination);
-      if (count_overwritable(destination) < overwritable) {
+      if (count_overwritable(destination) < *overwritable) {
         producer.getIntoMutable().clear();
         continue;
       }

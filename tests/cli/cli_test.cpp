@@ -102,7 +102,7 @@ BOOST_FIXTURE_TEST_SUITE(cli, Workspace)
 
 BOOST_AUTO_TEST_CASE(run_makes_the_folder_and_writes_each_output) {
   folder.write("b.pb", serialize(f32({3, 5})));
-  succeeds("braze run m.onnx --input b=b.pb --input a=a.npy --output-dir out/deep/ --threads 2");
+  succeeds("braze run m.onnx --input b=b.pb --input a=a.npy --output-dir out/deep/ --threads 08");
   expect_file("out/deep/output_0.npy", f32({4, 7}));
   expect_file("out/deep/output_1.npy", f32({3, 10}));
   BOOST_TEST(succeeds("ls -A out/deep") == "output_0.npy\noutput_1.npy\n");

@@ -23,6 +23,18 @@ double distance(const Tensor& actual, const Tensor& expected) {
   return std::sqrt(difference / norm);
 }
 
+/// Operands whose sums of products round nowhere, in any order.
+struct ExactOperands : Operands {
+  static constexpr auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
+
+  Twin exact_input(const Shape& shape) {
+    return trial.input(random.array(DType::f32, shape, Fill::coarse));
+  }
+  Twin exact_weight(const Shape& shape) {
+    return trial.constant(random.array(DType::f32, shape, Fill::coarse));
+  }
+};
+
 BOOST_AUTO_TEST_SUITE(register_tiles)
 
 BOOST_FIXTURE_TEST_CASE(rows_that_end_inside_a_step, Operands) {
@@ -59,28 +71,20 @@ BOOST_FIXTURE_TEST_CASE(arguments_are_read_in_place_up_to_their_ends, Operands) 
   check();
 }
 
-BOOST_FIXTURE_TEST_CASE(the_terms_after_the_last_whole_block_count_once, Operands) {
-  const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
-  const auto exact = [&](const Shape& shape) {
-    return random.array(DType::f32, shape, Fill::coarse);
-  };
+BOOST_FIXTURE_TEST_CASE(the_terms_after_the_last_whole_block_count_once, ExactOperands) {
   for (const int columns : {1, 2, 3, 7, 8})
-    output(both(product, trial.input(exact({7, 531})), trial.constant(exact({531, columns}))));
-  output(both(product, trial.input(exact({3, 1029})), trial.input(exact({1029, 5}))));
-  output(both(product, trial.input(exact({2, 259})), trial.input(exact({259, 300}))));
-  output(both(product, trial.input(exact({1, 66'003})), trial.constant(exact({66'003, 9}))));
-  output(both(product, trial.input(exact({2, 66'003})), trial.constant(exact({66'003, 2}))));
+    output(both(product, exact_input({7, 531}), exact_weight({531, columns})));
+  output(both(product, exact_input({3, 1029}), exact_input({1029, 5})));
+  output(both(product, exact_input({2, 259}), exact_input({259, 300})));
+  output(both(product, exact_input({1, 66'003}), exact_weight({66'003, 9})));
+  output(both(product, exact_input({2, 66'003}), exact_weight({66'003, 2})));
   check();
 }
 
-BOOST_FIXTURE_TEST_CASE(few_filters_share_the_loads_of_their_terms, Operands) {
-  const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
-  const auto exact = [&](const Shape& shape) {
-    return random.array(DType::f32, shape, Fill::coarse);
-  };
+BOOST_FIXTURE_TEST_CASE(few_filters_share_the_loads_of_their_terms, ExactOperands) {
   for (const int columns : {2, 3, 5, 6, 7}) {
-    output(both(product, trial.input(exact({13, 128})), trial.constant(exact({128, columns}))));
-    output(both(product, trial.input(exact({2, 5, 135})), trial.input(exact({2, 135, columns}))));
+    output(both(product, exact_input({13, 128}), exact_weight({128, columns})));
+    output(both(product, exact_input({2, 5, 135}), exact_input({2, 135, columns})));
   }
   for (const int filters : {1, 2, 4, 6}) {
     for (const int groups : {1, 2}) {
@@ -88,21 +92,16 @@ BOOST_FIXTURE_TEST_CASE(few_filters_share_the_loads_of_their_terms, Operands) {
           [&](const auto& x, const auto& w) {
             return conv(x, w, {.strides = {1, groups}, .padding = {1, 1}, .groups = groups});
           },
-          trial.input(exact({2, 37 * groups, 3, 5})),
-          trial.constant(exact({filters * groups, 37, 3, 3}))));
+          exact_input({2, 37 * groups, 3, 5}), exact_weight({filters * groups, 37, 3, 3})));
     }
   }
   check();
 }
 
-BOOST_FIXTURE_TEST_CASE(long_products_of_odd_width_have_their_terms_in_the_lanes, Operands) {
-  const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
-  const auto exact = [&](const Shape& shape) {
-    return random.array(DType::f32, shape, Fill::coarse);
-  };
+BOOST_FIXTURE_TEST_CASE(long_products_of_odd_width_have_their_terms_in_the_lanes, ExactOperands) {
   for (const int columns : {5, 9, 10, 17, 21}) {
-    output(both(product, trial.input(exact({7, 528})), trial.constant(exact({528, columns}))));
-    output(both(product, trial.input(exact({131, 512})), trial.input(exact({512, columns}))));
+    output(both(product, exact_input({7, 528}), exact_weight({528, columns})));
+    output(both(product, exact_input({131, 512}), exact_input({512, columns})));
   }
   check();
 
