@@ -6,6 +6,7 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include "codegen/math/large_angles.h"
+#include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen {
@@ -52,7 +53,8 @@ Value KernelFrame::add_parameter(mlir::Type type) {
 llvm::SmallVector<Value> KernelFrame::add_tensors(mlir::Type pointer) {
   llvm::SmallVector<Value> tensors;
   const auto add = [&](Value inside, Value outside) {
-    locate(tensors.emplace_back(inside), add_parameter(pointer));
+    Memory& memory = locate(tensors.emplace_back(inside), add_parameter(pointer));
+    if (ir::is_dense(inside)) memory.dense_elements = ir::element_count(inside);
     interface().buffers.push_back(outside);
   };
   for (const auto [inside, outside] :

@@ -16,6 +16,8 @@ struct Memory {
   mlir::Type element;
   /// Whether a load may run up to a register past the last element. Scratch has room for that.
   bool padded = false;
+  /// How many elements lie here without a gap, if those are all. Otherwise 1.
+  ir::Size dense_elements = 1;
   /// A number of bytes that `address` is known to be a multiple of.
   std::int64_t alignment = 1;
   /// Whether it is known that nothing writes here while the kernel runs.

@@ -48,6 +48,7 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
 
   // What depends only on weights becomes nested graphs, which are compiled on their own.
   list.push_back(create_hoist_weights(target.sums_like_host));
+  if (is_cpu) list.push_back(create_gather_across_planes());
   return list;
 }
 

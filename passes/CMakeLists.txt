@@ -19,6 +19,7 @@ add_library(braze_passes STATIC
   lower/expand_powers.cpp
   lower/factor_out_scales.cpp
   lower/find_contractions.cpp
+  lower/gather_across_planes.cpp
   lower/group_updates.cpp
   lower/load_costs.cpp
   lower/lower_activations.cpp

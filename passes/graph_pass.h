@@ -23,6 +23,14 @@ bool is_selection(mlir::Operation* op);
 /// why. On an `output`, it keeps others out of the output's stage.
 inline constexpr llvm::StringLiteral barrier_attribute = "braze.barrier";
 
+/// Marks a view that must be stored, with the axis that the value names innermost.
+inline constexpr llvm::StringLiteral innermost_attribute = "braze.innermost";
+
+/// Whether `op` has either mark, so that nothing may look through it.
+inline bool is_marked(mlir::Operation* op) {
+  return op->hasAttr(barrier_attribute) || op->hasAttr(innermost_attribute);
+}
+
 /// Whether a contraction reads `tensor`, which must then be stored with its axes in order.
 inline bool is_packed(mlir::Value tensor) {
   return llvm::any_of(tensor.getUsers(), llvm::IsaPred<ir::ContractOp>);

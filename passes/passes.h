@@ -43,6 +43,7 @@ std::unique_ptr<mlir::Pass> create_split_column_reductions(const SplitLimits& li
 std::unique_ptr<mlir::Pass> create_order_sums(const ChooseWays& choose);
 /// `sums_like_host` is as in `CostModel`.
 std::unique_ptr<mlir::Pass> create_hoist_weights(bool sums_like_host);
+std::unique_ptr<mlir::Pass> create_gather_across_planes();
 std::unique_ptr<mlir::Pass> create_split_concatenations();
 std::unique_ptr<mlir::Pass> create_form_stages(const StagingPolicy& policy);
 std::unique_ptr<mlir::Pass> create_choose_layouts();

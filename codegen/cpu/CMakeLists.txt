@@ -1,4 +1,5 @@
 add_library(braze_codegen_cpu STATIC
+  assemble.cpp
   back_end.cpp
   borders.cpp
   choose_lanes.cpp

@@ -160,8 +160,7 @@ LoopPlan choose_lanes(const LoopNest& nest, Vectorize lanes) {
     if (inner.size() == 2)
       consider(nest, best, {.loop = inner[0], .inner = {nest.loops[i], inner[1]}, .planar = 1});
   }
-  if (best.lanes)
-    put_in_flight(nest.target, nest.body, *best.lanes, nest.periods_of(best.lanes->loop.variable));
+  if (best.lanes) put_in_flight(nest, *best.lanes);
   return best;
 }
 

@@ -125,7 +125,7 @@ double share_inside(const StageSummary& stage, const Box& box, const Tiling& til
       continue;
     double asked = span.size.estimate();
     for (const auto [axis, count] : llvm::enumerate(tiling.regions.grid))
-      asked *= span.origin.depends_on(axis) ? count.estimate() : 1;
+      asked += ir::finest_stride(span.origin, axis) * (count.estimate() - 1);
     const double inside = std::min(extent.estimate() / asked, 1.0);
     share *= inside + ((1 - inside) / span.size.estimate());
   }
@@ -224,8 +224,13 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
         for (const Span& span : box) bytes *= span.size.estimate();
         tiling.scratch_bytes += bytes;
       } else if (Traffic& most = traffic[access.tensor]; access.bytes > most.bytes) {
-        most = {access.bytes, footprint(*stage, box, access),
-                contracts ? 0 : rereadings(*stage, box, access)};
+        most = {access.bytes, footprint(*stage, box, access)};
+        // An operand is packed again by each tile that needs it. Products price their own reads.
+        if (!contracts) {
+          most.rereadings = rereadings(*stage, box, access);
+        } else if (!stage->contraction && !access.is_written) {
+          most.rereadings = std::max((most.in_tile.bytes * times / access.bytes) - 1, 0.0);
+        }
         if (!contracts && thrashes(*stage, box, access))
           add_copy(access.tensor, most.in_tile.bytes, group, tiling);
       }

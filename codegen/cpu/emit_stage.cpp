@@ -35,19 +35,27 @@ mlir::Operation* write_of(ir::StageOp stage) {
              : nullptr;
 }
 
+/// With registers of half a line, streaming to three planes takes half as long again as storing.
+bool suits_streaming(const Target& target, const LanePlan& lanes) {
+  return lanes.planes() <= 2 || target.register_bytes >= cache_line_bytes;
+}
+
 class StageEmitter final : FoldEmitter {
  public:
   StageEmitter(const StageContext& context, ir::StageOp stage, ir::Accesses& accesses)
       : FoldEmitter(context, accesses),
         stage_(stage),
         body_(*stage.getBody()),
-        offsets_(accesses) {}
+        offsets_(accesses),
+        writer_(write_of(stage)),
+        padding_(writer_ != nullptr ? ir::Padding::of(writer_->getOperand(0)) : std::nullopt) {}
 
   void emit(const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
     const auto plans = plan_stage(builder_.target(), accesses_, stage_, iteration, loops);
     has_several_nests_ = plans.size() > 1;
     for (const LoopPlan& plan : plans) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
+      may_stream_ = plan.lanes && suits_streaming(builder_.target(), *plan.lanes);
       by_rows_.clear();
       for (auto fold : stage_.getOps<ir::FoldOp>()) {
         if (plan.is_after_folds || goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
@@ -59,6 +67,8 @@ class StageEmitter final : FoldEmitter {
   }
 
  private:
+  using Emit = llvm::function_ref<void(const Iteration&)>;
+
   void prefetch_rows(const LoopPlan& plan, bool is_on) {
     for (const ir::Accesses::Site* site : accesses_.sites_in(body_)) {
       if (site->tensor && is_far(site->tensor))
@@ -113,14 +123,34 @@ class StageEmitter final : FoldEmitter {
       offsets_.rewrite_offsets(body_,
                                [&](const IndexExpr& e) { return from_row(e, plan, iteration); });
     }
-    for (auto& [fold, rows] : by_rows_) {
-      rows = plan.is_after_folds ? fold_each_position(fold, plan, iteration)
-                                 : fold_by_rows(fold, plan, iteration);
-    }
+    const auto compute = [&](const Iteration& vector) {
+      unless_padding(
+          vector, [&](const IndexExpr& margin) { return vector.is_uniform(margin); },
+          [&](const Iteration& inside) { emit_position(stage_, inside); },
+          [&](const Iteration& outside) { store_padding(outside); });
+    };
+    const auto compute_row = [&](const Iteration& row) {
+      for (auto& [fold, rows] : by_rows_)
+        rows = plan.is_after_folds ? fold_each_position(fold, plan, row)
+                                   : fold_by_rows(fold, plan, row);
+      for_each_vector(plan, row, compute);
+    };
+    // A branch inside the vector loop would keep the body's invariants there.
+    const auto is_same_in_the_row = [&](const IndexExpr& margin) {
+      const auto moves = [&](const Loop& loop) { return margin.depends_on(loop.variable); };
+      return plan.lanes && iteration.is_uniform(margin) && !moves(plan.lanes->loop) &&
+             llvm::none_of(plan.lanes->inner, moves);
+    };
+    unless_padding(iteration, is_same_in_the_row, compute_row, [&](const Iteration& row) {
+      for_each_vector(plan, row, [&](const Iteration& vector) { store_padding(vector); });
+    });
+  }
+
+  void for_each_vector(const LoopPlan& plan, Iteration iteration, Emit emit_vector) {
     const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
       fresh_ = fresh;
       prefetcher_.advance(body_, inside.active());
-      emit_unless_padding(inside);
+      emit_vector(inside);
       return none;
     };
     if (!plan.lanes) {
@@ -142,32 +172,30 @@ class StageEmitter final : FoldEmitter {
     emit_vector_loop(builder_, iteration, lanes, traits, {}, emit_body);
   }
 
-  /// Where all the lanes are padding, only its value is stored.
-  void emit_unless_padding(const Iteration& iteration) {
-    mlir::Operation* writer = write_of(stage_);
-    const auto padding = writer != nullptr ? ir::Padding::of(writer->getOperand(0)) : std::nullopt;
-    if (!padding) return emit_position(stage_, iteration);
-    const auto margins = llvm::filter_to_vector(padding->margins, [&](const IndexExpr& margin) {
-      return iteration.is_uniform(iteration.in_loops(margin));
+  /// Calls `fill` where the stage's result is padding, by the margins that pass `is_uniform`.
+  /// Elsewhere it calls `compute`.
+  void unless_padding(const Iteration& iteration,
+                      llvm::function_ref<bool(const IndexExpr&)> is_uniform, Emit compute,
+                      Emit fill) {
+    if (!padding_) return compute(iteration);
+    const auto margins = llvm::filter_to_vector(padding_->margins, [&](const IndexExpr& margin) {
+      return is_uniform(iteration.in_loops(margin));
     });
     const Value is_inside = iteration.emit_condition(builder_, margins);
-    if (!is_inside || mlir::matchPattern(is_inside, mlir::m_Constant()))
-      return emit_position(stage_, iteration);
+    if (!is_inside || mlir::matchPattern(is_inside, mlir::m_Constant())) return compute(iteration);
 
-    const auto compute = [&] {
-      Iteration inside = iteration;
-      for (const IndexExpr& margin : margins) inside.assume(margin);
-      emit_position(stage_, inside);
-      return Values();
-    };
-    const auto fill = [&] {
-      const ir::Accesses::Site* site = accesses_.find(writer);
-      store(iteration, frame_.memory_of(site->tensor), *site->value, nullptr,
-            builder_.constant(padding->fill));
-      return Values();
-    };
-    builder_.branch_with(is_inside, compute, fill);
+    Iteration inside = iteration;
+    for (const IndexExpr& margin : margins) inside.assume(margin);
+    builder_.branch_with(
+        is_inside, [&] { return compute(inside), Values(); },
+        [&] { return fill(iteration), Values(); });
     builder_.tag("padding");
+  }
+
+  void store_padding(const Iteration& iteration) {
+    const ir::Accesses::Site* site = accesses_.find(writer_);
+    store(iteration, frame_.memory_of(site->tensor), *site->value, nullptr,
+          builder_.constant(padding_->fill));
   }
 
   /// Where a register is as wide as a cache line, each store of a row that starts inside a line
@@ -229,7 +257,8 @@ class StageEmitter final : FoldEmitter {
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition, Value value) override {
     Memory target = memory;
-    target.streamed &= row_length_ * ir::element_bytes(memory.element) >= least_streamed_row_bytes;
+    target.streamed &=
+        may_stream_ && row_length_ * ir::element_bytes(memory.element) >= least_streamed_row_bytes;
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
   }
 
@@ -237,9 +266,12 @@ class StageEmitter final : FoldEmitter {
   mlir::Block& body_;
   /// The same object as `accesses_`. Inside a row, its offsets count from the row's start.
   ir::Accesses& offsets_;
+  mlir::Operation* writer_;
+  std::optional<ir::Padding> padding_;
   /// The folds that run ahead of the vector loop, and where they have left their totals.
   llvm::SmallMapVector<ir::FoldOp, Rows, 2> by_rows_;
   bool has_several_nests_ = false;
+  bool may_stream_ = false;
   /// The most positions of the vector loop.
   std::int64_t row_length_ = 1;
   /// The lanes of the current vector that no earlier one has stored, or null for all.

@@ -6,10 +6,9 @@
 
 namespace braze::codegen::cpu {
 
-/// A fold this short takes its terms in order, in straight-line code.
-inline constexpr std::int64_t longest_unrolled = 8;
 /// The terms of `fold`, where a formula counts as its nominal size.
 std::int64_t nominal_terms(ir::FoldOp fold);
+/// A fold that is not long takes its terms in order, in straight-line code.
 bool is_long(ir::FoldOp fold);
 
 /// Whether to vectorise the stage's own loops, and not its folds. It is decided on the whole stage,

@@ -15,6 +15,8 @@ constexpr double max_column_size_for_four = 40;
 /// A body with a chain of this many instructions needs four registers to keep the units busy.
 constexpr double least_deep_chain = 14;
 constexpr double max_deep_size_for_four = 120;
+/// The largest body that takes further registers just to fill cache lines.
+constexpr double max_size_for_lines = 24;
 /// A row of columns whose totals fit this many registers is taken all at once.
 constexpr std::int64_t max_row_registers = 10;
 /// Columns go eight registers at a time if a row holds this many.
@@ -37,7 +39,10 @@ double longest_chain(mlir::Block& block) {
 
 bool is_deep(mlir::Block& body) { return longest_chain(body) >= least_deep_chain; }
 
-void put_in_flight(const Target& target, mlir::Block& body, LanePlan& lanes, ir::Sizes periods) {
+void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
+  const Target& target = nest.target;
+  mlir::Block& body = nest.body;
+  const ir::Extents periods = nest.periods_of(lanes.loop.variable);
   bool goes_down_columns = false;
   // Beside its total, any fold but a sum needs two registers for each step.
   std::int64_t most_totals = max_row_registers;
@@ -55,6 +60,11 @@ void put_in_flight(const Target& target, mlir::Block& body, LanePlan& lanes, ir:
       (is_deep(body) && lanes.size <= max_deep_size_for_four)) {
     registers = 4;
   }
+  // Each plane of an outer loop is a run of memory of its own, best written in whole cache lines.
+  const std::int64_t for_lines = lanes.planes() * cache_line_bytes / target.register_bytes;
+  if (lanes.loop.variable == nest.loops.back().variable && for_lines <= target.registers / 2 &&
+      lanes.size <= max_size_for_lines)
+    registers = std::max(registers, for_lines);
   if (!fold && goes_down_columns && lanes.size <= max_column_size_for_four) {
     const std::int64_t whole = llvm::alignTo(lanes.loop.extent, lanes.group);
     if (lanes.loop.is_constant() && fits(whole, most_totals)) {

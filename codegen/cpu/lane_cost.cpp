@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/periods.h"
 #include "codegen/cpu/runs.h"
 #include "ir/analysis/stages.h"
 
@@ -46,7 +47,7 @@ class VectorCost {
         const Instructions inside = of(region.front());
         const auto terms = static_cast<double>(fold ? nominal_terms(fold) : 1);
         total.run += inside.run * terms;
-        total.written += inside.written * (terms <= longest_unrolled ? terms : 1);
+        total.written += inside.written * (fold && !is_long(fold) ? terms : 1);
       }
       const bool varies = varying_.contains(&op);
       if (auto bind = llvm::dyn_cast<ir::BindOp>(op); bind && varies) {
@@ -86,6 +87,16 @@ class VectorCost {
     return found;
   }
 
+  /// Whether each vector starts at another place in a period, which is too short for a loop.
+  bool has_drifting_period(const IndexExpr& offset) const {
+    return plan_.loop.extent > plan_.group &&
+           llvm::any_of(ir::periods(offset, plan_.loop.variable), [&](const ir::Size& size) {
+             const std::int64_t period = nominal(size);
+             return period < least_period_for_a_loop(plan_) && plan_.group % period != 0 &&
+                    period % plan_.group != 0;
+           });
+  }
+
   llvm::DenseSet<mlir::Operation*> moving_with(llvm::ArrayRef<Loop> loops) const {
     if (loops.empty()) return llvm::DenseSet<mlir::Operation*>();
     return accesses_.moving_with([&](const IndexExpr& index) {
@@ -94,11 +105,23 @@ class VectorCost {
     });
   }
 
+  /// How many loads of one vector, with `op` among them, may take their lanes from the same rows.
+  std::int64_t readers_of(mlir::Operation& op, const Site& site) const {
+    std::int64_t readers = llvm::count_if(*op.getBlock(), [&](mlir::Operation& other) {
+      const Site* sibling = accesses_.find(&other);
+      return sibling != nullptr && sibling->tensor == site.tensor;
+    });
+    if (auto fold = llvm::dyn_cast<ir::FoldOp>(op.getParentOp()); fold && !is_long(fold))
+      readers *= nominal_terms(fold);
+    return readers * (planar_.contains(&op) ? plan_.planes() : 1);
+  }
+
   double of_access(mlir::Operation& op, const Site& site) const {
     const double one_by_one = instructions_per_lone_lane * static_cast<double>(lanes_);
     const IndexExpr offset = nominal(iteration_.in_loops(*site.value));
     auto fetch = llvm::dyn_cast<ir::FetchOp>(op);
     if (depends_on_data(offset) || has_moving_border_inside(offset) ||
+        has_drifting_period(offset) ||
         (fetch && varying_.contains(fetch.getAddress().getDefiningOp()))) {
       return one_by_one;
     }
@@ -121,7 +144,7 @@ class VectorCost {
       take(llvm::ArrayRef(plan_.inner).take_front(plan_.planar));
       offsets.push_back(offset.example_at(point));
     }
-    return op.getNumResults() > 0 ? cost_of_load(target_, offsets, site.bytes)
+    return op.getNumResults() > 0 ? cost_of_load(target_, offsets, site.bytes, readers_of(op, site))
                                   : cost_of_store(target_, offsets, site.bytes);
   }
 

@@ -15,11 +15,6 @@ constexpr std::size_t most_merged_segments = 8;
 /// At most one row in this many may repeat or reflect others, and so need shuffles.
 constexpr std::int64_t least_rows_per_stray_row = 4;
 
-bool is_multiple(const IndexExpr& e, const ir::Size& factor) {
-  return always_divides(factor, e.constant_term()) &&
-         llvm::all_of(e.terms(), [&](auto& t) { return always_divides(factor, t.coefficient); });
-}
-
 }  // namespace
 
 LoopNest::LoopNest(const Target& target, const ir::Accesses& accesses, mlir::Block& body,

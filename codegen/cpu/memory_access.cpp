@@ -8,6 +8,7 @@
 
 #include <bit>
 
+#include "codegen/cpu/assemble.h"
 #include "codegen/cpu/near_gather.h"
 #include "codegen/cpu/runs.h"
 #include "codegen/cpu/transpose.h"
@@ -63,6 +64,7 @@ class Access {
       if (llvm::all_equal(offsets)) return load_run(element_, offsets.front());
       if (!iteration_.run_time_mask() || !is_contiguous(offsets)) {
         if (const Value block = load_columns()) return block;
+        if (const Value columns = load_from_rows()) return columns;
         return is_scattered() ? load_lanes() : load_pattern();
       }
     }
@@ -320,32 +322,41 @@ class Access {
         runs.push_back(load_run(vector_of(size), start));
       }
     }
-    return assemble(runs, starts, offsets, lanes);
+    const Value part = assemble(builder_, runs, starts, offsets, lanes);
+    if (part != runs.front()) builder_.tag("shuffle");
+    return part;
   }
 
-  /// Shuffles `runs`, two at a time, into one vector with an element for each of `offsets`.
-  Value assemble(llvm::ArrayRef<Value> runs, llvm::ArrayRef<std::int64_t> starts,
-                 llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes) {
-    const std::int64_t size = width_of(runs.front());
-    Value result;
-    for (std::size_t a = 0; a < runs.size(); a += 2) {
-      const std::size_t b = std::min(a + 1, runs.size() - 1);
-      // Spare lanes hold real data, since poison could reach a branch on any lane.
-      Offsets pick = llvm::map_to_vector<64>(llvm::seq(lanes), [&](std::int64_t lane) {
-        return lane < std::ssize(offsets) || a > 0 ? -1 : lane % size;
-      });
-      Offsets blend = llvm::to_vector<64>(llvm::seq(lanes));
-      for (const auto [lane, offset] : llvm::enumerate(offsets)) {
-        if (offset < starts[a] || offset >= starts[b] + size) continue;
-        if (offset >= starts[a] + size && offset < starts[b]) continue;
-        pick[lane] = offset < starts[a] + size ? offset - starts[a] : size + offset - starts[b];
-        blend[lane] += lanes;
-      }
-      const Value pair = builder_.shuffle(runs[a], runs[b], pick);
-      result = result ? builder_.shuffle(result, pair, blend) : pair;
+  /// Loads whole rows, so that all their columns share the loads. Null unless each register takes
+  /// columns of short rows, and the memory is made of such rows.
+  Value load_from_rows(std::int64_t lanes) {
+    const llvm::ArrayRef<std::int64_t> offsets = pattern_->offsets;
+    if (!plane_.is(0) || std::ssize(offsets) % lanes != 0) return {};
+    llvm::SmallVector<ShortRows, 4> all;
+    for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes) {
+      const std::optional<ShortRows> rows = short_rows(offsets.slice(first, lanes));
+      if (!rows || !always_divides(rows->length, memory_.dense_elements) ||
+          !ir::is_multiple(pattern_->base, rows->length))
+        return {};
+      all.push_back(*rows);
     }
-    if (result != runs.front()) builder_.tag("shuffle");
-    return result;
+    const auto parts = llvm::map_to_vector(all, [&](const ShortRows& rows) {
+      return deinterleave(builder_, rows, bytes_, [&](std::int64_t offset, std::int64_t size) {
+        return load_run(vector_of(size), offset);
+      });
+    });
+    const Value columns = builder_.concatenate(parts, width_);
+    builder_.tag("deinterleaved");
+    return columns;
+  }
+
+  /// The same with a whole register, if two halves of one can be shuffled at once, or with less.
+  Value load_from_rows() {
+    const std::int64_t lanes = std::min(width_, shuffled_lanes_);
+    if (lanes * bytes_ == unpack_bytes && lanes < register_lanes_) {
+      if (const Value whole = load_from_rows(2 * lanes)) return whole;
+    }
+    return load_from_rows(lanes);
   }
 
   void store_pattern(Value value) {

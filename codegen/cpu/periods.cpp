@@ -16,6 +16,10 @@ bool is_periodic(const Iteration& iteration, unsigned variable, Sites sites) {
   });
 }
 
+std::int64_t least_period_for_a_loop(const LanePlan& lanes) {
+  return std::max(lanes.steps_to_fill(), max_inner_lanes + 1);
+}
+
 std::optional<Period> long_period(const Iteration& iteration, const LanePlan& lanes, Sites sites) {
   const unsigned variable = lanes.loop.variable;
   std::optional<Period> shortest;
@@ -28,7 +32,7 @@ std::optional<Period> long_period(const Iteration& iteration, const LanePlan& la
     const bool descends = atom.lhs().coefficient(position).is(-1);
     const IndexExpr phase = (descends ? (length - 1) - atom.lhs() : atom.lhs()) - position;
     if (phase.depends_on(variable) || !iteration.is_uniform(phase) ||
-        nominal(length) < std::max(lanes.steps_to_fill(), max_inner_lanes + 1) ||
+        nominal(length) < least_period_for_a_loop(lanes) ||
         (length.is_constant() && lanes.group % length.fixed() == 0))
       return;
     if (!shortest || length.example() < shortest->length.example()) shortest = {phase, length};

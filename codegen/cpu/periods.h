@@ -15,6 +15,8 @@ struct Period {
   ir::Size length;
 };
 
+std::int64_t least_period_for_a_loop(const LanePlan& lanes);
+
 /// The shortest period of `sites` that is worth a loop of its own, since it fills a register and
 /// does not repeat in a vector.
 std::optional<Period> long_period(const Iteration& iteration, const LanePlan& lanes, Sites sites);

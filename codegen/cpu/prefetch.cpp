@@ -109,16 +109,15 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
 
 /// Whether a tile's part of `tensor` is in several runs, each of which ends before the hardware
 /// prefetcher is far ahead in it.
-bool has_short_runs(const Advance& advance, Value tensor) {
+bool has_short_runs(const Advance& advance, Value tensor, const Caches& caches) {
   constexpr double least_runs = 1.5;
   constexpr double most_run_bytes = 16 << 10;
-  constexpr double most_bytes = 512 << 10;
   // The last cache serves a smaller tensor soon enough.
   constexpr double least_bytes_in_all = 4 << 20;
   const auto element = static_cast<double>(ir::element_bytes(tensor.getType()));
   const double run = advance.step.estimate();
   return advance.touched >= least_runs * run && run * element <= most_run_bytes &&
-         advance.touched * element <= most_bytes &&
+         advance.touched * element <= static_cast<double>(caches.most_bytes_of_short_runs) &&
          ir::element_count(tensor).estimate() * element >= least_bytes_in_all;
 }
 
@@ -214,7 +213,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       memory.write_ahead = caches.write_ahead_bytes / element;
     if (!is_far(tensor)) continue;
     if (!advance->is_one_run) {
-      if (has_short_runs(*advance, tensor)) memory.next_tile = advance->step;
+      if (has_short_runs(*advance, tensor, caches)) memory.next_tile = advance->step;
       continue;
     }
     if (keeps_memory_busy || ranges_.size() == most_streams) continue;

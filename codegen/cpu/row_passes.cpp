@@ -1,5 +1,7 @@
 #include "codegen/cpu/row_passes.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
 #include <bit>
 
 #include "codegen/cpu/fold_plan.h"
@@ -18,6 +20,8 @@ using mlir::Value;
 
 /// The hardware prefetcher follows a strip of columns through this many steps of a scan.
 constexpr std::int64_t most_steps_in_strips = 4;
+/// A total stays in a register for this many steps, each of which is a run of memory of its own.
+constexpr std::int64_t steps_at_once = 4;
 /// A load waits long for a masked store. So rows that end in one go in strips, which have their
 /// totals in registers, if they all stay in the first cache.
 constexpr std::int64_t most_bytes_in_strips = 32 << 10;
@@ -91,26 +95,37 @@ class RowPasses {
     emit_scan(builder_, builder_.target().arithmetic, stage_, rows, {read, write});
   }
 
-  /// All the rows take each step together, which follows memory. Their totals are in scratch.
-  void emit_in_step(Iteration outside, const LoopPlan& plan, const Loop& along) {
+  /// All the rows take a few steps together, which follows memory. Their totals are in scratch.
+  void emit_in_step(const Iteration& outside, const LoopPlan& plan, const Loop& along) {
     const LanePlan& lanes = *plan.lanes;
     const mlir::Type running = ir::running_type(ir::element_of(stage_.getResult()));
-    const auto step = [&](Value position, Value address, bool is_first) {
-      const Place totals{{address, register_type(running, builder_.getContext()), /*padded=*/true},
-                         IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin};
-      outside.bind(along.variable, position);
-      for_each_vector(outside, lanes, [&](const Iteration& rows, Value fresh) {
-        const Value total = is_first ? Value() : load(rows, totals);
-        const ScanStep next =
-            scan_step(builder_, builder_.target().arithmetic, stage_, total, load(rows, terms_));
-        store(rows, totals, next.total, fresh);
-        store(rows, own_, next.element, fresh);
+    const Value address = scratch_.take(row_length(stage_, plan) * ir::element_bytes(running));
+    const Place totals{{address, register_type(running, builder_.getContext()), /*padded=*/true},
+                       IndexExpr::variable(lanes.loop.variable) - lanes.loop.begin};
+    const auto take_steps = [&](Value first, std::int64_t count, bool starts) {
+      const Values positions = llvm::map_to_vector<2>(llvm::seq(count), [&](std::int64_t done) {
+        return builder_.createOrFold<mlir::arith::AddIOp>(first, builder_.integer(done));
+      });
+      Iteration here = outside;
+      here.bind(along.variable, first);
+      for_each_vector(here, lanes, [&](Iteration rows, Value fresh) {
+        Value total = starts ? Value() : load(rows, totals);
+        for (const Value position : positions) {
+          rows.bind(along.variable, position);
+          const ScanStep next =
+              scan_step(builder_, builder_.target().arithmetic, stage_, total, load(rows, terms_));
+          store(rows, own_, next.element, fresh);
+          total = next.total;
+        }
+        store(rows, totals, total, fresh);
       });
     };
-    const Value address = scratch_.take(row_length(stage_, plan) * ir::element_bytes(running));
-    step(builder_.integer(0), address, /*is_first=*/true);
-    builder_.for_each(builder_.integer(1), outside.emit(builder_, along.end),
-                      [&](Value position) { step(position, address, /*is_first=*/false); });
+    const std::int64_t each = along.is_constant() ? steps_at_once : 1;
+    const std::int64_t at_first = ((along.extent - 1) % each) + 1;
+    take_steps(builder_.integer(0), at_first, /*starts=*/true);
+    builder_.for_each(
+        builder_.integer(at_first), outside.emit(builder_, along.end),
+        [&](Value first) { take_steps(first, each, /*starts=*/false); }, builder_.integer(each));
     builder_.tag(in_order_tag);
   }
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "codegen/cpu/assemble.h"
 #include "codegen/cpu/transpose.h"
 
 namespace braze::codegen::cpu {
@@ -59,8 +60,8 @@ llvm::ArrayRef<Lane> first_run(llvm::ArrayRef<Lane> lanes, std::int64_t register
   });
 }
 
-double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
-                    std::int64_t bytes) {
+double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes,
+                    std::int64_t readers) {
   const std::int64_t lanes = target.register_bytes / bytes;
   const std::int64_t count = std::ssize(offsets);
   if (const auto block = transposed_block(offsets, bytes)) {
@@ -72,9 +73,13 @@ double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
   std::int64_t cost = 0;
   for (std::int64_t first = 0; first < count; first += shuffled) {
     const auto part = offsets.drop_front(first).take_front(shuffled);
-    cost += is_contiguous(part)
-                ? 1
-                : std::max<std::int64_t>((3 * std::ssize(cover(part, shuffled))) - 2, 2);
+    const std::int64_t runs = std::ssize(cover(part, shuffled));
+    const std::int64_t alone = is_contiguous(part) ? 1 : std::max<std::int64_t>((3 * runs) - 2, 2);
+    // Each reader still has one shuffle for each halving, and one for each run that is left then.
+    const int halvings = std::countr_zero<std::uint64_t>(runs);
+    const std::int64_t own = halvings + (runs >> halvings) + 1;
+    cost +=
+        readers > 1 && short_rows(part) ? std::max(std::min(own, alone), alone / readers) : alone;
   }
   return static_cast<double>(std::min(cost, 2 * count));
 }

@@ -25,7 +25,9 @@ llvm::ArrayRef<Lane> first_run(llvm::ArrayRef<Lane> lanes, std::int64_t register
                                bool masks_are_free);
 
 /// Both estimate the instructions that move lanes at `offsets`, whose elements take `bytes` each.
-double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes);
+/// About `readers` registers are loaded from the same rows.
+double cost_of_load(const Target& target, llvm::ArrayRef<std::int64_t> offsets, std::int64_t bytes,
+                    std::int64_t readers);
 double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
                      std::int64_t bytes);
 

@@ -34,8 +34,11 @@ Scratch::Scratch(VectorBuilder& builder, KernelFrame& frame, Value start,
   const auto place = [&](ir::StageOp stage) {
     const Value tensor = stage.getResult();
     if (!tensor || !ir::is_scratch(tensor)) return;
-    const ir::Size bytes = ir::element_count(shape_of(stage)) * ir::element_bytes(tensor.getType());
-    frame.locate(tensor, address(arena.place(tensor, bytes), bytes)).padded = true;
+    const ir::Size elements = ir::element_count(shape_of(stage));
+    const ir::Size bytes = elements * ir::element_bytes(tensor.getType());
+    Memory& memory = frame.locate(tensor, address(arena.place(tensor, bytes), bytes));
+    memory.padded = true;
+    memory.dense_elements = elements;
   };
   llvm::for_each(once, place);
   for (ir::StageOp stage : in_each_tile) {

@@ -26,6 +26,8 @@ struct Caches {
   std::int64_t streams_beside_loads_beyond = 0;
   /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
   std::int64_t write_ahead_bytes = 0;
+  /// The largest part of a tensor in short runs that a tile should prefetch for the next one.
+  std::int64_t most_bytes_of_short_runs = 128 << 10;
   /// Whether a tile should prefetch what the next one will write.
   bool prefetches_results = true;
   /// Whether even what is needed later should go straight to the first cache.

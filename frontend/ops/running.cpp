@@ -29,7 +29,8 @@ Expr running(const char* name, ir::Combiner combiner, const Operand& x, std::int
   back.push_back(directed(IndexExpr::variable(axis)) - (options.exclusive ? 1 : 0));
 
   const Value terms = builder.reindex(builder.widen(source), rows, there);
-  Value totals = ir::ScanOp::create(builder, terms.getType(), combiner, terms);
+  Value totals = terms;
+  if (!rows.back().is(1)) totals = ir::ScanOp::create(builder, terms.getType(), combiner, terms);
   if (options.exclusive || options.reverse || std::cmp_not_equal(axis, last))
     totals = builder.reindex(totals, shape, back,
                              options.exclusive ? builder.identity(combiner, terms) : nullptr);

@@ -1,6 +1,7 @@
 #include "ir/analysis/memory.h"
 
 #include "ir/analysis/stages.h"
+#include "ir/index/conditions.h"
 
 namespace braze::ir {
 namespace {
@@ -81,6 +82,20 @@ llvm::SmallVector<std::int64_t> memory_order(mlir::Value tensor) {
     return std::pair(-stride(a), a) < std::pair(-stride(b), b);
   });
   return order;
+}
+
+bool is_dense(mlir::Value tensor) {
+  const Sizes shape = shape_of(tensor);
+  Coordinates at = identity_coordinates(shape.size());
+  for (auto [coordinate, extent] : llvm::zip_equal(at, shape)) {
+    if (extent.is(1)) coordinate = 0;
+  }
+  // Any order would prove it, so the one that is tried needs no conditions.
+  const auto order = [&] {
+    const Unrecorded unrecorded;
+    return memory_order(tensor);
+  }();
+  return memory_offset(tensor, at) == dense_offset(at, shape, order);
 }
 
 }  // namespace braze::ir

@@ -32,5 +32,7 @@ IndexExpr dense_offset(llvm::ArrayRef<IndexExpr> at, Sizes shape,
 IndexExpr memory_offset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
 /// The axes of `tensor`, from the longest stride to the shortest.
 llvm::SmallVector<std::int64_t> memory_order(mlir::Value tensor);
+/// Whether the elements of `tensor` fill the memory from its place on, in any order of its axes.
+bool is_dense(mlir::Value tensor);
 
 }  // namespace braze::ir

@@ -158,11 +158,17 @@ double finest_stride(const IndexExpr& offset, unsigned variable) {
   case IndexExpr::Kind::variable: return 1;
   case IndexExpr::Kind::floor_div:
     return finest_stride(offset.lhs(), variable) / offset.divisor().estimate();
-  case IndexExpr::Kind::sum:
+  case IndexExpr::Kind::sum: {
+    // Between its wraps a remainder follows its dividend, so it may cancel most of another term.
+    Size between_wraps = 0;
     for (const auto& [atom, coefficient] : offset.terms()) {
       consider(finest_stride(atom, variable) * std::abs(coefficient.estimate()));
+      const IndexExpr linear = atom.kind() == IndexExpr::Kind::mod ? atom.lhs() : atom;
+      between_wraps += coefficient * linear.coefficient(IndexExpr::variable(variable));
     }
+    consider(std::abs(between_wraps.estimate()));
     return finest;
+  }
   default:
     consider(finest_stride(offset.lhs(), variable));
     consider(finest_stride(offset.rhs(), variable));

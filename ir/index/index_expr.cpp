@@ -288,6 +288,11 @@ IndexExpr abs(const IndexExpr& a) {
   return IndexExpr::make_atom(IndexExpr::Kind::abs, a, 0);
 }
 
+bool is_multiple(const IndexExpr& e, const Size& factor) {
+  return always_divides(factor, e.constant_term()) &&
+         llvm::all_of(e.terms(), [&](auto& t) { return always_divides(factor, t.coefficient); });
+}
+
 bool all_variables(const IndexExpr& e, llvm::function_ref<bool(unsigned)> test) {
   bool all = true;
   e.for_each_atom([&](const IndexExpr& atom) {

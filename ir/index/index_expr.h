@@ -152,6 +152,8 @@ inline IndexExpr clamp(const IndexExpr& a, const Size& lo, const Size& hi) {
   return min(max(a, IndexExpr(lo)), IndexExpr(hi));
 }
 
+/// Whether each term of `e` is a multiple of `factor`, whatever the symbols are.
+bool is_multiple(const IndexExpr& e, const Size& factor);
 /// Whether `test` holds for every variable in `e`.
 bool all_variables(const IndexExpr& e, llvm::function_ref<bool(unsigned)> test);
 

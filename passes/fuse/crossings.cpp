@@ -4,6 +4,7 @@
 
 #include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
+#include "passes/graph_pass.h"
 
 namespace braze::passes {
 namespace {
@@ -116,9 +117,10 @@ bool wraps(ir::ReindexOp view) {
 bool is_uneven(mlir::Operation* op) {
   if (auto concat = llvm::dyn_cast<ir::ConcatOp>(op))
     return ir::element_count(ir::shape_of(concat).drop_front(concat.getAxis() + 1)).is(1);
+  if (auto gather = llvm::dyn_cast<ir::GatherOp>(op))
+    return !gather.getSource().getDefiningOp()->hasAttr(innermost_attribute);
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  return view ? estimated_count(view) > estimated_count(view.getSource()) && wraps(view)
-              : llvm::isa<ir::GatherOp>(op);
+  return view && estimated_count(view) > estimated_count(view.getSource()) && wraps(view);
 }
 
 bool permutes(mlir::Operation* op) {
@@ -126,6 +128,8 @@ bool permutes(mlir::Operation* op) {
   if (view ? view.getMap().empty() : !llvm::isa<ir::InputOp>(op)) return false;
   const mlir::Value tensor = op->getResult(0);
   const ir::Sizes shape = ir::shape_of(tensor);
+  if (const auto axis = op->getAttrOfType<mlir::IntegerAttr>(innermost_attribute))
+    return axis.getInt() + 1 < std::ssize(shape);
   const ir::IndexExpr column =
       view ? column_of(view.getMap(), view.getSource())
            : ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));

@@ -121,6 +121,7 @@ class StageFormer {
       reason = "it is an output";
     if (reason.empty()) stores_.pass_on(tensor);
     const bool fits_an_output = !reason.empty() && !llvm::isa<ir::SortOp>(op) &&
+                                !op->hasAttr(innermost_attribute) &&
                                 (policy_.scans_in_outputs || !llvm::isa<ir::ScanOp>(op));
     const mlir::Value into = fits_an_output ? stores_.take_memory_for(tensor) : nullptr;
     stores_.store_in_sinks(tensor);
@@ -146,6 +147,8 @@ class StageFormer {
                              return needs_its_own_order(place, element);
                            });
     if (!into && has_order) keep_order(stage);
+    const auto innermost = place->getAttrOfType<mlir::IntegerAttr>(innermost_attribute);
+    if (innermost) put_innermost(stage, innermost.getInt());
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);
     Scope* scope = elements_.open_stage(shape);
@@ -153,6 +156,7 @@ class StageFormer {
     for (const std::int64_t axis : into ? ir::memory_order(into) : ir::Axes()) {
       if (!shape[axis].is(1)) scope->innermost = axis;
     }
+    if (innermost) scope->innermost = innermost.getInt();
     drafts_.push_back(
         {stage, elements_.demand(source, scope, ir::identity_coordinates(shape.size()))});
     return stage;
@@ -160,6 +164,12 @@ class StageFormer {
 
   static void keep_order(ir::StageOp stage) {
     stage.setOrder(llvm::to_vector(llvm::seq(std::ssize(stage.getShape()))));
+  }
+
+  static void put_innermost(ir::StageOp stage, std::int64_t axis) {
+    auto order = llvm::to_vector(llvm::seq(std::ssize(stage.getShape())));
+    std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+    stage.setOrder(order);
   }
 
   /// The new stage makes the only demand of `op` or, for a scan, of its terms.

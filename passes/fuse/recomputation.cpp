@@ -104,7 +104,8 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
   if (auto constant = llvm::dyn_cast<ir::ConstantOp>(op)) {
     if (llvm::isa<mlir::SplatElementsAttr>(constant.getValue())) return {};
   }
-  if (op->hasTrait<ir::Given>() || op->hasTrait<ir::InOrder>() || llvm::isa<ir::ContractOp>(op))
+  if (op->hasTrait<ir::Given>() || op->hasTrait<ir::InOrder>() || llvm::isa<ir::ContractOp>(op) ||
+      op->hasAttr(innermost_attribute))
     return {.instructions = 1,
             .loads = 1,
             .reads_memory = true,
@@ -191,6 +192,8 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
     return "it fills only a few of its user's lanes";
   if (scope.is_nested && terms > static_cast<double>(policy_.longest_nested_fold))
     return "it is too long to nest in its user's loop";
+  if (policy_.register_bytes > 0 && scope.is_nested && reduce.getWays() > 1)
+    return "its terms would take the lanes from all of its user";
   if (policy_.register_bytes > 0 && loses_its_columns(reduce, element, policy_.register_bytes))
     return "its user's loop would cut its rows short";
   if (scope.nest->positions < policy_.least_parallel_positions &&
@@ -204,6 +207,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
 std::string RecomputationModel::reason_to_store(mlir::Operation* op,
                                                 llvm::ArrayRef<Element*> demands) const {
   if (const auto why = op->getAttrOfType<mlir::StringAttr>(barrier_attribute)) return why.str();
+  if (op->hasAttr(innermost_attribute)) return "a gather runs across its planes";
   if (llvm::isa<ir::ContractOp>(op)) return "it is a contraction";
   if (op->hasTrait<ir::InOrder>()) return "its elements are computed in order";
   if (op->getNumOperands() == 0 || demands.empty()) return "";
@@ -218,11 +222,15 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     if (const llvm::StringRef why = obstacle(op, element); !why.empty()) return why.str();
     const Scope& scope = *element->scope;
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.
+    // On a CPU it is then scalar code, which takes as long as a whole vector.
     double runs = scope.runs * std::min(scope.lanes_for_each, shortest_vector);
     if (scope.innermost && work.depth == 0 && !varies_in_innermost_loop(element)) {
       const ir::Interval range =
           scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));
-      runs /= range.size().estimate();
+      const double lanes = policy_.register_bytes > 0
+                               ? std::clamp(estimated_count(tensor), 1.0, shortest_vector)
+                               : 1;
+      runs /= std::max(range.size().estimate() / lanes, 1.0);
     }
     evaluations += runs;
     // Storing leaves one sparse load, in place of all those behind the element.

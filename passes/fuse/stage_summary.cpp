@@ -49,7 +49,10 @@ StageSummary::StageSummary(ir::StageOp stage)
   if (work >= least_shared_work) find_planes(*this, accesses);
   // A step that waits for the one before it takes as long as this many instructions on each lane.
   constexpr double dependent_step = 64;
-  if (stage.getScans()) work += dependent_step;
+  // Rows that lie side by side are scanned in the lanes, so that nothing waits.
+  constexpr double step_in_lanes = 6;
+  if (stage.getScans())
+    work += order.back() + 1 == std::ssize(shape) ? dependent_step : step_in_lanes;
   if (stage.getSorts()) work += dependent_step * std::log2(shape.back().estimate());
 }
 

@@ -27,7 +27,7 @@ constexpr int max_steps_to_a_view = 16;
 /// The operation that gives `tensor`, if it keeps every element in row-major order. Otherwise null.
 ir::ReindexOp as_reshape(Value tensor) {
   auto view = tensor.getDefiningOp<ir::ReindexOp>();
-  if (!view || view->hasAttr(barrier_attribute)) return nullptr;
+  if (!view || is_marked(view)) return nullptr;
   const auto shape = ir::shape_of(view);
   const auto source = ir::shape_of(view.getSource());
   const ir::Domain domain(shape);
@@ -43,7 +43,7 @@ ir::ReindexOp as_reshape(Value tensor) {
 std::optional<ir::Coordinates> inverse_permutation(ir::ReindexOp view) {
   const auto shape = ir::shape_of(view);
   const auto source = ir::shape_of(view.getSource());
-  if (shape.size() != source.size() || view->hasAttr(barrier_attribute)) return std::nullopt;
+  if (shape.size() != source.size() || is_marked(view)) return std::nullopt;
   ir::Coordinates back;
   for (const auto [axis, extent] : llvm::enumerate(shape)) {
     const std::size_t from =

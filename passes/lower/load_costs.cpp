@@ -116,6 +116,9 @@ class Search {
       add_load(*layout, probes);
     } else if (op->hasTrait<ir::Given>()) {
       add_load(ir::memory_offset(tensor, ir::identity_coordinates(probes.front().size())), probes);
+    } else if (auto scan = llvm::dyn_cast<ir::ScanOp>(op)) {
+      // A scan is laid out as its terms are.
+      visit(scan.getSource(), probes);
     } else if (llvm::isa<ir::ContractOp>(op) || op->hasTrait<ir::InOrder>()) {
       add_dense_load(tensor, probes);
     } else if (auto fetch = llvm::dyn_cast<ir::FetchOp>(op)) {
@@ -127,6 +130,7 @@ class Search {
                                            ir::element_count(ir::shape_of(view.getSource()))) {
         return add_dense_load(tensor, probes);
       }
+      if (cuts_across_its_source(view, probes)) return add_dense_load(tensor, probes);
       visit(view.getSource(), through(view.getMap(), probes));
     } else if (auto gather = llvm::dyn_cast<ir::GatherOp>(op)) {
       visit(gather.getSource(), through(gather.getMap(), with_data(gather.getIndices(), probes)));
@@ -138,6 +142,20 @@ class Search {
     } else {
       for (const Value operand : op->getOperands()) visit(operand, broadcast_to(operand, probes));
     }
+  }
+
+  /// Whether `view` flattens axes that lie the other way round in memory, and the probes cut the
+  /// result into rows of their own. Fusion then stores the source in the order of its axes.
+  bool cuts_across_its_source(ir::ReindexOp view, const Probes& probes) const {
+    const ir::Sizes source = ir::shape_of(view.getSource());
+    if (source.empty() || view.getMap().back().kind() != ir::IndexExpr::Kind::mod) return false;
+    const ir::IndexExpr flat = view.getMap().back().lhs();
+    const auto moves = [&](const Position& at) {
+      return flat.evaluate(at) != flat.evaluate(probes[0]);
+    };
+    if (llvm::count_if(llvm::drop_begin(probes), moves) < 2) return false;
+    const auto axes = llvm::to_vector(llvm::seq(std::ssize(source)));
+    return Search(view.getSource(), survey_).costs().sorted(axes, source).back() != axes.back();
   }
 
   void add_dense_load(Value tensor, const Probes& probes) {

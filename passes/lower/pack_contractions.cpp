@@ -35,6 +35,8 @@ using mlir::Value;
 /// close together.
 constexpr std::int64_t most_unpacked_reuse = 12;
 constexpr std::int64_t near_bytes = 256;
+/// Where more rows share near terms, a copy whose panels are aligned still pays.
+constexpr std::int64_t most_overlapped_reuse = 96;
 /// Neighbouring windows share the loads of a row of up to this many taps.
 constexpr std::int64_t most_shared_taps = 7;
 /// The share that a product takes longer in panels of one register than in wide ones.
@@ -142,7 +144,9 @@ class Packer {
     ir::Coordinates renamed = renamed_;
     renamed[*column_] = min(panel_ * width_, IndexExpr(columns - width_)) + lane_;
     const Factor read{argument.tensor, ir::compose(argument.map, renamed)};
-    if (!is_hardly_reused(read) || !is_quick_in_place(read, ir::Domain(packed_.extents()))) return;
+    if (packed_.reuse(read).example() > most_overlapped_reuse ||
+        !is_quick_in_place(read, ir::Domain(packed_.extents())))
+      return;
     overlapping_ = read;
     const Size last = (panels_ - 1) * width_;
     back_.back() = back_.back() + (ir::clamp(column - last + 1, 0, 1) * (last + width_ - columns));

@@ -50,10 +50,10 @@ BOOST_AUTO_TEST_CASE(short_rows_with_gaps_prefetch_later_rows) {
 
 BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
   Graph tall;
-  tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {1024, 248, 33}), 0)));
+  tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {256, 1000, 33}), 0)));
   BOOST_TEST(!contains(dump_for("znver3", tall), "sfence"));
   Graph flat;
-  flat.output("y", sigmoid(flat.input("x", DType::f32, {1024, 248, 33})));
+  flat.output("y", sigmoid(flat.input("x", DType::f32, {256, 1000, 33})));
   BOOST_TEST(contains(dump_for("znver3", flat), "sfence"));
 }
 

@@ -295,6 +295,64 @@ BOOST_AUTO_TEST_CASE(long_integers_are_exact_on_both_sides_of_the_short_way) {
   BOOST_TEST(contains(checked(trial, Stage::assembly), "vdivpd"));
 }
 
+BOOST_AUTO_TEST_CASE(a_scan_of_one_element_has_no_stage) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {50, 1}));
+  OUTPUT_OF_X(cumsum(x, 1));
+  OUTPUT_OF_X(cumsum(x, 1, {.exclusive = true}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!contains(dump(trial.graph(), Stage::fused), " scans "));
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_follows_the_copy_of_a_flattened_transpose) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {300, 70}, Fill::coarse));
+  OUTPUT_OF_X(sum(reshape(permute(x, {1, 0}), {100, 210}), 1));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "ways 32"));
+}
+
+BOOST_AUTO_TEST_CASE(a_scan_down_wide_columns_takes_any_number_of_steps) {
+  for (const std::int64_t steps : {5, 6, 7, 8, 13}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {steps, 2051}, Fill::coarse));
+    OUTPUT_OF_X(cumsum(x, 0));
+    OUTPUT_OF_X(cumsum(abs(x), 0));
+    BOOST_TEST(trial.failure() == "", steps << " steps");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_period_that_no_vector_repeats_gets_a_loop) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {50, 6, 6}));
+  OUTPUT_OF_X(tile(x, {1, 4, 1}));
+  BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_along_rows_leaves_the_lanes_to_the_other_parts) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 300, 16}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {5, 300}));
+  OUTPUT_OF_XY(concat(std::vector{sum(x, 2), y}, 0));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "would take the lanes"));
+}
+
+BOOST_AUTO_TEST_CASE(flattened_columns_are_reduced_in_whole_vectors) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {2, 2048, 128}));
+  const Twin y = trial.input(Random(2).array(DType::u8, {256}));
+  OUTPUT_OF_XY(reshape(reduce_max(x, 1), {256}) + y);
+  BOOST_TEST(contains(checked(trial, Stage::loops), "vector<128xi8>"));
+}
+
+BOOST_AUTO_TEST_CASE(a_few_dozen_rows_read_a_narrow_operand_where_it_lies) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 23, 70}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {2, 70, 37}));
+  OUTPUT_OF_XY(matmul(x, y));
+  BOOST_TEST(!contains(checked(trial, Stage::fused), "a contraction reads it"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -1,0 +1,35 @@
+// Shuffles the registers that a load has read into the order of its lanes.
+#pragma once
+
+#include "codegen/cpu/vector_builder.h"
+#include "codegen/iteration.h"
+
+namespace braze::codegen::cpu {
+
+/// A vector of `lanes`, with the element at each of `offsets`. Each of `runs` holds the elements
+/// from the matching one of `starts` on.
+mlir::Value assemble(LaneBuilder& builder, llvm::ArrayRef<mlir::Value> runs,
+                     llvm::ArrayRef<std::int64_t> starts, llvm::ArrayRef<std::int64_t> offsets,
+                     std::int64_t lanes);
+
+/// Lanes that take the same few columns from each of several neighbouring rows.
+struct ShortRows {
+  std::int64_t length;
+  /// The offset at which the first row starts, which is a multiple of `length`.
+  std::int64_t start;
+  /// The elements in all the rows.
+  std::int64_t span;
+  /// The offset of each lane from `start`.
+  Offsets places;
+};
+
+/// Rows count as short if a few registers hold all of them.
+std::optional<ShortRows> short_rows(llvm::ArrayRef<std::int64_t> offsets);
+
+/// The lanes of `rows`, whose elements take `bytes` each. `load_run` loads from an offset on, as
+/// many elements as it is told. Other columns of the same rows start with the same loads and
+/// shuffles, which LLVM then shares.
+mlir::Value deinterleave(VectorBuilder& builder, const ShortRows& rows, std::int64_t bytes,
+                         llvm::function_ref<mlir::Value(std::int64_t, std::int64_t)> load_run);
+
+}  // namespace braze::codegen::cpu

@@ -1,0 +1,95 @@
+// The columns of short rows, and the planes of a gather, fill the lanes and are right.
+#include <boost/test/data/test_case.hpp>
+#include <boost/test/unit_test.hpp>
+
+#include "tests/fusion/chosen_cpu.h"
+#include "tests/runtime/checks.h"
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+using testing::contains;
+
+bool deinterleaves(Trial& trial) {
+  return contains(dump_for("x86-64-v3", trial.graph(), Stage::loops), "\"deinterleaved\"");
+}
+
+bool gathers_across_planes(Trial& trial) {
+  return contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "across its planes");
+}
+
+BOOST_AUTO_TEST_SUITE(short_rows)
+
+BOOST_DATA_TEST_CASE(columns_share_the_loads_of_their_rows,
+                     (std::array{DType::u8, DType::i16, DType::f32, DType::f64}), dtype) {
+  for (const std::int64_t length : {2, 3, 4, 5, 6, 7, 8, 10, 11}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {203, length}));
+    OUTPUT_OF_X(argmax(x, 1));
+    OUTPUT_OF_X(maximum(slice(x, 1, 0, 1), slice(x, 1, length - 1, length)));
+    BOOST_TEST(trial.failure() == "", "rows of " << length);
+    BOOST_TEST(deinterleaves(trial), "rows of " << length);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(pairs_of_columns_are_taken_together) {
+  for (const std::int64_t pairs : {2, 3, 4}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {101, pairs, 2}));
+    OUTPUT_OF_X(reduce_max(x, 1));
+    OUTPUT_OF_X(permute(x, {1, 0, 2}));
+    BOOST_TEST(trial.failure() == "", pairs << " pairs");
+  }
+}
+
+// A whole row from the last element on would pass the end of the memory.
+BOOST_AUTO_TEST_CASE(rows_that_the_memory_cuts_short_are_not_loaded_whole) {
+  for (const std::int64_t step : {2, 3, 4}) {
+    Trial trial;
+    const std::int64_t length = (127 * step) + 1;
+    const Twin x = trial.input(Random().array(DType::f32, {length}));
+    OUTPUT_OF_X(abs(slice(x, 0, 0, length, step)));
+    BOOST_TEST(trial.failure() == "");
+    BOOST_TEST(!deinterleaves(trial));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(rows_of_any_layout_are_right) {
+  for (const LayoutKind kind : {LayoutKind::pitched, LayoutKind::stepped, LayoutKind::reversed}) {
+    Trial trial;
+    Random random;
+    const Shape shape = {2, 96, 3};
+    const Twin x = trial.input(random.array(DType::u8, shape), random.layout(shape, kind));
+    OUTPUT_OF_X(permute(x, {0, 2, 1}));
+    BOOST_TEST(trial.failure() == "");
+  }
+}
+
+BOOST_DATA_TEST_CASE(many_planes_are_gathered_by_each_index, (std::array{false, true}), blends) {
+  const Interpolation mode = blends ? Interpolation::linear : Interpolation::nearest;
+  for (const std::int64_t planes : {3, 8, 21}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {2, planes, 7, 9}, Fill::coarse));
+    const Twin y = trial.input(Random(2).array(DType::f32, {2, 55, 2}, Fill::coarse));
+    OUTPUT_OF_XY(grid_sample(x, y / 4, {.mode = mode}));
+    OUTPUT_OF_XY(reduce_max(grid_sample(abs(x), y / 8, {.mode = mode}), 2));
+    BOOST_TEST(trial.failure() == "");
+    BOOST_TEST(gathers_across_planes(trial) == (planes > 3));
+    BOOST_TEST(!contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "transposes it"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(planes_that_are_hardly_read_are_not_transposed) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 16, 30, 30}, Fill::coarse));
+  const Twin y = trial.input(Random(2).array(DType::f32, {1, 20, 2}, Fill::coarse));
+  OUTPUT_OF_XY(grid_sample(x, y / 4, {}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!gathers_across_planes(trial));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
