@@ -93,7 +93,17 @@ void add_copy(mlir::Value tensor, double bytes, const Group& group, Tiling& tili
   tiling.copies.push_back(tensor);
 }
 
-double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t lanes) {
+/// Whether the stage folds long runs of memory, so that its own loops need no vectors.
+bool has_lanes_in_folds(const StageSummary& stage) {
+  return llvm::any_of(stage.uses, [&](const passes::TensorUse& use) {
+    if (use.strides.empty()) return false;
+    const auto [stride, variable] = use.strides.front();
+    return stride == 1 && variable >= stage.shape.size() && use.count >= short_row;
+  });
+}
+
+double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t lanes,
+                      bool needs_no_vectors) {
   const double cycles_per_instruction = 1 / (instructions_per_cycle * static_cast<double>(lanes));
   // A row runs through the innermost axes, up to the first that is cut.
   double row = 1;
@@ -104,7 +114,8 @@ double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t la
     in_row &= box[axis].size == stage.shape[axis];
   }
   // The pieces of a short row are neither whole vectors nor at known places.
-  if (!stage.order.empty() && row < stage.shape[stage.order.back()].estimate() &&
+  if (!stage.order.empty() && !needs_no_vectors &&
+      row < stage.shape[stage.order.back()].estimate() &&
       stage.shape[stage.order.back()].estimate() < short_row) {
     row += short_row / 4;
   }
@@ -213,7 +224,10 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
       products += cycles_of_contraction(target, *stage, *stage->contraction, box, group) *
                   (shared ? times : (whole_tiles + tiling.tiles) / 2);
     } else {
-      compute += cycles_in_tile(*stage, box, lanes) * times * share_inside(*stage, box, tiling);
+      // Stages that take turns do best with one long row at a time.
+      const bool needs_no_vectors = group.stages.size() > 1 && has_lanes_in_folds(*stage);
+      compute += cycles_in_tile(*stage, box, lanes, needs_no_vectors) * times *
+                 share_inside(*stage, box, tiling);
       // A partial tile starts its stages as a whole one does.
       if (!shared && !contracts) compute += cycles_per_stage * (tiling.tiles - whole_tiles);
     }

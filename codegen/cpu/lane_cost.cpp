@@ -80,7 +80,8 @@ class VectorCost {
     };
     bool found = false;
     offset.for_each_atom([&](const IndexExpr& atom) {
-      if (atom.kind() != IndexExpr::Kind::min && atom.kind() != IndexExpr::Kind::max) return;
+      using enum IndexExpr::Kind;
+      if (atom.kind() != min && atom.kind() != max && atom.kind() != abs) return;
       const auto moves = [&](const Loop& loop) { return atom.depends_on(loop.variable); };
       found |= llvm::any_of(plan_.inner, moves) && !all_variables(atom, is_in_vector);
     });
@@ -89,12 +90,16 @@ class VectorCost {
 
   /// Whether each vector starts at another place in a period, which is too short for a loop.
   bool has_drifting_period(const IndexExpr& offset) const {
-    return plan_.loop.extent > plan_.group &&
-           llvm::any_of(ir::periods(offset, plan_.loop.variable), [&](const ir::Size& size) {
-             const std::int64_t period = nominal(size);
-             return period < least_period_for_a_loop(plan_) && plan_.group % period != 0 &&
-                    period % plan_.group != 0;
-           });
+    bool found = false;
+    offset.for_each_atom([&](const IndexExpr& atom) {
+      if ((atom.kind() != IndexExpr::Kind::mod && atom.kind() != IndexExpr::Kind::floor_div) ||
+          atom.lhs().coefficient(IndexExpr::variable(plan_.loop.variable)).is(0))
+        return;
+      const std::int64_t period = nominal(atom.divisor());
+      found |= period < least_period_for_a_loop(plan_) && plan_.group % period != 0 &&
+               period % plan_.group != 0;
+    });
+    return found && plan_.loop.extent > plan_.group;
   }
 
   llvm::DenseSet<mlir::Operation*> moving_with(llvm::ArrayRef<Loop> loops) const {

@@ -243,6 +243,7 @@ LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::Sta
   if (nest.has_short_period()) {
     const LoopNest split(target, accesses, *stage.getBody(), iteration, loops, /*least_period=*/2);
     consider({choose_lanes(split, lanes)});
+    consider(plan_strips(split));
   }
   consider(plan_strips(nest));
   if (best.size() > 1 || !best.front().lanes || best.front().strip) return best;

@@ -33,6 +33,8 @@ constexpr double most_instructions_per_byte = 16;
 /// A lone stage that does less than this keeps the memory busy by itself.
 constexpr double least_instructions_per_position = 6;
 constexpr double least_instructions_per_streamed_byte = 2;
+/// A kernel that takes less time than this for each byte is bound by its loads and stores.
+constexpr double most_light_cycles_per_byte = 0.22;
 /// Where a tile writes several runs, each must be this long for stores to prefetch ahead in it.
 constexpr std::int64_t least_run_bytes = 2048;
 /// A contraction keeps the units busier than other stages do.
@@ -199,6 +201,10 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       (instructions_per_tile_ < least_instructions_per_position * positions || only_streams);
 
   const Caches& caches = builder.target().caches;
+  const auto moved = static_cast<double>(kernel.getBytes());
+  const bool cache_keeps_up =
+      !contracts && moved <= static_cast<double>(caches.keeps_up_within) &&
+      static_cast<double>(kernel.getCycles()) < most_light_cycles_per_byte * moved;
   const mlir::Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
   for (const Value tensor : tensors) {
     Memory& memory = frame.memory_of(tensor);
@@ -211,7 +217,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     const std::int64_t bytes = advance->step.example() * element;
     if (!contracts && (advance->is_one_run ? keeps_memory_busy : bytes >= least_run_bytes))
       memory.write_ahead = caches.write_ahead_bytes / element;
-    if (!is_far(tensor)) continue;
+    if (!is_far(tensor) || cache_keeps_up) continue;
     if (!advance->is_one_run) {
       if (has_short_runs(*advance, tensor, caches)) memory.next_tile = advance->step;
       continue;

@@ -191,8 +191,16 @@ Values RegisterTiles::over_block(Rows rows, const TermBlock* block, const Values
 
 Values RegisterTiles::over_axes(Rows rows, std::size_t axis, Values sums, AddTerm add_one) {
   if (axis == summed_.size()) return add_one(sums);
+  // Only windows gain enough from straight-line code to risk the spills of a full tile.
+  const auto is_window = [&](const IndexExpr& at) {
+    const unsigned variable = contraction_.fold.getFirst() + axis;
+    return at.depends_on(variable) && at != IndexExpr::variable(variable);
+  };
+  const std::int64_t most = llvm::any_of(contraction_.a.getAt(), is_window)
+                                ? most_unrolled_sums
+                                : builder_.target().registers / 2;
   const bool is_large =
-      std::ssize(rows) * registers_in_panel(builder_.target(), contraction_) > most_unrolled_sums;
+      std::ssize(rows) * registers_in_panel(builder_.target(), contraction_) > most;
   if (!summed_[axis].is(1) && (axis != unrolled_axis(summed_) || is_large))
     return over_range(rows, axis, builder_.integer(0), builder_.size(summed_[axis]), sums, add_one);
   for (const std::int64_t index : llvm::seq(summed_[axis].fixed())) {

@@ -62,7 +62,9 @@ class Pricer {
  private:
   /// The rows whose sums fit beside one term's operands, if each row holds `held` more registers.
   std::int64_t fitting(std::int64_t held) const {
-    return std::max<std::int64_t>((available_ - registers_ - 1) / (registers_ + held), 1);
+    // Beside a wide panel, LLVM loads the next row's element early, and would spill a sum for it.
+    const std::int64_t operands = registers_ + (registers_ > 2 ? 2 : 1);
+    return std::max<std::int64_t>((available_ - operands) / (registers_ + held), held == 0 ? 2 : 1);
   }
 
   /// The fewest rows at once that cover `count` in the fewest steps.

@@ -24,6 +24,9 @@ struct Caches {
   /// Where such stores run beside the loads, they pay sooner for a call on one thread: if the
   /// bytes that it moves, with those that it reads counted twice, pass this. 0 if they do not.
   std::int64_t streams_beside_loads_beyond = 0;
+  /// A kernel that is bound by memory, and moves no more bytes than this, is only slowed by
+  /// prefetches.
+  std::int64_t keeps_up_within = 0;
   /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
   std::int64_t write_ahead_bytes = 0;
   /// The largest part of a tensor in short runs that a tile should prefetch for the next one.

@@ -19,7 +19,7 @@ namespace arith = mlir::arith;
 
 // Each piece and each interior is a copy of the body, so these two bound the time to compile it.
 constexpr std::size_t max_static_pieces = 160;
-constexpr std::size_t max_dynamic_interiors = 4;
+constexpr std::size_t max_dynamic_interiors = 5;
 /// Among more segments than this, only those of at least an average share get a vector loop.
 constexpr std::int64_t many_segments = 32;
 /// A border of up to this many registers is covered by single vectors.
@@ -278,7 +278,7 @@ class VectorLoop {
     const Loop& loop = plan_.loop;
     const std::size_t long_segments =
         llvm::count_if(segments, [&](auto& s) { return s.size().example() >= plan_.group; });
-    if ((long_segments <= max_dynamic_interiors &&
+    if ((long_segments < max_dynamic_interiors &&
          !has_deep_moving_border(iteration_, loop.variable, sites_, plan_.group)) ||
         is_periodic(iteration_, loop.variable, sites_))
       return false;

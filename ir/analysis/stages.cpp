@@ -159,14 +159,24 @@ double finest_stride(const IndexExpr& offset, unsigned variable) {
   case IndexExpr::Kind::floor_div:
     return finest_stride(offset.lhs(), variable) / offset.divisor().estimate();
   case IndexExpr::Kind::sum: {
-    // Between its wraps a remainder follows its dividend, so it may cancel most of another term.
-    Size between_wraps = 0;
+    // Terms may nearly cancel: between the ends of their periods, or over whole short periods.
+    constexpr double longest_short_period = 64;
+    double within = 0;
+    double across = 0;
+    double longest = 0;
     for (const auto& [atom, coefficient] : offset.terms()) {
       consider(finest_stride(atom, variable) * std::abs(coefficient.estimate()));
-      const IndexExpr linear = atom.kind() == IndexExpr::Kind::mod ? atom.lhs() : atom;
-      between_wraps += coefficient * linear.coefficient(IndexExpr::variable(variable));
+      const bool wraps = atom.kind() == IndexExpr::Kind::mod;
+      const bool divides = atom.kind() == IndexExpr::Kind::floor_div;
+      const IndexExpr linear = wraps || divides ? atom.lhs() : atom;
+      const double step =
+          coefficient.estimate() * linear.coefficient(IndexExpr::variable(variable)).estimate();
+      if (wraps || divides) longest = std::max(longest, atom.divisor().estimate());
+      if (!divides) within += step;
+      if (!wraps) across += divides ? step / atom.divisor().estimate() : step;
     }
-    consider(std::abs(between_wraps.estimate()));
+    consider(std::abs(within));
+    if (longest <= longest_short_period) consider(std::abs(across));
     return finest;
   }
   default:

@@ -91,12 +91,22 @@ bool runs_through_columns(ir::ReindexOp view, const Element* element) {
          ir::finest_stride(column_of(element->at, view), *scope.innermost) == 1;
 }
 
+/// Whether `view` moves the axis of a scan back to where it was. A scan is laid out as its terms
+/// are, so the view is then as good as in memory.
+bool restores_the_order_of_a_scan(ir::ReindexOp view) {
+  auto scan = view.getSource().getDefiningOp<ir::ScanOp>();
+  auto terms = scan ? scan.getSource().getDefiningOp<ir::ReindexOp>() : nullptr;
+  return terms && same(ir::shape_of(terms.getSource()), ir::shape_of(view)) &&
+         ir::compose(terms.getMap(), view.getMap()) ==
+             ir::identity_coordinates(ir::shape_of(view).size());
+}
+
 /// Whether `element` is read through a reshape that would be free if `view` were in memory, but
 /// that cuts across the axes which it moves.
 bool cuts_across_its_axes(ir::ReindexOp view, const Element* element) {
   const Scope& scope = *element->scope;
   const ir::Sizes source = ir::shape_of(view.getSource());
-  return scope.innermost &&
+  return scope.innermost && !restores_the_order_of_a_scan(view) &&
          estimated_count(view) <= most_stored_growth * estimated_count(view.getSource()) &&
          scope.runs >= estimated_count(view) / most_stored_growth &&
          (is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) ||

@@ -75,7 +75,9 @@ std::int64_t registers_for(const Product& p, unsigned column, std::int64_t lanes
   if (!columns.is_constant()) return registers_in_a_panel;
   // Users divide by the width of a panel to find a column, so only a lone panel has an odd number.
   const std::int64_t lone = ceil_div(columns, lanes).fixed();
-  if (lone == 3 || (lone == 5 && available > 16)) return lone;
+  // Sixteen registers hold only two rows of five, and fewer rows are better served in place.
+  const bool suits_five = available > 16 || p.reuse(p.b).example() > most_overlapped_reuse;
+  if (lone == 3 || (lone == 5 && suits_five)) return lone;
   const auto cost = [&](std::int64_t registers) {
     return static_cast<double>(llvm::alignTo(columns.example(), registers * lanes)) *
            (1 + (cost_of_one_register / static_cast<double>(registers * registers)));
@@ -106,7 +108,10 @@ class Packer {
     packed_.shape.append({panels_, width_});
     packed_.summed = p_.summed;
     llvm::append_range(renamed_, ir::identity_coordinates(p_.summed.size(), packed_.shape.size()));
-    if (column_ && columns <= lanes && registers > 16) take_taps_last();
+    const bool has_windows_along_lanes = column_ && p_.slides(p_.a, *column_);
+    if (has_windows_along_lanes ||
+        (column_ && columns <= lanes && registers > 16 && !has_lanes(p_.a)))
+      take_taps_last();
     const IndexExpr column = column_ ? IndexExpr::variable(*column_) : 0;
     back_.append({floor_div(column, width_), mod(column, width_)});
     if (column_) try_overlapping_panels(column);
@@ -153,15 +158,18 @@ class Packer {
   }
 
   /// A panel of one register would load an element for each product. With a row of taps innermost,
-  /// neighbouring windows share those loads.
+  /// neighbouring windows share those loads. Where the windows are the lanes, they share cache
+  /// lines.
   void take_taps_last() {
     if (p_.summed.size() < 2) return;
     const unsigned tap = p_.last_term() - 1;
     const auto is_window = [&](const IndexExpr& e) {
-      return (e - IndexExpr::variable(tap)).kind() == IndexExpr::Kind::variable;
+      const IndexExpr start = e - IndexExpr::variable(tap);
+      return start.kind() == IndexExpr::Kind::variable ||
+             (start.depends_on(*column_) && !start.depends_on(tap));
     };
     const Size& taps = p_.summed.end()[-2];
-    if (has_lanes(p_.a) || llvm::none_of(p_.a.map, is_window) || taps > most_shared_taps) return;
+    if (llvm::none_of(p_.a.map, is_window) || taps > most_shared_taps) return;
     std::swap(renamed_[tap], renamed_[tap + 1]);
     std::swap(packed_.summed.end()[-2], packed_.summed.back());
     has_taps_last_ = true;

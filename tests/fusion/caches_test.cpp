@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_SUITE(caches)
 BOOST_AUTO_TEST_CASE(prefetching_past_the_end_touches_nothing) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {300, 512}, Fill::coarse));
-  OUTPUT_OF_X(x - reduce_max(x, 1, {.keep_dims = true}));
+  OUTPUT_OF_X(exp(x - reduce_max(x, 1, {.keep_dims = true})));
   check_uses(trial, "prefetch");
 }
 
@@ -136,6 +136,22 @@ BOOST_AUTO_TEST_CASE(tall_columns_prefetch_their_rows_in_each_block) {
   OUTPUT_OF_X(sum(x, 0));
   BOOST_TEST(trial.failure() == "");
   BOOST_TEST(contains(dump_for("znver3", trial.graph()), "prefetch"));
+}
+
+BOOST_AUTO_TEST_CASE(a_zen_3_prefetches_a_light_kernel_only_from_memory) {
+  const auto prefetches = [](std::int64_t rows) {
+    Graph graph;
+    graph.output("y", reduce_max(graph.input("x", DType::f32, {rows, 512}), 1));
+    return contains(dump_for("znver3", graph), "prefetch");
+  };
+  BOOST_TEST(!prefetches(1'000));
+  BOOST_TEST(prefetches(20'000));
+}
+
+BOOST_AUTO_TEST_CASE(stages_take_turns_on_one_long_row) {
+  Graph graph;
+  graph.output("y", softmax(graph.input("x", DType::f32, {64, 4096})));
+  BOOST_TEST(contains(dump_for("znver3", graph, Stage::fused), "tile [1, 4096]"));
 }
 
 BOOST_AUTO_TEST_CASE(bytes_are_transposed_into_rows_a_page_apart) {

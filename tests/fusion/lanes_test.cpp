@@ -2,6 +2,8 @@
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
+#include <regex>
+
 #include "tests/fusion/chosen_cpu.h"
 #include "tests/runtime/checks.h"
 #include "tests/support/outputs.h"
@@ -14,6 +16,13 @@ using testing::contains;
 /// Checks the results, and then gives a stage of the code for a CPU with AVX2.
 std::string checked(Trial& trial, Stage stage) {
   BOOST_TEST(trial.failure() == "");
+  return dump_for("x86-64-v3", trial.graph(), stage);
+}
+
+/// The same, with the 8 lanes of that CPU even where the results come from another number.
+std::string checked_for_8_lanes(Trial& trial, Stage stage) {
+  BOOST_TEST(trial.failure() == "");
+  const Setting lanes("BRAZE_LANES", "8");
   return dump_for("x86-64-v3", trial.graph(), stage);
 }
 
@@ -308,8 +317,7 @@ BOOST_AUTO_TEST_CASE(a_sum_follows_the_copy_of_a_flattened_transpose) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {300, 70}, Fill::coarse));
   OUTPUT_OF_X(sum(reshape(permute(x, {1, 0}), {100, 210}), 1));
-  BOOST_TEST(trial.failure() == "");
-  BOOST_TEST(contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "ways 32"));
+  BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "ways 32"));
 }
 
 BOOST_AUTO_TEST_CASE(a_scan_down_wide_columns_takes_any_number_of_steps) {
@@ -327,6 +335,68 @@ BOOST_AUTO_TEST_CASE(a_period_that_no_vector_repeats_gets_a_loop) {
   const Twin x = trial.input(Random().array(DType::f32, {50, 6, 6}));
   OUTPUT_OF_X(tile(x, {1, 4, 1}));
   BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
+}
+
+BOOST_AUTO_TEST_CASE(a_short_period_of_long_rows_is_a_long_one) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {5, 11, 127}));
+  OUTPUT_OF_X(pad(reshape(tile(x, {1, 1, 4}), {5, 5588}), {1, 1}, {1, 1}, {.mode = PadMode::wrap}));
+  BOOST_TEST(contains(checked(trial, Stage::loops), "schedule = \"periods\""));
+}
+
+BOOST_AUTO_TEST_CASE(a_scan_down_columns_is_flattened_without_a_copy) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {18, 1001}, Fill::coarse));
+  OUTPUT_OF_X(reduce_max(reshape(cumsum(x, 0), {18'018}), 0));
+  BOOST_TEST(!contains(checked(trial, Stage::fused), "cuts across"));
+}
+
+BOOST_AUTO_TEST_CASE(a_panel_of_three_registers_spills_no_sum) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 64, 9, 12}));
+  const Twin y = trial.constant(Random(2).array(DType::f32, {24, 64, 3, 3}));
+  OUTPUT_OF_XY(conv(x, y, {}));
+  const std::string code = checked_for_8_lanes(trial, Stage::assembly);
+  BOOST_TEST(contains(code, "vfmadd231ps"));
+  BOOST_TEST(!std::regex_search(code, std::regex(R"(\(%rsp\), %ymm\d+\n(.*\n){0,3}\s*vfmadd)")));
+}
+
+BOOST_AUTO_TEST_CASE(each_of_five_flattened_planes_has_a_vector_loop) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::i32, {5, 40, 1000}));
+  const Twin y = trial.input(Random(2).array(DType::i32, {5, 1, 1000}));
+  OUTPUT_OF_XY(pad(reshape(minimum(x, y), {200'000}), {0}, {1}));
+  const std::string loops = checked(trial, Stage::loops);
+  const std::regex periods("schedule = \"periods\"");
+  BOOST_TEST(std::distance(std::sregex_iterator(loops.begin(), loops.end(), periods), {}) == 5);
+}
+
+BOOST_AUTO_TEST_CASE(reflected_rows_of_a_transpose_share_no_vector) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::boolean, {1024, 16}));
+  const Twin y = trial.input(Random(2).array(DType::boolean, {1024, 16}));
+  OUTPUT_OF_XY(pad(permute(minimum(x, y), {1, 0}), {2, 1}, {2, 1}, {.mode = PadMode::reflect}));
+  BOOST_TEST(std::ranges::count(checked(trial, Stage::assembly), '\n') < 3'000);
+}
+
+BOOST_AUTO_TEST_CASE(five_registers_of_columns_are_one_panel) {
+  for (const std::int64_t terms : {9, 70}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {101, terms}));
+    const Twin y = trial.constant(Random(2).array(DType::f32, {terms, 35}));
+    OUTPUT_OF_XY(matmul(x, y));
+    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "over [101, 1, 40]"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(windows_in_the_lanes_take_a_row_of_taps_together) {
+  for (const std::int64_t stride : {1, 2}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {1, 10, 6, 70}));
+    const Twin y = trial.constant(Random(2).array(DType::f32, {2, 10, 2, 3}));
+    OUTPUT_OF_XY(conv(x, y, {.strides = {stride, stride}}));
+    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "over [2, 10, 3]"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_sum_along_rows_leaves_the_lanes_to_the_other_parts) {
@@ -350,7 +420,7 @@ BOOST_AUTO_TEST_CASE(a_few_dozen_rows_read_a_narrow_operand_where_it_lies) {
   const Twin x = trial.input(Random().array(DType::f32, {2, 23, 70}));
   const Twin y = trial.input(Random(2).array(DType::f32, {2, 70, 37}));
   OUTPUT_OF_XY(matmul(x, y));
-  BOOST_TEST(!contains(checked(trial, Stage::fused), "a contraction reads it"));
+  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::fused), "a contraction reads it"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
