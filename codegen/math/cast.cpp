@@ -90,7 +90,7 @@ Lanes saturate(const Lanes& x, mlir::Type integer) {
   const int digits = static_cast<int>(integer.getIntOrFloatBitWidth()) - (is_signed ? 1 : 0);
   const double limit = std::ldexp(1, digits);
   const Lanes above_lowest =
-      is_signed ? select(is_nan(x), 0, at_least(x, -limit)) : select(x > 0, x, 0);
+      is_signed ? select(is_nan(x), 0, at_least(x, -limit)) : positive_part(x);
   if (digits <= x.fraction_bits()) return at_most(above_lowest, limit - 1).to(integer);
   return select(x >= limit, llvm::maxUIntN(digits), above_lowest.to(integer));
 }

@@ -229,6 +229,11 @@ Lanes at_most(const Lanes& x, const Operand& high) {
   return x.is_signed() ? binary<arith::MinSIOp>(x, bound) : binary<arith::MinUIOp>(x, bound);
 }
 
+Lanes positive_part(const Lanes& x) {
+  const Lanes zero = as_bound(Operand(0).like(x));
+  return select(x > zero, x, zero);
+}
+
 Lanes abs(const Lanes& x) {
   if (x.is_float()) return x.with(mlir::math::AbsFOp::create(x.builder(), x.value()));
   return x.is_signed() ? x.with(mlir::math::AbsIOp::create(x.builder(), x.value())) : x;

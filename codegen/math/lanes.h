@@ -117,6 +117,8 @@ bool has_nan_max(const Lanes& x);
 /// Clamps in one instruction. A NaN in `x` stays, and one in the bound is otherwise ignored.
 Lanes at_least(const Lanes& x, const Operand& low);
 Lanes at_most(const Lanes& x, const Operand& high);
+/// As `at_least(x, 0)`, but a NaN becomes 0.
+Lanes positive_part(const Lanes& x);
 
 Lanes abs(const Lanes& x);
 Lanes sqrt(const Lanes& x);

@@ -2,6 +2,8 @@
 
 #include <llvm/Support/FormatVariadic.h>
 
+#include <cmath>
+
 #include "ir/analysis/stages.h"
 #include "passes/fuse/crossings.h"
 #include "passes/fuse/ragged_rows.h"
@@ -82,6 +84,13 @@ double lane_stride(const Element* element, std::size_t demands) {
   const ir::IndexExpr& column = element->at.back();
   return column.has_variables() ? ir::finest_stride(column, *scope.innermost)
                                 : static_cast<double>(demands);
+}
+
+/// Whether data chooses a column of `op` for each lane, and takes a good part of them in all.
+bool has_gathered_columns(ir::ReduceOp op, const Element* element) {
+  return !is_unrolled(op) && !op.getAxes().empty() && op.getWays() <= 1 &&
+         columns_of(op).estimate() >= shortest_vector && std::isinf(lane_stride(element, 1)) &&
+         shortest_vector * element->scope->runs >= estimated_count(op);
 }
 
 /// Whether data chooses the row of `element`. Any tile may then need all of its tensor.
@@ -182,6 +191,8 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (!reduce) return "";
   if (scope.nest->updates) return "an update reads it";
   if (!is_unrolled(reduce) && is_read_in_short_runs(op, element)) return "it is read in short runs";
+  if (policy_.register_bytes > 0 && has_gathered_columns(reduce, element))
+    return "its columns would be gathered for each term";
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
     return "its user's other sums are spread over another number of ways";
   const double terms = estimated_count(reduce.getSource()) / estimated_count(tensor);

@@ -399,6 +399,17 @@ BOOST_AUTO_TEST_CASE(windows_in_the_lanes_take_a_row_of_taps_together) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(columns_are_reduced_before_many_are_gathered) {
+  for (const std::int64_t count : {4, 300}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::i32, {50, 500}));
+    const Twin y = trial.input(Random(2).array(DType::u8, {count}));
+    OUTPUT_OF_XY(gather(reduce_max(x, 0), cast(y, DType::i32)));
+    BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "would be gathered")) ==
+               (count == 300));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_sum_along_rows_leaves_the_lanes_to_the_other_parts) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1, 300, 16}));
