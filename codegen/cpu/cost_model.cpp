@@ -114,11 +114,11 @@ double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t la
     in_row &= box[axis].size == stage.shape[axis];
   }
   // The pieces of a short row are neither whole vectors nor at known places.
-  if (!stage.order.empty() && !needs_no_vectors &&
-      row < stage.shape[stage.order.back()].estimate() &&
-      stage.shape[stage.order.back()].estimate() < short_row) {
-    row += short_row / 4;
+  double length = 1;
+  for (const std::int64_t axis : stage.order) {
+    if (!stage.shape[axis].is(1)) length = stage.shape[axis].estimate();
   }
+  if (!needs_no_vectors && row < length && length < short_row) row += short_row / 4;
   double work = stage.work;
   if (stage.planes && box[*stage.planes].size == stage.shape[*stage.planes])
     work -= stage.shared_work * (1 - (1 / stage.shape[*stage.planes].estimate()));

@@ -10,8 +10,8 @@ namespace {
 using ir::IndexExpr;
 
 constexpr std::int64_t longest_unrolled = 8;
-/// The same where the alternative is to join the lanes of each fold by itself.
-constexpr std::int64_t longest_unrolled_instead = 12;
+/// The lanes of a fold that finds a position are slow to join, so it is unrolled further.
+constexpr std::int64_t longest_unrolled_search = 12;
 using Site = ir::Accesses::Site;
 
 // A fold goes by rows only past all three of these. Strips of columns are faster while the hardware
@@ -40,18 +40,14 @@ bool needs_lanes_inside(mlir::Block& block) {
   return block.walk(visit).wasInterrupted();
 }
 
-/// Whether the lanes of many such folds can be joined together, as `join_lanes.h` does.
-bool joins_many_at_once(ir::FoldOp fold) {
-  return fold.getNumResults() == 1 && ir::element_bytes(fold.getType(0)) >= 4;
-}
-
 /// How to vectorise the rest of a stage whose folds take the lanes. If the folds are short, joining
 /// their lanes and running the rest of the body is a good part of the work.
 Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
   constexpr std::int64_t most_terms = 128;
   const auto suits = [&](ir::FoldOp fold) {
     return fold->getParentOp() == stage && is_long(fold) && nominal_terms(fold) <= most_terms &&
-           ir::ways_of(fold) != 1 && joins_many_at_once(fold);
+           ir::ways_of(fold) != 1 && fold.getNumResults() == 1 &&
+           ir::element_bytes(fold.getType(0)) >= 4;
   };
   // The folds run ahead of the rest of the body, and so of any index that is declared there.
   return llvm::all_of(folds, suits) && stage.getOps<ir::BindOp>().empty() ? Vectorize::after_folds
@@ -73,9 +69,9 @@ bool slides(ir::FoldOp fold, const IndexExpr& offset) {
 std::int64_t nominal_terms(ir::FoldOp fold) { return nominal(ir::element_count(fold.getShape())); }
 
 bool is_long(ir::FoldOp fold) {
-  return nominal_terms(fold) > (joins_many_at_once(fold) || ir::ways_of(fold)
-                                    ? longest_unrolled
-                                    : longest_unrolled_instead);
+  const bool is_plain_search =
+      ir::finds_position(fold.getCombiner()) && fold.getOps<ir::FoldOp>().empty();
+  return nominal_terms(fold) > (is_plain_search ? longest_unrolled_search : longest_unrolled);
 }
 
 Vectorize lanes_for(const Target& target, ir::StageOp stage) {

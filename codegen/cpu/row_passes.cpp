@@ -70,6 +70,16 @@ class RowPasses {
            !(has_masked_tail && along.extent <= most_bytes_in_strips / row);
   }
 
+  /// From main memory, the hardware prefetcher follows only one run in a page.
+  bool can_take_several_steps(const Loop& along) {
+    constexpr double page_bytes = 4096;
+    constexpr double most_cached_bytes = 16 << 20;
+    const auto element = static_cast<double>(ir::element_bytes(own_.memory.element));
+    return along.is_constant() &&
+           (ir::finest_stride(nominal(own_.offset), along.variable) * element >= page_bytes ||
+            ir::element_count(stage_.getShape()).estimate() * element <= most_cached_bytes);
+  }
+
   Value load(const Iteration& at, const Place& place) {
     return builder_.spread(emit_load(builder_, at, place.memory, place.offset, nullptr),
                            at.width());
@@ -120,7 +130,7 @@ class RowPasses {
         store(rows, totals, total, fresh);
       });
     };
-    const std::int64_t each = along.is_constant() ? steps_at_once : 1;
+    const std::int64_t each = can_take_several_steps(along) ? steps_at_once : 1;
     const std::int64_t at_first = ((along.extent - 1) % each) + 1;
     take_steps(builder_.integer(0), at_first, /*starts=*/true);
     builder_.for_each(

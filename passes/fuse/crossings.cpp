@@ -5,6 +5,7 @@
 #include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 #include "passes/graph_pass.h"
+#include "passes/reductions.h"
 
 namespace braze::passes {
 namespace {
@@ -176,21 +177,31 @@ bool is_transposed(mlir::Operation* op, const Element* element) {
          most_stored_growth * scope.runs >= estimated_count(op->getResult(0));
 }
 
+bool has_parts_in_lanes(mlir::Operation* op, const Element* element) {
+  auto concat = llvm::dyn_cast<ir::ConcatOp>(op);
+  const std::optional<unsigned> innermost = element->scope->innermost;
+  return concat && innermost && element->at[concat.getAxis()].depends_on(*innermost);
+}
+
 bool is_reshaped_across(mlir::Operation* op, const Element* element) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   return (view && cuts_across_its_axes(view, element)) || cuts_across_its_parts(op, element);
 }
 
-bool is_read_in_short_runs(mlir::Operation* op, const Element* element) {
+bool is_read_in_short_runs(ir::ReduceOp op, const Element* element) {
   const Scope& scope = *element->scope;
   if (!scope.innermost || most_stored_growth * scope.runs < estimated_count(op->getResult(0)))
     return false;
+  // The runs of a reduction down columns also end with each row of those.
   const ir::IndexExpr offset = ir::linearize(element->at, ir::shape_of(op->getResult(0)));
+  const bool has_columns = !op.getAxes().empty() && !columns_of(op).is(1);
   bool restarts = false;
-  scope.nest->domain.simplify(offset).for_each_atom([&](const ir::IndexExpr& atom) {
+  const auto look_at = [&](const ir::IndexExpr& atom) {
     restarts |= atom.kind() == ir::IndexExpr::Kind::mod && atom.depends_on(*scope.innermost) &&
                 atom.divisor().estimate() < long_period;
-  });
+  };
+  scope.nest->domain.simplify(offset).for_each_atom(look_at);
+  if (has_columns) scope.nest->domain.simplify(column_of(element->at, op)).for_each_atom(look_at);
   return restarts;
 }
 

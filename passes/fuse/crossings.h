@@ -24,9 +24,12 @@ bool is_transposed(mlir::Operation* op, const Element* element);
 /// Whether `element` is read through a reshape that would be free only if `op` were in memory.
 bool is_reshaped_across(mlir::Operation* op, const Element* element);
 /// Whether the lanes that want `element` soon start again somewhere else in `op`.
-bool is_read_in_short_runs(mlir::Operation* op, const Element* element);
+bool is_read_in_short_runs(ir::ReduceOp op, const Element* element);
 
 /// Whether `op` is a view that `element` can read well only once it is laid out in its own order.
 bool needs_its_own_order(mlir::Operation* op, const Element* element);
+
+/// Whether `op` is a concatenation whose parts change along the innermost loop of `element`.
+bool has_parts_in_lanes(mlir::Operation* op, const Element* element);
 
 }  // namespace braze::passes

@@ -174,7 +174,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (index_size > max_index_size) return "its users' index maps are too complex to extend";
 
   if (is_reshaped_across(op, element)) return "a reshape cuts across its axes";
-  if ((is_uneven(op) ||
+  if ((is_uneven(op) || has_parts_in_lanes(op, element) ||
        ((work.skips || (work.computes && work.loads >= least_loads_to_transpose_once)) &&
         !work.is_permuted)) &&
       is_transposed(op, element))
@@ -190,7 +190,8 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
   if (!reduce) return "";
   if (scope.nest->updates) return "an update reads it";
-  if (!is_unrolled(reduce) && is_read_in_short_runs(op, element)) return "it is read in short runs";
+  if (!is_unrolled(reduce) && is_read_in_short_runs(reduce, element))
+    return "it is read in short runs";
   if (policy_.register_bytes > 0 && has_gathered_columns(reduce, element))
     return "its columns would be gathered for each term";
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())

@@ -164,8 +164,7 @@ class Arranger {
     if (is_long_product_of_odd_width()) return true;
     if (has_weights_) return has_too_few_filters() && streams(p_.a) && !has_few_filters_on_planes();
     return llvm::any_of(std::array{p_.a, p_.b}, [&](const Factor& factor) {
-      // The larger operand decides, since the other is cheaper to transpose.
-      return streams(factor) && p_.reuse(factor) <= min(p_.reuse(p_.a), p_.reuse(p_.b)) &&
+      return streams(factor) &&
              (!has_columns(factor) || stride_along(p_, factor, p_.last_term()) == 1);
     });
   }

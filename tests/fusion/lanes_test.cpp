@@ -410,6 +410,28 @@ BOOST_AUTO_TEST_CASE(columns_are_reduced_before_many_are_gathered) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(narrow_columns_are_reduced_before_they_are_flattened) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {400, 32, 15}));
+  OUTPUT_OF_X(reshape(reduce_max(x, 1), {6000}) + 1);
+  BOOST_TEST(contains(checked(trial, Stage::fused), "over [400, 15]"));
+}
+
+BOOST_AUTO_TEST_CASE(parts_are_joined_before_they_are_transposed) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {3, 50, 200}));
+  const Twin y = trial.input(Random(2).array(DType::u8, {3, 33, 200}));
+  OUTPUT_OF_XY(permute(concat(std::vector{x, y}, 1), {0, 2, 1}));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "its user transposes it"));
+}
+
+BOOST_AUTO_TEST_CASE(a_last_axis_of_one_position_hides_no_short_row) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {28, 425, 22}));
+  OUTPUT_OF_X(reduce_max(reshape(permute(x, {2, 1, 0}), {22, 11'900}), 1, {.keep_dims = true}));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "tile [22, 1]"));
+}
+
 BOOST_AUTO_TEST_CASE(a_sum_along_rows_leaves_the_lanes_to_the_other_parts) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1, 300, 16}));
