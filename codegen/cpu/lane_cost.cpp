@@ -15,6 +15,8 @@ using Site = ir::Accesses::Site;
 
 /// A hoisted instruction is shared among at most this many vectors, since it also takes a register.
 constexpr std::int64_t most_sharing_vectors = 4;
+/// More loads than this read many different rows, whose shuffles would be slow to compile.
+constexpr std::int64_t most_readers = 24;
 /// A lane whose address is data takes as long as this many instructions.
 constexpr double instructions_per_lone_lane = 4;
 
@@ -118,7 +120,8 @@ class VectorCost {
     });
     if (auto fold = llvm::dyn_cast<ir::FoldOp>(op.getParentOp()); fold && !is_long(fold))
       readers *= nominal_terms(fold);
-    return readers * (planar_.contains(&op) ? plan_.planes() : 1);
+    if (planar_.contains(&op)) readers *= plan_.planes();
+    return readers <= most_readers ? readers : 1;
   }
 
   double of_access(mlir::Operation& op, const Site& site) const {
