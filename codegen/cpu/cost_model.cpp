@@ -114,9 +114,11 @@ double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t la
     in_row &= box[axis].size == stage.shape[axis];
   }
   // The pieces of a short row are neither whole vectors nor at known places.
+  // A fold may have left an axis of one position behind that row.
+  const bool has_folds = stage.domain.variable_count() > stage.shape.size();
   double length = 1;
   for (const std::int64_t axis : stage.order) {
-    if (!stage.shape[axis].is(1)) length = stage.shape[axis].estimate();
+    if (!has_folds || !stage.shape[axis].is(1)) length = stage.shape[axis].estimate();
   }
   if (!needs_no_vectors && row < length && length < short_row) row += short_row / 4;
   double work = stage.work;
