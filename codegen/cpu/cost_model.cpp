@@ -241,10 +241,10 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
         tiling.scratch_bytes += bytes;
       } else if (Traffic& most = traffic[access.tensor]; access.bytes > most.bytes) {
         most = {access.bytes, footprint(*stage, box, access)};
-        // An operand is packed again by each tile that needs it. Products price their own reads.
+        // An operand is packed again by each tile that needs it, which only one thread can avoid.
         if (!contracts) {
           most.rereadings = rereadings(*stage, box, access);
-        } else if (!stage->contraction && !access.is_written) {
+        } else if (!stage->contraction && !access.is_written && target.threads == 1) {
           most.rereadings = std::max((most.in_tile.bytes * times / access.bytes) - 1, 0.0);
         }
         if (!contracts && thrashes(*stage, box, access))
