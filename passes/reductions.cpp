@@ -79,6 +79,7 @@ mlir::Value combine(mlir::OpBuilder& builder, mlir::Location location, ir::Combi
   case ir::Combiner::sum: return ir::AddOp::create(builder, location, type, a, b);
   case ir::Combiner::product: return ir::MulOp::create(builder, location, type, a, b);
   case ir::Combiner::max:
+  case ir::Combiner::loose_max:
     if (boolean) return ir::OrOp::create(builder, location, type, a, b);
     return ir::MaximumOp::create(builder, location, type, a, b);
   default: break;

@@ -114,13 +114,13 @@ def tanh_tail(x: Real) -> Real:
 
 def exponential_tables() -> Iterator[Table]:
     yield table(
-        "exp_of_half",
-        "exp(r / 2), for |r| <= ln 2.",
-        lambda r: mp.exp(r / 2),
-        (-2 * EXP_RANGE, 2 * EXP_RANGE),
+        "exp",
+        "exp(r), for |r| <= ln 2 / 2.",
+        mp.exp,
+        (-EXP_RANGE, EXP_RANGE),
         constant=1,
         fast=4,
-        f32=6,
+        f32=5,
         f64=11,
     )
     yield table(

@@ -106,8 +106,8 @@ FoldEmitter::Folded FoldEmitter::fold_to_lanes(ir::FoldOp fold, const Iteration&
   const Totals totals = in_registers(fold, width);
   const Values start = totals.start();
   // A term of a maximum or a minimum may count twice, and the first needs no comparison.
-  const bool selects =
-      fold.getCombiner() == ir::Combiner::max || fold.getCombiner() == ir::Combiner::min;
+  const bool selects = llvm::is_contained(
+      {ir::Combiner::max, ir::Combiner::loose_max, ir::Combiner::min}, fold.getCombiner());
   const auto add_term = [&](const Iteration& inside, const Values& so_far, Value fresh) {
     if (is_long(fold)) prefetcher_.advance(body, inside.active());
     const Values term = emit_block(body, inside);

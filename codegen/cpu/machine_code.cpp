@@ -4,10 +4,12 @@
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/LoopPassManager.h>
 #include <llvm/Transforms/Scalar/LoopRotation.h>
+#include <llvm/Transforms/Scalar/LowerExpectIntrinsic.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/Mem2Reg.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Transforms/RegionUtils.h>
 
 #include "codegen/body_emitter.h"
 #include "codegen/cpu/emit_kernel.h"
@@ -92,12 +94,12 @@ void hoist_invariants(LLVM::LLVMFuncOp function) {
           llvm::isa<LLVM::LoadOp, LLVM::MaskedLoadOp>(op)
               ? schedule_of(loop) != in_order_tag && !written.contains(region_of(op.getOperand(0)))
               : mlir::isPure(&op) || llvm::isa<LLVM::CallIntrinsicOp>(op);
-      const bool reports = only_reports_a_fault(op);
-      if ((reports || (movable && op.getNumRegions() == 0)) &&
-          llvm::all_of(op.getOperands(),
-                       [&](Value operand) { return loop.isDefinedOutsideOfLoop(operand); })) {
+      const auto is_invariant = [&](Value value) { return loop.isDefinedOutsideOfLoop(value); };
+      if (!llvm::all_of(op.getOperands(), is_invariant)) continue;
+      llvm::SetVector<Value> captured;
+      if (movable) mlir::getUsedValuesDefinedAbove(op.getRegions(), captured);
+      if (only_reports_a_fault(op) || (movable && llvm::all_of(captured, is_invariant)))
         op.moveBefore(loop);
-      }
     }
   });
 }
@@ -122,6 +124,7 @@ struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
 llvm::FunctionPassManager optimizations(const Target& target) {
   llvm::FunctionPassManager passes;
   passes.addPass(llvm::PromotePass());
+  passes.addPass(llvm::LowerExpectIntrinsicPass());
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
   passes.addPass(llvm::SimplifyCFGPass());

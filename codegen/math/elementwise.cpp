@@ -38,6 +38,7 @@ Lanes emit(mlir::Operation* op, llvm::ArrayRef<Lanes> x, mlir::Type result) {
       .Case([&](ir::SqrtOp) { return sqrt(x[0]); })
       .Case([&](ir::RsqrtOp) { return 1 / sqrt(x[0]); })
       .Case([&](ir::ExpOp) { return exp(x[0]); })
+      .Case([&](ir::BoundedExpOp) { return bounded_exp(x[0]); })
       .Case([&](ir::Expm1Op) { return expm1(x[0]); })
       .Case([&](ir::LogOp) { return log(x[0]); })
       .Case([&](ir::Log1pOp) { return log1p(x[0]); })
@@ -110,6 +111,7 @@ llvm::SmallVector<mlir::Value, 2> emit_combine(mlir::ImplicitLocOpBuilder& build
   case ir::Combiner::sum: return {(left + right).value()};
   case ir::Combiner::product: return {(left * right).value()};
   case ir::Combiner::max: return {commutative_maximum(left, right).value()};
+  case ir::Combiner::loose_max: return {at_least(right, left).value()};
   case ir::Combiner::min: return {commutative_minimum(left, right).value()};
   case ir::Combiner::argmax:
   case ir::Combiner::argmin: break;

@@ -35,20 +35,51 @@ Lanes reduce(const Lanes& x, const Lanes& n, double step) {
   return fma(n, step * tail, fma(n, step * head, x));
 }
 
+/// The same for an activation. ln 2 happens to be so near an `f32` that their bound leaves room for
+/// the difference.
+Lanes reduce_roughly(const Lanes& x, const Lanes& n, double step) {
+  return x.width() == 32 && x.arithmetic().fma ? fma(n, step * ln2, x) : reduce(x, n, step);
+}
+
 /// `x - 1`, but -0 for 1, so that adding it keeps the sign of any zero.
 Lanes minus_one(const Lanes& x) { return -(1 - x); }
 
+/// exp(x) as `fraction * n.exp2()`. That power of two is raised until the least one is normal, and
+/// the fraction is lowered to match, so their product rounds subnormals as it should.
+struct Factors {
+  Lanes fraction;
+  Whole n;
+};
+
+/// Underflow is slow, and a masked softmax is full of it. So the clamp is where the power of two is
+/// exactly zero.
+Factors factor_exp(const Lanes& x, decltype(&reduce) reduction) {
+  const int raised = x.fraction_bits() + 1;
+  const Lanes clamped = at_least(x, underflow_point(x));
+  const Whole n = Whole::nearest(clamped, log2e, raised);
+  const Lanes r = reduction(clamped, n.value(), -1);
+  return {.fraction = evaluate(coefficients::exp, r, std::ldexp(1, -raised)), .n = n};
+}
+
 }  // namespace
 
-// 2^n can be out of range where exp(x) is not. Its square root never is, and the one multiplication
-// that squares it also overflows, underflows and rounds subnormals as it should. Underflow is slow,
-// and a masked softmax is full of it, so the clamp is where the root's power of two is exactly
-// zero.
+// The greatest powers of two cannot be raised, and are applied in two steps.
 Lanes exp(const Lanes& x) {
-  const Lanes clamped = clamp(x, -2 * x.max_exponent() * ln2, overflow_point(x));
-  const Whole n = Whole::nearest(clamped, log2e / 2);
-  const Lanes root = evaluate(coefficients::exp_of_half, reduce(clamped, n.value(), -2)) * n.exp2();
-  return root * root;
+  const Factors factors = factor_exp(x, reduce);
+  const Whole& n = factors.n;
+  const int step = x.fraction_bits() + 3;
+  const double overflow = n.shifter + x.max_exponent() + 2;
+  const auto in_two_steps = [&] {
+    const Whole rest{.sum = n.sum - step, .shifter = n.shifter};
+    const Lanes result = factors.fraction * rest.exp2() * std::ldexp(1, step);
+    return LanesList{select(n.sum >= overflow, HUGE_VAL, result)};
+  };
+  return patch(factors.fraction * n.exp2(), n.sum > overflow - step, in_two_steps).front();
+}
+
+Lanes bounded_exp(const Lanes& x) {
+  const auto [fraction, n] = factor_exp(x, reduce_roughly);
+  return fraction * n.exp2();
 }
 
 Lanes exp(const Pair& x) {
@@ -83,9 +114,7 @@ Lanes logistic(const Lanes& x) {
   const int scale = -(x.fraction_bits() + 9);
   const Lanes clamped = clamp(x, underflow_point(x), saturation_point(x));
   const Whole n = Whole::nearest(clamped, -log2e, scale);
-  // ln 2 happens to be so near an `f32` that the bound leaves room for their difference.
-  const Lanes r = x.width() == 32 && x.arithmetic().fma ? fma(n.value(), ln2, clamped)
-                                                        : reduce(clamped, n.value(), 1);
+  const Lanes r = reduce_roughly(clamped, n.value(), 1);
   const double one = std::ldexp(1, scale);
   return one / fma(evaluate(coefficients::exp_of_negative, r), n.exp2(), one);
 }

@@ -276,8 +276,11 @@ LanesList iterate(llvm::ArrayRef<Lanes> state,
 LanesList patch(llvm::ArrayRef<Lanes> usual, const Lanes& condition,
                 llvm::function_ref<LanesList()> rare) {
   mlir::ImplicitLocOpBuilder& builder = condition.builder();
+  // LLVM then keeps the rare block, and the spills that it needs, out of the way.
+  const mlir::Value is_needed = mlir::LLVM::ExpectOp::create(
+      builder, any_lane(condition), arith::ConstantOp::create(builder, builder.getBoolAttr(false)));
   auto branch = mlir::scf::IfOp::create(
-      builder, any_lane(condition),
+      builder, is_needed,
       [&](mlir::OpBuilder&, mlir::Location) {
         LanesList merged = rare();
         for (auto [lanes, others] : llvm::zip_equal(merged, usual)) {

@@ -25,30 +25,32 @@ struct Decomposed {
   Lanes doublings;
 };
 
-/// The float whose bits are those of `2^fraction_bits` plus the biased exponent of `2^exponent`.
-double shifted_exponent(const Lanes& x, int exponent) {
-  return std::ldexp(1, x.fraction_bits()) + x.max_exponent() + exponent;
+/// `x` as a normal number, and `origin` raised by as many doublings as that took. If the logarithm
+/// is an infinity or NaN, the second is its negative.
+LanesList normalise(const Lanes& x, double origin) {
+  const int digits = x.fraction_bits();
+  // One more in the exponent carries an infinity or a NaN into the sign, or out of it.
+  const std::int64_t least_normal = std::int64_t{1} << digits;
+  const Lanes is_unusual = x.bits() + least_normal < 2 * least_normal;
+  return patch({x, splat(origin, x)}, is_unusual, [&] {
+    const Lanes not_positive = select(x == 0, splat(infinity, x), not_a_number);
+    return LanesList{x * std::ldexp(1, digits),
+                     select(x <= 0, not_positive, select(x < 1, origin + digits, -x))};
+  });
 }
 
-/// Decomposes `x / 2^k`, where `x` is normal and `origin` is `shifted_exponent(x, k)`.
-Decomposed decompose_normal(const Lanes& x, const Operand& origin) {
+/// The mantissa is always finite, so the doublings alone carry the special cases.
+Decomposed decompose(const Lanes& x) {
   const int digits = x.fraction_bits();
+  const LanesList normal = normalise(x, std::ldexp(1, digits) + x.max_exponent());
   const auto lift = static_cast<std::int64_t>(std::ldexp(2 - std::numbers::sqrt2, digits));
   const std::int64_t one = std::int64_t{x.max_exponent()} << digits;
   // Mantissas from sqrt 2 up carry into the exponent.
-  const Lanes lifted = x.unsigned_bits() + lift;
+  const Lanes lifted = normal[0].unsigned_bits() + lift;
   const Lanes mantissa = (lifted & llvm::maxUIntN(digits)) + (one - lift);
   // As the low bits of 2^digits, the exponent becomes a float without a conversion.
   const Lanes exponent = (lifted >> digits) | (one + (std::int64_t{digits} << digits));
-  return {.mantissa = mantissa.as_float(), .doublings = origin - exponent.as_float()};
-}
-
-Decomposed decompose(const Lanes& x) {
-  const int digits = x.fraction_bits();
-  const Lanes subnormal = x < std::ldexp(1, 1 - x.max_exponent());
-  return decompose_normal(
-      select(subnormal, x * std::ldexp(1, digits), x),
-      select(subnormal, splat(shifted_exponent(x, digits), x), shifted_exponent(x, 0)));
+  return {.mantissa = mantissa.as_float(), .doublings = normal[1] - exponent.as_float()};
 }
 
 /// `log(1 + f) - doublings * ln 2`. As 2 s is f - s f, the error of `s` only reaches a small term.
@@ -57,12 +59,6 @@ Lanes assemble(const Lanes& f, const Lanes& doublings) {
   const Lanes z = s * s;
   const Lanes reduced = fma(s, fma(z, evaluate(coefficients::atanh_rest, z), -f), f);
   return fma(doublings, -std::numbers::ln2, reduced);
-}
-
-/// `logarithm` where `x` is positive and finite, and otherwise what C gives for log(x).
-Lanes with_special_cases(const Lanes& x, const Lanes& logarithm) {
-  const Lanes not_positive = select(x == 0, splat(-infinity, x), not_a_number);
-  return select(x <= 0, not_positive, select(x < infinity, logarithm, x));
 }
 
 /// 2 atanh(s) - 2 s.
@@ -95,7 +91,7 @@ Pair fine_log(const Lanes& x) {
   const Pair reduced = ordered_sum(twice, rest.head);
   const Pair sum = ordered_sum(doublings * -ln2_head, reduced.head);
   const Lanes tail = (correction + rest.tail) + (reduced.tail + sum.tail);
-  return {.head = with_special_cases(x, sum.head), .tail = fma(doublings, -ln2_tail, tail)};
+  return {.head = sum.head, .tail = fma(doublings, -ln2_tail, tail)};
 }
 
 /// For `x` not negative.
@@ -113,14 +109,14 @@ Lanes positive_power(const Lanes& x, const Lanes& y) {
 
 Lanes log(const Lanes& x) {
   const auto [mantissa, doublings] = decompose(x);
-  return with_special_cases(x, assemble(mantissa - 1, doublings));
+  return assemble(mantissa - 1, doublings);
 }
 
 // Rounding 1 + x matters only where its logarithm is small, and there f is x itself.
 Lanes log1p(const Lanes& x) {
   const Lanes sum = x + 1;
-  const auto [mantissa, doublings] = decompose_normal(sum, shifted_exponent(x, 0));
-  return with_special_cases(sum, assemble(select(mantissa == sum, x, mantissa - 1), doublings));
+  const auto [mantissa, doublings] = decompose(sum);
+  return assemble(select(mantissa == sum, x, mantissa - 1), doublings);
 }
 
 Lanes pow(const Lanes& x, const Lanes& y) {

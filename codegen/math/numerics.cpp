@@ -5,10 +5,10 @@
 namespace braze::codegen::math {
 namespace {
 
-Lanes polynomial(llvm::ArrayRef<double> coefficients, const Lanes& x) {
-  Lanes sum = splat(coefficients.back(), x);
+Lanes polynomial(llvm::ArrayRef<double> coefficients, const Lanes& x, double factor = 1) {
+  Lanes sum = splat(coefficients.back() * factor, x);
   for (const double coefficient : llvm::reverse(coefficients.drop_back())) {
-    sum = fma(sum, x, coefficient);
+    sum = fma(sum, x, coefficient * factor);
   }
   return sum;
 }
@@ -21,11 +21,12 @@ Pair split(const Lanes& x) {
 
 }  // namespace
 
-Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes& x) {
+Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes& x,
+               double factor) {
   const ir::coefficients::Rational& strict =
       x.width() == 32 ? approximation.f32 : approximation.f64;
   const auto& [numerator, denominator] = x.arithmetic().fast ? approximation.fast : strict;
-  const Lanes top = polynomial(numerator, x);
+  const Lanes top = polynomial(numerator, x, factor);
   return std::empty(denominator) ? top : top / polynomial(denominator, x);
 }
 

@@ -7,7 +7,9 @@
 namespace braze::codegen::math {
 
 /// The approximation that suits the type of `x` and the accuracy asked for, by Horner's rule.
-Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes& x);
+/// It is multiplied by `factor`, which goes into the coefficients and so costs nothing.
+Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes& x,
+               double factor = 1);
 
 /// A whole number that is a float and an integer at once, with no conversion: it is added to a
 /// constant so large that the sum's last place is 1.

@@ -14,6 +14,8 @@ Lanes tanh(const Lanes& x);
 Lanes erf(const Lanes& x);
 /// `1 / (1 + exp(-x))`. Its bound is that of an activation, 8 ULP.
 Lanes logistic(const Lanes& x);
+/// `exp(x)` where `x` is at most 64, or NaN. Its bound is 8 ULP too.
+Lanes bounded_exp(const Lanes& x);
 
 Lanes log(const Lanes& x);
 Lanes log1p(const Lanes& x);

@@ -92,15 +92,15 @@ Expr softmax(const Operand& x, const Axes& axes, const SoftmaxOptions& options) 
   const Value mask = r.mask(options.mask);
   const Value kept = r.masked(mask, r.x, -infinity);
   const Value weights =
-      r.apply<ir::ExpOp>(r.apply<ir::SubOp>(kept, r.combine(Combiner::max, kept)));
+      r.apply<ir::BoundedExpOp>(r.apply<ir::SubOp>(kept, r.combine(Combiner::loose_max, kept)));
   const Value scale = r.apply<ir::DivOp>(r.number(1, weights), r.sum(weights));
   return r.finish(r.masked(mask, r.apply<ir::MulOp>(weights, scale), 0));
 }
 
 Expr log_softmax(const Operand& x, const Axes& axes) {
   Reduction r("log_softmax", x, Elements::floats, axes);
-  const Value shifted = r.apply<ir::SubOp>(r.x, r.combine(Combiner::max, r.x));
-  const Value total = r.sum(r.apply<ir::ExpOp>(shifted));
+  const Value shifted = r.apply<ir::SubOp>(r.x, r.combine(Combiner::loose_max, r.x));
+  const Value total = r.sum(r.apply<ir::BoundedExpOp>(shifted));
   return r.finish(r.apply<ir::SubOp>(shifted, r.apply<ir::LogOp>(total)));
 }
 

@@ -81,13 +81,13 @@ Term softsign(const Term& x) {
 Term softplus(const Term& x, bool fast) {
   const coefficients::Approximation& ratio = coefficients::log1p_ratio;
   const coefficients::Rational& strict = x.is_f32() ? ratio.f32 : ratio.f64;
-  const Term small = exp(-abs(x));
+  const Term small = bounded_exp(-abs(x));
   return fma(small, evaluate(fast ? ratio.fast : strict, small), relu(x));
 }
 
 /// `tanh(softplus(x))`, which is a rational function of `exp(x)`.
 Term mish_gate(const Term& x) {
-  const Term power = exp(at_most(x, 21));
+  const Term power = bounded_exp(at_most(x, 21));
   const Term numerator = fma(power, power, power + power);
   return numerator / (numerator + 2);
 }

@@ -3,7 +3,8 @@
 namespace braze::ir {
 
 mlir::TypedAttr identity_of(Combiner combiner, mlir::Type element) {
-  const bool is_max = combiner == Combiner::max || combiner == Combiner::argmax;
+  const bool is_max =
+      llvm::is_contained({Combiner::max, Combiner::loose_max, Combiner::argmax}, combiner);
   const bool is_extreme = combiner != Combiner::sum && combiner != Combiner::product;
   const int unit = combiner == Combiner::product ? 1 : 0;
   if (auto type = llvm::dyn_cast<mlir::FloatType>(element)) {

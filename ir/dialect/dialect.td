@@ -82,9 +82,11 @@ def Braze_SizeAttr : AttrDef<Braze_Dialect, "Size"> {
   let constBuilderCall = "::braze::ir::SizeAttr::get($_builder.getContext(), $0)";
 }
 
+// `loose_max` is `max`, but may give any value if a term is NaN. That takes a third of the
+// instructions, and does where the NaN spoils the result by another way, as in a softmax.
 def Braze_Combiner : I32Enum<"Combiner", "how a reduction joins two elements", [
     I32EnumCase<"sum", 0>, I32EnumCase<"product", 1>, I32EnumCase<"max", 2>, I32EnumCase<"min", 3>,
-    I32EnumCase<"argmax", 4>, I32EnumCase<"argmin", 5>
+    I32EnumCase<"argmax", 4>, I32EnumCase<"argmin", 5>, I32EnumCase<"loose_max", 6>
   ]> {
   let cppNamespace = "::braze::ir";
 }

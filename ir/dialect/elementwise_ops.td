@@ -40,6 +40,8 @@ def Braze_RoundOp : Braze_UnaryOp<"round", "floats", 1, "Rounds to nearest, and 
 def Braze_SqrtOp : Braze_UnaryOp<"sqrt", "floats", 8, "Square root">;
 def Braze_RsqrtOp : Braze_UnaryOp<"rsqrt", "floats", 14, "Reciprocal of the square root">;
 def Braze_ExpOp : Braze_UnaryOp<"exp", "floats", 15, "Exponential">;
+def Braze_BoundedExpOp
+    : Braze_UnaryOp<"bounded_exp", "floats", 15, "Exponential of what is known not to exceed 64">;
 def Braze_Expm1Op : Braze_UnaryOp<"expm1", "floats", 18, "exp(x) - 1">;
 def Braze_LogOp : Braze_UnaryOp<"log", "floats", 30, "Natural logarithm">;
 def Braze_Log1pOp : Braze_UnaryOp<"log1p", "floats", 29, "log(1 + x)">;

@@ -36,7 +36,7 @@ inline Term where(const Term& test, const Term& a, const Term& b) {
 inline Term at_least(const Term& x, double low) { return x.apply<MaximumOp>(low); }
 inline Term at_most(const Term& x, double high) { return x.apply<MinimumOp>(high); }
 inline Term abs(const Term& x) { return x.apply<AbsOp>(); }
-inline Term exp(const Term& x) { return x.apply<ExpOp>(); }
+inline Term bounded_exp(const Term& x) { return x.apply<BoundedExpOp>(); }
 inline Term expm1(const Term& x) { return x.apply<Expm1Op>(); }
 inline Term logistic(const Term& x) { return x.apply<LogisticOp>(); }
 inline Term scale(const Term& x, double factor) { return factor == 1 ? x : x * factor; }

@@ -53,7 +53,7 @@ Error check_offset(ArrayRef<IndexExpr> map, Value result) {
 /// Checks a combiner that joins one element after another to a running value.
 Error check_running(std::optional<Combiner> combiner, mlir::Type element) {
   if (!combiner) return Error::success();
-  if (finds_position(*combiner) || is_half(element))
+  if (finds_position(*combiner) || combiner == Combiner::loose_max || is_half(element))
     return refuse("cannot join {0} by {1}", describe(element), stringifyCombiner(*combiner));
   const bool orders = combiner == Combiner::max || combiner == Combiner::min;
   return check_element(element, orders ? Elements::any : Elements::numbers);

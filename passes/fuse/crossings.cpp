@@ -144,10 +144,13 @@ bool permutes(mlir::Operation* op) {
   const ir::IndexExpr column =
       view ? column_of(view.getMap(), view.getSource())
            : ir::memory_offset(tensor, ir::identity_coordinates(shape.size()));
+  // The short axes at the end make one run, which the next axis may simply continue.
+  double run = 1;
   for (const unsigned axis : llvm::reverse(llvm::seq(shape.size()))) {
-    if (shape[axis].estimate() < least_side) continue;
     const double stride = ir::finest_stride(column, axis);
-    return stride == 0 || stride >= least_side;
+    if (shape[axis].estimate() >= least_side)
+      return stride == 0 || (stride >= least_side && stride != run);
+    run *= shape[axis].estimate();
   }
   return false;
 }

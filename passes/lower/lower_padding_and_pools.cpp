@@ -63,13 +63,14 @@ Value lower(TensorBuilder& builder, ir::PadOp pad) {
   return builder.reindex(x, shape_of(pad), extend, pad.getFill());
 }
 
+/// A window of up to this many taps is unrolled, and its padding is simplified away.
+constexpr std::int64_t longest_read_in_full = 16;
+
 /// The most taps of one window that can fall on the input.
 Size most_real_taps(const PoolAxis& a) { return ceil_div(a.length, a.dilation); }
 
 /// Whether windows hold so much padding that skipping it is worth a more intricate index.
 bool is_mostly_padding(const PoolAxis& a) {
-  // A window of up to this many taps is unrolled, and its padding is simplified away.
-  constexpr std::int64_t longest_read_in_full = 16;
   return a.kernel > longest_read_in_full && a.kernel > 2 * most_real_taps(a);
 }
 
@@ -102,19 +103,20 @@ Value windows(TensorBuilder& builder, Value x, const PoolAxis& a, Value fill) {
 }
 
 /// Repeating the edge cannot change a maximum, and needs no test. But the padding of a dilated
-/// window may be nearest to an element that it skips, and that of a large one is better not read.
-bool repeats_edge(const PoolAxis& a) {
-  constexpr std::int64_t longest_read_with_padding = 8;
-  return a.dilation == 1 && a.kernel <= longest_read_with_padding;
+/// window may be nearest to an element that it skips.
+Value fill_for(TensorBuilder& builder, Combiner combiner, Value x, const PoolAxis& a) {
+  return combiner == Combiner::sum || a.dilation != 1 ? builder.identity(combiner, x) : nullptr;
 }
 
 Value reduce_taps(TensorBuilder& builder, Combiner combiner, Value taps) {
   return builder.reduce(combiner, taps, std::ssize(shape_of(taps)) - 1);
 }
 
+/// The loop over a long window skips what is filled with the identity.
 Value taps_for(TensorBuilder& builder, Combiner combiner, Value x, const PoolAxis& a) {
-  const bool fills = combiner == Combiner::sum || !repeats_edge(a);
-  return windows(builder, x, a, fills ? builder.identity(combiner, x) : nullptr);
+  return windows(builder, x, a,
+                 a.kernel > longest_read_in_full ? builder.identity(combiner, x)
+                                                 : fill_for(builder, combiner, x, a));
 }
 
 /// The axes along which the pool does anything.
@@ -173,7 +175,7 @@ Value combine_windows(TensorBuilder& builder, Combiner combiner, Value x, PoolAx
   }
   if (a.begin != 0 || a.reach() > a.length) {
     x = builder.reindex_axis(x, a.axis, a.reach(), IndexExpr::variable(a.axis) - a.begin,
-                             builder.identity(combiner, x));
+                             fill_for(builder, combiner, x, a));
     a.length = a.reach();
     a.begin = 0;
   }
