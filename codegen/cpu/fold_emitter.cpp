@@ -175,24 +175,41 @@ Values FoldEmitter::load_totals(ir::FoldOp fold, const Rows& rows, const Iterati
 }
 
 FoldEmitter::Rows FoldEmitter::fold_each_position(ir::FoldOp fold, const LoopPlan& stage,
-                                                  Iteration iteration) {
+                                                  const Iteration& outside) {
   const Loop& loop = stage.lanes->loop;
-  const IndexExpr column = IndexExpr::variable(loop.variable) - loop.begin;
   const std::int64_t parts = parts_of(fold);
-  const auto step = [&](Value index, const Values& row) {
-    iteration.bind(loop.variable, index);
-    Value lanes = fold_to_lanes(fold, iteration).lanes.front();
-    if (const std::int64_t width = width_of(lanes); width < parts) {
-      lanes = or_identity(fold, builder_.first_lanes(width, parts),
-                          {builder_.slice(builder_.spread(lanes, parts), 0, parts)}, parts)[0];
-    }
-    store_parts(builder_, fold, lanes, row.front(), iteration.emit(builder_, column));
-    return row;
+  const auto lanes_at = [&](Iteration iteration, const IndexExpr& column) {
+    iteration.replace(loop.variable, loop.begin + column);
+    const Value lanes = fold_to_lanes(fold, iteration).lanes.front();
+    const std::int64_t width = width_of(lanes);
+    if (width >= parts) return lanes;
+    return or_identity(fold, builder_.first_lanes(width, parts),
+                       {builder_.slice(builder_.spread(lanes, parts), 0, parts)}, parts)[0];
   };
-  const Value row =
-      scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes);
-  const Value begin = iteration.emit(builder_, loop.begin);
-  return {builder_.loop(begin, iteration.emit(builder_, loop.end), {row}, step), column, true};
+  Values row = {
+      scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes)};
+  const IndexExpr length = outside.domain().simplify(loop.end - loop.begin);
+  IndexExpr done;
+  const auto take_columns = [&](std::int64_t at_once) {
+    const IndexExpr count = outside.domain().simplify(floor_div(length - done, at_once));
+    if (count == 0) return;
+    const auto step = [&](Value index, const Values& same_row) {
+      Iteration inside = outside;
+      const IndexExpr number = inside.add_symbol({0, outside.domain().range(count).hi - 1}, index);
+      const IndexExpr first = done + (number * at_once);
+      const auto folds = llvm::map_to_vector(llvm::seq(at_once), [&](std::int64_t column) {
+        return lanes_at(inside, first + column);
+      });
+      store_parts(builder_, fold, folds, same_row.front(), inside.emit(builder_, first));
+      return same_row;
+    };
+    row = builder_.guarded_loop(builder_.integer(0), outside.emit(builder_, count), row, step);
+    done = done + (count * at_once);
+  };
+  if (const std::int64_t at_once = folds_at_once(builder_.target(), fold); at_once > 1)
+    take_columns(at_once);
+  take_columns(1);
+  return {row, IndexExpr::variable(loop.variable) - loop.begin, true};
 }
 
 /// The loops carry the addresses of the rows, so that no load of a total is hoisted out of them.

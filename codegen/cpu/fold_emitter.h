@@ -28,7 +28,7 @@ class FoldEmitter : protected BodyEmitter {
   };
 
   /// Runs `fold` across the lanes, once for each position of the vector loop of the `stage` plan.
-  Rows fold_each_position(ir::FoldOp fold, const LoopPlan& stage, Iteration iteration);
+  Rows fold_each_position(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside);
   /// Runs the loops of `fold` outside the vector loop of the `stage` plan.
   Rows fold_by_rows(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside);
   /// Reads back what either of those two has left for the positions of `iteration`.

@@ -1,5 +1,6 @@
 #include "codegen/cpu/fold_plan.h"
 
+#include "codegen/cpu/transpose.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
 #include "ir/index/conditions.h"
@@ -8,11 +9,15 @@ namespace braze::codegen::cpu {
 namespace {
 
 using ir::IndexExpr;
+using Site = ir::Accesses::Site;
 
 constexpr std::int64_t longest_unrolled = 8;
 /// The lanes of a fold that finds a position are slow to join, so it is unrolled further.
 constexpr std::int64_t longest_unrolled_search = 12;
-using Site = ir::Accesses::Site;
+/// The most instructions of a fold whose neighbours run in the same step of their loop.
+constexpr double max_size_to_share_a_step = 16;
+/// A square root, a logarithm or the like takes at least this many instructions.
+constexpr double least_costly_size = 8;
 
 // A fold goes by rows only past all three of these. Strips of columns are faster while the hardware
 // prefetcher can follow each of their rows, while the first strip brings in the whole tile, and
@@ -43,7 +48,10 @@ bool needs_lanes_inside(mlir::Block& block) {
 /// How to vectorise the rest of a stage whose folds take the lanes. If the folds are short, joining
 /// their lanes and running the rest of the body is a good part of the work.
 Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
-  constexpr std::int64_t most_terms = 128;
+  const bool has_costly_rest = llvm::any_of(*stage.getBody(), [](mlir::Operation& op) {
+    return ir::instruction_count(&op) >= least_costly_size;
+  });
+  const std::int64_t most_terms = has_costly_rest ? 512 : 128;
   const auto suits = [&](ir::FoldOp fold) {
     return fold->getParentOp() == stage && is_long(fold) && nominal_terms(fold) <= most_terms &&
            ir::ways_of(fold) != 1 && fold.getNumResults() == 1 &&
@@ -110,6 +118,16 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage) {
   };
   const auto reads_rows = [&](auto fold) { return has_dense_access(fold, accesses, is_scattered); };
   return !plan.lanes || llvm::any_of(folds, reads_rows) ? inside : Vectorize::always;
+}
+
+std::int64_t folds_at_once(const Target& target, ir::FoldOp fold) {
+  if (!ir::are_constant(fold.getShape())) return 1;
+  double size = 1;
+  fold.getBody()->walk([&](mlir::Operation* op) { size += ir::instruction_count(op); });
+  const std::int64_t registers = llvm::divideCeilSigned(
+      nominal_terms(fold) * ir::element_bytes(fold.getType(0)), target.register_bytes);
+  const bool is_small = size * static_cast<double>(registers) <= max_size_to_share_a_step;
+  return is_small ? target.register_bytes / unpack_bytes : 1;
 }
 
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,

@@ -15,6 +15,10 @@ bool is_long(ir::FoldOp fold);
 /// whatever its tiles are.
 Vectorize lanes_for(const Target& target, ir::StageOp stage);
 
+/// How many positions each step takes, where `fold` runs ahead of the stage's vector loop. Small
+/// folds share the step's arithmetic on addresses, and the shuffles that join their lanes.
+std::int64_t folds_at_once(const Target& target, ir::FoldOp fold);
+
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
                    const Iteration& iteration, bool may_take_lanes);
 

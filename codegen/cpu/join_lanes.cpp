@@ -37,10 +37,27 @@ Value join_lanes(VectorBuilder& builder, ir::Combiner combiner, mlir::Type eleme
 
 std::int64_t parts_of(ir::FoldOp fold) { return unpack_bytes / ir::element_bytes(fold.getType(0)); }
 
-void store_parts(VectorBuilder& builder, ir::FoldOp fold, Value lanes, Value row, Value column) {
-  const Value parts =
-      join_lanes(builder, fold.getCombiner(), fold.getType(0), lanes, parts_of(fold));
-  LLVM::StoreOp::create(builder, parts, parts_at(builder, row, column), unpack_bytes);
+void store_parts(VectorBuilder& builder, ir::FoldOp fold, llvm::ArrayRef<Value> folds, Value row,
+                 Value column) {
+  const mlir::Type element = fold.getType(0);
+  const std::int64_t each = std::min(width_of(folds.front()),
+                                     builder.target().register_bytes / ir::element_bytes(element));
+  const auto registers = llvm::map_to_vector(folds, [&](Value lanes) {
+    return join_lanes(builder, fold.getCombiner(), element, lanes, each);
+  });
+  // From here on, the halves of several folds fill a register.
+  Value all = builder.concatenate(registers, each * std::ssize(folds));
+  for (std::int64_t half = each / 2; half >= parts_of(fold); half /= 2) {
+    const auto halves = [&](std::int64_t which) {
+      const auto place = [&](std::int64_t lane) { return lane + (((lane / half) + which) * half); };
+      return builder.shuffle(all, all, llvm::map_to_vector(llvm::seq(width_of(all) / 2), place));
+    };
+    const Value low = halves(0);
+    all = emit_combine(builder, builder.target().arithmetic, fold.getCombiner(), element, low,
+                       halves(1), TermOrder::unknown)
+              .front();
+  }
+  LLVM::StoreOp::create(builder, all, parts_at(builder, row, column), unpack_bytes);
 }
 
 Value join_together(VectorBuilder& builder, ir::FoldOp fold, Value row, const ir::IndexExpr& column,

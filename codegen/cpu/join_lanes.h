@@ -15,9 +15,10 @@ mlir::Value join_lanes(VectorBuilder& builder, ir::Combiner combiner, mlir::Type
 
 /// How many lanes of `fold` fill `unpack_bytes`.
 std::int64_t parts_of(ir::FoldOp fold);
-/// Joins `lanes` into parts, and stores those at the `i64` `column` of `row`.
-void store_parts(VectorBuilder& builder, ir::FoldOp fold, mlir::Value lanes, mlir::Value row,
-                 mlir::Value column);
+/// Joins each of the vectors `folds` into parts, and stores those in `row` from the `i64` `column`
+/// on. There must be a power of two of them.
+void store_parts(VectorBuilder& builder, ir::FoldOp fold, llvm::ArrayRef<mlir::Value> folds,
+                 mlir::Value row, mlir::Value column);
 /// The totals of the parts that each lane has at `column`.
 mlir::Value join_together(VectorBuilder& builder, ir::FoldOp fold, mlir::Value row,
                           const ir::IndexExpr& column, const Iteration& iteration);

@@ -3,6 +3,20 @@
 #include "ir/dialect/combiners.h"
 
 namespace braze::ir {
+namespace {
+
+/// The share of the positions that take `arm`. Unless an axis of the stage selects, it is a guess.
+double share_of(SwitchOp choice, std::size_t arm) {
+  const Sizes starts = choice.getStarts();
+  for (const auto [axis, extent] : llvm::enumerate(choice->getParentOfType<StageOp>().getShape())) {
+    if (choice.getSelector().front() != IndexExpr::variable(axis)) continue;
+    const Size& end = arm + 1 < starts.size() ? starts[arm + 1] : extent;
+    return std::clamp((end.estimate() - starts[arm].estimate()) / extent.estimate(), 0.0, 1.0);
+  }
+  return 1 / static_cast<double>(starts.size());
+}
+
+}  // namespace
 
 Domain domain_of(StageOp stage) {
   Domain domain(stage.getShape());
@@ -20,12 +34,11 @@ Domain domain_of(StageOp stage) {
 
 double runs_per_position(mlir::Operation* op) {
   double runs = 1;
-  for (op = op->getParentOp(); !llvm::isa<StageOp>(op); op = op->getParentOp()) {
-    if (auto fold = llvm::dyn_cast<FoldOp>(op)) {
-      runs *= element_count(fold.getShape()).estimate();
-    } else {
-      runs /= op->getNumRegions();  // One arm of a switch.
-    }
+  for (; !llvm::isa<StageOp>(op->getParentOp()); op = op->getParentOp()) {
+    auto fold = llvm::dyn_cast<FoldOp>(op->getParentOp());
+    runs *= fold ? element_count(fold.getShape()).estimate()
+                 : share_of(llvm::cast<SwitchOp>(op->getParentOp()),
+                            op->getParentRegion()->getRegionNumber());
   }
   return runs;
 }

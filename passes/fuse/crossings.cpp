@@ -78,6 +78,18 @@ bool cuts_across_its_parts(mlir::Operation* op, const Element* element) {
          !is_tangled(ir::linearize(element->at, ir::shape_of(tensor)), scope);
 }
 
+/// Whether data decides where the parts of a concatenation meet among the lanes. Each part would
+/// then need a gather.
+bool has_parts_placed_by_data(mlir::Operation* op, const Element* element) {
+  auto concat = llvm::dyn_cast<ir::ConcatOp>(op);
+  const Scope& scope = *element->scope;
+  return concat && most_stored_growth * scope.runs >= estimated_count(concat) &&
+         llvm::any_of(scope.nest->gathered, [&](const Nest::Gathered& index) {
+           return element->at[concat.getAxis()].depends_on(index.variable) &&
+                  has_parts_in_lanes(op, element);
+         });
+}
+
 /// Whether the lanes that want `element` run down a column of the source of `view`, and then on
 /// into the next. Only a fold is sure to be split at the columns; other loops may gather every
 /// element.
@@ -188,7 +200,8 @@ bool has_parts_in_lanes(mlir::Operation* op, const Element* element) {
 
 bool is_reshaped_across(mlir::Operation* op, const Element* element) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
-  return (view && cuts_across_its_axes(view, element)) || cuts_across_its_parts(op, element);
+  return (view && cuts_across_its_axes(view, element)) || cuts_across_its_parts(op, element) ||
+         has_parts_placed_by_data(op, element);
 }
 
 bool is_read_in_short_runs(ir::ReduceOp op, const Element* element) {

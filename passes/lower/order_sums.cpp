@@ -37,7 +37,8 @@ bool is_along_terms(ir::ReduceOp op, const LoadCosts& costs, llvm::ArrayRef<std:
   if (sorted.size() > 1 && costs.along[sorted.end()[-2]] >= 8 * along_terms)
     along_terms *= waste(shape[sorted.back()]) * waste(shape[sorted.back()]);
   return llvm::all_of(llvm::seq(std::ssize(shape)), [&](std::int64_t axis) {
-    if (llvm::is_contained(sorted, axis) || shape[axis] == 1) return true;
+    // Along an axis that moves no load, all lanes would compute the same sum.
+    if (llvm::is_contained(sorted, axis) || shape[axis] == 1 || !costs.is_loaded[axis]) return true;
     const auto loses_with = [&](std::int64_t waste) {
       return terms * ((costs.along[axis] * waste) - along_terms) > joining_cost;
     };
