@@ -24,6 +24,8 @@ struct Memory {
   bool read_only = false;
   /// Whether stores should go past the caches.
   bool streamed = false;
+  /// Whether they should do so only where they start at a cache line.
+  bool streams_only_lines = false;
   /// Unless it is 0, each access prefetches the elements this far on, which the next tile needs.
   ir::Size next_tile = 0;
   /// The same for a later row or strip in this tile. It takes the place of the other distances.

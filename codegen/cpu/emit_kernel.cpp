@@ -40,7 +40,7 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
     read -= ir::element_count(stage.getShape()).estimate() * static_cast<double>(element);
     // The lines of a destination that has held a tensor have just been read.
     if (llvm::any_of(tensor.getUsers(), llvm::IsaPred<ir::StageOp>)) return;
-    if (likely_row(stage, kernel) * element >= least_streamed_row_bytes) tensors.push_back(tensor);
+    if (can_stream_rows(likely_row(stage, kernel) * element)) tensors.push_back(tensor);
   });
   const auto passes = [](double bytes, std::int64_t bound) {
     return bound > 0 && bytes > static_cast<double>(bound);

@@ -257,8 +257,9 @@ class StageEmitter final : FoldEmitter {
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition, Value value) override {
     Memory target = memory;
-    target.streamed &=
-        may_stream_ && row_length_ * ir::element_bytes(memory.element) >= least_streamed_row_bytes;
+    const std::int64_t row_bytes = row_length_ * ir::element_bytes(memory.element);
+    target.streamed &= may_stream_ && can_stream_rows(row_bytes);
+    target.streams_only_lines = row_bytes < least_ragged_stream_bytes;
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
   }
 

@@ -177,39 +177,53 @@ Values FoldEmitter::load_totals(ir::FoldOp fold, const Rows& rows, const Iterati
 FoldEmitter::Rows FoldEmitter::fold_each_position(ir::FoldOp fold, const LoopPlan& stage,
                                                   const Iteration& outside) {
   const Loop& loop = stage.lanes->loop;
-  const std::int64_t parts = parts_of(fold);
-  const auto lanes_at = [&](Iteration iteration, const IndexExpr& column) {
-    iteration.replace(loop.variable, loop.begin + column);
-    const Value lanes = fold_to_lanes(fold, iteration).lanes.front();
-    const std::int64_t width = width_of(lanes);
-    if (width >= parts) return lanes;
-    return or_identity(fold, builder_.first_lanes(width, parts),
-                       {builder_.slice(builder_.spread(lanes, parts), 0, parts)}, parts)[0];
+  const IndexExpr column = IndexExpr::variable(loop.variable) - loop.begin;
+  const auto fold_into = [&](const Values& row, llvm::ArrayRef<Iteration> positions) {
+    const auto folds = llvm::map_to_vector(
+        positions, [&](const Iteration& position) { return fold_to_parts(fold, position); });
+    store_parts(builder_, fold, folds, row.front(), positions.front().emit(builder_, column));
+    return row;
   };
   Values row = {
       scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes)};
-  const IndexExpr length = outside.domain().simplify(loop.end - loop.begin);
-  IndexExpr done;
-  const auto take_columns = [&](std::int64_t at_once) {
-    const IndexExpr count = outside.domain().simplify(floor_div(length - done, at_once));
-    if (count == 0) return;
-    const auto step = [&](Value index, const Values& same_row) {
+
+  IndexExpr rest = loop.begin;
+  if (const std::int64_t at_once = folds_at_once(builder_.target(), fold, accesses_); at_once > 1) {
+    const IndexExpr count = outside.domain().simplify(floor_div(loop.end - loop.begin, at_once));
+    const auto take_several = [&](Value index, const Values& same_row) {
       Iteration inside = outside;
-      const IndexExpr number = inside.add_symbol({0, outside.domain().range(count).hi - 1}, index);
-      const IndexExpr first = done + (number * at_once);
-      const auto folds = llvm::map_to_vector(llvm::seq(at_once), [&](std::int64_t column) {
-        return lanes_at(inside, first + column);
-      });
-      store_parts(builder_, fold, folds, same_row.front(), inside.emit(builder_, first));
-      return same_row;
+      const IndexExpr step = inside.add_symbol({0, outside.domain().range(count).hi}, index);
+      llvm::SmallVector<Iteration, 4> positions(at_once, inside);
+      for (IndexExpr place = loop.begin + (step * at_once); Iteration& position : positions) {
+        // As a sum, the distance between positions becomes a constant in each address.
+        position.bind(loop.variable, inside.emit(builder_, place));
+        position.replace(loop.variable, place);
+        place = place + 1;
+      }
+      return fold_into(same_row, positions);
     };
-    row = builder_.guarded_loop(builder_.integer(0), outside.emit(builder_, count), row, step);
-    done = done + (count * at_once);
+    row = builder_.guarded_loop(builder_.integer(0), outside.emit(builder_, count), row,
+                                take_several);
+    rest = outside.domain().simplify(rest + (count * at_once));
+  }
+  const auto take_one = [&](Value index, const Values& same_row) {
+    Iteration position = outside;
+    position.bind(loop.variable, index);
+    return fold_into(same_row, position);
   };
-  if (const std::int64_t at_once = folds_at_once(builder_.target(), fold); at_once > 1)
-    take_columns(at_once);
-  take_columns(1);
-  return {row, IndexExpr::variable(loop.variable) - loop.begin, true};
+  if (const Value first = outside.emit(builder_, rest); rest != loop.end)
+    row = builder_.guarded_loop(first, outside.emit(builder_, loop.end), row, take_one);
+  return {row, column, true};
+}
+
+/// The lanes of `fold`, filled out to at least `parts_of` it.
+Value FoldEmitter::fold_to_parts(ir::FoldOp fold, const Iteration& iteration) {
+  const Value lanes = fold_to_lanes(fold, iteration).lanes.front();
+  const std::int64_t parts = parts_of(fold);
+  const std::int64_t width = width_of(lanes);
+  if (width >= parts) return lanes;
+  return or_identity(fold, builder_.first_lanes(width, parts),
+                     {builder_.slice(builder_.spread(lanes, parts), 0, parts)}, parts)[0];
 }
 
 /// The loops carry the addresses of the rows, so that no load of a total is hoisted out of them.

@@ -57,6 +57,7 @@ class FoldEmitter : protected BodyEmitter {
   Values emit_unrolled(Nest nest, llvm::ArrayRef<Loop> outer, const Iteration& iteration,
                        Values carried, LoopBody body);
   Folded fold_to_lanes(ir::FoldOp fold, const Iteration& iteration);
+  mlir::Value fold_to_parts(ir::FoldOp fold, const Iteration& iteration);
   mlir::Value emit_in_turn(ir::FoldOp fold, const LoopPlan& plan);
   Values find_winning_lane(ir::FoldOp fold, const Values& lanes);
   Memory row_of(ir::FoldOp fold, unsigned result, mlir::Value address);

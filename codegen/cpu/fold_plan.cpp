@@ -120,8 +120,17 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage) {
   return !plan.lanes || llvm::any_of(folds, reads_rows) ? inside : Vectorize::always;
 }
 
-std::int64_t folds_at_once(const Target& target, ir::FoldOp fold) {
-  if (!ir::are_constant(fold.getShape())) return 1;
+std::int64_t folds_at_once(const Target& target, ir::FoldOp fold, const ir::Accesses& accesses) {
+  // Borders and periods take loops of their own, which would be far more code to copy.
+  const auto is_linear = [](const Site* site) {
+    return site->tests.empty() &&
+           (!site->value || llvm::all_of(site->value->terms(), [](const auto& term) {
+             return term.atom.kind() == IndexExpr::Kind::variable;
+           }));
+  };
+  if (!ir::are_constant(fold.getShape()) ||
+      !llvm::all_of(accesses.sites_in(*fold.getBody()), is_linear))
+    return 1;
   double size = 1;
   fold.getBody()->walk([&](mlir::Operation* op) { size += ir::instruction_count(op); });
   const std::int64_t registers = llvm::divideCeilSigned(

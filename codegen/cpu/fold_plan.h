@@ -17,7 +17,7 @@ Vectorize lanes_for(const Target& target, ir::StageOp stage);
 
 /// How many positions each step takes, where `fold` runs ahead of the stage's vector loop. Small
 /// folds share the step's arithmetic on addresses, and the shuffles that join their lanes.
-std::int64_t folds_at_once(const Target& target, ir::FoldOp fold);
+std::int64_t folds_at_once(const Target& target, ir::FoldOp fold, const ir::Accesses& accesses);
 
 LoopPlan plan_fold(const Target& target, const ir::Accesses& accesses, ir::FoldOp fold,
                    const Iteration& iteration, bool may_take_lanes);

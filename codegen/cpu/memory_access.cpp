@@ -57,6 +57,13 @@ class Access {
 
   mlir::Type element() const { return element_; }
 
+  /// Prefetches as far ahead as the memory asks for.
+  void prefetch_ahead(bool writes) {
+    if (!memory_.later_row.is(0)) return prefetch(Use::soon, memory_.later_row);
+    if (!memory_.next_tile.is(0)) prefetch(Use::later, memory_.next_tile);
+    if (writes && memory_.write_ahead != 0) prefetch(Use::writing, memory_.write_ahead);
+  }
+
   /// `condition` is null or a vector.
   Value load(Value condition) {
     if (pattern_ && !condition) {
@@ -102,11 +109,12 @@ class Access {
     }
   }
 
-  void prefetch(Use use) {
+  /// Prefetches the elements that lie `distance` after those of the access.
+  void prefetch(Use use, const ir::Size& distance) {
     if (!pattern_ || width_ == 1) return;
     if (use == Use::later ? !is_contiguous(pattern_->offsets) : is_scattered()) return;
     for (const std::int64_t offset : cover(pattern_->offsets, cache_line_bytes / bytes_))
-      builder_.prefetch(at(offset), use);
+      builder_.prefetch(advance(at(offset), builder_.size(distance)), use);
   }
 
  private:
@@ -372,6 +380,8 @@ class Access {
                  (run.front().first - lanes.front().first) * bytes_ % cache_line_bytes == 0;
     }
     const auto store_all = [&](std::int64_t streamed_alignment) {
+      // A line that is fetched cannot be streamed.
+      if (memory_.streamed && streamed_alignment == 0) prefetch_ahead(/*writes=*/true);
       for (const auto run : runs) store_run(value, run, streamed_alignment);
       return Values();
     };
@@ -385,9 +395,13 @@ class Access {
           is_aligned(at(lanes.front().first), alignment), [&] { return store_all(alignment); },
           otherwise);
     };
-    stream_if_aligned(builder_.target().register_bytes, [&] {
-      return stream_if_aligned(allocator_alignment, [&] { return store_all(0); });
-    });
+    const auto store_plainly = [&] { return store_all(0); };
+    if (memory_.streams_only_lines) {
+      stream_if_aligned(cache_line_bytes, store_plainly);
+    } else {
+      stream_if_aligned(builder_.target().register_bytes,
+                        [&] { return stream_if_aligned(allocator_alignment, store_plainly); });
+    }
     builder_.tag("streamed");
   }
 
@@ -441,16 +455,6 @@ class Access {
   Value base_;
 };
 
-void prefetch_ahead(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
-                    const ir::IndexExpr& offset, bool writes) {
-  const auto prefetch = [&](const ir::Size& distance, Use use) {
-    if (!distance.is(0)) Access(builder, iteration, memory, offset + distance).prefetch(use);
-  };
-  if (!memory.later_row.is(0)) return prefetch(memory.later_row, Use::soon);
-  prefetch(memory.next_tile, Use::later);
-  if (writes) prefetch(memory.write_ahead, Use::writing);
-}
-
 }  // namespace
 
 Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
@@ -467,8 +471,8 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
         is_inside, [&] { return load_at(bend->inside, bend->margin); },
         [&] { return load_at(bend->outside, -bend->margin - 1); });
   }
-  prefetch_ahead(builder, iteration, memory, offset, /*writes=*/false);
   Access access(builder, iteration, memory, offset);
+  access.prefetch_ahead(/*writes=*/false);
   Value value;
   if (!condition || is_vector(condition)) {
     value = access.load(condition);
@@ -484,14 +488,14 @@ Value emit_load(VectorBuilder& builder, const Iteration& iteration, const Memory
 
 void emit_prefetch(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                    const ir::IndexExpr& offset) {
-  Access(builder, iteration, memory, offset).prefetch(Use::later);
+  Access(builder, iteration, memory, offset).prefetch(Use::later, 0);
 }
 
 void emit_store(VectorBuilder& builder, const Iteration& iteration, const Memory& memory,
                 const ir::IndexExpr& offset, Value condition, Value value, Value fresh) {
   if (condition && mlir::matchPattern(condition, mlir::m_Zero())) return;
-  prefetch_ahead(builder, iteration, memory, offset, /*writes=*/true);
   Access access(builder, iteration, memory, offset);
+  if (!memory.streamed) access.prefetch_ahead(/*writes=*/true);
   if (memory.element.isInteger(1)) {
     value = builder.select(value, builder.integer(1, 8), builder.integer(0, 8));
   }
