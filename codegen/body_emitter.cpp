@@ -68,18 +68,19 @@ BodyEmitter::Totals BodyEmitter::in_registers(ir::FoldOp fold, std::int64_t widt
 }
 
 Values BodyEmitter::emit_blocked_sum(const Totals& totals, Value begin, Value end, Value block,
-                                     Values total, LaneBuilder::Step step) {
+                                     const Values& total, LaneBuilder::Step step) {
   const auto add_block = [&](Value from, const Values& so_far) {
     const Value next = arith::AddIOp::create(builder_, from, block);
     const Value first = builder_.createOrFold<arith::MaxSIOp>(from, begin);
     const Value to = arith::MinSIOp::create(builder_, next, end);
-    return totals.join(so_far, builder_.loop(first, to, totals.start(), step));
+    const Values sums = builder_.loop(first, to, totals.start(), step);
+    // The loop around this one gets the tag of the whole fold.
+    builder_.tag("blocked");
+    return totals.join(so_far, sums);
   };
   const Value before = builder_.createOrFold<arith::RemSIOp>(begin, block);
-  total = builder_.loop(builder_.createOrFold<arith::SubIOp>(begin, before), end, total, add_block,
-                        block);
-  builder_.tag("blocked");
-  return total;
+  return builder_.loop(builder_.createOrFold<arith::SubIOp>(begin, before), end, total, add_block,
+                       block);
 }
 
 Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {

@@ -43,7 +43,7 @@ class BodyEmitter {
   /// A loop that gives each `block` of its steps a total of its own, and joins that to `total`.
   /// Blocks start at multiples of their length, wherever the loop begins.
   Values emit_blocked_sum(const Totals& totals, mlir::Value begin, mlir::Value end,
-                          mlir::Value block, Values total, LaneBuilder::Step step);
+                          mlir::Value block, const Values& total, LaneBuilder::Step step);
 
   /// Whether `fold` is a sum of floats, whose rounding error grows with the length of a run of
   /// terms.

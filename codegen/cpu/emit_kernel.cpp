@@ -32,6 +32,7 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
   constexpr std::size_t most_streams = 3;
   llvm::SmallVector<Value> tensors;
   const auto moved = static_cast<double>(kernel.getBytes());
+  const bool contracts = ir::has_contraction(kernel);
   double read = moved;
   kernel.walk([&](ir::StoreOp store) {
     const Value tensor = store.getDestination();
@@ -40,7 +41,10 @@ llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& tar
     read -= ir::element_count(stage.getShape()).estimate() * static_cast<double>(element);
     // The lines of a destination that has held a tensor have just been read.
     if (llvm::any_of(tensor.getUsers(), llvm::IsaPred<ir::StageOp>)) return;
-    if (can_stream_rows(likely_row(stage, kernel) * element)) tensors.push_back(tensor);
+    // Beside a contraction, a short row is a panel, whose lines are fetched while it is summed.
+    const std::int64_t row = likely_row(stage, kernel) * element;
+    if (contracts ? row >= least_ragged_stream_bytes : can_stream_rows(row))
+      tensors.push_back(tensor);
   });
   const auto passes = [](double bytes, std::int64_t bound) {
     return bound > 0 && bytes > static_cast<double>(bound);

@@ -39,6 +39,15 @@ BOOST_DATA_TEST_CASE(the_blocks_of_a_long_reduction_cross_its_parts,
   check_runs_between_borders(trial);
 }
 
+BOOST_AUTO_TEST_CASE(parts_are_stored_before_data_chooses_among_their_pieces) {
+  Trial trial;
+  const Twin x = joined(trial, DType::f32, 1, {700, 3, 1, 500});
+  const Twin y = trial.input(Array::of(DType::i64, {4}, {1, 3, 2, 0}));
+  OUTPUT_OF_XY(gather(reshape(x, {4, 301}), y, 0));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!uses(trial.run().executable, "gather"));
+}
+
 BOOST_AUTO_TEST_CASE(the_blocks_of_a_long_reduction_cross_its_padding) {
   for (const PadMode mode : {PadMode::constant, PadMode::edge, PadMode::reflect}) {
     Trial trial;

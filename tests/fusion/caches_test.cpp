@@ -77,6 +77,41 @@ BOOST_AUTO_TEST_CASE(a_huge_output_is_streamed_at_any_alignment) {
 #endif
 }
 
+BOOST_AUTO_TEST_CASE(short_rows_are_streamed_only_if_they_are_whole_lines) {
+  for (const std::int64_t columns : {96, 97}) {
+    Graph graph;
+    graph.output("y", softmax(graph.input("x", DType::f32, {1 << 16, columns}), 1));
+    const std::string code = dump_for("skylake-avx512", graph);
+    BOOST_TEST((code.find("vmovnt") != std::string::npos) == (columns == 96));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_huge_transpose_is_right_at_any_alignment) {
+  constexpr std::int64_t rows = 2048;
+  constexpr std::int64_t columns = 3072;
+  std::vector<std::int32_t> values(rows * columns);
+  std::iota(values.begin(), values.end(), 0);
+  const Function transposed = jit([](const Expr& v) { return transpose(v); });
+  std::vector<std::int32_t> memory(values.size() + 16);
+  // One of these starts a cache line.
+  for (const std::int64_t shift : {0, 1, 4, 8, 12}) {
+    const std::span result = std::span(memory).subspan(shift, values.size());
+    transposed.run({View(values, {rows, columns})}, {MutableView(result, {columns, rows})});
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < rows * columns; ++i)
+      wrong += result[i] == ((i % rows) * columns) + (i / rows) ? 0 : 1;
+    BOOST_TEST(wrong == 0, "at a shift of " << shift);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_long_parts_of_a_concatenation_count_in_full) {
+  Graph graph;
+  const Expr edge = graph.input("edge", DType::f32, {64, 1, 1024});
+  const Expr x = graph.input("x", DType::f32, {64, 90, 1024});
+  graph.output("y", concat({edge, -edge, x, abs(edge)}, 1));
+  BOOST_TEST(contains(dump_for("znver3", graph), "sfence"));
+}
+
 BOOST_AUTO_TEST_CASE(one_thread_of_a_zen_5_streams_sooner_where_much_is_read) {
   Graph copy;
   copy.output("y", -copy.input("x", DType::f32, {3'500'000}));

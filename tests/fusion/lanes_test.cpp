@@ -240,7 +240,7 @@ BOOST_AUTO_TEST_CASE(a_tile_without_a_border_reads_nothing_for_it) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1, 1, 2048, 16}));
   OUTPUT_OF_X(max_pool(
-      exp(x), {.kernel = {3, 1}, .strides = {1, 1}, .padding = {PerAxis{1, 0}, PerAxis{0, 0}}}));
+      tanh(x), {.kernel = {3, 1}, .strides = {1, 1}, .padding = {PerAxis{1, 0}, PerAxis{0, 0}}}));
   const std::string code = checked(trial, Stage::llvm);
   BOOST_TEST_REQUIRE(contains(code, "load <"));
   // No load comes before the test of whether its loop runs.

@@ -66,6 +66,27 @@ BOOST_AUTO_TEST_CASE(rows_of_any_layout_are_right) {
   }
 }
 
+BOOST_DATA_TEST_CASE(neighbouring_rows_are_reduced_together_however_many_are_left,
+                     (std::array{DType::f32, DType::f64, DType::i32}), dtype) {
+  for (const std::int64_t rows : {4, 7, 1026}) {
+    for (const std::int64_t length : {9, 16, 21}) {
+      Trial trial;
+      const Twin x = trial.input(Random().array(dtype, {rows, length}, Fill::special));
+      OUTPUT_OF_X(sum(x, 1));
+      OUTPUT_OF_X(reduce_min(x, 1));
+      BOOST_TEST(trial.failure() == "", rows << " rows of " << length);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_costly_function_runs_across_small_planes) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 64, 3, 3}, Fill::coarse));
+  OUTPUT_OF_X(sum(sigmoid(x), {2, 3}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "leave lanes"));
+}
+
 BOOST_DATA_TEST_CASE(many_planes_are_gathered_by_each_index, (std::array{false, true}), blends) {
   const Interpolation mode = blends ? Interpolation::linear : Interpolation::nearest;
   for (const std::int64_t planes : {3, 8, 21}) {

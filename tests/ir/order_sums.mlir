@@ -37,3 +37,15 @@ braze.graph version 1 {
   braze.output "most" %most : tensor<f32>
   braze.output "total" %total : tensor<i32>
 }
+
+// -----
+
+// Lanes along an axis that only repeats would all hold the same sum.
+// CHECK-LABEL: braze.input "repeated"
+// CHECK:       braze.reduce sum %{{.*}} over [1] ways 32
+braze.graph version 1 {
+  %x = braze.input "repeated" : tensor<300xf32>
+  %rows = braze.reindex %x [d1] : tensor<300xf32> -> tensor<8x300xf32>
+  %y = braze.reduce sum %rows over [1] : tensor<8x300xf32> -> tensor<8xf32>
+  braze.output "y" %y : tensor<8xf32>
+}

@@ -82,6 +82,23 @@ BOOST_DATA_TEST_CASE(under_a_mask, float_types, dtype) {
   BOOST_TEST(trial.failure() == "");
 }
 
+// The maximum may miss the NaN, or lose the large element on its account.
+BOOST_DATA_TEST_CASE(one_nan_spoils_its_whole_row_of_a_softmax, float_types, dtype) {
+  for (const std::int64_t length : {10, 37, 150}) {
+    std::vector<Real> values(length * length, -1);
+    for (std::int64_t row = 0; row < length; ++row) {
+      values[(row * length) + (row * 7 % length)] = 1000;
+      if (row % 4 != 0) values[(row * length) + row] = std::numeric_limits<Real>::quiet_NaN();
+    }
+    Trial trial;
+    const Twin x = trial.input(Array::of(dtype, {length, length}, values));
+    OUTPUT_OF_X(softmax(x, 1));
+    OUTPUT_OF_X(softmax(x, 0));
+    OUTPUT_OF_X(log_softmax(x, 1));
+    BOOST_TEST(trial.failure() == "");
+  }
+}
+
 BOOST_DATA_TEST_CASE(normalisations_by_channel, float_types, dtype) {
   Random random;
   Trial trial;

@@ -147,6 +147,18 @@ BOOST_DATA_TEST_CASE(global_and_adaptive_pools, all_types, dtype) {
   BOOST_TEST(trial.failure() == "");
 }
 
+BOOST_DATA_TEST_CASE(the_padding_of_a_long_window_never_wins,
+                     (std::array<std::int64_t, 5>{9, 13, 16, 17, 27}), kernel) {
+  for (const std::int64_t dilation : {1, 2}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {1, 3, 61}));
+    const PoolOptions options{.kernel = {kernel}, .dilations = {dilation}, .padding = {kernel - 1}};
+    OUTPUT_OF_X(max_pool(x, options));
+    OUTPUT_OF_X(max_pool_with_indices(x, options).indices);
+    BOOST_TEST(trial.failure() == "");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(stride_may_exceed_the_input) {
   check_pool_and_shape({1, 4, 3, 2}, true, {.kernel = {2, 2}, .strides = {3, 3}}, {1, 4, 1, 1});
 }
