@@ -26,24 +26,41 @@ std::int64_t likely_row(ir::StageOp stage, ir::KernelOp kernel) {
   return row;
 }
 
+/// Whether each row of a tile of `stage` is whole cache lines, if the tensor starts at one.
+bool has_rows_of_lines(ir::StageOp stage, ir::KernelOp kernel, std::int64_t element_bytes) {
+  const std::int64_t line = cache_line_bytes / element_bytes;
+  std::int64_t pitch = 1;
+  for (const std::int64_t axis : llvm::reverse(*stage.getOrder())) {
+    pitch *= stage.getShape()[axis].example();
+    if ((*stage.getTile())[axis].example() < stage.getShape()[axis].example()) break;
+  }
+  return likely_row(stage, kernel) % line == 0 &&
+         (pitch % line == 0 || pitch == ir::element_count(stage.getShape()).example());
+}
+
 /// The tensors that `kernel` may write past the caches, since it moves more than they hold.
 llvm::SmallVector<Value> streamed_tensors(ir::KernelOp kernel, const Target& target) {
   // A core has buffers to gather only a few partly written cache lines at a time.
   constexpr std::size_t most_streams = 3;
+  // A smaller part of the traffic saves little, and its users may still find it in a cache.
+  constexpr double least_share = 0.1;
   llvm::SmallVector<Value> tensors;
   const auto moved = static_cast<double>(kernel.getBytes());
-  const bool contracts = ir::has_contraction(kernel);
+  // Beside a contraction, a short row is a panel, whose lines are fetched while it is summed.
+  const bool streams_short_rows = !ir::has_contraction(kernel);
   double read = moved;
   kernel.walk([&](ir::StoreOp store) {
     const Value tensor = store.getDestination();
     auto stage = store->getParentOfType<ir::StageOp>();
     const std::int64_t element = ir::element_bytes(tensor.getType());
-    read -= ir::element_count(stage.getShape()).estimate() * static_cast<double>(element);
+    const double bytes =
+        ir::element_count(stage.getShape()).estimate() * static_cast<double>(element);
+    read -= bytes;
     // The lines of a destination that has held a tensor have just been read.
     if (llvm::any_of(tensor.getUsers(), llvm::IsaPred<ir::StageOp>)) return;
-    // Beside a contraction, a short row is a panel, whose lines are fetched while it is summed.
-    const std::int64_t row = likely_row(stage, kernel) * element;
-    if (contracts ? row >= least_ragged_stream_bytes : can_stream_rows(row))
+    if (likely_row(stage, kernel) * element >= least_ragged_stream_bytes ||
+        (streams_short_rows && bytes >= least_share * moved &&
+         has_rows_of_lines(stage, kernel, element)))
       tensors.push_back(tensor);
   });
   const auto passes = [](double bytes, std::int64_t bound) {

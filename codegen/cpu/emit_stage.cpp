@@ -258,8 +258,9 @@ class StageEmitter final : FoldEmitter {
              Value condition, Value value) override {
     Memory target = memory;
     const std::int64_t row_bytes = row_length_ * ir::element_bytes(memory.element);
-    target.streamed &= may_stream_ && can_stream_rows(row_bytes);
     target.streams_only_lines = row_bytes < least_ragged_stream_bytes;
+    target.streamed &=
+        may_stream_ && (!target.streams_only_lines || row_bytes % cache_line_bytes == 0);
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
   }
 

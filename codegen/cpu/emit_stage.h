@@ -8,12 +8,8 @@
 namespace braze::codegen::cpu {
 
 /// A line that is only partly streamed, as at the end of a row, costs as much as many whole ones.
+/// So a shorter row than this is streamed only if it is whole lines.
 inline constexpr std::int64_t least_ragged_stream_bytes = 4096;
-
-/// Whether rows of so many `bytes` can go past the caches: if they are long, or are whole lines.
-inline bool can_stream_rows(std::int64_t bytes) {
-  return bytes >= least_ragged_stream_bytes || bytes % cache_line_bytes == 0;
-}
 
 /// What a stage needs of the kernel around it.
 struct StageContext {
