@@ -11,7 +11,7 @@ using ir::IndexExpr;
 using Site = ir::Accesses::Site;
 
 /// Each segment of a merged loop takes two more copies of the body.
-constexpr std::size_t most_merged_segments = 8;
+constexpr std::size_t most_merged_segments = 12;
 /// At most one row in this many may repeat or reflect others, and so need shuffles.
 constexpr std::int64_t least_rows_per_stray_row = 4;
 

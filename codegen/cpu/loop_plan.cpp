@@ -192,14 +192,6 @@ LoopPlans plan_interior_apart(const LoopNest& nest) {
   return plans;
 }
 
-/// Whether `lanes` take the short rows of `nest` one by one, and leave a good part of a register
-/// over.
-bool wastes_lanes(const LoopNest& nest, const LanePlan& lanes) {
-  const std::int64_t length = lanes.loop.extent;
-  return lanes.inner.empty() && lanes.loop.variable == nest.loops.back().variable &&
-         4 * static_cast<std::int64_t>(llvm::alignTo(length, lanes.register_lanes)) > 5 * length;
-}
-
 std::int64_t positions_of(llvm::ArrayRef<Loop> loops) {
   std::int64_t count = 1;
   for (const Loop& loop : loops) count *= loop.extent;
@@ -248,15 +240,16 @@ LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::Sta
   consider(plan_strips(nest));
   if (best.size() > 1 || !best.front().lanes || best.front().strip) return best;
   LoopPlans apart = plan_interior_apart(nest);
-  if (!apart.empty() && best.front().lanes->inner.empty()) return apart;
-  if (!apart.empty() && apart.front().strip) consider(std::move(apart));
-  if (LoopNest flat = nest;
-      !best.front().strip && has_short_rows(nest) && flat.try_to_merge_across_borders()) {
-    LoopPlans merged = {choose_lanes(flat, Vectorize::always)};
-    // Its estimate counts every arm of a switch, though most of its vectors run only one.
-    if (wastes_lanes(nest, *best.front().lanes)) return merged;
-    consider(std::move(merged));
+  if (!apart.empty() && apart.front().strip) {
+    if (best.front().lanes->inner.empty()) return apart;
+    consider(std::exchange(apart, {}));
+    if (best.front().strip) return best;
   }
+  // Merged, short rows waste no lanes, and those at the borders are at known places. An estimate
+  // would miss that, since it prices every vector as one at a border.
+  if (LoopNest flat = nest; has_short_rows(nest) && flat.try_to_merge_across_borders())
+    return {choose_lanes(flat, Vectorize::always)};
+  if (!apart.empty() && best.front().lanes->inner.empty()) return apart;
   return best;
 }
 

@@ -255,7 +255,7 @@ void Prefetcher::advance_by_products(double count) { advance_by(count * instruct
 void Prefetcher::advance_by(double instructions) {
   if (!started_) return;
   const double share = instructions / instructions_per_tile_;
-  for (Range& range : ranges_) {
+  for (const Range& range : ranges_) {
     const std::int64_t bytes = std::llround(share * static_cast<double>(range.bytes_per_tile));
     const Value cursor = LLVM::LoadOp::create(builder_, range.address.getType(), range.cursor);
     const auto past_cursor = [&](Value distance) {
@@ -265,16 +265,14 @@ void Prefetcher::advance_by(double instructions) {
     const auto fetch = [&](Value line) {
       builder_.prefetch(past_cursor(line), range.writes ? Use::writing : Use::later);
     };
-    std::int64_t line = range.block == builder_.getBlock() && !range.varies ? range.due : 0;
-    range.block = builder_.getBlock();
     const std::int64_t end = std::max<std::int64_t>(bytes - 8, 1);
     if (end > most_unrolled_lines * cache_line_bytes) {
       builder_.for_each(builder_.integer(0), builder_.integer(end), fetch,
                         builder_.integer(cache_line_bytes));
     } else {
-      for (; line < end; line += cache_line_bytes) fetch(builder_.integer(line));
+      for (std::int64_t line = 0; line < end; line += cache_line_bytes)
+        fetch(builder_.integer(line));
     }
-    range.due = std::max<std::int64_t>(line - bytes, 0);
     builder_.tag("prefetch");
     LLVM::StoreOp::create(builder_,
                           past_cursor(range.varies ? builder_.argument(bytes, builder_.getI64Type())

@@ -46,9 +46,6 @@ class Prefetcher {
     bool varies = false;
     bool writes = false;
     mlir::Value cursor;
-    /// Where the cursor last moved, and how far past it the next prefetch is due there.
-    mlir::Block* block = nullptr;
-    std::int64_t due = 0;
   };
 
   VectorBuilder& builder_;

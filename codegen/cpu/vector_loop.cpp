@@ -174,9 +174,9 @@ class VectorLoop {
         traits_.kind == Kind::in_turn) {
       return;
     }
-    // A fold has no use for part of a register.
+    // A fold has no use for part of a register, and one masked register beats two halves.
     const bool is_fold = traits_.kind == Kind::fold;
-    if (is_fold && length < plan_.steps_to_fill()) return;
+    if ((is_fold || builder_.target().masks_are_free(1)) && length < plan_.steps_to_fill()) return;
     const std::int64_t unit =
         std::min<std::int64_t>(plan_.steps_to_fill(), std::bit_floor<std::uint64_t>(length));
     const std::int64_t odd = tail.size() % unit;
