@@ -22,6 +22,8 @@ constexpr std::int64_t max_index_size = 64;
 /// Arithmetic on coordinates alone, of fewer instructions than this, mostly disappears once loops
 /// are split at their borders.
 constexpr double vanishing_size = 32;
+/// A plane of no more elements has too many rows at a border for a division to disappear.
+constexpr double most_elements_near_borders = 512;
 /// The instructions that a reduction adds for each term: a step of its loop, and the combiner.
 constexpr double instructions_per_term = 2;
 /// A load with up to this stride takes about one shuffle for each register.
@@ -255,7 +257,11 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     }
     user_runs = std::max(user_runs, scope.runs);
   }
-  const bool disappears = !work.reads_memory && !work.rounds && work.instructions < vanishing_size;
+  const bool is_mostly_border = policy_.register_bytes > 0 && llvm::isa<ir::DivOp>(op) &&
+                                varies_along_rows(tensor) &&
+                                estimated_count(tensor) <= most_elements_near_borders;
+  const bool disappears =
+      !work.reads_memory && !work.rounds && !is_mostly_border && work.instructions < vanishing_size;
   if (!work.computes || disappears || !is_place_to_store(op)) return "";
 
   const double recomputing = (evaluations - estimated_count(tensor)) * work.instructions;

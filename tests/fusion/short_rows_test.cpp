@@ -87,6 +87,27 @@ BOOST_AUTO_TEST_CASE(a_costly_function_runs_across_small_planes) {
   BOOST_TEST(contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "leave lanes"));
 }
 
+BOOST_AUTO_TEST_CASE(small_planes_share_the_divisors_of_an_average) {
+  for (const std::int64_t side : {13, 40}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {1, 24, side, side}, Fill::coarse));
+    OUTPUT_OF_X(avg_pool(x, {.kernel = {5, 5}, .padding = {2, 2}}));
+    BOOST_TEST(trial.failure() == "");
+    const std::string stages = dump_for("x86-64-v3", trial.graph(), Stage::fused);
+    BOOST_TEST((stages.find("would cost 24.0x") != std::string::npos) == (side == 13));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_row_shorter_than_a_register_is_masked_where_that_is_free) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 5, 14, 14}, Fill::special));
+  OUTPUT_OF_X(max_pool(x, {.kernel = {2, 2}}));
+  BOOST_TEST(trial.failure() == "");
+  const Setting lanes("BRAZE_LANES", "16");
+  const std::string loops = dump_for("skylake-avx512", trial.graph(), Stage::loops);
+  BOOST_TEST((contains(loops, "\"masked\"") && !contains(loops, "\"overlapped\"")));
+}
+
 BOOST_DATA_TEST_CASE(many_planes_are_gathered_by_each_index, (std::array{false, true}), blends) {
   const Interpolation mode = blends ? Interpolation::linear : Interpolation::nearest;
   for (const std::int64_t planes : {3, 8, 21}) {
