@@ -17,10 +17,6 @@ using mlir::Value;
 using Kind = IndexExpr::Kind;
 namespace arith = mlir::arith;
 
-/// The places where a remainder wraps count as borders if they are at most this many, and at least
-/// this far apart. Other remainders are patterns that repeat in the lanes.
-constexpr std::int64_t max_wraps = 4;
-constexpr std::int64_t min_wrap_period = 9;
 /// A loop is not cut for a margin that changes sign more often than this, or that takes more
 /// bisections to follow.
 constexpr std::size_t max_sign_changes = 2 * (max_wraps + 1);

@@ -6,6 +6,11 @@
 
 namespace braze::codegen::cpu {
 
+/// The places where a remainder wraps count as borders if they are at most this many, and at least
+/// this far apart. Other remainders are patterns that repeat in the lanes.
+inline constexpr std::int64_t max_wraps = 4;
+inline constexpr std::int64_t min_wrap_period = 9;
+
 using Sites = llvm::ArrayRef<const ir::Accesses::Site*>;
 
 /// Emits a part of a loop, and returns the next values of what the loop carries.

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseSet.h>
 
+#include "codegen/cpu/borders.h"
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/periods.h"
 #include "codegen/cpu/runs.h"
@@ -98,8 +99,12 @@ class VectorCost {
           atom.lhs().coefficient(IndexExpr::variable(plan_.loop.variable)).is(0))
         return;
       const std::int64_t period = nominal(atom.divisor());
-      found |= period < least_period_for_a_loop(plan_) && plan_.group % period != 0 &&
-               period % plan_.group != 0;
+      const bool wraps_at_fixed_borders =
+          plan_.loop.is_constant() && period >= min_wrap_period &&
+          plan_.loop.extent <= max_wraps * period &&
+          all_variables(atom, [&](unsigned variable) { return variable == plan_.loop.variable; });
+      found |= !wraps_at_fixed_borders && period < least_period_for_a_loop(plan_) &&
+               plan_.group % period != 0 && period % plan_.group != 0;
     });
     return found && plan_.loop.extent > plan_.group;
   }

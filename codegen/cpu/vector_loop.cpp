@@ -19,7 +19,7 @@ namespace arith = mlir::arith;
 
 // Each piece and each interior is a copy of the body, so these two bound the time to compile it.
 constexpr std::size_t max_static_pieces = 160;
-constexpr std::size_t max_dynamic_interiors = 5;
+constexpr std::size_t max_dynamic_interiors = max_wraps + 1;
 /// Among more segments than this, only those of at least an average share get a vector loop.
 constexpr std::int64_t many_segments = 32;
 /// A border of up to this many registers is covered by single vectors.

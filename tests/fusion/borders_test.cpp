@@ -39,6 +39,13 @@ BOOST_DATA_TEST_CASE(the_blocks_of_a_long_reduction_cross_its_parts,
   check_runs_between_borders(trial);
 }
 
+BOOST_AUTO_TEST_CASE(short_rows_that_wrap_are_vectorised) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {3, 19, 14}));
+  OUTPUT_OF_X(pad(x, {0, 0, 3}, {0, 0, 3}, {.mode = PadMode::wrap}));
+  check_uses(trial, "shuffle");
+}
+
 BOOST_AUTO_TEST_CASE(parts_are_stored_before_data_chooses_among_their_pieces) {
   Trial trial;
   const Twin x = joined(trial, DType::f32, 1, {700, 3, 1, 500});
