@@ -189,7 +189,8 @@ FoldEmitter::Rows FoldEmitter::fold_each_position(ir::FoldOp fold, const LoopPla
 
   IndexExpr rest = loop.begin;
   if (const std::int64_t at_once = folds_at_once(builder_.target(), fold, accesses_); at_once > 1) {
-    const IndexExpr count = outside.domain().simplify(floor_div(loop.end - loop.begin, at_once));
+    const IndexExpr count =
+        outside.domain().simplify(floor_div(max(loop.end - loop.begin, 0), at_once));
     const auto take_several = [&](Value index, const Values& same_row) {
       Iteration inside = outside;
       const IndexExpr step = inside.add_symbol({0, outside.domain().range(count).hi}, index);
