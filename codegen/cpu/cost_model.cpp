@@ -84,13 +84,15 @@ constexpr double cycles_worth_one_of_many = 20'000;
 constexpr double cycles_per_grain = 20'000;
 constexpr double penalty_per_grain_doubling = 0.02;
 
-/// Has the tile copy `tensor` into scratch first, if it is used little beyond `bytes`.
-void add_copy(mlir::Value tensor, double bytes, const Group& group, Tiling& tiling) {
-  if (group.computes(tensor) || llvm::is_contained(tiling.copies, tensor)) return;
-  const double copied = needed_bytes(tensor, group, tiling.regions);
+/// Has the tile make `copy` first, if it needs little beyond `bytes`.
+void add_copy(const passes::TileCopy& copy, double bytes, const Group& group, Tiling& tiling) {
+  if (group.computes(copy.tensor) ||
+      llvm::any_of(tiling.copies, [&](auto& other) { return other.tensor == copy.tensor; }))
+    return;
+  const double copied = needed_bytes(copy.tensor, group, tiling.regions);
   if (copied > 2 * bytes) return;
   tiling.scratch_bytes += copied;
-  tiling.copies.push_back(tensor);
+  tiling.copies.push_back(copy);
 }
 
 /// Whether the stage folds long runs of memory, so that its own loops need no vectors.
@@ -100,6 +102,15 @@ bool has_lanes_in_folds(const StageSummary& stage) {
     const auto [stride, variable] = use.strides.front();
     return stride == 1 && variable >= stage.shape.size() && use.count >= short_row;
   });
+}
+
+/// The extent of the innermost axis, but for any of one position that a fold has left.
+double length_of_rows(const StageSummary& stage) {
+  const bool has_folds = stage.domain.variable_count() > stage.shape.size();
+  for (const std::int64_t axis : llvm::reverse(stage.order)) {
+    if (!has_folds || !stage.shape[axis].is(1)) return stage.shape[axis].estimate();
+  }
+  return 1;
 }
 
 double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t lanes,
@@ -114,12 +125,7 @@ double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t la
     in_row &= box[axis].size == stage.shape[axis];
   }
   // The pieces of a short row are neither whole vectors nor at known places.
-  // A fold may have left an axis of one position behind that row.
-  const bool has_folds = stage.domain.variable_count() > stage.shape.size();
-  double length = 1;
-  for (const std::int64_t axis : stage.order) {
-    if (!has_folds || !stage.shape[axis].is(1)) length = stage.shape[axis].estimate();
-  }
+  const double length = length_of_rows(stage);
   if (!needs_no_vectors && row < length && length < short_row) row += short_row / 4;
   double work = stage.work;
   if (stage.planes && box[*stage.planes].size == stage.shape[*stage.planes])
@@ -248,7 +254,7 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
           most.rereadings = std::max((most.in_tile.bytes * times / access.bytes) - 1, 0.0);
         }
         if (!contracts && thrashes(*stage, box, access))
-          add_copy(access.tensor, most.in_tile.bytes, group, tiling);
+          add_copy(copy_for(target, *stage, box, access), most.in_tile.bytes, group, tiling);
       }
     }
   }

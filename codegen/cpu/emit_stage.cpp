@@ -8,6 +8,7 @@
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/periods.h"
+#include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -80,6 +81,7 @@ class StageEmitter final : FoldEmitter {
   /// next one, and any other such row a later row, unless the tile before has fetched them all.
   ir::Size distance_to_prefetch(const LoopPlan& plan, const ir::Accesses::Site& site) {
     const IndexExpr offset = plan.iteration.in_loops(*site.value);
+    if (plan.strips_inside) return 0;
     if (plan.strip) {
       const ir::Size step = (offset.substitute(*plan.strip, 1) - offset.substitute(*plan.strip, 0))
                                 .as_size()
@@ -133,7 +135,10 @@ class StageEmitter final : FoldEmitter {
       for (auto& [fold, rows] : by_rows_)
         rows = plan.is_after_folds ? fold_each_position(fold, plan, row)
                                    : fold_by_rows(fold, plan, row);
-      for_each_vector(plan, row, compute);
+      for_each_vector(plan, row, [&](const Iteration& vector) {
+        plan.strips_inside ? for_each_in_order(builder_, vector, *plan.strips_inside, compute)
+                           : compute(vector);
+      });
     };
     // A branch inside the vector loop would keep the body's invariants there.
     const auto is_same_in_the_row = [&](const IndexExpr& margin) {

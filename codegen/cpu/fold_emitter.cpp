@@ -288,15 +288,16 @@ FoldEmitter::Rows FoldEmitter::fold_by_rows(ir::FoldOp fold, const LoopPlan& sta
 void FoldEmitter::prefetch_later_rows(ir::FoldOp fold, const Iteration& iteration,
                                       const ir::Size& length) {
   const IndexExpr row = IndexExpr::variable(fold.getFirst() + fold.getShape().size() - 1);
-  for (auto read : fold.getOps<ir::LoadOp>()) {
+  fold.walk([&](ir::LoadOp read) {
+    if (read->getParentOfType<ir::FoldOp>() != fold || ir::is_scratch(read.getSource())) return;
     const IndexExpr& offset = accesses_.value_of(read);
     const ir::Size stride = iteration.in_loops(offset).coefficient(row);
-    if (ir::is_scratch(read.getSource()) || std::abs(stride.example()) < length.example()) continue;
+    if (stride.is(0) || 2 * std::abs(stride.example()) < length.example()) return;
     const ir::Size rows =
         ceil_div(ir::Size(prefetch_distance), length * ir::element_bytes(read.getType()));
     emit_prefetch(builder_, iteration, frame_.memory_of(read.getSource()),
                   offset + (rows * stride));
-  }
+  });
 }
 
 /// `term` in `width` lanes, with the identity in those that are spare, masked off or not `fresh`.

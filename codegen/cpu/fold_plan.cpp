@@ -26,15 +26,22 @@ constexpr std::int64_t least_rows = 32;
 constexpr std::int64_t least_bytes_in_a_tile = 128 << 10;
 constexpr std::int64_t least_bytes_in_all = 1 << 20;
 
-/// Whether some access in `fold` is dense along it, and passes `test`.
+/// Whether some access in `fold` is dense along it, and passes `test`. One in a small part of a
+/// concatenation does not count.
 bool has_dense_access(ir::FoldOp fold, const ir::Accesses& accesses,
                       llvm::function_ref<bool(const IndexExpr& offset)> test) {
-  return llvm::any_of(accesses.sites_in(*fold.getBody()), [&](const Site* site) {
-    return site->bytes > 0 && llvm::any_of(ir::variables_of(fold), [&](unsigned variable) {
-             const IndexExpr offset = nominal(*site->value);
-             return ir::finest_stride(offset, variable) == 1 && test(offset);
-           });
-  });
+  const double least_runs = ir::runs_per_position(&fold.getBody()->front()) / 8;
+  const auto visit = [&](mlir::Operation* op) {
+    const Site* site = accesses.find(op);
+    if (site == nullptr || site->bytes == 0 || ir::runs_per_position(op) < least_runs)
+      return mlir::WalkResult::advance();
+    const IndexExpr offset = nominal(*site->value);
+    const auto is_dense = [&](unsigned along) { return ir::finest_stride(offset, along) == 1; };
+    return llvm::any_of(ir::variables_of(fold), is_dense) && test(offset)
+               ? mlir::WalkResult::interrupt()
+               : mlir::WalkResult::advance();
+  };
+  return fold.getBody()->walk(visit).wasInterrupted();
 }
 
 /// Whether a fold in `block` must have the lanes, to keep the order of its terms.
@@ -70,6 +77,30 @@ bool slides(ir::FoldOp fold, const IndexExpr& offset) {
     const double stride = ir::finest_stride(offset, axis);
     return stride >= step && stride < step * fold.getShape().front().estimate();
   });
+}
+
+/// The bytes that `block`, in `fold`, loads from rows of memory that lie along the stage's lanes.
+std::int64_t bytes_along_rows(mlir::Block& block, ir::FoldOp fold, const ir::Accesses& accesses,
+                              const LoopPlan& plan) {
+  std::int64_t bytes = 0;
+  for (mlir::Operation& op : block) {
+    if (llvm::isa<ir::SwitchOp>(op)) {
+      std::int64_t most = 0;
+      for (mlir::Region& arm : op.getRegions())
+        most = std::max(most, bytes_along_rows(arm.front(), fold, accesses, plan));
+      bytes += most;
+    }
+    const Site* site = accesses.find(&op);
+    auto load = llvm::dyn_cast<ir::LoadOp>(op);
+    if (site == nullptr || site->bytes == 0 || (load && ir::is_scratch(load.getSource()))) continue;
+    const IndexExpr offset = plan.iteration.in_loops(*site->value);
+    if (ir::finest_stride(offset, plan.lanes->loop.variable) == 1 &&
+        llvm::any_of(ir::variables_of(fold), [&](unsigned v) { return offset.depends_on(v); }) &&
+        !slides(fold, *site->value)) {
+      bytes += site->bytes;
+    }
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -181,18 +212,7 @@ bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan&
     return false;
   }
   const std::int64_t length = row_length(stage, plan).example();
-  std::int64_t bytes = 0;
-  for (mlir::Operation& op : *fold.getBody()) {
-    const Site* site = accesses.find(&op);
-    auto load = llvm::dyn_cast<ir::LoadOp>(op);
-    if (site == nullptr || site->bytes == 0 || (load && ir::is_scratch(load.getSource()))) continue;
-    const IndexExpr offset = plan.iteration.in_loops(*site->value);
-    if (ir::finest_stride(offset, plan.lanes->loop.variable) == 1 &&
-        llvm::any_of(ir::variables_of(fold), [&](unsigned v) { return offset.depends_on(v); }) &&
-        !slides(fold, *site->value)) {
-      bytes += site->bytes;
-    }
-  }
+  const std::int64_t bytes = bytes_along_rows(*fold.getBody(), fold, accesses, plan);
   return length > plan.lanes->group && bytes * terms * length > least_bytes_in_a_tile &&
          bytes * terms * ir::element_count(stage.getShape()).example() > least_bytes_in_all;
 }

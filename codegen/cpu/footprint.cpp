@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "codegen/cpu/target.h"
-
 namespace braze::codegen::cpu {
 namespace {
 
@@ -96,6 +94,24 @@ bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse
   const std::int64_t sets = bytes_in_a_way / std::gcd(stride, bytes_in_a_way);
   return stride > 0 && sets <= most_sets && box[innermost].size.example() > cache_ways * sets &&
          run * static_cast<double>(element) >= line_bytes / 2;
+}
+
+passes::TileCopy copy_for(const Target& target, const StageSummary& stage, const Box& box,
+                          const passes::TensorUse& access) {
+  constexpr double least_side = 32;
+  const std::int64_t element = ir::element_bytes(access.tensor.getType());
+  const unsigned innermost = stage.order.back();
+  const auto at = llvm::cast<ir::LoadOp>(access.first).getAt();
+  const auto* across = llvm::find_if(at, [&](const ir::IndexExpr& coordinate) {
+    return coordinate.coefficient(ir::IndexExpr::variable(innermost)).is(1);
+  });
+  const double side = std::min(extent_in(stage, box, innermost),
+                               extent_in(stage, box, access.strides.front().second));
+  const bool has_rows_of_lines = stage.shape[innermost].example() * element % cache_line_bytes == 0;
+  if (across == at.end() || side < least_side || !has_rows_of_lines ||
+      target.register_bytes / element > cache_ways)
+    return {access.tensor};
+  return {access.tensor, across - at.begin()};
 }
 
 }  // namespace braze::codegen::cpu

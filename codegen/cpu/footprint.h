@@ -1,6 +1,7 @@
 // How the accesses of a tile lie in memory, and what the caches make of them.
 #pragma once
 
+#include "codegen/cpu/target.h"
 #include "passes/fuse/tiling.h"
 
 namespace braze::codegen::cpu {
@@ -26,5 +27,10 @@ double rereadings(const passes::StageSummary& stage, const passes::Box& box,
 /// of a large power of two apart, since they then fall in few of the cache's sets.
 bool thrashes(const passes::StageSummary& stage, const passes::Box& box,
               const passes::TensorUse& access);
+
+/// The copy that relieves an access which `thrashes`. It transposes if the rows that fill a
+/// register fit one set of the cache. The stage then takes one row at a time, which it can stream.
+passes::TileCopy copy_for(const Target& target, const passes::StageSummary& stage,
+                          const passes::Box& box, const passes::TensorUse& access);
 
 }  // namespace braze::codegen::cpu

@@ -15,7 +15,8 @@ constexpr double max_column_size_for_four = 40;
 /// A body with a chain of this many instructions needs four registers to keep the units busy.
 constexpr double least_deep_chain = 14;
 constexpr double max_deep_size_for_four = 120;
-/// The largest body that takes further registers just to fill cache lines.
+/// The largest body that takes many further registers just to fill cache lines. Any other takes up
+/// to half as many again.
 constexpr double max_size_for_lines = 24;
 /// A row of columns whose totals fit this many registers is taken all at once.
 constexpr std::int64_t max_row_registers = 10;
@@ -62,8 +63,9 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   }
   // Each plane of an outer loop is a run of memory of its own, best written in whole cache lines.
   const std::int64_t for_lines = lanes.planes() * cache_line_bytes / target.register_bytes;
-  if (lanes.loop.variable == nest.loops.back().variable && for_lines <= target.registers / 2 &&
-      lanes.size <= max_size_for_lines)
+  const std::int64_t most_for_lines =
+      lanes.size <= max_size_for_lines ? target.registers / 2 : registers * 3 / 2;
+  if (lanes.loop.variable == nest.loops.back().variable && for_lines <= most_for_lines)
     registers = std::max(registers, for_lines);
   if (!fold && goes_down_columns && lanes.size <= max_column_size_for_four) {
     const std::int64_t whole = llvm::alignTo(lanes.loop.extent, lanes.group);

@@ -34,12 +34,12 @@ constexpr std::int64_t most_rows_to_overlap = 64;
 /// before.
 LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_t across,
                           std::int64_t rows, std::int64_t lanes) {
+  const auto stage = llvm::cast<ir::StageOp>(nest.body.getParentOp());
   const Loop whole = nest.loops[position];
   const ir::Domain& domain = nest.iteration.domain();
   const std::int64_t length = domain.simplify(whole.end - whole.begin).as_constant().value_or(0);
   const bool overlaps = length > rows && length <= most_rows_to_overlap &&
-                        4 * (length % rows) >= rows &&
-                        is_repeatable(llvm::cast<ir::StageOp>(nest.body.getParentOp()));
+                        4 * (length % rows) >= rows && is_repeatable(stage);
   const std::int64_t most = overlaps ? (length / rows) + 1 : whole.extent / rows;
   const IndexExpr count =
       overlaps ? most : domain.simplify(floor_div(max(whole.end - whole.begin, 0), rows));
@@ -58,7 +58,15 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   strips.loops.insert(strips.loops.begin() + across, row);
   strips.most_lanes = lanes;
   LoopPlans plans = {choose_lanes(strips, Vectorize::always)};
-  plans.front().strip = strip.variable;
+  LoopPlan& plan = plans.front();
+  plan.strip = strip.variable;
+  // A copy reads a few rows of memory from end to end, and scatters them over the scratch.
+  if (ir::is_transposing_copy(stage) && lanes <= cache_ways && plan.lanes &&
+      plan.lanes->loop.variable == nest.loops[across].variable &&
+      plan.outer.back().variable == strip.variable) {
+    plan.strips_inside = plan.outer.pop_back_val();
+    plan.lanes->group = plan.lanes->steps_to_fill();
+  }
   if (overlaps) return plans;
 
   LoopNest rest = nest;

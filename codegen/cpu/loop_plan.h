@@ -40,6 +40,8 @@ struct LoopPlan {
   bool is_after_folds = false;
   /// The variable that counts the strips of a transpose, if the nest has them.
   std::optional<unsigned> strip;
+  /// The loop over those strips, if it runs inside each vector and so is not among `outer`.
+  std::optional<Loop> strips_inside;
   /// The estimated instructions for each position.
   double cost = 0;
 };

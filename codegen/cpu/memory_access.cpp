@@ -7,6 +7,7 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include <bit>
+#include <numeric>
 
 #include "codegen/cpu/assemble.h"
 #include "codegen/cpu/near_gather.h"
@@ -293,17 +294,33 @@ class Access {
     if (is_contiguous(offsets) && std::ssize(offsets) == width_) {
       return load_run(vector_of(width_), lowest);
     }
+    // A column of short rows may be loaded with the rest of those rows.
+    std::int64_t row = 0;
+    for (const std::int64_t offset : offsets) row = std::gcd(row, offset - lowest);
+    if (row == 0 || row >= shuffled_lanes_ || !is_made_of_rows(row)) row = 1;
+    const std::int64_t start = llvm::divideFloorSigned(lowest, row) * row;
+    const std::int64_t last = start + (highest - lowest) + row - 1;
+
     const std::int64_t lanes = std::min(width_, shuffled_lanes_);
-    llvm::SmallVector<Value> parts;
-    for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes) {
-      parts.push_back(
-          load_part(offsets.drop_front(first).take_front(lanes), lanes, lowest, highest));
+    // Planes that read the same elements must get one value, so that LLVM shares their work.
+    for (std::int64_t plane = 4; plane < std::min(lanes, std::ssize(offsets)); plane *= 2) {
+      if (offsets.drop_front(plane) != offsets.drop_back(plane)) continue;
+      const Value part = load_part(offsets.take_front(plane), plane, start, last);
+      return builder_.concatenate(Values(llvm::divideCeilSigned(width_, plane), part), width_);
     }
+    llvm::SmallVector<Value> parts;
+    for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes)
+      parts.push_back(load_part(offsets.drop_front(first).take_front(lanes), lanes, start, last));
     return builder_.concatenate(parts, width_);
   }
 
-  /// Loads one register of the pattern. Any memory from offset `first` to `last` may be read, since
-  /// it lies between elements that the access needs.
+  /// Whether the memory is whole rows of `length`, and the pattern counts from the start of one.
+  bool is_made_of_rows(std::int64_t length) const {
+    return plane_.is(0) && always_divides(length, memory_.dense_elements) &&
+           ir::is_multiple(pattern_->base, length);
+  }
+
+  /// Loads one register of the pattern. Any memory from offset `first` to `last` may be read.
   Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
                   std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);
@@ -339,13 +356,11 @@ class Access {
   /// columns of short rows, and the memory is made of such rows.
   Value load_from_rows(std::int64_t lanes) {
     const llvm::ArrayRef<std::int64_t> offsets = pattern_->offsets;
-    if (!plane_.is(0) || std::ssize(offsets) % lanes != 0) return {};
+    if (std::ssize(offsets) % lanes != 0) return {};
     llvm::SmallVector<ShortRows, 4> all;
     for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes) {
       const std::optional<ShortRows> rows = short_rows(offsets.slice(first, lanes));
-      if (!rows || !always_divides(rows->length, memory_.dense_elements) ||
-          !ir::is_multiple(pattern_->base, rows->length))
-        return {};
+      if (!rows || !is_made_of_rows(rows->length)) return {};
       all.push_back(*rows);
     }
     const auto parts = llvm::map_to_vector(all, [&](const ShortRows& rows) {

@@ -4,6 +4,7 @@
 #include <mlir/IR/Matchers.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/fold_plan.h"
@@ -50,6 +51,8 @@ struct Advance {
   bool is_one_run;
   /// The elements in a tile's part.
   double touched;
+  /// The distance between its runs, or 0 if it has one.
+  std::int64_t pitch;
 };
 
 /// `finest_stride`, as a formula where it is one.
@@ -82,6 +85,7 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   ir::Extents near(domain.variable_count());
   ir::Extents far(domain.variable_count());
   IndexExpr shift;
+  llvm::SmallVector<std::int64_t> strides;
   auto touched = static_cast<double>(offsets.size());
   for (const unsigned variable : llvm::seq(domain.variable_count())) {
     far[variable] = domain.range(IndexExpr::variable(variable)).hi;
@@ -93,6 +97,7 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
       shift = shift + (origin - origin.constant_term()) * stride;
     }
     if (offset.depends_on(variable)) touched *= far[variable].estimate() + 1;
+    if (far[variable].example() > 0) strides.push_back(stride.example());
   }
   ir::Interval run{ir::Interval::limit, -ir::Interval::limit};
   for (const IndexExpr& e : offsets) {
@@ -106,7 +111,11 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   if (step <= 0) return std::nullopt;
   const bool is_one_run =
       step <= 2 * run.size() && run.size() <= 3 * step && 2 * touched >= run.size().estimate();
-  return Advance{shift + run.hi + 1, step, is_one_run, touched};
+  std::int64_t pitch = 0;
+  for (const std::int64_t stride : strides) {
+    if (stride > step.example()) pitch = std::gcd(pitch, stride);
+  }
+  return Advance{shift + run.hi + 1, step, is_one_run, touched, pitch};
 }
 
 /// Whether a tile's part of `tensor` is in several runs, each of which ends before the hardware
@@ -118,8 +127,14 @@ bool has_short_runs(const Advance& advance, Value tensor, const Caches& caches) 
   constexpr double least_bytes_in_all = 4 << 20;
   const auto element = static_cast<double>(ir::element_bytes(tensor.getType()));
   const double run = advance.step.estimate();
+  // Runs that are a large power of two apart fall in few of the second cache's sets, and push each
+  // other out sooner. The limit leaves room for crowding by a factor of four.
+  constexpr double way_bytes = 64 << 10;
+  const auto period = static_cast<double>(advance.pitch & -advance.pitch);
+  const double crowding = std::min(period, way_bytes / element) / run;
+  const double room = advance.touched * std::max(crowding / 4, 1.0);
   return advance.touched >= least_runs * run && run * element <= most_run_bytes &&
-         advance.touched * element <= static_cast<double>(caches.most_bytes_of_short_runs) &&
+         room * element <= static_cast<double>(caches.most_bytes_of_short_runs) &&
          ir::element_count(tensor).estimate() * element >= least_bytes_in_all;
 }
 

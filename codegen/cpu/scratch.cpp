@@ -9,7 +9,7 @@ namespace {
 using ir::IndexExpr;
 using mlir::Value;
 
-/// The box that holds a tile of `stage`. Rows that are read across may be longer than the tile's.
+/// The box that holds a tile of `stage`. Rows that are read or written across may be longer.
 ir::Extents padded_shape(ir::StageOp stage) {
   // Rows that are a multiple of this far apart fall in a quarter of the first cache's sets.
   constexpr std::int64_t crowded_bytes = 256;
@@ -19,7 +19,8 @@ ir::Extents padded_shape(ir::StageOp stage) {
   ir::Size& row = shape[stage.getOrder()->back()];
   const auto is_read_along = [&](std::int64_t axis) { return ir::is_read_along(stage, axis); };
   if (always_divides(crowded_bytes, row * element) &&
-      llvm::any_of(stage.getOrder()->drop_back(), is_read_along)) {
+      (ir::is_transposing_copy(stage) ||
+       llvm::any_of(stage.getOrder()->drop_back(), is_read_along))) {
     row += cache_line_bytes / element;
   }
   return shape;

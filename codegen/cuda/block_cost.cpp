@@ -367,7 +367,7 @@ class Model {
       work.latency += memory_latency;
     }
     tiling.scratch_bytes += size;
-    tiling.copies.push_back(tensor);
+    tiling.copies.push_back({tensor});
     return true;
   }
 

@@ -1,6 +1,8 @@
 #include "ir/analysis/stages.h"
 
+#include "ir/analysis/memory.h"
 #include "ir/dialect/combiners.h"
+#include "ir/index/domain.h"
 
 namespace braze::ir {
 namespace {
@@ -103,6 +105,17 @@ bool Contraction::a_has_lanes() const {
 
 bool feeds(StageOp producer, StageOp user) {
   return llvm::any_of(producer->getUsers(), [&](auto* op) { return user->isAncestor(op); });
+}
+
+bool is_transposing_copy(StageOp stage) {
+  auto load = llvm::dyn_cast<LoadOp>(stage.getBody()->front());
+  if (!load || load->getNextNode() != stage.getBody()->getTerminator() || !stage.getResult() ||
+      !is_scratch(stage.getResult()) || is_scratch(load.getSource()))
+    return false;
+  const Sizes shape = stage.getShape();
+  return !shape.empty() &&
+         llvm::equal(load.getAt(), Domain(shape).simplify(identity_coordinates(shape.size()))) &&
+         stage.getOrder()->back() != memory_order(load.getSource()).back();
 }
 
 bool is_read_along(StageOp producer, std::int64_t axis) {

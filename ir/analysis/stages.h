@@ -63,6 +63,9 @@ bool feeds(StageOp producer, StageOp user);
 /// inside it. A fold that is spread over lanes does not count, since it can turn them whichever way
 /// suits it.
 bool is_read_along(StageOp producer, std::int64_t axis);
+
+/// Whether `stage` only copies a tensor from memory into scratch, with another axis innermost.
+bool is_transposing_copy(StageOp stage);
 /// Whether `at` is the position of `stage` itself, in a `tensor` of the stage's shape.
 bool is_own_position(StageOp stage, mlir::Value tensor, llvm::ArrayRef<IndexExpr> at);
 

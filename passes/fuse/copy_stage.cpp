@@ -1,5 +1,6 @@
 #include "passes/fuse/copy_stage.h"
 
+#include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::passes {
@@ -20,10 +21,13 @@ ir::StageOp create_copy(mlir::OpBuilder builder, mlir::Value tensor, llvm::Strin
 
 }  // namespace
 
-ir::StageOp copy_into(ir::KernelOp kernel, mlir::Value tensor) {
+ir::StageOp copy_into(ir::KernelOp kernel, const TileCopy& copy) {
+  mlir::Value tensor = copy.tensor;
   ir::StageOp stage = create_copy(mlir::OpBuilder::atBlockBegin(kernel.getBody()), tensor,
                                   "reading it in place would be scattered or repeated");
-  stage.setOrder(ir::memory_order(tensor));
+  auto order = ir::memory_order(tensor);
+  std::ranges::stable_partition(order, [&](std::int64_t axis) { return axis != copy.innermost; });
+  stage.setOrder(order);
   tensor.replaceUsesWithIf(stage.getResult(), [&](mlir::OpOperand& use) {
     return kernel->isAncestor(use.getOwner()) && !stage->isAncestor(use.getOwner());
   });

@@ -192,6 +192,23 @@ bool is_transposed(mlir::Operation* op, const Element* element) {
          most_stored_growth * scope.runs >= estimated_count(op->getResult(0));
 }
 
+bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  const Scope& scope = *element->scope;
+  if (!view || !scope.innermost || scope.is_nested || scope.nest->gathered.empty() ||
+      estimated_count(view) > estimated_count(view.getSource()) ||
+      most_stored_growth * scope.runs < estimated_count(view))
+    return false;
+  const ir::IndexExpr lanes = ir::IndexExpr::variable(*scope.innermost);
+  const ir::IndexExpr column = column_of(view.getMap(), view.getSource()).substitute(element->at);
+  return scope.nest->domain.range(lanes).size().estimate() >= least_side &&
+         column_of(element->at, view).depends_on(*scope.innermost) &&
+         !column.depends_on(*scope.innermost) &&
+         llvm::any_of(scope.nest->gathered, [&](const Nest::Gathered& index) {
+           return !index.varies_in_lanes && column.depends_on(index.variable);
+         });
+}
+
 bool has_parts_in_lanes(mlir::Operation* op, const Element* element) {
   auto concat = llvm::dyn_cast<ir::ConcatOp>(op);
   const std::optional<unsigned> innermost = element->scope->innermost;
@@ -223,7 +240,8 @@ bool is_read_in_short_runs(ir::ReduceOp op, const Element* element) {
 
 bool needs_its_own_order(mlir::Operation* op, const Element* element) {
   return llvm::isa<ir::ReindexOp>(op) &&
-         (is_reshaped_across(op, element) || (is_uneven(op) && is_transposed(op, element)));
+         (is_reshaped_across(op, element) || has_rows_chosen_by_data(op, element) ||
+          (is_uneven(op) && is_transposed(op, element)));
 }
 
 }  // namespace braze::passes

@@ -135,7 +135,9 @@ void Elements::load(Value tensor, Element* element) {
 void Elements::expand(mlir::Operation* op, Element* element) {
   Nest& nest = *element->scope->nest;
   nest.size += ir::instruction_count(op);
-  nest.has_rows |= broadcast_row(op) > 0 || llvm::isa<ir::ConcatOp, ir::GatherOp, ir::ReduceOp>(op);
+  const std::int64_t row = broadcast_row(op);
+  if (row > 0 && (nest.shortest_row == 0 || row < nest.shortest_row)) nest.shortest_row = row;
+  nest.has_rows |= row > 0 || llvm::isa<ir::ConcatOp, ir::GatherOp, ir::ReduceOp>(op);
   const auto here = [&](llvm::ArrayRef<IndexExpr> map) {
     return element->scope->nest->domain.simplify(ir::compose(map, element->at));
   };

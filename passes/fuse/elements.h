@@ -40,6 +40,8 @@ struct Nest {
   bool updates = false;
   /// Whether it has anything so far that tells one row from the next.
   bool has_rows = false;
+  /// The fewest positions after which a broadcast makes its loop start again, or 0 for none so far.
+  std::int64_t shortest_row = 0;
 };
 
 /// The body of a stage or a fold, or an arm of a switch.

@@ -261,10 +261,10 @@ class KernelFormer {
       const ir::Literally literally;
       regions = infer_regions(kernel.group, kernel.tiling.tile);
     }
-    llvm::SmallVector<std::pair<mlir::Value, Box>, 0> copies;
-    for (const mlir::Value tensor : kernel.tiling.copies) {
+    llvm::SmallVector<std::pair<TileCopy, Box>, 0> copies;
+    for (const TileCopy& copy : kernel.tiling.copies) {
       copies.emplace_back(
-          tensor, needed_box(tensor, kernel.group, regions.boxes, ir::Domain(regions.grid)));
+          copy, needed_box(copy.tensor, kernel.group, regions.boxes, ir::Domain(regions.grid)));
     }
     const StageSummary& root = *kernel.group.stages.front();
     ir::Extents grid;
@@ -297,7 +297,7 @@ class KernelFormer {
     for (const auto& [summary, box] : llvm::zip_equal(kernel.group.stages, regions.boxes)) {
       prepend(summary->op, box);
     }
-    for (const auto& [tensor, box] : copies) prepend(copy_into(op, tensor), box);
+    for (const auto& [copy, box] : copies) prepend(copy_into(op, copy), box);
 
     for (auto [inside, outside] : llvm::zip_equal(results, op.getResults())) {
       inside.replaceUsesWithIf(

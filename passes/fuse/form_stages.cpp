@@ -146,9 +146,9 @@ class StageFormer {
                            llvm::any_of(elements_.demands_of(tensor), [&](const Element* element) {
                              return needs_its_own_order(place, element);
                            });
-    if (!into && has_order) keep_order(stage);
+    if (!into && has_order) fix_order(stage);
     const auto innermost = place->getAttrOfType<mlir::IntegerAttr>(innermost_attribute);
-    if (innermost) put_innermost(stage, innermost.getInt());
+    if (innermost) fix_order(stage, innermost.getInt());
     for (Element* element : elements_.take_demands(tensor))
       Elements::load(stage.getResult(), element);
     Scope* scope = elements_.open_stage(shape);
@@ -162,13 +162,11 @@ class StageFormer {
     return stage;
   }
 
-  static void keep_order(ir::StageOp stage) {
-    stage.setOrder(llvm::to_vector(llvm::seq(std::ssize(stage.getShape()))));
-  }
-
-  static void put_innermost(ir::StageOp stage, std::int64_t axis) {
+  /// Lays out the stage's tensor in the order of its axes, but with `innermost` last.
+  static void fix_order(ir::StageOp stage, std::optional<std::int64_t> innermost = {}) {
     auto order = llvm::to_vector(llvm::seq(std::ssize(stage.getShape())));
-    std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+    if (innermost)
+      std::rotate(order.begin() + *innermost, order.begin() + *innermost + 1, order.end());
     stage.setOrder(order);
   }
 
@@ -190,7 +188,7 @@ class StageFormer {
         ir::StageOp::create(builder, sort.getLoc(), ir::tensor_type(shape, ir::element_of(sort)),
                             shape, builder.getStringAttr(reason));
     stage.setSorts(true);
-    keep_order(stage);
+    fix_order(stage);
     for (Element* element : elements_.take_demands(sort)) {
       element->at.insert(element->at.end() - 1, 0);
       Elements::load(stage.getResult(), element);
@@ -212,7 +210,7 @@ class StageFormer {
       mlir::OpBuilder builder(update);
       auto stage = ir::StageOp::create(builder, update.getLoc(), /*result=*/nullptr,
                                        ir::shape_of(update.getValues()), /*reason=*/nullptr);
-      keep_order(stage);
+      fix_order(stage);
       drafts_.push_back({stage, elements_.put(update, base.getResult())});
     }
   }

@@ -15,6 +15,11 @@ constexpr double least_rows = 64;
 /// Rows that fill a whole number of up to this many registers can share a vector as they are.
 constexpr std::int64_t most_shared_registers = 16;
 
+/// Beside this many terms, storing their total costs nothing.
+constexpr double many_terms = 32;
+/// A reduction down columns runs at full speed with this many of them side by side.
+constexpr double long_row = 128;
+
 /// Costly functions compute in `f32` or `f64`.
 std::int64_t lanes_for(mlir::Operation* op, std::int64_t register_bytes) {
   return register_bytes / std::max<std::int64_t>(ir::element_bytes(op->getResult(0).getType()), 4);
@@ -66,7 +71,13 @@ bool runs_in_ragged_rows(mlir::Operation* op, const Element* element, std::int64
 
 bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t register_bytes) {
   const Scope& scope = *element->scope;
-  if (!scope.is_nested || !scope.innermost || op.getAxes().empty() || is_unrolled(op)) return false;
+  if (!scope.innermost || op.getAxes().empty() || is_unrolled(op)) return false;
+  if (!scope.is_nested) {
+    const auto row = static_cast<double>(scope.nest->shortest_row);
+    return row > 0 && row < long_row && columns_of(op).estimate() >= 2 * row && op.getWays() <= 1 &&
+           estimated_count(op.getSource()) >= many_terms * estimated_count(op) &&
+           most_stored_growth * scope.runs >= estimated_count(op);
+  }
   const ir::Sizes shape = ir::shape_of(op);
   for (std::size_t axis = op.getAxes().back() + 1 - op.getAxes().size(); axis + 1 < shape.size();
        ++axis) {

@@ -176,6 +176,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (index_size > max_index_size) return "its users' index maps are too complex to extend";
 
   if (is_reshaped_across(op, element)) return "a reshape cuts across its axes";
+  if (has_rows_chosen_by_data(op, element)) return "its rows would be gathered from columns";
   if ((is_uneven(op) || has_parts_in_lanes(op, element) ||
        ((work.skips || (work.computes && work.loads >= least_loads_to_transpose_once)) &&
         !work.is_permuted)) &&

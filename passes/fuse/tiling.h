@@ -7,6 +7,13 @@
 
 namespace braze::passes {
 
+/// A tensor in memory that each tile first copies into scratch, as far as it needs it.
+struct TileCopy {
+  mlir::Value tensor;
+  /// The axis that becomes the innermost, if the copy transposes.
+  std::optional<std::int64_t> innermost = {};
+};
+
 struct Tiling {
   /// The tile's size along each axis of the first root.
   ir::Extents tile;
@@ -21,8 +28,7 @@ struct Tiling {
   double cycles = 0;
   /// What tiles are compared by: a time in cycles, with penalties for poor use of the caches.
   double cost = 0;
-  /// Tensors in memory that each tile first copies into scratch, as far as it needs them.
-  llvm::SmallVector<mlir::Value, 0> copies;
+  llvm::SmallVector<TileCopy, 0> copies;
 };
 
 /// What forming kernels needs to know of a target. Prices go by the examples of formulas.

@@ -48,6 +48,27 @@ BOOST_AUTO_TEST_CASE(short_rows_with_gaps_prefetch_later_rows) {
   BOOST_TEST(loops.find("prefetch") < loops.find("llvm.store"));
 }
 
+BOOST_AUTO_TEST_CASE(crowded_rows_are_transposed_on_their_way_into_scratch) {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const std::int64_t columns : {35, 131, 1024}) {
+      Trial trial;
+      const Twin x = trial.input(Random().array(dtype, {48, 1024}));
+      const Twin y = trial.input(Random(2).array(dtype, {columns, 48}));
+      OUTPUT_OF_XY(transpose(slice(x, 1, 0, columns)) + y);
+      BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "1024] order [1, 0]"));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_next_tile_is_not_prefetched_into_a_few_sets) {
+  Graph graph;
+  const Expr x = graph.input("x", DType::f32, {2048, 2048});
+  graph.output("z", transpose(x) + graph.input("y", DType::f32, {2048, 2048}));
+  const std::string code = dump_for("znver3", graph);
+  BOOST_TEST(!contains(code, "prefetcht1"));
+  BOOST_TEST(contains(code, "vmovntps"));
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
   Graph tall;
   tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {256, 1000, 33}), 0)));

@@ -2,34 +2,13 @@
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
-#include <regex>
-
-#include "tests/fusion/chosen_cpu.h"
-#include "tests/runtime/checks.h"
+#include "tests/fusion/schedules.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
 namespace {
 
 using testing::contains;
-
-/// Checks the results, and then gives a stage of the code for a CPU with AVX2.
-std::string checked(Trial& trial, Stage stage) {
-  BOOST_TEST(trial.failure() == "");
-  return dump_for("x86-64-v3", trial.graph(), stage);
-}
-
-/// The same, with the 8 lanes of that CPU even where the results come from another number.
-std::string checked_for_8_lanes(Trial& trial, Stage stage) {
-  BOOST_TEST(trial.failure() == "");
-  const Setting lanes("BRAZE_LANES", "8");
-  return dump_for("x86-64-v3", trial.graph(), stage);
-}
-
-bool inserts_lanes(Trial& trial) {
-  const std::string code = checked(trial, Stage::assembly);
-  return contains(code, "vpinsr") || contains(code, "vinsertps");
-}
 
 BOOST_AUTO_TEST_SUITE(lanes)
 
@@ -40,37 +19,6 @@ BOOST_AUTO_TEST_CASE(booleans_stay_in_registers_through_loops_and_branches) {
   OUTPUT_OF_X(reduce_min(x, 1));
   OUTPUT_OF_X(concat(std::vector{x, slice(x, 0, 0, 1)}, 0));
   BOOST_TEST(!inserts_lanes(trial));
-}
-
-BOOST_AUTO_TEST_CASE(short_rows_that_are_flattened_and_padded_are_stored_first) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::u8, {3001, 5}));
-  const Twin y = trial.input(Random(2).array(DType::u8, {3001, 5}));
-  OUTPUT_OF_XY(pad(reshape(concat(std::vector{x, y}, 1), {30'010}), {3}, {3}));
-  BOOST_TEST(!inserts_lanes(trial));
-}
-
-BOOST_AUTO_TEST_CASE(rows_whose_border_moves_share_no_vector) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {696, 63}));
-  const Twin y = trial.input(Random(2).array(DType::f32, {100, 1, 67}));
-  OUTPUT_OF_XY(concat(
-      std::vector{reshape(pad(x, {2, 2}, {2, 2}, {.mode = PadMode::edge}), {100, 7, 67}), y}, 1));
-  BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
-}
-
-BOOST_AUTO_TEST_CASE(a_last_axis_of_one_position_hides_no_transpose) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {6, 65, 29, 1}, Fill::coarse));
-  OUTPUT_OF_X(cumsum(reshape(permute(x, {0, 2, 1, 3}), {6, 65 * 29, 1}), 0));
-  BOOST_TEST(contains(checked(trial, Stage::loops), "transposed"));
-}
-
-BOOST_AUTO_TEST_CASE(a_reduction_under_short_wrapped_rows_is_stored_first) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {140, 64, 15}));
-  OUTPUT_OF_X(pad(reshape(reduce_max(x, 2), {160, 56}), {2, 1}, {2, 1}, {.mode = PadMode::wrap}));
-  BOOST_TEST(contains(checked(trial, Stage::fused), "it is read in short runs"));
 }
 
 BOOST_DATA_TEST_CASE(rows_of_padding_compute_nothing,
@@ -146,47 +94,6 @@ BOOST_AUTO_TEST_CASE(three_registers_pass_to_the_function_for_large_angles) {
   const Twin y = trial.input(Random(2).array(DType::f64, {9, 1}));
   OUTPUT_OF_XY(cos(x * y));
   BOOST_TEST(trial.failure() == "");
-}
-
-BOOST_DATA_TEST_CASE(a_resize_shuffles_windows_of_its_rows,
-                     (std::array{DType::u8, DType::f16, DType::f32}), dtype) {
-  for (const std::int64_t columns : {48, 64, 150, 250}) {
-    Trial trial;
-    const Twin x = trial.input(Random().array(dtype, {3, 5, 101}, Fill::coarse));
-    OUTPUT_OF_X(resize(x, {3, 5, columns}));
-    OUTPUT_OF_X(resize(cast(x, DType::f32), {3, 7, columns}, {.mode = Interpolation::linear}));
-    BOOST_TEST(contains(checked(trial, Stage::loops), "near_gather"));
-  }
-}
-
-BOOST_AUTO_TEST_CASE(indices_that_leave_their_window_are_still_gathered) {
-  constexpr std::int64_t length = 96;
-  std::vector<Real> indices;
-  for (std::int64_t i = 0; i < length; ++i) {
-    // In turn, a register ascends, descends, stays at the end, and has one lane far away.
-    const std::array ways = {i, length - 1 - i, length - 1, i % 8 == 5 ? 0 : i};
-    indices.push_back(static_cast<Real>(ways.at(i / 16 % 4)));
-  }
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {4, length}));
-  const Twin y = trial.input(Array::of(DType::i32, {length}, indices));
-  OUTPUT_OF_XY(gather(x, y, 1));
-  BOOST_TEST(contains(checked(trial, Stage::loops), "near_gather"));
-}
-
-BOOST_AUTO_TEST_CASE(what_a_gather_would_load_many_times_is_stored) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {4, 250}));
-  const Twin y = trial.input(Random(2).array(DType::f32, {4, 250}));
-  OUTPUT_OF_XY(resize(x + y, {4, 100}, {.mode = Interpolation::linear}));
-  BOOST_TEST(contains(checked(trial, Stage::fused), "far apart"));
-}
-
-BOOST_AUTO_TEST_CASE(a_reshape_across_a_transpose_reads_it_from_memory) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {44, 17, 23}, Fill::coarse));
-  OUTPUT_OF_X(sum(reshape(permute(x, {0, 2, 1}), {17, 23, 44}), 0));
-  BOOST_TEST(contains(checked(trial, Stage::fused), "a reshape cuts across its axes"));
 }
 
 BOOST_AUTO_TEST_CASE(repeated_rows_are_transposed_in_registers) {
@@ -313,13 +220,6 @@ BOOST_AUTO_TEST_CASE(a_scan_of_one_element_has_no_stage) {
   BOOST_TEST(!contains(dump(trial.graph(), Stage::fused), " scans "));
 }
 
-BOOST_AUTO_TEST_CASE(a_sum_follows_the_copy_of_a_flattened_transpose) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {300, 70}, Fill::coarse));
-  OUTPUT_OF_X(sum(reshape(permute(x, {1, 0}), {100, 210}), 1));
-  BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "ways 32"));
-}
-
 BOOST_AUTO_TEST_CASE(a_scan_down_wide_columns_takes_any_number_of_steps) {
   for (const std::int64_t steps : {5, 6, 7, 8, 13}) {
     Trial trial;
@@ -337,84 +237,12 @@ BOOST_AUTO_TEST_CASE(a_period_that_no_vector_repeats_gets_a_loop) {
   BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
 }
 
-BOOST_AUTO_TEST_CASE(a_short_period_of_long_rows_is_a_long_one) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {5, 11, 127}));
-  OUTPUT_OF_X(pad(reshape(tile(x, {1, 1, 4}), {5, 5588}), {1, 1}, {1, 1}, {.mode = PadMode::wrap}));
-  BOOST_TEST(contains(checked(trial, Stage::loops), "schedule = \"periods\""));
-}
-
-BOOST_AUTO_TEST_CASE(a_scan_down_columns_is_flattened_without_a_copy) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {18, 1001}, Fill::coarse));
-  OUTPUT_OF_X(reduce_max(reshape(cumsum(x, 0), {18'018}), 0));
-  BOOST_TEST(!contains(checked(trial, Stage::fused), "cuts across"));
-}
-
-BOOST_AUTO_TEST_CASE(a_panel_of_three_registers_spills_no_sum) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {2, 64, 9, 12}));
-  const Twin y = trial.constant(Random(2).array(DType::f32, {24, 64, 3, 3}));
-  OUTPUT_OF_XY(conv(x, y, {}));
-  const std::string code = checked_for_8_lanes(trial, Stage::assembly);
-  BOOST_TEST(contains(code, "vfmadd231ps"));
-  BOOST_TEST(!std::regex_search(code, std::regex(R"(\(%rsp\), %ymm\d+\n(.*\n){0,3}\s*vfmadd)")));
-}
-
-BOOST_AUTO_TEST_CASE(each_of_five_flattened_planes_has_a_vector_loop) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::i32, {5, 40, 1000}));
-  const Twin y = trial.input(Random(2).array(DType::i32, {5, 1, 1000}));
-  OUTPUT_OF_XY(pad(reshape(minimum(x, y), {200'000}), {0}, {1}));
-  const std::string loops = checked(trial, Stage::loops);
-  const std::regex periods("schedule = \"periods\"");
-  BOOST_TEST(std::distance(std::sregex_iterator(loops.begin(), loops.end(), periods), {}) == 5);
-}
-
 BOOST_AUTO_TEST_CASE(reflected_rows_of_a_transpose_share_no_vector) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::boolean, {1024, 16}));
   const Twin y = trial.input(Random(2).array(DType::boolean, {1024, 16}));
   OUTPUT_OF_XY(pad(permute(minimum(x, y), {1, 0}), {2, 1}, {2, 1}, {.mode = PadMode::reflect}));
   BOOST_TEST(std::ranges::count(checked(trial, Stage::assembly), '\n') < 3'000);
-}
-
-BOOST_AUTO_TEST_CASE(five_registers_of_columns_are_one_panel) {
-  for (const std::int64_t terms : {9, 70}) {
-    Trial trial;
-    const Twin x = trial.input(Random().array(DType::f32, {101, terms}));
-    const Twin y = trial.constant(Random(2).array(DType::f32, {terms, 35}));
-    OUTPUT_OF_XY(matmul(x, y));
-    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "over [101, 1, 40]"));
-  }
-}
-
-BOOST_AUTO_TEST_CASE(windows_in_the_lanes_take_a_row_of_taps_together) {
-  for (const std::int64_t stride : {1, 2}) {
-    Trial trial;
-    const Twin x = trial.input(Random().array(DType::f32, {1, 10, 6, 70}));
-    const Twin y = trial.constant(Random(2).array(DType::f32, {2, 10, 2, 3}));
-    OUTPUT_OF_XY(conv(x, y, {.strides = {stride, stride}}));
-    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "over [2, 10, 3]"));
-  }
-}
-
-BOOST_AUTO_TEST_CASE(columns_are_reduced_before_many_are_gathered) {
-  for (const std::int64_t count : {4, 300}) {
-    Trial trial;
-    const Twin x = trial.input(Random().array(DType::i32, {50, 500}));
-    const Twin y = trial.input(Random(2).array(DType::u8, {count}));
-    OUTPUT_OF_XY(gather(reduce_max(x, 0), cast(y, DType::i32)));
-    BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "would be gathered")) ==
-               (count == 300));
-  }
-}
-
-BOOST_AUTO_TEST_CASE(narrow_columns_are_reduced_before_they_are_flattened) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {400, 32, 15}));
-  OUTPUT_OF_X(reshape(reduce_max(x, 1), {6000}) + 1);
-  BOOST_TEST(contains(checked(trial, Stage::fused), "over [400, 15]"));
 }
 
 BOOST_AUTO_TEST_CASE(parts_are_joined_before_they_are_transposed) {
@@ -425,13 +253,6 @@ BOOST_AUTO_TEST_CASE(parts_are_joined_before_they_are_transposed) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "its user transposes it"));
 }
 
-BOOST_AUTO_TEST_CASE(a_last_axis_of_one_position_hides_no_short_row) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::u8, {28, 425, 22}));
-  OUTPUT_OF_X(reduce_max(reshape(permute(x, {2, 1, 0}), {22, 11'900}), 1, {.keep_dims = true}));
-  BOOST_TEST(contains(checked(trial, Stage::fused), "tile [22, 1]"));
-}
-
 BOOST_AUTO_TEST_CASE(a_sum_along_rows_leaves_the_lanes_to_the_other_parts) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1, 300, 16}));
@@ -440,20 +261,26 @@ BOOST_AUTO_TEST_CASE(a_sum_along_rows_leaves_the_lanes_to_the_other_parts) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "would take the lanes"));
 }
 
-BOOST_AUTO_TEST_CASE(flattened_columns_are_reduced_in_whole_vectors) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::u8, {2, 2048, 128}));
-  const Twin y = trial.input(Random(2).array(DType::u8, {256}));
-  OUTPUT_OF_XY(reshape(reduce_max(x, 1), {256}) + y);
-  BOOST_TEST(contains(checked(trial, Stage::loops), "vector<128xi8>"));
+BOOST_AUTO_TEST_CASE(tall_columns_of_a_concatenation_are_reduced_by_rows) {
+  for (const bool is_transposed : {false, true}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {900, 301}, Fill::coarse));
+    const Shape shape = is_transposed ? Shape{3, 900} : Shape{900, 3};
+    const Twin y = trial.input(Random(2).array(DType::f32, shape, Fill::coarse));
+    OUTPUT_OF_XY(argmin(concat(std::vector{x, is_transposed ? transpose(y) : y}, 1), 0));
+    BOOST_TEST(contains(checked(trial, Stage::loops), "fold_by_rows"));
+  }
 }
 
-BOOST_AUTO_TEST_CASE(a_few_dozen_rows_read_a_narrow_operand_where_it_lies) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {2, 23, 70}));
-  const Twin y = trial.input(Random(2).array(DType::f32, {2, 70, 37}));
-  OUTPUT_OF_XY(matmul(x, y));
-  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::fused), "a contraction reads it"));
+BOOST_AUTO_TEST_CASE(a_broadcast_does_not_cut_the_columns_of_a_sum_short) {
+  for (const std::int64_t rows : {1, 40}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {50, rows, 17}, Fill::coarse));
+    const Twin y = trial.input(Random(2).array(DType::f32, {17}));
+    OUTPUT_OF_XY(sum(x, 0) + y);
+    BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "rows short")) ==
+               (rows > 1));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

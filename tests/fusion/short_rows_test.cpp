@@ -1,4 +1,4 @@
-// The columns of short rows, and the planes of a gather, fill the lanes and are right.
+// The columns of short rows fill the lanes and are right.
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
@@ -13,10 +13,6 @@ using testing::contains;
 
 bool deinterleaves(Trial& trial) {
   return contains(dump_for("x86-64-v3", trial.graph(), Stage::loops), "\"deinterleaved\"");
-}
-
-bool gathers_across_planes(Trial& trial) {
-  return contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "across its planes");
 }
 
 BOOST_AUTO_TEST_SUITE(short_rows)
@@ -108,27 +104,18 @@ BOOST_AUTO_TEST_CASE(a_row_shorter_than_a_register_is_masked_where_that_is_free)
   BOOST_TEST((contains(loops, "\"masked\"") && !contains(loops, "\"overlapped\"")));
 }
 
-BOOST_DATA_TEST_CASE(many_planes_are_gathered_by_each_index, (std::array{false, true}), blends) {
-  const Interpolation mode = blends ? Interpolation::linear : Interpolation::nearest;
-  for (const std::int64_t planes : {3, 8, 21}) {
-    Trial trial;
-    const Twin x = trial.input(Random().array(DType::f32, {2, planes, 7, 9}, Fill::coarse));
-    const Twin y = trial.input(Random(2).array(DType::f32, {2, 55, 2}, Fill::coarse));
-    OUTPUT_OF_XY(grid_sample(x, y / 4, {.mode = mode}));
-    OUTPUT_OF_XY(reduce_max(grid_sample(abs(x), y / 8, {.mode = mode}), 2));
-    BOOST_TEST(trial.failure() == "");
-    BOOST_TEST(gathers_across_planes(trial) == (planes > 3));
-    BOOST_TEST(!contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "transposes it"));
+BOOST_AUTO_TEST_CASE(repeated_columns_are_loaded_with_their_whole_rows) {
+  for (const std::int64_t length : {2, 3}) {
+    for (const std::int64_t rows : {4, 64, 67}) {
+      Trial trial;
+      const Twin x = trial.input(Random().array(DType::u8, {rows, length}));
+      const Twin y = trial.input(Random(2).array(DType::f32, {3, 1, 1}));
+      for (const std::int64_t column : {std::int64_t{0}, length - 1}) {
+        OUTPUT_OF_XY(cast(resize(slice(x, 1, column, column + 1), {2 * rows, 1}), DType::f32) * y);
+      }
+      BOOST_TEST(trial.failure() == "");
+    }
   }
-}
-
-BOOST_AUTO_TEST_CASE(planes_that_are_hardly_read_are_not_transposed) {
-  Trial trial;
-  const Twin x = trial.input(Random().array(DType::f32, {1, 16, 30, 30}, Fill::coarse));
-  const Twin y = trial.input(Random(2).array(DType::f32, {1, 20, 2}, Fill::coarse));
-  OUTPUT_OF_XY(grid_sample(x, y / 4, {}));
-  BOOST_TEST(trial.failure() == "");
-  BOOST_TEST(!gathers_across_planes(trial));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,101 @@
+// Gathers and resizes load each element few times, and are right.
+#include <boost/test/data/test_case.hpp>
+#include <boost/test/unit_test.hpp>
+
+#include "tests/fusion/schedules.h"
+#include "tests/support/outputs.h"
+
+namespace braze::test {
+namespace {
+
+using testing::contains;
+
+bool gathers_across_planes(Trial& trial) {
+  return contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "across its planes");
+}
+
+BOOST_AUTO_TEST_SUITE(gathers)
+
+BOOST_DATA_TEST_CASE(a_resize_shuffles_windows_of_its_rows,
+                     (std::array{DType::u8, DType::f16, DType::f32}), dtype) {
+  for (const std::int64_t columns : {48, 64, 150, 250}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {3, 5, 101}, Fill::coarse));
+    OUTPUT_OF_X(resize(x, {3, 5, columns}));
+    OUTPUT_OF_X(resize(cast(x, DType::f32), {3, 7, columns}, {.mode = Interpolation::linear}));
+    BOOST_TEST(contains(checked(trial, Stage::loops), "near_gather"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(indices_that_leave_their_window_are_still_gathered) {
+  constexpr std::int64_t length = 96;
+  std::vector<Real> indices;
+  for (std::int64_t i = 0; i < length; ++i) {
+    // In turn, a register ascends, descends, stays at the end, and has one lane far away.
+    const std::array ways = {i, length - 1 - i, length - 1, i % 8 == 5 ? 0 : i};
+    indices.push_back(static_cast<Real>(ways.at(i / 16 % 4)));
+  }
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {4, length}));
+  const Twin y = trial.input(Array::of(DType::i32, {length}, indices));
+  OUTPUT_OF_XY(gather(x, y, 1));
+  BOOST_TEST(contains(checked(trial, Stage::loops), "near_gather"));
+}
+
+BOOST_AUTO_TEST_CASE(what_a_gather_would_load_many_times_is_stored) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {4, 250}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {4, 250}));
+  OUTPUT_OF_XY(resize(x + y, {4, 100}, {.mode = Interpolation::linear}));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "far apart"));
+}
+
+BOOST_AUTO_TEST_CASE(columns_are_reduced_before_many_are_gathered) {
+  for (const std::int64_t count : {4, 300}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::i32, {50, 500}));
+    const Twin y = trial.input(Random(2).array(DType::u8, {count}));
+    OUTPUT_OF_XY(gather(reduce_max(x, 0), cast(y, DType::i32)));
+    BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "would be gathered")) ==
+               (count == 300));
+  }
+}
+
+BOOST_DATA_TEST_CASE(many_planes_are_gathered_by_each_index, (std::array{false, true}), blends) {
+  const Interpolation mode = blends ? Interpolation::linear : Interpolation::nearest;
+  for (const std::int64_t planes : {3, 8, 21}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {2, planes, 7, 9}, Fill::coarse));
+    const Twin y = trial.input(Random(2).array(DType::f32, {2, 55, 2}, Fill::coarse));
+    OUTPUT_OF_XY(grid_sample(x, y / 4, {.mode = mode}));
+    OUTPUT_OF_XY(reduce_max(grid_sample(abs(x), y / 8, {.mode = mode}), 2));
+    BOOST_TEST(trial.failure() == "");
+    BOOST_TEST(gathers_across_planes(trial) == (planes > 3));
+    BOOST_TEST(!contains(dump_for("x86-64-v3", trial.graph(), Stage::fused), "transposes it"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(planes_that_are_hardly_read_are_not_transposed) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 16, 30, 30}, Fill::coarse));
+  const Twin y = trial.input(Random(2).array(DType::f32, {1, 20, 2}, Fill::coarse));
+  OUTPUT_OF_XY(grid_sample(x, y / 4, {}));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(!gathers_across_planes(trial));
+}
+
+BOOST_AUTO_TEST_CASE(a_transpose_is_stored_before_many_of_its_rows_are_gathered) {
+  for (const std::int64_t count : {4, 300}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {50, 261}));
+    const Twin y = trial.input(Random(2).array(DType::u8, {count}));
+    OUTPUT_OF_XY(gather(transpose(x), cast(y, DType::i32), 0));
+    BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "from columns")) ==
+               (count == 300));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace braze::test
