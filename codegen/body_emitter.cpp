@@ -18,6 +18,49 @@ mlir::Type shaped_like(Value value, mlir::Type element) {
   return is_vector(value) ? mlir::VectorType::get(width_of(value), element) : element;
 }
 
+/// What `value` was widened from, if that is `i32`. Otherwise null.
+Value narrow_source(Value value) {
+  auto widening = value.getDefiningOp<arith::ExtSIOp>();
+  return widening && mlir::getElementTypeOrSelf(widening.getIn()).isInteger(32) ? widening.getIn()
+                                                                                : nullptr;
+}
+
+std::optional<arith::CmpIPredicate> signed_predicate(mlir::Operation* op) {
+  using enum arith::CmpIPredicate;
+  if (llvm::isa<ir::EqualOp>(op)) return eq;
+  if (llvm::isa<ir::NotEqualOp>(op)) return ne;
+  if (llvm::isa<ir::LessOp>(op)) return slt;
+  if (llvm::isa<ir::LessEqualOp>(op)) return sle;
+  if (llvm::isa<ir::GreaterOp>(op)) return sgt;
+  if (llvm::isa<ir::GreaterEqualOp>(op)) return sge;
+  return std::nullopt;
+}
+
+/// Compares positions, or other `i64` lanes that were widened, in the 32 bits that they need. Null
+/// if `op` is no such comparison.
+Value compare_narrowly(LaneBuilder& builder, mlir::Operation* op, llvm::ArrayRef<Value> operands) {
+  const std::optional<arith::CmpIPredicate> predicate = signed_predicate(op);
+  if (!predicate || !op->getOperand(0).getType().isSignlessInteger(64) ||
+      llvm::none_of(operands, is_vector) ||
+      llvm::any_of(operands, [](Value x) { return is_vector(x) && !narrow_source(x); }))
+    return {};
+  const auto compare = [&](llvm::function_ref<Value(Value)> convert) -> Value {
+    std::array sides{convert(operands[0]), convert(operands[1])};
+    builder.unify(sides);
+    return arith::CmpIOp::create(builder, *predicate, sides[0], sides[1]);
+  };
+  const Value narrow =
+      compare([&](Value x) { return is_vector(x) ? narrow_source(x) : builder.resize(x, 32); });
+  const Value* scalar = llvm::find_if_not(operands, is_vector);
+  if (scalar == operands.end()) return narrow;
+
+  // A scalar that does not fit is on one side of every lane, as it is of zero.
+  const Value fits = builder.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::eq, builder.resize(builder.resize(*scalar, 32), 64), *scalar);
+  return builder.select(fits, narrow,
+                        compare([&](Value x) { return is_vector(x) ? builder.integer(0) : x; }));
+}
+
 }  // namespace
 
 bool BodyEmitter::is_inexact(ir::FoldOp fold) {
@@ -119,6 +162,7 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
       .Case([&](ir::Elementwise elementwise) {
         auto operands =
             llvm::map_to_vector(op->getOperands(), [&](Value v) { return values_.at(v); });
+        if (const Value mask = compare_narrowly(builder_, op, operands)) return mask;
         builder_.unify(operands);
         return emit_elementwise(builder_, arithmetic_, elementwise, operands);
       });
@@ -155,10 +199,9 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   Value index = values_.at(bind.getValue());
   unsigned bits = 64;
   // An index that was widened from `i32` is clamped as that, so a register holds twice as many.
-  if (auto widening = index.getDefiningOp<arith::ExtSIOp>();
-      widening && mlir::getElementTypeOrSelf(widening.getIn()).isInteger(32) &&
-      assume_at_most(bind.getExtent(), INT32_MAX)) {
-    index = widening.getIn();
+  if (const Value narrow = narrow_source(index);
+      narrow && assume_at_most(bind.getExtent(), INT32_MAX)) {
+    index = narrow;
     bits = 32;
   }
   const auto constant = [&](const ir::Size& value) {

@@ -14,6 +14,8 @@ using Site = ir::Accesses::Site;
 constexpr std::int64_t longest_unrolled = 8;
 /// The lanes of a fold that finds a position are slow to join, so it is unrolled further.
 constexpr std::int64_t longest_unrolled_search = 12;
+/// Any load may take a branch or go a lane at a time. LLVM's time grows with the square of those.
+constexpr std::int64_t most_unrolled_loads = 96;
 /// The most instructions of a fold whose neighbours run in the same step of their loop.
 constexpr double max_size_to_share_a_step = 16;
 /// A square root, a logarithm or the like takes at least this many instructions.
@@ -110,7 +112,11 @@ std::int64_t nominal_terms(ir::FoldOp fold) { return nominal(ir::element_count(f
 bool is_long(ir::FoldOp fold) {
   const bool is_plain_search =
       ir::finds_position(fold.getCombiner()) && fold.getOps<ir::FoldOp>().empty();
-  return nominal_terms(fold) > (is_plain_search ? longest_unrolled_search : longest_unrolled);
+  const std::int64_t terms = nominal_terms(fold);
+  if (terms > (is_plain_search ? longest_unrolled_search : longest_unrolled)) return true;
+  std::int64_t loads = 0;
+  fold.walk([&](ir::LoadOp) { ++loads; });
+  return terms > 1 && terms * loads > most_unrolled_loads;
 }
 
 Vectorize lanes_for(const Target& target, ir::StageOp stage) {

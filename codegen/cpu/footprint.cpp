@@ -107,8 +107,11 @@ passes::TileCopy copy_for(const Target& target, const StageSummary& stage, const
   });
   const double side = std::min(extent_in(stage, box, innermost),
                                extent_in(stage, box, access.strides.front().second));
-  const bool has_rows_of_lines = stage.shape[innermost].example() * element % cache_line_bytes == 0;
-  if (across == at.end() || side < least_side || !has_rows_of_lines ||
+  const std::int64_t pitch = stage.shape[innermost].example() * element;
+  const bool is_streamed = pitch % cache_line_bytes == 0 && target.caches.streams_beyond > 0 &&
+                           2 * access.bytes > static_cast<double>(target.caches.streams_beyond);
+  const bool gains = is_streamed || 2 * pitch % bytes_in_a_way == 0;
+  if (!gains || across == at.end() || side < least_side ||
       target.register_bytes / element > cache_ways)
     return {access.tensor};
   return {access.tensor, across - at.begin()};

@@ -28,8 +28,9 @@ double rereadings(const passes::StageSummary& stage, const passes::Box& box,
 bool thrashes(const passes::StageSummary& stage, const passes::Box& box,
               const passes::TensorUse& access);
 
-/// The copy that relieves an access which `thrashes`. It transposes if the rows that fill a
-/// register fit one set of the cache. The stage then takes one row at a time, which it can stream.
+/// The copy that relieves an access which `thrashes`. If it transposes, the stage takes one row at
+/// a time, which pays where its own rows crowd the cache too or can be streamed. The rows that fill
+/// a register must fit one set of the cache for that.
 passes::TileCopy copy_for(const Target& target, const passes::StageSummary& stage,
                           const passes::Box& box, const passes::TensorUse& access);
 

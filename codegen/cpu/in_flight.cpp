@@ -61,6 +61,10 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
       (is_deep(body) && lanes.size <= max_deep_size_for_four)) {
     registers = 4;
   }
+  // A search keeps a position beside each total and each term, for which 16 registers are few.
+  if (fold && ir::finds_position(fold.getCombiner()) && target.registers < 32 &&
+      ir::element_bytes(fold.getType(0)) >= 4)
+    registers = std::min<std::int64_t>(registers, 2);
   // Each plane of an outer loop is a run of memory of its own, best written in whole cache lines.
   const std::int64_t for_lines = lanes.planes() * cache_line_bytes / target.register_bytes;
   const std::int64_t most_for_lines =

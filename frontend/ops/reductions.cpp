@@ -71,13 +71,12 @@ Expr l2_norm(const Operand& x, const Axes& axes, const ReduceOptions& options) {
 
 Expr logsumexp(const Operand& x, const Axes& axes, const ReduceOptions& options) {
   Reduction r("logsumexp", x, Elements::floats, axes);
-  // Subtracting an infinite peak would make NaN of a result that is that infinity.
   const Value peak = r.combine(Combiner::max, r.x);
+  const Value total = r.sum(r.apply<ir::BoundedExpOp>(r.apply<ir::SubOp>(r.x, peak)));
+  // A peak that is not finite makes NaN of the total, and is itself the result.
   const Value is_finite = r.apply<ir::LessOp>(r.apply<ir::AbsOp>(peak), r.number(infinity, peak));
-  const Value shift = r.masked(is_finite, peak, 0);
-  const Value total = r.sum(r.apply<ir::ExpOp>(r.apply<ir::SubOp>(r.x, shift)));
-  return r.finish_statistic(r.apply<ir::AddOp>(r.apply<ir::LogOp>(total), shift),
-                            options.keep_dims);
+  const Value excess = r.masked(is_finite, r.apply<ir::LogOp>(total), 0);
+  return r.finish_statistic(r.apply<ir::AddOp>(excess, peak), options.keep_dims);
 }
 
 Expr mean(const Operand& x, const Axes& axes, const MeanOptions& options) {

@@ -50,10 +50,10 @@ BOOST_AUTO_TEST_CASE(short_rows_with_gaps_prefetch_later_rows) {
 
 BOOST_AUTO_TEST_CASE(crowded_rows_are_transposed_on_their_way_into_scratch) {
   for (const DType dtype : {DType::f32, DType::f64}) {
-    for (const std::int64_t columns : {35, 131, 1024}) {
+    for (const std::int64_t columns : {35, 131}) {
       Trial trial;
-      const Twin x = trial.input(Random().array(dtype, {48, 1024}));
-      const Twin y = trial.input(Random(2).array(dtype, {columns, 48}));
+      const Twin x = trial.input(Random().array(dtype, {512, 1024}));
+      const Twin y = trial.input(Random(2).array(dtype, {columns, 512}));
       OUTPUT_OF_XY(transpose(slice(x, 1, 0, columns)) + y);
       BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::fused), "1024] order [1, 0]"));
     }
