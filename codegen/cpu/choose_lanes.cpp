@@ -95,6 +95,8 @@ void consider(const LoopNest& nest, LoopPlan& best, LanePlan lanes) {
     fill(nest, lanes, lanes.register_lanes / 2);
     vector = cost_of_vector(nest.target, nest.accesses, nest.iteration, lanes, nest.body);
   }
+  // Unrolled folds can make it far larger than the body suggests.
+  if (best.lanes && !lanes.inner.empty() && vector.written > 2 * max_planar_size) return;
   lanes.size = std::max(nest.size, vector.written / static_cast<double>(lanes.registers()));
 
   const double vectors =

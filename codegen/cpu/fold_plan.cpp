@@ -15,7 +15,7 @@ constexpr std::int64_t longest_unrolled = 8;
 /// The lanes of a fold that finds a position are slow to join, so it is unrolled further.
 constexpr std::int64_t longest_unrolled_search = 12;
 /// Any load may take a branch or go a lane at a time. LLVM's time grows with the square of those.
-constexpr std::int64_t most_unrolled_loads = 96;
+constexpr std::int64_t most_unrolled_loads = 192;
 /// The most instructions of a fold whose neighbours run in the same step of their loop.
 constexpr double max_size_to_share_a_step = 16;
 /// A square root, a logarithm or the like takes at least this many instructions.
@@ -86,7 +86,11 @@ std::int64_t bytes_along_rows(mlir::Block& block, ir::FoldOp fold, const ir::Acc
                               const LoopPlan& plan) {
   std::int64_t bytes = 0;
   for (mlir::Operation& op : block) {
-    if (llvm::isa<ir::SwitchOp>(op)) {
+    // Parts that lie side by side each take a run of the row.
+    if (auto choice = llvm::dyn_cast<ir::SwitchOp>(op);
+        choice && plan.iteration.in_loops(choice.getSelector().front())
+                      .coefficient(IndexExpr::variable(plan.lanes->loop.variable))
+                      .is(1)) {
       std::int64_t most = 0;
       for (mlir::Region& arm : op.getRegions())
         most = std::max(most, bytes_along_rows(arm.front(), fold, accesses, plan));

@@ -12,6 +12,8 @@ namespace {
 
 /// A transpose gains from a stage of its own only if both its sides are this long.
 constexpr double least_side = 16;
+/// Fewer elements than this stay near enough to be loaded one by one.
+constexpr double least_far_elements = 1 << 15;
 /// A loop that starts again after fewer steps than this spends most of its time on that.
 constexpr double long_period = 64;
 
@@ -196,6 +198,7 @@ bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   const Scope& scope = *element->scope;
   if (!view || !scope.innermost || scope.is_nested || scope.nest->gathered.empty() ||
+      estimated_count(view) < least_far_elements ||
       estimated_count(view) > estimated_count(view.getSource()) ||
       most_stored_growth * scope.runs < estimated_count(view))
     return false;

@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(planes_that_are_hardly_read_are_not_transposed) {
 BOOST_AUTO_TEST_CASE(a_transpose_is_stored_before_many_of_its_rows_are_gathered) {
   for (const std::int64_t count : {4, 300}) {
     Trial trial;
-    const Twin x = trial.input(Random().array(DType::f32, {50, 261}));
+    const Twin x = trial.input(Random().array(DType::f32, {150, 261}));
     const Twin y = trial.input(Random(2).array(DType::u8, {count}));
     OUTPUT_OF_XY(gather(transpose(x), cast(y, DType::i32), 0));
     BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "from columns")) ==

@@ -2,6 +2,8 @@
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
+#include <regex>
+
 #include "tests/fusion/schedules.h"
 #include "tests/support/outputs.h"
 
@@ -281,6 +283,32 @@ BOOST_AUTO_TEST_CASE(a_broadcast_does_not_cut_the_columns_of_a_sum_short) {
     BOOST_TEST(static_cast<bool>(contains(checked(trial, Stage::fused), "rows short")) ==
                (rows > 1));
   }
+}
+
+BOOST_AUTO_TEST_CASE(positions_are_compared_in_32_bits_with_any_bound) {
+  const std::vector<Real> bounds = {
+      -0x1p63L, -0x1p32L, -0x1p32L + 5, -0x1p31L - 1, -0x1p31L,    -1,
+      0,        5,        0x1p31L - 1,  0x1p31L,      0x1p32L + 5, 0x1p63L - 1};
+  std::vector<Real> positions(200, 5);
+  std::ranges::copy(std::array<Real, 4>{-0x1p31L, 0x1p31L - 1, 0, -1}, positions.begin());
+  Trial trial;
+  const Twin x = trial.input(Array::of(DType::i32, {std::ssize(positions)}, positions));
+  const Twin y = trial.input(Array::of(DType::i64, {std::ssize(bounds), 1}, bounds));
+  OUTPUT_OF_XY(equal(cast(x, DType::i64), y));
+  OUTPUT_OF_XY(not_equal(y, cast(x, DType::i64)));
+  OUTPUT_OF_XY(less(cast(x, DType::i64), y));
+  OUTPUT_OF_XY(less_equal(y, cast(x, DType::i64)));
+  OUTPUT_OF_XY(greater(y, cast(x, DType::i64)));
+  OUTPUT_OF_XY(greater_equal(cast(x, DType::i64), y));
+  BOOST_TEST(!std::regex_search(checked(trial, Stage::assembly), std::regex("vpcmp(eq|gt)q")));
+}
+
+BOOST_AUTO_TEST_CASE(a_short_fold_around_a_large_window_stays_a_loop) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {9, 24, 128, 18}, Fill::coarse));
+  OUTPUT_OF_X(argmin(argmin(max_pool(x, {.kernel = {7, 7}, .strides = {7, 7}}), 0), 0));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(std::ranges::count(dump_for("x86-64-v4", trial.graph(), Stage::loops), '\n') < 4'000);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
