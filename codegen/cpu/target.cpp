@@ -90,14 +90,20 @@ Target described(Target target, std::int64_t cache_bytes) {
   return target;
 }
 
+/// It lists only the features that its name gets wrong. LLVM reads the list several times for each
+/// kernel, and a whole one takes a twentieth of the time.
 Target host_target() {
+  Target host{.triple = llvm::sys::getProcessTriple(), .cpu = llvm::sys::getHostCPUName().str()};
+  const llvm::StringMap<bool> found = llvm::sys::getHostCPUFeatures();
+  const auto by_name = subtarget_of(host);
   llvm::SubtargetFeatures list;
-  for (const auto& feature : llvm::sys::getHostCPUFeatures())
-    list.AddFeature(feature.getKey(), feature.getValue());
-  return described({.triple = llvm::sys::getProcessTriple(),
-                    .cpu = llvm::sys::getHostCPUName().str(),
-                    .features = list.getString()},
-                   last_cache_bytes());
+  for (const llvm::SubtargetFeatureKV& feature : by_name->getAllProcessorFeatures()) {
+    const auto entry = found.find(feature.Key);
+    if (entry != found.end() && entry->getValue() != by_name->hasFeature(feature.Value))
+      list.AddFeature(feature.Key, entry->getValue());
+  }
+  host.features = list.getString();
+  return described(std::move(host), last_cache_bytes());
 }
 
 std::vector<InstructionSet> required_among(llvm::ArrayRef<InstructionSet> sets,
