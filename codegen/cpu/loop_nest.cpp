@@ -145,7 +145,8 @@ void LoopNest::try_to_merge(std::size_t position) {
 }
 
 bool LoopNest::try_to_merge_across_borders() {
-  if (loops.size() < 2 || !loops.back().is_constant() || !loops.end()[-2].is_constant())
+  if (loops.size() < 2 || !loops.back().is_constant() || loops.back().begin != 0 ||
+      !loops.end()[-2].is_constant())
     return false;
   const std::size_t position = loops.size() - 1;
   const Loop& rows = loops[position - 1];

@@ -33,7 +33,7 @@ class LoopNest {
   /// Merges `loops[position]` into the loop around it, if every index runs on across the two.
   void try_to_merge(std::size_t position);
   /// Merges the last two loops if they are constant, and could merge between the borders of the
-  /// outer one. Returns whether it did.
+  /// outer one. The inner one must start at 0. Returns whether it did.
   bool try_to_merge_across_borders();
 
   const Target& target;

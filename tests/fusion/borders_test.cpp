@@ -157,6 +157,18 @@ BOOST_AUTO_TEST_CASE(short_rows_run_on_between_the_borders_above_and_below_them)
   BOOST_TEST(trial.failure() == "");
 }
 
+// Only the columns from 1 on are needed, so the rows of the stack start there.
+BOOST_AUTO_TEST_CASE(rows_that_start_late_do_not_merge_across_borders) {
+  for (const std::int64_t columns : {3, 6}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {3, 1, columns}));
+    const Twin y = trial.input(Random(2).array(DType::f32, {3, 1, columns}));
+    OUTPUT_OF_XY(
+        pad(tanh(concat(std::vector{x, y}, 1)), {0, 5, -1}, {0, 3, 1}, {.mode = PadMode::wrap}));
+    BOOST_TEST(trial.failure() == "");
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

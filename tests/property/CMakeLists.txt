@@ -48,6 +48,9 @@ add_test(NAME property-spilled-mask COMMAND test-property
 # At one of these lengths, no rows are left over after those that are reduced side by side.
 add_test(NAME property-empty-rest COMMAND test-property --replay
   input,267110,-1,-1,0111,bf16,20,8,3/update_slice,652916,0,-1,1110/logsumexp,139157,1,-1,0111)
+# A stage needs only the later columns of two rows here, and those rows must not merge.
+add_test(NAME property-late-rows COMMAND test-property --replay
+  input,725875,-1,-1,0111,f32,1,3/gather_nd,384981,0,-1,0111/stack,458772,1,-1,0111/pad,511778,2,-1,0111)
 # All that is left of the first graph with a flip is a source and the flip.
 add_test(NAME property-shrinks COMMAND test-property --plant flip --max-failures 1)
 set_tests_properties(property-shrinks PROPERTIES
