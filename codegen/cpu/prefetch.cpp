@@ -177,6 +177,15 @@ double instructions_in(mlir::Block& body) {
   return count;
 }
 
+/// Whether two stages of `kernel` read `tensor`. Memory is idle during the second of those passes.
+bool is_read_twice(Value tensor, ir::KernelOp kernel) {
+  return llvm::count_if(kernel.getOps<ir::StageOp>(), [&](ir::StageOp stage) {
+           return llvm::any_of(tensor.getUsers(), [&](mlir::Operation* user) {
+             return llvm::isa<ir::LoadOp>(user) && stage->isAncestor(user);
+           });
+         }) > 1;
+}
+
 std::int64_t bytes_of(Value tensor) {
   return ir::element_count(tensor).example() * ir::element_bytes(tensor.getType());
 }
@@ -232,7 +241,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     const std::int64_t bytes = advance->step.example() * element;
     if (!contracts && (advance->is_one_run ? keeps_memory_busy : bytes >= least_run_bytes))
       memory.write_ahead = caches.write_ahead_bytes / element;
-    if (!is_far(tensor) || cache_keeps_up) continue;
+    if (!is_far(tensor) || (cache_keeps_up && !is_read_twice(tensor, kernel))) continue;
     if (!advance->is_one_run) {
       if (has_short_runs(*advance, tensor, caches)) memory.next_tile = advance->step;
       continue;

@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_SUITE(caches)
 BOOST_AUTO_TEST_CASE(prefetching_past_the_end_touches_nothing) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {300, 512}, Fill::coarse));
-  OUTPUT_OF_X(exp(x - reduce_max(x, 1, {.keep_dims = true})));
+  OUTPUT_OF_X(x - reduce_max(x, 1, {.keep_dims = true}));
   check_uses(trial, "prefetch");
 }
 
