@@ -80,8 +80,8 @@ class StageEmitter final : FoldEmitter {
   /// The hardware does not fetch ahead in short rows with gaps between them. So a strip fetches the
   /// next one, and any other such row a later row, unless the tile before has fetched them all.
   ir::Size distance_to_prefetch(const LoopPlan& plan, const ir::Accesses::Site& site) {
-    const IndexExpr offset = plan.iteration.in_loops(*site.value);
     if (plan.strips_inside) return 0;
+    const IndexExpr offset = plan.iteration.in_loops(*site.value);
     if (plan.strip) {
       const ir::Size step = (offset.substitute(*plan.strip, 1) - offset.substitute(*plan.strip, 0))
                                 .as_size()

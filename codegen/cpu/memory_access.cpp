@@ -290,17 +290,9 @@ class Access {
   /// Each register of the result is put together by itself.
   Value load_pattern() {
     const llvm::ArrayRef<std::int64_t> offsets = pattern_->offsets;
-    const auto [lowest, highest] = std::ranges::minmax(offsets);
-    if (is_contiguous(offsets) && std::ssize(offsets) == width_) {
-      return load_run(vector_of(width_), lowest);
-    }
-    // A column of short rows may be loaded with the rest of those rows.
-    std::int64_t row = 0;
-    for (const std::int64_t offset : offsets) row = std::gcd(row, offset - lowest);
-    if (row == 0 || row >= shuffled_lanes_ || !is_made_of_rows(row)) row = 1;
-    const std::int64_t start = llvm::divideFloorSigned(lowest, row) * row;
-    const std::int64_t last = start + (highest - lowest) + row - 1;
-
+    if (is_contiguous(offsets) && std::ssize(offsets) == width_)
+      return load_run(vector_of(width_), offsets.front());
+    const auto [start, last] = readable_span();
     const std::int64_t lanes = std::min(width_, shuffled_lanes_);
     // Planes that read the same elements must get one value, so that LLVM shares their work.
     for (std::int64_t plane = 4; plane < std::min(lanes, std::ssize(offsets)); plane *= 2) {
@@ -312,6 +304,17 @@ class Access {
     for (std::int64_t first = 0; first < std::ssize(offsets); first += lanes)
       parts.push_back(load_part(offsets.drop_front(first).take_front(lanes), lanes, start, last));
     return builder_.concatenate(parts, width_);
+  }
+
+  /// The first and the last offset that may be read: all between the pattern's elements and, if
+  /// those are a column of short rows, the rest of those rows.
+  std::pair<std::int64_t, std::int64_t> readable_span() const {
+    const auto [lowest, highest] = std::ranges::minmax(pattern_->offsets);
+    std::int64_t row = 0;
+    for (const std::int64_t offset : pattern_->offsets) row = std::gcd(row, offset - lowest);
+    if (row == 0 || row >= shuffled_lanes_ || !is_made_of_rows(row)) return {lowest, highest};
+    const std::int64_t start = llvm::divideFloorSigned(lowest, row) * row;
+    return {start, start + (highest - lowest) + row - 1};
   }
 
   /// Whether the memory is whole rows of `length`, and the pattern counts from the start of one.

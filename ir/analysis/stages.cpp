@@ -112,9 +112,7 @@ bool is_transposing_copy(StageOp stage) {
   if (!load || load->getNextNode() != stage.getBody()->getTerminator() || !stage.getResult() ||
       !is_scratch(stage.getResult()) || is_scratch(load.getSource()))
     return false;
-  const Sizes shape = stage.getShape();
-  return !shape.empty() &&
-         llvm::equal(load.getAt(), Domain(shape).simplify(identity_coordinates(shape.size()))) &&
+  return !stage.getShape().empty() && is_own_position(stage, load.getSource(), load.getAt()) &&
          stage.getOrder()->back() != memory_order(load.getSource()).back();
 }
 
