@@ -143,6 +143,16 @@ def exponential_tables() -> Iterator[Table]:
         f32=4,
         f64=10,
     )
+    yield table(
+        "exp2_rest",
+        "(2^r - 1 - r ln 2) / r^2, for |r| <= 1 / 2.",
+        lambda r: (mp.expm1(r * mp.ln2) - r * mp.ln2) / r**2,
+        (-EXP_RANGE / mp.ln2, EXP_RANGE / mp.ln2),
+        weight=lambda r: r**2 / 2**r,
+        fast=2,
+        f32=4,
+        f64=9,
+    )
     tanh_ratio = of_square(lambda x: mp.tanh(x) / x)
     reduced = (0, (EXP_RANGE / 2) ** 2)
     yield Table(
@@ -283,6 +293,11 @@ def pieces(value: Real, widths: Iterable[int]) -> Iterator[Real]:
 
 def declare_constants() -> Iterator[str]:
     yield declare_array("ln2", "ln 2, as 15 bits and the rest.", pieces(mp.ln2, [15, 53]))
+    for name, meaning, value in [
+        ("log2_linear", "2 / ln 2", 2 / mp.ln2),
+        ("log2_cubic", "2 / (3 ln 2)", 2 / (3 * mp.ln2)),
+    ]:
+        yield declare_array(name, f"{meaning}, as 24 bits and the rest.", pieces(value, [24, 53]))
     for name, widths in {
         "half_pi_f32": [24, 24, 24],
         "half_pi_f64": [53, 53, 53],

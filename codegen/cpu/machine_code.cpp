@@ -106,10 +106,13 @@ void hoist_invariants(LLVM::LLVMFuncOp function) {
 
 struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
   llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) const {
-    if (!has_mask_registers) widen_masks(function);
+    if (!target.has_mask_registers) {
+      join_tested_masks(function, 8 * target.register_bytes);
+      widen_masks(function);
+    }
     pad_between_blocks(function);
     fence_middle_slices(function);
-    if (has_mask_registers) {
+    if (target.has_mask_registers) {
       fence_byte_shuffles(function);
       select_widened_masks(function);
       fence_cleared_lanes(function);
@@ -117,7 +120,7 @@ struct KeepVectorsWhole : llvm::PassInfoMixin<KeepVectorsWhole> {
     return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
   }
 
-  bool has_mask_registers;
+  const Target& target;
 };
 
 /// The loops are vectorised and hoisted already. More passes than these gain no speed.
@@ -128,7 +131,7 @@ llvm::FunctionPassManager optimizations(const Target& target) {
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
   passes.addPass(llvm::SimplifyCFGPass());
-  passes.addPass(KeepVectorsWhole{.has_mask_registers = target.has_mask_registers});
+  passes.addPass(KeepVectorsWhole{.target = target});
   passes.addPass(llvm::ADCEPass());
   return passes;
 }

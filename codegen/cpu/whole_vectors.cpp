@@ -192,6 +192,23 @@ void widen_masks(llvm::Function& function) {
   }
 }
 
+void join_tested_masks(llvm::Function& function, unsigned register_bits) {
+  const auto is_tested = [](llvm::Instruction& mask, llvm::Instruction& user) {
+    using namespace llvm::PatternMatch;
+    return is_mask(&mask) && match(&user, m_Intrinsic<llvm::Intrinsic::vector_reduce_or>());
+  };
+  for (llvm::Use* use : uses_where(function, is_tested)) {
+    auto* mask = llvm::cast<llvm::Instruction>(use->get());
+    const unsigned lanes = register_bits / compared_bits(*mask);
+    if (lanes_of(mask) <= lanes || lanes_of(mask) % lanes != 0) continue;
+    Builder builder(llvm::cast<llvm::Instruction>(use->getUser()));
+    llvm::SmallVector<Value*> parts;
+    for (unsigned first = 0; first < lanes_of(mask); first += lanes)
+      parts.push_back(builder.CreateShuffleVector(mask, llvm::createSequentialMask(first, lanes, 0)));
+    use->getUser()->replaceAllUsesWith(builder.CreateOrReduce(builder.CreateOr(parts)));
+  }
+}
+
 void pad_between_blocks(llvm::Function& function) {
   const auto crosses = [](llvm::Instruction& value, llvm::Instruction& user) {
     return lanes_of(&value) > 0 && !std::has_single_bit(lanes_of(&value)) &&

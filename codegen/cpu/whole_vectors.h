@@ -10,6 +10,10 @@ namespace braze::codegen::cpu {
 /// are as wide as the elements which it selects. What it replaces is left behind, unused.
 void widen_masks(llvm::Function& function);
 
+/// For a CPU without mask registers. Where a test for any true lane spans several registers of
+/// `register_bits`, joins those by `or` first. LLVM would pack them in order, with slow shuffles.
+void join_tested_masks(llvm::Function& function, unsigned register_bits);
+
 /// Pads each vector to a power of two of lanes while it passes from one block to another. What it
 /// replaces is left behind, unused.
 void pad_between_blocks(llvm::Function& function);

@@ -7,6 +7,7 @@ add_library(braze_codegen_math STATIC
   large_angles.cpp
   logarithm.cpp
   numerics.cpp
+  power.cpp
   trigonometric.cpp)
 braze_use_mlir(braze_codegen_math)
 target_link_libraries(braze_codegen_math

@@ -82,20 +82,6 @@ Lanes bounded_exp(const Lanes& x) {
   return fraction * n.exp2();
 }
 
-Lanes exp(const Pair& x) {
-  const Lanes clamped = clamp(x.head, underflow_point(x.head), overflow_point(x.head));
-  const Lanes n = Whole::nearest(clamped, log2e).value();
-  const auto [ln2_head, ln2_tail] = coefficients::ln2;
-  const Pair r = exact_sum(fma(n, -ln2_head, clamped),
-                           fma(n, -ln2_tail, select(clamped == x.head, x.tail, 0)));
-  const Pair linear = ordered_sum(1, r.head);
-  const Lanes rest = fma(r.head * r.head, evaluate(coefficients::exp_rest, r.head),
-                         fma(r.tail, linear.head, linear.tail));
-  const Whole half = Whole::nearest(n, 0.5);
-  const Whole other_half{.sum = (n - half.value()) + half.shifter, .shifter = half.shifter};
-  return (linear.head + rest) * half.exp2() * other_half.exp2();
-}
-
 Lanes expm1(const Lanes& x) {
   const Lanes clamped = clamp(x, -saturation_point(x), overflow_point(x));
   const Whole n = Whole::nearest(clamped, log2e);

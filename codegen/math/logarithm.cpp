@@ -1,4 +1,4 @@
-// Logarithms and powers. With x = 2^n (1 + f), where 1 + f is within a factor of sqrt 2 of 1,
+// Logarithms. With x = 2^n (1 + f), where 1 + f is within a factor of sqrt 2 of 1,
 //
 //   log x = n ln 2 + 2 atanh s,  s = f / (2 + f).
 
@@ -6,7 +6,6 @@
 #include <limits>
 #include <numbers>
 
-#include "codegen/math/exact.h"
 #include "codegen/math/numerics.h"
 #include "codegen/math/transcendental.h"
 
@@ -61,48 +60,20 @@ Lanes assemble(const Lanes& f, const Lanes& doublings) {
   return fma(doublings, -std::numbers::ln2, reduced);
 }
 
-/// 2 atanh(s) - 2 s.
-Pair atanh_beyond_linear(const Lanes& s) {
+/// `log2((1 + s) / (1 - s)) / s`.
+Pair log2_over_s(const Lanes& s) {
+  const auto [linear_head, linear_tail] = coefficients::log2_linear;
+  const auto [cubic_head, cubic_tail] = coefficients::log2_cubic;
   const Pair z = exact_product(s, s);
-  const Pair cube = exact_product(z.head, s);
-  // What rounding takes from two thirds.
-  const double lost = s.width() == 32 ? -0x1p-24 / 3 : 0x1p-53 / 3;
-  const Pair factor =
-      ordered_sum(2.0 / 3, fma(z.head, evaluate(coefficients::atanh_fine_rest, z.head), lost));
-  const Pair product = exact_product(cube.head, factor.head);
-  const Lanes cube_tail = fma(z.tail, s, cube.tail);
-  return {.head = product.head,
-          .tail = fma(cube.head, factor.tail, fma(cube_tail, factor.head, product.tail))};
-}
-
-/// log(x), with as many extra bits as exp's greatest argument has before the point.
-Pair fine_log(const Lanes& x) {
-  const auto [mantissa, doublings] = decompose(x);
-  const Lanes f = mantissa - 1;
-  const Lanes divisor = f + 2;
-  const Lanes s = f / divisor;
-  const Lanes twice = s + s;
-  // What the division left over, times the derivative of 2 atanh(s).
-  const Pair product = exact_product(s, f);
-  const Lanes correction = (((f - twice) - product.head) - product.tail) * divisor / (mantissa * 2);
-
-  const auto [ln2_head, ln2_tail] = coefficients::ln2;
-  const Pair rest = atanh_beyond_linear(s);
-  const Pair reduced = ordered_sum(twice, rest.head);
-  const Pair sum = ordered_sum(doublings * -ln2_head, reduced.head);
-  const Lanes tail = (correction + rest.tail) + (reduced.tail + sum.tail);
-  return {.head = sum.head, .tail = fma(doublings, -ln2_tail, tail)};
-}
-
-/// For `x` not negative.
-Lanes positive_power(const Lanes& x, const Lanes& y) {
-  if (x.arithmetic().fast) {
-    // exp turns the logarithm's absolute error into a relative one, so that must stay accurate.
-    return exp(y * log(x.with_fast(false)));
-  }
-  const Pair logarithm = fine_log(x);
-  const Pair product = exact_product(y, logarithm.head);
-  return exp(Pair{.head = product.head, .tail = fma(y, logarithm.tail, product.tail)});
+  const Lanes rest = evaluate(coefficients::atanh_fine_rest, z.head, std::numbers::log2e);
+  // An `f32` has fewer bits before the point of its logarithm, and so needs no tail of this term.
+  const bool is_single = s.width() == 32;
+  const Pair cubic = ordered_fma(z.head, rest, is_single ? cubic_head + cubic_tail : cubic_head);
+  const Pair sum = ordered_fma(z.head, cubic.head, linear_head);
+  const Lanes tail = sum.tail + linear_tail;
+  if (is_single) return {.head = sum.head, .tail = tail};
+  return {.head = sum.head,
+          .tail = fma(z.head, cubic.tail + cubic_tail, fma(z.tail, cubic.head, tail))};
 }
 
 }  // namespace
@@ -119,18 +90,17 @@ Lanes log1p(const Lanes& x) {
   return assemble(select(mantissa == sum, x, mantissa - 1), doublings);
 }
 
-Lanes pow(const Lanes& x, const Lanes& y) {
-  // Past this, infinities included, every exponent is even and saturates every base but 1 and -1.
-  constexpr double huge = 0x1p70;
-  const Lanes exponent = at_most(at_least(y, -huge), huge);
-  const Lanes magnitude = positive_power(abs(x), exponent);
-
-  const Lanes whole = round_to_even(exponent) == exponent;
-  const Lanes half = exponent * 0.5;
-  const Lanes odd = whole & (round_to_even(half) != half);
-  const Lanes complex = ~whole & (x < 0) & (x > -infinity);
-  const Lanes power = select(odd, copysign(magnitude, x), select(complex, not_a_number, magnitude));
-  return select((x == 1) | (y == 0), 1, power);
+Pair fine_log2(const Lanes& x) {
+  const auto [mantissa, doublings] = decompose(x);
+  const Lanes f = mantissa - 1;
+  const Lanes s = f / (f + 2);
+  const Pair ratio = log2_over_s(s);
+  const Pair sum = ordered_fma(s, ratio.head, -doublings);
+  // What the division left over counts log2(e) / (1 + s) times, or nearly (1 - s) (1 + s^2) times
+  // log2(e).
+  const Lanes left = fine_fma(-s, f, fma(s, -2, f));
+  const Lanes slope = fma(s * s, std::numbers::log2e, std::numbers::log2e);
+  return {.head = sum.head, .tail = fma(fma(-s, left, left), slope, fma(s, ratio.tail, sum.tail))};
 }
 
 }  // namespace braze::codegen::math

@@ -30,7 +30,7 @@ Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes
   return std::empty(denominator) ? top : top / polynomial(denominator, x);
 }
 
-Whole Whole::nearest(const Lanes& x, double factor, int offset) {
+Whole Whole::nearest(const Lanes& x, const Operand& factor, int offset) {
   const double shifter = std::ldexp(1.5, x.fraction_bits()) + x.max_exponent() + offset;
   return {.sum = fma(x, factor, shifter), .shifter = shifter};
 }
@@ -39,11 +39,6 @@ Pair exact_sum(const Lanes& a, const Lanes& b) {
   const Lanes sum = a + b;
   const Lanes from_b = sum - a;
   return {.head = sum, .tail = (a - (sum - from_b)) + (b - from_b)};
-}
-
-Pair ordered_sum(const Operand& a, const Lanes& b) {
-  const Lanes sum = a + b;
-  return {.head = sum, .tail = b - (sum - a)};
 }
 
 Pair exact_product(const Lanes& a, const Lanes& b) {
@@ -55,6 +50,17 @@ Pair exact_product(const Lanes& a, const Lanes& b) {
   error = fma(left.head, right.tail, error);
   error = fma(left.tail, right.head, error);
   return {.head = product, .tail = fma(left.tail, right.tail, error)};
+}
+
+Lanes fine_fma(const Lanes& a, const Lanes& b, const Lanes& c) {
+  if (a.arithmetic().fma) return fma(a, b, c);
+  const Pair product = exact_product(a, b);
+  return (product.head + c) + product.tail;
+}
+
+Pair ordered_fma(const Lanes& a, const Lanes& b, const Operand& c) {
+  const Lanes sum = fma(a, b, c);
+  return {.head = sum, .tail = fine_fma(a, b, c - sum)};
 }
 
 }  // namespace braze::codegen::math

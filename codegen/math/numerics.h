@@ -16,7 +16,7 @@ Lanes evaluate(const ir::coefficients::Approximation& approximation, const Lanes
 struct Whole {
   /// The whole number nearest to `x * factor`, which must be far below `2^fraction_bits`.
   /// `offset` is added to the number in `exp2`, but not in `value`.
-  static Whole nearest(const Lanes& x, double factor, int offset = 0);
+  static Whole nearest(const Lanes& x, const Operand& factor, int offset = 0);
 
   [[nodiscard]] Lanes value() const { return sum - shifter; }
   /// Two to the power of the number, which must be in the normal range.
@@ -35,13 +35,15 @@ struct Pair {
 
 /// `a + b` exactly.
 Pair exact_sum(const Lanes& a, const Lanes& b);
-/// `a + b` exactly and in half the operations, where `a` is zero or has no smaller an exponent than
-/// `b`.
-Pair ordered_sum(const Operand& a, const Lanes& b);
 /// `a * b`, to twice the precision if nothing underflows.
 Pair exact_product(const Lanes& a, const Lanes& b);
+/// `a * b + c`, with no rounding of the product on any target, for a `c` that nearly cancels it.
+Lanes fine_fma(const Lanes& a, const Lanes& b, const Lanes& c);
+/// `a * b + c` to twice the precision, where `c` is zero or at least twice the product.
+Pair ordered_fma(const Lanes& a, const Lanes& b, const Operand& c);
 
-/// `exp(x.head + x.tail)`, within little more than half an ULP. The tail must be small.
-Lanes exp(const Pair& x);
+/// `log2(x)`, with about as many extra bits as it can have before the point. The head alone carries
+/// an infinity or a NaN.
+Pair fine_log2(const Lanes& x);
 
 }  // namespace braze::codegen::math

@@ -63,6 +63,20 @@ inline constexpr Approximation exp_rest{
                           2.0922499064273936e-09}},
 };
 
+/// (2^r - 1 - r ln 2) / r^2, for |r| <= 1 / 2.
+inline constexpr Approximation exp2_rest{
+    // Error 5.4e-06.
+    .fast = {.numerator = {0.2402515858411789, 0.05579623952507973, 0.009527442045509815}},
+    // Error 3.2e-09.
+    .f32 = {.numerator = {0.24022647738456726, 0.055503614246845245, 0.009618503041565418,
+                          0.0013390661915764213, 0.00015328411245718598}},
+    // Error 3.8e-18.
+    .f64 = {.numerator = {0.24022650695910125, 0.055504108664820695, 0.009618129107595689,
+                          0.0013333558146695465, 0.00015403530455919903, 1.5252733540160807e-05,
+                          1.321543559514132e-06, 1.0178186197583952e-07, 7.073766727545222e-09,
+                          4.4362747901350403e-10}},
+};
+
 /// tanh(r) / r in r^2, for |r| <= ln 2 / 4; if fast, for |r| <= 5.2, and rising beyond.
 inline constexpr Approximation tanh_ratio{
     // Error 6.5e-05.
@@ -200,6 +214,12 @@ inline constexpr Approximation normal_logit_rest{
 
 /// ln 2, as 15 bits and the rest.
 inline constexpr std::array ln2{0.693145751953125, 1.428606820309417e-06};
+
+/// 2 / ln 2, as 24 bits and the rest.
+inline constexpr std::array log2_linear{2.885390043258667, 3.851925982253234e-08};
+
+/// 2 / (3 ln 2), as 24 bits and the rest.
+inline constexpr std::array log2_cubic{0.9617966413497925, 5.2576183124437864e-08};
 
 /// pi / 2, in pieces of [24, 24, 24] bits.
 inline constexpr std::array half_pi_f32{1.570796251296997, 7.549789415861596e-08,

@@ -60,7 +60,7 @@ def Braze_DivOp
     : Braze_BinaryOp<"div", "numbers", 6, "Quotient; for integers it truncates, and x / 0 is 0">;
 def Braze_RemOp : Braze_BinaryOp<"rem", "numbers", 30, "Remainder with the dividend's sign">;
 def Braze_ModOp : Braze_BinaryOp<"mod", "numbers", 37, "Remainder with the divisor's sign">;
-def Braze_PowOp : Braze_BinaryOp<"pow", "numbers", 110, "Power">;
+def Braze_PowOp : Braze_BinaryOp<"pow", "numbers", 60, "Power">;
 def Braze_MaximumOp
     : Braze_BinaryOp<"maximum", "any", 2, "The greater operand, or NaN if either is">;
 def Braze_MinimumOp
