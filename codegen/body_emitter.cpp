@@ -18,6 +18,18 @@ mlir::Type shaped_like(Value value, mlir::Type element) {
   return is_vector(value) ? mlir::VectorType::get(width_of(value), element) : element;
 }
 
+/// See `Memory::widened`.
+mlir::IntegerType widened_type(mlir::Value loaded) {
+  const auto widens = [](mlir::Operation* user) {
+    auto cast = llvm::dyn_cast<ir::CastOp>(user);
+    return cast && cast.getType().getIntOrFloatBitWidth() == 32;
+  };
+  const mlir::Type type = loaded.getType();
+  return (type.isInteger(8) || type.isInteger(16)) && llvm::all_of(loaded.getUsers(), widens)
+             ? llvm::cast<mlir::IntegerType>(type)
+             : nullptr;
+}
+
 /// What `value` was widened from, if that is `i32`. Otherwise null.
 Value narrow_source(Value value) {
   auto widening = value.getDefiningOp<arith::ExtSIOp>();
@@ -134,7 +146,9 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
                                  register_type(number.getType(), builder_.getContext()));
       })
       .Case([&](ir::LoadOp read) {
-        return load(iteration, frame_.memory_of(read.getSource()), accesses_.value_of(op), nullptr);
+        Memory memory = frame_.memory_of(read.getSource());
+        memory.widened = widened_type(read);
+        return load(iteration, memory, accesses_.value_of(op), nullptr);
       })
       .Case([&](ir::StoreOp write) {
         const Value condition = iteration.emit_condition(builder_, write.getCondition());

@@ -35,7 +35,8 @@ add_library(braze_codegen_cpu STATIC
   transpose.cpp
   vector_builder.cpp
   vector_loop.cpp
-  whole_vectors.cpp)
+  whole_vectors.cpp
+  widening_load.cpp)
 braze_use_mlir(braze_codegen_cpu)
 # Code for either architecture can be printed on both.
 llvm_map_components_to_libnames(back_ends AArch64CodeGen X86CodeGen)

@@ -1,7 +1,6 @@
 #include "codegen/cpu/assemble.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include <bit>
@@ -57,16 +56,12 @@ struct Runs {
   }
 };
 
-/// `vector`, in a form that LLVM cannot look through. It would take long over a tree of shuffles of
-/// narrow elements, and find nothing better.
+/// Fences a vector of narrow elements. LLVM would take long over a tree of their shuffles, and find
+/// nothing better.
 Value fenced(VectorBuilder& builder, Value vector) {
   const auto type = llvm::cast<mlir::VectorType>(vector.getType());
   const std::int64_t bits = type.getNumElements() * type.getElementTypeBitWidth();
-  if (type.getElementTypeBitWidth() >= 32 || bits % 128 != 0) return vector;
-  const auto floats = mlir::VectorType::get(bits / 32, builder.getF32Type());
-  const Value cast = mlir::vector::BitCastOp::create(builder, floats, vector);
-  return mlir::vector::BitCastOp::create(builder, type,
-                                         builder.intrinsic("llvm.arithmetic.fence", floats, cast));
+  return type.getElementTypeBitWidth() < 32 && bits % 128 == 0 ? builder.fence(vector) : vector;
 }
 
 /// If all `places` agree in one bit, each pair of `runs` becomes one run of the elements that have

@@ -8,7 +8,6 @@
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/periods.h"
-#include "codegen/in_order.h"
 #include "ir/analysis/stages.h"
 
 namespace braze::codegen::cpu {
@@ -56,6 +55,7 @@ class StageEmitter final : FoldEmitter {
     has_several_nests_ = plans.size() > 1;
     for (const LoopPlan& plan : plans) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
+      has_rows_inside_ = plan.rows_inside.has_value();
       may_stream_ = plan.lanes && suits_streaming(builder_.target(), *plan.lanes);
       by_rows_.clear();
       for (auto fold : stage_.getOps<ir::FoldOp>()) {
@@ -80,7 +80,7 @@ class StageEmitter final : FoldEmitter {
   /// The hardware does not fetch ahead in short rows with gaps between them. So a strip fetches the
   /// next one, and any other such row a later row, unless the tile before has fetched them all.
   ir::Size distance_to_prefetch(const LoopPlan& plan, const ir::Accesses::Site& site) {
-    if (plan.strips_inside) return 0;
+    if (plan.rows_inside) return 0;
     const IndexExpr offset = plan.iteration.in_loops(*site.value);
     if (plan.strip) {
       const ir::Size step = (offset.substitute(*plan.strip, 1) - offset.substitute(*plan.strip, 0))
@@ -101,20 +101,24 @@ class StageEmitter final : FoldEmitter {
     return is_short && has_gaps && rows.extent >= std::max(2 * ahead, many_runs) ? step * ahead : 0;
   }
 
-  void emit_outer_loops(const LoopPlan& plan, llvm::ArrayRef<Loop> outer, Iteration iteration) {
-    if (outer.empty()) return emit_row(plan, std::move(iteration));
-    const Loop& loop = outer.front();
+  void emit_outer_loops(const LoopPlan& plan, llvm::ArrayRef<Loop> outer,
+                        const Iteration& iteration) {
+    if (outer.empty()) return emit_row(plan, iteration);
+    for_each_row(outer.front(), iteration, /*is_guarded=*/has_several_nests_,
+                 [&](const Iteration& row) { emit_outer_loops(plan, outer.drop_front(), row); });
+  }
+
+  /// A tile may have no rows of some loop. Unless that is guarded, a load that was hoisted out of
+  /// it would read outside the scratch.
+  void for_each_row(const Loop& loop, Iteration iteration, bool is_guarded, Emit emit) {
     const auto step = [&](Value index, const Values& none) {
       iteration.bind(loop.variable, index);
-      emit_outer_loops(plan, outer.drop_front(), iteration);
+      emit(iteration);
       return none;
     };
     const Value begin = iteration.emit(builder_, loop.begin);
     const Value end = iteration.emit(builder_, loop.end);
-    // A tile may have no rows of some nest. A load that was hoisted out of such a loop would read
-    // outside the scratch.
-    has_several_nests_ ? builder_.guarded_loop(begin, end, {}, step)
-                       : builder_.loop(begin, end, {}, step);
+    is_guarded ? builder_.guarded_loop(begin, end, {}, step) : builder_.loop(begin, end, {}, step);
   }
 
   /// Emits the vector loop of `plan`, or one position if it has none.
@@ -135,10 +139,7 @@ class StageEmitter final : FoldEmitter {
       for (auto& [fold, rows] : by_rows_)
         rows = plan.is_after_folds ? fold_each_position(fold, plan, row)
                                    : fold_by_rows(fold, plan, row);
-      for_each_vector(plan, row, [&](const Iteration& vector) {
-        plan.strips_inside ? for_each_in_order(builder_, vector, *plan.strips_inside, compute)
-                           : compute(vector);
-      });
+      for_each_vector(plan, row, compute);
     };
     // A branch inside the vector loop would keep the body's invariants there.
     const auto is_same_in_the_row = [&](const IndexExpr& margin) {
@@ -152,10 +153,14 @@ class StageEmitter final : FoldEmitter {
   }
 
   void for_each_vector(const LoopPlan& plan, Iteration iteration, Emit emit_vector) {
-    const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
-      fresh_ = fresh;
+    const auto emit_one = [&](const Iteration& inside) {
       prefetcher_.advance(body_, inside.active());
       emit_vector(inside);
+    };
+    const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
+      fresh_ = fresh;
+      plan.rows_inside ? for_each_row(*plan.rows_inside, inside, /*is_guarded=*/true, emit_one)
+                       : emit_one(inside);
       return none;
     };
     if (!plan.lanes) {
@@ -263,7 +268,7 @@ class StageEmitter final : FoldEmitter {
              Value condition, Value value) override {
     Memory target = memory;
     const std::int64_t row_bytes = row_length_ * ir::element_bytes(memory.element);
-    target.streams_only_lines = row_bytes < least_ragged_stream_bytes;
+    target.streams_only_lines = has_rows_inside_ || row_bytes < least_ragged_stream_bytes;
     target.streamed &=
         may_stream_ && (!target.streams_only_lines || row_bytes % cache_line_bytes == 0);
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
@@ -278,6 +283,7 @@ class StageEmitter final : FoldEmitter {
   /// The folds that run ahead of the vector loop, and where they have left their totals.
   llvm::SmallMapVector<ir::FoldOp, Rows, 2> by_rows_;
   bool has_several_nests_ = false;
+  bool has_rows_inside_ = false;
   bool may_stream_ = false;
   /// The most positions of the vector loop.
   std::int64_t row_length_ = 1;

@@ -28,6 +28,8 @@ constexpr double max_size_to_copy = 48;
 constexpr double other_nest_margin = 0.9;
 /// Among more rows than this, the few that are left over after the strips take little of the time.
 constexpr std::int64_t most_rows_to_overlap = 64;
+/// The first cache holds a few lines of each of this many rows, from one vector to the next.
+constexpr std::int64_t most_rows_inside = 64;
 
 /// Cuts the loop at `position` into strips of `rows`, whose steps go just outside the loop
 /// `across`. Any rows that are left over get a second nest, or a strip that overlaps the one
@@ -64,7 +66,7 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   if (ir::is_transposing_copy(stage) && lanes <= cache_ways && plan.lanes &&
       plan.lanes->loop.variable == nest.loops[across].variable &&
       plan.outer.back().variable == strip.variable) {
-    plan.strips_inside = plan.outer.pop_back_val();
+    plan.rows_inside = plan.outer.pop_back_val();
     plan.lanes->group = plan.lanes->steps_to_fill();
   }
   if (overlaps) return plans;
@@ -77,10 +79,10 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   return plans;
 }
 
-/// The most steps of `loop` whose lines stay in the first cache together. Rows that are about a
-/// multiple of a page apart all fall in one of its sets.
-std::int64_t most_uncrowded_rows(const LoopNest& nest, const Loop& loop) {
-  const bool is_crowded = llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
+/// Whether steps of `loop` are about a multiple of a page apart, and so all fall in one set of the
+/// first cache.
+bool is_crowded(const LoopNest& nest, const Loop& loop) {
+  return llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
     if (site->bytes == 0) return false;
     const auto stride = nest.iteration.in_loops(*site->value)
                             .coefficient(IndexExpr::variable(loop.variable))
@@ -90,7 +92,6 @@ std::int64_t most_uncrowded_rows(const LoopNest& nest, const Loop& loop) {
         std::min(bytes % bytes_in_a_way, bytes_in_a_way - (bytes % bytes_in_a_way));
     return 2 * bytes > bytes_in_a_way && drift * cache_ways < cache_line_bytes;
   });
-  return is_crowded ? cache_ways : loop.extent;
 }
 
 /// Where a load runs across the innermost loop and along an outer one, takes several steps of the
@@ -117,7 +118,7 @@ LoopPlans plan_strips(const LoopNest& nest) {
         nest.register_lanes(), llvm::bit_floor<std::uint64_t>(nest.loops[across].extent * pixel));
     const auto rows = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
         std::min({unpack_bytes / site->bytes / pixel, lanes / pixel, along->extent,
-                  most_uncrowded_rows(nest, *along),
+                  is_crowded(nest, *along) ? cache_ways : along->extent,
                   static_cast<std::int64_t>(max_planar_size / nest.size)})));
     if (rows > 1) return cut_into_strips(nest, along - nest.loops.begin(), across, rows, lanes);
   }
@@ -200,6 +201,24 @@ LoopPlans plan_interior_apart(const LoopNest& nest) {
   return plans;
 }
 
+/// Where all rows gather by the same indices, as those of a resize do, a few rows go inside the
+/// vector loop. They then share the work on each vector of indices.
+void share_indices(const LoopNest& nest, LoopPlan& plan) {
+  if (!plan.lanes || plan.outer.empty() || !nest.body.getOps<ir::FoldOp>().empty() ||
+      !is_repeatable(llvm::cast<ir::StageOp>(nest.body.getParentOp())))
+    return;
+  const Loop& rows = plan.outer.back();
+  const auto binds_moving_with = [&](const Loop& loop) {
+    const auto moving = nest.accesses.moving_with(
+        [&](const IndexExpr& e) { return plan.iteration.in_loops(e).depends_on(loop.variable); });
+    return llvm::any_of(nest.body.getOps<ir::BindOp>(),
+                        [&](ir::BindOp bind) { return moving.contains(bind); });
+  };
+  if (binds_moving_with(plan.lanes->loop) && !binds_moving_with(rows) &&
+      rows.extent <= most_rows_inside && !is_crowded(nest, rows))
+    plan.rows_inside = plan.outer.pop_back_val();
+}
+
 std::int64_t positions_of(llvm::ArrayRef<Loop> loops) {
   std::int64_t count = 1;
   for (const Loop& loop : loops) count *= loop.extent;
@@ -258,6 +277,7 @@ LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::Sta
   if (LoopNest flat = nest; has_short_rows(nest) && flat.try_to_merge_across_borders())
     return {choose_lanes(flat, Vectorize::always)};
   if (!apart.empty() && best.front().lanes->inner.empty()) return apart;
+  share_indices(nest, best.front());
   return best;
 }
 

@@ -40,8 +40,9 @@ struct LoopPlan {
   bool is_after_folds = false;
   /// The variable that counts the strips of a transpose, if the nest has them.
   std::optional<unsigned> strip;
-  /// The loop over those strips, if it runs inside each vector and so is not among `outer`.
-  std::optional<Loop> strips_inside;
+  /// A loop over those strips, or over a few rows, that runs inside each vector and so is not among
+  /// `outer`.
+  std::optional<Loop> rows_inside;
   /// The estimated instructions for each position.
   double cost = 0;
 };

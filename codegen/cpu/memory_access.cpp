@@ -13,6 +13,7 @@
 #include "codegen/cpu/near_gather.h"
 #include "codegen/cpu/runs.h"
 #include "codegen/cpu/transpose.h"
+#include "codegen/cpu/widening_load.h"
 #include "ir/index/polynomial.h"
 
 namespace braze::codegen::cpu {
@@ -72,6 +73,7 @@ class Access {
       if (llvm::all_equal(offsets)) return load_run(element_, offsets.front());
       if (!iteration_.run_time_mask() || !is_contiguous(offsets)) {
         if (const Value block = load_columns()) return block;
+        if (const Value narrow = load_widened()) return narrow;
         if (const Value columns = load_from_rows()) return columns;
         return is_scattered() ? load_lanes() : load_pattern();
       }
@@ -285,6 +287,20 @@ class Access {
       builder_.prefetch(advance(at(offset_of(column) + (cache_line_bytes / bytes_)), skipped),
                         Use::soon);
     }
+  }
+
+  /// Null unless the elements are about to be widened, and a shuffle can do that too.
+  Value load_widened() {
+    if (!memory_.widened || std::ssize(pattern_->offsets) != width_ ||
+        is_contiguous(pattern_->offsets))
+      return {};
+    const auto [first, last] = readable_span();
+    const auto block = mlir::VectorType::get(unpack_bytes, builder_.getI8Type());
+    const Value narrow =
+        load_for_widening(builder_, memory_.widened, pattern_->offsets, first, last,
+                          [&](std::int64_t offset) { return load_run(block, offset); });
+    if (narrow) builder_.tag("widened");
+    return narrow;
   }
 
   /// Each register of the result is put together by itself.

@@ -21,8 +21,10 @@ Value permute(VectorBuilder& builder, Value run, Value places) {
   run = llvm::cast<mlir::VectorType>(run.getType()).getElementTypeBitWidth() < 32
             ? builder.createOrFold<arith::ExtUIOp>(words, run)
             : builder.createOrFold<arith::BitcastOp>(words, run);
-  const char* name = width_of(run) == 16 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd";
-  return builder.intrinsic(name, words, {run, places});
+  if (width_of(run) == 16)
+    return builder.intrinsic("llvm.x86.avx512.permvar.si.512", words, {run, places});
+  // A Zen 3 takes half as long again over this shuffle if LLVM folds the load into it.
+  return builder.intrinsic("llvm.x86.avx2.permd", words, {builder.fence(run), places});
 }
 
 }  // namespace

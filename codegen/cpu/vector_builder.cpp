@@ -1,6 +1,7 @@
 #include "codegen/cpu/vector_builder.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 namespace braze::codegen::cpu {
 
@@ -20,6 +21,16 @@ void VectorBuilder::prefetch(Value address, Use use) {
 Value VectorBuilder::intrinsic(const llvm::Twine& name, mlir::Type result,
                                mlir::ValueRange operands) {
   return LLVM::CallIntrinsicOp::create(*this, result, getStringAttr(name), operands).getResult(0);
+}
+
+Value VectorBuilder::fence(Value vector) {
+  // Only floats can be fenced.
+  const auto type = llvm::cast<mlir::VectorType>(vector.getType());
+  const auto floats = mlir::VectorType::get(
+      type.getNumElements() * type.getElementTypeBitWidth() / 32, getF32Type());
+  const Value cast = mlir::vector::BitCastOp::create(*this, floats, vector);
+  return mlir::vector::BitCastOp::create(*this, type,
+                                         intrinsic("llvm.arithmetic.fence", floats, cast));
 }
 
 }  // namespace braze::codegen::cpu

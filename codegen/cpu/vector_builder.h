@@ -25,6 +25,8 @@ class VectorBuilder : public LaneBuilder {
   void prefetch(mlir::Value address, Use use = Use::later);
   /// Calls the LLVM intrinsic `name`, which must have no side effects.
   mlir::Value intrinsic(const llvm::Twine& name, mlir::Type result, mlir::ValueRange operands);
+  /// `vector`, in a form that LLVM cannot look through. Its bits must be a multiple of 32.
+  mlir::Value fence(mlir::Value vector);
 
  private:
   const Target& target_;
