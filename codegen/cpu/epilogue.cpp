@@ -62,12 +62,14 @@ bool has_the_same_box(ir::StageOp stage, ir::StageOp next, unsigned column) {
 }
 
 /// Whether the lanes of a panel are neighbours at `site`, or all one element.
-bool is_dense(const ir::Accesses::Site& site, unsigned column, const ir::Size& width) {
+bool is_dense(const ir::Accesses::Site& site, const ir::Domain& domain, unsigned column,
+              const ir::Size& width) {
   if (llvm::any_of(site.tests, [&](const IndexExpr& e) { return e.depends_on(column); }))
     return false;
   if (!site.value) return true;
-  bool is_regular = ir::finest_stride(nominal(*site.value), column) <= 1;
-  site.value->for_each_atom([&](const IndexExpr& atom) {
+  const IndexExpr offset = domain.simplify(*site.value);
+  bool is_regular = ir::finest_stride(nominal(offset), column) <= 1;
+  offset.for_each_atom([&](const IndexExpr& atom) {
     if (atom.kind() == Kind::variable || !atom.depends_on(column)) return;
     is_regular &= (atom.kind() == Kind::floor_div || atom.kind() == Kind::mod) &&
                   atom.lhs().kind() == Kind::variable && always_divides(width, atom.divisor());
@@ -95,7 +97,7 @@ bool is_epilogue(ir::StageOp stage, ir::StageOp next) {
     return false;
   const ir::Accesses accesses(next);
   return llvm::all_of(accesses.sites_in(*next.getBody()), [&](const ir::Accesses::Site* site) {
-    return is_dense(*site, *column, stage.getShape().back());
+    return is_dense(*site, ir::domain_of(next), *column, stage.getShape().back());
   });
 }
 

@@ -85,15 +85,26 @@ bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse
     return false;
   }
   const std::int64_t element = ir::element_bytes(access.tensor.getType());
-  const unsigned innermost = stage.order.back();
   double run = 1;
   for (const auto& [step, variable] : access.strides) {
     if (step == run) run *= extent_in(stage, box, variable);
   }
-  const std::int64_t stride = std::llround(ir::finest_stride(access.offset, innermost)) * element;
-  const std::int64_t sets = bytes_in_a_way / std::gcd(stride, bytes_in_a_way);
-  return stride > 0 && sets <= most_sets && box[innermost].size.example() > cache_ways * sets &&
-         run * static_cast<double>(element) >= line_bytes / 2;
+  if (run * static_cast<double>(element) < line_bytes / 2) return false;
+  // The innermost loops touch a line at each step, for as long as their strides are crowded.
+  std::int64_t period = bytes_in_a_way;
+  std::int64_t lines = 1;
+  for (const std::int64_t axis : llvm::reverse(stage.order)) {
+    const std::int64_t extent = box[axis].size.example();
+    const std::int64_t stride = std::llround(ir::finest_stride(access.offset, axis)) * element;
+    const bool is_in_one_line = lines == 1 && stride > 0 && extent * stride < cache_line_bytes / 2;
+    if (extent == 1 || is_in_one_line) continue;
+    period = std::gcd(period, stride);
+    const std::int64_t sets = bytes_in_a_way / period;
+    if (stride == 0 || sets > most_sets) break;
+    lines *= extent;
+    if (lines > cache_ways * sets) return true;
+  }
+  return false;
 }
 
 passes::TileCopy copy_for(const Target& target, const StageSummary& stage, const Box& box,
