@@ -95,13 +95,15 @@ Lanes saturate(const Lanes& x, mlir::Type integer) {
   return select(x >= limit, llvm::maxUIntN(digits), above_lowest.to(integer));
 }
 
-/// As `saturate`, for a target that converts to `i64` one lane at a time. Small values take a route
-/// that converts all lanes at once.
+/// As `saturate`, for a target that converts to 64 bits one lane at a time. Small values take a
+/// route that converts all lanes at once.
 Lanes saturate_to_long(const Lanes& x, mlir::Type element) {
   const bool is_single = x.width() == 32;
-  const Lanes is_small = abs(x) < (is_single ? 0x1p31 : static_cast<double>(small_long_limit));
-  const Lanes usual =
-      is_single ? x.to(x.builder().getI32Type()).to(element) : small_double_to_long(x);
+  const Lanes bounded = element.isUnsignedInteger() ? positive_part(x) : x;
+  const Lanes is_small =
+      abs(bounded) < (is_single ? 0x1p31 : static_cast<double>(small_long_limit));
+  const Lanes usual = is_single ? bounded.to(x.builder().getI32Type()).to(element)
+                                : small_double_to_long(bounded).as(element);
   return patch(usual, ~is_small, [&] { return LanesList{saturate(x, element)}; }).front();
 }
 
@@ -122,7 +124,7 @@ Lanes cast(const Lanes& x, mlir::Type element) {
   if (element.isF16()) return f32_to_f16(narrow_for(x, element));
   if (element.isBF16()) return f32_to_bf16(narrow_for(x, element));
   if (element.isInteger(1)) return x != 0;
-  if (x.is_float() && element.isSignlessInteger(64) && x.arithmetic().converts_longs_one_by_one)
+  if (x.is_float() && element.isInteger(64) && x.arithmetic().converts_longs_one_by_one)
     return saturate_to_long(x, element);
   if (x.is_float() && !element.isFloat()) return saturate(x, element);
   return x.to(element);

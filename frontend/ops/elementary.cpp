@@ -126,7 +126,34 @@ Term area_tangent(const Term& x) {
   return choose(a > 1, NAN, with_sign_of(x, log_of_one_plus(t) * 0.5));
 }
 
-/// The angle of the point `(x, y)`.
+/// The angle of a point above the x axis, whose coordinates have the magnitudes `low` and `high`.
+/// Their quotient must be defined, and twice `low` must be finite.
+Term angle_above(const Term& low, const Term& high, const Term& is_steep, const Term& is_left) {
+  // From a half up, the difference is exact, and the series is about pi / 4.
+  const Term is_far = (low + low).apply<ir::GreaterOp>(high);
+  const Term t = where(is_far, low - high, low) / where(is_far, low + high, high);
+  const Term rest = series(t * t, t.is_f32() ? 10 : 24,
+                           [](int k) { return (k % 2 == 0 ? 1.0 : -1.0) / ((2 * k) + 1); });
+  const Term part = fma(t, rest, t);
+
+  // The result is a whole number of eighths of a turn, plus or minus that part.
+  Term eighths = choose(is_far, 1, constant(0, t));
+  eighths = where(is_steep, -eighths + 2, eighths);
+  eighths = where(is_left, -eighths + 4, eighths);
+  const Term offset = where(is_steep.apply<ir::XorOp>(is_left), -part, part);
+  constexpr double head = 0x1.921fp-1;
+  constexpr auto tail = static_cast<double>((numbers::pi_v<long double> / 4) - head);
+  return fma(eighths, head, fma(eighths, tail, offset));
+}
+
+/// The angle of the point `(x, y)`, where one of the two is at most 1, and not both are 0.
+Term plain_angle(const Term& y, const Term& x) {
+  const Term is_steep = abs(y).apply<ir::GreaterOp>(abs(x));
+  return with_sign_of(y, angle_above(where(is_steep, abs(x), abs(y)),
+                                     where(is_steep, abs(y), abs(x)), is_steep, is_negative(x)));
+}
+
+/// The angle of any point.
 Term angle(const Term& y, const Term& x) {
   const Term is_steep = abs(y).apply<ir::GreaterOp>(abs(x));
   // A quarter of each keeps their sum finite. Two zeros, or two infinities, stand for their limits.
@@ -136,22 +163,7 @@ Term angle(const Term& y, const Term& x) {
   const Term greatest = where(is_steep, abs(y), abs(x)) * factor;
   const Term is_special = equals(least, infinity).apply<ir::AndOp>(equals(greatest, infinity));
   const Term high = choose(is_special.apply<ir::OrOp>(equals(greatest, 0)), 1, greatest);
-
-  // From a half up, the difference is exact, and the series is about pi / 4.
-  const Term is_far = (low + low).apply<ir::GreaterOp>(high);
-  const Term t = where(is_far, low - high, low) / where(is_far, low + high, high);
-  const Term rest = series(t * t, x.is_f32() ? 10 : 24,
-                           [](int k) { return (k % 2 == 0 ? 1.0 : -1.0) / ((2 * k) + 1); });
-  const Term part = fma(t, rest, t);
-
-  // The result is a whole number of eighths of a turn, plus or minus that part.
-  Term eighths = choose(is_far, 1, constant(0, x));
-  eighths = where(is_steep, -eighths + 2, eighths);
-  eighths = where(is_negative(x), -eighths + 4, eighths);
-  const Term offset = where(is_steep.apply<ir::XorOp>(is_negative(x)), -part, part);
-  constexpr double head = 0x1.921fp-1;
-  constexpr auto tail = static_cast<double>((numbers::pi_v<long double> / 4) - head);
-  return with_sign_of(y, fma(eighths, head, fma(eighths, tail, offset)));
+  return with_sign_of(y, angle_above(low, high, is_steep, is_negative(x)));
 }
 
 Term other_leg(const Term& x) { return root((-x + 1) * (x + 1)); }
@@ -213,13 +225,13 @@ Expr asinh(const Operand& x) { return apply("asinh", area_sine, x); }
 Expr acosh(const Operand& x) { return apply("acosh", area_cosine, x); }
 Expr atanh(const Operand& x) { return apply("atanh", area_tangent, x); }
 Expr asin(const Operand& x) {
-  return apply("asin", [](X t) { return angle(t, other_leg(t)); }, x);
+  return apply("asin", [](X t) { return plain_angle(t, other_leg(t)); }, x);
 }
 Expr acos(const Operand& x) {
-  return apply("acos", [](X t) { return angle(other_leg(t), t); }, x);
+  return apply("acos", [](X t) { return plain_angle(other_leg(t), t); }, x);
 }
 Expr atan(const Operand& x) {
-  return apply("atan", [](X t) { return angle(t, constant(1, t)); }, x);
+  return apply("atan", [](X t) { return plain_angle(t, constant(1, t)); }, x);
 }
 Expr atan2(const Operand& y, const Operand& x) { return apply("atan2", angle, y, x); }
 Expr hypot(const Operand& a, const Operand& b) { return apply("hypot", length, a, b); }

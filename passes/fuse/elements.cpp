@@ -47,34 +47,56 @@ bool varies_in_lanes(const Element* element) {
   return !llvm::all_of(element->at, [&](auto& e) { return all_variables(e, is_uniform); });
 }
 
-/// The element of `tensor` that broadcasts to `at`, if it is an integer that follows from `at`.
-std::optional<IndexExpr> as_index(Value tensor, llvm::ArrayRef<IndexExpr> at) {
+/// A formula for the elements of `tensor` in their coordinates, if they are integers of 32 bits
+/// that at most `steps` operations make of those.
+std::optional<IndexExpr> formula_of(Value tensor, int steps);
+
+/// The element of `tensor` that broadcasts to `at`, if it has such a formula.
+std::optional<IndexExpr> as_index(Value tensor, llvm::ArrayRef<IndexExpr> at, int steps = 6) {
+  const std::optional<IndexExpr> formula = formula_of(tensor, steps);
+  if (!formula || !ir::Domain(ir::shape_of(tensor)).range(*formula).within({INT32_MIN, INT32_MAX}))
+    return std::nullopt;
+  return formula->substitute(broadcast_position(tensor, at));
+}
+
+std::optional<IndexExpr> formula_of(Value tensor, int steps) {
   const mlir::Type type = ir::element_of(tensor);
-  if (!type.isSignlessInteger(32) && !type.isSignlessInteger(64)) return std::nullopt;
+  if (steps == 0 || (!type.isSignlessInteger(32) && !type.isSignlessInteger(64)))
+    return std::nullopt;
   if (auto constant = tensor.getDefiningOp<ir::ConstantOp>()) {
     const auto values = llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue());
     if (!values || !values.getSplatValue<llvm::APInt>().isSignedIntN(32)) return std::nullopt;
     return values.getSplatValue<llvm::APInt>().getSExtValue();
   }
-  auto cast = tensor.getDefiningOp<ir::CastOp>();
-  auto iota = (cast ? cast.getX() : tensor).getDefiningOp<ir::IotaOp>();
-  if (!iota ||
-      !ir::Domain(ir::shape_of(iota)).range(iota.getMap().front()).within({INT32_MIN, INT32_MAX})) {
-    return std::nullopt;
+  mlir::Operation* op = tensor.getDefiningOp();
+  if (auto iota = llvm::dyn_cast<ir::IotaOp>(op)) return iota.getMap().front();
+  const ir::Sizes shape = ir::shape_of(tensor);
+  if (auto view = llvm::dyn_cast<ir::ReindexOp>(op); view && !view.getFill()) {
+    return as_index(view.getSource(),
+                    clamped(view.getMap(), ir::shape_of(view.getSource()), ir::Domain(shape)),
+                    steps - 1);
   }
-  return iota.getMap().front().substitute(broadcast_position(tensor, at));
+  if (!llvm::isa<ir::CastOp, ir::AddOp, ir::SubOp>(op)) return std::nullopt;
+  IndexExpr total;
+  for (const auto [place, operand] : llvm::enumerate(op->getOperands())) {
+    const auto term = as_index(operand, ir::identity_coordinates(shape.size()), steps - 1);
+    if (!term) return std::nullopt;
+    total = place > 0 && llvm::isa<ir::SubOp>(op) ? total - *term : total + *term;
+  }
+  return total;
 }
 
-/// What is not negative wherever `op` is true at `at`, if it only orders coordinates. Loops are
-/// split where such a margin changes sign.
-std::optional<IndexExpr> margin_of(mlir::Operation* op, llvm::ArrayRef<IndexExpr> at) {
-  if (!llvm::isa<ir::LessOp, ir::LessEqualOp, ir::GreaterOp, ir::GreaterEqualOp>(op))
-    return std::nullopt;
+/// What is not negative just where `op` is true at `at`, if it only compares coordinates. Otherwise
+/// empty. Loops are split where such a margin changes sign.
+Coordinates margins_of(mlir::Operation* op, llvm::ArrayRef<IndexExpr> at) {
+  if (!llvm::isa<ir::EqualOp, ir::LessOp, ir::LessEqualOp, ir::GreaterOp, ir::GreaterEqualOp>(op))
+    return {};
   const std::optional<IndexExpr> a = as_index(op->getOperand(0), at);
   const std::optional<IndexExpr> b = as_index(op->getOperand(1), at);
-  if (!a || !b) return std::nullopt;
-  return (llvm::isa<ir::LessOp, ir::LessEqualOp>(op) ? *b - *a : *a - *b) -
-         (llvm::isa<ir::LessOp, ir::GreaterOp>(op) ? 1 : 0);
+  if (!a || !b) return {};
+  if (llvm::isa<ir::EqualOp>(op)) return {*a - *b, *b - *a};
+  return {(llvm::isa<ir::LessOp, ir::LessEqualOp>(op) ? *b - *a : *a - *b) -
+          (llvm::isa<ir::LessOp, ir::GreaterOp>(op) ? 1 : 0)};
 }
 
 /// The narrow float that `scalar` was widened from, if casting it back to `type` is all `op` does.
@@ -181,11 +203,10 @@ void Elements::expand(mlir::Operation* op, Element* element) {
 }
 
 void Elements::expand_elementwise(mlir::Operation* op, Element* element) {
-  if (const std::optional<IndexExpr> margin = margin_of(op, element->at)) {
-    element->build = [op, condition = element->scope->nest->domain.simplify(*margin)](
+  if (const Coordinates margins = margins_of(op, element->at); !margins.empty()) {
+    element->build = [op, condition = element->scope->nest->domain.simplify(margins)](
                          OpBuilder& builder, ValueRange) -> Value {
-      return ir::HoldsOp::create(builder, op->getLoc(), builder.getI1Type(),
-                                 llvm::ArrayRef(condition));
+      return ir::HoldsOp::create(builder, op->getLoc(), builder.getI1Type(), condition);
     };
     return;
   }

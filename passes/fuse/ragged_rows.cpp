@@ -83,9 +83,13 @@ bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t reg
        ++axis) {
     if (!element->at[axis].depends_on(*scope.innermost)) continue;
     const double few = ir::element_count(shape.drop_front(axis + 1)).estimate();
-    return few > 1 && few < static_cast<double>(lanes_for(op, register_bytes));
+    if (few > 1) return few < static_cast<double>(lanes_for(op, register_bytes));
   }
-  return false;
+  // A short fold along the columns takes only its own terms at a time.
+  const double terms = scope.runs / scope.nest->positions;
+  return terms > 1 && terms < long_row && columns_of(op).estimate() >= 2 * terms &&
+         element->depends_on(*scope.innermost) &&
+         most_stored_growth * scope.runs >= estimated_count(op);
 }
 
 bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes) {
