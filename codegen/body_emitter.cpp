@@ -222,17 +222,18 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
     return builder_.spread(builder_.size(value, bits), width_of(index));
   };
   const Value last = constant(bind.getExtent() - 1);
-  const Value clamped =
-      arith::MinSIOp::create(builder_, arith::MaxSIOp::create(builder_, index, constant(0)), last);
-  iteration.bind(bind.getVariable(), clamped);
-  if (bind.getFault()) {
-    Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ne, index, clamped);
-    outside = builder_.both(outside, iteration.mask(builder_));
-    builder_.when(builder_.any_lane(outside), [&] {
-      frame_.report_fault({bind.getFaultAttr(), bind.getDetailsAttr()});
-      builder_.tag(fault_tag);
-    });
+  if (!bind.getFault()) {
+    const Value raised = arith::MaxSIOp::create(builder_, index, constant(0));
+    iteration.bind(bind.getVariable(), arith::MinSIOp::create(builder_, raised, last));
+    return {};
   }
+  // After a fault any element will do, so one comparison serves for both ends.
+  const Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ugt, index, last);
+  iteration.bind(bind.getVariable(), builder_.select(outside, constant(0), index));
+  builder_.when(builder_.any_lane(builder_.both(outside, iteration.mask(builder_))), [&] {
+    frame_.report_fault({bind.getFaultAttr(), bind.getDetailsAttr()});
+    builder_.tag(fault_tag);
+  });
   return {};
 }
 

@@ -21,6 +21,26 @@ ir::Coordinates inside(llvm::ArrayRef<IndexExpr> at, ir::Sizes shape, const ir::
   return condition;
 }
 
+Origin origin_of(mlir::Value tensor, ir::Coordinates at, Past past) {
+  constexpr int longest_search = 16;
+  for (int depth = 0; depth < longest_search; ++depth) {
+    mlir::Operation* op = tensor.getDefiningOp();
+    const auto whole = llvm::find_if(op->getOperands(), [&](mlir::Value x) {
+      return same(ir::shape_of(x), ir::shape_of(tensor));
+    });
+    if (auto view = llvm::dyn_cast<ir::ReindexOp>(op)) {
+      tensor = view.getSource();
+      at = ir::compose(view.getMap(), at);
+    } else if ((past == Past::views ? llvm::isa<ir::CastOp>(op) : llvm::isa<ir::Elementwise>(op)) &&
+               whole != op->operand_end()) {
+      tensor = *whole;
+    } else {
+      break;
+    }
+  }
+  return {tensor, std::move(at)};
+}
+
 ir::Domain with_index(ir::Sizes shape, const ir::Size& extent) {
   ir::Domain domain(shape);
   domain.add_variable({0, extent - 1});

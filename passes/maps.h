@@ -15,6 +15,18 @@ ir::Coordinates clamped(llvm::ArrayRef<ir::IndexExpr> map, ir::Sizes shape,
 /// `domain` proves are left out.
 ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, ir::Sizes shape, const ir::Domain& domain);
 
+/// Only with `Past::views` does a search for an element's memory not depend on any extent.
+enum class Past : std::uint8_t { views, arithmetic };
+
+struct Origin {
+  mlir::Value tensor;
+  ir::Coordinates at;
+};
+
+/// Where the element of `tensor` at `at` comes from, as far as a few views and casts show, or other
+/// elementwise operations too.
+Origin origin_of(mlir::Value tensor, ir::Coordinates at, Past past);
+
 /// The variables of a gather's or an update's map: the axes of `shape`, and then the index.
 ir::Domain with_index(ir::Sizes shape, const ir::Size& extent);
 

@@ -5,6 +5,7 @@
 #include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
 #include "passes/graph_pass.h"
+#include "passes/maps.h"
 #include "passes/reductions.h"
 
 namespace braze::passes {
@@ -239,6 +240,29 @@ bool is_read_in_short_runs(ir::ReduceOp op, const Element* element) {
   scope.nest->domain.simplify(offset).for_each_atom(look_at);
   if (has_columns) scope.nest->domain.simplify(column_of(element->at, op)).for_each_atom(look_at);
   return restarts;
+}
+
+bool has_transposed_terms(ir::ReduceOp op, const Element* element) {
+  constexpr double least_results = 1024;
+  const Scope& scope = *element->scope;
+  if (!scope.innermost || scope.is_nested || op.getWays() > 1 ||
+      scope.runs < std::max(estimated_count(op), least_results))
+    return false;
+  ir::Coordinates first_term = element->at;
+  for (const std::int64_t axis : op.getAxes()) first_term.insert(first_term.begin() + axis, 0);
+  const auto [tensor, at] = origin_of(op.getSource(), first_term, Past::arithmetic);
+  if (!tensor.getDefiningOp<ir::InputOp>()) return false;
+  const ir::IndexExpr offset = ir::memory_offset(tensor, at);
+  // Short loops at the end share a vector with the one around them.
+  double widest = 0;
+  double lanes = 1;
+  for (const unsigned variable : llvm::reverse(llvm::seq(*scope.innermost + 1))) {
+    const double stride = ir::finest_stride(offset, variable);
+    if (stride > 0 && stride < widest) return true;
+    if (lanes < least_side) widest = std::max(widest, stride);
+    lanes *= scope.nest->domain.range(ir::IndexExpr::variable(variable)).size().estimate();
+  }
+  return false;
 }
 
 bool needs_its_own_order(mlir::Operation* op, const Element* element) {

@@ -27,6 +27,9 @@ bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element);
 bool is_reshaped_across(mlir::Operation* op, const Element* element);
 /// Whether the lanes that want `element` soon start again somewhere else in `op`.
 bool is_read_in_short_runs(ir::ReduceOp op, const Element* element);
+/// Whether the lanes that want `element` run across the memory of the terms of `op`, while an outer
+/// loop runs along it. By itself, `op` would follow that memory.
+bool has_transposed_terms(ir::ReduceOp op, const Element* element);
 
 /// Whether `op` is a view that `element` can read well only once it is laid out in its own order.
 bool needs_its_own_order(mlir::Operation* op, const Element* element);

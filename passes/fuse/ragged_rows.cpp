@@ -15,8 +15,8 @@ constexpr double least_rows = 64;
 /// Rows that fill a whole number of up to this many registers can share a vector as they are.
 constexpr std::int64_t most_shared_registers = 16;
 
-/// Beside this many terms, storing their total costs nothing.
-constexpr double many_terms = 32;
+/// Beside this many terms, storing their total costs little.
+constexpr double many_terms = 16;
 /// A reduction down columns runs at full speed with this many of them side by side.
 constexpr double long_row = 128;
 
@@ -73,7 +73,9 @@ bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t reg
   const Scope& scope = *element->scope;
   if (!scope.innermost || op.getAxes().empty() || is_unrolled(op)) return false;
   if (!scope.is_nested) {
-    const auto row = static_cast<double>(scope.nest->shortest_row);
+    const bool has_borders = !element->at.empty() && element->at.back().size() > 1;
+    const double row = has_borders ? ir::shape_of(op).back().estimate()
+                                   : static_cast<double>(scope.nest->shortest_row);
     return row > 0 && row < long_row && columns_of(op).estimate() >= 2 * row && op.getWays() <= 1 &&
            estimated_count(op.getSource()) >= many_terms * estimated_count(op) &&
            most_stored_growth * scope.runs >= estimated_count(op);

@@ -13,8 +13,8 @@ std::int64_t broadcast_row(mlir::Operation* op);
 /// Whether `op` is costly, as an exponential is, and `element` is in a fold or an arm with ragged
 /// rows.
 bool runs_in_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes);
-/// Whether the loop around `element` steps through the columns of `op`, a few at a time, as a fold
-/// or a broadcast makes it. By itself, `op` would take them all at once.
+/// Whether the loop around `element` steps through the columns of `op`, a few at a time, as a fold,
+/// a broadcast or padding makes it. By itself, `op` would take them all at once.
 bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t register_bytes);
 /// Whether `op` would be the first to bring ragged rows into the costly stage that wants `element`.
 bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes);

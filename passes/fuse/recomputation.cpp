@@ -211,6 +211,8 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
     return "its terms would take the lanes from all of its user";
   if (policy_.register_bytes > 0 && loses_its_columns(reduce, element, policy_.register_bytes))
     return "its user's loop would cut its rows short";
+  if (policy_.register_bytes > 0 && terms > 1 && has_transposed_terms(reduce, element))
+    return "each of its terms would be transposed";
   if (scope.nest->positions < policy_.least_parallel_positions &&
       scope.runs > scope.nest->positions &&
       scope.runs * work.instructions > policy_.work_worth_threads) {

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/memory.h"
 #include "ir/dialect/tensors.h"
+#include "passes/maps.h"
 
 namespace braze::passes {
 namespace {
@@ -28,40 +29,17 @@ constexpr std::int64_t many_blocks = 16;
 /// Rows of a plane that fill this many registers waste few lanes. They are not joined if a later
 /// operation may want them apart.
 constexpr std::int64_t long_row_registers = 4;
-/// The search for an operand's memory ends after this many operations.
+/// The search for an output ends after this many operations.
 constexpr int longest_search = 16;
 
-/// Only with `Past::views` does a search for an operand's memory not depend on any extent.
-enum class Past : std::uint8_t { views, arithmetic };
-
-/// The memory that `factor` comes from, as far as views and casts show, or other elementwise
-/// operations too.
-Factor origin_of(Factor factor, Past past) {
-  for (int depth = 0; depth < longest_search; ++depth) {
-    mlir::Operation* op = factor.tensor.getDefiningOp();
-    const auto whole = llvm::find_if(op->getOperands(), [&](mlir::Value x) {
-      return same(ir::shape_of(x), ir::shape_of(factor.tensor));
-    });
-    if (auto view = llvm::dyn_cast<ir::ReindexOp>(op)) {
-      factor = {view.getSource(), ir::compose(view.getMap(), factor.map)};
-    } else if ((past == Past::views ? llvm::isa<ir::CastOp>(op) : llvm::isa<ir::Elementwise>(op)) &&
-               whole != op->operand_end()) {
-      factor.tensor = *whole;
-    } else {
-      break;
-    }
-  }
-  return factor;
-}
-
-/// How far apart in that memory one step of `variable` takes `factor`. It goes by values, since a
-/// map may be written in several ways.
+/// How far apart in the memory of its origin one step of `variable` takes `factor`. It goes by
+/// values, since a map may be written in several ways.
 Size stride_along(const Product& p, const Factor& factor, unsigned variable) {
   const auto offset_at = [&](const Size& step) {
     ir::Coordinates position(p.extents().size());
     position[variable] = step;
     const auto [tensor, at] =
-        origin_of({factor.tensor, ir::compose(factor.map, position)}, Past::arithmetic);
+        origin_of(factor.tensor, ir::compose(factor.map, position), Past::arithmetic);
     return (tensor.getDefiningOp<ir::InputOp>() ? ir::memory_offset(tensor, at)
                                                 : ir::linearize(at, ir::shape_of(tensor)))
         .constant_term();
@@ -198,7 +176,7 @@ class Arranger {
   /// This decides the order of the terms, and so goes by axes: strides change with the rows'
   /// number.
   bool has_terms_innermost(const Factor& factor) const {
-    const ir::Coordinates at = origin_of(factor, Past::views).map;
+    const ir::Coordinates at = origin_of(factor.tensor, factor.map, Past::views).at;
     return !at.empty() && at.back().depends_on(p_.last_term());
   }
 
@@ -311,7 +289,7 @@ class Arranger {
   /// Whether this is a convolution of one tap, of an argument.
   bool mixes_channels_of_an_argument(Past past) const {
     return has_weights_ && p_.summed.size() > 1 && !p_.has_windows(p_.a) &&
-           origin_of(p_.a, past).tensor.getDefiningOp<ir::InputOp>();
+           origin_of(p_.a.tensor, p_.a.map, past).tensor.getDefiningOp<ir::InputOp>();
   }
 
   /// Filters that fill a panel are worth transposing the planes for, since later layers want that.

@@ -28,25 +28,42 @@ constexpr std::int64_t least_terms = 36;
 constexpr std::int64_t many_terms = 256;
 
 /// How many rows to lay side by side.
-std::int64_t rows_for(ir::ReduceOp op) {
-  const Size columns = columns_of(op);
+std::int64_t rows_for(ir::ReduceOp op, const Size& columns) {
   if (columns >= 8 || ir::element_count(reduced_extents(op)) < many_terms) return 4;
   return columns < 4 ? 16 : 8;
 }
 
-bool is_narrow(ir::ReduceOp op) {
-  return !op.getAxes().empty() && !ir::finds_position(op.getCombiner()) && columns_of(op) > 1 &&
-         columns_of(op) < enough_columns &&
-         ir::element_count(reduced_extents(op)) >=
-             (columns_of(op) == 2 ? many_terms : least_terms) &&
-         reduced_extents(op).back() >= 2 * rows_for(op);
+bool may_be_narrow(ir::ReduceOp op) {
+  return !op.getAxes().empty() && !ir::finds_position(op.getCombiner()) &&
+         columns_of(op) < enough_columns && ir::element_count(reduced_extents(op)) >= least_terms;
 }
 
-void widen(ir::ReduceOp op) {
+/// The elements that lie in memory between neighbouring terms of `op`, or 1 if it is not known.
+Size columns_in_memory(ir::ReduceOp op, const LoadCosts& costs) {
+  const ir::Sizes shape = ir::shape_of(op.getSource());
+  const std::int64_t along = op.getAxes().back();
+  if (columns_of(op) > 1) {
+    const auto inner = llvm::to_vector(llvm::seq(along, std::ssize(shape)));
+    return costs.sorted(inner, shape).back() == along ? 1 : columns_of(op);
+  }
+  // An earlier axis may be innermost, as the channels of a transposed image are.
+  const auto axes = costs.sorted(llvm::to_vector(llvm::seq(along + 1)), shape);
+  const bool is_inside = axes.size() > 1 && axes.end()[-2] == along &&
+                         !llvm::is_contained(op.getAxes(), axes.back()) && costs.is_loaded[along] &&
+                         costs.is_loaded[axes.back()];
+  return is_inside ? shape[axes.back()] : 1;
+}
+
+bool is_narrow(ir::ReduceOp op, const Size& columns) {
+  return columns > 1 && columns < enough_columns &&
+         (columns > 2 || ir::element_count(reduced_extents(op)) >= many_terms) &&
+         reduced_extents(op).back() >= 2 * rows_for(op, columns);
+}
+
+void widen(ir::ReduceOp op, std::int64_t rows) {
   ir::TensorBuilder builder(op.getLoc(), op);
   const mlir::Value x = op.getSource();
   const std::int64_t axis = op.getAxes().back();
-  const std::int64_t rows = rows_for(op);
   const Size length = ir::shape_of(x)[axis];
 
   const auto [shape, map] = Blocks(ir::shape_of(x), axis, floor_div(length, rows), rows);
@@ -66,13 +83,12 @@ void widen(ir::ReduceOp op) {
 }
 
 void widen_columns(ir::GraphOp graph) {
-  llvm::SmallVector<ir::ReduceOp> narrow;
-  survey_reductions(graph, is_narrow, [&](ir::ReduceOp op, const LoadCosts& costs) {
-    const ir::Sizes shape = ir::shape_of(op.getSource());
-    const auto inner = llvm::to_vector(llvm::seq(op.getAxes().back(), std::ssize(shape)));
-    if (costs.sorted(inner, shape).back() != inner.front()) narrow.push_back(op);
+  llvm::SmallVector<std::pair<ir::ReduceOp, std::int64_t>> narrow;
+  survey_reductions(graph, may_be_narrow, [&](ir::ReduceOp op, const LoadCosts& costs) {
+    const Size columns = columns_in_memory(op, costs);
+    if (is_narrow(op, columns)) narrow.emplace_back(op, rows_for(op, columns));
   });
-  for (const ir::ReduceOp op : narrow) widen(op);
+  for (const auto& [op, rows] : narrow) widen(op, rows);
 }
 
 }  // namespace
