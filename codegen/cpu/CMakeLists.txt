@@ -23,6 +23,7 @@ add_library(braze_codegen_cpu STATIC
   merge_sort.cpp
   near_gather.cpp
   packed_products.cpp
+  panels.cpp
   periods.cpp
   prefetch.cpp
   register_tile.cpp

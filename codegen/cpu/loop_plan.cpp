@@ -6,6 +6,7 @@
 #include "codegen/cpu/borders.h"
 #include "codegen/cpu/choose_lanes.h"
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/panels.h"
 #include "codegen/cpu/transpose.h"
 #include "ir/analysis/stages.h"
 
@@ -252,6 +253,7 @@ LoopPlans plan_stage(const Target& target, const ir::Accesses& accesses, ir::Sta
                      const Iteration& iteration, llvm::ArrayRef<Loop> loops) {
   const Vectorize lanes = lanes_for(target, stage);
   const LoopNest nest(target, accesses, *stage.getBody(), iteration, loops);
+  if (LoopPlans panels = plan_panels(nest); !panels.empty()) return panels;
   LoopPlans best = {choose_lanes(nest, lanes)};
   if (lanes != Vectorize::if_cheaper) return best;
 
