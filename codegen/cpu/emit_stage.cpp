@@ -159,8 +159,12 @@ class StageEmitter final : FoldEmitter {
     };
     const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
       fresh_ = fresh;
-      plan.rows_inside ? for_each_row(*plan.rows_inside, inside, /*is_guarded=*/true, emit_one)
-                       : emit_one(inside);
+      if (plan.rows_inside) {
+        for_each_row(*plan.rows_inside, inside, /*is_guarded=*/true, emit_one);
+        builder_.tag("rows_inside");
+      } else {
+        emit_one(inside);
+      }
       return none;
     };
     if (!plan.lanes) {

@@ -67,15 +67,19 @@ Value leading_operand(mlir::Operation* op) {
 }
 
 /// The shape to loop over for `tensor`. If that is a reshape of a view which moves elements, as a
-/// transpose does, it is the view's: its axes each have one stride, and merged ones would not.
+/// transpose does, it is the view's: its axes each have one stride, and merged ones would not. The
+/// same goes for the view that joins the panels of a contraction.
 ir::Sizes shape_to_loop_over(Value tensor) {
   Value source = tensor;
+  Value last = tensor;
   for (int step = 0; source && step < max_steps_to_a_view && source.hasOneUse(); ++step) {
     mlir::Operation* op = source.getDefiningOp();
     if (auto reshape = as_reshape(source)) {
-      source = reshape.getSource();
+      last = std::exchange(source, reshape.getSource());
     } else if (llvm::isa<ir::Elementwise>(op)) {
       source = leading_operand(op);
+    } else if (llvm::isa<ir::ContractOp>(op)) {
+      return ir::shape_of(last);
     } else {
       return ir::shape_of(llvm::isa<ir::ReindexOp>(op) ? source : tensor);
     }

@@ -39,6 +39,14 @@ void check_small_powers() {
       power *= base;
     }
   }
+  for (int base = 101; base < 4096; ++base) {
+    for (const T scale : {T{1}, T{0x1p-40}}) {
+      const T x = static_cast<T>(base) * scale;
+      bases.insert(bases.end(), {x, x, x * x});
+      exponents.insert(exponents.end(), {1, 2, 0.5});
+      powers.insert(powers.end(), {x, x * x, x});
+    }
+  }
   const Shape shape = {bases.size()};
   const Tensor result = jit([](const Expr& x, const Expr& y) { return pow(x, y); })(
       View(bases, shape), View(exponents, shape));

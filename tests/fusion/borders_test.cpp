@@ -169,6 +169,22 @@ BOOST_AUTO_TEST_CASE(rows_that_start_late_do_not_merge_across_borders) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(sums_and_differences_of_positions_are_borders) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {40, 70}));
+  const auto positions = [&](int axis) {
+    return Twin{trial.graph().iota(x.shape(), axis), reference::iota(x.shape(), axis)};
+  };
+  const Twin y = both([](auto i, auto j) { return j - i + 3; }, positions(0), positions(1));
+  OUTPUT_OF_XY(where(equal(y, 5), x, 0));
+  OUTPUT_OF_XY(where(less(flip(y, {0}) + y, 20), x, 0));
+  // This sum wraps, and so is no formula of the positions.
+  OUTPUT_OF_XY(where(less(cast(y, DType::i32) + (INT32_MAX - 9), 0), x, 0));
+  const std::string fused = checked(trial, Stage::fused);
+  BOOST_TEST(!testing::contains(fused, "braze.equal"));
+  BOOST_TEST(testing::contains(fused, "braze.less"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -220,6 +220,13 @@ BOOST_AUTO_TEST_CASE(bytes_are_transposed_into_rows_a_page_apart) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(several_short_axes_can_crowd_the_cache_together) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {7, 6, 1024}));
+  OUTPUT_OF_X(permute(x, {2, 0, 1}));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "reading it in place would be scattered"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

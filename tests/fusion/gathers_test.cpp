@@ -95,6 +95,17 @@ BOOST_AUTO_TEST_CASE(a_transpose_is_stored_before_many_of_its_rows_are_gathered)
   }
 }
 
+BOOST_AUTO_TEST_CASE(rows_share_the_work_on_their_indices) {
+  for (const std::int64_t rows : {7, 150}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {rows, 300}));
+    const Twin y = trial.input(Random(2).array(DType::u8, {203}));
+    OUTPUT_OF_XY(gather(x, cast(y, DType::i32), 1));
+    OUTPUT_OF_X(pad(resize(x, {rows, 190}), {200, 0}, {200, 0}));
+    BOOST_TEST(contains(checked(trial, Stage::loops), "\"rows_inside\""));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

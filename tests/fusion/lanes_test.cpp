@@ -210,6 +210,8 @@ BOOST_AUTO_TEST_CASE(long_integers_are_exact_on_both_sides_of_the_short_way) {
   OUTPUT_OF_XY(cast(x, DType::u64) / cast(abs(y), DType::u64));
   OUTPUT_OF_X(cast(cast(x, DType::f64) - 0.5, DType::i64));
   OUTPUT_OF_X(cast(cast(x, DType::f32), DType::i64));
+  OUTPUT_OF_X(cast(cast(x, DType::f64) - 0.5, DType::u64));
+  OUTPUT_OF_X(cast(cast(x, DType::f32), DType::u64));
   BOOST_TEST(contains(checked(trial, Stage::assembly), "vdivpd"));
 }
 
@@ -309,6 +311,13 @@ BOOST_AUTO_TEST_CASE(a_short_fold_around_a_large_window_stays_a_loop) {
   OUTPUT_OF_X(argmin(argmin(max_pool(x, {.kernel = {7, 7}, .strides = {7, 7}}), 0), 0));
   BOOST_TEST(trial.failure() == "");
   BOOST_TEST(std::ranges::count(dump_for("x86-64-v4", trial.graph(), Stage::loops), '\n') < 4'000);
+}
+
+BOOST_AUTO_TEST_CASE(a_rare_branch_is_tested_without_packing_its_masks) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {512}));
+  OUTPUT_OF_X(exp(x));
+  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::assembly), "vpackss"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

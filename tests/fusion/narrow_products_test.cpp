@@ -51,6 +51,23 @@ BOOST_AUTO_TEST_CASE(a_few_dozen_rows_read_a_narrow_operand_where_it_lies) {
   BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::fused), "a contraction reads it"));
 }
 
+BOOST_AUTO_TEST_CASE(only_the_last_panel_of_an_operand_has_a_border) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 130, 70}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {2, 70, 100}));
+  OUTPUT_OF_XY(matmul(x, y));
+  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::loops), "masked_tail"));
+}
+
+BOOST_AUTO_TEST_CASE(a_plane_of_joined_rows_is_stored_from_the_registers) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 10, 64, 37}));
+  const Twin y = trial.constant(Random(2).array(DType::f32, {6, 10, 1, 1}));
+  OUTPUT_OF_XY(conv(x, y));
+  BOOST_TEST(trial.failure() == "");
+  BOOST_TEST(trial.run().executable.scratch_bytes() == 0);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -2,8 +2,7 @@
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
-#include "tests/fusion/chosen_cpu.h"
-#include "tests/runtime/checks.h"
+#include "tests/fusion/schedules.h"
 #include "tests/support/outputs.h"
 
 namespace braze::test {
@@ -115,6 +114,30 @@ BOOST_AUTO_TEST_CASE(repeated_columns_are_loaded_with_their_whole_rows) {
       }
       BOOST_TEST(trial.failure() == "");
     }
+  }
+}
+
+BOOST_DATA_TEST_CASE(one_shuffle_picks_and_widens_the_channels_of_pixels,
+                     (std::array{DType::u8, DType::i8, DType::u16, DType::i16}), dtype) {
+  for (const std::int64_t channels : {2, 3, 4, 5}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {3, 67, channels}));
+    OUTPUT_OF_X(cast(permute(x, {2, 0, 1}), DType::f32));
+    OUTPUT_OF_X(cast(slice(x, 2, channels - 1, channels), DType::i32));
+    OUTPUT_OF_X(cast(flip(x, {1}), DType::u32));
+    const std::string loops = checked_for_8_lanes(trial, Stage::loops);
+    if (channels * size_of(dtype) <= 4) BOOST_TEST(contains(loops, "\"widened\""));
+  }
+}
+
+// The guard page follows the last element, which is not the last of a whole pixel.
+BOOST_AUTO_TEST_CASE(widening_reads_nothing_past_the_last_element) {
+  for (const std::int64_t step : {2, 3, 4, 5}) {
+    Trial trial;
+    const std::int64_t length = (63 * step) + 1;
+    const Twin x = trial.input(Random().array(DType::u8, {length}));
+    OUTPUT_OF_X(cast(slice(x, 0, 0, length, step), DType::f32));
+    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "\"widened\""));
   }
 }
 
