@@ -212,19 +212,21 @@ Value BodyEmitter::emit_fetch(ir::FetchOp fetch, const Iteration& iteration) {
 Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   Value index = values_.at(bind.getValue());
   unsigned bits = 64;
-  // An index that was widened from `i32` is clamped as that, so a register holds twice as many.
-  if (const Value narrow = narrow_source(index);
+  // An index that was widened is clamped in 32 bits, so a register holds twice as many.
+  auto natural = index.getDefiningOp<arith::ExtUIOp>();
+  if (const Value narrow = natural ? natural.getIn() : narrow_source(index);
       narrow && assume_at_most(bind.getExtent(), INT32_MAX)) {
-    index = narrow;
     bits = 32;
+    const mlir::Type type = shaped_like(index, builder_.getI32Type());
+    index = narrow.getType() == type ? narrow : arith::ExtUIOp::create(builder_, type, narrow);
   }
   const auto constant = [&](const ir::Size& value) {
     return builder_.spread(builder_.size(value, bits), width_of(index));
   };
   const Value last = constant(bind.getExtent() - 1);
   if (!bind.getFault()) {
-    const Value raised = arith::MaxSIOp::create(builder_, index, constant(0));
-    iteration.bind(bind.getVariable(), arith::MinSIOp::create(builder_, raised, last));
+    const Value raised = natural ? index : arith::MaxSIOp::create(builder_, index, constant(0));
+    iteration.bind(bind.getVariable(), arith::MinUIOp::create(builder_, raised, last));
     return {};
   }
   // After a fault any element will do, so one comparison serves for both ends.

@@ -29,11 +29,11 @@ Expr blend(const Composition& c, const Expr& x, int axis, const Expr& positions,
   const bool excludes = options.exclude_outside.value_or(options.antialias);
   if (excludes) weights = where(taps >= 0 && taps <= last, weights, 0);
   if (excludes || options.antialias) weights = weights / sum(weights, 1, {.keep_dims = true});
-  // A kernel clamps narrow indices in fewer instructions.
+  // A kernel clamps narrow, unsigned indices in one instruction.
   const bool is_short = c.may_compare(length) && length <= INT32_MAX;
   // A tap without weight reads the nearest element, so that an infinity further out does not count.
   const Expr sources =
-      cast(clip(where(weights == 0, round(at), taps), 0, last), is_short ? DType::i32 : DType::i64);
+      cast(clip(where(weights == 0, round(at), taps), 0, last), is_short ? DType::u32 : DType::i64);
   return sum(gather(x, sources, axis, {.out_of_range = OutOfRange::clamp}) *
                  with_trailing_axes(as_type(weights, x.dtype()), x.rank() - 1 - axis),
              axis + 1);

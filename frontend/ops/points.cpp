@@ -19,9 +19,18 @@ Message leaves_axis(Sizes shape, std::int64_t axis, const Size& length) {
 }
 
 Value from_start(GraphBuilder& builder, Value indices, const Size& length) {
-  const Value is_negative = builder.apply<ir::LessOp>(indices, builder.integer(0));
-  return builder.apply<ir::WhereOp>(
-      is_negative, builder.apply<ir::AddOp>(indices, builder.integer(length)), indices);
+  const auto wrapped = [&](Value index, Value extent) {
+    const Value is_negative = builder.apply<ir::LessOp>(index, builder.number(0, index));
+    return builder.apply<ir::WhereOp>(is_negative, builder.apply<ir::AddOp>(index, extent), index);
+  };
+  // A kernel takes fewer instructions over indices that it can see to be narrow.
+  auto widening = indices.getDefiningOp<ir::CastOp>();
+  const mlir::Type given = element_of(widening ? widening.getX() : indices);
+  if (given.isUnsignedInteger() && !given.isInteger(64)) return indices;
+  if (!given.isInteger(32) || !length.is_constant() || length > INT32_MAX)
+    return wrapped(indices, builder.integer(length));
+  const Value extent = builder.number(static_cast<double>(length.example()), widening.getX());
+  return builder.cast(wrapped(widening.getX(), extent), builder.getI64Type());
 }
 
 Value is_below(GraphBuilder& builder, Value positions, const Size& extent) {

@@ -200,8 +200,8 @@ Value Positions::build_sources(NearestRounding rounding) const {
         entry = static_cast<Index>(source(i, rounding));
       return b.cast(b.constant(View(table, Shape(ir::examples_of(shape())))), b.getI64Type());
     };
-    // A kernel clamps narrow indices in fewer instructions.
-    return n_ <= INT32_MAX ? table_of(std::vector<std::int32_t>(m_.example()))
+    // A kernel clamps narrow, unsigned indices in one instruction.
+    return n_ <= INT32_MAX ? table_of(std::vector<std::uint32_t>(m_.example()))
                            : table_of(std::vector<std::int64_t>(m_.example()));
   }
   const Value last = b.integer(n_ - 1);
