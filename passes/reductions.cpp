@@ -44,6 +44,13 @@ ir::Size columns_of(ir::ReduceOp op) {
   return ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
 }
 
+std::optional<bool> goes_down_columns(ir::ReduceOp op) {
+  constexpr double few_terms = 8;
+  if (ir::element_count(reduced_extents(op)).estimate() <= few_terms || is_unrolled(op))
+    return std::nullopt;
+  return op.getWays() ? op.getWays() == 1 : !columns_of(op).is(1);
+}
+
 bool is_unrolled(ir::ReduceOp op) {
   const ir::Size length = ir::element_count(reduced_extents(op));
   if (op.getWays().value_or(1) > 1) return false;

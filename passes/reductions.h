@@ -13,6 +13,9 @@ ir::Extents reduced_extents(ir::ReduceOp op);
 /// The elements that follow the last axis that `op` reduces, of which it must have one.
 ir::Size columns_of(ir::ReduceOp op);
 
+/// Whether `op` goes down columns, or else along rows. Empty if it has too few terms to matter.
+std::optional<bool> goes_down_columns(ir::ReduceOp op);
+
 /// Whether `op` becomes straight-line code, and not a fold.
 bool is_unrolled(ir::ReduceOp op);
 

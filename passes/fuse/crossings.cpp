@@ -189,9 +189,12 @@ bool is_transposed(mlir::Operation* op, const Element* element) {
     return scope.nest->domain.range(e).size().estimate();
   };
   const ir::IndexExpr column = column_of(element->at, op->getResult(0));
-  return element->depends_on(*scope.innermost) && !column.depends_on(*scope.innermost) &&
-         length(column) >= least_side &&
-         length(ir::IndexExpr::variable(*scope.innermost)) >= least_side &&
+  // Short loops at the end share a vector with those around them.
+  double across = 1;
+  for (unsigned variable = *scope.innermost + 1; variable-- > 0 && !column.depends_on(variable);)
+    across *= length(ir::IndexExpr::variable(variable));
+  return element->depends_on(*scope.innermost) && length(column) >= least_side &&
+         across >= least_side &&
          most_stored_growth * scope.runs >= estimated_count(op->getResult(0));
 }
 
@@ -211,6 +214,18 @@ bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element) {
          llvm::any_of(scope.nest->gathered, [&](const Nest::Gathered& index) {
            return !index.varies_in_lanes && column.depends_on(index.variable);
          });
+}
+
+bool is_transposed_in_a_part(mlir::Operation* op, const Element* element) {
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  const Scope& scope = *element->scope;
+  if (!view || !scope.innermost || !scope.is_nested || scope.runs > scope.nest->positions ||
+      estimated_count(view) < least_far_elements / 8 ||
+      estimated_count(view) > estimated_count(view.getSource()) ||
+      most_stored_growth * scope.runs < estimated_count(view))
+    return false;
+  const ir::IndexExpr column = column_of(view.getMap(), view.getSource()).substitute(element->at);
+  return permutes(op) && column.size() > 1 && !column.depends_on(*scope.innermost);
 }
 
 bool has_parts_in_lanes(mlir::Operation* op, const Element* element) {
@@ -268,7 +283,7 @@ bool has_transposed_terms(ir::ReduceOp op, const Element* element) {
 bool needs_its_own_order(mlir::Operation* op, const Element* element) {
   return llvm::isa<ir::ReindexOp>(op) &&
          (is_reshaped_across(op, element) || has_rows_chosen_by_data(op, element) ||
-          (is_uneven(op) && is_transposed(op, element)));
+          is_transposed_in_a_part(op, element) || (is_uneven(op) && is_transposed(op, element)));
 }
 
 }  // namespace braze::passes

@@ -23,6 +23,8 @@ bool skips(mlir::Operation* op);
 bool is_transposed(mlir::Operation* op, const Element* element);
 /// Whether `op` is a transpose, and data chooses the column of its source that the lanes run down.
 bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element);
+/// Whether `op` is a transpose, and a concatenation cuts the axis along its source's rows.
+bool is_transposed_in_a_part(mlir::Operation* op, const Element* element);
 /// Whether `element` is read through a reshape that would be free only if `op` were in memory.
 bool is_reshaped_across(mlir::Operation* op, const Element* element);
 /// Whether the lanes that want `element` soon start again somewhere else in `op`.

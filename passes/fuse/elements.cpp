@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 
+#include <numeric>
+
 #include "ir/analysis/stages.h"
 #include "passes/fuse/ragged_rows.h"
 #include "passes/maps.h"
@@ -305,6 +307,15 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
     start += extent;
   }
 
+  // Where whole rows of the selector fall in one part, only the number of the row is clamped.
+  std::int64_t row = 0;
+  for (const Value part : op.getParts())
+    row = std::gcd(row, ir::shape_of(part)[op.getAxis()].as_constant().value_or(1));
+  IndexExpr chooser = scope->nest->domain.simplify(floor_div(selector, row));
+  IndexExpr column = scope->nest->domain.simplify(mod(selector, row));
+  if (chooser.size() + column.size() > selector.size() || !chooser.has_variables())
+    std::tie(row, chooser, column) = std::tuple(1, selector, 0);
+
   ir::Extents starts;
   for (const auto& [part, first, extent] : reached) {
     Scope* arm = element->scope;
@@ -321,15 +332,16 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
       arm->lanes_for_each = scope->lanes_for_each / (is_narrow ? std::min(share, 1.0) : 1);
     }
     Coordinates at = element->at;
-    at[op.getAxis()] = ir::clamp(selector - first, 0, extent - 1);
+    const Size first_row = floor_div(first, row);
+    at[op.getAxis()] = ir::clamp(chooser - first_row, 0, floor_div(extent, row) - 1) * row + column;
     element->operands.push_back(demand(part, arm, at));
-    starts.push_back(first);
+    starts.push_back(first_row);
   }
 
   element->build = [=](OpBuilder& builder, ValueRange operands) -> Value {
     if (operands.size() == 1) return operands[0];
     auto choice = ir::SwitchOp::create(builder, op->getLoc(), scalar_type(op),
-                                       llvm::ArrayRef(selector), starts, starts.size());
+                                       llvm::ArrayRef(chooser), starts, starts.size());
     for (auto [arm, scalar, region] : llvm::zip(element->operands, operands, choice.getArms())) {
       arm->scope->close(scalar, region);
     }

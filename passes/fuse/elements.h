@@ -30,6 +30,8 @@ struct Nest {
   double size = 0;
   /// The ways of its folds that have more than one, which must all agree.
   std::optional<std::uint64_t> ways;
+  /// Whether its long folds go down columns, or else along rows. Only one kind can fill the lanes.
+  std::optional<bool> goes_down_columns;
   /// A variable that stands for an index which is data.
   struct Gathered {
     unsigned variable;

@@ -177,6 +177,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
 
   if (is_reshaped_across(op, element)) return "a reshape cuts across its axes";
   if (has_rows_chosen_by_data(op, element)) return "its rows would be gathered from columns";
+  if (is_transposed_in_a_part(op, element)) return "its rows would be cut into parts";
   if ((is_uneven(op) || has_parts_in_lanes(op, element) ||
        ((work.skips || (work.computes && work.loads >= least_loads_to_transpose_once)) &&
         !work.is_permuted)) &&
@@ -199,6 +200,9 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
     return "its columns would be gathered for each term";
   if (reduce.getWays() > 1 && scope.nest->ways && scope.nest->ways != reduce.getWays())
     return "its user's other sums are spread over another number of ways";
+  if (const auto own = goes_down_columns(reduce), others = scope.nest->goes_down_columns;
+      policy_.register_bytes > 0 && !scope.is_nested && own && others && own != others)
+    return "its user's other reductions run across its terms";
   const double terms = estimated_count(reduce.getSource()) / estimated_count(tensor);
   if (scope.copies * copies_in_a_fold(terms) > most_unrolled_copies)
     return "its user's folds are too many to unroll";

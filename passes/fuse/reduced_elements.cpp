@@ -121,6 +121,8 @@ void Elements::expand_contract(ir::ContractOp op, Element* element) {
 }
 
 void Elements::fold_reduce(ir::ReduceOp op, Element* element) {
+  if (const auto direction = goes_down_columns(op); direction && !element->scope->is_nested)
+    element->scope->nest->goes_down_columns = direction;
   const auto shape = reduced_extents(op);
   Nest* nest = element->scope->nest;
   if (op.getWays() > 1) nest->ways = op.getWays();

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/memory.h"
 #include "ir/analysis/stages.h"
+#include "passes/fuse/crossings.h"
 #include "passes/graph_pass.h"
 #include "passes/maps.h"
 
@@ -200,7 +201,7 @@ bool Stores::pass_on(Value tensor, const Piece& piece) {
 }
 
 /// A few equal parts share one loop, and whatever work they have in common. A part that gets a
-/// stage anyway can be computed where it belongs.
+/// stage anyway, as a transposed one does, can be computed where it belongs.
 bool Stores::should_store_parts(ir::ConcatOp concat) const {
   const auto parts = concat.getParts();
   const auto is_barrier = [](Value part) {
@@ -217,7 +218,9 @@ bool Stores::should_store_parts(ir::ConcatOp concat) const {
                             parts.size() <= max_parts_in_one_loop &&
                             llvm::any_of(parts, is_computed);
   return llvm::all_of(parts, has_long_runs) &&
-         (share_a_loop || llvm::any_of(parts, [&](Value part) { return is_used_again(part); }));
+         (share_a_loop || llvm::any_of(parts, [&](Value part) {
+            return is_used_again(part) || permutes(part.getDefiningOp());
+          }));
 }
 
 /// Whether `tensor`, or one that it is a reshape of, is computed and has several users.

@@ -11,6 +11,7 @@
 #include "ir/dialect/tensor_builder.h"
 #include "passes/graph_pass.h"
 #include "passes/lower/load_costs.h"
+#include "passes/maps.h"
 #include "passes/passes.h"
 #include "passes/reductions.h"
 
@@ -33,9 +34,22 @@ std::int64_t rows_for(ir::ReduceOp op, const Size& columns) {
   return columns < 4 ? 16 : 8;
 }
 
+/// Whether the rows of `op` are padded or come from several parts. Those borders would lie among
+/// the lanes, which then take a gather.
+bool has_borders(ir::ReduceOp op) {
+  const ir::Sizes shape = ir::shape_of(op.getSource());
+  const auto [tensor, at] =
+      origin_of(op.getSource(), ir::identity_coordinates(shape.size()), Past::arithmetic);
+  const auto moves = [&](const ir::IndexExpr& e) { return e.depends_on(op.getAxes().back()); };
+  auto concat = tensor.getDefiningOp<ir::ConcatOp>();
+  return (concat && moves(at[concat.getAxis()])) ||
+         llvm::any_of(inside(at, ir::shape_of(tensor), ir::Domain(shape)), moves);
+}
+
 bool may_be_narrow(ir::ReduceOp op) {
   return !op.getAxes().empty() && !ir::finds_position(op.getCombiner()) &&
-         columns_of(op) < enough_columns && ir::element_count(reduced_extents(op)) >= least_terms;
+         columns_of(op) < enough_columns && ir::element_count(reduced_extents(op)) >= least_terms &&
+         !has_borders(op);
 }
 
 /// The elements that lie in memory between neighbouring terms of `op`, or 1 if it is not known.
