@@ -34,9 +34,9 @@ constexpr std::int64_t most_rows_inside = 64;
 
 /// Cuts the loop at `position` into strips of `rows`, whose steps go just outside the loop
 /// `across`. Any rows that are left over get a second nest, or a strip that overlaps the one
-/// before.
+/// before. With `descends`, each strip takes its last row first.
 LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_t across,
-                          std::int64_t rows, std::int64_t lanes) {
+                          std::int64_t rows, std::int64_t lanes, bool descends) {
   const auto stage = llvm::cast<ir::StageOp>(nest.body.getParentOp());
   const Loop whole = nest.loops[position];
   const ir::Domain& domain = nest.iteration.domain();
@@ -51,8 +51,9 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   const Loop strip = strips.new_loop(0, count, most, {0, most - 1});
   const Loop row = strips.new_loop(0, rows, rows, {0, rows - 1});
   const IndexExpr first = IndexExpr::variable(strip.variable) * rows;
+  const IndexExpr step = IndexExpr::variable(row.variable);
   const IndexExpr both = whole.begin + (overlaps ? min(first, IndexExpr(length - rows)) : first) +
-                         IndexExpr::variable(row.variable);
+                         (descends ? -step + (rows - 1) : step);
   const ir::Interval range = domain.range(IndexExpr::variable(whole.variable));
   strips.iteration.replace(whole.variable, both);
   strips.iteration.domain().assume_non_negative(domain.simplify(both - range.lo));
@@ -111,8 +112,9 @@ LoopPlans plan_strips(const LoopNest& nest) {
     const std::int64_t pixel = has_pixels ? last.extent : 1;
     const std::size_t across = nest.loops.size() - (has_pixels ? 2 : 1);
     if (ir::finest_stride(offset, nest.loops[across].variable) <= max_inner_lanes) continue;
-    const auto* along =
-        llvm::find_if(nest.loops, [&](const Loop& loop) { return has_stride(loop, pixel); });
+    const auto* along = llvm::find_if(nest.loops, [&](const Loop& loop) {
+      return has_stride(loop, pixel) || has_stride(loop, -pixel);
+    });
     if (along == nest.loops.end()) continue;
     // A block of rows that are shorter than a register takes a narrower one.
     const std::int64_t lanes = std::min<std::int64_t>(
@@ -121,7 +123,9 @@ LoopPlans plan_strips(const LoopNest& nest) {
         std::min({unpack_bytes / site->bytes / pixel, lanes / pixel, along->extent,
                   is_crowded(nest, *along) ? cache_ways : along->extent,
                   static_cast<std::int64_t>(max_planar_size / nest.size)})));
-    if (rows > 1) return cut_into_strips(nest, along - nest.loops.begin(), across, rows, lanes);
+    if (rows > 1)
+      return cut_into_strips(nest, along - nest.loops.begin(), across, rows, lanes,
+                             has_stride(*along, -pixel));
   }
   return {};
 }

@@ -8,19 +8,44 @@ using namespace frontend;
 
 namespace {
 
-/// The value of every element of `indices`, if they are one signed constant, or a size.
-std::optional<Size> known_index(Value indices) {
-  if (auto number = indices.getDefiningOp<ir::NumberOp>()) return number.getBits();
+/// The constant that `indices` are, or were widened from. Null if there is none.
+mlir::Attribute values_of(Value indices) {
   if (auto widening = indices.getDefiningOp<ir::CastOp>();
       widening && element_of(widening.getX()).isSignlessInteger(32)) {
     indices = widening.getX();
   }
   auto constant = indices.getDefiningOp<ir::ConstantOp>();
-  const auto splat = constant && !is_empty(indices)
-                         ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue())
-                         : nullptr;
+  return constant && !is_empty(indices) ? constant.getValue() : nullptr;
+}
+
+/// The value of every element of `indices`, if they are one signed constant, or a size.
+std::optional<Size> known_index(Value indices) {
+  if (auto number = indices.getDefiningOp<ir::NumberOp>()) return number.getBits();
+  const auto splat = llvm::dyn_cast_if_present<mlir::SplatElementsAttr>(values_of(indices));
   if (!splat) return std::nullopt;
   return splat.getSplatValue<llvm::APInt>().getSExtValue();
+}
+
+/// If `indices` is a small constant vector inside an axis of `length`, and runs in a few straight
+/// lines, a formula for its element at `place`. The order of a pixel's channels is one.
+std::optional<IndexExpr> as_formula(Value indices, const Size& length, const IndexExpr& place) {
+  constexpr int most_bends = 4;
+  const auto values = llvm::dyn_cast_if_present<mlir::DenseIntElementsAttr>(values_of(indices));
+  if (!values || values.isSplat() || rank_of(indices) != 1 || !length.is_constant())
+    return std::nullopt;
+  const auto at = llvm::map_to_vector(values, [&](const llvm::APInt& index) {
+    return index.getSExtValue() + (index.isNegative() ? length.example() : 0);
+  });
+  if (llvm::any_of(at, [&](std::int64_t i) { return i < 0 || i >= length.example(); }))
+    return std::nullopt;
+  IndexExpr formula = (place * (at[1] - at[0])) + at[0];
+  int bends = 0;
+  for (const std::int64_t i : llvm::seq<std::int64_t>(1, std::ssize(at) - 1)) {
+    const std::int64_t bend = at[i + 1] - (2 * at[i]) + at[i - 1];
+    if (bend != 0 && ++bends > most_bends) return std::nullopt;
+    formula = formula + (max(place - i, 0) * bend);
+  }
+  return formula;
 }
 
 /// Reads along one axis of a tensor, and deals with the positions outside it as the options say.
@@ -34,9 +59,8 @@ class AxisReader {
         builder_(builder),
         options_(options) {}
 
-  /// `indices` as `i64`, with the negative ones counted from the end of the axis.
-  Value positions(const Operand& indices) {
-    const Value given = builder_.indices(indices);
+  /// The `i64` indices `given`, with the negative ones counted from the end of the axis.
+  Value positions(Value given) {
     if (const auto known = known_index(given)) {
       Size position = known->is_constant() ? builder_.size(known->example()) : *known;
       if (position < 0) position += length;
@@ -96,7 +120,13 @@ Expr gather(const Operand& x, const Operand& indices, std::int64_t axis,
             const GatherOptions& options) {
   GraphBuilder builder("gather", x);
   AxisReader reader(builder, x, axis, options);
-  const Value positions = reader.positions(indices);
+  const Value given = builder.indices(indices);
+  const IndexExpr place = IndexExpr::variable(reader.axis);
+  if (const auto at = as_formula(given, reader.length, place);
+      at && options.out_of_range != OutOfRange::fill)
+    return builder.finish(
+        builder.reindex_axis(reader.source, reader.axis, shape_of(given)[0], *at));
+  const Value positions = reader.positions(given);
   const auto before = shape_of(reader.source).take_front(reader.axis);
   const auto after = shape_of(reader.source).drop_front(reader.axis + 1);
   Extents shape(before);
@@ -113,7 +143,7 @@ Expr take_along_axis(const Operand& x, const Operand& indices, std::int64_t axis
                      const GatherOptions& options) {
   GraphBuilder builder("take_along_axis", x);
   AxisReader reader(builder, x, axis, options);
-  const Value positions = reader.positions(indices);
+  const Value positions = reader.positions(builder.indices(indices));
   const auto from = shape_of(reader.source);
   Extents others(from);
   others[reader.axis] = 1;
@@ -159,7 +189,7 @@ Expr dynamic_slice(const Operand& x, std::int64_t axis, const Operand& start, st
   }
   shape[reader.axis] = length;
   builder.check(ir::check_size(shape));
-  Value first = reader.positions(start);
+  Value first = reader.positions(builder.indices(start));
   if (ir::element_count(shape_of(first)) != 1) {
     builder.fail("the start has shape {}; expected one element", ir::describe(shape_of(first)));
   }

@@ -15,6 +15,8 @@ namespace {
 constexpr double least_side = 16;
 /// Fewer elements than this stay near enough to be loaded one by one.
 constexpr double least_far_elements = 1 << 15;
+/// A part of a concatenation repays a stage of its own if it has this many elements.
+constexpr double least_part_elements = 1 << 12;
 /// A loop that starts again after fewer steps than this spends most of its time on that.
 constexpr double long_period = 64;
 
@@ -220,12 +222,25 @@ bool is_transposed_in_a_part(mlir::Operation* op, const Element* element) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   const Scope& scope = *element->scope;
   if (!view || !scope.innermost || !scope.is_nested || scope.runs > scope.nest->positions ||
-      estimated_count(view) < least_far_elements / 8 ||
+      estimated_count(view) < least_part_elements ||
       estimated_count(view) > estimated_count(view.getSource()) ||
       most_stored_growth * scope.runs < estimated_count(view))
     return false;
   const ir::IndexExpr column = column_of(view.getMap(), view.getSource()).substitute(element->at);
   return permutes(op) && column.size() > 1 && !column.depends_on(*scope.innermost);
+}
+
+bool is_reread_sparsely(mlir::Operation* op, const Element* element) {
+  constexpr double least_readings = 4;
+  auto view = llvm::dyn_cast<ir::ReindexOp>(op);
+  const Scope& scope = *element->scope;
+  if (!view || !scope.innermost || estimated_count(view) < least_side * least_side ||
+      estimated_count(view) > estimated_count(view.getSource()) ||
+      scope.runs < least_readings * estimated_count(view) ||
+      !view.getSource().getDefiningOp<ir::InputOp>())
+    return false;
+  return (permutes(op) || skips(op)) &&
+         ir::finest_stride(column_of(element->at, view), *scope.innermost) == 1;
 }
 
 bool has_parts_in_lanes(mlir::Operation* op, const Element* element) {
@@ -283,7 +298,8 @@ bool has_transposed_terms(ir::ReduceOp op, const Element* element) {
 bool needs_its_own_order(mlir::Operation* op, const Element* element) {
   return llvm::isa<ir::ReindexOp>(op) &&
          (is_reshaped_across(op, element) || has_rows_chosen_by_data(op, element) ||
-          is_transposed_in_a_part(op, element) || (is_uneven(op) && is_transposed(op, element)));
+          is_transposed_in_a_part(op, element) || is_reread_sparsely(op, element) ||
+          (is_uneven(op) && is_transposed(op, element)));
 }
 
 }  // namespace braze::passes

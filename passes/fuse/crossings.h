@@ -25,6 +25,8 @@ bool is_transposed(mlir::Operation* op, const Element* element);
 bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element);
 /// Whether `op` is a transpose, and a concatenation cuts the axis along its source's rows.
 bool is_transposed_in_a_part(mlir::Operation* op, const Element* element);
+/// Whether `op` is a transpose or a strided view, and a broadcast reads it many times.
+bool is_reread_sparsely(mlir::Operation* op, const Element* element);
 /// Whether `element` is read through a reshape that would be free only if `op` were in memory.
 bool is_reshaped_across(mlir::Operation* op, const Element* element);
 /// Whether the lanes that want `element` soon start again somewhere else in `op`.

@@ -106,6 +106,36 @@ BOOST_AUTO_TEST_CASE(rows_share_the_work_on_their_indices) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(constant_indices_in_a_few_straight_lines_make_a_view) {
+  const std::vector<std::pair<std::vector<Real>, bool>> cases = {
+      {{2, 1, 0}, true}, {{1, 0, 3, 2}, true},          {{-1, 0, 0, 5, -7}, true},
+      {{6, 3}, true},    {{0, 1, 2, 3, 3, 3, 2}, true}, {{3, 0, 6, 1, 5, 2, 4}, false}};
+  for (const auto& [indices, is_view] : cases) {
+    for (const DType dtype : {DType::i32, DType::i64}) {
+      Trial trial;
+      const Twin x = trial.input(Random().array(DType::u8, {7, 45, 7}));
+      const Twin y = trial.constant(Array::of(dtype, {std::ssize(indices)}, indices));
+      OUTPUT_OF_XY(gather(x, y, 0));
+      OUTPUT_OF_XY(gather(x, y, 2));
+      BOOST_TEST(!contains(checked(trial, Stage::graph), "braze.gather") == is_view);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(narrow_indices_are_clamped_at_both_ends) {
+  const std::vector<Real> values = {-0x1p31L, -101, -100, -1, 0, 99, 100, 0x1p31L - 1};
+  std::vector<Real> indices;
+  for (int copy = 0; copy < 9; ++copy) indices.insert(indices.end(), values.begin(), values.end());
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {100}));
+  const Twin y = trial.input(Array::of(DType::i32, {std::ssize(indices)}, indices));
+  for (const DType dtype : {DType::i32, DType::u32, DType::u16, DType::u8}) {
+    trial.output(to_string(dtype),
+                 OF_XY(gather(x, cast(y, dtype), 0, {.out_of_range = OutOfRange::clamp})));
+  }
+  BOOST_TEST(!contains(checked(trial, Stage::assembly), "vpcmpgtq"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

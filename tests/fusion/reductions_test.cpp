@@ -59,6 +59,23 @@ BOOST_AUTO_TEST_CASE(padding_does_not_cut_the_columns_of_a_reduction_short) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "would cut its rows short"));
 }
 
+BOOST_AUTO_TEST_CASE(rows_and_columns_are_reduced_in_stages_of_their_own) {
+  for (const DType dtype : {DType::i32, DType::f32}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {3, 56, 56}, Fill::coarse));
+    OUTPUT_OF_X(sum(x, 1) + sum(x, 2));
+    BOOST_TEST(contains(checked(trial, Stage::fused), "run across its terms"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(narrow_rows_with_borders_need_no_gather) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 301, 3}));
+  OUTPUT_OF_X(reduce_max(pad(x, {0, 3, 0}, {0, 3, 0}), 1));
+  OUTPUT_OF_X(reduce_min(concat({x, -x}, 1), 1));
+  BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
