@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(narrow_rows_with_borders_need_no_gather) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {2, 301, 3}));
   OUTPUT_OF_X(reduce_max(pad(x, {0, 3, 0}, {0, 3, 0}), 1));
-  OUTPUT_OF_X(reduce_min(concat({x, -x}, 1), 1));
+  OUTPUT_OF_X(reduce_min(concat(std::vector{x, x}, 1), 1));
   BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
 }
 

@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(the_heads_of_a_detector_are_transposed_before_they_are_join
   const auto boxes = [](const auto& head) {
     return reshape(permute(head, {0, 2, 3, 1}), {2, -1, 4});
   };
-  OUTPUT_OF_XY(abs(concat({boxes(x), boxes(y)}, 1)));
+  OUTPUT_OF_XY(abs(concat(std::vector{boxes(x), boxes(y)}, 1)));
   BOOST_TEST(contains(checked(trial, Stage::fused), "its rows would be cut into parts"));
 }
 
@@ -36,7 +36,7 @@ BOOST_AUTO_TEST_CASE(transposed_parts_go_straight_to_an_output) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {2, 24, 256}));
   const Twin y = trial.input(Random(2).array(DType::f32, {2, 24, 121}));
-  OUTPUT_OF_XY(concat({permute(x, {0, 2, 1}), permute(y, {0, 2, 1})}, 1));
+  OUTPUT_OF_XY(concat(std::vector{permute(x, {0, 2, 1}), permute(y, {0, 2, 1})}, 1));
   const std::string fused = checked(trial, Stage::fused);
   BOOST_TEST(!contains(fused, "because"));
   BOOST_TEST(!contains(fused, "braze.switch"));
@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(interleaved_parts_need_no_gather) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {7, 58}));
   const Twin y = trial.input(Random(2).array(DType::f32, {7, 116}));
-  OUTPUT_OF_XY(permute(reshape(concat({x, y}, 1), {7, 3, 58}), {0, 2, 1}));
+  OUTPUT_OF_XY(permute(reshape(concat(std::vector{x, y}, 1), {7, 3, 58}), {0, 2, 1}));
   BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
 }
 
