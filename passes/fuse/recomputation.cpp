@@ -180,7 +180,9 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   if (is_transposed_in_a_part(op, element)) return "its rows would be cut into parts";
   if (policy_.register_bytes > 0 && is_reread_sparsely(op, element))
     return "it would be shuffled each time that it is read";
-  if ((is_uneven(op) || has_parts_in_lanes(op, element) ||
+  // A gather between two transposes may well follow memory.
+  if (((is_uneven(op) && !(llvm::isa<ir::GatherOp>(op) && work.is_permuted)) ||
+       has_parts_in_lanes(op, element) ||
        ((work.skips || (work.computes && work.loads >= least_loads_to_transpose_once)) &&
         !work.is_permuted)) &&
       is_transposed(op, element))
