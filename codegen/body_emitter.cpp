@@ -223,14 +223,15 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
   const auto constant = [&](const ir::Size& value) {
     return builder_.spread(builder_.size(value, bits), width_of(index));
   };
-  const Value last = constant(bind.getExtent() - 1);
   if (!bind.getFault()) {
+    const Value last = constant(bind.getExtent() - 1);
     const Value raised = natural ? index : arith::MaxSIOp::create(builder_, index, constant(0));
     iteration.bind(bind.getVariable(), arith::MinUIOp::create(builder_, raised, last));
     return {};
   }
   // After a fault any element will do, so one comparison serves for both ends.
-  const Value outside = arith::CmpIOp::create(builder_, arith::CmpIPredicate::ugt, index, last);
+  const Value outside =
+      arith::CmpIOp::create(builder_, arith::CmpIPredicate::uge, index, constant(bind.getExtent()));
   iteration.bind(bind.getVariable(), builder_.select(outside, constant(0), index));
   builder_.when(builder_.any_lane(builder_.both(outside, iteration.mask(builder_))), [&] {
     frame_.report_fault({bind.getFaultAttr(), bind.getDetailsAttr()});

@@ -204,7 +204,8 @@ void join_tested_masks(llvm::Function& function, unsigned register_bits) {
     Builder builder(llvm::cast<llvm::Instruction>(use->getUser()));
     llvm::SmallVector<Value*> parts;
     for (unsigned first = 0; first < lanes_of(mask); first += lanes)
-      parts.push_back(builder.CreateShuffleVector(mask, llvm::createSequentialMask(first, lanes, 0)));
+      parts.push_back(
+          builder.CreateShuffleVector(mask, llvm::createSequentialMask(first, lanes, 0)));
     use->getUser()->replaceAllUsesWith(builder.CreateOrReduce(builder.CreateOr(parts)));
   }
 }

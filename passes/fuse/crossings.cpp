@@ -193,8 +193,10 @@ bool is_transposed(mlir::Operation* op, const Element* element) {
   const ir::IndexExpr column = column_of(element->at, op->getResult(0));
   // Short loops at the end share a vector with those around them.
   double across = 1;
-  for (unsigned variable = *scope.innermost + 1; variable-- > 0 && !column.depends_on(variable);)
+  for (const unsigned variable : llvm::reverse(llvm::seq(*scope.innermost + 1))) {
+    if (column.depends_on(variable)) break;
     across *= length(ir::IndexExpr::variable(variable));
+  }
   return element->depends_on(*scope.innermost) && length(column) >= least_side &&
          across >= least_side &&
          most_stored_growth * scope.runs >= estimated_count(op->getResult(0));

@@ -175,7 +175,8 @@ BOOST_AUTO_TEST_CASE(sums_and_differences_of_positions_are_borders) {
   const auto positions = [&](int axis) {
     return Twin{trial.graph().iota(x.shape(), axis), reference::iota(x.shape(), axis)};
   };
-  const Twin y = both([](auto i, auto j) { return j - i + 3; }, positions(0), positions(1));
+  const Twin y =
+      both([](const auto& i, const auto& j) { return j - i + 3; }, positions(0), positions(1));
   OUTPUT_OF_XY(where(equal(y, 5), x, 0));
   OUTPUT_OF_XY(where(less(flip(y, {0}) + y, 20), x, 0));
   // This sum wraps, and so is no formula of the positions.
