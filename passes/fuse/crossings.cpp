@@ -229,7 +229,9 @@ bool is_transposed_in_a_part(mlir::Operation* op, const Element* element) {
       most_stored_growth * scope.runs < estimated_count(view))
     return false;
   const ir::IndexExpr column = column_of(view.getMap(), view.getSource()).substitute(element->at);
-  return permutes(op) && column.size() > 1 && !column.depends_on(*scope.innermost);
+  // Any other source can have whichever layout suits its users.
+  return permutes(op) && column.size() > 1 && !column.depends_on(*scope.innermost) &&
+         origin_of(view, element->at, Past::arithmetic).tensor.getDefiningOp<ir::InputOp>();
 }
 
 bool is_reread_sparsely(mlir::Operation* op, const Element* element) {

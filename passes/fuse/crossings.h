@@ -23,7 +23,8 @@ bool skips(mlir::Operation* op);
 bool is_transposed(mlir::Operation* op, const Element* element);
 /// Whether `op` is a transpose, and data chooses the column of its source that the lanes run down.
 bool has_rows_chosen_by_data(mlir::Operation* op, const Element* element);
-/// Whether `op` is a transpose, and a concatenation cuts the axis along its source's rows.
+/// Whether `op` is a transpose of an input, and a concatenation cuts the axis along its source's
+/// rows.
 bool is_transposed_in_a_part(mlir::Operation* op, const Element* element);
 /// Whether `op` is a transpose or a strided view, and a broadcast reads it many times.
 bool is_reread_sparsely(mlir::Operation* op, const Element* element);

@@ -65,7 +65,14 @@ Size columns_in_memory(ir::ReduceOp op, const LoadCosts& costs) {
   const bool is_inside = axes.size() > 1 && axes.end()[-2] == along &&
                          !llvm::is_contained(op.getAxes(), axes.back()) && costs.is_loaded[along] &&
                          costs.is_loaded[axes.back()];
-  return is_inside ? shape[axes.back()] : 1;
+  if (!is_inside) return 1;
+  // The columns of a product's weights do not count, since its other operand has none.
+  const auto [tensor, at] =
+      origin_of(op.getSource(), ir::identity_coordinates(shape.size()), Past::arithmetic);
+  const bool is_argument =
+      tensor.getDefiningOp<ir::InputOp>() &&
+      llvm::any_of(at, [&](const ir::IndexExpr& e) { return e.depends_on(axes.back()); });
+  return is_argument ? shape[axes.back()] : 1;
 }
 
 bool is_narrow(ir::ReduceOp op, const Size& columns) {

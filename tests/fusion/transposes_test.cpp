@@ -76,6 +76,14 @@ BOOST_AUTO_TEST_CASE(interleaved_parts_need_no_gather) {
   BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
 }
 
+BOOST_AUTO_TEST_CASE(convolutions_are_joined_in_their_own_layout) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 3, 18, 18}));
+  const Twin y = trial.constant(Random(2).array(DType::f32, {16, 3, 3, 3}));
+  OUTPUT_OF_XY(abs(concat(std::vector{conv(x, y), relu(conv(abs(x), y))}, 1)));
+  BOOST_TEST(!contains(checked(trial, Stage::fused), "cut into parts"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
