@@ -83,6 +83,17 @@ Loop LoopNest::new_loop(const IndexExpr& begin, const IndexExpr& end, std::int64
           extent};
 }
 
+LoopNest LoopNest::restricted(std::size_t position, const ir::Interval& range) const {
+  const Loop& loop = loops[position];
+  const ir::Domain& domain = iteration.domain();
+  LoopNest part = *this;
+  part.iteration.domain().set_range(loop.variable, range);
+  part.loops[position] = {loop.variable, domain.simplify(max(loop.begin, range.lo)),
+                          domain.simplify(min(loop.end, range.hi + 1)),
+                          std::min(range.size().fixed(), loop.extent)};
+  return part;
+}
+
 /// Adds `loop`, as two if it is read through a reshape of two axes.
 void LoopNest::add(const Loop& loop, std::int64_t longest_period) {
   if (loop.end - loop.begin == 1) return iteration.replace(loop.variable, loop.begin);

@@ -30,6 +30,8 @@ class LoopNest {
   /// A loop over a new variable, whose values lie in `range`. The caller puts it among `loops`.
   Loop new_loop(const ir::IndexExpr& begin, const ir::IndexExpr& end, std::int64_t extent,
                 ir::Interval range);
+  /// A copy with only the steps of `loops[position]` that are in `range`, which is constant.
+  LoopNest restricted(std::size_t position, const ir::Interval& range) const;
   /// Merges `loops[position]` into the loop around it, if every index runs on across the two.
   void try_to_merge(std::size_t position);
   /// Merges the last two loops if they are constant, and could merge between the borders of the

@@ -137,14 +137,9 @@ bool has_short_rows(const LoopNest& nest) {
 
 /// The part of the loop at `position` that is `inside`. Empty if it is no simpler than the whole.
 LoopPlans plan_interior(const LoopNest& nest, std::size_t position, const ir::Interval& inside) {
-  const ir::Domain& domain = nest.iteration.domain();
   const unsigned variable = nest.loops[position].variable;
-  LoopNest interior = nest;
-  interior.iteration.domain().set_range(variable, inside);
+  LoopNest interior = nest.restricted(position, inside);
   Loop& rows = interior.loops[position];
-  rows = {variable, domain.simplify(max(rows.begin, inside.lo)),
-          domain.simplify(min(rows.end, inside.hi + 1)),
-          std::min(inside.size().fixed(), rows.extent)};
   if (rows.is_constant())
     rows.extent = std::max<std::int64_t>(*(rows.end - rows.begin).as_constant(), 1);
   interior.try_to_merge(position + 1);

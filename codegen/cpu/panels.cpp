@@ -21,17 +21,6 @@ bool runs_on(const LoopNest& nest, const Site& site, const Loop& outer, const Lo
          !offset.substitute(inner.variable, back).depends_on(outer.variable);
 }
 
-/// `nest`, with only the steps of the loop at `position` that are in `range`.
-LoopNest restricted(LoopNest nest, std::size_t position, const ir::Interval& range) {
-  Loop& loop = nest.loops[position];
-  const ir::Domain& domain = nest.iteration.domain();
-  loop = {loop.variable, domain.simplify(max(loop.begin, range.lo)),
-          domain.simplify(min(loop.end, range.hi + 1)),
-          std::min(range.size().fixed(), loop.extent)};
-  nest.iteration.domain().set_range(loop.variable, range);
-  return nest;
-}
-
 LoopPlans plan_with(LoopNest nest, const Site& load, std::size_t position) {
   const Loop panels = nest.loops[position];
   const bool is_reordered = position + 2 < nest.loops.size() && !ir::is_scratch(load.tensor);
@@ -42,11 +31,11 @@ LoopPlans plan_with(LoopNest nest, const Site& load, std::size_t position) {
   }
   const ir::Interval all = nest.iteration.domain().range(IndexExpr::variable(panels.variable));
   if (all.is_constant() && !all.is_point() && !panels.varies) {
-    const LoopNest whole = restricted(nest, position, {all.lo, all.hi - 1});
+    const LoopNest whole = nest.restricted(position, {all.lo, all.hi - 1});
     if (whole.iteration.in_loops(*load.value).size() <
         nest.iteration.in_loops(*load.value).size()) {
       return {choose_lanes(whole, Vectorize::always),
-              choose_lanes(restricted(nest, position, {all.hi, all.hi}), Vectorize::always)};
+              choose_lanes(nest.restricted(position, {all.hi, all.hi}), Vectorize::always)};
     }
   }
   return is_reordered ? LoopPlans{choose_lanes(nest, Vectorize::always)} : LoopPlans();
