@@ -29,6 +29,8 @@ namespace LLVM = mlir::LLVM;
 constexpr std::array<llvm::StringRef, 5> harmful_passes = {
     "machine-scheduler", "post-RA-sched", "postmisched", "loop-reduce", "canon-freeze"};
 
+constexpr std::uint64_t usual_stack_alignment = 16;
+
 /// Makes `function` a `runtime::KernelEntry`. An address is read at the start, and a number where
 /// it is used, so that it takes no register in between.
 void pack_arguments(LLVM::LLVMFuncOp function) {
@@ -148,7 +150,12 @@ llvm::Expected<std::string> compile_module(llvm::Module& module, const Target& t
                                            Format format, bool verify) {
   const std::unique_ptr<llvm::TargetMachine> machine = create_target_machine(target);
   if (llvm::Error error = optimize(module, *machine, optimizations(target), verify)) return error;
-  const bool tiles_registers = module.getFunction(entry_name)->hasFnAttribute(register_tiles_tag);
+  llvm::Function& entry = *module.getFunction(entry_name);
+  // Left to itself, LLVM spills registers across cache lines wherever the caller's stack has put
+  // them, which can halve a loop's speed.
+  if (const llvm::Align whole(target.register_bytes); whole > usual_stack_alignment)
+    entry.addFnAttr(llvm::Attribute::getWithStackAlignment(module.getContext(), whole));
+  const bool tiles_registers = entry.hasFnAttribute(register_tiles_tag);
   return write_module(module, *machine, format,
                       tiles_registers ? llvm::ArrayRef<llvm::StringRef>() : harmful_passes,
                       target.is_aarch64 ? nullptr : create_mask_move_replacer());
