@@ -165,8 +165,8 @@ Value deinterleave(VectorBuilder& builder, const ShortRows& rows, std::int64_t b
             : run);
   }
 
-  while (runs.vectors.size() > 2 && try_halving(builder, runs, places)) continue;
-  drop_unused(runs, places);
+  do drop_unused(runs, places);
+  while (runs.vectors.size() > 2 && try_halving(builder, runs, places));
   if (should_blend(builder.target(), runs.vectors)) {
     if (const Value blended = try_blending(runs, places)) return blended;
   }

@@ -19,6 +19,10 @@ using ir::IndexExpr;
 constexpr std::int64_t max_planes = 16;
 /// The instructions that join the lanes of a fold at its end.
 constexpr double horizontal_reduction_cost = 12;
+/// The instructions of one step of a loop: its counter, its branch, and its addresses.
+constexpr double step_cost = 4;
+/// What a long chain of arithmetic takes longer, as a share, with no other chain beside it.
+constexpr double lone_chain_cost = 0.5;
 /// The lanes of fewer folds than this are joined for each by itself.
 constexpr std::int64_t least_joined_together = 4;
 /// A vector may grow to this many registers so that a short period repeats exactly in it.
@@ -101,8 +105,11 @@ void consider(const LoopNest& nest, LoopPlan& best, LanePlan lanes) {
 
   const double vectors =
       static_cast<double>(llvm::divideCeilSigned(lanes.loop.extent, lanes.group));
-  const double cost =
-      vector.run * vectors / static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
+  double instructions = vector.run * vectors;
+  // Longer rows have several registers in flight, which share each step of the loop.
+  if (nest.loops.size() > 1 && lanes.loop.extent * lanes.inner_lanes() <= lanes.register_lanes)
+    instructions += step_cost + (is_deep(nest.body) ? lone_chain_cost * vector.run : 0);
+  const double cost = instructions / static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
   // A tie goes to the inner loop, which comes first and keeps the order of memory.
   if (cost < best.cost * outer_lanes_margin || (!best.lanes && cost < best.cost)) {
     best.outer = nest.loops;

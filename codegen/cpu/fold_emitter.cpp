@@ -111,7 +111,10 @@ FoldEmitter::Folded FoldEmitter::fold_to_lanes(ir::FoldOp fold, const Iteration&
   const auto add_term = [&](const Iteration& inside, const Values& so_far, Value fresh) {
     if (is_long(fold)) prefetcher_.advance(body, inside.active());
     const Values term = emit_block(body, inside);
-    if (!plan.lanes) return combine(fold, so_far, term, order);
+    if (!plan.lanes) {
+      return selects && so_far == start ? Values{builder_.spread(term.front(), width)}
+                                        : combine(fold, so_far, term, order);
+    }
     // A tail of a few registers leaves the other totals alone.
     const std::int64_t lanes =
         std::min<std::int64_t>(llvm::alignTo(inside.width(), plan.lanes->register_lanes), width);

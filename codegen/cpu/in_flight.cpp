@@ -36,6 +36,17 @@ double longest_chain(mlir::Block& block) {
   return longest;
 }
 
+/// The longest of the short rows that `nest` takes one of at each step of `loop`, or else 1.
+std::int64_t widest_short_row(const LoopNest& nest, const Loop& loop) {
+  std::int64_t widest = 1;
+  for (const ir::IndexExpr& e : nest.expressions) {
+    const ir::Size stride =
+        nest.iteration.in_loops(e).coefficient(ir::IndexExpr::variable(loop.variable));
+    if (nominal(stride) <= max_inner_lanes) widest = std::max(widest, nominal(stride));
+  }
+  return widest;
+}
+
 }  // namespace
 
 bool is_deep(mlir::Block& body) { return longest_chain(body) >= least_deep_chain; }
@@ -65,6 +76,10 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   if (fold && ir::finds_position(fold.getCombiner()) && target.registers < 32 &&
       ir::element_bytes(fold.getType(0)) >= 4)
     registers = std::min<std::int64_t>(registers, 2);
+  // The columns of short rows share their loads, and so are all in registers at once.
+  if (registers > 2 &&
+      registers * widest_short_row(nest, lanes.loop) > target.registers * lanes.inner_lanes())
+    registers = 2;
   // Each plane of an outer loop is a run of memory of its own, best written in whole cache lines.
   const std::int64_t for_lines = lanes.planes() * cache_line_bytes / target.register_bytes;
   const std::int64_t most_for_lines =

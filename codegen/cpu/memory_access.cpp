@@ -339,10 +339,31 @@ class Access {
            ir::is_multiple(pattern_->base, length);
   }
 
+  /// AVX2 shuffles quickly only within each half of a register. So where the lanes repeat a few
+  /// neighbours, both halves load those. Null for any other part of the pattern.
+  Value load_repeated(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
+                      std::int64_t last) {
+    const std::int64_t half = lanes / 2;
+    const auto [lowest, highest] = std::ranges::minmax(offsets);
+    const std::int64_t start = std::min(lowest, last + 1 - half);
+    if (lanes != register_lanes_ || half * bytes_ != unpack_bytes || std::ssize(offsets) < lanes ||
+        lowest == highest || highest - lowest >= half || start < first)
+      return {};
+    const Value run = load_run(vector_of(half), start);
+    const Value twice = builder_.fence(builder_.concatenate({run, run}, lanes));
+    Offsets pick;
+    for (const auto [lane, offset] : llvm::enumerate(offsets))
+      pick.push_back(offset - start + (std::cmp_less(lane, half) ? 0 : half));
+    const Value part = builder_.shuffle(twice, twice, pick);
+    builder_.tag("shuffle");
+    return part;
+  }
+
   /// Loads one register of the pattern. Any memory from offset `first` to `last` may be read.
   Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
                   std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);
+    if (const Value part = load_repeated(offsets, lanes, first, last)) return part;
     std::int64_t size = std::min(shuffled_lanes_, round_up_to_power(highest - lowest + 1));
     const bool can_overhang = memory_.padded || builder_.target().masks_are_free(bytes_);
     size = std::max<std::int64_t>(size, can_overhang ? lanes : 2);

@@ -27,13 +27,14 @@ Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
   return at;
 }
 
-/// The terms of `op` that its lanes run along, or else the columns that it goes down. It is 0 where
-/// each lane may take a row.
+/// The terms of `op` that its lanes run along, or else the columns that it goes down. Where each
+/// lane takes a short row, no two terms stay side by side, and it is 1.
 Size row_of(ir::ReduceOp op) {
   Size terms = ir::element_count(reduced_extents(op));
   if (op.getWays() > 1) return terms;
   const Size columns = columns_of(op);
-  return columns.is(1) || terms.estimate() <= shortest_vector ? 0 : columns;
+  if (terms.estimate() <= shortest_vector) return columns.is(1) ? 1 : 0;
+  return columns.is(1) ? 0 : columns;
 }
 
 /// The condition outside which `scalar` is the identity of `combiner`, if it is padded with that.
