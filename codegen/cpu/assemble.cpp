@@ -121,6 +121,45 @@ Value try_blending(const Runs& runs, const Offsets& places) {
   return runs.shuffle(blended, blended, lanes);
 }
 
+/// The elements of an odd number of `runs` in turn. No two elements of a run end in the same lane,
+/// so one shuffle of each run puts them in place, and the rest is blends.
+Values blend_in_turn(VectorBuilder& builder, Runs runs) {
+  const std::int64_t count = std::ssize(runs.vectors);
+  const std::int64_t size = runs.size;
+  for (auto [run, vector] : llvm::enumerate(runs.vectors)) {
+    Offsets pick(size);
+    for (const std::int64_t lane : llvm::seq(size)) pick[((lane * count) + run) % size] = lane;
+    vector = builder.fence(runs.shuffle(vector, vector, pick));
+  }
+  return llvm::map_to_vector<2>(llvm::seq(count), [&](std::int64_t result) {
+    Value blended = runs.vectors.front();
+    for (const std::int64_t run : llvm::seq<std::int64_t>(1, count)) {
+      const auto pick = llvm::map_to_vector<64>(llvm::seq(size), [&](std::int64_t lane) {
+        return ((result * size) + lane) % count == run ? size + lane : lane;
+      });
+      blended = fenced(builder, runs.shuffle(blended, runs.vectors[run], pick));
+    }
+    return blended;
+  });
+}
+
+/// The same for any number.
+Values in_turn(VectorBuilder& builder, const Runs& runs) {
+  const std::size_t count = runs.vectors.size();
+  if (count == 1) return runs.vectors;
+  if (count % 2 == 1) return blend_in_turn(builder, runs);
+  std::array sides{Runs{builder, {}, runs.size}, Runs{builder, {}, runs.size}};
+  for (const auto [run, vector] : llvm::enumerate(runs.vectors))
+    sides[run % 2].vectors.push_back(vector);
+  const Values even = in_turn(builder, sides[0]);
+  Values all;
+  for (const auto [a, b] : llvm::zip_equal(even, in_turn(builder, sides[1]))) {
+    for (const bool second : {false, true})
+      all.push_back(fenced(builder, unpack(builder, a, b, runs.size, second)));
+  }
+  return all;
+}
+
 }  // namespace
 
 Value assemble(LaneBuilder& builder, llvm::ArrayRef<Value> runs,
@@ -173,6 +212,44 @@ Value deinterleave(VectorBuilder& builder, const ShortRows& rows, std::int64_t b
   const Offsets starts = llvm::map_to_vector<64>(llvm::seq(std::ssize(runs.vectors)),
                                                  [&](std::int64_t run) { return run * size; });
   return runs.assemble(starts, places, std::ssize(places));
+}
+
+std::int64_t zipped_registers(const Target& target, llvm::ArrayRef<std::int64_t> order,
+                              std::int64_t bytes) {
+  const std::int64_t lanes = target.register_bytes / bytes;
+  const std::int64_t count = llvm::find(order, order.front() + 1) - order.begin();
+  if (target.register_bytes != 2 * unpack_bytes || count < 2 || count > most_shared_runs ||
+      std::ssize(order) % (count * lanes) != 0)
+    return 0;
+  const auto is_in_turn = [&](std::int64_t place) {
+    return place % (count * lanes) < count ? order[place] % lanes == 0
+                                           : order[place] == order[place - count] + 1;
+  };
+  return llvm::all_of(llvm::seq(std::ssize(order)), is_in_turn) ? count : 0;
+}
+
+Value zip_lanes(VectorBuilder& builder, Value vector, llvm::ArrayRef<std::int64_t> order,
+                std::int64_t bytes) {
+  const std::int64_t half = unpack_bytes / bytes;
+  const std::int64_t planes = zipped_registers(builder.target(), order, bytes);
+  // AVX2 shuffles quickly only within each half of a register. So the first halves make the first
+  // half of a block, and the second ones the rest.
+  Values registers;
+  for (; !order.empty(); order = order.drop_front(planes * 2 * half)) {
+    Runs runs{builder, {}, half};
+    for (const std::int64_t first : order.take_front(planes))
+      runs.vectors.push_back(builder.slice(vector, first, 2 * half));
+    Values twins = in_turn(builder, runs);
+    for (Value& twin : twins) twin = builder.fence(twin);
+    const auto half_at = [&](std::int64_t place) {
+      return builder.slice(twins[place % planes], place / planes * half, half);
+    };
+    for (const std::int64_t i : llvm::seq(planes))
+      registers.push_back(builder.concatenate({half_at(2 * i), half_at((2 * i) + 1)}, 2 * half));
+  }
+  const Value all = builder.concatenate(registers, width_of(vector));
+  builder.tag("zipped");
+  return all;
 }
 
 }  // namespace braze::codegen::cpu

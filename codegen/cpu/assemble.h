@@ -1,4 +1,5 @@
-// Shuffles the registers that a load has read into the order of its lanes.
+// Shuffles the registers that a load has read into the order of its lanes, and those of a store
+// into the order of memory.
 #pragma once
 
 #include "codegen/cpu/vector_builder.h"
@@ -31,5 +32,14 @@ std::optional<ShortRows> short_rows(llvm::ArrayRef<std::int64_t> offsets);
 /// shuffles, which LLVM then shares.
 mlir::Value deinterleave(VectorBuilder& builder, const ShortRows& rows, std::int64_t bytes,
                          llvm::function_ref<mlir::Value(std::int64_t, std::int64_t)> load_run);
+
+/// Where `order` takes lanes of `bytes` each from a few registers in turn, the number of those
+/// registers. It is 0 for any other order, and on a CPU whose registers are not two halves.
+std::int64_t zipped_registers(const Target& target, llvm::ArrayRef<std::int64_t> order,
+                              std::int64_t bytes);
+
+/// The lanes of `vector` in such an `order`.
+mlir::Value zip_lanes(VectorBuilder& builder, mlir::Value vector,
+                      llvm::ArrayRef<std::int64_t> order, std::int64_t bytes);
 
 }  // namespace braze::codegen::cpu

@@ -423,7 +423,13 @@ class Access {
   }
 
   void store_pattern(Value value) {
-    const LaneList lanes = by_address(pattern_->offsets);
+    LaneList lanes = by_address(pattern_->offsets);
+    if (const Offsets order(llvm::make_second_range(lanes));
+        zipped_registers(builder_.target(), order, bytes_) > 0) {
+      value = zip_lanes(builder_, value, order, bytes_);
+      for (auto [place, lane] : llvm::enumerate(lanes))
+        lane.second = static_cast<std::int64_t>(place);
+    }
     llvm::SmallVector<llvm::ArrayRef<Lane>> runs;
     bool streams = memory_.streamed;
     const bool masks = builder_.target().masks_are_free(bytes_) && !is_scattered();

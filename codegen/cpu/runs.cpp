@@ -88,6 +88,14 @@ double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
                      std::int64_t bytes) {
   const std::int64_t lanes = target.register_bytes / bytes;
   const LaneList sorted = by_address(offsets);
+  const Offsets order(llvm::make_second_range(sorted));
+  if (const std::int64_t zipped = zipped_registers(target, order, bytes);
+      zipped > 0 && sorted.back().first - sorted.front().first < std::ssize(sorted)) {
+    // Each register takes a round of shuffles for each factor, one to join halves, and a store.
+    const int rounds = std::countr_zero<std::uint64_t>(zipped);
+    const std::int64_t odd = zipped >> rounds;
+    return static_cast<double>(std::ssize(order) / lanes * (rounds + (odd > 1 ? odd : 0) + 2));
+  }
   const bool masks = target.masks_are_free(bytes) && !is_scattered(target, offsets, bytes);
   std::int64_t cost = 0;
   for (llvm::ArrayRef rest(sorted); !rest.empty();) {

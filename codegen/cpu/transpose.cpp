@@ -7,17 +7,6 @@ namespace {
 
 using mlir::Value;
 
-/// Interleaves the first or the second halves of each group of `a` and `b`.
-Value unpack(LaneBuilder& builder, Value a, Value b, std::int64_t group, bool second) {
-  const std::int64_t width = width_of(a);
-  Offsets pick;
-  for (const std::int64_t lane : llvm::seq(width)) {
-    const std::int64_t within = lane % group;
-    pick.push_back(lane - within + (second ? group / 2 : 0) + (within / 2) + (within % 2 * width));
-  }
-  return builder.shuffle(a, b, pick);
-}
-
 /// Transposes the square that each group of `vectors.size()` lanes forms across the vectors.
 void transpose_groups(LaneBuilder& builder, llvm::SmallVector<Value>& vectors) {
   const std::int64_t side = std::ssize(vectors);
@@ -31,6 +20,16 @@ void transpose_groups(LaneBuilder& builder, llvm::SmallVector<Value>& vectors) {
 }
 
 }  // namespace
+
+Value unpack(LaneBuilder& builder, Value a, Value b, std::int64_t group, bool second) {
+  const std::int64_t width = width_of(a);
+  Offsets pick;
+  for (const std::int64_t lane : llvm::seq(width)) {
+    const std::int64_t within = lane % group;
+    pick.push_back(lane - within + (second ? group / 2 : 0) + (within / 2) + (within % 2 * width));
+  }
+  return builder.shuffle(a, b, pick);
+}
 
 bool is_pixel(std::int64_t elements, std::int64_t element_bytes) {
   return std::has_single_bit<std::uint64_t>(elements) &&

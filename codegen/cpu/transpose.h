@@ -28,4 +28,8 @@ mlir::Value load_transposed(LaneBuilder& builder, std::int64_t rows, std::int64_
                             std::int64_t register_lanes,
                             llvm::function_ref<mlir::Value(std::int64_t)> load_column);
 
+/// Interleaves the first or the second halves of each `group` of lanes of `a` and `b`.
+mlir::Value unpack(LaneBuilder& builder, mlir::Value a, mlir::Value b, std::int64_t group,
+                   bool second);
+
 }  // namespace braze::codegen::cpu
