@@ -1,6 +1,7 @@
 #include "codegen/cpu/assemble.h"
 
 #include <llvm/ADT/DenseSet.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include <bit>
@@ -81,6 +82,30 @@ bool try_halving(VectorBuilder& builder, Runs& runs, Offsets& places) {
   vectors.truncate(vectors.size() / 2);
   for (std::int64_t& place : places) place = (place / (2 * bit) * bit) + (place % bit);
   return true;
+}
+
+/// Narrow elements take several shuffles for each halving. So where `places` are one column of rows
+/// whose length is a power of two, one shuffle sorts each run by columns, and those then move as
+/// wider elements. Null for any other `places`.
+Value try_transposing(VectorBuilder& builder, const Runs& runs, const Offsets& places) {
+  const std::int64_t length = std::ssize(runs.vectors);
+  if (!std::has_single_bit(runs.vectors.size()) || length > runs.size ||
+      places[1] - places[0] != length)
+    return {};
+  const std::int64_t rows = runs.size / length;
+  const auto by_columns = llvm::map_to_vector<64>(llvm::seq(runs.size), [&](std::int64_t lane) {
+    return (lane % rows * length) + (lane / rows);
+  });
+  const auto narrow = llvm::cast<mlir::VectorType>(runs.vectors.front().getType());
+  const auto wide =
+      mlir::VectorType::get(narrow.getNumElements() / rows,
+                            builder.getIntegerType(narrow.getElementTypeBitWidth() * rows));
+  auto columns = llvm::map_to_vector<2>(runs.vectors, [&](Value run) -> Value {
+    return mlir::vector::BitCastOp::create(builder, wide,
+                                           builder.fence(runs.shuffle(run, run, by_columns)));
+  });
+  transpose_groups(builder, columns);
+  return builder.fence(mlir::vector::BitCastOp::create(builder, narrow, columns[places[0]]));
 }
 
 /// Where a row is longer than a run, a column skips some of the runs.
@@ -204,6 +229,9 @@ Value deinterleave(VectorBuilder& builder, const ShortRows& rows, std::int64_t b
             : run);
   }
 
+  if (bytes < 4 && size * bytes == unpack_bytes) {
+    if (const Value column = try_transposing(builder, runs, places)) return column;
+  }
   do drop_unused(runs, places);
   while (runs.vectors.size() > 2 && try_halving(builder, runs, places));
   if (should_blend(builder.target(), runs.vectors)) {

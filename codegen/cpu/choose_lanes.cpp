@@ -134,6 +134,15 @@ bool is_ideal(const LoopNest& nest, const LanePlan& lanes) {
          });
 }
 
+/// Whether `outer` goes through the elements that an access skips along `inner`.
+bool is_interleaved(const LoopNest& nest, const Loop& outer, const Loop& inner) {
+  return llvm::any_of(nest.expressions, [&](const IndexExpr& e) {
+    const IndexExpr offset = nest.iteration.in_loops(e);
+    return offset.coefficient(IndexExpr::variable(outer.variable)).is(1) &&
+           offset.coefficient(IndexExpr::variable(inner.variable)).is(outer.extent);
+  });
+}
+
 }  // namespace
 
 LoopPlan choose_lanes(const LoopNest& nest, Vectorize lanes) {
@@ -155,7 +164,8 @@ LoopPlan choose_lanes(const LoopNest& nest, Vectorize lanes) {
     if (best.lanes && i + 1 == nest.loops.size() && is_ideal(nest, *best.lanes)) {
       for (const Loop& outer : llvm::ArrayRef(nest.loops).drop_back()) {
         if (allows_planes && outer.extent <= passes::most_sharing_planes &&
-            nest.size >= passes::least_shared_work)
+            (nest.size >= passes::least_shared_work ||
+             is_interleaved(nest, outer, nest.loops.back())))
           consider(nest, best, {.loop = nest.loops.back(), .inner = {outer}, .planar = 1});
       }
       break;

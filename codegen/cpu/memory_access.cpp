@@ -251,6 +251,10 @@ class Access {
     const std::optional<TransposedBlock> block = transposed_block(offsets, bytes_);
     if (!block) return {};
     const auto [rows, columns, pixel] = *block;
+    // Columns too short for a load of their own may lie end to end, and are then short rows.
+    if (rows * pixel * bytes_ < unpack_bytes) {
+      if (const Value shared = load_from_rows()) return shared;
+    }
     if (!memory_.padded) prefetch_columns(*block);
     const mlir::Type whole = pixel == 1 ? element_ : builder_.getIntegerType(8 * bytes_ * pixel);
     const Value pixels =

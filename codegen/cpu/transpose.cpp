@@ -3,23 +3,13 @@
 #include <bit>
 
 namespace braze::codegen::cpu {
-namespace {
 
 using mlir::Value;
 
-/// Transposes the square that each group of `vectors.size()` lanes forms across the vectors.
-void transpose_groups(LaneBuilder& builder, llvm::SmallVector<Value>& vectors) {
-  const std::int64_t side = std::ssize(vectors);
-  for (std::int64_t done = 1; done < side; done *= 2) {
-    llvm::SmallVector<Value> next;
-    for (const std::int64_t i : llvm::seq(side)) {
-      next.push_back(unpack(builder, vectors[i / 2], vectors[(i + side) / 2], side, i % 2 == 1));
-    }
-    vectors = std::move(next);
-  }
+bool is_pixel(std::int64_t elements, std::int64_t element_bytes) {
+  return std::has_single_bit<std::uint64_t>(elements) &&
+         2 * elements * element_bytes <= unpack_bytes;
 }
-
-}  // namespace
 
 Value unpack(LaneBuilder& builder, Value a, Value b, std::int64_t group, bool second) {
   const std::int64_t width = width_of(a);
@@ -31,9 +21,15 @@ Value unpack(LaneBuilder& builder, Value a, Value b, std::int64_t group, bool se
   return builder.shuffle(a, b, pick);
 }
 
-bool is_pixel(std::int64_t elements, std::int64_t element_bytes) {
-  return std::has_single_bit<std::uint64_t>(elements) &&
-         2 * elements * element_bytes <= unpack_bytes;
+void transpose_groups(LaneBuilder& builder, Values& vectors) {
+  const std::int64_t side = std::ssize(vectors);
+  for (std::int64_t done = 1; done < side; done *= 2) {
+    Values next;
+    for (const std::int64_t i : llvm::seq(side)) {
+      next.push_back(unpack(builder, vectors[i / 2], vectors[(i + side) / 2], side, i % 2 == 1));
+    }
+    vectors = std::move(next);
+  }
 }
 
 std::optional<TransposedBlock> transposed_block(llvm::ArrayRef<std::int64_t> offsets,
@@ -65,7 +61,7 @@ Value load_transposed(LaneBuilder& builder, std::int64_t rows, std::int64_t colu
   const std::int64_t blocks = columns / block;
   llvm::SmallVector<Value> parts(rows * blocks);
   for (const std::int64_t which : llvm::seq(blocks)) {
-    llvm::SmallVector<Value> vectors;
+    Values vectors;
     for (const std::int64_t first : llvm::seq(rows)) {
       llvm::SmallVector<Value> groups;
       for (std::int64_t column = first; column < block; column += rows) {

@@ -31,5 +31,7 @@ mlir::Value load_transposed(LaneBuilder& builder, std::int64_t rows, std::int64_
 /// Interleaves the first or the second halves of each `group` of lanes of `a` and `b`.
 mlir::Value unpack(LaneBuilder& builder, mlir::Value a, mlir::Value b, std::int64_t group,
                    bool second);
+/// Transposes the square that each group of `vectors.size()` lanes forms across the vectors.
+void transpose_groups(LaneBuilder& builder, Values& vectors);
 
 }  // namespace braze::codegen::cpu
