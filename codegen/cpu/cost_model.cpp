@@ -253,8 +253,12 @@ Tiling evaluate_tile(const Target& target, const Group& group, ir::Sizes tile) {
         } else if (!stage->contraction && !access.is_written && target.threads == 1) {
           most.rereadings = std::max((most.in_tile.bytes * times / access.bytes) - 1, 0.0);
         }
-        if (!contracts && thrashes(*stage, box, access))
+        if (contracts) continue;
+        if (thrashes(*stage, box, access)) {
           add_copy(copy_for(target, *stage, box, access), most.in_tile.bytes, group, tiling);
+        } else if (const auto copy = copy_of_columns(*stage, box, access)) {
+          add_copy(*copy, most.in_tile.bytes, group, tiling);
+        }
       }
     }
   }

@@ -15,6 +15,8 @@ constexpr double second_cache_bytes = 512 * 1024;
 constexpr double bytes_per_run = 256;
 /// The same where a reduction or a scan goes down tall columns, and so waits for each row.
 constexpr double bytes_per_row_of_columns = 1024;
+/// A copy transposes only a box with sides of this many.
+constexpr double least_side = 32;
 
 double extent_in(const StageSummary& stage, const Box& box, unsigned variable) {
   if (variable < box.size()) return box[variable].size.estimate();
@@ -33,6 +35,14 @@ bool goes_down_tall_columns(const StageSummary& stage, const passes::TensorUse& 
           : rows >= least_scanned_rows && llvm::is_contained(stage.whole_axes, variable);
   return is_tall && !stage.order.empty() &&
          access.offset.coefficient(ir::IndexExpr::variable(stage.order.back())).is(1);
+}
+
+/// The axis of the tensor that `variable` steps along, one element at a time.
+std::optional<std::int64_t> axis_along(const passes::TensorUse& access, unsigned variable) {
+  for (const auto [axis, at] : llvm::enumerate(llvm::cast<ir::LoadOp>(access.first).getAt())) {
+    if (at.coefficient(ir::IndexExpr::variable(variable)).is(1)) return axis;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -109,23 +119,41 @@ bool thrashes(const StageSummary& stage, const Box& box, const passes::TensorUse
 
 passes::TileCopy copy_for(const Target& target, const StageSummary& stage, const Box& box,
                           const passes::TensorUse& access) {
-  constexpr double least_side = 32;
   const std::int64_t element = ir::element_bytes(access.tensor.getType());
   const unsigned innermost = stage.order.back();
-  const auto at = llvm::cast<ir::LoadOp>(access.first).getAt();
-  const auto* across = llvm::find_if(at, [&](const ir::IndexExpr& coordinate) {
-    return coordinate.coefficient(ir::IndexExpr::variable(innermost)).is(1);
-  });
   const double side = std::min(extent_in(stage, box, innermost),
                                extent_in(stage, box, access.strides.front().second));
   const std::int64_t pitch = stage.shape[innermost].example() * element;
   const bool is_streamed = pitch % cache_line_bytes == 0 && target.caches.streams_beyond > 0 &&
                            2 * access.bytes > static_cast<double>(target.caches.streams_beyond);
   const bool gains = is_streamed || 2 * pitch % bytes_in_a_way == 0;
-  if (!gains || across == at.end() || side < least_side ||
-      target.register_bytes / element > cache_ways)
+  if (!gains || side < least_side || target.register_bytes / element > cache_ways)
     return {access.tensor};
-  return {access.tensor, across - at.begin()};
+  return {access.tensor, axis_along(access, innermost)};
+}
+
+std::optional<passes::TileCopy> copy_of_columns(const StageSummary& stage, const Box& box,
+                                                const passes::TensorUse& access) {
+  constexpr double longest_row = 8;
+  constexpr double least_readings = 16;
+  if (!llvm::isa<ir::LoadOp>(access.first) || stage.order.empty()) return std::nullopt;
+  const unsigned innermost = stage.order.back();
+  const double row = ir::finest_stride(access.offset, innermost);
+  if (row <= 1 || row > longest_row || extent_in(stage, box, innermost) < least_side)
+    return std::nullopt;
+  // Tiles that all need the same part share one copy.
+  const bool is_shared = llvm::all_of(stage.order, [&](std::int64_t axis) {
+    return !access.offset.depends_on(axis) ||
+           box[axis].size.example() == stage.shape[axis].example();
+  });
+  double readings = 1;
+  for (const std::int64_t axis : stage.order) {
+    if (!access.offset.depends_on(axis))
+      readings *= (is_shared ? stage.shape[axis] : box[axis].size).estimate();
+  }
+  const std::optional<std::int64_t> across = axis_along(access, innermost);
+  if (!across || readings < least_readings) return std::nullopt;
+  return passes::TileCopy{access.tensor, across};
 }
 
 }  // namespace braze::codegen::cpu

@@ -34,4 +34,10 @@ bool thrashes(const passes::StageSummary& stage, const passes::Box& box,
 passes::TileCopy copy_for(const Target& target, const passes::StageSummary& stage,
                           const passes::Box& box, const passes::TensorUse& access);
 
+/// Where each lane takes one of the short rows of `access`, and does so again for many positions of
+/// other axes, the copy that lays their columns side by side.
+std::optional<passes::TileCopy> copy_of_columns(const passes::StageSummary& stage,
+                                                const passes::Box& box,
+                                                const passes::TensorUse& access);
+
 }  // namespace braze::codegen::cpu
