@@ -131,6 +131,13 @@ void Iteration::overlap_last_register() {
   active_ = width_;
 }
 
+void Iteration::keep_lanes(std::int64_t first, std::int64_t count) {
+  for (LaneSymbol& lane : lanes_)
+    lane.values = Offsets(llvm::ArrayRef(lane.values).slice(first, count));
+  width_ = count;
+  active_ = std::min(active_ - first, count);
+}
+
 Value Iteration::mask(LaneBuilder& builder) const {
   return builder.both(mask_, active_ < width_ ? builder.first_lanes(active_, width_) : Value());
 }

@@ -84,6 +84,8 @@ class Iteration {
   /// Moves the last register back over the one before, until none of its lanes is spare. There must
   /// be no `inner` loops.
   void overlap_last_register();
+  /// Keeps only `count` lanes, from `first` on. There must be no mask at run time.
+  void keep_lanes(std::int64_t first, std::int64_t count);
   /// Switches lanes off at run time.
   void set_mask(mlir::Value mask) { mask_ = mask; }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "codegen/cpu/contraction.h"
+#include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/footprint.h"
 #include "codegen/cpu/register_tile.h"
 #include "codegen/cpu/row_steps.h"
@@ -48,6 +49,8 @@ constexpr double cycles_per_row = 8;
 constexpr double row_cycles_per_instruction = 0.25;
 /// A tile pays extra for cutting a row that has fewer elements than this.
 constexpr double short_row = 128;
+/// A row takes as long as one of this many elements, which fill the registers in flight.
+constexpr double shortest_full_row = 32;
 /// Each stage finds the bounds of its box in each tile.
 constexpr double cycles_per_stage = 40;
 /// A launch hands work to the pool's threads, and waits for them.
@@ -100,7 +103,11 @@ bool has_lanes_in_folds(const StageSummary& stage) {
   return llvm::any_of(stage.uses, [&](const passes::TensorUse& use) {
     if (use.strides.empty()) return false;
     const auto [stride, variable] = use.strides.front();
-    return stride == 1 && variable >= stage.shape.size() && use.count >= short_row;
+    auto fold = use.first->getParentOfType<ir::FoldOp>();
+    const bool is_short_inside_another =
+        fold && !is_long(fold) && fold->getParentOfType<ir::FoldOp>();
+    return stride == 1 && variable >= stage.shape.size() && use.count >= short_row &&
+           !is_short_inside_another;
   });
 }
 
@@ -127,6 +134,7 @@ double cycles_in_tile(const StageSummary& stage, const Box& box, std::int64_t la
   // The pieces of a short row are neither whole vectors nor at known places.
   const double length = length_of_rows(stage);
   if (!needs_no_vectors && row < length && length < short_row) row += short_row / 4;
+  if (row < length && !has_lanes_in_folds(stage)) row = std::max(row, shortest_full_row);
   double work = stage.work;
   if (stage.planes && box[*stage.planes].size == stage.shape[*stage.planes])
     work -= stage.shared_work * (1 - (1 / stage.shape[*stage.planes].estimate()));

@@ -7,6 +7,7 @@
 
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/in_flight.h"
 #include "codegen/cpu/periods.h"
 #include "ir/analysis/stages.h"
 
@@ -155,7 +156,18 @@ class StageEmitter final : FoldEmitter {
   void for_each_vector(const LoopPlan& plan, Iteration iteration, Emit emit_vector) {
     const auto emit_one = [&](const Iteration& inside) {
       prefetcher_.advance(body_, inside.active());
-      emit_vector(inside);
+      // Rows of odd length fill more registers than a long chain of arithmetic has room for.
+      const std::int64_t most = plan.lanes && !fresh_ && !inside.run_time_mask()
+                                    ? lanes_at_once(builder_.target(), body_, *plan.lanes)
+                                    : inside.width();
+      if (most >= inside.width()) return emit_vector(inside);
+      for (std::int64_t first = 0, count = 0; first < inside.width(); first += count) {
+        count = inside.width() - first;
+        if (count > most + plan.lanes->register_lanes) count = most;
+        Iteration part = inside;
+        part.keep_lanes(first, count);
+        emit_vector(part);
+      }
     };
     const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
       fresh_ = fresh;

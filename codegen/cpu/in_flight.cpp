@@ -51,6 +51,12 @@ std::int64_t widest_short_row(const LoopNest& nest, const Loop& loop) {
 
 bool is_deep(mlir::Block& body) { return longest_chain(body) >= least_deep_chain; }
 
+std::int64_t lanes_at_once(const Target& target, mlir::Block& body, const LanePlan& lanes) {
+  if (lanes.inner.empty() || lanes.planar > 0 || llvm::any_of(body.getOps<ir::FoldOp>(), is_long))
+    return INT64_MAX;
+  return target.registers / 4 * lanes.register_lanes;
+}
+
 void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   const Target& target = nest.target;
   mlir::Block& body = nest.body;

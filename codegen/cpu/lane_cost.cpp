@@ -62,13 +62,28 @@ class VectorCost {
                         : ir::instruction_count(&op) * (varies ? registers_ : hoisted_cost_);
       // LLVM computes once what is the same in the registers of all planes.
       if (varies && !planar_.contains(&op)) cost /= static_cast<double>(plan_.planes());
-      total.run += cost;
+      total.run += cost * share_of_runs(op);
       total.written += cost;
     }
     return total;
   }
 
  private:
+  /// The share of the terms of a long fold around `op` that run it. One that is the same for all
+  /// of them is hoisted.
+  double share_of_runs(mlir::Operation& op) {
+    auto fold = op.getParentOfType<ir::FoldOp>();
+    while (fold && !is_long(fold)) fold = fold->getParentOfType<ir::FoldOp>();
+    if (!fold) return 1;
+    const auto [entry, is_new] = moving_with_fold_.try_emplace(fold);
+    if (is_new) {
+      entry->second = accesses_.moving_with([&](const IndexExpr& e) {
+        return llvm::any_of(ir::variables_of(fold), [&](unsigned v) { return e.depends_on(v); });
+      });
+    }
+    return entry->second.contains(&op) ? 1 : 1 / static_cast<double>(nominal_terms(fold));
+  }
+
   bool depends_on_data(const IndexExpr& e) const {
     return llvm::any_of(data_symbols_, [&](unsigned symbol) { return e.depends_on(symbol); });
   }
@@ -172,6 +187,7 @@ class VectorCost {
   double hoisted_cost_ = 1;
   llvm::DenseSet<mlir::Operation*> varying_;
   llvm::DenseSet<mlir::Operation*> planar_;
+  llvm::DenseMap<mlir::Operation*, llvm::DenseSet<mlir::Operation*>> moving_with_fold_;
   /// The variables that a `bind` declares from data which varies between lanes.
   llvm::SmallVector<unsigned> data_symbols_;
 };

@@ -349,9 +349,9 @@ class Access {
                       std::int64_t last) {
     const std::int64_t half = lanes / 2;
     const auto [lowest, highest] = std::ranges::minmax(offsets);
-    const std::int64_t start = std::min(lowest, last + 1 - half);
+    const std::int64_t start = memory_.padded ? lowest : std::min(lowest, last + 1 - half);
     if (lanes != register_lanes_ || half * bytes_ != unpack_bytes || std::ssize(offsets) < lanes ||
-        lowest == highest || highest - lowest >= half || start < first)
+        highest - lowest >= half || start < first)
       return {};
     const Value run = load_run(vector_of(half), start);
     const Value twice = builder_.fence(builder_.concatenate({run, run}, lanes));
@@ -367,6 +367,7 @@ class Access {
   Value load_part(llvm::ArrayRef<std::int64_t> offsets, std::int64_t lanes, std::int64_t first,
                   std::int64_t last) {
     const auto [lowest, highest] = std::ranges::minmax(offsets);
+    if (lowest == highest && lanes > 1) return builder_.spread(load_run(element_, lowest), lanes);
     if (const Value part = load_repeated(offsets, lanes, first, last)) return part;
     std::int64_t size = std::min(shuffled_lanes_, round_up_to_power(highest - lowest + 1));
     const bool can_overhang = memory_.padded || builder_.target().masks_are_free(bytes_);
