@@ -21,8 +21,8 @@ constexpr std::int64_t max_planes = 16;
 constexpr double horizontal_reduction_cost = 12;
 /// The instructions of one step of a loop: its counter, its branch, and its addresses.
 constexpr double step_cost = 4;
-/// What a long chain of arithmetic takes longer, as a share, with no other chain beside it.
-constexpr double lone_chain_cost = 0.5;
+/// How much longer a deep chain of arithmetic takes with no other chain beside it.
+constexpr double lone_chain_slowdown = 1.5;
 /// The lanes of fewer folds than this are joined for each by itself.
 constexpr std::int64_t least_joined_together = 4;
 /// A vector may grow to this many registers so that a short period repeats exactly in it.
@@ -69,6 +69,19 @@ void fill(const LoopNest& nest, LanePlan& lanes, std::int64_t register_lanes) {
   }
 }
 
+/// What a body of so many `instructions` takes on a `row` that fits one register. Longer rows have
+/// several in flight, which share each step of a loop and hide each other's latency.
+double cost_of_lone_register(const LoopNest& nest, double instructions, std::uint64_t row) {
+  std::int64_t steps = 1;
+  for (auto fold : nest.body.getOps<ir::FoldOp>()) steps += is_long(fold) ? nominal_terms(fold) : 0;
+  const double cost = (instructions * (is_deep(nest.body) ? lone_chain_slowdown : 1)) +
+                      (static_cast<double>(steps) * step_cost);
+  // Without masks it takes two overlapping parts. That is still better than gathering.
+  const bool takes_two = !std::has_single_bit(row) && !nest.target.masks_are_free(1) &&
+                         nest.body.getOps<ir::BindOp>().empty();
+  return takes_two ? 2 * cost : cost;
+}
+
 /// Makes `lanes` the `best` plan, if it is allowed and cheaper.
 void consider(const LoopNest& nest, LoopPlan& best, LanePlan lanes) {
   if (!llvm::all_of(lanes.inner, std::mem_fn(&Loop::is_constant))) return;
@@ -105,11 +118,11 @@ void consider(const LoopNest& nest, LoopPlan& best, LanePlan lanes) {
 
   const double vectors =
       static_cast<double>(llvm::divideCeilSigned(lanes.loop.extent, lanes.group));
-  double instructions = vector.run * vectors;
-  // Longer rows have several registers in flight, which share each step of the loop.
-  if (nest.loops.size() > 1 && lanes.loop.extent * lanes.inner_lanes() <= lanes.register_lanes)
-    instructions += step_cost + (is_deep(nest.body) ? lone_chain_cost * vector.run : 0);
-  const double cost = instructions / static_cast<double>(lanes.loop.extent * lanes.inner_lanes());
+  const std::int64_t row = lanes.loop.extent * lanes.inner_lanes();
+  const double instructions = nest.loops.size() > 1 && row <= lanes.register_lanes
+                                  ? cost_of_lone_register(nest, vector.run, row)
+                                  : vector.run * vectors;
+  const double cost = instructions / static_cast<double>(row);
   // A tie goes to the inner loop, which comes first and keeps the order of memory.
   if (cost < best.cost * outer_lanes_margin || (!best.lanes && cost < best.cost)) {
     best.outer = nest.loops;

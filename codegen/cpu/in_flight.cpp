@@ -36,6 +36,11 @@ double longest_chain(mlir::Block& block) {
   return longest;
 }
 
+/// A search keeps a position beside each total and each term, and so has room for few of them.
+bool is_wide_search(ir::FoldOp fold) {
+  return ir::finds_position(fold.getCombiner()) && ir::element_bytes(fold.getType(0)) >= 4;
+}
+
 /// The longest of the short rows that `nest` takes one of at each step of `loop`, or else 1.
 std::int64_t widest_short_row(const LoopNest& nest, const Loop& loop) {
   std::int64_t widest = 1;
@@ -66,7 +71,9 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   std::int64_t most_totals = max_row_registers;
   body.walk([&](ir::FoldOp fold) {
     goes_down_columns |= is_long(fold);
-    if (fold.getCombiner() != ir::Combiner::sum) most_totals = target.registers / 3;
+    if (fold.getCombiner() != ir::Combiner::sum)
+      most_totals = std::min(most_totals, target.registers / 3);
+    if (is_wide_search(fold) && !is_deep(*fold.getBody())) most_totals = target.registers / 8;
   });
   const auto fits = [&](std::int64_t group, std::int64_t registers) {
     return group * lanes.inner_lanes() <= registers * lanes.register_lanes;
@@ -78,10 +85,7 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
       (is_deep(body) && lanes.size <= max_deep_size_for_four)) {
     registers = 4;
   }
-  // A search keeps a position beside each total and each term, for which 16 registers are few.
-  if (fold && ir::finds_position(fold.getCombiner()) && target.registers < 32 &&
-      ir::element_bytes(fold.getType(0)) >= 4)
-    registers = std::min<std::int64_t>(registers, 2);
+  if (fold && is_wide_search(fold)) registers = std::min(registers, target.registers / 8);
   // The columns of short rows share their loads, and so are all in registers at once.
   if (registers > 2 &&
       registers * widest_short_row(nest, lanes.loop) > target.registers * lanes.inner_lanes())

@@ -1,6 +1,7 @@
 #include "codegen/cpu/loop_nest.h"
 
 #include "codegen/cpu/borders.h"
+#include "codegen/cpu/fold_plan.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
 
@@ -62,8 +63,11 @@ std::int64_t LoopNest::register_lanes() const {
       return iteration.in_loops(e).depends_on(loops.back().variable);
     });
   }
+  // Beside a long fold, the rest of a body takes little of the time.
+  const bool has_long_fold = llvm::any_of(body.getOps<ir::FoldOp>(), is_long);
   body.walk([&](mlir::Operation* op) {
     if (moving && !moving->contains(op)) return;
+    if (has_long_fold && op->getBlock() == &body && !llvm::isa<ir::FoldOp, ir::BindOp>(op)) return;
     if (op->getNumResults() == 0) {
       if (const Site* store = accesses.find(op)) widest = std::max(widest, store->bytes);
       if (llvm::isa<ir::BindOp>(op)) widest = std::max<std::int64_t>(widest, 4);
