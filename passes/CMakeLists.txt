@@ -35,6 +35,7 @@ add_library(braze_passes STATIC
   lower/split_reductions.cpp
   lower/split_scans.cpp
   lower/split_sorts.cpp
+  lower/tabulate.cpp
   lower/transform_windows.cpp
   lower/widen_columns.cpp
   lower/widen_half_floats.cpp

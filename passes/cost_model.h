@@ -45,12 +45,19 @@ struct Registers {
   std::optional<TensorCores> blocks = {};
 };
 
+/// The instructions that take as long as looking an element up in a table of 256.
+struct LookupCosts {
+  double of_a_byte = 32;
+  double of_any_other = 32;
+};
+
 struct CostModel {
   SplitLimits reductions;
   /// Tighter limits for reductions that leave the innermost axis alone, if the target has any.
   std::optional<SplitLimits> column_reductions;
   std::optional<SerialLimits> serial;
   Registers registers;
+  LookupCosts lookups = {};
   ChooseWays ways;
   /// Whether a sum has the same bits on the host's CPU, which may then compute it in advance.
   bool sums_like_host = false;

@@ -12,6 +12,7 @@
 namespace braze::passes {
 
 class WeightFacts;
+struct LookupCosts;
 struct Registers;
 struct SerialLimits;
 struct SplitLimits;
@@ -30,6 +31,7 @@ std::unique_ptr<mlir::Pass> create_expand_powers();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_find_contractions();
 std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts> facts);
+std::unique_ptr<mlir::Pass> create_tabulate(const LookupCosts& costs);
 std::unique_ptr<mlir::Pass> create_transform_windows();
 std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts> facts,
                                                      const Registers& registers);

@@ -2,6 +2,7 @@ add_library(braze_codegen_cpu STATIC
   assemble.cpp
   back_end.cpp
   borders.cpp
+  byte_table.cpp
   choose_lanes.cpp
   contraction.cpp
   cost_model.cpp

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "codegen/cpu/byte_table.h"
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/footprint.h"
@@ -37,6 +38,9 @@ constexpr passes::StagingPolicy staging = {
     // Each of a few threads needs several vectors, and some 20 us of work.
     .least_parallel_positions = 256,
     .work_worth_threads = 1e6};
+
+/// Looking a byte up with shuffles takes as long as this many instructions on `f32` lanes.
+constexpr double cost_of_shuffled_lookup = 12;
 
 // The times of a nominal core. Only their ratios matter.
 
@@ -371,9 +375,12 @@ passes::CostModel cost_model(const Target& target) {
   };
   passes::StagingPolicy own_staging = staging;
   own_staging.register_bytes = target.register_bytes;
+  passes::LookupCosts lookups;
+  if (fits_registers(target, 256)) lookups.of_a_byte = cost_of_shuffled_lookup;
   return {.reductions = reduction_limits,
           .registers = {target.register_bytes, target.registers, target.quad_lanes > 0,
                         target.is_aarch64, target.register_bytes >= cache_line_bytes},
+          .lookups = lookups,
           .ways = ways,
           .sums_like_host = true,
           .staging = own_staging,

@@ -1,5 +1,6 @@
 #include "codegen/cpu/in_flight.h"
 
+#include "codegen/cpu/byte_table.h"
 #include "codegen/cpu/fold_plan.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
@@ -39,6 +40,16 @@ double longest_chain(mlir::Block& block) {
 /// A search keeps a position beside each total and each term, and so has room for few of them.
 bool is_wide_search(ir::FoldOp fold) {
   return ir::finds_position(fold.getCombiner()) && ir::element_bytes(fold.getType(0)) >= 4;
+}
+
+/// Whether `nest` may gather from a table that fits registers.
+bool looks_up_bytes(const LoopNest& nest) {
+  return llvm::any_of(nest.body.getOps<ir::BindOp>(), [&](ir::BindOp bind) {
+    return fits_registers(nest.target, bind.getExtent()) &&
+           llvm::any_of(nest.accesses.sites_in(nest.body), [&](const ir::Accesses::Site* site) {
+             return site->bytes == 1 && site->value->depends_on(bind.getVariable());
+           });
+  });
 }
 
 /// The longest of the short rows that `nest` takes one of at each step of `loop`, or else 1.
@@ -86,6 +97,7 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
     registers = 4;
   }
   if (fold && is_wide_search(fold)) registers = std::min(registers, target.registers / 8);
+  if (looks_up_bytes(nest)) registers = std::max(registers, looked_up_lanes / lanes.register_lanes);
   // The columns of short rows share their loads, and so are all in registers at once.
   if (registers > 2 &&
       registers * widest_short_row(nest, lanes.loop) > target.registers * lanes.inner_lanes())

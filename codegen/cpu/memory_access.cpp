@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "codegen/cpu/assemble.h"
+#include "codegen/cpu/byte_table.h"
 #include "codegen/cpu/near_gather.h"
 #include "codegen/cpu/runs.h"
 #include "codegen/cpu/transpose.h"
@@ -86,7 +87,7 @@ class Access {
                          builder_.both(condition, iteration_.mask(builder_)));
     }
     if (!condition && !pattern_) {
-      if (const Value near = load_near()) return near;
+      if (const Value shuffled = load_by_index()) return shuffled;
     }
     return gather(condition);
   }
@@ -202,9 +203,9 @@ class Access {
     return value;
   }
 
-  /// Null unless each register's lanes differ only by an index that is data, and whose range is
-  /// about as long as the loop.
-  Value load_near() {
+  /// Null unless the lanes differ only by planes and by an index that is data, and shuffles can
+  /// follow that.
+  Value load_by_index() {
     if (bytes_ > 4 || is_vector(memory_.address)) return {};
     const ir::IndexExpr varying = offset_ - iteration_.uniform_part(offset_);
     const auto terms = llvm::filter_to_vector(
@@ -212,25 +213,32 @@ class Access {
     if (terms.size() != 1 || terms[0].atom.kind() != ir::IndexExpr::Kind::variable) return {};
     const ir::IndexExpr data = terms[0].atom * terms[0].coefficient;
     const ir::Interval range = iteration_.domain().range(data);
-    const auto window =
-        window_for(builder_.target(), width_, range.size().estimate() / iteration_.loop_length());
     const auto planes = iteration_.pattern(offset_ - data);
-    if (!window || !planes || !range.lo.is(0) || iteration_.active() < width_) return {};
+    if (!planes || !range.lo.is(0)) return {};
+    const Value offsets = iteration_.emit(builder_, data);
+    if (!is_vector(offsets)) return {};
+
+    const Value row = advance(memory_.address, iteration_.emit(builder_, planes->base));
+    const auto load_from = [&](std::int64_t count, std::int64_t lane, Value offset) -> Value {
+      const Value plane = advance(row, builder_.integer(planes->offsets[lane]));
+      return LLVM::LoadOp::create(builder_, vector_of(count), advance(plane, offset), bytes_);
+    };
+    if (bytes_ == 1 && terms[0].coefficient.is(1) && llvm::all_equal(planes->offsets) &&
+        fits_registers(builder_.target(), range.size())) {
+      return look_up_bytes(builder_, offsets, range.size().fixed(), [&](std::int64_t offset) {
+        return load_from(unpack_bytes, 0, builder_.integer(offset));
+      });
+    }
+
+    const auto window =
+        window_for(builder_.target(), offsets, range.size().estimate() / iteration_.loop_length());
+    if (!window || iteration_.active() < width_) return {};
     for (const auto [lane, offset] : llvm::enumerate(planes->offsets)) {
       if (offset != planes->offsets[lane - (lane % window->lanes)]) return {};
     }
     if (!assume_at_most(window->lanes * window->registers, range.size())) return {};
-    const Value offsets = iteration_.emit(builder_, data);
-    if (!is_vector(offsets) || !mlir::getElementTypeOrSelf(offsets).isInteger(32)) return {};
-
-    const Value row = advance(memory_.address, iteration_.emit(builder_, planes->base));
-    const auto load_from = [&](std::int64_t lane, Value offset) -> Value {
-      const Value plane = advance(row, builder_.integer(planes->offsets[lane]));
-      return LLVM::LoadOp::create(builder_, vector_of(window->lanes), advance(plane, offset),
-                                  bytes_);
-    };
-    return gather_near(builder_, *window, offsets, range.size(), load_from,
-                       [&] { return gather(nullptr); });
+    return gather_near(builder_, *window, offsets, range.size(),
+                       std::bind_front(load_from, window->lanes), [&] { return gather(nullptr); });
   }
 
   /// Loads each lane of the pattern by itself. LLVM's gather would first make a vector of

@@ -12,8 +12,8 @@ struct Window {
   std::int64_t registers;
 };
 
-/// The window that suits `width` lanes whose offsets ascend by about `step`, if any does.
-std::optional<Window> window_for(const Target& target, std::int64_t width, double step);
+/// The window that suits `offsets` which ascend by about `step`, if any does.
+std::optional<Window> window_for(const Target& target, mlir::Value offsets, double step);
 
 /// Gives `Window::lanes` elements from the `i64` `offset` on, for the register that starts at
 /// `lane`.

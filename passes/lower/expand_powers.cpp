@@ -28,13 +28,7 @@ std::optional<double> uniform_value(Value x) {
       break;
     }
   }
-  auto constant = x.getDefiningOp<ir::ConstantOp>();
-  auto splat = constant ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue()) : nullptr;
-  if (!splat) return std::nullopt;
-  const mlir::Type element = splat.getElementType();
-  if (element.isFloat()) return splat.getSplatValue<llvm::APFloat>().convertToDouble();
-  const bool is_signed = element.isSignlessInteger() && !element.isInteger(1);
-  return splat.getSplatValue<llvm::APInt>().roundToDouble(is_signed);
+  return splat_number(x);
 }
 
 /// Unlike `sqrt`, `pow` gives a positive result for -0 and for -infinity.
