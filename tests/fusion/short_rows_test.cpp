@@ -141,6 +141,72 @@ BOOST_AUTO_TEST_CASE(widening_reads_nothing_past_the_last_element) {
   }
 }
 
+BOOST_DATA_TEST_CASE(planes_and_pixels_turn_into_each_other,
+                     (std::array{DType::u8, DType::i16, DType::f32, DType::f64}), dtype) {
+  for (const std::int64_t channels : {2, 3, 4, 5, 6, 7, 8}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(dtype, {channels, 331}));
+    const Twin y = trial.input(Random().array(dtype, {267, channels}));
+    OUTPUT_OF_X(permute(x, {1, 0}));
+    trial.output("planes", both([](const auto& pixels) { return permute(pixels, {1, 0}); }, y));
+    const std::string loops = checked_for_8_lanes(trial, Stage::loops);
+    if (channels <= 3) BOOST_TEST(contains(loops, "\"zipped\""), channels << " channels");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_value_for_each_row_is_spread_within_the_halves_of_a_register) {
+  for (const std::int64_t length : {2, 3, 4, 5, 7, 8, 9}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {200, length}));
+    const Twin y = trial.input(Random(2).array(DType::f32, {200, 1}));
+    OUTPUT_OF_XY(tanh(x - y));
+    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "\"interleaved\""),
+               "rows of " << length);
+    if (length == 4) BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::assembly), "vpermps"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_costly_function_runs_before_short_rows_are_taken_apart) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {300, 8}, Fill::coarse));
+  OUTPUT_OF_X(sum(sigmoid(x), 1));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "leave lanes"));
+}
+
+BOOST_AUTO_TEST_CASE(points_that_meet_many_others_are_taken_apart_once) {
+  for (const std::int64_t others : {2, 50}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {others, 1, 3}, Fill::coarse));
+    const Twin y = trial.input(Random(2).array(DType::f32, {1, 70, 3}, Fill::coarse));
+    OUTPUT_OF_XY(sum(abs(x - y), 2));
+    const std::string stages = checked(trial, Stage::fused);
+    BOOST_TEST((stages.find("scattered or repeated") != std::string::npos) == (others == 50));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(each_lane_searches_for_the_neighbour_of_a_point) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {400, 1, 3}, Fill::coarse));
+  const Twin y = trial.input(Random(2).array(DType::f32, {1, 1000, 3}, Fill::coarse));
+  OUTPUT_OF_XY(argmin(sum(abs(x - y), 2), 1));
+  const std::string loops = checked_for_8_lanes(trial, Stage::loops);
+  BOOST_TEST((contains(loops, "\"deinterleaved\"") && !contains(loops, "fold_across_lanes")));
+}
+
+BOOST_AUTO_TEST_CASE(a_wide_result_does_not_narrow_the_lanes_of_its_fold) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {40, 128}, Fill::coarse));
+  OUTPUT_OF_X(argmax(x / (x * x + 1) / (abs(x) + 2) / 4, 0));
+  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::loops), "\"gather\""));
+}
+
+BOOST_AUTO_TEST_CASE(spilled_registers_are_aligned) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1000}));
+  OUTPUT_OF_X(tanh(x) * sigmoid(x) + erf(x));
+  BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::assembly), "$-32, %rsp"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
