@@ -32,12 +32,27 @@ constexpr std::int64_t most_rows_to_overlap = 64;
 /// The first cache holds a few lines of each of this many rows, from one vector to the next.
 constexpr std::int64_t most_rows_inside = 64;
 
+/// Whether steps of `loop` are about a multiple of a page apart, and so all fall in one set of the
+/// first cache.
+bool is_crowded(const LoopNest& nest, const Loop& loop) {
+  return llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
+    if (site->bytes == 0) return false;
+    const auto stride = nest.iteration.in_loops(*site->value)
+                            .coefficient(IndexExpr::variable(loop.variable))
+                            .as_constant();
+    const std::int64_t bytes = std::abs(stride.value_or(0)) * site->bytes;
+    const std::int64_t drift =
+        std::min(bytes % bytes_in_a_way, bytes_in_a_way - (bytes % bytes_in_a_way));
+    return 2 * bytes > bytes_in_a_way && drift * cache_ways < cache_line_bytes;
+  });
+}
+
 /// Cuts the loop at `position` into strips of `rows`, whose steps go just outside the loop
 /// `across`. Any rows that are left over get a second nest, or a strip that overlaps the one
 /// before. With `descends`, each strip takes its last row first.
 LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_t across,
                           std::int64_t rows, std::int64_t lanes, bool descends) {
-  const auto stage = llvm::cast<ir::StageOp>(nest.body.getParentOp());
+  auto stage = llvm::cast<ir::StageOp>(nest.body.getParentOp());
   const Loop whole = nest.loops[position];
   const ir::Domain& domain = nest.iteration.domain();
   const std::int64_t length = domain.simplify(whole.end - whole.begin).as_constant().value_or(0);
@@ -64,9 +79,13 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   LoopPlans plans = {choose_lanes(strips, Vectorize::always)};
   LoopPlan& plan = plans.front();
   plan.strip = strip.variable;
-  // A copy reads a few rows of memory from end to end, and scatters them over the scratch.
-  if (ir::is_transposing_copy(stage) && lanes <= cache_ways && plan.lanes &&
-      plan.lanes->loop.variable == nest.loops[across].variable &&
+  // A copy reads a few rows of memory from end to end, and scatters them over the scratch. So does
+  // any stage whose rows would push each other out of the cache.
+  const bool is_crowded_into_scratch = stage.getResult() && ir::is_scratch(stage.getResult()) &&
+                                       stage.getOps<ir::FoldOp>().empty() &&
+                                       is_crowded(nest, nest.loops[across]);
+  if ((ir::is_transposing_copy(stage) || is_crowded_into_scratch) && lanes <= cache_ways &&
+      plan.lanes && plan.lanes->loop.variable == nest.loops[across].variable &&
       plan.outer.back().variable == strip.variable) {
     plan.rows_inside = plan.outer.pop_back_val();
     plan.lanes->group = plan.lanes->steps_to_fill();
@@ -79,21 +98,6 @@ LoopPlans cut_into_strips(const LoopNest& nest, std::size_t position, std::size_
   left.extent = left.is_constant() ? *(left.end - left.begin).as_constant() : rows - 1;
   if (left.begin != left.end) plans.push_back(choose_lanes(rest, Vectorize::always));
   return plans;
-}
-
-/// Whether steps of `loop` are about a multiple of a page apart, and so all fall in one set of the
-/// first cache.
-bool is_crowded(const LoopNest& nest, const Loop& loop) {
-  return llvm::any_of(nest.accesses.sites_in(nest.body), [&](const Site* site) {
-    if (site->bytes == 0) return false;
-    const auto stride = nest.iteration.in_loops(*site->value)
-                            .coefficient(IndexExpr::variable(loop.variable))
-                            .as_constant();
-    const std::int64_t bytes = std::abs(stride.value_or(0)) * site->bytes;
-    const std::int64_t drift =
-        std::min(bytes % bytes_in_a_way, bytes_in_a_way - (bytes % bytes_in_a_way));
-    return 2 * bytes > bytes_in_a_way && drift * cache_ways < cache_line_bytes;
-  });
 }
 
 /// Where a load runs across the innermost loop and along an outer one, takes several steps of the

@@ -274,7 +274,7 @@ Value RegisterTiles::add(Value a, Value b) {
 Values RegisterTiles::filled(std::size_t rows, double number) {
   const Value scalar = element_.isFloat()
                            ? builder_.constant(mlir::FloatAttr::get(element_, number))
-                           : builder_.integer(0, 32);
+                           : builder_.integer(0, element_.getIntOrFloatBitWidth());
   return Values(rows, builder_.spread(scalar, lanes_.extent));
 }
 

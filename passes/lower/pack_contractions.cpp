@@ -11,7 +11,8 @@
 // window stays in the contraction's map, so a convolution stores its input only once.
 //
 // A few terms become elementwise multiply-adds. A GPU has pack_for_blocks.h instead. What suits
-// neither, such as integers past 16 bits, becomes a sum of products. Expects no empty tensors.
+// neither, such as a matrix of long integers times a vector, becomes a sum of products. Expects no
+// empty tensors.
 
 #include "ir/analysis/memory.h"
 #include "ir/dialect/tensors.h"
@@ -60,6 +61,13 @@ Value as_multiply_adds(ir::TensorBuilder& builder, const Product& p) {
     sum = builder.apply<ir::FmaOp>(read(p.a), read(p.b), sum);
   }
   return sum;
+}
+
+/// Integers add in any order, so a plain sum does as well unless rows and columns share their
+/// loads.
+bool integers_gain_from_tiles(const Product& p) {
+  return ir::element_bytes(p.a.tensor.getType()) >= 4 && p.reuse(p.a).example() > 1 &&
+         p.reuse(p.b).example() > 1 && ir::element_count(p.summed).example() > most_unpacked_terms;
 }
 
 /// Whether each lane reads windows of its own, as in a depthwise convolution.
@@ -298,12 +306,13 @@ Value lower(ir::ContractOp op, Constants& constants, WeightFacts& facts,
   }
   const bool is_short =
       product.can_cut_terms() && short_magnitude(op.getA()) && short_magnitude(op.getB());
-  if (registers.bytes == 0 || !(ir::element_of(op).isFloat() || is_short) || product.summed.empty())
+  if (registers.bytes == 0 || product.summed.empty() ||
+      !(ir::element_of(op).isFloat() || is_short || integers_gain_from_tiles(product)))
     return as_sum(builder, product);
   // Where the number of terms may vary, each number would need its own plan. Only weights fix it
   // in every plan, so without them no later sum may see how the result lies.
   if (const Size terms = ir::element_count(product.summed);
-      !is_short &&
+      ir::element_of(op).isFloat() &&
       (constants.contains(op.getA()) || constants.contains(op.getB()) ||
        (terms.is_constant() && is_final(op))) &&
       terms <= most_unpacked_terms)

@@ -52,6 +52,30 @@ BOOST_FIXTURE_TEST_CASE(rows_that_end_inside_a_step, Operands) {
   check();
 }
 
+BOOST_FIXTURE_TEST_CASE(planes_that_are_whole_pages_apart, Operands) {
+  for (const std::int64_t channels : {8, 21}) {
+    output(both([](const auto& x, const auto& w) { return conv(abs(x), w, {.padding = {1, 1}}); },
+                input({1, channels, 16, 64}), weight({16, channels, 3, 3})));
+  }
+  check();
+}
+
+BOOST_AUTO_TEST_CASE(long_integers_wrap_in_tiles) {
+  for (const DType dtype : {DType::i32, DType::u32, DType::i64, DType::u64}) {
+    Trial trial;
+    Random random;
+    const auto product = [](const auto& x, const auto& w) { return matmul(x, w); };
+    for (const auto [terms, columns] : {std::pair(26, 7), {600, 2}, {40, 35}}) {
+      const Twin x = trial.input(random.array(dtype, {9, terms}));
+      const Array factor = random.array(dtype, {terms, columns});
+      trial.output("argument " + std::to_string(terms), both(product, x, trial.input(factor)));
+      trial.output("weight " + std::to_string(terms), both(product, x, trial.constant(factor)));
+    }
+    BOOST_TEST(trial.failure() == "", to_string(dtype));
+    BOOST_TEST(contains(dump(trial.graph(), Stage::loops), "register_tiles"));
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(columns_in_panels_of_each_width, Operands) {
   for (const int columns : {11, 16, 24, 33, 48, 64, 65, 77, 96, 127, 129, 144}) {
     output(both([](const auto& x, const auto& w) { return matmul(abs(x), w); }, input({15, 10}),
