@@ -12,8 +12,10 @@ namespace {
 using math::Lanes;
 using mlir::Value;
 
-/// A step of a network waits for the step before, so it needs this many registers to fill the time.
-constexpr std::int64_t registers_in_a_vector = 2;
+/// A step of a network waits for the step before, so it needs this many keys to fill the time.
+constexpr std::int64_t keys_in_a_vector = 16;
+/// The keys of two vectors of more registers would not stay in them.
+constexpr std::int64_t most_registers = 4;
 
 /// A sorting network on the keys of two vectors. It moves keys only to pair them up, and so must
 /// note where each is. Meanwhile their top bits are flipped, since AVX2 compares only signed keys.
@@ -28,6 +30,9 @@ class Network {
   /// Merges neighbouring runs, which are sorted, into runs of `length`.
   void merge(std::int64_t length) {
     exchange(length - 1);
+    // The greater half of each run is bitonic from either end, and so can stay in its lanes.
+    for (auto* run = lane_of_.begin(); run != lane_of_.end(); run += length)
+      std::reverse(run + (length / 2), run + length);
     for (std::int64_t distance = length / 4; distance > 0; distance /= 2) exchange(distance);
   }
 
@@ -73,7 +78,8 @@ class MergeSort {
         elements_(elements),
         passes_(builder, builder.target().arithmetic, stage, elements, 64),
         key_(ir::element_of(stage.getResult())),
-        width_(registers_in_a_vector * builder.target().register_bytes / ir::element_bytes(key_)) {}
+        lanes_(builder.target().register_bytes / ir::element_bytes(key_)),
+        width_(std::min(keys_in_a_vector, most_registers * lanes_)) {}
 
   void emit() {
     const Lanes& length = passes_.length();
@@ -138,7 +144,7 @@ class MergeSort {
     Iteration vector = row_;
     vector.bind(axis_ - 1, copy.value());
     vector.vectorize(axis_, vector.add_symbol({0, any_extent_bound}, position.value()), width_, {},
-                     width_ / registers_in_a_vector);
+                     lanes_);
     return vector;
   }
 
@@ -179,6 +185,7 @@ class MergeSort {
   OwnElements elements_;
   MergePasses passes_;
   mlir::Type key_;
+  std::int64_t lanes_;
   std::int64_t width_;
 };
 
