@@ -108,11 +108,11 @@ Term gated(const Term& x, Term (*gate)(const Term&), bool fast) {
 
 /// `relu(x) - |x| tail(|x|)`, given a square or a fourth root of the tail, up to `end`.
 Term gelu_from_tail(const Term& x, const coefficients::Rational& tail_root, int root, double end) {
-  const Term magnitude = abs(x);
+  const Term whole = abs(x);
+  const Term magnitude = where(whole < end, whole, {x.builder, x.operand(0)});
   Term half_tail = evaluate(tail_root, magnitude);
   if (root == 4) half_tail = half_tail * half_tail;
-  const Term ramp = relu(x);
-  return where(magnitude < end, fma(-(magnitude * half_tail), half_tail, ramp), ramp);
+  return fma(-(magnitude * half_tail), half_tail, relu(x));
 }
 
 /// The slope at 0 of the logit of `gelu(x) / x`, for either formula: sqrt(8 / pi).

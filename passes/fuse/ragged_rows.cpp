@@ -10,6 +10,8 @@ namespace braze::passes {
 namespace {
 
 constexpr double least_costly_instructions = 15;
+/// A costly function keeps the units busy with this many registers at once.
+constexpr std::int64_t registers_in_flight = 4;
 /// With fewer rows, a further stage would cost more than it saves.
 constexpr double least_rows = 64;
 /// Rows that fill a whole number of up to this many registers can share a vector as they are.
@@ -25,9 +27,9 @@ std::int64_t lanes_for(mlir::Operation* op, std::int64_t register_bytes) {
   return register_bytes / std::max<std::int64_t>(ir::element_bytes(op->getResult(0).getType()), 4);
 }
 
-/// Whether the spare lanes add three tenths to the work.
+/// Whether `row` ends inside a register, and is too short for a full vector as well.
 bool is_ragged(std::int64_t row, std::int64_t lanes, const Scope& scope) {
-  return row > 0 && 10 * static_cast<std::int64_t>(llvm::alignTo(row, lanes)) >= 13 * row &&
+  return row % lanes != 0 && row < registers_in_flight * lanes &&
          scope.runs >= least_rows * static_cast<double>(row);
 }
 
@@ -92,6 +94,13 @@ bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t reg
   return terms > 1 && terms < long_row && columns_of(op).estimate() >= 2 * terms &&
          element->depends_on(*scope.innermost) &&
          most_stored_growth * scope.runs >= estimated_count(op);
+}
+
+bool is_shared_among_taps(mlir::Operation* op, llvm::ArrayRef<Element*> demands) {
+  double runs = 0;
+  for (const Element* element : demands) runs += element->scope->runs;
+  return demands.size() > 1 && is_costly(op) &&
+         most_stored_growth * runs >= estimated_count(op->getResult(0));
 }
 
 bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes) {

@@ -16,6 +16,9 @@ bool runs_in_ragged_rows(mlir::Operation* op, const Element* element, std::int64
 /// Whether the loop around `element` steps through the columns of `op`, a few at a time, as a fold,
 /// a broadcast or padding makes it. By itself, `op` would take them all at once.
 bool loses_its_columns(ir::ReduceOp op, const Element* element, std::int64_t register_bytes);
+/// Whether `op` is costly, and several `demands` each take some of its elements, as the taps of a
+/// pool do.
+bool is_shared_among_taps(mlir::Operation* op, llvm::ArrayRef<Element*> demands);
 /// Whether `op` would be the first to bring ragged rows into the costly stage that wants `element`.
 bool brings_ragged_rows(mlir::Operation* op, const Element* element, std::int64_t register_bytes);
 

@@ -286,6 +286,8 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     return llvm::formatv("recomputing would cost {0:f1}x", evaluations / estimated_count(tensor));
   }
   if (recomputing + sparse_loading > storing) return "its operands would be loaded from far apart";
+  if (policy_.register_bytes > 0 && is_shared_among_taps(op, demands))
+    return "a costly function runs best through whole rows";
   const double copy_size = std::min(work.instructions, max_duplicated_size / 2);
   if (static_cast<double>(demands.size() - 1) * copy_size > max_duplicated_size) {
     return llvm::formatv("recomputing would take {0} copies of its code", demands.size());
