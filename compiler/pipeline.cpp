@@ -32,6 +32,7 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   if (is_cpu) list.push_back(create_tabulate(target.lookups));
   if (is_cpu && options.math == Math::fast) list.push_back(create_transform_windows());
   list.push_back(create_pack_contractions(facts, target.registers));
+  if (is_cpu) list.push_back(create_split_searches());
   if (target.serial) {
     list.push_back(create_group_updates(*target.serial));
     list.push_back(create_split_sorts(target.serial->sorts));

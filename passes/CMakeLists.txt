@@ -34,6 +34,7 @@ add_library(braze_passes STATIC
   lower/split_concatenations.cpp
   lower/split_reductions.cpp
   lower/split_scans.cpp
+  lower/split_searches.cpp
   lower/split_sorts.cpp
   lower/tabulate.cpp
   lower/transform_windows.cpp

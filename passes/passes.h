@@ -38,6 +38,7 @@ std::unique_ptr<mlir::Pass> create_pack_contractions(std::shared_ptr<WeightFacts
 std::unique_ptr<mlir::Pass> create_group_updates(const SerialLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_sorts(const SplitLimits& limits);
 std::unique_ptr<mlir::Pass> create_split_scans(const SplitLimits& limits);
+std::unique_ptr<mlir::Pass> create_split_searches();
 std::unique_ptr<mlir::Pass> create_order_terms();
 std::unique_ptr<mlir::Pass> create_widen_columns();
 std::unique_ptr<mlir::Pass> create_split_reductions(const SplitLimits& limits);

@@ -200,6 +200,28 @@ BOOST_AUTO_TEST_CASE(a_wide_result_does_not_narrow_the_lanes_of_its_fold) {
   BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::loops), "\"gather\""));
 }
 
+BOOST_DATA_TEST_CASE(short_rows_are_searched_together,
+                     (std::array{DType::boolean, DType::u8, DType::f16, DType::f32, DType::i64}),
+                     dtype) {
+  for (const Fill fill : {Fill::coarse, Fill::special}) {
+    for (const std::int64_t length : {13, 32, 50}) {
+      Trial trial;
+      const Twin x = trial.input(Random().array(dtype, {67, length}, fill));
+      OUTPUT_OF_X(argmax(x, 1));
+      OUTPUT_OF_X(argmin(x, 1));
+      BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "joined_together"),
+                 "rows of " << length);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_costly_function_runs_through_whole_rows_before_a_pool) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1, 4, 28, 28}));
+  OUTPUT_OF_X(max_pool(sigmoid(x), {.kernel = {2, 2}, .strides = {2, 2}}));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "through whole rows"));
+}
+
 BOOST_AUTO_TEST_CASE(spilled_registers_are_aligned) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1000}));
