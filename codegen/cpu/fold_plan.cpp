@@ -54,6 +54,19 @@ bool needs_lanes_inside(mlir::Block& block) {
   return block.walk(visit).wasInterrupted();
 }
 
+/// Whether `fold` uses an index that its stage declares, and so cannot run ahead of the stage's
+/// body.
+bool uses_bound_index(ir::FoldOp fold) {
+  auto stage = fold->getParentOfType<ir::StageOp>();
+  const auto binds = stage.getOps<ir::BindOp>();
+  if (binds.empty()) return false;
+  const ir::Unrecorded unrecorded;
+  const auto is_bound = [&](const IndexExpr& e) {
+    return llvm::any_of(binds, [&](ir::BindOp bind) { return e.depends_on(bind.getVariable()); });
+  };
+  return ir::Accesses(stage).moving_with(is_bound).contains(fold);
+}
+
 /// How to vectorise the rest of a stage whose folds take the lanes. If the folds are short, joining
 /// their lanes and running the rest of the body is a good part of the work.
 Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
@@ -64,11 +77,9 @@ Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
   const auto suits = [&](ir::FoldOp fold) {
     return fold->getParentOp() == stage && is_long(fold) && nominal_terms(fold) <= most_terms &&
            ir::ways_of(fold) != 1 && fold.getNumResults() == 1 &&
-           ir::element_bytes(fold.getType(0)) >= 4;
+           ir::element_bytes(fold.getType(0)) >= 4 && !uses_bound_index(fold);
   };
-  // The folds run ahead of the rest of the body, and so of any index that is declared there.
-  return llvm::all_of(folds, suits) && stage.getOps<ir::BindOp>().empty() ? Vectorize::after_folds
-                                                                          : Vectorize::never;
+  return llvm::all_of(folds, suits) ? Vectorize::after_folds : Vectorize::never;
 }
 
 /// Whether neighbouring positions share terms, as those of a window do.
@@ -216,11 +227,8 @@ ir::Size row_length(ir::StageOp stage, const LoopPlan& plan) {
 bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan& plan) {
   auto stage = fold->getParentOfType<ir::StageOp>();
   const std::int64_t terms = ir::element_count(fold.getShape()).example();
-  // The fold runs ahead of the rest of the body, and so of any index that is declared there.
-  if (terms < least_rows || !plan.lanes || !plan.lanes->inner.empty() ||
-      !stage.getOps<ir::BindOp>().empty()) {
+  if (terms < least_rows || !plan.lanes || !plan.lanes->inner.empty() || uses_bound_index(fold))
     return false;
-  }
   const std::int64_t length = row_length(stage, plan).example();
   const std::int64_t bytes = bytes_along_rows(*fold.getBody(), fold, accesses, plan);
   return length > plan.lanes->group && bytes * terms * length > least_bytes_in_a_tile &&

@@ -19,6 +19,9 @@ using mlir::OpBuilder;
 using mlir::Value;
 using mlir::ValueRange;
 
+/// Up to this many single columns of a concatenation are computed apart, and then interleaved.
+constexpr double most_planes = 4;
+
 mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResult(0)); }
 
 Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.back(); }
@@ -330,6 +333,8 @@ void Elements::expand_concat(ir::ConcatOp op, Element* element) {
       const bool is_narrow = scope->innermost && selector.depends_on(*scope->innermost) &&
                              extent.estimate() < shortest_vector;
       arm->lanes_for_each = scope->lanes_for_each / (is_narrow ? std::min(share, 1.0) : 1);
+      arm->is_plane = scope->lanes_for_each == 1 && range.size().estimate() <= most_planes &&
+                      std::ssize(reached) == range.size().example();
     }
     Coordinates at = element->at;
     const Size first_row = floor_div(first, row);

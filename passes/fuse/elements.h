@@ -58,6 +58,9 @@ struct Scope {
   /// An arm that has less than a vector of each row runs in the other arms' lanes too. This is how
   /// many lanes run for each that counts.
   double lanes_for_each = 1;
+  /// Whether such an arm is one of a few single columns. Each then gets registers of its own,
+  /// unless it has folds.
+  bool is_plane = false;
   /// The copies of its code, if the short folds around it are unrolled.
   double copies = 1;
   /// How many positions of a fold or an arm lie side by side, if that is known. Otherwise 0.

@@ -248,7 +248,9 @@ std::string RecomputationModel::reason_to_store(mlir::Operation* op,
     const Scope& scope = *element->scope;
     // What does not vary in the innermost loop is hoisted out of it, unless it is a loop itself.
     // On a CPU it is then scalar code, which takes as long as a whole vector.
-    double runs = scope.runs * std::min(scope.lanes_for_each, shortest_vector);
+    const bool has_own_lanes = scope.is_plane && policy_.register_bytes > 0;
+    double runs =
+        scope.runs * (has_own_lanes ? 1 : std::min(scope.lanes_for_each, shortest_vector));
     if (scope.innermost && work.depth == 0 && !varies_in_innermost_loop(element)) {
       const ir::Interval range =
           scope.nest->domain.range(ir::IndexExpr::variable(*scope.innermost));

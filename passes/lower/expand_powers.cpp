@@ -50,7 +50,12 @@ Value expand(ir::TensorBuilder& builder, Value x, double exponent) {
   if (exponent == -1) return inverse(x);
   if (exponent == 0.5) return square_root(builder, x);
   if (exponent == -0.5) return inverse(square_root(builder, x));
-  return {};
+  if (exponent == 1.5)
+    return builder.apply<ir::MulOp>(builder.apply<ir::AbsOp>(x), square_root(builder, x));
+  if (exponent != 0.25 && exponent != 0.75) return {};
+  const Value root = square_root(builder, x);
+  const Value fourth_root = builder.apply<ir::SqrtOp>(root);
+  return exponent == 0.25 ? fourth_root : builder.apply<ir::MulOp>(root, fourth_root);
 }
 
 void expand_powers(ir::GraphOp graph) {

@@ -88,6 +88,12 @@ constexpr std::array table{
         "pow(x, 0.5)", [](X x) { return pow(x, 0.5); }, [](Real x) { return ::powl(x, 0.5); }),
     function(
         "pow(x, -0.5)", [](X x) { return pow(x, -0.5); }, [](Real x) { return ::powl(x, -0.5); }),
+    function(
+        "pow(x, 0.25)", [](X x) { return pow(x, 0.25); }, [](Real x) { return ::powl(x, 0.25); }),
+    function(
+        "pow(x, 0.75)", [](X x) { return pow(x, 0.75); }, [](Real x) { return ::powl(x, 0.75); }),
+    function(
+        "pow(x, 1.5)", [](X x) { return pow(x, 1.5); }, [](Real x) { return ::powl(x, 1.5); }),
     activation(
         "relu", [](X x) { return relu(x); }, [](Real x) { return x < 0 ? 0 : x; }),
     activation(

@@ -222,6 +222,31 @@ BOOST_AUTO_TEST_CASE(a_costly_function_runs_through_whole_rows_before_a_pool) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "through whole rows"));
 }
 
+BOOST_AUTO_TEST_CASE(sums_run_ahead_of_a_gather_unless_they_use_its_index) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {67, 10}, Fill::coarse));
+  const Twin y = trial.input(Random(2).array(DType::u8, {67, 1}, Fill::coarse));
+  const GatherOptions clamped{.out_of_range = OutOfRange::clamp};
+  OUTPUT_OF_XY(sum(x, 1, {.keep_dims = true}) - take_along_axis(x, y, 1, clamped));
+  BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "joined_together"));
+  OUTPUT_OF_XY(gather(sum(x * x, 1), y, 0, clamped));
+  BOOST_TEST(trial.failure() == "");
+}
+
+BOOST_AUTO_TEST_CASE(single_columns_are_computed_where_they_are_joined) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {301, 2}, Fill::coarse));
+  const Twin y = trial.input(Random(2).array(DType::f32, {301, 2}, Fill::coarse));
+  const auto product = [](const auto& a, const auto& b) {
+    const auto part = [](const auto& z, int i) { return slice(z, 1, i, i + 1); };
+    return concat(std::vector{(part(a, 0) * part(b, 0)) - (part(a, 1) * part(b, 1)),
+                              (part(a, 0) * part(b, 1)) + (part(a, 1) * part(b, 0))},
+                  1);
+  };
+  trial.output("complex product", both(product, x, y));
+  BOOST_TEST(!contains(checked(trial, Stage::fused), "recomputing"));
+}
+
 BOOST_AUTO_TEST_CASE(spilled_registers_are_aligned) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {1000}));
