@@ -14,8 +14,8 @@ using mlir::Value;
 
 /// A step of a network waits for the step before, so it needs this many keys to fill the time.
 constexpr std::int64_t keys_in_a_vector = 16;
-/// The keys of two vectors of more registers would not stay in them.
-constexpr std::int64_t most_registers = 4;
+/// Registers of two keys take too many shuffles for that, and so a vector has only two of them.
+constexpr std::int64_t keys_in_narrow_registers = 4;
 
 /// A sorting network on the keys of two vectors. It moves keys only to pair them up, and so must
 /// note where each is. Meanwhile their top bits are flipped, since AVX2 compares only signed keys.
@@ -79,7 +79,7 @@ class MergeSort {
         passes_(builder, builder.target().arithmetic, stage, elements, 64),
         key_(ir::element_of(stage.getResult())),
         lanes_(builder.target().register_bytes / ir::element_bytes(key_)),
-        width_(std::min(keys_in_a_vector, most_registers * lanes_)) {}
+        width_(lanes_ > 2 ? keys_in_a_vector : keys_in_narrow_registers) {}
 
   void emit() {
     const Lanes& length = passes_.length();

@@ -226,10 +226,10 @@ BOOST_AUTO_TEST_CASE(sums_run_ahead_of_a_gather_unless_they_use_its_index) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {67, 10}, Fill::coarse));
   const Twin y = trial.input(Random(2).array(DType::u8, {67, 1}, Fill::coarse));
-  const GatherOptions clamped{.out_of_range = OutOfRange::clamp};
-  OUTPUT_OF_XY(sum(x, 1, {.keep_dims = true}) - take_along_axis(x, y, 1, clamped));
+  OUTPUT_OF_XY(sum(x, 1, {.keep_dims = true}) -
+               take_along_axis(x, y, 1, {.out_of_range = OutOfRange::clamp}));
   BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "joined_together"));
-  OUTPUT_OF_XY(gather(sum(x * x, 1), y, 0, clamped));
+  OUTPUT_OF_XY(gather(sum(x * x, 1), y, 0, {.out_of_range = OutOfRange::clamp}));
   BOOST_TEST(trial.failure() == "");
 }
 
