@@ -153,21 +153,24 @@ class StageEmitter final : FoldEmitter {
     });
   }
 
+  /// Rows of odd length fill more registers than a long chain of arithmetic has room for.
+  void for_each_part(const LanePlan& lanes, const Iteration& vector, Emit emit_part) {
+    const std::int64_t most = lanes_at_once(builder_.target(), body_, lanes);
+    if (most >= vector.width()) return emit_part(vector);
+    for (std::int64_t first = 0, count = 0; first < vector.width(); first += count) {
+      count = vector.width() - first;
+      if (count > most + lanes.register_lanes) count = most;
+      Iteration part = vector;
+      part.keep_lanes(first, count);
+      emit_part(part);
+    }
+  }
+
   void for_each_vector(const LoopPlan& plan, Iteration iteration, Emit emit_vector) {
     const auto emit_one = [&](const Iteration& inside) {
       prefetcher_.advance(body_, inside.active());
-      // Rows of odd length fill more registers than a long chain of arithmetic has room for.
-      const std::int64_t most = plan.lanes && !fresh_ && !inside.run_time_mask()
-                                    ? lanes_at_once(builder_.target(), body_, *plan.lanes)
-                                    : inside.width();
-      if (most >= inside.width()) return emit_vector(inside);
-      for (std::int64_t first = 0, count = 0; first < inside.width(); first += count) {
-        count = inside.width() - first;
-        if (count > most + plan.lanes->register_lanes) count = most;
-        Iteration part = inside;
-        part.keep_lanes(first, count);
-        emit_vector(part);
-      }
+      if (!plan.lanes || fresh_ || inside.run_time_mask()) return emit_vector(inside);
+      for_each_part(*plan.lanes, inside, emit_vector);
     };
     const auto emit_body = [&](const Iteration& inside, const Values& none, Value fresh) {
       fresh_ = fresh;

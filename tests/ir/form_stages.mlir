@@ -93,12 +93,27 @@ braze.graph version 1 {
 
 // -----
 
-// It is not stored where windows do not overlap.
+// Cheap arithmetic is not stored where windows do not overlap.
 // CHECK-LABEL: braze.input "disjoint"
 // CHECK-NOT:   because
-// CHECK-COUNT-2: braze.exp
+// CHECK-COUNT-2: braze.mul
 braze.graph version 1 {
   %x = braze.input "disjoint" : tensor<1000xf32>
+  %e = braze.mul %x, %x : (tensor<1000xf32>, tensor<1000xf32>) -> tensor<1000xf32>
+  %w = braze.reindex %e [d0 * 2 + d1] : tensor<1000xf32> -> tensor<500x2xf32>
+  %y = braze.reduce sum %w over [1] : tensor<500x2xf32> -> tensor<500xf32>
+  braze.output "y" %y : tensor<500xf32>
+}
+
+// -----
+
+// A costly function is, so that it runs through whole rows and not tap by tap.
+// CHECK-LABEL: braze.input "costly"
+// CHECK:       a costly function runs best through whole rows
+// CHECK:       braze.exp
+// CHECK-NOT:   braze.exp
+braze.graph version 1 {
+  %x = braze.input "costly" : tensor<1000xf32>
   %e = braze.exp %x : (tensor<1000xf32>) -> tensor<1000xf32>
   %w = braze.reindex %e [d0 * 2 + d1] : tensor<1000xf32> -> tensor<500x2xf32>
   %y = braze.reduce sum %w over [1] : tensor<500x2xf32> -> tensor<500xf32>
