@@ -94,7 +94,8 @@ double cost_of_store(const Target& target, llvm::ArrayRef<std::int64_t> offsets,
     // Each register takes a round of shuffles for each factor, one to join halves, and a store.
     const int rounds = std::countr_zero<std::uint64_t>(zipped);
     const std::int64_t odd = zipped >> rounds;
-    return static_cast<double>(std::ssize(order) / lanes * (rounds + (odd > 1 ? odd : 0) + 2));
+    const std::int64_t registers = std::ssize(order) / lanes;
+    return static_cast<double>(registers * (rounds + (odd > 1 ? odd : 0) + 2));
   }
   const bool masks = target.masks_are_free(bytes) && !is_scattered(target, offsets, bytes);
   std::int64_t cost = 0;

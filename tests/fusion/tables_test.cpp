@@ -15,6 +15,7 @@ constexpr std::array bytes = {DType::u8, DType::i8};
 /// Holds each value of `dtype` many times.
 Twin every_byte(Trial& trial, DType dtype, const Shape& shape = {3, 7, 211}) {
   std::vector<Real> values;
+  values.reserve(shape.elements());
   for (std::int64_t i = 0; i < shape.elements(); ++i)
     values.push_back(static_cast<Real>((i * 37 % 256) - (dtype == DType::i8 ? 128 : 0)));
   return trial.input(Array::of(dtype, shape, values));
