@@ -219,6 +219,12 @@ Value BodyEmitter::emit_bind(ir::BindOp bind, Iteration& iteration) {
     bits = 32;
     const mlir::Type type = shaped_like(index, builder_.getI32Type());
     index = narrow.getType() == type ? narrow : arith::ExtUIOp::create(builder_, type, narrow);
+    // A table with an entry for every byte needs no check.
+    if (natural && mlir::getElementTypeOrSelf(narrow).isInteger(8) &&
+        bind.getExtent().as_constant() > UINT8_MAX) {
+      iteration.bind(bind.getVariable(), index);
+      return {};
+    }
   }
   const auto constant = [&](const ir::Size& value) {
     return builder_.spread(builder_.size(value, bits), width_of(index));

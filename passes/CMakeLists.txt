@@ -21,6 +21,7 @@ add_library(braze_passes STATIC
   lower/find_contractions.cpp
   lower/gather_across_planes.cpp
   lower/group_updates.cpp
+  lower/known_numbers.cpp
   lower/load_costs.cpp
   lower/lower_activations.cpp
   lower/lower_padding_and_pools.cpp

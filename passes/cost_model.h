@@ -9,6 +9,9 @@
 
 namespace braze::passes {
 
+/// A long chain of arithmetic keeps a CPU's units busy with this many registers at once.
+inline constexpr std::int64_t registers_in_flight = 4;
+
 /// A reduction, a scan or a sort of more than `longest` terms is split into blocks of `block_size`.
 struct SplitLimits {
   std::int64_t longest;

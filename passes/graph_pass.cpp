@@ -40,16 +40,6 @@ std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::Stri
   return std::make_unique<GraphPass>(argument, description, std::move(run), accepts);
 }
 
-std::optional<double> splat_number(mlir::Value x) {
-  auto constant = x.getDefiningOp<ir::ConstantOp>();
-  auto splat = constant ? llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue()) : nullptr;
-  if (!splat) return std::nullopt;
-  const mlir::Type element = splat.getElementType();
-  if (element.isFloat()) return splat.getSplatValue<llvm::APFloat>().convertToDouble();
-  const bool is_signed = element.isSignlessInteger() && !element.isInteger(1);
-  return splat.getSplatValue<llvm::APInt>().roundToDouble(is_signed);
-}
-
 bool is_selection(mlir::Operation* op) {
   const auto count = [](mlir::Value tensor) { return ir::element_count(tensor).example(); };
   return op->hasTrait<ir::MovesElements>() && op->getNumOperands() > 0 && op->getNumResults() > 0 &&

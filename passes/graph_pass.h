@@ -15,9 +15,6 @@ std::unique_ptr<mlir::Pass> make_graph_pass(llvm::StringRef argument, llvm::Stri
 /// Erases the operations that no output needs.
 void erase_unused(ir::GraphOp graph);
 
-/// The number that fills `x`, if it is such a constant.
-std::optional<double> splat_number(mlir::Value x);
-
 /// Whether `op` takes only some of its first operand's elements, as a slice or a small gather does.
 /// Formulas count as their examples.
 bool is_selection(mlir::Operation* op);

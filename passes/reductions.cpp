@@ -40,6 +40,14 @@ ir::Extents reduced_extents(ir::ReduceOp op) {
       op.getAxes(), [&](std::int64_t axis) { return ir::shape_of(op.getSource())[axis]; });
 }
 
+ir::Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<ir::IndexExpr> kept,
+                                llvm::ArrayRef<ir::IndexExpr> reduced) {
+  ir::Coordinates at(kept);
+  for (const auto& [axis, coordinate] : llvm::zip_equal(op.getAxes(), reduced))
+    at.insert(at.begin() + axis, coordinate);
+  return at;
+}
+
 ir::Size columns_of(ir::ReduceOp op) {
   return ir::element_count(ir::shape_of(op.getSource()).drop_front(op.getAxes().back() + 1));
 }

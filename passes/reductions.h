@@ -10,6 +10,10 @@ namespace braze::passes {
 /// The extents of the axes that `op` reduces.
 ir::Extents reduced_extents(ir::ReduceOp op);
 
+/// The position in the source of `op`, from the kept and the reduced coordinates.
+ir::Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<ir::IndexExpr> kept,
+                                llvm::ArrayRef<ir::IndexExpr> reduced);
+
 /// The elements that follow the last axis that `op` reduces, of which it must have one.
 ir::Size columns_of(ir::ReduceOp op);
 

@@ -53,8 +53,8 @@ constexpr double cycles_per_row = 8;
 constexpr double row_cycles_per_instruction = 0.25;
 /// A tile pays extra for cutting a row that has fewer elements than this.
 constexpr double short_row = 128;
-/// A row takes as long as one of this many elements, which fill the registers in flight.
-constexpr double shortest_full_row = 32;
+/// A shorter row takes as long as one of this many elements.
+constexpr double shortest_full_row = passes::registers_in_flight * nominal_lanes;
 /// Each stage finds the bounds of its box in each tile.
 constexpr double cycles_per_stage = 40;
 /// A launch hands work to the pool's threads, and waits for them.

@@ -7,7 +7,6 @@
 
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
-#include "codegen/cpu/in_flight.h"
 #include "codegen/cpu/periods.h"
 #include "ir/analysis/stages.h"
 
@@ -153,9 +152,8 @@ class StageEmitter final : FoldEmitter {
     });
   }
 
-  /// Rows of odd length fill more registers than a long chain of arithmetic has room for.
-  void for_each_part(const LanePlan& lanes, const Iteration& vector, Emit emit_part) {
-    const std::int64_t most = lanes_at_once(builder_.target(), body_, lanes);
+  static void for_each_part(const LanePlan& lanes, const Iteration& vector, Emit emit_part) {
+    const std::int64_t most = lanes.at_once;
     if (most >= vector.width()) return emit_part(vector);
     for (std::int64_t first = 0, count = 0; first < vector.width(); first += count) {
       count = vector.width() - first;

@@ -56,20 +56,19 @@ bool needs_lanes_inside(mlir::Block& block) {
 
 /// Whether `fold` uses an index that its stage declares, and so cannot run ahead of the stage's
 /// body.
-bool uses_bound_index(ir::FoldOp fold) {
-  auto stage = fold->getParentOfType<ir::StageOp>();
-  const auto binds = stage.getOps<ir::BindOp>();
+bool uses_bound_index(ir::FoldOp fold, const ir::Accesses& accesses) {
+  const auto binds = fold->getParentOfType<ir::StageOp>().getOps<ir::BindOp>();
   if (binds.empty()) return false;
-  const ir::Unrecorded unrecorded;
   const auto is_bound = [&](const IndexExpr& e) {
     return llvm::any_of(binds, [&](ir::BindOp bind) { return e.depends_on(bind.getVariable()); });
   };
-  return ir::Accesses(stage).moving_with(is_bound).contains(fold);
+  return accesses.moving_with(is_bound).contains(fold);
 }
 
 /// How to vectorise the rest of a stage whose folds take the lanes. If the folds are short, joining
 /// their lanes and running the rest of the body is a good part of the work.
-Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
+Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds,
+                       const ir::Accesses& accesses) {
   const bool has_costly_rest = llvm::any_of(*stage.getBody(), [](mlir::Operation& op) {
     return ir::instruction_count(&op) >= least_costly_size;
   });
@@ -77,7 +76,7 @@ Vectorize beside_folds(ir::StageOp stage, llvm::ArrayRef<ir::FoldOp> folds) {
   const auto suits = [&](ir::FoldOp fold) {
     return fold->getParentOp() == stage && is_long(fold) && nominal_terms(fold) <= most_terms &&
            ir::ways_of(fold) != 1 && fold.getNumResults() == 1 &&
-           ir::element_bytes(fold.getType(0)) >= 4 && !uses_bound_index(fold);
+           ir::element_bytes(fold.getType(0)) >= 4 && !uses_bound_index(fold, accesses);
   };
   return llvm::all_of(folds, suits) ? Vectorize::after_folds : Vectorize::never;
 }
@@ -137,12 +136,12 @@ bool is_long(ir::FoldOp fold) {
 Vectorize lanes_for(const Target& target, ir::StageOp stage) {
   llvm::SmallVector<ir::FoldOp> folds;
   stage.walk([&](ir::FoldOp fold) { folds.push_back(fold); });
-  const Vectorize inside = beside_folds(stage, folds);
-  if (needs_lanes_inside(*stage.getBody())) return inside;
-
-  if (llvm::none_of(folds, is_long)) return Vectorize::if_cheaper;
+  const bool must_be_inside = needs_lanes_inside(*stage.getBody());
+  if (!must_be_inside && llvm::none_of(folds, is_long)) return Vectorize::if_cheaper;
   const ir::Unrecorded unrecorded;
   const ir::Accesses accesses(stage);
+  const Vectorize inside = beside_folds(stage, folds, accesses);
+  if (must_be_inside) return inside;
 
   // A sum that takes its terms in order has no use for lanes.
   llvm::erase_if(folds, [](ir::FoldOp fold) { return ir::ways_of(fold).has_value(); });
@@ -227,7 +226,8 @@ ir::Size row_length(ir::StageOp stage, const LoopPlan& plan) {
 bool goes_by_rows(ir::FoldOp fold, const ir::Accesses& accesses, const LoopPlan& plan) {
   auto stage = fold->getParentOfType<ir::StageOp>();
   const std::int64_t terms = ir::element_count(fold.getShape()).example();
-  if (terms < least_rows || !plan.lanes || !plan.lanes->inner.empty() || uses_bound_index(fold))
+  if (terms < least_rows || !plan.lanes || !plan.lanes->inner.empty() ||
+      uses_bound_index(fold, accesses))
     return false;
   const std::int64_t length = row_length(stage, plan).example();
   const std::int64_t bytes = bytes_along_rows(*fold.getBody(), fold, accesses, plan);

@@ -4,6 +4,7 @@
 #include "codegen/cpu/fold_plan.h"
 #include "ir/analysis/stages.h"
 #include "ir/dialect/combiners.h"
+#include "passes/cost_model.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -67,12 +68,6 @@ std::int64_t widest_short_row(const LoopNest& nest, const Loop& loop) {
 
 bool is_deep(mlir::Block& body) { return longest_chain(body) >= least_deep_chain; }
 
-std::int64_t lanes_at_once(const Target& target, mlir::Block& body, const LanePlan& lanes) {
-  if (lanes.inner.empty() || lanes.planar > 0 || llvm::any_of(body.getOps<ir::FoldOp>(), is_long))
-    return INT64_MAX;
-  return target.registers / 4 * lanes.register_lanes;
-}
-
 void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   const Target& target = nest.target;
   mlir::Block& body = nest.body;
@@ -86,6 +81,9 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
       most_totals = std::min(most_totals, target.registers / 3);
     if (is_wide_search(fold) && !is_deep(*fold.getBody())) most_totals = target.registers / 8;
   });
+  // Rows of odd length fill more registers than a long chain of arithmetic has room for.
+  if (!lanes.inner.empty() && lanes.planar == 0 && !goes_down_columns)
+    lanes.at_once = target.registers / 4 * lanes.register_lanes;
   const auto fits = [&](std::int64_t group, std::int64_t registers) {
     return group * lanes.inner_lanes() <= registers * lanes.register_lanes;
   };
@@ -94,7 +92,7 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   std::int64_t registers = lanes.size <= max_size_for_two ? 2 : 1;
   if ((fold && lanes.size <= max_fold_size_for_four) ||
       (is_deep(body) && lanes.size <= max_deep_size_for_four)) {
-    registers = 4;
+    registers = passes::registers_in_flight;
   }
   if (fold && is_wide_search(fold)) registers = std::min(registers, target.registers / 8);
   if (looks_up_bytes(nest)) registers = std::max(registers, looked_up_lanes / lanes.register_lanes);

@@ -10,9 +10,7 @@ namespace braze::codegen::cpu {
 bool is_deep(mlir::Block& body);
 
 /// Raises the `group` of `lanes`, so that each period of `nest` that repeated in it still does.
+/// Also sets `at_once`.
 void put_in_flight(const LoopNest& nest, LanePlan& lanes);
-
-/// The lanes of a vector that go through `body` together, before the next ones start.
-std::int64_t lanes_at_once(const Target& target, mlir::Block& body, const LanePlan& lanes);
 
 }  // namespace braze::codegen::cpu

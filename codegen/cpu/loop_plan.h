@@ -17,6 +17,8 @@ struct LanePlan {
   std::size_t planar = 0;
   std::int64_t group = 1;
   std::int64_t register_lanes = 1;
+  /// The lanes of a vector that go through the body together, before the next ones start.
+  std::int64_t at_once = INT64_MAX;
   /// The instructions in the code for each register.
   double size = 0;
 

@@ -27,22 +27,16 @@ Value permute(VectorBuilder& builder, Value run, Value places) {
   return builder.intrinsic("llvm.x86.avx2.permd", words, {builder.fence(run), places});
 }
 
-/// Whether `index` is a byte, widened and clamped. Such an index picks from a table by an element's
-/// value, and so is rarely near its neighbours.
-bool is_made_from_a_byte(Value index) {
-  if (auto widened = index.getDefiningOp<arith::ExtUIOp>())
-    return mlir::getElementTypeOrSelf(widened.getIn()).isInteger(8);
-  if (auto clamped = index.getDefiningOp<arith::MinUIOp>())
-    return is_made_from_a_byte(clamped.getLhs());
-  auto checked = index.getDefiningOp<arith::SelectOp>();
-  return checked && is_made_from_a_byte(checked.getFalseValue());
+/// A byte picks from a table by an element's value, and so is rarely near its neighbours.
+bool is_a_byte(Value index) {
+  auto widened = index.getDefiningOp<arith::ExtUIOp>();
+  return widened && mlir::getElementTypeOrSelf(widened.getIn()).isInteger(8);
 }
 
 }  // namespace
 
 std::optional<Window> window_for(const Target& target, Value offsets, double step) {
-  if (!mlir::getElementTypeOrSelf(offsets).isInteger(32) || is_made_from_a_byte(offsets))
-    return std::nullopt;
+  if (!mlir::getElementTypeOrSelf(offsets).isInteger(32) || is_a_byte(offsets)) return std::nullopt;
   const std::int64_t width = width_of(offsets);
   const std::int64_t lanes = std::min({target.permuted_lanes, target.register_bytes / 4, width});
   if (lanes < 8 || width % lanes != 0) return std::nullopt;

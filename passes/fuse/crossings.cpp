@@ -282,8 +282,8 @@ bool has_transposed_terms(ir::ReduceOp op, const Element* element) {
   if (!scope.innermost || scope.is_nested || op.getWays() > 1 ||
       scope.runs < std::max(estimated_count(op), least_results))
     return false;
-  ir::Coordinates first_term = element->at;
-  for (const std::int64_t axis : op.getAxes()) first_term.insert(first_term.begin() + axis, 0);
+  const ir::Coordinates first_term =
+      source_position(op, element->at, ir::Coordinates(op.getAxes().size(), 0));
   const auto [tensor, at] = origin_of(op.getSource(), first_term, Past::arithmetic);
   if (!tensor.getDefiningOp<ir::InputOp>()) return false;
   const ir::IndexExpr offset = ir::memory_offset(tensor, at);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ir/analysis/stages.h"
+#include "passes/cost_model.h"
 #include "passes/fuse/crossings.h"
 #include "passes/reductions.h"
 
@@ -10,8 +11,6 @@ namespace braze::passes {
 namespace {
 
 constexpr double least_costly_instructions = 15;
-/// A costly function keeps the units busy with this many registers at once.
-constexpr std::int64_t registers_in_flight = 4;
 /// With fewer rows, a further stage would cost more than it saves.
 constexpr double least_rows = 64;
 /// Rows that fill a whole number of up to this many registers can share a vector as they are.

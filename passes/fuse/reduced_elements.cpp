@@ -17,16 +17,6 @@ using mlir::OpBuilder;
 using mlir::Value;
 using mlir::ValueRange;
 
-/// The position in a reduction's source, from the kept and the reduced coordinates.
-Coordinates source_position(ir::ReduceOp op, llvm::ArrayRef<IndexExpr> kept,
-                            llvm::ArrayRef<IndexExpr> reduced) {
-  Coordinates at(kept);
-  for (const auto& [axis, coordinate] : llvm::zip_equal(op.getAxes(), reduced)) {
-    at.insert(at.begin() + axis, coordinate);
-  }
-  return at;
-}
-
 /// The terms of `op` that its lanes run along, or else the columns that it goes down. Where each
 /// lane takes a short row, no two terms stay side by side, and it is 1.
 Size row_of(ir::ReduceOp op) {

@@ -9,27 +9,13 @@
 
 #include "ir/dialect/tensor_builder.h"
 #include "passes/graph_pass.h"
+#include "passes/lower/known_numbers.h"
 #include "passes/passes.h"
 
 namespace braze::passes {
 namespace {
 
 using mlir::Value;
-
-/// The number that fills `x`, before any rounding by casts between floats, which cannot change the
-/// exponents that matter here.
-std::optional<double> uniform_value(Value x) {
-  while (true) {
-    if (auto view = x.getDefiningOp<ir::ReindexOp>(); view && !view.getFill()) {
-      x = view.getSource();
-    } else if (auto cast = x.getDefiningOp<ir::CastOp>(); cast && ir::element_of(x).isFloat()) {
-      x = cast.getX();
-    } else {
-      break;
-    }
-  }
-  return splat_number(x);
-}
 
 /// Unlike `sqrt`, `pow` gives a positive result for -0 and for -infinity.
 Value square_root(ir::TensorBuilder& builder, Value x) {
@@ -61,7 +47,7 @@ Value expand(ir::TensorBuilder& builder, Value x, double exponent) {
 void expand_powers(ir::GraphOp graph) {
   for (ir::PowOp power : llvm::make_early_inc_range(graph.getOps<ir::PowOp>())) {
     if (!ir::element_of(power).isFloat()) continue;
-    const std::optional<double> exponent = uniform_value(power.getB());
+    const std::optional<double> exponent = number_in(power.getB());
     if (!exponent) continue;
     ir::TensorBuilder builder(power.getLoc(), power);
     if (const Value result = expand(builder, power.getA(), *exponent)) {

@@ -16,6 +16,7 @@
 #include "ir/dialect/tensor_builder.h"
 #include "passes/cost_model.h"
 #include "passes/graph_pass.h"
+#include "passes/lower/known_numbers.h"
 #include "passes/passes.h"
 
 namespace braze::passes {
@@ -27,24 +28,13 @@ constexpr std::int64_t byte_values = 256;
 /// Fewer elements do not repay a table.
 constexpr double least_elements = 16 * byte_values;
 
-/// `number` as an `element`, if that holds it or is a float that it rounds to.
-std::optional<double> as_element(double number, mlir::Type element) {
-  if (element.isF32()) number = static_cast<float>(number);
-  if (element.isF32() || element.isF64())
-    return std::isfinite(number) ? std::optional(number) : std::nullopt;
-  const int bits = static_cast<int>(element.getIntOrFloatBitWidth());
-  const double least = element.isSignlessInteger() && bits > 1 ? -std::ldexp(1, bits - 1) : 0;
-  const bool fits = element.isInteger() && bits <= 32 && number == std::trunc(number) &&
-                    number >= least && number < least + std::ldexp(1, bits);
-  return fits ? std::optional(number) : std::nullopt;
-}
-
 /// The result of `op` for the operands `x`, if it is plain arithmetic that stays in range.
 std::optional<double> evaluate(mlir::Operation* op, llvm::ArrayRef<double> x) {
   const mlir::Type element = ir::element_of(op->getResult(0));
   const auto result = [&](double number) { return as_element(number, element); };
   if (llvm::isa<ir::CastOp>(op)) return result(x[0]);
-  if (llvm::isa<ir::RoundOp>(op)) return result(x[0] - std::remainder(x[0], 1));
+  if (llvm::isa<ir::RoundOp>(op))
+    return result(std::copysign(x[0] - std::remainder(x[0], 1), x[0]));
   if (llvm::isa<ir::AddOp>(op)) return result(x[0] + x[1]);
   if (llvm::isa<ir::SubOp>(op)) return result(x[0] - x[1]);
   if (llvm::isa<ir::MulOp>(op)) return result(x[0] * x[1]);
@@ -56,24 +46,12 @@ std::optional<double> evaluate(mlir::Operation* op, llvm::ArrayRef<double> x) {
   return std::nullopt;
 }
 
-/// The number that fills `x`, if that is known.
-std::optional<double> number_in(Value x) {
-  if (auto view = x.getDefiningOp<ir::ReindexOp>(); view && !view.getFill())
-    return number_in(view.getSource());
-  if (auto cast = x.getDefiningOp<ir::CastOp>()) {
-    const std::optional<double> number = number_in(cast.getX());
-    return number ? evaluate(cast, *number) : std::nullopt;
-  }
-  const std::optional<double> number = splat_number(x);
-  return number ? as_element(*number, ir::element_of(x)) : std::nullopt;
-}
-
 /// A tensor, as a function of a tensor of bytes that has its shape.
 struct Function {
   Value bytes;
-  /// The function of each byte, in the order of their bits.
-  Value table;
-  /// The same as numbers. Empty if they are not known.
+  /// The result of its last arithmetic, before any views.
+  Value last;
+  /// The function of each byte, in the order of their bits. Empty if those are not known.
   std::vector<double> numbers;
   /// The instructions that a lookup would save for each element.
   double cost = 0;
@@ -85,6 +63,8 @@ std::vector<double> every_byte(mlir::Type byte) {
   for (double& number : numbers) number -= as_element(number, byte) ? 0 : byte_values;
   return numbers;
 }
+
+bool is_uniform(Value x) { return ir::element_count(x).is(1); }
 
 class Tabulator {
  public:
@@ -102,39 +82,34 @@ class Tabulator {
 
   /// Replaces the last operation of each function that pays for it.
   void replace(const LookupCosts& costs) {
+    llvm::SmallVector<std::pair<Value, Value>> replacements;
     for (const auto& [tensor, function] : functions_) {
       if (tensor == function.bytes || !tensor.getDefiningOp<ir::Elementwise>()) continue;
       if (tensor.getType() == function.bytes.getType() &&
           function.numbers == every_byte(ir::element_of(tensor))) {
-        Value(tensor).replaceAllUsesWith(function.bytes);
+        replacements.emplace_back(tensor, function.bytes);
       } else if (ends_at(tensor) && ir::element_count(tensor).estimate() >= least_elements &&
                  function.cost >= (ir::element_bytes(tensor.getType()) == 1 ? costs.of_a_byte
                                                                             : costs.of_any_other)) {
-        Value(tensor).replaceAllUsesWith(look_up(function, tensor.getDefiningOp()));
+        replacements.emplace_back(tensor, look_up(function));
       }
     }
+    // Until now, each table could follow its function's operands.
+    for (auto [tensor, replacement] : replacements) tensor.replaceAllUsesWith(replacement);
   }
 
  private:
   /// Null if `x` is neither bytes nor a function of them.
   const Function* function_of(Value x) {
-    if (!functions_.contains(x) && ir::element_of(x).isInteger(8)) {
-      mlir::OpBuilder builder(x.getContext());
-      builder.setInsertionPointAfterValue(x);
-      const auto bits = llvm::to_vector_of<char>(llvm::seq(byte_values));
-      const auto type = ir::tensor_type(ir::Size(byte_values), ir::element_of(x));
-      const Value table = ir::ConstantOp::create(
-          builder, x.getLoc(),
-          mlir::DenseElementsAttr::getFromRawBuffer(llvm::cast<mlir::ShapedType>(type), bits));
-      functions_[x] = {x, table, every_byte(ir::element_of(x))};
-    }
+    if (!functions_.contains(x) && ir::element_of(x).isInteger(8))
+      functions_[x] = {x, x, every_byte(ir::element_of(x))};
     const auto* found = functions_.find(x);
     return found == functions_.end() ? nullptr : &found->second;
   }
 
   void follow_arithmetic(mlir::Operation* op) {
-    const auto is_uniform = [](Value x) { return ir::element_count(x).is(1); };
-    Function next;
+    const Value result = op->getResult(0);
+    Function next{.last = result};
     for (const Value operand : op->getOperands()) {
       if (is_uniform(operand)) continue;
       const Function* function = function_of(operand);
@@ -142,23 +117,17 @@ class Tabulator {
       next.bytes = function->bytes;
       next.cost = std::max(next.cost, function->cost + ir::instruction_count(op));
     }
-    const Value result = op->getResult(0);
     if (!next.bytes || ir::shape_of(next.bytes).size() != ir::shape_of(result).size()) return;
 
-    ir::TensorBuilder builder(op->getLoc(), op);
-    llvm::SmallVector<Value, 3> tables;
     llvm::SmallVector<std::vector<double>, 3> numbers;
     for (const Value operand : op->getOperands()) {
       if (is_uniform(operand)) {
         const std::optional<double> number = number_in(operand);
-        tables.push_back(builder.reshape(operand, {}));
         numbers.emplace_back(number ? byte_values : 0, number.value_or(0));
       } else {
-        tables.push_back(function_of(operand)->table);
         numbers.push_back(function_of(operand)->numbers);
       }
     }
-    next.table = copy_of(op, tables, ir::Size(byte_values), ir::element_of(result));
     if (llvm::none_of(numbers, [](const auto& column) { return column.empty(); }))
       next.numbers = evaluate_all(op, numbers);
     functions_[result] = std::move(next);
@@ -190,11 +159,11 @@ class Tabulator {
     const Value result = op->getResult(0);
     const double share = std::min(moved / ir::element_count(result).estimate(), 1.0);
     functions_[result] = {copy_of(op, operands, ir::shape_of(result), ir::element_of(first.bytes)),
-                          first.table, first.numbers, first.cost * share};
+                          first.last, first.numbers, first.cost * share};
   }
 
   static bool is_same_function(const Function& a, const Function& b) {
-    if (a.table == b.table) return true;
+    if (a.last == b.last) return true;
     // Their bits tell the two zeros apart.
     const auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
     return !a.numbers.empty() && ir::element_of(a.bytes) == ir::element_of(b.bytes) &&
@@ -216,16 +185,42 @@ class Tabulator {
     });
   }
 
-  static Value look_up(const Function& function, mlir::Operation* place) {
+  /// The 256 values of the function whose last arithmetic gives `last`.
+  Value table_of(Value last) {
+    if (const Value known = tables_.lookup(last)) return known;
+    const mlir::Type element = ir::element_of(last);
+    if (functions_.find(last)->second.bytes == last) {
+      mlir::OpBuilder builder(last.getContext());
+      builder.setInsertionPointAfterValue(last);
+      const auto type = ir::tensor_type(ir::Size(byte_values), element);
+      return tables_[last] =
+                 ir::ConstantOp::create(builder, last.getLoc(),
+                                        mlir::DenseElementsAttr::getFromRawBuffer(
+                                            llvm::cast<mlir::ShapedType>(type),
+                                            llvm::to_vector_of<char>(llvm::seq(byte_values))));
+    }
+    mlir::Operation* op = last.getDefiningOp();
+    ir::TensorBuilder builder(op->getLoc(), op);
+    const auto operands = llvm::map_to_vector<3>(op->getOperands(), [&](Value operand) {
+      return is_uniform(operand) ? builder.reshape(operand, {})
+                                 : table_of(functions_.find(operand)->second.last);
+    });
+    return tables_[last] = copy_of(op, operands, ir::Size(byte_values), element);
+  }
+
+  Value look_up(const Function& function) {
+    const Value table = table_of(function.last);
+    mlir::Operation* place = function.last.getDefiningOp();
     ir::TensorBuilder builder(place->getLoc(), place);
     const ir::Sizes shape = ir::shape_of(function.bytes);
     const Value natural = builder.cast(function.bytes, builder.getIntegerType(8, false));
-    return builder.gather(function.table, shape, ir::IndexExpr::variable(shape.size()),
+    return builder.gather(table, shape, ir::IndexExpr::variable(shape.size()),
                           builder.cast(natural, builder.getI64Type()), byte_values);
   }
 
   /// In the order of the graph.
   llvm::MapVector<Value, Function> functions_;
+  llvm::DenseMap<Value, Value> tables_;
 };
 
 void tabulate(ir::GraphOp graph, const LookupCosts& costs) {
