@@ -5,6 +5,8 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/Matchers.h>
 
+#include <numeric>
+
 #include "codegen/cpu/fold_emitter.h"
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/periods.h"
@@ -35,9 +37,13 @@ mlir::Operation* write_of(ir::StageOp stage) {
              : nullptr;
 }
 
-/// With registers of half a line, streaming to three planes takes half as long again as storing.
-bool suits_streaming(const Target& target, const LanePlan& lanes) {
-  return lanes.planes() <= 2 || target.register_bytes >= cache_line_bytes;
+/// The most elements that every part of a vector is a multiple of, or 1 if it must not be streamed.
+/// A line that takes both streamed and plain stores is as slow as thirty others.
+std::int64_t streamed_unit(const Target& target, const LanePlan& lanes) {
+  // With registers of half a line, streaming to three planes takes half as long again as storing.
+  if (lanes.planes() > 2 && target.register_bytes < cache_line_bytes) return 1;
+  const std::int64_t width = lanes.group * lanes.inner_lanes();
+  return width > lanes.at_once ? std::gcd(width, lanes.at_once) : width;
 }
 
 class StageEmitter final : FoldEmitter {
@@ -56,7 +62,7 @@ class StageEmitter final : FoldEmitter {
     for (const LoopPlan& plan : plans) {
       row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
       has_rows_inside_ = plan.rows_inside.has_value();
-      may_stream_ = plan.lanes && suits_streaming(builder_.target(), *plan.lanes);
+      streamed_unit_ = plan.lanes ? streamed_unit(builder_.target(), *plan.lanes) : 1;
       by_rows_.clear();
       for (auto fold : stage_.getOps<ir::FoldOp>()) {
         if (plan.is_after_folds || goes_by_rows(fold, accesses_, plan)) by_rows_[fold] = {};
@@ -284,10 +290,11 @@ class StageEmitter final : FoldEmitter {
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition, Value value) override {
     Memory target = memory;
-    const std::int64_t row_bytes = row_length_ * ir::element_bytes(memory.element);
+    const std::int64_t bytes = ir::element_bytes(memory.element);
+    const std::int64_t row_bytes = row_length_ * bytes;
     target.streams_only_lines = has_rows_inside_ || row_bytes < least_ragged_stream_bytes;
-    target.streamed &=
-        may_stream_ && (!target.streams_only_lines || row_bytes % cache_line_bytes == 0);
+    target.streamed &= streamed_unit_ * bytes % cache_line_bytes == 0 &&
+                       (!target.streams_only_lines || row_bytes % cache_line_bytes == 0);
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
   }
 
@@ -301,7 +308,7 @@ class StageEmitter final : FoldEmitter {
   llvm::SmallMapVector<ir::FoldOp, Rows, 2> by_rows_;
   bool has_several_nests_ = false;
   bool has_rows_inside_ = false;
-  bool may_stream_ = false;
+  std::int64_t streamed_unit_ = 1;
   /// The most positions of the vector loop.
   std::int64_t row_length_ = 1;
   /// The lanes of the current vector that no earlier one has stored, or null for all.
