@@ -95,6 +95,7 @@ class Iteration {
   /// position.
   std::int64_t width() const { return width_; }
   std::int64_t active() const { return active_; }
+  bool is_refined() const { return !refinements_.empty(); }
   /// About how many positions the vectorised variable has, in all tiles.
   double loop_length() const {
     return domain_.range(ir::IndexExpr::variable(vectorized_)).size().estimate();

@@ -60,7 +60,8 @@ class StageEmitter final : FoldEmitter {
     const auto plans = plan_stage(builder_.target(), accesses_, stage_, iteration, loops);
     has_several_nests_ = plans.size() > 1;
     for (const LoopPlan& plan : plans) {
-      row_length_ = plan.lanes ? plan.lanes->loop.extent * plan.lanes->inner_lanes() : 1;
+      inner_lanes_ = plan.lanes ? plan.lanes->inner_lanes() : 1;
+      row_length_ = plan.lanes ? plan.lanes->loop.extent * inner_lanes_ : 1;
       has_rows_inside_ = plan.rows_inside.has_value();
       streamed_unit_ = plan.lanes ? streamed_unit(builder_.target(), *plan.lanes) : 1;
       by_rows_.clear();
@@ -290,12 +291,22 @@ class StageEmitter final : FoldEmitter {
   void store(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
              Value condition, Value value) override {
     Memory target = memory;
-    const std::int64_t bytes = ir::element_bytes(memory.element);
-    const std::int64_t row_bytes = row_length_ * bytes;
-    target.streams_only_lines = has_rows_inside_ || row_bytes < least_ragged_stream_bytes;
-    target.streamed &= streamed_unit_ * bytes % cache_line_bytes == 0 &&
-                       (!target.streams_only_lines || row_bytes % cache_line_bytes == 0);
+    if (memory.streamed) decide_streaming(iteration, target);
     emit_store(builder_, iteration, target, offset, condition, value, fresh_);
+  }
+
+  void decide_streaming(const Iteration& iteration, Memory& target) const {
+    const std::int64_t bytes = ir::element_bytes(target.element);
+    target.streamed = streamed_unit_ * bytes % cache_line_bytes == 0;
+    if (!target.streamed) return;
+    // A period that has a loop of its own ends as a row does.
+    const std::int64_t row_bytes =
+        bytes * (iteration.is_refined()
+                     ? std::min<std::int64_t>(row_length_,
+                                              std::llround(iteration.loop_length()) * inner_lanes_)
+                     : row_length_);
+    target.streams_only_lines = has_rows_inside_ || row_bytes < least_ragged_stream_bytes;
+    target.streamed = !target.streams_only_lines || row_bytes % cache_line_bytes == 0;
   }
 
   ir::StageOp stage_;
@@ -311,6 +322,7 @@ class StageEmitter final : FoldEmitter {
   std::int64_t streamed_unit_ = 1;
   /// The most positions of the vector loop.
   std::int64_t row_length_ = 1;
+  std::int64_t inner_lanes_ = 1;
   /// The lanes of the current vector that no earlier one has stored, or null for all.
   Value fresh_;
 };

@@ -107,6 +107,23 @@ BOOST_AUTO_TEST_CASE(short_rows_are_streamed_only_if_they_are_whole_lines) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(no_line_takes_both_streamed_and_plain_stores) {
+  constexpr std::int64_t rows = 1 << 20;
+  const auto streams = [&](std::int64_t columns, bool joins) {
+    Graph graph;
+    const Expr x = graph.input("x", DType::f32, {rows, columns});
+    const Expr y = flatten(x / graph.input("s", DType::f32, {rows, 1}));
+    graph.output("y", joins ? concat({y, graph.input("t", DType::f32, {3})}, 0) : y);
+    const Setting lanes("BRAZE_LANES", "8");
+    return contains(dump_for("znver3", graph), "vmovnt");
+  };
+  // Seven registers go through the body as four and three.
+  BOOST_TEST(!streams(7, /*joins=*/false));
+  BOOST_TEST(streams(8, /*joins=*/false));
+  // Each row has a loop of its own, which ends inside a line.
+  BOOST_TEST(!streams(37, /*joins=*/true));
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_transpose_is_right_at_any_alignment) {
   constexpr std::int64_t rows = 2048;
   constexpr std::int64_t columns = 3072;
