@@ -174,6 +174,9 @@ Value BodyEmitter::emit_op(mlir::Operation* op, Iteration& iteration) {
       .Case([&](ir::BindOp bind) { return emit_bind(bind, iteration); })
       .Case([&](ir::SwitchOp choice) { return emit_switch(choice, iteration); })
       .Case([&](ir::Elementwise elementwise) {
+        if (auto cast = llvm::dyn_cast<ir::CastOp>(op)) {
+          if (const Value own = emit_cast(cast)) return own;
+        }
         auto operands =
             llvm::map_to_vector(op->getOperands(), [&](Value v) { return values_.at(v); });
         if (const Value mask = compare_narrowly(builder_, op, operands)) return mask;

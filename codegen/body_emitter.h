@@ -28,6 +28,8 @@ class BodyEmitter {
   virtual void store(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,
                      mlir::Value condition, mlir::Value value) = 0;
   virtual Values emit_fold(ir::FoldOp fold, const Iteration& iteration) = 0;
+  /// A target's own code for `cast`, or null for the usual.
+  virtual mlir::Value emit_cast(ir::CastOp /*cast*/) { return {}; }
 
   /// Returns what the block yields.
   Values emit_block(mlir::Block& block, Iteration iteration);

@@ -22,6 +22,7 @@ add_library(braze_codegen_cpu STATIC
   mask_moves.cpp
   memory_access.cpp
   merge_sort.cpp
+  narrowing_cast.cpp
   near_gather.cpp
   packed_products.cpp
   panels.cpp

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/join_lanes.h"
+#include "codegen/cpu/narrowing_cast.h"
 #include "codegen/cpu/ring.h"
 #include "codegen/cpu/transpose.h"
 #include "ir/analysis/stages.h"
@@ -22,6 +23,10 @@ FoldEmitter::FoldEmitter(const StageContext& context, const ir::Accesses& access
 Value FoldEmitter::load(const Iteration& iteration, const Memory& memory, const IndexExpr& offset,
                         Value condition) {
   return emit_load(builder_, iteration, memory, offset, condition);
+}
+
+Value FoldEmitter::emit_cast(ir::CastOp cast) {
+  return cast_by_packing(builder_, cast, [&](Value scalar) { return code_of(scalar); });
 }
 
 /// Emits the loops `outer`, which are the last of the plan's, and inside them its vector loop.

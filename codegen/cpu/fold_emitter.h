@@ -17,6 +17,7 @@ class FoldEmitter : protected BodyEmitter {
   mlir::Value load(const Iteration& iteration, const Memory& memory, const ir::IndexExpr& offset,
                    mlir::Value condition) override;
   Values emit_fold(ir::FoldOp fold, const Iteration& iteration) override;
+  mlir::Value emit_cast(ir::CastOp cast) override;
 
   /// A fold's totals in scratch: for each of its values, the address of a row with an element for
   /// each position of the stage's vector loop.
