@@ -76,10 +76,26 @@ Iteration::Iteration(ir::Domain variables, bool narrow_scalars)
       variables_(ir::identity_coordinates(domain_.variable_count())),
       narrow_scalars_(narrow_scalars) {}
 
-IndexExpr Iteration::add_symbol(ir::Interval range, Value value) {
+IndexExpr Iteration::add_symbol(ir::Interval range, Value value, const ir::Size& grain) {
   const unsigned symbol = domain_.add_variable(std::move(range));
   bind(symbol, value);
+  if (!grain.is(1)) grains_.emplace_back(IndexExpr::variable(symbol), grain);
   return IndexExpr::variable(symbol);
+}
+
+bool Iteration::is_multiple(const IndexExpr& e, const ir::Size& factor) const {
+  const auto divides = [&](const auto& term) {
+    const auto& [atom, coefficient] = term;
+    if (always_divides(factor, coefficient)) return true;
+    if (atom.kind() == IndexExpr::Kind::min || atom.kind() == IndexExpr::Kind::max) {
+      return is_multiple(atom.lhs() * coefficient, factor) &&
+             is_multiple(atom.rhs() * coefficient, factor);
+    }
+    return llvm::any_of(grains_, [&](const auto& known) {
+      return known.first == atom && always_divides(factor, known.second * coefficient);
+    });
+  };
+  return always_divides(factor, e.constant_term()) && llvm::all_of(e.terms(), divides);
 }
 
 IndexExpr Iteration::add_counter(ir::Interval range, Value value) {

@@ -31,8 +31,6 @@ struct Loop {
   std::int64_t extent = 1;
   /// Whether its length is a formula. `extent` is then only a generous bound.
   bool varies = false;
-  /// `begin` and `end` are multiples of this, even if they do not show it.
-  ir::Size grain = 1;
 
   /// A loop from 0 up to `extent`.
   static Loop whole(unsigned variable, const ir::Size& extent);
@@ -62,8 +60,8 @@ class Iteration {
   ir::Domain& domain() { return domain_; }
   const ir::Domain& domain() const { return domain_; }
 
-  /// A new symbol with a value, which is an integer or a vector of them.
-  ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value);
+  /// A new symbol with a value, which is an integer or a vector of them, and a multiple of `grain`.
+  ir::IndexExpr add_symbol(ir::Interval range, mlir::Value value, const ir::Size& grain = 1);
   /// A new symbol that counts vectors.
   ir::IndexExpr add_counter(ir::Interval range, mlir::Value value);
   void bind(unsigned symbol, mlir::Value value);
@@ -95,6 +93,7 @@ class Iteration {
   /// position.
   std::int64_t width() const { return width_; }
   std::int64_t active() const { return active_; }
+  /// Whether `refine` has been called, as it is inside the loop of one period.
   bool is_refined() const { return !refinements_.empty(); }
   /// About how many positions the vectorised variable has, in all tiles.
   double loop_length() const {
@@ -119,6 +118,10 @@ class Iteration {
   std::optional<LanePattern> pattern(const ir::IndexExpr& e) const;
   /// `e` taken apart at a clamp that takes effect in all lanes or in none, if it has one.
   std::optional<Bend> agreed_bend(const ir::IndexExpr& e) const;
+  /// Whether both bounds of `loop` are always multiples of `factor`.
+  bool is_aligned(const Loop& loop, const ir::Size& factor) const {
+    return is_multiple(loop.begin, factor) && is_multiple(loop.end, factor);
+  }
   /// Whether `e` has a known value in each lane.
   bool is_lane_constant(const ir::IndexExpr& e) const;
 
@@ -135,6 +138,7 @@ class Iteration {
     Offsets values;
   };
 
+  bool is_multiple(const ir::IndexExpr& e, const ir::Size& factor) const;
   bool lanes_agree_on(const ir::IndexExpr& margin) const;
   /// Fixes which lanes each clamp in `whole` takes effect in. A vector at the end of an axis then
   /// has a pattern, whatever the length of the axis.
@@ -155,6 +159,8 @@ class Iteration {
   /// The value of each symbol. It is null for a lane, and for a loop that has not been entered.
   llvm::SmallVector<mlir::Value, 16> values_;
 
+  /// The symbols that are known to be multiples of more than 1.
+  llvm::SmallVector<std::pair<ir::IndexExpr, ir::Size>, 0> grains_;
   llvm::SmallVector<ir::IndexExpr, 2> counters_;
   llvm::ArrayRef<ir::IndexExpr> agreed_;
 

@@ -53,12 +53,11 @@ llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, llvm::ArrayRef<IndexEx
     if (origin == 0 && same(size, extent)) continue;
     loop.begin = domain.simplify(max(origin, 0));
     loop.end = origin + size;
-    loop.grain = common_factor(common_factor(size, extent), origin.constant_term());
-    for (const auto& term : origin.terms())
-      loop.grain = common_factor(loop.grain, term.coefficient);
     if (loop.varies) {
+      ir::Size grain = common_factor(common_factor(size, extent), origin.constant_term());
+      for (const auto& term : origin.terms()) grain = common_factor(grain, term.coefficient);
       loop.end = iteration.add_symbol({0, generous_bound(extent)},
-                                      iteration.emit(builder_, min(loop.end, extent)));
+                                      iteration.emit(builder_, min(loop.end, extent)), grain);
       continue;
     }
     const ir::Size last = ir::Domain(grid_).range((*stage.getOrigin())[axis] + size).hi;
@@ -67,7 +66,7 @@ llvm::SmallVector<Loop> Tile::loops_of(ir::StageOp stage, llvm::ArrayRef<IndexEx
       const IndexExpr limit =
           (*stage.getOrigin())[axis].depends_on(0) || !extent.is_constant()
               ? iteration.add_symbol({1, any_extent_bound},
-                                     builder_.argument(extent, builder_.getI64Type()))
+                                     builder_.argument(extent, builder_.getI64Type()), extent)
               : IndexExpr(extent);
       loop.end = domain.simplify(min(loop.end, limit));
     }

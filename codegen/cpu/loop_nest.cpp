@@ -103,9 +103,7 @@ void LoopNest::add(const Loop& loop, std::int64_t longest_period) {
   if (loop.end - loop.begin == 1) return iteration.replace(loop.variable, loop.begin);
   const ir::Interval range = iteration.domain().range(IndexExpr::variable(loop.variable));
   for (const ir::Size& period : periods_of(loop.variable)) {
-    const bool divides = always_divides(period, loop.grain) ||
-                         (is_multiple(loop.begin, period) && is_multiple(loop.end, period));
-    if (!divides || nominal(period) < least_period_ ||
+    if (!iteration.is_aligned(loop, period) || nominal(period) < least_period_ ||
         period.example() > std::min(loop.extent, longest_period)) {
       continue;
     }
@@ -190,7 +188,6 @@ void LoopNest::merge(std::size_t position) {
   Loop merged =
       new_loop(outer.begin * length, outer.end * length,
                varies ? generous_bound(range.size()) : outer.extent * inner.extent, range);
-  merged.grain = outer.grain * length;
   merged.varies = varies;
   const IndexExpr both = IndexExpr::variable(merged.variable);
   iteration.replace(outer.variable, floor_div(both, length));

@@ -358,6 +358,8 @@ class VectorLoop {
     const IndexExpr start = periodic ? first : computed_once(inside, first);
     const IndexExpr count = computed_once(inside, vectors);
     emit_run(inside, start, count, plan_.group, run_name("dynamic"));
+    if (first == interior.loop.begin && interior.iteration.is_aligned(interior.loop, plan_.group))
+      return interior.loop.end == whole.end ? whole.end : first + length;
     const bool is_in_turn = traits_.kind == Kind::in_turn;
     if ((periodic && !masks) || (is_in_turn && !plan_.inner.empty()))
       return first + vectors * plan_.group;

@@ -205,6 +205,10 @@ void Elements::expand(mlir::Operation* op, Element* element) {
         is_unrolled(reduce) ? unroll_reduce(reduce, element) : fold_reduce(reduce, element);
       })
       .Default([&](mlir::Operation*) { expand_elementwise(op, element); });
+  for (Element* operand : element->operands) {
+    if (operand->scope == element->scope || llvm::isa<ir::ConcatOp>(op))
+      operand->chain = std::max(operand->chain, element->chain + ir::instruction_count(op));
+  }
 }
 
 void Elements::expand_elementwise(mlir::Operation* op, Element* element) {

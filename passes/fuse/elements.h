@@ -89,6 +89,8 @@ struct Element {
   llvm::SmallVector<Element*, 3> operands;
   Build build;
   std::optional<mlir::Value> scalar;
+  /// The most instructions of its scope that follow it, each waiting for the one before.
+  double chain = 0;
 };
 
 class Elements {

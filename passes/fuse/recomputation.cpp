@@ -35,6 +35,12 @@ constexpr double most_loads = 8;
 constexpr double most_cached_elements = 1 << 16;
 /// With this many loads behind an element, transposing it costs less than transposing each.
 constexpr double least_loads_to_transpose_once = 3;
+/// A CPU overlaps the steps of a loop only if each is a short chain of instructions. A sigmoid and
+/// a tanh of it take 1.3 times as long in one loop as in two. These are the least instructions on
+/// either side of such a cut, and the least elements that repay the second loop.
+constexpr double least_chain_before_a_cut = 15;
+constexpr double least_chain_after_a_cut = 10;
+constexpr double least_runs_for_a_cut = 512;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
@@ -155,7 +161,9 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     work.is_in_panels |= from.is_in_panels;
     work.skips |= from.skips && share >= 1;
     work.depth = std::max(work.depth, from.depth);
+    if (share == 1 && operand.hasOneUse()) work.chain = std::max(work.chain, from.chain);
   }
+  work.chain += ir::instruction_count(op);
   work.depth += reduces ? 1 : 0;
   // A mask of coordinates alone, such as a triangle's, is as much a view as padding is.
   if (auto mask = llvm::dyn_cast<ir::WhereOp>(op);
@@ -192,6 +200,12 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
       bytes > 0 && !work.is_in_panels && !work.is_permuted &&
       (runs_in_ragged_rows(op, element, bytes) || brings_ragged_rows(op, element, bytes)))
     return "its rows would leave lanes of a costly function spare";
+
+  if (policy_.register_bytes > 0 && work.chain >= least_chain_before_a_cut &&
+      element->chain >= least_chain_after_a_cut && llvm::isa<ir::Elementwise>(op) &&
+      is_place_to_store(op) && scope.runs >= least_runs_for_a_cut &&
+      most_stored_growth * scope.runs >= estimated_count(tensor))
+    return "a long chain of arithmetic waits for it";
 
   if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";
 

@@ -70,6 +70,8 @@ class RecomputationModel {
     /// Whether it comes from a contraction, and so lies in panels that fill whole registers.
     bool is_in_panels = false;
     int depth = 0;
+    /// The most instructions that lead only to it, each waiting for the one before.
+    double chain = 0;
   };
 
   Work work_of(mlir::Operation* op) const;
