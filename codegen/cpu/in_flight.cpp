@@ -129,6 +129,13 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
            });
   };
   while (allows(2 * lanes.group)) lanes.group *= 2;
+
+  // One or two registers after a whole vector would go through a long chain by themselves.
+  const std::int64_t row = llvm::divideCeilSigned(lanes.loop.extent, lanes.register_lanes);
+  if (lanes.group == passes::registers_in_flight * lanes.register_lanes && is_deep(body) && !fold &&
+      !goes_down_columns && lanes.inner.empty() && periods.empty() && lanes.loop.is_constant() &&
+      (row == 5 || row == 6))
+    lanes.group = (row == 5 ? 5 : 3) * lanes.register_lanes;
 }
 
 }  // namespace braze::codegen::cpu
