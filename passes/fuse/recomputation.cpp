@@ -41,6 +41,8 @@ constexpr double least_loads_to_transpose_once = 3;
 constexpr double least_chain_before_a_cut = 15;
 constexpr double least_chain_after_a_cut = 10;
 constexpr double least_runs_for_a_cut = 512;
+/// With more instructions on one side, there would be more cuts than a kernel has room for.
+constexpr double max_size_beside_a_cut = 120;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
@@ -175,6 +177,16 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
   return work;
 }
 
+bool RecomputationModel::should_cut_a_chain(mlir::Operation* op, const Element* element) const {
+  const Work work = work_.lookup(op->getResult(0));
+  const Scope& scope = *element->scope;
+  return work.chain >= least_chain_before_a_cut && element->chain >= least_chain_after_a_cut &&
+         std::max(work.instructions, scope.nest->size) <= max_size_beside_a_cut &&
+         llvm::isa<ir::Elementwise>(op) && is_place_to_store(op) &&
+         scope.runs >= least_runs_for_a_cut &&
+         most_stored_growth * scope.runs >= estimated_count(op->getResult(0));
+}
+
 llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element* element) const {
   const mlir::Value tensor = op->getResult(0);
   const Work work = work_.lookup(tensor);
@@ -201,10 +213,7 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
       (runs_in_ragged_rows(op, element, bytes) || brings_ragged_rows(op, element, bytes)))
     return "its rows would leave lanes of a costly function spare";
 
-  if (policy_.register_bytes > 0 && work.chain >= least_chain_before_a_cut &&
-      element->chain >= least_chain_after_a_cut && llvm::isa<ir::Elementwise>(op) &&
-      is_place_to_store(op) && scope.runs >= least_runs_for_a_cut &&
-      most_stored_growth * scope.runs >= estimated_count(tensor))
+  if (policy_.register_bytes > 0 && should_cut_a_chain(op, element))
     return "a long chain of arithmetic waits for it";
 
   if (work.computes && scope.nest->size > max_stage_size) return "its user's loop is full";

@@ -75,6 +75,8 @@ class RecomputationModel {
   };
 
   Work work_of(mlir::Operation* op) const;
+  /// Whether `op` ends one long chain of arithmetic, and starts another in the scope of `element`.
+  bool should_cut_a_chain(mlir::Operation* op, const Element* element) const;
   /// Why `op` must not be expanded at `element`, whatever storing it would cost. Empty if it may.
   llvm::StringRef obstacle(mlir::Operation* op, const Element* element) const;
 

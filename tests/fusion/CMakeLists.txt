@@ -2,8 +2,8 @@ braze_add_trials(borders borders_test.cpp)
 braze_try_lanes(borders)
 braze_add_trials(kernel-counts caches_test.cpp kernel_count_test.cpp schedule_test.cpp)
 braze_add_trials(lanes
-  gathers_test.cpp lanes_test.cpp narrow_products_test.cpp reductions_test.cpp reshapes_test.cpp
-  short_rows_test.cpp tables_test.cpp transposes_test.cpp)
+  chains_test.cpp gathers_test.cpp lanes_test.cpp narrow_products_test.cpp narrowing_test.cpp
+  reductions_test.cpp reshapes_test.cpp short_rows_test.cpp tables_test.cpp transposes_test.cpp)
 braze_try_lanes(lanes)
 braze_add_trials(results results_test.cpp)
 braze_add_trials(varying-shapes varying_shapes_test.cpp)
