@@ -28,6 +28,13 @@ ir::IndexExpr column_of(llvm::ArrayRef<ir::IndexExpr> at, mlir::Value tensor) {
   return 0;
 }
 
+bool divides(const ir::IndexExpr& e) {
+  bool found = false;
+  e.for_each_atom(
+      [&](const auto& atom) { found |= atom.kind() == ir::IndexExpr::Kind::floor_div; });
+  return found;
+}
+
 /// Whether `division` cuts a clamp into short rows, which then start at other lanes in each vector.
 bool has_drifting_rows(const ir::IndexExpr& division) {
   using Kind = ir::IndexExpr::Kind;
@@ -95,20 +102,6 @@ bool has_parts_placed_by_data(mlir::Operation* op, const Element* element) {
          });
 }
 
-/// Whether the lanes that want `element` run down a column of the source of `view`, and then on
-/// into the next. Only a fold is sure to be split at the columns; other loops may gather every
-/// element.
-bool runs_through_columns(ir::ReindexOp view, const Element* element) {
-  const Scope& scope = *element->scope;
-  const bool is_in_a_fold = scope.runs > scope.nest->positions;
-  if (is_in_a_fold) return false;
-  const ir::IndexExpr column = scope.nest->domain.simplify(
-      column_of(view.getMap(), view.getSource()).substitute(element->at));
-  const double step = ir::finest_stride(column, *scope.innermost);
-  return step > 0 && step * least_side <= 1 &&
-         ir::finest_stride(column_of(element->at, view), *scope.innermost) == 1;
-}
-
 /// Whether `view` moves the axis of a scan back to where it was. A scan is laid out as its terms
 /// are, so the view is then as good as in memory.
 bool restores_the_order_of_a_scan(ir::ReindexOp view) {
@@ -117,6 +110,28 @@ bool restores_the_order_of_a_scan(ir::ReindexOp view) {
   return terms && same(ir::shape_of(terms.getSource()), ir::shape_of(view)) &&
          ir::compose(terms.getMap(), view.getMap()) ==
              ir::identity_coordinates(ir::shape_of(view).size());
+}
+
+/// Whether `view` transposes, and is read in order through a reshape that has merged the axis along
+/// its source's rows with later ones. No axis of a tile or a loop could then follow those rows.
+bool has_its_rows_merged(ir::ReindexOp view, const Element* element) {
+  const Scope& scope = *element->scope;
+  const ir::Domain& domain = scope.nest->domain;
+  const ir::Sizes shape = ir::shape_of(view);
+  if (scope.runs > scope.nest->positions || estimated_count(view) < least_side * least_side ||
+      estimated_count(view) != estimated_count(view.getSource()) ||
+      llvm::any_of(view.getMap(), divides))
+    return false;
+  const ir::IndexExpr map = ir::linearize(view.getMap(), ir::shape_of(view.getSource()));
+  double run = 1;
+  for (const unsigned axis : llvm::reverse(llvm::seq(shape.size()))) {
+    if (ir::finest_stride(map, axis) != run && !shape[axis].is(1)) break;
+    run *= shape[axis].estimate();
+  }
+  const ir::IndexExpr own = domain.simplify(ir::linearize(element->at, shape));
+  return run < least_side && !divides(own) && ir::finest_stride(own, *scope.innermost) == 1 &&
+         divides(
+             domain.simplify(column_of(view.getMap(), view.getSource()).substitute(element->at)));
 }
 
 /// Whether `element` is read through a reshape that would be free if `view` were in memory, but
@@ -128,7 +143,7 @@ bool cuts_across_its_axes(ir::ReindexOp view, const Element* element) {
          estimated_count(view) <= most_stored_growth * estimated_count(view.getSource()) &&
          scope.runs >= estimated_count(view) / most_stored_growth &&
          (is_tangled(ir::linearize(ir::compose(view.getMap(), element->at), source), scope) ||
-          runs_through_columns(view, element)) &&
+          has_its_rows_merged(view, element)) &&
          !is_tangled(ir::linearize(element->at, ir::shape_of(view)), scope);
 }
 

@@ -150,9 +150,11 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     // used twice counts twice, which errs toward storing.
     const double share =
         estimated_count(operand) / std::max(estimated_count(op->getResult(0)), 1.0);
+    // A reduction that is broadcast is sure to be stored, and then costs a load.
+    const bool is_stored = from.depth > 0 && share < 1 && llvm::isa<ir::Elementwise>(op);
     work.instructions += reduces
                              ? (std::max(from.instructions, 1.0) + instructions_per_term) * share
-                             : from.instructions * std::min(share, 1.0);
+                             : (is_stored ? 1 : from.instructions) * std::min(share, 1.0);
     work.loads += from.loads * (reduces || llvm::isa<ir::ConcatOp>(op) ? share
                                 : is_repeated_along_rows(op, operand)  ? 0
                                                                        : 1);
@@ -195,9 +197,9 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
   for (const ir::IndexExpr& e : element->at) index_size += e.size();
   if (index_size > max_index_size) return "its users' index maps are too complex to extend";
 
+  if (is_transposed_in_a_part(op, element)) return "its rows would be cut into parts";
   if (is_reshaped_across(op, element)) return "a reshape cuts across its axes";
   if (has_rows_chosen_by_data(op, element)) return "its rows would be gathered from columns";
-  if (is_transposed_in_a_part(op, element)) return "its rows would be cut into parts";
   if (policy_.register_bytes > 0 && is_reread_sparsely(op, element))
     return "it would be shuffled each time that it is read";
   // A gather between two transposes may well follow memory.

@@ -51,6 +51,20 @@ BOOST_AUTO_TEST_CASE(a_reshape_across_a_transpose_reads_it_from_memory) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "a reshape cuts across its axes"));
 }
 
+BOOST_AUTO_TEST_CASE(a_transpose_whose_rows_a_reshape_merges_is_stored_first) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {2, 6 * 21, 19 * 19}));
+  OUTPUT_OF_X(softmax(reshape(permute(x, {0, 2, 1}), {2, 19 * 19 * 6, 21}), 2));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "a reshape cuts across its axes"));
+}
+
+BOOST_AUTO_TEST_CASE(a_transpose_whose_rows_stay_innermost_in_a_merged_axis_is_not) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {6, 21, 19 * 19}));
+  OUTPUT_OF_X(softmax(reshape(permute(x, {0, 2, 1}), {6 * 19 * 19, 21}), 1));
+  BOOST_TEST(!contains(checked(trial, Stage::fused), "a reshape cuts across its axes"));
+}
+
 BOOST_AUTO_TEST_CASE(a_sum_follows_the_copy_of_a_flattened_transpose) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {300, 70}, Fill::coarse));
