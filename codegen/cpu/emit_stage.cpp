@@ -143,9 +143,12 @@ class StageEmitter final : FoldEmitter {
           [&](const Iteration& outside) { store_padding(outside); });
     };
     const auto compute_row = [&](const Iteration& row) {
-      for (auto& [fold, rows] : by_rows_)
-        rows = plan.is_after_folds ? fold_each_position(fold, plan, row)
-                                   : fold_by_rows(fold, plan, row);
+      if (plan.is_after_folds) {
+        llvm::copy(fold_each_position(llvm::to_vector(by_rows_.keys()), plan, row),
+                   by_rows_.values().begin());
+      } else {
+        for (auto& [fold, rows] : by_rows_) rows = fold_by_rows(fold, plan, row);
+      }
       for_each_vector(plan, row, compute);
     };
     // A branch inside the vector loop would keep the body's invariants there.

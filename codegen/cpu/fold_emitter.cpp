@@ -182,24 +182,31 @@ Values FoldEmitter::load_totals(ir::FoldOp fold, const Rows& rows, const Iterati
   return totals;
 }
 
-FoldEmitter::Rows FoldEmitter::fold_each_position(ir::FoldOp fold, const LoopPlan& stage,
-                                                  const Iteration& outside) {
+llvm::SmallVector<FoldEmitter::Rows, 2> FoldEmitter::fold_each_position(
+    llvm::ArrayRef<ir::FoldOp> folds, const LoopPlan& stage, const Iteration& outside) {
   const Loop& loop = stage.lanes->loop;
   const IndexExpr column = IndexExpr::variable(loop.variable) - loop.begin;
-  const auto fold_into = [&](const Values& row, llvm::ArrayRef<Iteration> positions) {
-    const auto folds = llvm::map_to_vector(
-        positions, [&](const Iteration& position) { return fold_to_parts(fold, position); });
-    store_parts(builder_, fold, folds, row.front(), positions.front().emit(builder_, column));
-    return row;
+  const auto fold_into = [&](const Values& rows, llvm::ArrayRef<Iteration> positions) {
+    for (const auto [fold, row] : llvm::zip_equal(folds, rows)) {
+      const auto parts = llvm::map_to_vector(
+          positions, [&](const Iteration& position) { return fold_to_parts(fold, position); });
+      store_parts(builder_, fold, parts, row, positions.front().emit(builder_, column));
+    }
+    return rows;
   };
-  Values row = {
-      scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes)};
+  Values rows;
+  std::int64_t at_once = INT64_MAX;
+  for (const ir::FoldOp fold : folds) {
+    rows.push_back(
+        scratch_.take(row_length(fold->getParentOfType<ir::StageOp>(), stage) * unpack_bytes));
+    at_once = std::min(at_once, folds_at_once(builder_.target(), fold, accesses_));
+  }
 
   IndexExpr rest = loop.begin;
-  if (const std::int64_t at_once = folds_at_once(builder_.target(), fold, accesses_); at_once > 1) {
+  if (at_once > 1) {
     const IndexExpr count =
         outside.domain().simplify(floor_div(max(loop.end - loop.begin, 0), at_once));
-    const auto take_several = [&](Value index, const Values& same_row) {
+    const auto take_several = [&](Value index, const Values& same_rows) {
       Iteration inside = outside;
       const IndexExpr step = inside.add_symbol({0, outside.domain().range(count).hi}, index);
       llvm::SmallVector<Iteration, 4> positions(at_once, inside);
@@ -209,20 +216,20 @@ FoldEmitter::Rows FoldEmitter::fold_each_position(ir::FoldOp fold, const LoopPla
         position.replace(loop.variable, place);
         place = place + 1;
       }
-      return fold_into(same_row, positions);
+      return fold_into(same_rows, positions);
     };
-    row = builder_.guarded_loop(builder_.integer(0), outside.emit(builder_, count), row,
-                                take_several);
+    rows = builder_.guarded_loop(builder_.integer(0), outside.emit(builder_, count), rows,
+                                 take_several);
     rest = outside.domain().simplify(rest + (count * at_once));
   }
-  const auto take_one = [&](Value index, const Values& same_row) {
+  const auto take_one = [&](Value index, const Values& same_rows) {
     Iteration position = outside;
     position.bind(loop.variable, index);
-    return fold_into(same_row, position);
+    return fold_into(same_rows, position);
   };
   if (const Value first = outside.emit(builder_, rest); rest != loop.end)
-    row = builder_.guarded_loop(first, outside.emit(builder_, loop.end), row, take_one);
-  return {row, column, true};
+    rows = builder_.guarded_loop(first, outside.emit(builder_, loop.end), rows, take_one);
+  return llvm::map_to_vector<2>(rows, [&](Value address) { return Rows{{address}, column, true}; });
 }
 
 /// The lanes of `fold`, filled out to at least `parts_of` it.

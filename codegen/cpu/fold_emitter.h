@@ -28,8 +28,10 @@ class FoldEmitter : protected BodyEmitter {
     bool are_parts = false;
   };
 
-  /// Runs `fold` across the lanes, once for each position of the vector loop of the `stage` plan.
-  Rows fold_each_position(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside);
+  /// Runs `folds` across the lanes, once for each position of the vector loop of the `stage` plan.
+  /// They share that loop, so that they share their loads and none leaves the memory idle.
+  llvm::SmallVector<Rows, 2> fold_each_position(llvm::ArrayRef<ir::FoldOp> folds,
+                                                const LoopPlan& stage, const Iteration& outside);
   /// Runs the loops of `fold` outside the vector loop of the `stage` plan.
   Rows fold_by_rows(ir::FoldOp fold, const LoopPlan& stage, const Iteration& outside);
   /// Reads back what either of those two has left for the positions of `iteration`.

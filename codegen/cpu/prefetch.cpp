@@ -243,7 +243,11 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
       memory.write_ahead = caches.write_ahead_bytes / element;
     if (!is_far(tensor) || (cache_keeps_up && !is_read_twice(tensor, kernel))) continue;
     if (!advance->is_one_run) {
-      if (has_short_runs(*advance, tensor, caches)) memory.next_tile = advance->step;
+      const bool hardware_follows =
+          llvm::hasSingleElement(stages) &&
+          advance->touched <= static_cast<double>(caches.followed_runs) * advance->step.estimate();
+      if (!hardware_follows && has_short_runs(*advance, tensor, caches))
+        memory.next_tile = advance->step;
       continue;
     }
     if (keeps_memory_busy || ranges_.size() == most_streams) continue;

@@ -77,8 +77,12 @@ Target described(Target target, std::int64_t cache_bytes) {
   target.caches.streams_beyond = cache_bytes * 5 / 4;
   // Copies on an Intel Xeon gain 1.2 to 1.8 times. Only AMD's CPUs have SSE4a.
   if (has("+prfchw,-sse4a")) target.caches.write_ahead_bytes = 512;
-  // On a Zen 3, reductions and copies from the last cache gain up to a third.
-  if (has("+sse4a,-avx512f")) target.caches.keeps_up_within = cache_bytes * 5 / 8;
+  // On a Zen 3, reductions and copies from the last cache gain up to a third, and sums of a few
+  // rows from memory up to a half.
+  if (has("+sse4a,-avx512f")) {
+    target.caches.keeps_up_within = cache_bytes * 5 / 8;
+    target.caches.followed_runs = 32;
+  }
   // These CPUs have a megabyte or two of second cache.
   if (has("+avx512f")) target.caches.most_bytes_of_short_runs = 512 << 10;
   // On a Zen 5, each of these gains up to a fifth.

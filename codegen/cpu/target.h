@@ -31,6 +31,8 @@ struct Caches {
   std::int64_t write_ahead_bytes = 0;
   /// The largest part of a tensor in short runs that a tile should prefetch for the next one.
   std::int64_t most_bytes_of_short_runs = 128 << 10;
+  /// A lone stage that goes through no more runs than this side by side is only slowed by that.
+  std::int64_t followed_runs = 0;
   /// Whether a tile should prefetch what the next one will write.
   bool prefetches_results = true;
   /// Whether even what is needed later should go straight to the first cache.

@@ -69,6 +69,13 @@ BOOST_AUTO_TEST_CASE(the_next_tile_is_not_prefetched_into_a_few_sets) {
   BOOST_TEST(contains(code, "vmovntps"));
 }
 
+BOOST_AUTO_TEST_CASE(a_zen_3_follows_a_few_rows_by_itself) {
+  Graph graph;
+  graph.output("y", sum(graph.input("x", DType::f32, {400, 14, 15'330}), 1));
+  BOOST_TEST(!contains(dump_for("znver3", graph), "prefetcht1"));
+  BOOST_TEST(contains(dump_for("skylake", graph), "prefetcht1"));
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_output_is_not_streamed_in_tall_narrow_tiles) {
   Graph tall;
   tall.output("y", sigmoid(cumsum(tall.input("x", DType::f32, {256, 1000, 33}), 0)));

@@ -61,6 +61,16 @@ BOOST_AUTO_TEST_CASE(rows_of_any_layout_are_right) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(several_reductions_of_the_same_short_rows_share_a_loop) {
+  for (const std::int64_t length : {9, 16, 48, 100}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {203, length}, Fill::coarse));
+    OUTPUT_OF_X(sum(x * x, 1) + sum(x, 1) + reduce_max(x, 1));
+    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "joined_together"),
+               "rows of " << length);
+  }
+}
+
 BOOST_DATA_TEST_CASE(neighbouring_rows_are_reduced_together_however_many_are_left,
                      (std::array{DType::f32, DType::f64, DType::i32}), dtype) {
   for (const std::int64_t rows : {4, 7, 1026}) {
