@@ -1,5 +1,7 @@
 #include "codegen/cpu/fold_emitter.h"
 
+#include <bit>
+
 #include "codegen/cpu/fold_plan.h"
 #include "codegen/cpu/join_lanes.h"
 #include "codegen/cpu/narrowing_cast.h"
@@ -13,6 +15,26 @@ namespace braze::codegen::cpu {
 using ir::IndexExpr;
 using mlir::Value;
 using Kind = BodyTraits::Kind;
+
+namespace {
+
+/// Cuts the last register of `vector` into powers of two, which are loaded as they were stored. A
+/// load that spans two recent stores would wait until both have reached the cache.
+llvm::SmallVector<Iteration, 1> in_whole_parts(const Iteration& vector, const LanePlan& lanes,
+                                               Value fresh) {
+  const std::int64_t odd = vector.active() % lanes.register_lanes;
+  if (fresh || odd == 0 || std::has_single_bit<std::uint64_t>(vector.active())) return {vector};
+  llvm::SmallVector<Iteration, 1> parts;
+  for (std::int64_t first = 0, count = 0; first < vector.active(); first += count) {
+    const std::int64_t left = vector.active() - first;
+    count =
+        left > odd ? left - odd : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(left));
+    parts.emplace_back(vector).keep_lanes(first, count);
+  }
+  return parts;
+}
+
+}  // namespace
 
 FoldEmitter::FoldEmitter(const StageContext& context, const ir::Accesses& accesses)
     : BodyEmitter(context.builder, context.builder.target().arithmetic, context.frame, accesses),
@@ -252,9 +274,11 @@ FoldEmitter::Rows FoldEmitter::fold_by_rows(ir::FoldOp fold, const LoopPlan& sta
   const auto update = [&](const Values& rows, const Iteration& iteration, Kind kind,
                           mlir::Block* block, Compute elements) {
     const auto store_all = [&](const Iteration& inside, const Values&, Value fresh) {
-      for (const auto [result, value] : llvm::enumerate(elements(inside)))
-        emit_store(builder_, inside, row_of(fold, result, rows[result]), column, nullptr, value,
-                   fresh);
+      for (const Iteration& part : in_whole_parts(inside, lanes, fresh)) {
+        for (const auto [result, value] : llvm::enumerate(elements(part)))
+          emit_store(builder_, part, row_of(fold, result, rows[result]), column, nullptr, value,
+                     fresh);
+      }
       return Values();
     };
     emit_vector_loop(builder_, iteration, lanes, {kind, block, &accesses_, /*can_mask=*/false}, {},

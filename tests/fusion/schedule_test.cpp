@@ -70,6 +70,16 @@ BOOST_AUTO_TEST_CASE(tall_columns_are_folded_a_row_at_a_time) {
   check_uses(trial, "fold_by_rows");
 }
 
+BOOST_AUTO_TEST_CASE(rows_of_totals_may_end_anywhere_in_a_register) {
+  for (const std::int64_t columns : {83, 85, 93, 103}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {4, 1025, columns}, Fill::coarse));
+    OUTPUT_OF_X(sum(x, 1));
+    OUTPUT_OF_X(argmax(x, 1));
+    BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::loops), "fold_by_rows"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(planes_are_computed_apart_and_interleaved_as_bytes) {
   Trial trial;
   const Twin x = trial.input(Random().array(DType::f32, {3, 5, 128}));
