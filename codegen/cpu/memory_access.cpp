@@ -73,8 +73,8 @@ class Access {
       const Offsets& offsets = pattern_->offsets;
       if (llvm::all_equal(offsets)) return load_run(element_, offsets.front());
       if (!iteration_.run_time_mask() || !is_contiguous(offsets)) {
-        if (const Value block = load_columns()) return block;
         if (const Value narrow = load_widened()) return narrow;
+        if (const Value block = load_columns()) return block;
         if (const Value columns = load_from_rows()) return columns;
         return is_scattered() ? load_lanes() : load_pattern();
       }

@@ -371,6 +371,12 @@ class VectorLoop {
     if (is_in_turn) {
       const bool is_last = traits_.is_last && interior.loop.end == whole.end;
       emit_tail_in_turn(inside, stop, tail, whole_run, masks, is_last);
+    } else if (const std::int64_t steps = llvm::alignTo(tail.as_constant().value_or(0), unit);
+               steps > unit && whole_run.as_constant() >= steps &&
+               traits_.kind == Kind::repeatable) {
+      // A tail of known length is one vector, whose registers hide each other's latency.
+      body_(vectorized(inside, start + whole_run - steps, steps), carried_, nullptr);
+      builder_.tag("overlapped");
     } else if (masks && (periodic || !whole.varies)) {
       emit_masked_tail(inside, stop, tail, unit);
     } else {

@@ -43,12 +43,21 @@ constexpr double least_chain_after_a_cut = 10;
 constexpr double least_runs_for_a_cut = 512;
 /// With more instructions on one side, there would be more cuts than a kernel has room for.
 constexpr double max_size_beside_a_cut = 120;
+/// A value of this many instructions is stored wherever two loops need it.
+constexpr double least_stored_instructions = 15;
 /// Counts saturate here, since a value that is used twice at each step doubles them.
 constexpr double most_instructions = 1e12;
 
 bool varies_along_rows(mlir::Value tensor) {
   const ir::Sizes shape = ir::shape_of(tensor);
   return !shape.empty() && shape.back().example() > 1;
+}
+
+bool is_folded(mlir::Value tensor) {
+  return llvm::any_of(tensor.getUsers(), [](mlir::Operation* user) {
+    auto reduce = llvm::dyn_cast<ir::ReduceOp>(user);
+    return reduce && !is_unrolled(reduce);
+  });
 }
 
 /// Views are free, and widening to 64 bits costs less than storing those, so the place to store is
@@ -150,8 +159,11 @@ RecomputationModel::Work RecomputationModel::work_of(mlir::Operation* op) const 
     // used twice counts twice, which errs toward storing.
     const double share =
         estimated_count(operand) / std::max(estimated_count(op->getResult(0)), 1.0);
-    // A reduction that is broadcast is sure to be stored, and then costs a load.
-    const bool is_stored = from.depth > 0 && share < 1 && llvm::isa<ir::Elementwise>(op);
+    // Two kinds of operand are sure to be stored, and then cost a load: a reduction that is
+    // broadcast, and a costly value that a reduction reads too.
+    const bool is_stored = llvm::isa<ir::Elementwise>(op) &&
+                           ((from.depth > 0 && share < 1) ||
+                            (from.instructions >= least_stored_instructions && is_folded(operand)));
     work.instructions += reduces
                              ? (std::max(from.instructions, 1.0) + instructions_per_term) * share
                              : (is_stored ? 1 : from.instructions) * std::min(share, 1.0);

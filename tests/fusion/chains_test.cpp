@@ -52,6 +52,25 @@ BOOST_AUTO_TEST_CASE(rows_of_five_or_six_registers_are_right) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(rows_that_a_tile_merges_end_in_one_vector) {
+  for (const std::int64_t columns : {53, 59, 62}) {
+    Trial trial;
+    const Twin x = trial.input(Random().array(DType::f32, {9, 8, 64, columns}, Fill::special));
+    OUTPUT_OF_X(softmax(x, 0));
+    BOOST_TEST(trial.failure() == "", "rows of " << columns);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(cheap_arithmetic_on_a_stored_value_is_recomputed) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {64, 200}));
+  OUTPUT_OF_X(layer_norm(tanh(x), 1));
+  const std::string fused = checked(trial, Stage::fused);
+  // The tanh is stored, and each of the two later passes subtracts the mean from it.
+  BOOST_TEST(fused.find("braze.tanh") == fused.rfind("braze.tanh"));
+  BOOST_TEST(fused.find("braze.sub") != fused.rfind("braze.sub"));
+}
+
 BOOST_AUTO_TEST_CASE(tiles_of_whole_vectors_have_no_tail) {
   for (const std::int64_t extra : {0, 3}) {
     Trial trial;

@@ -61,6 +61,14 @@ BOOST_AUTO_TEST_CASE(rows_of_any_layout_are_right) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(pixels_of_four_bytes_are_widened_by_one_shuffle_for_each_channel) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {40, 960, 4}));
+  const Twin y = trial.input(Random(2).array(DType::u8, {40, 960, 1}));
+  OUTPUT_OF_XY(cast(round(cast(x, DType::f32) * (cast(y, DType::f32) * 0.004)), DType::u8));
+  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::assembly), "vpinsrd"));
+}
+
 BOOST_AUTO_TEST_CASE(several_reductions_of_the_same_short_rows_share_a_loop) {
   for (const std::int64_t length : {9, 16, 48, 100}) {
     Trial trial;
