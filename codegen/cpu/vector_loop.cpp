@@ -1,5 +1,6 @@
 #include "codegen/cpu/vector_loop.h"
 
+#include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 #include <bit>
@@ -24,6 +25,8 @@ constexpr std::size_t max_dynamic_interiors = max_wraps + 1;
 constexpr std::int64_t many_segments = 32;
 /// A border of up to this many registers is covered by single vectors.
 constexpr std::int64_t most_registers_at_an_end = 4;
+/// Finding its bounds as it runs is a good part of the time of a loop of up to this many vectors.
+constexpr std::int64_t most_vectors_in_a_short_loop = 16;
 /// A loop bound with more atoms than this is computed once, and then used as a value.
 constexpr std::int64_t largest_repeated_bound = 12;
 
@@ -62,6 +65,7 @@ class VectorLoop {
         return carried_;
       }
     }
+    if (moves && try_to_miss_borders(interior, segments)) return carried_;
     if ((moves || !try_both_ends(segments)) && !try_runs_between_borders(segments))
       emit_dynamic(std::move(interior), segments);
     return carried_;
@@ -212,6 +216,24 @@ class VectorLoop {
       }
       done = piece.hi + 1;
     }
+  }
+
+  /// A short loop, such as that of a window, mostly misses the borders that outer loops move. Its
+  /// bounds are then constant.
+  bool try_to_miss_borders(const Interior& interior, llvm::ArrayRef<Interval> segments) {
+    const Loop& loop = plan_.loop;
+    if (!loop.is_constant() || segments.size() > 1 ||
+        loop.extent > most_vectors_in_a_short_loop * plan_.group ||
+        is_periodic(interior.iteration, loop.variable, sites_))
+      return false;
+    const Interval whole{loop.begin.constant_term(), loop.end.constant_term() - 1};
+    const auto emit_whole = [&] {
+      const llvm::SaveAndRestore inside(iteration_, interior.iteration);
+      emit_static(cut_into_pieces(whole));
+    };
+    emit_if(iteration_, interior.loop.end - interior.loop.begin - (whole.size() - 1), emit_whole,
+            [&] { emit_dynamic(interior, segments); });
+    return true;
   }
 
   llvm::StringRef run_name(llvm::StringRef plain) const {

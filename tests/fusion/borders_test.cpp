@@ -186,6 +186,19 @@ BOOST_AUTO_TEST_CASE(sums_and_differences_of_positions_are_borders) {
   BOOST_TEST(testing::contains(fused, "braze.less"));
 }
 
+BOOST_AUTO_TEST_CASE(windows_are_right_whether_they_meet_a_reflected_border_or_miss_it) {
+  for (const PadMode mode : {PadMode::reflect, PadMode::edge}) {
+    for (const std::int64_t window : {37, 80, 200}) {
+      Trial trial;
+      Twin x = trial.input(Random().array(DType::f32, {2, 1, 9001}, Fill::coarse));
+      x = OF_X(pad(x, {0, 0, 150}, {0, 0, 150}, {.mode = mode}));
+      OUTPUT_OF_X(avg_pool(x, {.kernel = {window}, .strides = {window}}));
+      OUTPUT_OF_X(max_pool(x, {.kernel = {window}, .strides = {window}}));
+      BOOST_TEST(trial.failure() == "", "windows of " << window);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
