@@ -30,7 +30,6 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
   if (is_cpu) list.push_back(create_find_contractions());
   list.push_back(create_factor_out_scales(facts));
   if (is_cpu) list.push_back(create_tabulate(target.lookups));
-  list.push_back(create_divide_bytes());
   if (is_cpu && options.math == Math::fast) list.push_back(create_transform_windows());
   list.push_back(create_pack_contractions(facts, target.registers));
   if (is_cpu) list.push_back(create_split_searches());
@@ -51,6 +50,7 @@ Passes lowering_passes(const CostModel& target, const LoweringOptions& options) 
 
   // What depends only on weights becomes nested graphs, which are compiled on their own.
   list.push_back(create_hoist_weights(target.sums_like_host));
+  if (target.has_fma) list.push_back(create_divide_by_constants());
   if (is_cpu) list.push_back(create_gather_across_planes());
   return list;
 }

@@ -15,7 +15,7 @@ add_library(braze_passes STATIC
   graph_pass.cpp
   lower/arrange_product.cpp
   lower/contract_multiply_add.cpp
-  lower/divide_bytes.cpp
+  lower/divide_by_constants.cpp
   lower/drop_empty_tensors.cpp
   lower/expand_powers.cpp
   lower/factor_out_scales.cpp

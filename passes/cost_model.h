@@ -64,6 +64,8 @@ struct CostModel {
   ChooseWays ways;
   /// Whether a sum has the same bits on the host's CPU, which may then compute it in advance.
   bool sums_like_host = false;
+  /// Whether an `fma` rounds only once.
+  bool has_fma = false;
   StagingPolicy staging;
   TilingPolicy tiling;
 };

@@ -28,7 +28,7 @@ std::unique_ptr<mlir::Pass> create_lower_activations();
 std::unique_ptr<mlir::Pass> create_lower_activations_fast();
 std::unique_ptr<mlir::Pass> create_lower_padding_and_pools();
 std::unique_ptr<mlir::Pass> create_expand_powers();
-std::unique_ptr<mlir::Pass> create_divide_bytes();
+std::unique_ptr<mlir::Pass> create_divide_by_constants();
 std::unique_ptr<mlir::Pass> create_drop_empty_tensors();
 std::unique_ptr<mlir::Pass> create_find_contractions();
 std::unique_ptr<mlir::Pass> create_factor_out_scales(std::shared_ptr<WeightFacts> facts);

@@ -383,6 +383,7 @@ passes::CostModel cost_model(const Target& target) {
           .lookups = lookups,
           .ways = ways,
           .sums_like_host = true,
+          .has_fma = target.arithmetic.fma,
           .staging = own_staging,
           .tiling = {std::bind_front(choose_tile, target), std::bind_front(evaluate_tile, target),
                      cost_as_kernel, max_scratch_bytes}};

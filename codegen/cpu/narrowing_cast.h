@@ -1,4 +1,4 @@
-// With AVX2, the instructions that pack integers also saturate them, for several registers at once.
+// The instructions of x86 that pack integers also saturate them, for several registers at once.
 #pragma once
 
 #include "codegen/cpu/vector_builder.h"

@@ -60,6 +60,7 @@ class GpuBackEnd : public BackEnd {
             .serial = serial_limits,
             .registers = {.blocks = passes::TensorCores{.bf16 = is_wide, .bytes = is_wide}},
             .ways = choose_ways,
+            .has_fma = gpu_.arithmetic.fma,
             .staging = block_staging,
             .tiling = block_tiling(gpu_)};
   }

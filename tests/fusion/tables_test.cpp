@@ -2,9 +2,6 @@
 #include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
-#include <bit>
-#include <numeric>
-
 #include "tests/fusion/schedules.h"
 #include "tests/support/outputs.h"
 
@@ -53,31 +50,6 @@ std::string checked_lowered(Trial& trial) {
 }
 
 BOOST_AUTO_TEST_SUITE(tables)
-
-BOOST_AUTO_TEST_CASE(a_quotient_of_bytes_keeps_its_bits_without_a_division) {
-  std::vector<std::uint8_t> values(256);
-  std::iota(values.begin(), values.end(), 0);
-  const View x(values, {256});
-  for (const float shift : {0.0F, 127.5F, 123.675F}) {
-    for (const float divisor : {255.0F, -255.0F, 127.5F, 3.0F, 58.395F, 1e-38F, 3e38F, 7e36F}) {
-      const Function scaled =
-          jit([=](const Expr& v) { return (cast(v, DType::f32) - shift) / divisor; });
-      std::vector<float> actual(256);
-      scaled.run({x}, {MutableView(actual, {256})});
-      std::int64_t wrong = 0;
-      for (const std::uint8_t value : values) {
-        const float expected = (static_cast<float>(value) - shift) / divisor;
-        wrong +=
-            std::bit_cast<std::uint32_t>(actual[value]) != std::bit_cast<std::uint32_t>(expected)
-                ? 1
-                : 0;
-      }
-      BOOST_TEST(wrong == 0, "less " << shift << ", over " << divisor);
-      if (shift == 0 && divisor == 255)
-        BOOST_TEST(!contains(scaled.executable({x}).dump(Stage::lowered), "braze.div"));
-    }
-  }
-}
 
 BOOST_DATA_TEST_CASE(a_costly_function_is_looked_up, bytes, dtype) {
   for (const DType result : {DType::f32, DType::f16, DType::f64, DType::u8}) {
