@@ -83,7 +83,7 @@ void put_in_flight(const LoopNest& nest, LanePlan& lanes) {
   });
   // Rows of odd length fill more registers than a long chain of arithmetic has room for.
   if (!lanes.inner.empty() && lanes.planar == 0 && !goes_down_columns)
-    lanes.at_once = target.registers / 4 * lanes.register_lanes;
+    lanes.at_once = passes::registers_in_flight * lanes.register_lanes;
   const auto fits = [&](std::int64_t group, std::int64_t registers) {
     return group * lanes.inner_lanes() <= registers * lanes.register_lanes;
   };

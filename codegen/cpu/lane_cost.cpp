@@ -7,6 +7,7 @@
 #include "codegen/cpu/periods.h"
 #include "codegen/cpu/runs.h"
 #include "ir/analysis/stages.h"
+#include "passes/cost_model.h"
 
 namespace braze::codegen::cpu {
 namespace {
@@ -20,6 +21,10 @@ constexpr std::int64_t most_sharing_vectors = 4;
 constexpr std::int64_t most_readers = 24;
 /// A lane whose address is data takes as long as this many instructions.
 constexpr double instructions_per_lone_lane = 4;
+/// Rows of odd length lie differently in each register of a vector, and a broadcast needs a pattern
+/// or a copy for each. After the first few broadcasts those no longer stay in registers.
+constexpr std::int64_t resident_broadcasts = 2;
+constexpr double instructions_per_reload = 2;
 
 class VectorCost {
  public:
@@ -60,6 +65,9 @@ class VectorCost {
       double cost = varies && site != nullptr && site->bytes > 0
                         ? of_access(op, *site)
                         : ir::instruction_count(&op) * (varies ? registers_ : hoisted_cost_);
+      if (varies && site != nullptr && is_drifting_broadcast(*site) &&
+          ++broadcasts_ > resident_broadcasts)
+        cost += instructions_per_reload * registers_;
       // LLVM computes once what is the same in the registers of all planes.
       if (varies && !planar_.contains(&op)) cost /= static_cast<double>(plan_.planes());
       total.run += cost * share_of_runs(op);
@@ -124,6 +132,15 @@ class VectorCost {
     return found && plan_.loop.extent > plan_.group;
   }
 
+  /// Whether `site` repeats along or across short rows that take many registers to come round.
+  bool is_drifting_broadcast(const Site& site) const {
+    if (site.bytes == 0 || plan_.planar > 0 || plan_.registers() <= passes::registers_in_flight)
+      return false;
+    const IndexExpr offset = iteration_.in_loops(*site.value);
+    const auto moves = [&](const Loop& loop) { return offset.depends_on(loop.variable); };
+    return !plan_.inner.empty() && moves(plan_.loop) != llvm::any_of(plan_.inner, moves);
+  }
+
   llvm::DenseSet<mlir::Operation*> moving_with(llvm::ArrayRef<Loop> loops) const {
     if (loops.empty()) return llvm::DenseSet<mlir::Operation*>();
     return accesses_.moving_with([&](const IndexExpr& index) {
@@ -183,6 +200,7 @@ class VectorCost {
   Offsets middle_;
   std::int64_t lanes_ = 1;
   double registers_ = 1;
+  std::int64_t broadcasts_ = 0;
   /// The cost of an instruction that is the same for every vector, and so runs before their loop.
   double hoisted_cost_ = 1;
   llvm::DenseSet<mlir::Operation*> varying_;
