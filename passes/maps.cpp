@@ -21,6 +21,15 @@ ir::Coordinates inside(llvm::ArrayRef<IndexExpr> at, ir::Sizes shape, const ir::
   return condition;
 }
 
+ir::Coordinates broadcast_position(mlir::Value tensor, llvm::ArrayRef<IndexExpr> at) {
+  const auto shape = ir::shape_of(tensor);
+  ir::Coordinates position(at.take_back(shape.size()));
+  for (auto [coordinate, extent] : llvm::zip_equal(position, shape)) {
+    if (extent == 1) coordinate = 0;
+  }
+  return position;
+}
+
 Origin origin_of(mlir::Value tensor, ir::Coordinates at, Past past) {
   constexpr int longest_search = 16;
   for (int depth = 0; depth < longest_search; ++depth) {

@@ -15,6 +15,9 @@ ir::Coordinates clamped(llvm::ArrayRef<ir::IndexExpr> map, ir::Sizes shape,
 /// `domain` proves are left out.
 ir::Coordinates inside(llvm::ArrayRef<ir::IndexExpr> at, ir::Sizes shape, const ir::Domain& domain);
 
+/// The position in `tensor` that broadcasts to `at`.
+ir::Coordinates broadcast_position(mlir::Value tensor, llvm::ArrayRef<ir::IndexExpr> at);
+
 /// Only with `Past::views` does a search for an element's memory not depend on any extent.
 enum class Past : std::uint8_t { views, arithmetic };
 

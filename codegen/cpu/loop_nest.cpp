@@ -163,7 +163,15 @@ bool LoopNest::try_to_merge_across_borders() {
     return false;
   const std::size_t position = loops.size() - 1;
   const Loop& rows = loops[position - 1];
-  const auto segments = segments_of(iteration, rows.variable, accesses.sites_in(body));
+  // A merged loop could not find where a diagonal border ends.
+  const auto is_diagonal = [&](const IndexExpr& test) {
+    const IndexExpr e = iteration.in_loops(test);
+    return e.depends_on(rows.variable) && e.depends_on(loops.back().variable);
+  };
+  const auto sites = accesses.sites_in(body);
+  if (llvm::any_of(sites, [&](const Site* site) { return llvm::any_of(site->tests, is_diagonal); }))
+    return false;
+  const auto segments = segments_of(iteration, rows.variable, sites);
   if (segments.size() > most_merged_segments) return false;
   std::int64_t stray_rows = 0;
   for (const ir::Interval& segment : segments) {

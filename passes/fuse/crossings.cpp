@@ -77,17 +77,31 @@ bool has_only_long_periods(const ir::IndexExpr& e, const Scope& scope) {
   return follows;
 }
 
+/// Whether a loop cannot follow `e`, a part of the position of `element`, though it could follow
+/// the whole if `op` were in memory.
+bool is_cut_across(const ir::IndexExpr& e, mlir::Operation* op, const Element* element) {
+  const Scope& scope = *element->scope;
+  return scope.innermost && most_stored_growth * scope.runs >= estimated_count(op->getResult(0)) &&
+         is_tangled(e, scope) && !has_only_long_periods(e, scope) &&
+         !is_tangled(ir::linearize(element->at, ir::shape_of(op->getResult(0))), scope);
+}
+
 /// Whether `element`, of a concatenation or an uneven operation, is read through a reshape that
 /// cuts across its parts.
 bool cuts_across_its_parts(mlir::Operation* op, const Element* element) {
-  const Scope& scope = *element->scope;
-  const mlir::Value tensor = op->getResult(0);
-  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op)) && scope.innermost &&
-         most_stored_growth * scope.runs >= estimated_count(tensor) &&
-         llvm::any_of(
-             element->at,
-             [&](auto& e) { return is_tangled(e, scope) && !has_only_long_periods(e, scope); }) &&
-         !is_tangled(ir::linearize(element->at, ir::shape_of(tensor)), scope);
+  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op)) &&
+         llvm::any_of(element->at, [&](auto& e) { return is_cut_across(e, op, element); });
+}
+
+/// The same for the short runs in which an elementwise operation repeats an operand.
+bool cuts_across_a_broadcast(mlir::Operation* op, const Element* element) {
+  return llvm::isa<ir::Elementwise>(op) && llvm::any_of(op->getOperands(), [&](mlir::Value from) {
+           return estimated_count(from) > 1 &&
+                  estimated_count(from) < estimated_count(op->getResult(0)) &&
+                  is_cut_across(
+                      ir::linearize(broadcast_position(from, element->at), ir::shape_of(from)), op,
+                      element);
+         });
 }
 
 /// Whether data decides where the parts of a concatenation meet among the lanes. Each part would
@@ -209,7 +223,7 @@ bool is_transposed(mlir::Operation* op, const Element* element) {
   // Short loops at the end share a vector with those around them.
   double across = 1;
   for (const unsigned variable : llvm::reverse(llvm::seq(*scope.innermost + 1))) {
-    if (column.depends_on(variable)) break;
+    if (column.depends_on(variable) && ir::finest_stride(column, variable) < least_side) break;
     across *= length(ir::IndexExpr::variable(variable));
   }
   return element->depends_on(*scope.innermost) && length(column) >= least_side &&
@@ -271,7 +285,7 @@ bool has_parts_in_lanes(mlir::Operation* op, const Element* element) {
 bool is_reshaped_across(mlir::Operation* op, const Element* element) {
   auto view = llvm::dyn_cast<ir::ReindexOp>(op);
   return (view && cuts_across_its_axes(view, element)) || cuts_across_its_parts(op, element) ||
-         has_parts_placed_by_data(op, element);
+         cuts_across_a_broadcast(op, element) || has_parts_placed_by_data(op, element);
 }
 
 bool is_read_in_short_runs(ir::ReduceOp op, const Element* element) {

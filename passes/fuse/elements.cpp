@@ -26,16 +26,6 @@ mlir::Type scalar_type(mlir::Operation* op) { return ir::element_of(op->getResul
 
 Value forward(OpBuilder& /*builder*/, ValueRange operands) { return operands.back(); }
 
-/// The position in `tensor` that broadcasts to `at`.
-Coordinates broadcast_position(Value tensor, llvm::ArrayRef<IndexExpr> at) {
-  const auto shape = ir::shape_of(tensor);
-  Coordinates position(at.take_back(shape.size()));
-  for (auto [coordinate, extent] : llvm::zip_equal(position, shape)) {
-    if (extent == 1) coordinate = 0;
-  }
-  return position;
-}
-
 /// Whether `element` moves with the innermost loop or, if that is short, with the one around it.
 bool varies_in_lanes(const Element* element) {
   constexpr double short_loop = 4;
