@@ -53,6 +53,8 @@ struct Advance {
   double touched;
   /// The distance between its runs, or 0 if it has one.
   std::int64_t pitch;
+  /// Where the last part ends.
+  ir::Size limit;
 };
 
 /// `finest_stride`, as a formula where it is one.
@@ -66,7 +68,7 @@ ir::Size stride_of(const IndexExpr& offset, unsigned variable) {
 }
 
 /// How the tiles move through `tensor`, if they do. This is an estimate from the first tile, since
-/// a wrong address is harmless.
+/// a wrong address changes no result.
 std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   llvm::SmallVector<IndexExpr> offsets;
   ir::StageOp stage;
@@ -115,7 +117,7 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   for (const std::int64_t stride : strides) {
     if (stride > step.example()) pitch = std::gcd(pitch, stride);
   }
-  return Advance{shift + run.hi + 1, step, is_one_run, touched, pitch};
+  return Advance{shift + run.hi + 1, step, is_one_run, touched, pitch, domain.range(offset).hi + 1};
 }
 
 /// Whether a tile's part of `tensor` is in several runs, each of which ends before the hardware
@@ -259,7 +261,9 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     const bool writes = ir::is_written_by(kernel, tensor);
     if (writes && !caches.prefetches_results) continue;
     const ir::Size back = is_large ? (advance->step * element) - bytes_ahead_in_a_tile : 0;
-    ranges_.push_back({memory.address, (advance->end * element) - back, bytes,
+    // Each prefetch from a page that is not mapped takes a walk through the page tables.
+    const IndexExpr first = min(advance->end, IndexExpr(advance->limit - advance->step));
+    ranges_.push_back({memory.address, (first * element) - back, bytes,
                        !advance->step.is_constant(), writes,
                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
   }

@@ -86,10 +86,11 @@ bool is_cut_across(const ir::IndexExpr& e, mlir::Operation* op, const Element* e
          !is_tangled(ir::linearize(element->at, ir::shape_of(op->getResult(0))), scope);
 }
 
-/// Whether `element`, of a concatenation or an uneven operation, is read through a reshape that
-/// cuts across its parts.
+/// Whether `element` is read through a reshape that cuts across the parts of a concatenation or an
+/// uneven operation, or across the windows of a pool.
 bool cuts_across_its_parts(mlir::Operation* op, const Element* element) {
-  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op)) &&
+  auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
+  return (is_uneven(op) || llvm::isa<ir::ConcatOp>(op) || (reduce && is_unrolled(reduce))) &&
          llvm::any_of(element->at, [&](auto& e) { return is_cut_across(e, op, element); });
 }
 

@@ -252,7 +252,8 @@ llvm::StringRef RecomputationModel::obstacle(mlir::Operation* op, const Element*
     return "it fills only a few of its user's lanes";
   if (scope.is_nested && terms > static_cast<double>(policy_.longest_nested_fold))
     return "it is too long to nest in its user's loop";
-  if (policy_.register_bytes > 0 && scope.is_nested && reduce.getWays() > 1)
+  if (policy_.register_bytes > 0 && scope.is_nested &&
+      (reduce.getWays() > 1 || goes_down_columns(reduce) == false))
     return "its terms would take the lanes from all of its user";
   if (policy_.register_bytes > 0 && loses_its_columns(reduce, element, policy_.register_bytes))
     return "its user's loop would cut its rows short";
