@@ -158,7 +158,7 @@ llvm::Expected<std::string> compile_module(llvm::Module& module, const Target& t
   const bool tiles_registers = entry.hasFnAttribute(register_tiles_tag);
   return write_module(module, *machine, format,
                       tiles_registers ? llvm::ArrayRef<llvm::StringRef>() : harmful_passes,
-                      target.is_aarch64 ? nullptr : create_mask_move_replacer());
+                      target.is_aarch64 ? nullptr : create_mask_repair());
 }
 
 }  // namespace braze::codegen::cpu
