@@ -1,7 +1,8 @@
 """Looks for cliffs: times random plain graphs beside ONNX Runtime and a copy, on one thread.
 
 The report has the worst first. The floor is a copy that moves as many bytes as a graph's inputs and
-outputs have. Needs the packages in requirements.txt.
+outputs have. braze itself is a stricter peer: a graph that is faster unfused, or with narrower
+registers, has met a poor choice. Needs the packages in requirements.txt.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from sweep_layers import LAYERS
 from timing import median_microseconds
 
 SECONDS = 0.02
-# A graph between half of ONNX Runtime's speed and this is timed again. The least times count.
+# A graph between half of the peer's speed and this is timed again. The least times count.
 LEVEL = 0.95
 ROUNDS = 3
 
@@ -84,7 +85,20 @@ def array_for(port: onnx.ValueInfoProto) -> NDArray[Any]:
     return np.ones([dimension.dim_value for dimension in tensor.shape.dim], dtype)
 
 
-def measure(number: int, draws: Draws, braze: Path, folder: Path, checks: bool) -> Figures:
+def bench(braze: Path, job: list[str | Path], variant: str = "") -> dict[str, float]:
+    """`variant` is "unfused", or a CPU to compile for."""
+    command = [braze, "bench", *job, "--json", f"--seconds={SECONDS}"]
+    environment = dict(os.environ)
+    if variant == "unfused":
+        command.append("--no-fuse")
+    elif variant:
+        environment["BRAZE_CPU"] = variant
+    report: dict[str, float] = json.loads(subprocess.check_output(command, env=environment))
+    return report
+
+
+def measure(number: int, draws: Draws, folder: Path, arguments: argparse.Namespace) -> Figures:
+    braze = arguments.braze
     chain, session = runnable(number, draws)
     model = chain.model()
     path = folder / f"{number}.onnx"
@@ -107,7 +121,7 @@ def measure(number: int, draws: Draws, braze: Path, folder: Path, checks: bool) 
     session.run_with_iobinding(binding)
 
     is_same = True
-    if checks:
+    if not arguments.no_check:
         subprocess.check_output([braze, "run", *job, "--output-dir", folder])
         result = np.load(folder / "output_0.npy").astype(np.float64)
         finite = np.isfinite(output)
@@ -121,9 +135,11 @@ def measure(number: int, draws: Draws, braze: Path, folder: Path, checks: bool) 
     floor = microseconds(lambda: np.copyto(target, source))
     figures = Figures(number, " ".join(chain.steps), np.inf, floor, np.inf, np.inf, is_same)
     for _ in range(ROUNDS):
-        theirs = microseconds(lambda: session.run_with_iobinding(binding))
-        command = [braze, "bench", *job, "--json", f"--seconds={SECONDS}"]
-        report = json.loads(subprocess.check_output(command))
+        if arguments.beside:
+            theirs = bench(braze, job, arguments.beside)["median_us"]
+        else:
+            theirs = microseconds(lambda: session.run_with_iobinding(binding))
+        report = bench(braze, job)
         figures.peer_us = min(figures.peer_us, theirs)
         figures.braze_us = min(figures.braze_us, report["median_us"])
         figures.compile_ms = min(figures.compile_ms, report["compile_ms"])
@@ -139,6 +155,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder to leave the models in")
     parser.add_argument("--no-check", action="store_true", help="do not compare the results")
     parser.add_argument("--layers", action="store_true", help="draw from sweep_layers.py")
+    parser.add_argument("--beside", help="time braze as the peer: 'unfused', or for a named CPU")
     form = parser.add_mutually_exclusive_group()
     for flag, chains, meaning in [
         ("--long", draw_long_chain, "draw four to ten operations"),
@@ -152,10 +169,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        rows = [
-            measure(number, draws, arguments.braze, folder, not arguments.no_check)
-            for number in arguments.graphs or range(400)
-        ]
+        numbers = arguments.graphs or range(400)
+        rows = [measure(number, draws, folder, arguments) for number in numbers]
     print("graph speedup  /floor  time, us compile")
     for row in sorted(rows, key=lambda row: row.speedup):
         print(row)
@@ -164,7 +179,7 @@ def main() -> None:
     speedup = statistics.geometric_mean(row.speedup for row in rows)
     share = statistics.geometric_mean(row.floor_us / row.braze_us for row in rows)
     median = statistics.median(compile_times)
-    print(f"{behind} of {len(rows)} are under {LEVEL}x ONNX Runtime.")
+    print(f"{behind} of {len(rows)} are under {LEVEL}x {arguments.beside or 'ONNX Runtime'}.")
     print(f"The geometric mean is {speedup:.2f}x, and {share:.0%} of the floor.")
     print(f"Compiling takes a median of {median:.0f} ms, and at most {max(compile_times):.0f}.")
 

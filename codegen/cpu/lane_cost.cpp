@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/borders.h"
 #include "codegen/cpu/fold_plan.h"
+#include "codegen/cpu/near_gather.h"
 #include "codegen/cpu/periods.h"
 #include "codegen/cpu/runs.h"
 #include "ir/analysis/stages.h"
@@ -96,6 +97,14 @@ class VectorCost {
     return llvm::any_of(data_symbols_, [&](unsigned symbol) { return e.depends_on(symbol); });
   }
 
+  /// The window of a short row, if data picks each lane of `offset` from the same one.
+  std::optional<Window> window_of(const IndexExpr& offset) const {
+    IndexExpr row = offset;
+    for (const unsigned symbol : data_symbols_) row = row.substitute(symbol, 0);
+    if (!plan_.inner.empty() || row.depends_on(plan_.loop.variable)) return std::nullopt;
+    return window_for_row(target_, iteration_.domain().range(offset - row).size(), lanes_);
+  }
+
   /// Whether outer loops move a border among the lanes of an inner loop. Those are never split at
   /// it, so they have no fixed pattern.
   bool has_moving_border_inside(const IndexExpr& offset) const {
@@ -164,6 +173,8 @@ class VectorCost {
   double of_access(mlir::Operation& op, const Site& site) const {
     const double one_by_one = instructions_per_lone_lane * static_cast<double>(lanes_);
     const IndexExpr offset = nominal(iteration_.in_loops(*site.value));
+    if (const auto row = window_of(offset); row && op.getNumResults() > 0 && site.bytes <= 4)
+      return 2 * static_cast<double>(row->registers * llvm::divideCeilSigned(lanes_, row->lanes));
     auto fetch = llvm::dyn_cast<ir::FetchOp>(op);
     if (depends_on_data(offset) || has_moving_border_inside(offset) ||
         has_drifting_period(offset) ||

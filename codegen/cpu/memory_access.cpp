@@ -220,7 +220,8 @@ class Access {
 
     const Value row = advance(memory_.address, iteration_.emit(builder_, planes->base));
     const auto load_from = [&](std::int64_t count, std::int64_t lane, Value offset) -> Value {
-      const Value plane = advance(row, builder_.integer(planes->offsets[lane]));
+      const Value plane = advance(
+          row, builder_.integer(planes->offsets[std::min(lane, std::ssize(planes->offsets) - 1)]));
       return LLVM::LoadOp::create(builder_, vector_of(count), advance(plane, offset), bytes_);
     };
     if (bytes_ == 1 && terms[0].coefficient.is(1) && llvm::all_equal(planes->offsets) &&
@@ -230,15 +231,26 @@ class Access {
       });
     }
 
+    const auto stays_in_a_plane = [&](const Window& window) {
+      return llvm::all_of(llvm::enumerate(planes->offsets), [&](const auto& lane) {
+        return lane.value() == planes->offsets[lane.index() - (lane.index() % window.lanes)];
+      });
+    };
+    if (!mlir::getElementTypeOrSelf(offsets).isInteger(32)) return {};
+    if (const auto whole = window_for_row(builder_.target(), range.size(), width_);
+        whole && stays_in_a_plane(*whole)) {
+      const Value picked =
+          gather_from_row(builder_, *whole, offsets, range.size().fixed(), load_from);
+      builder_.tag("row_gather");
+      return picked;
+    }
     const auto window =
         window_for(builder_.target(), offsets, range.size().estimate() / iteration_.loop_length());
-    if (!window || iteration_.active() < width_) return {};
-    for (const auto [lane, offset] : llvm::enumerate(planes->offsets)) {
-      if (offset != planes->offsets[lane - (lane % window->lanes)]) return {};
-    }
-    if (!assume_at_most(window->lanes * window->registers, range.size())) return {};
-    return gather_near(builder_, *window, offsets, range.size(),
-                       std::bind_front(load_from, window->lanes), [&] { return gather(nullptr); });
+    if (!window || iteration_.active() < width_ || !stays_in_a_plane(*window) ||
+        !assume_at_most(window->lanes * window->registers, range.size()))
+      return {};
+    return gather_near(builder_, *window, offsets, range.size(), load_from,
+                       [&] { return gather(nullptr); });
   }
 
   /// Loads each lane of the pattern by itself. LLVM's gather would first make a vector of

@@ -4,6 +4,7 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include <bit>
 #include <cmath>
 
 namespace braze::codegen::cpu {
@@ -27,6 +28,29 @@ Value permute(VectorBuilder& builder, Value run, Value places) {
   return builder.intrinsic("llvm.x86.avx2.permd", words, {builder.fence(run), places});
 }
 
+Value is_at_least(VectorBuilder& builder, Value places, std::int64_t bound) {
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge, places,
+                               builder.spread(builder.integer(bound, 32), width_of(places)));
+}
+
+/// The elements at `places` in the registers of a `window`, as `i32`s.
+Value pick(VectorBuilder& builder, const Values& window, Value places) {
+  Value picked = permute(builder, window.front(), places);
+  for (const std::int64_t i : llvm::seq<std::int64_t>(1, std::ssize(window))) {
+    picked = builder.select(is_at_least(builder, places, i * width_of(places)),
+                            permute(builder, window[i], places), picked);
+  }
+  return picked;
+}
+
+/// One vector of `width` from the `words` that were picked, with the elements of `run`.
+Value as_elements(VectorBuilder& builder, const Values& words, std::int64_t width, Value run) {
+  const Value all = builder.concatenate(words, width);
+  const auto type = mlir::VectorType::get(width, mlir::getElementTypeOrSelf(run));
+  return type.getElementTypeBitWidth() < 32 ? builder.createOrFold<arith::TruncIOp>(type, all)
+                                            : builder.createOrFold<arith::BitcastOp>(type, all);
+}
+
 /// A byte picks from a table by an element's value, and so is rarely near its neighbours.
 bool is_a_byte(Value index) {
   auto widened = index.getDefiningOp<arith::ExtUIOp>();
@@ -36,7 +60,7 @@ bool is_a_byte(Value index) {
 }  // namespace
 
 std::optional<Window> window_for(const Target& target, Value offsets, double step) {
-  if (!mlir::getElementTypeOrSelf(offsets).isInteger(32) || is_a_byte(offsets)) return std::nullopt;
+  if (is_a_byte(offsets)) return std::nullopt;
   const std::int64_t width = width_of(offsets);
   const std::int64_t lanes = std::min({target.permuted_lanes, target.register_bytes / 4, width});
   if (lanes < 8 || width % lanes != 0) return std::nullopt;
@@ -46,13 +70,42 @@ std::optional<Window> window_for(const Target& target, Value offsets, double ste
   return Window{lanes, static_cast<std::int64_t>(registers)};
 }
 
+std::optional<Window> window_for_row(const Target& target, const ir::Size& extent,
+                                     std::int64_t width) {
+  const std::int64_t lanes = std::min(
+      {target.permuted_lanes, target.register_bytes / 4, std::int64_t{width > 8 ? 16 : 8}});
+  // Without masks, each further register also takes a blend.
+  const std::int64_t most = target.has_mask_registers ? 4 : 2;
+  const std::int64_t length = extent.as_constant().value_or(0);
+  if (lanes < 8 || width < 4 || length < 2 || length > most * lanes) return std::nullopt;
+  return Window{lanes, llvm::divideCeilSigned(length, lanes)};
+}
+
+Value gather_from_row(VectorBuilder& builder, Window window, Value offsets, std::int64_t extent,
+                      LoadRun load_run) {
+  // The last piece ends with the row, and so has its elements at later places.
+  const std::int64_t piece =
+      std::min<std::int64_t>(window.lanes, std::bit_floor(std::uint64_t(extent)));
+  const std::int64_t last = (extent - 1) / piece * piece;
+  const std::int64_t width = width_of(offsets);
+  const Value moved = arith::AddIOp::create(
+      builder, offsets, builder.spread(builder.integer(last + piece - extent, 32), width));
+  const Value places = builder.select(is_at_least(builder, offsets, last), moved, offsets);
+  Values words;
+  Values row;
+  for (std::int64_t lane = 0; lane < width; lane += window.lanes) {
+    row.clear();
+    for (std::int64_t first = 0; first <= last; first += piece)
+      row.push_back(load_run(piece, lane, builder.integer(std::min(first, extent - piece))));
+    if (piece < window.lanes) row = {builder.concatenate(row, window.lanes)};
+    words.push_back(pick(builder, row, builder.slice(places, lane, window.lanes)));
+  }
+  return as_elements(builder, words, width, row.front());
+}
+
 Value gather_near(VectorBuilder& builder, Window window, Value offsets, const ir::Size& extent,
                   LoadRun load_run, llvm::function_ref<Value()> gather) {
   const auto [lanes, registers] = window;
-  const auto is_at_least = [&](Value places, std::int64_t bound, arith::CmpIPredicate order) {
-    return arith::CmpIOp::create(builder, order, places,
-                                 builder.spread(builder.integer(bound, 32), window.lanes));
-  };
   const std::int64_t width = width_of(offsets);
   const Value last_start = builder.size(extent - (lanes * registers), 32);
   Values starts;
@@ -67,29 +120,23 @@ Value gather_near(VectorBuilder& builder, Window window, Value offsets, const ir
   }
 
   const auto shuffle_windows = [&]() -> Value {
-    Values parts;
-    Value run;
+    Values words;
+    Values runs;
     for (const auto [part, start, place] : llvm::enumerate(starts, places)) {
-      Value picked;
+      runs.clear();
       for (const std::int64_t i : llvm::seq(window.registers)) {
         const Value offset = builder.createOrFold<arith::AddIOp>(builder.resize(start, 64),
                                                                  builder.integer(i * window.lanes));
-        run = load_run(static_cast<std::int64_t>(part) * window.lanes, offset);
-        const Value next = permute(builder, run, place);
-        picked =
-            i == 0 ? next
-                   : builder.select(is_at_least(place, i * window.lanes, arith::CmpIPredicate::sge),
-                                    next, picked);
+        runs.push_back(
+            load_run(window.lanes, static_cast<std::int64_t>(part) * window.lanes, offset));
       }
-      parts.push_back(picked);
+      words.push_back(pick(builder, runs, place));
     }
-    const Value words = builder.concatenate(parts, width);
-    const auto type = mlir::VectorType::get(width, mlir::getElementTypeOrSelf(run));
-    return type.getElementTypeBitWidth() < 32 ? builder.createOrFold<arith::TruncIOp>(type, words)
-                                              : builder.createOrFold<arith::BitcastOp>(type, words);
+    return as_elements(builder, words, width, runs.front());
   };
-  const Value is_far =
-      builder.any_lane(is_at_least(furthest, lanes * registers, arith::CmpIPredicate::uge));
+  const Value is_far = builder.any_lane(
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::uge, furthest,
+                            builder.spread(builder.integer(lanes * registers, 32), lanes)));
   const Value result = builder.branch(is_far, gather, shuffle_windows);
   builder.tag("near_gather");
   return result;

@@ -1,5 +1,5 @@
-// A gather whose lanes turn out to be near each other, as those of a resize are, is a few dense
-// loads and shuffles.
+// A gather from a short row, or one whose lanes turn out to be near each other, as those of a
+// resize are, is a few dense loads and shuffles.
 #pragma once
 
 #include "codegen/cpu/vector_builder.h"
@@ -12,12 +12,21 @@ struct Window {
   std::int64_t registers;
 };
 
-/// The window that suits `offsets` which ascend by about `step`, if any does.
+/// The window that suits the `i32` `offsets`, which ascend by about `step`, if any does.
 std::optional<Window> window_for(const Target& target, mlir::Value offsets, double step);
 
-/// Gives `Window::lanes` elements from the `i64` `offset` on, for the register that starts at
-/// `lane`.
-using LoadRun = llvm::function_ref<mlir::Value(std::int64_t lane, mlir::Value offset)>;
+/// The window that holds the whole of a row of `extent` elements for a vector of `width`, if the
+/// row is short enough.
+std::optional<Window> window_for_row(const Target& target, const ir::Size& extent,
+                                     std::int64_t width);
+
+/// Gives `count` elements from the `i64` `offset` on, for the register that starts at `lane`.
+using LoadRun =
+    llvm::function_ref<mlir::Value(std::int64_t count, std::int64_t lane, mlir::Value offset)>;
+
+/// `offsets` are `i32`s below `extent`, which `window` holds. Elements have at most 32 bits.
+mlir::Value gather_from_row(VectorBuilder& builder, Window window, mlir::Value offsets,
+                            std::int64_t extent, LoadRun load_run);
 
 /// `offsets` are `i32`s below `extent`, which holds a window. Elements have at most 32 bits.
 /// `gather` gives the same result in any case, and runs if some lane is outside its window.

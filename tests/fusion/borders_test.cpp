@@ -199,6 +199,13 @@ BOOST_AUTO_TEST_CASE(windows_are_right_whether_they_meet_a_reflected_border_or_m
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_rows_past_a_diagonal_find_no_position_by_dividing) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {3, 231, 22}));
+  OUTPUT_OF_X(tril(x));
+  BOOST_TEST(!testing::contains(checked(trial, Stage::assembly), "vpmuludq"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

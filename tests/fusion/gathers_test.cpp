@@ -136,6 +136,26 @@ BOOST_AUTO_TEST_CASE(narrow_indices_are_clamped_at_both_ends) {
   BOOST_TEST(!contains(checked(trial, Stage::assembly), "vpcmpgtq"));
 }
 
+BOOST_DATA_TEST_CASE(a_short_row_is_looked_up_in_registers,
+                     (std::array{DType::u8, DType::f16, DType::f32}), dtype) {
+  for (const std::int64_t length : {2, 3, 7, 8, 12, 16, 17, 31, 33, 64}) {
+    for (const std::int64_t count : {21, 67}) {
+      std::vector<Real> indices;
+      indices.reserve(count);
+      for (std::int64_t i = 0; i < count; ++i)
+        indices.push_back(static_cast<Real>((i * 37 % (2 * length)) - length));
+      Trial trial;
+      const Twin x = trial.input(Random().array(dtype, {5, length}));
+      const Twin y = trial.input(Array::of(DType::i64, {count}, indices));
+      OUTPUT_OF_XY(gather(x, y, 1));
+      BOOST_TEST(trial.failure() == "", count << " of " << length);
+      const Setting lanes("BRAZE_LANES", "16");
+      BOOST_TEST(!contains(dump_for("x86-64-v4", trial.graph(), Stage::loops), "\"gather\""),
+                 count << " of " << length);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -68,6 +68,14 @@ BOOST_AUTO_TEST_CASE(a_plane_of_joined_rows_is_stored_from_the_registers) {
   BOOST_TEST(trial.run().executable.scratch_bytes() == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_few_terms_of_an_odd_number_of_columns_need_no_shuffles) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {500, 5}));
+  const Twin y = trial.constant(Random(2).array(DType::f32, {5, 11}));
+  OUTPUT_OF_XY(matmul(x, y));
+  BOOST_TEST(!contains(checked_for_8_lanes(trial, Stage::assembly), "vperm"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -76,6 +76,13 @@ BOOST_AUTO_TEST_CASE(narrow_rows_with_borders_need_no_gather) {
   BOOST_TEST(!contains(checked(trial, Stage::loops), "gather"));
 }
 
+BOOST_AUTO_TEST_CASE(the_maxima_of_short_rows_are_found_before_a_fold_goes_through_them) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {455, 3, 12}));
+  OUTPUT_OF_X(argmin(reduce_max(x, 2), 0));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "would take the lanes"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

@@ -118,6 +118,29 @@ BOOST_AUTO_TEST_CASE(flattened_columns_are_reduced_in_whole_vectors) {
   BOOST_TEST(contains(checked(trial, Stage::loops), "vector<128xi8>"));
 }
 
+BOOST_AUTO_TEST_CASE(a_broadcast_in_short_runs_is_done_before_a_reshape_hides_them) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {300, 7, 7}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {7, 1}));
+  OUTPUT_OF_XY(softmax(reshape(x + y, {147, 100})));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "cuts across"));
+}
+
+BOOST_AUTO_TEST_CASE(windows_are_reduced_before_a_reshape_cuts_across_them) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {261, 2, 25, 2}));
+  OUTPUT_OF_X(mean(reshape(reduce_max(x, 1), {25, 261, 2}), 1));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "cuts across"));
+}
+
+BOOST_AUTO_TEST_CASE(a_flat_concatenation_is_stored_before_it_is_transposed) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::f32, {1003}));
+  const Twin y = trial.input(Random(2).array(DType::f32, {897}));
+  OUTPUT_OF_XY(transpose(reshape(concat(std::vector{x, y}, 0), {100, 19})));
+  BOOST_TEST(contains(checked(trial, Stage::fused), "its user transposes it"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

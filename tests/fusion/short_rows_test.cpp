@@ -272,6 +272,17 @@ BOOST_AUTO_TEST_CASE(spilled_registers_are_aligned) {
   BOOST_TEST(contains(checked_for_8_lanes(trial, Stage::assembly), "$-32, %rsp"));
 }
 
+BOOST_AUTO_TEST_CASE(a_constant_mask_is_made_before_any_loop) {
+  Trial trial;
+  const Twin x = trial.input(Random().array(DType::u8, {300, 21}));
+  OUTPUT_OF_X(reduce_max(x, 1));
+  BOOST_TEST(trial.failure() == "");
+  const Setting lanes("BRAZE_LANES", "16");
+  const std::string code = dump_for("x86-64-v4", trial.graph());
+  BOOST_TEST_REQUIRE(testing::contains(code, "kmov"));
+  BOOST_TEST(code.rfind("kmov") < code.find("\n.LBB"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
