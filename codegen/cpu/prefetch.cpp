@@ -1,5 +1,6 @@
 #include "codegen/cpu/prefetch.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/IR/Matchers.h>
 
@@ -261,9 +262,8 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     const bool writes = ir::is_written_by(kernel, tensor);
     if (writes && !caches.prefetches_results) continue;
     const ir::Size back = is_large ? (advance->step * element) - bytes_ahead_in_a_tile : 0;
-    // Each prefetch from a page that is not mapped takes a walk through the page tables.
-    const IndexExpr first = min(advance->end, IndexExpr(advance->limit - advance->step));
-    ranges_.push_back({memory.address, (first * element) - back, bytes,
+    ranges_.push_back({memory.address, (advance->end * element) - back,
+                       ((advance->limit - advance->step) * element) - back, bytes,
                        !advance->step.is_constant(), writes,
                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
   }
@@ -272,7 +272,9 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
 void Prefetcher::start(const Tile& tile) {
   started_ = true;
   for (const Range& range : ranges_) {
-    const Value next = builder_.bytes_past(range.address, tile.evaluate(range.first));
+    const Value first = mlir::arith::MinSIOp::create(
+        builder_, tile.evaluate(range.first), builder_.argument(range.last, builder_.getI64Type()));
+    const Value next = builder_.bytes_past(range.address, first);
     LLVM::StoreOp::create(builder_, next, range.cursor);
   }
 }

@@ -115,9 +115,9 @@ BOOST_DATA_TEST_CASE(flattened_rows_need_no_gather, (std::array<std::int64_t, 3>
 BOOST_AUTO_TEST_CASE(a_reshape_that_cuts_across_rows_needs_no_gather) {
   Trial trial;
   Random random;
-  const Twin x = trial.input(random.array(DType::f32, {60, 101}));
+  const Twin x = trial.input(random.array(DType::f32, {70, 101}));
   const Twin y = trial.input(random.array(DType::f32, {101}));
-  OUTPUT_OF_XY(reshape(x * y, {101, 60}) + reshape(y, {101, 1}));
+  OUTPUT_OF_XY(reshape(x * y, {101, 70}) + reshape(y, {101, 1}));
   check_uses(trial, "periods");
 }
 

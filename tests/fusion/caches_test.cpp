@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(no_line_takes_both_streamed_and_plain_stores) {
   BOOST_TEST(!streams(7, /*joins=*/false));
   BOOST_TEST(streams(8, /*joins=*/false));
   // Each row has a loop of its own, which ends inside a line.
-  BOOST_TEST(!streams(37, /*joins=*/true));
+  BOOST_TEST(!streams(67, /*joins=*/true));
 }
 
 BOOST_AUTO_TEST_CASE(a_huge_transpose_is_right_at_any_alignment) {
