@@ -32,6 +32,8 @@ struct Memory {
   ir::Size later_row = 0;
   /// Unless it is 0, each store prefetches the elements this far on, for writing.
   std::int64_t write_ahead = 0;
+  /// The same for each masked load or store.
+  std::int64_t masked_ahead = 0;
   /// The dialect's type of the elements, if they are narrow integers that a load's users only cast
   /// to 32 bits. Otherwise null.
   mlir::IntegerType widened;

@@ -105,7 +105,8 @@ class Access {
     Value mask = builder_.both(condition, iteration_.mask(builder_));
     if (!mask) mask = builder_.first_lanes(width_, width_);
     if (pattern_ && is_contiguous(pattern_->offsets)) {
-      LLVM::MaskedStoreOp::create(builder_, value, at(pattern_->offsets.front()), mask, bytes_);
+      LLVM::MaskedStoreOp::create(builder_, value, for_masking(pattern_->offsets.front()), mask,
+                                  bytes_);
       builder_.tag("masked");
     } else {
       LLVM::masked_scatter::create(builder_, value, lane_addresses(), mask, bytes_);
@@ -167,6 +168,13 @@ class Access {
     return offset == 0 ? base_ : advance(base_, builder_.integer(offset));
   }
 
+  /// The address of a masked access, which may first have to prefetch for those after it.
+  Value for_masking(std::int64_t offset) {
+    if (memory_.masked_ahead != 0 && memory_.next_tile.is(0) && memory_.later_row.is(0))
+      builder_.prefetch(advance(at(offset), builder_.integer(memory_.masked_ahead)), Use::soon);
+    return at(offset);
+  }
+
   /// The uniform terms stay out of the vector, which then often fits 32-bit lanes.
   Value lane_addresses() {
     if (pattern_ && width_ == 1) return at(pattern_->offsets.front());
@@ -184,7 +192,7 @@ class Access {
   }
 
   Value load_masked(mlir::VectorType type, std::int64_t offset, Value mask) {
-    const Value address = at(offset);
+    const Value address = for_masking(offset);
     const Value value =
         LLVM::MaskedLoadOp::create(builder_, type, address, mask, builder_.zero(type), bytes_);
     builder_.tag("masked");
@@ -520,7 +528,8 @@ class Access {
             .setNontemporal(streamed_alignment > 0);
       }
     } else {
-      LLVM::MaskedStoreOp::create(builder_, data, at(start), builder_.integers(mask, 1), bytes_);
+      const Value address = for_masking(start);
+      LLVM::MaskedStoreOp::create(builder_, data, address, builder_.integers(mask, 1), bytes_);
       builder_.tag("masked");
     }
   }

@@ -239,6 +239,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     if (memory.streamed || bytes_of(tensor) < least_bytes_past_first_cache ||
         is_prefetched_by_a_contraction(tensor))
       continue;
+    if (is_far(tensor) && !contracts) memory.masked_ahead = caches.masked_ahead_bytes / element;
     const std::optional<Advance> advance = advance_of(tensor, kernel);
     if (!advance) continue;
     const std::int64_t bytes = advance->step.example() * element;
@@ -261,6 +262,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     }
     const bool writes = ir::is_written_by(kernel, tensor);
     if (writes && !caches.prefetches_results) continue;
+    memory.masked_ahead = 0;
     const ir::Size back = is_large ? (advance->step * element) - bytes_ahead_in_a_tile : 0;
     ranges_.push_back({memory.address, (advance->end * element) - back,
                        ((advance->limit - advance->step) * element) - back, bytes,

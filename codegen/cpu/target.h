@@ -29,6 +29,8 @@ struct Caches {
   std::int64_t keeps_up_within = 0;
   /// How far a run of stores should prefetch ahead of itself; 0 if it should not.
   std::int64_t write_ahead_bytes = 0;
+  /// The same for masked loads and stores, if the hardware's prefetcher does not see them.
+  std::int64_t masked_ahead_bytes = 0;
   /// The largest part of a tensor in short runs that a tile should prefetch for the next one.
   std::int64_t most_bytes_of_short_runs = 128 << 10;
   /// A lone stage that goes through no more runs than this side by side is only slowed by that.

@@ -259,6 +259,14 @@ BOOST_AUTO_TEST_CASE(prefetches_stop_at_the_end_of_a_tensor_that_is_read_again) 
   BOOST_TEST(contains(loops, "arith.minsi"));
 }
 
+BOOST_AUTO_TEST_CASE(masked_rows_prefetch_for_themselves_where_the_hardware_would_not) {
+  Graph graph;
+  graph.output("y", slice(graph.input("x", DType::f32, {1 << 17, 30}), 1, 0, 15));
+  const Setting lanes("BRAZE_LANES", "16");
+  BOOST_TEST(contains(dump_for("znver5", graph), "prefetcht0\t2048("));
+  BOOST_TEST(!contains(dump_for("skylake-avx512", graph), "prefetcht0\t2048("));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
