@@ -1,6 +1,5 @@
 #include "codegen/cpu/prefetch.h"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/IR/Matchers.h>
 
@@ -54,8 +53,6 @@ struct Advance {
   double touched;
   /// The distance between its runs, or 0 if it has one.
   std::int64_t pitch;
-  /// Where the last part ends.
-  ir::Size limit;
 };
 
 /// `finest_stride`, as a formula where it is one.
@@ -69,7 +66,7 @@ ir::Size stride_of(const IndexExpr& offset, unsigned variable) {
 }
 
 /// How the tiles move through `tensor`, if they do. This is an estimate from the first tile, since
-/// a wrong address changes no result.
+/// a wrong address is harmless.
 std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   llvm::SmallVector<IndexExpr> offsets;
   ir::StageOp stage;
@@ -118,7 +115,7 @@ std::optional<Advance> advance_of(Value tensor, ir::KernelOp kernel) {
   for (const std::int64_t stride : strides) {
     if (stride > step.example()) pitch = std::gcd(pitch, stride);
   }
-  return Advance{shift + run.hi + 1, step, is_one_run, touched, pitch, domain.range(offset).hi + 1};
+  return Advance{shift + run.hi + 1, step, is_one_run, touched, pitch};
 }
 
 /// Whether a tile's part of `tensor` is in several runs, each of which ends before the hardware
@@ -262,10 +259,8 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
     }
     const bool writes = ir::is_written_by(kernel, tensor);
     if (writes && !caches.prefetches_results) continue;
-    memory.masked_ahead = 0;
     const ir::Size back = is_large ? (advance->step * element) - bytes_ahead_in_a_tile : 0;
-    ranges_.push_back({memory.address, (advance->end * element) - back,
-                       ((advance->limit - advance->step) * element) - back, bytes,
+    ranges_.push_back({memory.address, (advance->end * element) - back, bytes,
                        !advance->step.is_constant(), writes,
                        LLVM::AllocaOp::create(builder, pointer, pointer, builder.integer(1))});
   }
@@ -274,9 +269,7 @@ Prefetcher::Prefetcher(VectorBuilder& builder, KernelFrame& frame, ir::KernelOp 
 void Prefetcher::start(const Tile& tile) {
   started_ = true;
   for (const Range& range : ranges_) {
-    const Value first = mlir::arith::MinSIOp::create(
-        builder_, tile.evaluate(range.first), builder_.argument(range.last, builder_.getI64Type()));
-    const Value next = builder_.bytes_past(range.address, first);
+    const Value next = builder_.bytes_past(range.address, tile.evaluate(range.first));
     LLVM::StoreOp::create(builder_, next, range.cursor);
   }
 }

@@ -41,9 +41,6 @@ class Prefetcher {
     mlir::Value address;
     /// The byte offset at which a tile starts to fetch, as a function of its position in the grid.
     ir::IndexExpr first;
-    /// No tile starts later, since each prefetch from a page that is not mapped takes a walk
-    /// through the page tables.
-    ir::Size last;
     std::int64_t bytes_per_tile = 0;
     /// Whether the tile's size is a formula. How far the cursor moves is then an argument.
     bool varies = false;

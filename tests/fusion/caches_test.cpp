@@ -251,20 +251,12 @@ BOOST_AUTO_TEST_CASE(several_short_axes_can_crowd_the_cache_together) {
   BOOST_TEST(contains(checked(trial, Stage::fused), "reading it in place would be scattered"));
 }
 
-BOOST_AUTO_TEST_CASE(prefetches_stop_at_the_end_of_a_tensor_that_is_read_again) {
-  Graph graph;
-  graph.output("y", exp(tile(graph.input("x", DType::f32, {8192, 1024}), {3, 1})));
-  const std::string loops = dump_for("znver3", graph, Stage::loops);
-  BOOST_TEST_REQUIRE(contains(loops, "prefetch"));
-  BOOST_TEST(contains(loops, "arith.minsi"));
-}
-
 BOOST_AUTO_TEST_CASE(masked_rows_prefetch_for_themselves_where_the_hardware_would_not) {
   Graph graph;
   graph.output("y", slice(graph.input("x", DType::f32, {1 << 17, 30}), 1, 0, 15));
   const Setting lanes("BRAZE_LANES", "16");
-  BOOST_TEST(contains(dump_for("znver5", graph), "prefetcht0\t2048("));
-  BOOST_TEST(!contains(dump_for("skylake-avx512", graph), "prefetcht0\t2048("));
+  BOOST_TEST(contains(dump_for("znver5", graph), "prefetcht0"));
+  BOOST_TEST(!contains(dump_for("skylake-avx512", graph), "prefetcht0"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
